@@ -1,0 +1,97 @@
+//! Checks the built-in flagsets and writes them as Rust statics, so that no run parses them.
+
+use std::collections::HashSet;
+use std::error::Error;
+use std::fmt::{Debug, Write};
+use std::fs;
+use std::path::Path;
+
+use crate::schema::{FileSource, Problem, RuleSource};
+
+pub fn generate(root: &Path) -> Result<String, Box<dyn Error>> {
+    let mut code = String::new();
+    let mut known = HashSet::new();
+    for (group, numbered) in [("releases", true), ("layouts", false), ("profiles", false), ("nvidia", true)] {
+        let directory = root.join(group);
+        let names = names_in(&directory)?;
+        writeln!(code, "pub static {}: &[File] = &[", group.to_uppercase())?;
+        for (index, name) in names.iter().enumerate() {
+            let path = directory.join(format!("{name}.toml"));
+            let text = fs::read_to_string(&path)?;
+            let locate = |problem: Problem| format!("{}:{}: {}", path.display(), problem.line(&text), problem.message);
+            let file: FileSource = toml::from_str(&text).map_err(|error| locate(error.into()))?;
+            file.check(&mut known).map_err(locate)?;
+
+            let extends = file.extends.as_ref().map(|parent| parent.get_ref());
+            let sound = if numbered {
+                version(name).is_some() && extends == names[..index].last() && file.evidence.is_some()
+            } else {
+                extends.is_none_or(|parent| parent != name && names.contains(parent))
+            };
+            if !sound || file.note.is_empty() {
+                let needs = "a `note` and a valid `extends`; a release is named MAJOR.MINOR, extends the one before it and has `evidence`";
+                return Err(format!("{} needs {needs}", path.display()).into());
+            }
+            code += &file_literal(name, &file);
+        }
+        code += "];\n";
+    }
+    Ok(code)
+}
+
+fn names_in(directory: &Path) -> Result<Vec<String>, Box<dyn Error>> {
+    let mut names = Vec::new();
+    for entry in fs::read_dir(directory)? {
+        names.extend(entry?.file_name().to_string_lossy().strip_suffix(".toml").map(str::to_owned));
+    }
+    names.sort_by_key(|name| (version(name), name.clone()));
+    Ok(names)
+}
+
+fn version(name: &str) -> Option<(u32, u32)> {
+    let (major, minor) = name.split_once('.')?;
+    Some((major.parse().ok()?, minor.parse().ok()?))
+}
+
+fn file_literal(name: &str, file: &FileSource) -> String {
+    let remove: Vec<_> = file.remove.iter().map(|name| name.get_ref()).collect();
+    let switches: String = file.behaviour.iter().map(|(switch, on)| format!("(Switch::{switch:?}, {on}),")).collect();
+    let rules: String = file.rules.iter().map(rule_literal).collect();
+    format!(
+        "File {{ name: {name:?}, version: {:?}, extends: {:?}, evidence: {}, note: {:?}, remove: &{remove:?}, \
+         switches: &[{switches}], rules: &[\n{rules}] }},\n",
+        version(name).unwrap_or_default(),
+        file.extends.as_ref().map(|parent| parent.get_ref()),
+        variant("Evidence", file.evidence),
+        file.note,
+    )
+}
+
+fn rule_literal(rule: &RuleSource) -> String {
+    format!(
+        "RuleEdit {{ name: {:?}, why: {:?}, after: {:?}, platform: {}, kind: {}, flags: {}, warning: {:?}, \
+         blocks: {}, when: {}, unless: {}, trigger: {}, unless_given: {}, moves: {:?} }},\n",
+        rule.name.get_ref(),
+        rule.why,
+        rule.after.as_ref().map(|after| after.get_ref()),
+        variant("Platform", rule.platform),
+        variant("Kind", rule.kind),
+        list("", &rule.flags),
+        rule.warning,
+        list("Block::", &rule.blocks),
+        list("Fact::", &rule.when),
+        list("Fact::", &rule.unless),
+        list("", &rule.trigger),
+        list("", &rule.unless_given),
+        rule.moves,
+    )
+}
+
+fn variant(kind: &str, value: Option<impl Debug>) -> String {
+    value.map_or("None".into(), |value| format!("Some({kind}::{value:?})"))
+}
+
+fn list(path: &str, items: &Option<Vec<impl Debug>>) -> String {
+    let literal = |items: &Vec<_>| items.iter().map(|item| format!("{path}{item:?},")).collect::<String>();
+    items.as_ref().map_or("None".into(), |items| format!("Some(&[{}])", literal(items)))
+}

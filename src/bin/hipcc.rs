@@ -1,0 +1,3 @@
+#![no_main]
+
+hipshim::define_main!(hipcc);

@@ -1,0 +1,31 @@
+//! The one error type: what went wrong, and what to do about it.
+
+use std::io;
+use std::path::Path;
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{cause}\n  remedy: {remedy}")]
+pub struct Error {
+    pub cause: String,
+    pub remedy: String,
+}
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    pub fn new(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { cause: cause.into(), remedy: remedy.into() }
+    }
+
+    /// For `map_err` on a file operation; `action` is a verb such as "read".
+    pub fn file<'a>(action: &'a str, path: &'a Path) -> impl FnOnce(io::Error) -> Self + 'a {
+        move |error| {
+            let remedy = match error.kind() {
+                io::ErrorKind::FileTooLarge => "check that this is the file you meant",
+                io::ErrorKind::StorageFull => "make room on that file system",
+                _ => "check the path and its permissions",
+            };
+            Self::new(format!("cannot {action} {}: {error}", path.display()), remedy)
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! The flag tables: built in from `flagsets/`, or read from a site's file.
+
+mod schema;
+pub mod site;
+mod table;
+pub mod template;
+mod vocabulary;
+
+pub use table::{Layers, Rule, Table};
+pub use vocabulary::{Block, Evidence, Fact, Kind, Placeholder, Platform, Switch};
+
+use crate::error::{Error, Result};
+
+pub mod builtin {
+    use super::*;
+    include!(concat!(env!("OUT_DIR"), "/builtin.rs"));
+}
+
+type List<T> = &'static [T];
+
+/// One flagset file: a delta on the file that it extends.
+#[derive(Debug)]
+pub struct File {
+    pub name: &'static str,
+    /// The first release that it applies to; zero for a file that is no release's.
+    pub version: (u32, u32),
+    pub extends: Option<&'static str>,
+    pub evidence: Option<Evidence>,
+    pub note: &'static str,
+    pub remove: List<&'static str>,
+    pub switches: List<(Switch, bool)>,
+    pub rules: List<RuleEdit>,
+}
+
+/// A rule as one file defines it. What it leaves out stays as it was.
+#[derive(Debug)]
+pub struct RuleEdit {
+    pub name: &'static str,
+    pub why: &'static str,
+    pub after: Option<&'static str>,
+    pub platform: Option<Platform>,
+    pub kind: Option<Kind>,
+    pub flags: Option<List<&'static str>>,
+    pub warning: Option<&'static str>,
+    pub blocks: Option<List<Block>>,
+    pub when: Option<List<Fact>>,
+    pub unless: Option<List<Fact>>,
+    pub trigger: Option<List<&'static str>>,
+    pub unless_given: Option<List<&'static str>>,
+    pub moves: Option<bool>,
+}
+
+pub fn names(files: &[File]) -> String {
+    files.iter().map(|file| file.name).collect::<Vec<_>>().join(", ")
+}
+
+/// The newest table that is not newer than this version.
+pub fn release_for(version: (u32, u32)) -> Option<&'static File> {
+    builtin::RELEASES.iter().rfind(|release| release.version <= version)
+}
+
+/// The release that a user wrote as `6.1`, `6.1.2` or `rocm-6.1.2`.
+pub fn release_named(name: &str) -> Result<&'static File> {
+    let lower = name.trim().to_ascii_lowercase();
+    let number = lower.strip_prefix("rocm-").unwrap_or(&lower);
+    let is_named = |release: &&File| match number.strip_prefix(release.name).map(|rest| rest.strip_prefix('.').ok_or(rest)) {
+        Some(Ok(patch)) => patch.parse::<u32>().is_ok(),
+        Some(Err(rest)) => rest.is_empty(),
+        None => false,
+    };
+    builtin::RELEASES.iter().find(is_named).ok_or_else(|| {
+        let remedy = format!("use one of {}, or the path of a flagset file, which ends in .toml or has a /", names(builtin::RELEASES));
+        Error::new(format!("there is no table for the release `{name}`"), remedy)
+    })
+}
+
+pub fn profile_named(name: &str) -> Result<&'static File> {
+    builtin::PROFILES.iter().find(|profile| profile.name.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
+        Error::new(format!("there is no profile `{name}`"), format!("use one of {}", names(builtin::PROFILES)))
+    })
+}
+
+pub fn builtin_files() -> impl Iterator<Item = &'static File> {
+    [builtin::RELEASES, builtin::PROFILES, builtin::LAYOUTS, builtin::NVIDIA].into_iter().flatten()
+}
+
+/// A release's value of a switch, which discovery needs before there is a table.
+pub fn switch_in(release: &File, switch: Switch) -> bool {
+    let files = builtin::RELEASES.iter().take_while(|file| file.version <= release.version);
+    files.flat_map(|file| file.switches).filter(|(set, _)| *set == switch).last().is_some_and(|(_, on)| *on)
+}

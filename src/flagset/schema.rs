@@ -1,0 +1,130 @@
+//! A flagset file as it is written, and its checks. The build script shares this file.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::template::{Piece, pieces};
+use super::vocabulary::{Block, Evidence, Fact, Kind, Placeholder, Platform, Switch};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FileSource {
+    pub extends: Option<Spanned<String>>,
+    pub evidence: Option<Evidence>,
+    #[serde(default)]
+    pub note: String,
+    #[serde(default)]
+    pub remove: Vec<Spanned<String>>,
+    #[serde(default)]
+    pub behaviour: BTreeMap<Switch, bool>,
+    #[serde(default, rename = "rule")]
+    pub rules: Vec<RuleSource>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RuleSource {
+    pub name: Spanned<String>,
+    pub why: String,
+    pub after: Option<Spanned<String>>,
+    pub platform: Option<Platform>,
+    pub kind: Option<Kind>,
+    pub flags: Option<Vec<String>>,
+    pub warning: Option<String>,
+    pub blocks: Option<Vec<Block>>,
+    pub when: Option<Vec<Fact>>,
+    pub unless: Option<Vec<Fact>>,
+    pub trigger: Option<Vec<String>>,
+    pub unless_given: Option<Vec<String>>,
+    pub moves: Option<bool>,
+}
+
+/// What is wrong with a file, and at which byte.
+pub struct Problem {
+    pub offset: usize,
+    pub message: String,
+}
+
+impl Problem {
+    pub fn at(place: &Spanned<String>, message: String) -> Self {
+        Self { offset: place.span().start, message }
+    }
+
+    pub fn line(&self, text: &str) -> usize {
+        text.bytes().take(self.offset).filter(|&byte| byte == b'\n').count() + 1
+    }
+}
+
+impl From<toml::de::Error> for Problem {
+    fn from(error: toml::de::Error) -> Self {
+        Self { offset: error.span().map_or(0, |span| span.start), message: error.message().to_owned() }
+    }
+}
+
+impl FileSource {
+    /// Checks the file against the rule names defined before it, and adds its own to them.
+    pub fn check(&self, known: &mut HashSet<String>) -> Result<(), Problem> {
+        for name in &self.remove {
+            require_known(name, known)?;
+        }
+        let mut own = HashSet::new();
+        for rule in &self.rules {
+            let name = rule.name.get_ref();
+            let refuse = |fault: &str| Err(Problem::at(&rule.name, format!("rule `{name}` {fault}")));
+            if let Some(after) = &rule.after {
+                require_known(after, known)?;
+            }
+            if !own.insert(name) {
+                return refuse("is defined twice");
+            }
+            if let Some(fault) = rule.fault(known.insert(name.clone())) {
+                return refuse(&fault);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn require_known(name: &Spanned<String>, known: &HashSet<String>) -> Result<(), Problem> {
+    if known.contains(name.get_ref()) {
+        return Ok(());
+    }
+    Err(Problem::at(name, format!("no rule is named `{}`", name.get_ref())))
+}
+
+impl RuleSource {
+    fn fault(&self, is_new: bool) -> Option<String> {
+        let name = self.name.get_ref();
+        if name.is_empty() || name.contains(|c: char| c.is_whitespace() || c == ',' || c == ';') {
+            return Some("needs a name without blanks, commas or semicolons".into());
+        }
+        if self.why.trim().is_empty() {
+            return Some("needs a reason in `why`".into());
+        }
+        if is_new && self.flags.is_none() && self.warning.is_none() {
+            return Some("needs `flags` or a `warning`".into());
+        }
+        let mut needs_trigger = self.moves == Some(true) || self.blocks.iter().flatten().any(|&b| b == Block::InPlace);
+        for flag in self.flags.iter().flatten().chain(&self.warning) {
+            if flag.contains('\0') {
+                return Some("has a NUL character, which no argument can hold".into());
+            }
+            for piece in pieces(flag) {
+                match piece {
+                    Piece::Hole(Placeholder::Option | Placeholder::Value) => needs_trigger = true,
+                    Piece::Unknown(unknown) => {
+                        let valid: Vec<_> = Placeholder::ALL.iter().map(|hole| hole.name()).collect();
+                        let valid = valid.join(", ");
+                        return Some(format!(
+                            "has the unknown placeholder `{{{unknown}}}`; write `{{{{` for a brace, or use one of {valid}"
+                        ));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        (is_new && needs_trigger && self.trigger.is_none()).then(|| "needs a `trigger`".into())
+    }
+}

@@ -1,0 +1,120 @@
+//! What a `flagset` setting stands for: a release to behave as, a site's own files, or both.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+pub use super::schema::Problem;
+use super::schema::{FileSource, RuleSource};
+use super::{File, List, RuleEdit, builtin_files, release_named};
+use crate::error::{Error, Result};
+use crate::os::fs::{self, SMALL_FILE_LIMIT};
+use crate::text;
+
+const MAX_DEPTH: usize = 16;
+const MAX_RULES: usize = 1000;
+
+#[derive(Debug, Default)]
+pub struct Flagset {
+    pub pinned: Option<&'static File>,
+    /// From the lowest.
+    pub files: Vec<&'static File>,
+    rule_names: HashSet<String>,
+}
+
+/// Whether a setting is a file's path rather than a release's number.
+pub fn is_path(setting: &OsStr) -> bool {
+    setting.as_bytes().contains(&b'/') || setting.as_bytes().to_ascii_lowercase().ends_with(b".toml")
+}
+
+impl Flagset {
+    pub fn load(setting: &OsStr) -> Result<Self> {
+        let mut flagset = Self::default();
+        if is_path(setting) {
+            flagset.rule_names = builtin_files().flat_map(|file| file.rules).map(|rule| rule.name.to_owned()).collect();
+            flagset.add(Path::new(setting), &mut Vec::new())?;
+        } else {
+            flagset.pinned = Some(release_named(&setting.to_string_lossy())?);
+        }
+        Ok(flagset)
+    }
+
+    fn add(&mut self, path: &Path, open: &mut Vec<PathBuf>) -> Result<()> {
+        let text = read_toml(path, "read the flagset")?;
+        let locate = |problem| located(path, &text, problem, "correct that line; docs/flagsets.md gives the format");
+        let source: FileSource = toml::from_str(&text).map_err(|error| locate(error.into()))?;
+        if source.rules.len() > MAX_RULES {
+            let cause = format!("{} is over the limit of {MAX_RULES} rules", path.display());
+            return Err(Error::new(cause, "put flags with the same conditions in one rule"));
+        }
+        if let Some(extends) = &source.extends {
+            let refuse = |message| locate(Problem::at(extends, message));
+            let name = extends.get_ref().trim();
+            let parent = path.with_file_name(name);
+            open.push(fs::resolved(path));
+            if !is_path(name.as_ref()) {
+                let unknown = |error: Error| located(path, &text, Problem::at(extends, error.cause), &error.remedy);
+                self.pinned = Some(release_named(name).map_err(unknown)?);
+            } else if open.contains(&fs::resolved(&parent)) {
+                return Err(refuse("`extends` leads back to this file, in a cycle".into()));
+            } else if open.len() == MAX_DEPTH {
+                return Err(refuse(format!("`extends` is nested past the limit of {MAX_DEPTH} files")));
+            } else {
+                self.add(&parent, open)?;
+            }
+        }
+        source.check(&mut self.rule_names).map_err(locate)?;
+        self.files.push(Box::leak(Box::new(to_file(path, source))));
+        Ok(())
+    }
+}
+
+/// The text of a config or flagset file.
+pub fn read_toml(path: &Path, action: &str) -> Result<String> {
+    let bytes = fs::read(path, SMALL_FILE_LIMIT).map_err(Error::file(action, path))?.bytes;
+    let text = str::from_utf8(text::without_bom(&bytes)).map(str::to_owned);
+    text.map_err(|error| Error::new(format!("{} is not UTF-8: {error}", path.display()), "save it as UTF-8"))
+}
+
+pub fn located(path: &Path, text: &str, problem: impl Into<Problem>, remedy: &str) -> Error {
+    let problem = problem.into();
+    Error::new(format!("{}:{}: {}", path.display(), problem.line(text), problem.message), remedy)
+}
+
+// A site's file is leaked so that it has the type of the built-in ones; it is read once a process.
+
+fn to_file(path: &Path, source: FileSource) -> File {
+    File {
+        name: path.display().to_string().leak(),
+        version: (0, 0),
+        extends: source.extends.map(|name| &*name.into_inner().leak()),
+        evidence: source.evidence,
+        note: source.note.leak(),
+        remove: strings(source.remove.into_iter().map(|name| name.into_inner())),
+        switches: Vec::from_iter(source.behaviour).leak(),
+        rules: Vec::from_iter(source.rules.into_iter().map(to_edit)).leak(),
+    }
+}
+
+fn to_edit(rule: RuleSource) -> RuleEdit {
+    RuleEdit {
+        name: rule.name.into_inner().leak(),
+        why: rule.why.leak(),
+        after: rule.after.map(|name| &*name.into_inner().leak()),
+        platform: rule.platform,
+        kind: rule.kind,
+        flags: rule.flags.map(strings),
+        warning: rule.warning.map(|text| &*text.leak()),
+        blocks: rule.blocks.map(|blocks| &*blocks.leak()),
+        when: rule.when.map(|facts| &*facts.leak()),
+        unless: rule.unless.map(|facts| &*facts.leak()),
+        trigger: rule.trigger.map(strings),
+        unless_given: rule.unless_given.map(strings),
+        moves: rule.moves,
+    }
+}
+
+fn strings(owned: impl IntoIterator<Item = String>) -> List<&'static str> {
+    Vec::from_iter(owned.into_iter().map(|text| &*text.leak())).leak()
+}

@@ -1,0 +1,141 @@
+//! The closed vocabularies of flagset files. The build script shares this file.
+
+macro_rules! vocabulary {
+    ($(#[$doc:meta])* $kind:ident { $($variant:ident = $name:literal: $meaning:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
+        pub enum $kind {
+            $(#[serde(rename = $name)] $variant,)*
+        }
+
+        #[allow(dead_code, reason = "not every vocabulary needs every accessor")]
+        impl $kind {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            pub fn meaning(self) -> &'static str {
+                match self { $(Self::$variant => $meaning,)* }
+            }
+
+            pub fn named(name: &str) -> Option<Self> {
+                Self::ALL.iter().copied().find(|word| word.name() == name)
+            }
+        }
+    };
+}
+
+vocabulary! {
+    /// What a rule's `when` and `unless` can ask.
+    Fact {
+        CompilesC = "compiles-c": "some input is C",
+        CompilesCxx = "compiles-cxx": "some input is C++ or HIP",
+        CompilesHip = "compiles-hip": "some input is HIP",
+        CompilesSource = "compiles-source": "some input is C, C++ or HIP",
+        OneSource = "one-source": "exactly one input is C, C++ or HIP",
+        Links = "links": "the command links",
+        Rdc = "rdc": "`-fgpu-rdc` is in force",
+        OptGiven = "opt-given": "the arguments have an `-O` option",
+        OptZero = "opt-zero": "the last `-O` option is `-O0`",
+        ListsDependencies = "lists-dependencies": "`-M` or `-MM` is given",
+        HostOnly = "host-only": "only the host side is compiled",
+        DeviceOnly = "device-only": "only the GPU side is compiled, as with `--genco`",
+        FuncSupp = "func-supp": "`--hipcc-func-supp` is in force",
+        NoFuncSupp = "no-func-supp": "`--hipcc-no-func-supp` is in force",
+        HccCompatOn = "hcc-compat-on": "`HIP_CLANG_HCC_COMPAT_MODE` is 1",
+        HccCompatOff = "hcc-compat-off": "`HIP_CLANG_HCC_COMPAT_MODE` is 0",
+        StockProfile = "stock-profile": "the profile is `stock`",
+        Launched = "launched": "a launcher runs this compile",
+        CDriver = "c-driver": "the compiler is `clang`, not `clang++`",
+        DistributionClang = "distribution-clang": "the compiler is a distribution's build of upstream clang",
+        HipPathGiven = "hip-path-given": "`HIP_PATH` or `--hip-path=` chose the HIP root",
+        HipLibGiven = "hip-lib-given": "`HIP_LIB_PATH` or `HIP_PATH` is set",
+        DeviceLibsGiven = "device-libs-given": "`DEVICE_LIB_PATH` is set",
+        DeviceLibsFound = "device-libs-found": "the device libraries were named or found",
+        DeviceLibsStandard = "device-libs-standard": "the device libraries are in the root's `amdgcn/bitcode` or in `HIP_DEVICE_LIB_PATH`",
+        BuiltinsByTriple = "builtins-by-triple": "compiler-rt is in a directory named after the target triple",
+        HeadersShadowed = "headers-shadowed": "other HIP headers are in `/usr/include` or `/usr/local/include`",
+        RootUnknownToClang = "root-unknown-to-clang": "neither `ROCM_PATH` nor its own location leads clang to the chosen root",
+    }
+}
+
+vocabulary! {
+    /// What `{…}` can stand for in a flag.
+    Placeholder {
+        Rocm = "rocm": "the ROCm root",
+        Hip = "hip": "the HIP root",
+        HipInclude = "hip-include": "the directory of the HIP headers; no value if that is `/usr/include`",
+        HipLib = "hip-lib": "the directory of the HIP runtime library",
+        HipVersion = "hip-version": "HIP's major, minor and patch numbers",
+        Hsa = "hsa": "`HSA_PATH`, else `hsa` in the ROCm root",
+        Cuda = "cuda": "the CUDA toolkit",
+        ResourceDir = "resource-dir": "clang's resource directory",
+        BuiltinsDir = "builtins-dir": "compiler-rt's directory for the host triple",
+        Cpu = "cpu": "the host's architecture, such as `x86_64`",
+        DeviceLibs = "device-libs": "the directory of the device libraries",
+        DeviceOpt = "device-opt": "the level in `HIPSHIM_DEVICE_OPT`",
+        UnitId = "unit-id": "a hash of the working directory and the arguments",
+        Target = "target": "a GPU target; the flags are repeated for each",
+        Option = "option": "the option that matched `trigger`",
+        Value = "value": "what the `*` in `trigger` matched",
+    }
+}
+
+vocabulary! {
+    /// Where in the command a rule's flags go.
+    Block {
+        C = "c": "first, if some input is C",
+        Cxx = "cxx": "next, if some input is C++ or HIP",
+        Link = "link": "next, if the command links",
+        Head = "head": "directly before the user's arguments",
+        Tail = "tail": "directly after the user's arguments",
+        InPlace = "in-place": "instead of each option that matches `trigger`",
+        BeforeHipInput = "before-hip-input": "before an input that is HIP by its suffix",
+        BeforeCInput = "before-c-input": "before an input that is C by its suffix",
+        BeforeOtherInput = "before-other-input": "between a marked input and one that the compiler must judge by its suffix",
+        CppConfig = "cpp-config": "in the answer to `hipconfig --cpp_config`",
+    }
+}
+
+vocabulary! {
+    /// Whether pinning another release changes a rule or a switch.
+    Kind {
+        Policy = "policy": "a choice that hipcc made; follows a pinned release",
+        Toolchain = "toolchain": "what the installed files need; follows the installed release",
+    }
+}
+
+vocabulary! {
+    /// A difference between releases that is not a flag.
+    Switch {
+        RunsCDriver = "runs-c-driver": "run `clang` rather than `clang++`",
+        LlvmUnderLib = "llvm-under-lib": "prefer `lib/llvm/bin` to `llvm/bin`",
+        ClangBesideHip = "clang-beside-hip": "a `bin/clang` in the HIP root wins over every other compiler",
+        ReadsRocmPath = "reads-rocm-path": "`--rocm-path=` chooses the ROCm root",
+        ReadsHipPath = "reads-hip-path": "`--hip-path=` chooses the HIP root",
+        ReadsHipCompiler = "reads-hip-compiler": "hipconfig reports `HIP_COMPILER` and `HIP_RUNTIME`",
+        ReadsRocclrHome = "reads-rocclr-home": "`HIP_ROCCLR_HOME` moves the headers and the runtime library",
+        PadsReport = "pads-report": "the report of hipconfig has blanks around each colon",
+        UnpacksArchives = "unpacks-archives": "objects with GPU code are taken out of static archives",
+        AppendLast = "append-last": "the `APPEND` variables come after the user's arguments",
+        LinksWithoutInputs = "links-without-inputs": "a command with nothing to link, such as `-v`, gets link flags",
+    }
+}
+
+vocabulary! {
+    /// How a release's table is known.
+    Evidence {
+        Recorded = "recorded": "AMD's program was run and its commands recorded",
+        Inferred = "inferred": "worked out from neighbouring releases and published commands",
+    }
+}
+
+vocabulary! {
+    /// The GPU vendor, which decides between clang and nvcc.
+    Platform {
+        Amd = "amd": "clang",
+        Nvidia = "nvidia": "nvcc",
+    }
+}

@@ -1,0 +1,121 @@
+//! Parts of an installation that only some rules need, looked for when first asked for.
+
+use std::env::consts::ARCH;
+use std::path::{Path, PathBuf};
+
+use super::roots::is_system_root;
+use super::{Install, Layout, layout};
+use crate::os::{env, fs};
+use crate::settings::Source;
+
+const BITCODE: &str = "amdgcn/bitcode";
+
+pub struct DeviceLibs {
+    pub directory: PathBuf,
+    /// Whether every clang finds them without a flag.
+    pub standard: bool,
+}
+
+impl Install {
+    pub fn device_libs(&self) -> Option<&DeviceLibs> {
+        self.device_libs.get_or_init(|| self.find_device_libs()).as_ref()
+    }
+
+    fn find_device_libs(&self) -> Option<DeviceLibs> {
+        let root = &self.roots.rocm.value;
+        let usual = root.join(BITCODE);
+        let existing = |directory: PathBuf| fs::is_dir(&directory).then_some(directory);
+        let named = self.roots.device_lib_path.as_ref().map(|path| path.value.clone());
+        let home = || env::path("HIP_ROCCLR_HOME").unwrap_or_else(|| self.roots.hip.value.clone());
+        if let Some(directory) = named.or_else(|| existing(home().join("lib/bitcode"))) {
+            return Some(DeviceLibs { standard: directory == usual, directory });
+        }
+        if let Some(directory) = env::path_list("HIP_DEVICE_LIB_PATH").into_iter().next().or_else(|| existing(usual)) {
+            return Some(DeviceLibs { directory, standard: true });
+        }
+        let elsewhere = [root.join("lib/llvm"), root.join("lib"), layout::multiarch_lib(root), root.join("lib64")];
+        let mut found = elsewhere.into_iter().find_map(|directory| existing(directory.join(BITCODE)));
+        for below in ["", "lib"] {
+            found = found.or_else(|| existing(self.resource_dir()?.join(below).join(BITCODE)));
+        }
+        found.map(|directory| DeviceLibs { directory, standard: false })
+    }
+
+    /// Found from the directories, since asking clang would cost more than the whole wrapper.
+    pub fn resource_dir(&self) -> Option<&Path> {
+        let find = || {
+            let beside = |bin: &Path| {
+                // clang reports the place that the root's `llvm` link leads to.
+                let llvm = bin.parent()?;
+                resource_dir_under(&fs::link_target(llvm).map_or(llvm.into(), |real| llvm.with_file_name(real)), "include")
+            };
+            beside(&self.clang_dir.value).or_else(|| beside(fs::resolved(self.clang.as_ref().ok()?).parent()?))
+        };
+        self.resource_dir.get_or_init(find).as_deref()
+    }
+
+    pub fn builtins_dir(&self) -> Option<PathBuf> {
+        let triples = fs::entries(&self.resource_dir()?.join("lib")).into_iter();
+        triples.filter(|dir| fs::name(dir).starts_with(ARCH)).find(|dir| fs::exists(&dir.join("libclang_rt.builtins.a")))
+    }
+
+    /// `None` for `/usr/include`: naming it would break the C++ headers' `#include_next`.
+    pub fn hip_include(&self) -> Option<PathBuf> {
+        let include = self.runtime_home.join("include");
+        (!fs::same_file(&include, Path::new("/usr/include"))).then_some(include)
+    }
+
+    pub fn hip_lib(&self) -> PathBuf {
+        let own_layout = self.runtime_home == self.roots.rocm.value;
+        let layout = if own_layout { self.layout } else { Layout::Split };
+        env::path("HIP_LIB_PATH").unwrap_or_else(|| layout.library_dir(&self.runtime_home))
+    }
+
+    /// Whether a directory that clang searches early has other HIP headers than the chosen ones.
+    pub fn headers_are_shadowed(&self) -> bool {
+        let mut system = ["/usr/local/include/hip", "/usr/include/hip"].into_iter();
+        let first = system.find_map(|directory| fs::id(Path::new(directory)));
+        first.is_some() && first != fs::id(&self.runtime_home.join("include/hip"))
+    }
+
+    /// clang takes its ROCm from `--rocm-path=`, `ROCM_PATH` or the tree that it is in.
+    pub fn root_is_unknown_to_clang(&self) -> bool {
+        let root = &self.roots.rocm;
+        if matches!(root.source, Source::Option(_) | Source::Variable(_)) {
+            return false;
+        }
+        if self.roots.prefix.is_some() || env::var("ROCM_PATH").is_some() {
+            return true;
+        }
+        if is_system_root(&root.value) {
+            return fs::exists(Path::new("/opt/rocm"));
+        }
+        let is_inside = |clang: &PathBuf| fs::resolved(clang).starts_with(fs::resolved(&root.value));
+        self.layout != Layout::Amd || !self.clang.as_ref().is_ok_and(is_inside)
+    }
+
+    pub fn clang_is_a_distributions(&self) -> bool {
+        let is_debians = |clang: &PathBuf| {
+            let major = |part: &Path| fs::name(part).strip_prefix("llvm-").map(str::parse::<u32>);
+            fs::resolved(clang).ancestors().any(|part| matches!(major(part), Some(Ok(_))))
+        };
+        self.layout.is_shared() || self.clang.as_ref().is_ok_and(is_debians)
+    }
+}
+
+/// The newest `lib/clang/VERSION` of an LLVM tree that has `part`.
+pub fn resource_dir_under(llvm: &Path, part: &str) -> Option<PathBuf> {
+    fs::entries(&llvm.join("lib/clang")).into_iter().rfind(|directory| fs::exists(&directory.join(part)))
+}
+
+/// The major version of the clang that wrote the device libraries.
+pub fn bitcode_producer(directory: &Path) -> Option<u32> {
+    clang_major(&fs::read(&directory.join("ocml.bc"), 64 << 20).ok()?.bytes)
+}
+
+/// The number after "clang version" in a banner, or in a file that quotes one.
+pub fn clang_major(text: &[u8]) -> Option<u32> {
+    const LEAD: &[u8] = b"clang version ";
+    let rest = &text[memchr::memmem::find(text, LEAD)? + LEAD.len()..];
+    str::from_utf8(rest.split(|byte| !byte.is_ascii_digit()).next()?).ok()?.parse().ok()
+}

@@ -1,0 +1,144 @@
+//! The launcher, and the settings that keep ccache and sccache from returning a stale object.
+
+use std::cell::OnceCell;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::hidden_inputs;
+use crate::error::{Error, Result};
+use crate::install::Install;
+use crate::os::{env, fs, process};
+use crate::plan::Plan;
+use crate::settings::Chosen;
+use crate::text;
+
+/// The first ccache that notices a changed header under `--offload-compress`.
+const CCACHE_WITH_COMPRESSION: (u32, u32) = (4, 11);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Engine {
+    Ccache,
+    Sccache,
+}
+
+impl Engine {
+    pub fn named(program: &OsStr) -> Option<Self> {
+        match program.as_bytes() {
+            name if name.starts_with(b"sccache") => Some(Self::Sccache),
+            name if name.starts_with(b"ccache") => Some(Self::Ccache),
+            _ => None,
+        }
+    }
+}
+
+pub struct Launcher {
+    pub program: PathBuf,
+    engine: Option<Engine>,
+    ccache_config: OnceCell<String>,
+}
+
+impl Launcher {
+    pub fn find(setting: &Chosen<OsString>) -> Result<Self> {
+        let Chosen { value, source } = setting;
+        let program = env::which(value).ok_or_else(|| {
+            let place = if value.as_bytes().contains(&b'/') { "an executable file" } else { "a program on PATH" };
+            let cause = format!("{source} names the launcher `{}`, which is not {place}", value.display());
+            Error::new(cause, format!("install it, or remove {source}; the setting is one program, without arguments"))
+        })?;
+        let engine = [&program, &fs::resolved(&program)].iter().find_map(|path| Engine::named(path.file_name()?));
+        Ok(Self { program, engine, ccache_config: OnceCell::new() })
+    }
+
+    /// Sets the engine's variables for this compile. False if the compile cannot be cached safely.
+    pub fn prepare(&self, install: &Install, plan: &Plan) -> bool {
+        let Some(engine) = self.engine else { return true };
+        let compresses = plan.words.iter().any(|word| word.text == "--offload-compress");
+        let mut files = hidden_inputs::of(install, plan);
+        let entry = install.clang.as_ref().ok();
+        let behind = install.clang_behind().filter(|real| entry.is_some_and(|entry| !fs::same_file(entry, real)));
+        match engine {
+            Engine::Ccache => {
+                if compresses && self.ccache_version().is_none_or(|version| version < CCACHE_WITH_COMPRESSION) {
+                    return false;
+                }
+                if plan.shape.hip {
+                    // Depend mode trusts clang's -MD list, which lacks the headers that only GPU code includes.
+                    env::export("CCACHE_DEPEND", None);
+                    env::export("CCACHE_NODEPEND", Some("1".as_ref()));
+                }
+                if let Some(real) = behind {
+                    match self.ccache_setting("compiler_check", "CCACHE_COMPILERCHECK").as_deref() {
+                        None | Some("mtime") => {
+                            let stamps = format!("string:{}", stamps(entry.into_iter().chain([&real])));
+                            env::export("CCACHE_COMPILERCHECK", Some(stamps.as_ref()));
+                        }
+                        // A command that runs the compiler sees the real one already.
+                        Some(check) if check.contains("%compiler%") => {}
+                        Some(_) => files.push(real),
+                    }
+                }
+                let own = || self.ccache_setting("extra_files_to_hash", "CCACHE_EXTRAFILES").map(OsString::from);
+                files.is_empty() || export_list("CCACHE_EXTRAFILES", env::var("CCACHE_EXTRAFILES").or_else(own), &files)
+            }
+            Engine::Sccache => {
+                if compresses {
+                    env::export("SCCACHE_DIRECT", Some("false".as_ref()));
+                }
+                if let Some(real) = behind {
+                    let mut buster = env::var("SCCACHE_C_CUSTOM_CACHE_BUSTER").unwrap_or_default();
+                    buster.push(stamps([&real]));
+                    env::export("SCCACHE_C_CUSTOM_CACHE_BUSTER", Some(&buster));
+                }
+                files.is_empty() || export_list("SCCACHE_EXTRAFILES", env::var("SCCACHE_EXTRAFILES"), &files)
+            }
+        }
+    }
+
+    /// Differs between any two objects of one build, and is the same in two checkouts under ccache's `base_dir`.
+    pub fn unit_id(&self, arguments: &[OsString]) -> String {
+        let directory = env::working_directory().unwrap_or_default();
+        let bases = self.ccache_setting("base_dir", "CCACHE_BASEDIR").unwrap_or_default();
+        let base = std::env::split_paths(&bases).find(|base| base.is_absolute() && directory.starts_with(base));
+        let base = base.map(|base| base.components().collect::<PathBuf>());
+        let base = base.as_ref().map_or(&b""[..], |base| base.as_os_str().as_bytes());
+        let words = [directory.as_os_str()].into_iter().chain(arguments.iter().map(OsString::as_os_str));
+        text::stable_hash(words.map(|word| {
+            let word = word.as_bytes();
+            memchr::memmem::find(word, base).map_or(word.to_vec(), |at| [&word[..at], &word[at + base.len()..]].concat())
+        }))
+    }
+
+    /// A setting as ccache would have it. Its variables override its files, so one that we set must repeat theirs.
+    fn ccache_setting(&self, key: &str, variable: &str) -> Option<String> {
+        if self.engine != Some(Engine::Ccache) {
+            return None;
+        }
+        env::text(variable).or_else(|| {
+            let config = self.ccache_config.get_or_init(|| process::answer(&self.program, ["--show-config"]).unwrap_or_default());
+            let lead = format!(") {key} = ");
+            let value = config.lines().find_map(|line| Some(line.split_once(&lead)?.1.trim()))?;
+            (!value.is_empty()).then(|| value.to_owned())
+        })
+    }
+
+    fn ccache_version(&self) -> Option<(u32, u32)> {
+        let banner = process::answer(&self.program, ["--version"])?;
+        let mut numbers = banner.split_once("version ")?.1.split(|c: char| !c.is_ascii_digit()).map(str::parse);
+        Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
+    }
+}
+
+/// Adds files to the user's own list. False if a path has the list's separator in it.
+fn export_list(variable: &str, own: Option<OsString>, files: &[PathBuf]) -> bool {
+    let own = own.iter().flat_map(std::env::split_paths).filter(|path| path != Path::new(""));
+    let joined = std::env::join_paths(own.chain(files.iter().cloned()));
+    joined.map(|list| env::export(variable, Some(&list))).is_ok()
+}
+
+/// What ccache's default check would note about each program.
+fn stamps<'a>(programs: impl IntoIterator<Item = &'a PathBuf>) -> String {
+    let stamp = |file: std::fs::Metadata| format!("{}-{}.{};", file.len(), file.mtime(), file.mtime_nsec());
+    programs.into_iter().filter_map(|program| fs::metadata(program)).map(stamp).collect()
+}

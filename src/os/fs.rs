@@ -1,0 +1,100 @@
+//! Reading files and directories.
+
+use std::fs::{File, Metadata};
+use std::io::{self, Read};
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use crate::text;
+
+/// The limit for settings, flagsets and the small files of an installation.
+pub const SMALL_FILE_LIMIT: u64 = 1 << 20;
+
+/// What makes two paths the same file.
+pub type FileId = (u64, u64);
+
+pub struct Contents {
+    pub bytes: Vec<u8>,
+    pub id: FileId,
+    /// False for a pipe, which the next reader would find empty.
+    pub rereadable: bool,
+}
+
+/// Reads a whole file or pipe of at most `limit` bytes. A device may only be empty.
+pub fn read(path: &Path, limit: u64) -> io::Result<Contents> {
+    let file = File::open(path)?;
+    let metadata = file.metadata()?;
+    let is_device = metadata.file_type().is_char_device() || metadata.file_type().is_block_device();
+    let too_large = || {
+        let reason =
+            if is_device { "it is a device".to_owned() } else { format!("it is over the limit of {limit} bytes") };
+        io::Error::new(io::ErrorKind::FileTooLarge, reason)
+    };
+    let limit = if is_device { 0 } else { limit };
+    if metadata.len() > limit {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(metadata.len() as usize + 1)?;
+    if file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        return Err(too_large());
+    }
+    Ok(Contents { bytes, id: id_of(&metadata), rereadable: metadata.is_file() })
+}
+
+/// A small file of an installation, in which only ASCII matters.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    Ok(String::from_utf8_lossy(text::without_bom(&read(path, SMALL_FILE_LIMIT)?.bytes)).into_owned())
+}
+
+pub fn metadata(path: &Path) -> Option<Metadata> {
+    std::fs::metadata(path).ok()
+}
+
+pub fn exists(path: &Path) -> bool {
+    path.exists()
+}
+
+pub fn is_dir(path: &Path) -> bool {
+    path.is_dir()
+}
+
+pub fn is_file(path: &Path) -> bool {
+    path.is_file()
+}
+
+fn id_of(metadata: &Metadata) -> FileId {
+    (metadata.dev(), metadata.ino())
+}
+
+pub fn id(path: &Path) -> Option<FileId> {
+    metadata(path).map(|metadata| id_of(&metadata))
+}
+
+pub fn same_file(one: &Path, other: &Path) -> bool {
+    id(one).is_some_and(|one| id(other) == Some(one))
+}
+
+/// The path with symlinks resolved, or as it is if it does not exist.
+pub fn resolved(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+pub fn link_target(path: &Path) -> Option<PathBuf> {
+    std::fs::read_link(path).ok()
+}
+
+/// A directory's entries, with numbers in their names in numeric order. Empty if it cannot be read.
+pub fn entries(directory: &Path) -> Vec<PathBuf> {
+    let mut entries: Vec<_> = std::fs::read_dir(directory).into_iter().flatten().flatten().map(|e| e.path()).collect();
+    entries.sort_by_cached_key(|path| {
+        let numbers = name(path).split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
+        (numbers.collect::<Vec<u64>>(), path.clone())
+    });
+    entries
+}
+
+/// A path's last part, for comparing with known names; empty if it is not UTF-8.
+pub fn name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}

@@ -1,0 +1,41 @@
+//! Standard output and standard error, without `print!`'s panic when they are closed.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use crate::error::{Error, Result};
+
+pub fn stdout(bytes: impl AsRef<[u8]>) -> Result<()> {
+    deliver(io::stdout().lock(), bytes.as_ref())
+}
+
+/// Text with colour codes, which are dropped unless a terminal wants them.
+pub fn styled(text: &str) -> Result<()> {
+    deliver(anstream::stdout().lock(), text.as_bytes())
+}
+
+fn deliver(mut stream: impl Write, bytes: &[u8]) -> Result<()> {
+    match stream.write_all(bytes).and_then(|()| stream.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::new(format!("cannot write to standard output: {error}"), "send it somewhere with room"))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn stderr(bytes: impl AsRef<[u8]>) {
+    // There is nowhere left to report a failure.
+    let _ = io::stderr().write_all(bytes.as_ref());
+}
+
+pub fn warn(program: &str, message: impl Display) {
+    stderr(format!("{program}: warning: {message}\n"));
+}
+
+/// The terminal's width, if standard output is one.
+pub fn terminal_width() -> Option<usize> {
+    let mut size = libc::winsize { ws_row: 0, ws_col: 0, ws_xpixel: 0, ws_ypixel: 0 };
+    // SAFETY: TIOCGWINSZ writes one `winsize`.
+    let known = unsafe { libc::ioctl(libc::STDOUT_FILENO, libc::TIOCGWINSZ, &mut size) } == 0;
+    (known && size.ws_col > 0).then_some(size.ws_col.into())
+}
