@@ -84,9 +84,12 @@ fn queries(arguments: &[OsString]) -> Result<Vec<Query>, clap::Error> {
     let mut queries: Vec<_> = match arguments.iter().map(exact).collect::<Option<Vec<_>>>() {
         Some(entries) => entries.iter().map(|entry| entry.0).collect(),
         None => {
-            let spelled = arguments.iter().map(|word| exact(word).map_or(word.clone(), |entry| text::concat("--", entry.1)));
+            let spelled =
+                arguments.iter().map(|word| exact(word).map_or(word.clone(), |entry| text::concat("--", entry.1)));
             let matches = interface().try_get_matches_from(["hipconfig".into()].into_iter().chain(spelled))?;
-            let uses = QUERIES.iter().flat_map(|entry| matches.indices_of(entry.1).into_iter().flatten().map(|at| (at, entry.0)));
+            let uses = QUERIES
+                .iter()
+                .flat_map(|entry| matches.indices_of(entry.1).into_iter().flatten().map(|at| (at, entry.0)));
             uses.collect::<std::collections::BTreeMap<_, _>>().into_values().collect()
         }
     };
@@ -157,7 +160,9 @@ fn report(session: &Session) -> Result<OsString> {
     let install = &session.install;
     let padded = session.table.is_on(Switch::PadsReport);
     let gap = if padded { " " } else { "" };
-    let field = |name: &str, value: &OsStr| [text::concat(&format!("{name:<18} :{gap}"), value), "\n".into()].join(OsStr::new(""));
+    let field = |name: &str, value: &OsStr| {
+        [text::concat(&format!("{name:<18} :{gap}"), value), "\n".into()].join(OsStr::new(""))
+    };
     let mut parts = vec![OsString::from(format!(
         "HIP version{}: {}\n\n== hipconfig\n",
         if padded { "  " } else { "" },
@@ -188,11 +193,16 @@ fn report(session: &Session) -> Result<OsString> {
     parts.push("\n== Environment Variables\n".into());
     for (name, value) in env::all() {
         let name_bytes = name.as_bytes();
-        if name == "PATH" || name == "LD_LIBRARY_PATH" || name_bytes.starts_with(b"HIP") || name_bytes.starts_with(b"CUDA") {
+        if name == "PATH"
+            || name == "LD_LIBRARY_PATH"
+            || name_bytes.starts_with(b"HIP")
+            || name_bytes.starts_with(b"CUDA")
+        {
             parts.extend([name, "=".into(), value, "\n".into()]);
         }
     }
-    let kernel = |name: &str| fs::read_text(&Path::new("/proc/sys/kernel").join(name)).unwrap_or_default().trim().to_owned();
+    let kernel =
+        |name: &str| fs::read_text(&Path::new("/proc/sys/kernel").join(name)).unwrap_or_default().trim().to_owned();
     parts.push("\n== Linux Kernel\n".into());
     parts.push(field("Hostname", kernel("hostname").as_ref()));
     parts.push(format!("{}\n", ["ostype", "osrelease", "version"].map(kernel).join(" ")).into());

@@ -2,6 +2,7 @@
 //! offers none. `docs/architecture.md` is the map.
 
 mod args;
+mod cmake;
 mod error;
 mod flagset;
 #[cfg(fuzzing)]
@@ -10,6 +11,7 @@ mod hipcc;
 mod hipconfig;
 mod install;
 mod launch;
+mod machine;
 mod os;
 mod plan;
 mod session;
@@ -56,12 +58,14 @@ pub fn hipconfig(_name: OsString, arguments: Vec<OsString>) -> c_int {
     report("hipconfig", hipconfig::run(arguments))
 }
 
-/// Through a link with one of the other two names, it is that program.
+/// Through a link with another program's name, it is that program.
 #[doc(hidden)]
 pub fn hipshim(name: OsString, arguments: Vec<OsString>) -> c_int {
     match os::fs::name(name.as_ref()) {
         "hipcc" => hipcc(name, arguments),
         "hipconfig" => hipconfig(name, arguments),
+        cmake::LINKER_HELPER => report("hipcc", cmake::link(arguments)),
+        name if name.starts_with(cmake::SCANNER) => report(name, cmake::scan(arguments)),
         _ => report("hipshim", tools::run(arguments)),
     }
 }

@@ -58,7 +58,8 @@ pub fn shown(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
 /// FNV-1a, because the result must stay the same from one build of hipshim to the next.
 pub fn stable_hash(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
     let step = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    let hash = parts.into_iter().fold(0xcbf2_9ce4_8422_2325, |hash, part| step(part.as_ref().iter().fold(hash, step), &0));
+    let hash =
+        parts.into_iter().fold(0xcbf2_9ce4_8422_2325, |hash, part| step(part.as_ref().iter().fold(hash, step), &0));
     format!("{hash:016x}")
 }
 

@@ -73,7 +73,11 @@ fn by_suffix(path: &[u8], as_hip: Suffixes) -> Language {
         b"hip" => Language::Hip,
         b"cu" | b"cuh" if as_hip.cuda => Language::Hip,
         b"cpp" | b"cxx" | b"cc" | b"C" | b"c++" | b"cp" | b"CPP" | b"CXX" | b"CC" | b"C++" => {
-            if as_hip.cxx { Language::Hip } else { Language::Cxx }
+            if as_hip.cxx {
+                Language::Hip
+            } else {
+                Language::Cxx
+            }
         }
         b"hipi" => Language::OtherGpu,
         b"h" | b"hh" | b"hpp" | b"hxx" | b"H" => Language::Header,

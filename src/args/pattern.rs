@@ -10,7 +10,8 @@ impl<'a> Invocation<'a> {
     ///
     /// A final `*` matches anything. `-D NAME` matches the option and its value, joined or apart.
     pub fn matching(&self, patterns: &[&str]) -> impl Iterator<Item = (&Item, &'a OsStr)> {
-        let patterns: Vec<_> = patterns.iter().map(|pattern| pattern.split_once(' ').unwrap_or(("", pattern))).collect();
+        let patterns: Vec<_> =
+            patterns.iter().map(|pattern| pattern.split_once(' ').unwrap_or(("", pattern))).collect();
         let items = if patterns.is_empty() { &[] } else { &self.items[..] };
         items.iter().filter(|item| item.meaning != Meaning::Input).filter_map(move |item| {
             let rest = patterns.iter().find_map(|&(option, wanted)| {

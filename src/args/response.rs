@@ -66,7 +66,8 @@ impl Reader<'_> {
         let Some(name) = word.as_bytes().strip_prefix(b"@") else { return Ok(false) };
         let path = self.directory.join(OsStr::from_bytes(name));
         let refuse = |fault: String, remedy| Error::new(format!("response file {} {fault}", path.display()), remedy);
-        let past = |limit: String| refuse(format!("goes past the limit of {limit}"), "split the command into smaller ones");
+        let past =
+            |limit: String| refuse(format!("goes past the limit of {limit}"), "split the command into smaller ones");
 
         let contents = match fs::read(&path, MAX_BYTES) {
             Ok(contents) => contents,

@@ -63,13 +63,17 @@ pub fn release_for(version: (u32, u32)) -> Option<&'static File> {
 pub fn release_named(name: &str) -> Result<&'static File> {
     let lower = name.trim().to_ascii_lowercase();
     let number = lower.strip_prefix("rocm-").unwrap_or(&lower);
-    let is_named = |release: &&File| match number.strip_prefix(release.name).map(|rest| rest.strip_prefix('.').ok_or(rest)) {
-        Some(Ok(patch)) => patch.parse::<u32>().is_ok(),
-        Some(Err(rest)) => rest.is_empty(),
-        None => false,
-    };
+    let is_named =
+        |release: &&File| match number.strip_prefix(release.name).map(|rest| rest.strip_prefix('.').ok_or(rest)) {
+            Some(Ok(patch)) => patch.parse::<u32>().is_ok(),
+            Some(Err(rest)) => rest.is_empty(),
+            None => false,
+        };
     builtin::RELEASES.iter().find(is_named).ok_or_else(|| {
-        let remedy = format!("use one of {}, or the path of a flagset file, which ends in .toml or has a /", names(builtin::RELEASES));
+        let remedy = format!(
+            "use one of {}, or the path of a flagset file, which ends in .toml or has a /",
+            names(builtin::RELEASES)
+        );
         Error::new(format!("there is no table for the release `{name}`"), remedy)
     })
 }

@@ -1,6 +1,7 @@
 //! Folds flagset files into the one ordered list of rules that applies.
 
-use super::{Block, Fact, File, Kind, List, Platform, RuleEdit, Switch, builtin};
+use super::template::{Piece, pieces};
+use super::{Block, Fact, File, Kind, List, Placeholder, Platform, RuleEdit, Switch, builtin};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Rule {
@@ -31,7 +32,7 @@ pub struct Layers<'a> {
     pub site: &'a [&'static File],
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Table {
     pub rules: Vec<Rule>,
     switches: u32,
@@ -78,6 +79,12 @@ impl Table {
 
     pub fn in_block(&self, block: Block) -> impl Iterator<Item = &Rule> {
         self.rules.iter().filter(move |rule| rule.blocks.contains(&block))
+    }
+}
+
+impl Rule {
+    pub fn passes_targets(&self) -> bool {
+        self.flags.iter().flat_map(|flag| pieces(flag)).any(|piece| piece == Piece::Hole(Placeholder::Target))
     }
 }
 
@@ -150,5 +157,12 @@ fn edited(old: Option<&Rule>, edit: &RuleEdit, file: &'static File) -> Rule {
         trigger: edit.trigger.or(old.map(|old| old.trigger)).unwrap_or_default(),
         unless_given: edit.unless_given.or(old.map(|old| old.unless_given)).unwrap_or_default(),
         moves: edit.moves.or(old.map(|old| old.moves)).unwrap_or_default(),
+    }
+}
+
+impl Layers<'_> {
+    /// A release's own table, with nothing on top.
+    pub fn of(release: &'static File, platform: Platform) -> Self {
+        Self { platform, installed: release, pinned: release, layout: None, profile: "", site: &[] }
     }
 }

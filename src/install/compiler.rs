@@ -106,7 +106,10 @@ fn debian_candidates(root: &Path, layout: Layout, drivers: [&str; 2]) -> Vec<Can
         llvms = matching;
     }
     let candidate = |(major, llvm): (u32, PathBuf)| Candidate {
-        programs: drivers.iter().flat_map(|d| [llvm.join("bin").join(d), root.join(format!("bin/{d}-{major}"))]).collect(),
+        programs: drivers
+            .iter()
+            .flat_map(|d| [llvm.join("bin").join(d), root.join(format!("bin/{d}-{major}"))])
+            .collect(),
         directory: Chosen::found(llvm.join("bin"), reason),
     };
     let mut candidates: Vec<_> = llvms.into_iter().map(candidate).collect();

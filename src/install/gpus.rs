@@ -21,7 +21,8 @@ pub fn detect(rocm: &Path) -> Result<Chosen<Vec<OsString>>> {
     let list = env::path("ROCM_TARGET_LST").unwrap_or_else(|| fs::resolved(&enumerator).with_file_name("target.lst"));
     let topology = env::path("HIPSHIM_KFD_TOPOLOGY").unwrap_or_else(|| PathBuf::from(TOPOLOGY));
 
-    let listed = if fs::exists(&list) { fs::read_text(&list).map_err(Error::file("read", &list))? } else { String::new() };
+    let listed =
+        if fs::exists(&list) { fs::read_text(&list).map_err(Error::file("read", &list))? } else { String::new() };
     let listed = parse_list(&listed);
     let (names, reason) = if !listed.is_empty() {
         (listed, "the enumerator's target.lst")
@@ -47,7 +48,10 @@ fn from_topology(topology: &Path) -> Result<(Vec<String>, &'static str)> {
         return Ok((names, "the driver's topology"));
     };
     let name = parse_override(&setting).ok_or_else(|| {
-        Error::new(format!("HSA_OVERRIDE_GFX_VERSION={setting} is no GPU version"), "write three numbers, such as 10.3.0")
+        Error::new(
+            format!("HSA_OVERRIDE_GFX_VERSION={setting} is no GPU version"),
+            "write three numbers, such as 10.3.0",
+        )
     })?;
     Ok((vec![name], "HSA_OVERRIDE_GFX_VERSION"))
 }

@@ -11,7 +11,8 @@ use std::cell::OnceCell;
 use std::path::PathBuf;
 
 pub use layout::Layout;
-pub use parts::{DeviceLibs, bitcode_producer, clang_major};
+use parts::DeviceLibs;
+pub use parts::{bitcode_producer, clang_major};
 pub use roots::{RootOptions, Roots};
 
 use crate::error::Result;
@@ -56,6 +57,12 @@ impl Install {
 
     pub fn cuda(&self) -> PathBuf {
         compiler::cuda_root().value
+    }
+
+    /// One of the programs that come with clang.
+    pub fn llvm_tool(&self, name: &str) -> Option<PathBuf> {
+        let beside_real = self.clang.iter().map(|clang| fs::resolved(clang).with_file_name(name));
+        [self.clang_dir.value.join(name)].into_iter().chain(beside_real).find(|tool| fs::is_file(tool))
     }
 
     /// The clang that an `amdclang++` starts, which is beside it or beside the file that it links to.

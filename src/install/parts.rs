@@ -47,7 +47,10 @@ impl Install {
             let beside = |bin: &Path| {
                 // clang reports the place that the root's `llvm` link leads to.
                 let llvm = bin.parent()?;
-                resource_dir_under(&fs::link_target(llvm).map_or(llvm.into(), |real| llvm.with_file_name(real)), "include")
+                resource_dir_under(
+                    &fs::link_target(llvm).map_or(llvm.into(), |real| llvm.with_file_name(real)),
+                    "include",
+                )
             };
             beside(&self.clang_dir.value).or_else(|| beside(fs::resolved(self.clang.as_ref().ok()?).parent()?))
         };
@@ -56,7 +59,9 @@ impl Install {
 
     pub fn builtins_dir(&self) -> Option<PathBuf> {
         let triples = fs::entries(&self.resource_dir()?.join("lib")).into_iter();
-        triples.filter(|dir| fs::name(dir).starts_with(ARCH)).find(|dir| fs::exists(&dir.join("libclang_rt.builtins.a")))
+        triples
+            .filter(|dir| fs::name(dir).starts_with(ARCH))
+            .find(|dir| fs::exists(&dir.join("libclang_rt.builtins.a")))
     }
 
     /// `None` for `/usr/include`: naming it would break the C++ headers' `#include_next`.

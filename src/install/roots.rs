@@ -48,7 +48,8 @@ pub struct Roots {
 impl Roots {
     /// Whether a release reads an option is known only once it is found, so the options are tried first.
     pub fn find(settings: &Settings, options: &RootOptions) -> Result<Self> {
-        let option = |path: &Option<PathBuf>, name| path.clone().map(|value| Chosen { value, source: Source::Option(name) });
+        let option =
+            |path: &Option<PathBuf>, name| path.clone().map(|value| Chosen { value, source: Source::Option(name) });
         let (rocm, hip) = (option(&options.rocm, "--rocm-path="), option(&options.hip, "--hip-path="));
         let attempt = |rocm: &Option<Place>, hip: &Option<Place>| {
             let or_setting = |option: &Option<Place>, setting: &Option<Place>| option.clone().or(setting.clone());
@@ -62,7 +63,8 @@ impl Roots {
             // The option is for clang too, and its directory need not hold HIP.
             return attempt(&None, &None).or(with_options);
         };
-        let if_read = |option: &Option<Place>, switch| option.clone().filter(|_| flagset::switch_in(roots.release, switch));
+        let if_read =
+            |option: &Option<Place>, switch| option.clone().filter(|_| flagset::switch_in(roots.release, switch));
         attempt(&if_read(&rocm, Switch::ReadsRocmPath), &if_read(&hip, Switch::ReadsHipPath)).or(with_options)
     }
 
@@ -78,7 +80,8 @@ impl Roots {
         let (hip, version, version_file) = named.find_hip()?;
         let release = flagset::release_for((version.major, version.minor)).ok_or_else(|| {
             let (place, oldest) = (hip.value.display(), builtin::RELEASES[0].name);
-            let cause = format!("HIP {} in {place} is older than {oldest}, the first release with a table", version.numbers());
+            let cause =
+                format!("HIP {} in {place} is older than {oldest}, the first release with a table", version.numbers());
             Error::new(cause, format!("set ROCM_PATH to ROCm {oldest} or later"))
         })?;
         let rocm = match named.rocm {
@@ -240,9 +243,12 @@ fn usual_places() -> impl Iterator<Item = Place> {
 
 /// An environment, then the ROCm wheels installed in it.
 fn with_wheels(environment: Place) -> Vec<Place> {
-    let pythons = fs::entries(&environment.value.join("lib")).into_iter().filter(|lib| fs::name(lib).starts_with("python"));
-    let wheels = pythons.flat_map(|lib| ["_rocm_sdk_devel", "_rocm_sdk_core"].map(|name| lib.join("site-packages").join(name)));
-    let wheels = wheels.filter(|root| fs::is_dir(root)).map(|root| Chosen::found(root, "a ROCm wheel in the environment"));
+    let pythons =
+        fs::entries(&environment.value.join("lib")).into_iter().filter(|lib| fs::name(lib).starts_with("python"));
+    let wheels =
+        pythons.flat_map(|lib| ["_rocm_sdk_devel", "_rocm_sdk_core"].map(|name| lib.join("site-packages").join(name)));
+    let wheels =
+        wheels.filter(|root| fs::is_dir(root)).map(|root| Chosen::found(root, "a ROCm wheel in the environment"));
     [environment].into_iter().chain(wheels).collect()
 }
 

@@ -44,9 +44,13 @@ pub fn unpack(words: &[Word], scratch: &Path) -> Result<Vec<OsString>> {
         let path = Path::new(&word.text);
         let id = fs::id(path);
         if !remainders.contains_key(&id) {
-            let remainder = extract(path, &scratch.join(remainders.len().to_string()), &mut arguments).map_err(|error| {
-                Error::new(format!("cannot unpack {}: {error}", path.display()), "rebuild it, and check that TMPDIR has room")
-            })?;
+            let remainder =
+                extract(path, &scratch.join(remainders.len().to_string()), &mut arguments).map_err(|error| {
+                    Error::new(
+                        format!("cannot unpack {}: {error}", path.display()),
+                        "rebuild it, and check that TMPDIR has room",
+                    )
+                })?;
             remainders.insert(id, remainder);
         }
         arguments.extend(remainders[&id].clone());

@@ -106,7 +106,8 @@ impl Launcher {
         let words = [directory.as_os_str()].into_iter().chain(arguments.iter().map(OsString::as_os_str));
         text::stable_hash(words.map(|word| {
             let word = word.as_bytes();
-            memchr::memmem::find(word, base).map_or(word.to_vec(), |at| [&word[..at], &word[at + base.len()..]].concat())
+            memchr::memmem::find(word, base)
+                .map_or(word.to_vec(), |at| [&word[..at], &word[at + base.len()..]].concat())
         }))
     }
 
@@ -116,7 +117,9 @@ impl Launcher {
             return None;
         }
         env::text(variable).or_else(|| {
-            let config = self.ccache_config.get_or_init(|| process::answer(&self.program, ["--show-config"]).unwrap_or_default());
+            let config = self
+                .ccache_config
+                .get_or_init(|| process::answer(&self.program, ["--show-config"]).unwrap_or_default());
             let lead = format!(") {key} = ");
             let value = config.lines().find_map(|line| Some(line.split_once(&lead)?.1.trim()))?;
             (!value.is_empty()).then(|| value.to_owned())

@@ -29,7 +29,8 @@ pub fn of(install: &Install, plan: &Plan) -> Vec<PathBuf> {
 /// Also adds what the files say to `words`, since they can name device libraries and further files.
 pub fn config_files(install: &Install, words: &mut Vec<OsString>) -> Vec<PathBuf> {
     let programs = install.clang.iter().cloned().chain(install.clang_behind());
-    let mut directories: Vec<_> = programs.flat_map(|path| [fs::resolved(&path), path]).map(|path| path.with_file_name("")).collect();
+    let mut directories: Vec<_> =
+        programs.flat_map(|path| [fs::resolved(&path), path]).map(|path| path.with_file_name("")).collect();
     directories.push(SYSTEM_CONFIGS.into());
     directories.extend(values(words, &["--config-system-dir=", "--config-user-dir="]));
 
@@ -40,7 +41,8 @@ pub fn config_files(install: &Install, words: &mut Vec<OsString>) -> Vec<PathBuf
     let mut next = 0;
     while let Some(file) = files.get(next).cloned() {
         next += 1;
-        let Some(Ok(contents)) = (fs::is_file(&file) && read.insert(fs::id(&file))).then(|| fs::read_text(&file)) else {
+        let Some(Ok(contents)) = (fs::is_file(&file) && read.insert(fs::id(&file))).then(|| fs::read_text(&file))
+        else {
             continue;
         };
         let directory = file.with_file_name("");
@@ -57,7 +59,8 @@ pub fn bitcode(install: &Install, words: &[OsString]) -> Vec<PathBuf> {
     let mut directories = values(words, &["--hip-device-lib-path=", "--rocm-device-lib-path="]);
     directories.extend(env::path_list("HIP_DEVICE_LIB_PATH"));
     directories.extend(install.device_libs().map(|libs| libs.directory.clone()));
-    let resources = install.resource_dir().into_iter().flat_map(|directory| [directory.to_owned(), directory.join("lib")]);
+    let resources =
+        install.resource_dir().into_iter().flat_map(|directory| [directory.to_owned(), directory.join("lib")]);
     let roots = values(words, &["--rocm-path="]).into_iter().chain([install.roots.rocm.value.clone()]).chain(resources);
     directories.extend(roots.map(|root| root.join("amdgcn/bitcode")));
 
@@ -65,13 +68,17 @@ pub fn bitcode(install: &Install, words: &[OsString]) -> Vec<PathBuf> {
     directories.retain(|directory| seen.insert(fs::id(directory)));
     let named = words.iter().map(PathBuf::from).chain(values(words, &["--hip-device-lib=", "--gpu-instrument-lib="]));
     let output = words.windows(2).rfind(|pair| pair[0] == "-o").map(|pair| Path::new(&pair[1]));
-    let named = named.filter(|path| path.extension().is_some_and(|found| found == "bc") && Some(path.as_path()) != output);
+    let named =
+        named.filter(|path| path.extension().is_some_and(|found| found == "bc") && Some(path.as_path()) != output);
     directories.iter().flat_map(|directory| with_extension(directory, "bc")).chain(named).collect()
 }
 
 fn values(words: &[OsString], options: &[&str]) -> Vec<PathBuf> {
     let value = |word: &OsString| {
-        options.iter().find_map(|option| word.as_bytes().strip_prefix(option.as_bytes())).map(|path| OsStr::from_bytes(path).into())
+        options
+            .iter()
+            .find_map(|option| word.as_bytes().strip_prefix(option.as_bytes()))
+            .map(|path| OsStr::from_bytes(path).into())
     };
     words.iter().filter_map(value).collect()
 }

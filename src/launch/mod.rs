@@ -49,7 +49,10 @@ pub fn run(session: &Session, command: &Command) -> Result<i32> {
 
     let signals = HeldSignals::hold();
     let scratch = write::scratch_directory().map_err(|error| {
-        Error::new(format!("cannot make a temporary directory: {error}"), "set TMPDIR to a directory that you can write")
+        Error::new(
+            format!("cannot make a temporary directory: {error}"),
+            "set TMPDIR to a directory that you can write",
+        )
     })?;
     let arguments = archives::unpack(&command.plan.words, scratch.path())?;
     let words: Vec<_> = [compiler.as_os_str()].into_iter().chain(arguments.iter().map(OsString::as_os_str)).collect();
@@ -59,7 +62,7 @@ pub fn run(session: &Session, command: &Command) -> Result<i32> {
     Ok(process::end_like(status.map_err(|error| cannot_run(compiler, &error))?))
 }
 
-fn exec_compiler(words: &[&OsStr], platform: Platform) -> Error {
+pub fn exec_compiler(words: &[&OsStr], platform: Platform) -> Error {
     let mut error = process::exec(words.iter().copied());
     if error.kind() == ErrorKind::ArgumentListTooLong && platform == Platform::Amd {
         error = match in_response_files(&words[1..]) {

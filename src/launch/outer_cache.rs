@@ -33,14 +33,17 @@ pub fn warning(session: &Session, command: &Command, line: &CommandLine) -> Opti
     let remedy = format!("take {cache} off the command and set HIP_CLANG_LAUNCHER={cache}");
 
     let demoted = plan.shape.inputs.iter().find(|input| {
-        input.declared && input.language == Language::Cxx && Language::by_default(line.words[input.index].as_bytes()) == Language::Hip
+        input.declared
+            && input.language == Language::Cxx
+            && Language::by_default(line.words[input.index].as_bytes()) == Language::Hip
     });
     if let Some(input) = demoted.filter(|_| engine == Engine::Sccache && session.settings.cxx_as_hip) {
         let source = line.words[input.index].display();
         return Some(format!("{cache} runs hipcc and has {source} compiled as plain C++, with no GPU code; {remedy}"));
     }
 
-    let mut unseen: Vec<String> = STEERING.iter().filter(|name| env::var(name).is_some()).map(|&name| name.into()).collect();
+    let mut unseen: Vec<String> =
+        STEERING.iter().filter(|name| env::var(name).is_some()).map(|&name| name.into()).collect();
     if let Some(targets) = plan.targets.as_ref().filter(|targets| !matches!(targets.source, Source::Option(_))) {
         unseen.push(format!("the GPU targets from {}", targets.source));
     }
@@ -57,6 +60,9 @@ pub fn warning(session: &Session, command: &Command, line: &CommandLine) -> Opti
         unseen.extend(matches!(source, Source::Variable(_)).then(|| source.to_string()));
     }
     (!unseen.is_empty()).then(|| {
-        format!("{cache} runs hipcc and cannot see {}, so a change there gives a stale object; {remedy}", unseen.join(", "))
+        format!(
+            "{cache} runs hipcc and cannot see {}, so a change there gives a stale object; {remedy}",
+            unseen.join(", ")
+        )
     })
 }

@@ -6,9 +6,12 @@ use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-pub use std::fs::{copy, create_dir_all, remove_dir, remove_dir_all, rename};
+pub use std::fs::{copy, create_dir_all, hard_link, remove_dir, rename};
 pub use std::os::unix::fs::symlink;
 pub use tempfile::TempDir;
+
+/// How the name of each temporary file and directory starts.
+pub const TEMPORARY_NAME: &str = ".hipshim-tmp-";
 
 /// Writes a file in a directory of our own.
 pub fn file(path: &Path, bytes: impl AsRef<[u8]>) -> io::Result<()> {
@@ -38,14 +41,14 @@ pub fn scratch_directory() -> io::Result<TempDir> {
     builder(0o700).tempdir()
 }
 
-/// A directory that can be renamed to `destination`, and is removed when dropped.
-pub fn staging_directory(destination: &Path) -> io::Result<TempDir> {
-    builder(0o777).tempdir_in(directory_of(destination))
+/// A private directory whose contents can be renamed into `parent`, removed when dropped.
+pub fn staging_directory(parent: &Path) -> io::Result<TempDir> {
+    builder(0o700).tempdir_in(parent)
 }
 
 fn builder(mode: u32) -> tempfile::Builder<'static, 'static> {
     let mut builder = tempfile::Builder::new();
-    builder.prefix(".hipshim-").permissions(Permissions::from_mode(mode));
+    builder.prefix(TEMPORARY_NAME).permissions(Permissions::from_mode(mode));
     builder
 }
 

@@ -16,7 +16,10 @@ const TO_LINKER: &str = "-Xlinker";
 impl<'a> Draft<'a, '_> {
     pub(super) fn open_gpu_archives(&mut self) -> Result<()> {
         let Self { planner, user, .. } = *self;
-        if !planner.table.is_on(Switch::UnpacksArchives) || planner.platform != Platform::Amd || self.shape.mode != Mode::Link {
+        if !planner.table.is_on(Switch::UnpacksArchives)
+            || planner.platform != Platform::Amd
+            || self.shape.mode != Mode::Link
+        {
             return Ok(());
         }
         let is_gpu_archive = |word: &OsStr| is_archive_name(word) && planner.machine.is_gpu_archive(Path::new(word));
@@ -54,10 +57,14 @@ impl<'a> Draft<'a, '_> {
         let inputs = &self.shape.inputs;
         let next = inputs.partition_point(|input| input.index < position);
         let declared = self.user.all(&[Meaning::Language]).take_while(|item| item.index < position).last();
-        let restore = match (declared, next.checked_sub(1).map(|previous| inputs[previous].language), inputs.get(next)) {
-            (Some(item), _, Some(_)) => {
-                self.user.words(item).iter().map(|text| Word { text: text.clone(), origin: Origin::Rewritten }).collect()
-            }
+        let restore = match (declared, next.checked_sub(1).map(|previous| inputs[previous].language), inputs.get(next))
+        {
+            (Some(item), _, Some(_)) => self
+                .user
+                .words(item)
+                .iter()
+                .map(|text| Word { text: text.clone(), origin: Origin::Rewritten })
+                .collect(),
             (None, Some(Language::Hip), Some(next)) if next.language == Language::Hip => self.flags_of(BeforeHipInput),
             (None, Some(Language::C), Some(next)) if next.language == Language::C => self.flags_of(BeforeCInput),
             (None, Some(Language::Hip | Language::C), _) | (Some(_), _, None) => Vec::new(),

@@ -50,7 +50,8 @@ impl<'a> Edits<'a> {
     fn write(&mut self, words: &[OsString], range: Range<usize>, origin: Origin<'a>, out: &mut Vec<Word<'a>>) {
         for index in range {
             let own = || Word { text: words[index].clone(), origin };
-            let Some(edit) = self.0.first_entry().filter(|entry| *entry.key() == index).map(|entry| entry.remove()) else {
+            let Some(edit) = self.0.first_entry().filter(|entry| *entry.key() == index).map(|entry| entry.remove())
+            else {
                 out.push(own());
                 continue;
             };
@@ -60,7 +61,13 @@ impl<'a> Edits<'a> {
 }
 
 impl<'a> Draft<'a, '_> {
-    pub(super) fn emit(&mut self, line: &CommandLine, mut edits: Edits<'a>, origin: Origin<'a>, out: &mut Vec<Word<'a>>) {
+    pub(super) fn emit(
+        &mut self,
+        line: &CommandLine,
+        mut edits: Edits<'a>,
+        origin: Origin<'a>,
+        out: &mut Vec<Word<'a>>,
+    ) {
         let mut written = 0;
         for file in &line.files {
             edits.write(&line.words, written..file.words.start, origin, out);

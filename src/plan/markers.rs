@@ -20,7 +20,8 @@ impl<'a> Draft<'a, '_> {
     /// A marker holds until the next. It is cancelled right after the last input that needs it, so that
     /// a response file of objects further on stays as it is.
     fn mark_for_clang(&mut self, tail: &[Word]) {
-        let [hip, c, reset] = [Block::BeforeHipInput, Block::BeforeCInput, Block::BeforeOtherInput].map(|b| self.flags_of(b));
+        let [hip, c, reset] =
+            [Block::BeforeHipInput, Block::BeforeCInput, Block::BeforeOtherInput].map(|b| self.flags_of(b));
         let mut in_force: Option<&Input> = None;
         for input in self.shape.inputs.iter().take_while(|input| !input.declared) {
             let marker = match input.language {
@@ -49,8 +50,10 @@ impl<'a> Draft<'a, '_> {
     /// nvcc applies its one marker to every input.
     fn mark_for_nvcc(&mut self) -> Result<()> {
         let name = |input: &Input| &self.user.line.words[input.index];
-        let needs_marker = |input: &&Input| input.language == Language::Hip && !name(input).as_bytes().ends_with(b".cu");
-        let Some(&first) = self.shape.inputs.iter().find(needs_marker).filter(|_| !self.user.has(Meaning::Language)) else {
+        let needs_marker =
+            |input: &&Input| input.language == Language::Hip && !name(input).as_bytes().ends_with(b".cu");
+        let Some(&first) = self.shape.inputs.iter().find(needs_marker).filter(|_| !self.user.has(Meaning::Language))
+        else {
             return Ok(());
         };
         if let Some(other) = self.shape.inputs.iter().find(|input| input.language != Language::Hip) {

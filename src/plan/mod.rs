@@ -3,6 +3,8 @@
 
 mod archives;
 mod edits;
+#[cfg(any(test, fuzzing))]
+pub mod fixture;
 mod markers;
 mod rewrites;
 mod rules;
@@ -53,6 +55,17 @@ pub enum Origin<'a> {
     GpuArchive,
     Rule(&'a Rule),
     Variable(&'static str),
+}
+
+impl Origin<'_> {
+    /// Whether two words were added by one rule or one variable.
+    pub fn is_same_addition(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Rule(one), Self::Rule(other)) => one.name == other.name,
+            (Self::Variable(one), Self::Variable(other)) => one == other,
+            _ => false,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -126,7 +139,9 @@ impl<'a> Planner<'a> {
         let link_append = appended(LINK_APPEND, &self.settings.link_append)?;
         let [user, compile_append, link_append] =
             [line, &compile_append, &link_append].map(|line| Invocation::new(line, self.platform));
-        for (invocation, place) in [(&user, "the command"), (&compile_append, COMPILE_APPEND), (&link_append, LINK_APPEND)] {
+        for (invocation, place) in
+            [(&user, "the command"), (&compile_append, COMPILE_APPEND), (&link_append, LINK_APPEND)]
+        {
             check_readable(invocation, place)?;
         }
         let mut draft = Draft {
@@ -149,14 +164,18 @@ impl<'a> Planner<'a> {
     }
 
     fn appended(self, variable: &str, value: &OsStr) -> Result<CommandLine> {
-        let unclosed = || Error::new(format!("{variable} has a quote that is not closed"), "close it, or escape it with \\");
+        let unclosed =
+            || Error::new(format!("{variable} has a quote that is not closed"), "close it, or escape it with \\");
         self.machine.response_files(text::split_shell_words(value.as_bytes()).ok_or_else(unclosed)?)
     }
 }
 
 fn check_readable(invocation: &Invocation, place: &str) -> Result<()> {
     if let Some(option) = invocation.unfinished {
-        return Err(Error::new(format!("{} ends {place}, but needs a value", option.display()), "put the value after it"));
+        return Err(Error::new(
+            format!("{} ends {place}, but needs a value", option.display()),
+            "put the value after it",
+        ));
     }
     if invocation.has(Meaning::WindowsQuoting) && !invocation.line.files.is_empty() {
         return Err(Error::new("--rsp-quoting=windows is not supported", "write the response file with POSIX quoting"));

@@ -67,13 +67,17 @@ impl<'a, 'line> Draft<'a, 'line> {
     fn applies(&self, rule: &Rule) -> bool {
         // What the arguments can settle is settled first, to spare the file system.
         let agree = |answer: &dyn Fn(Fact) -> Option<bool>| {
-            rule.when.iter().all(|&fact| answer(fact) != Some(false)) && rule.unless.iter().all(|&fact| answer(fact) != Some(true))
+            rule.when.iter().all(|&fact| answer(fact) != Some(false))
+                && rule.unless.iter().all(|&fact| answer(fact) != Some(true))
         };
         let given = [self.user, self.compile_append, self.link_append];
         let in_command = [true, self.shape.c || self.shape.cxx, self.shape.links];
         agree(&|fact| self.known(fact))
             && agree(&|fact| self.known(fact).or_else(|| Some(self.planner.machine.holds(fact))))
-            && given.iter().zip(in_command).all(|(words, used)| !used || words.matching(rule.unless_given).next().is_none())
+            && given
+                .iter()
+                .zip(in_command)
+                .all(|(words, used)| !used || words.matching(rule.unless_given).next().is_none())
     }
 
     /// A fact of the command or the settings; `None` for a fact of the machine.
@@ -105,13 +109,15 @@ impl<'a, 'line> Draft<'a, 'line> {
 
     /// A rule's flags; `None` if a placeholder in them has no value.
     pub(super) fn expand(&mut self, rule: &'a Rule, trigger: Option<Trigger>) -> Option<Vec<Word<'a>>> {
-        let per_target = rule.flags.iter().any(|flag| pieces(flag).any(|piece| piece == Piece::Hole(Placeholder::Target)));
+        let per_target = rule.passes_targets();
         let targets = match per_target {
             true => self.targets.for_rules.iter().map(|target| Some(target.as_os_str())).collect(),
             false => vec![None],
         };
         let texts = targets.into_iter().flat_map(|target| rule.flags.iter().map(move |flag| (flag, target)));
-        let word = |(flag, target): (&&str, _)| Some(Word { text: self.fill(flag, trigger, target)?, origin: Origin::Rule(rule) });
+        let word = |(flag, target): (&&str, _)| {
+            Some(Word { text: self.fill(flag, trigger, target)?, origin: Origin::Rule(rule) })
+        };
         let words = texts.map(word).collect::<Option<Vec<_>>>()?;
         self.targets_placed |= per_target;
         Some(words)

@@ -55,7 +55,10 @@ impl Shape {
             Mode::Preprocess
         } else if user.has(Meaning::Check) {
             Mode::Check
-        } else if user.has(Meaning::Compile) || only_headers || on_amd && (user.has(Meaning::Genco) || device_only && hip) {
+        } else if user.has(Meaning::Compile)
+            || only_headers
+            || on_amd && (user.has(Meaning::Genco) || device_only && hip)
+        {
             Mode::Compile
         } else {
             Mode::Link
@@ -78,7 +81,11 @@ impl Shape {
             device_only,
             opt_zero: user.last_value(Meaning::Optimise).is_some_and(|level| level == "0"),
             dry_run,
-            launched: planner.settings.launcher.is_some() && on_amd && mode == Mode::Compile && !dry_run && asked.is_none(),
+            launched: planner.settings.launcher.is_some()
+                && on_amd
+                && mode == Mode::Compile
+                && !dry_run
+                && asked.is_none(),
             result_on_stdout: mode == Mode::Query
                 || output.map_or(mode == Mode::Preprocess, |path| matches!(path.as_bytes(), b"-" | b"/dev/stdout")),
             inputs,

@@ -142,9 +142,11 @@ impl<'a> Draft<'a, '_> {
     ) -> Result<()> {
         let names = self.names_in(invocation, item)?;
         let (given, value) = (invocation.word(item), invocation.value(item));
-        let clang_knows_it = item.meaning == Meaning::CudaTarget || given.as_bytes().starts_with(OFFLOAD_ARCH.as_bytes());
+        let clang_knows_it =
+            item.meaning == Meaning::CudaTarget || given.as_bytes().starts_with(OFFLOAD_ARCH.as_bytes());
         if !clang_knows_it || names != [value] {
-            let words: Vec<_> = names.iter().map(|name| Word { text: text::concat(OFFLOAD_ARCH, name), origin }).collect();
+            let words: Vec<_> =
+                names.iter().map(|name| Word { text: text::concat(OFFLOAD_ARCH, name), origin }).collect();
             self.changes.push(Change::new(invocation.words(item), &words, "one plain option for each target"));
             edits.replace(item, words);
         }
@@ -161,7 +163,10 @@ fn listed_in(invocation: &Invocation, item: &Item) -> Result<Vec<OsString>> {
     let names: Vec<_> = text::list_items(invocation.value(item).as_bytes()).map(text::word).collect();
     if names.is_empty() {
         let cause = format!("{} names no GPU", invocation.word(item).display());
-        return Err(Error::new(cause, "add a target such as gfx90a, or leave the option out to use this machine's GPU"));
+        return Err(Error::new(
+            cause,
+            "add a target such as gfx90a, or leave the option out to use this machine's GPU",
+        ));
     }
     Ok(names)
 }

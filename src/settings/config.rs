@@ -46,18 +46,20 @@ pub struct Config {
 }
 
 impl Config {
-    /// The file that `HIPSHIM_CONFIG` names, else the executable's own. Never the working directory's.
-    pub fn find() -> Result<Self> {
+    /// The file that `HIPSHIM_CONFIG` names, else the program's own. Never the working directory's.
+    pub fn find(program: Option<&Path>) -> Result<Self> {
         if let Some(path) = env::path("HIPSHIM_CONFIG") {
-            return Self::read(&path).map_err(|error| Error::new(format!("HIPSHIM_CONFIG: {}", error.cause), error.remedy));
+            return Self::read(&path)
+                .map_err(|error| Error::new(format!("HIPSHIM_CONFIG: {}", error.cause), error.remedy));
         }
-        let own = env::executable().and_then(|program| Some(program.parent()?.parent()?.join(LOCATION)));
+        let own = program.and_then(|program| Some(program.parent()?.parent()?.join(LOCATION)));
         own.filter(|path| fs::exists(path)).map_or_else(|| Ok(Self::default()), |path| Self::read(&path))
     }
 
     pub fn read(path: &Path) -> Result<Self> {
         let text = site::read_toml(path, "read the config file")?;
-        let locate = |problem| site::located(path, &text, problem, "correct that line; docs/settings.md lists the keys");
+        let locate =
+            |problem| site::located(path, &text, problem, "correct that line; docs/settings.md lists the keys");
         let table = DeTable::parse(&text).map_err(|error| locate(error.into()))?;
         let mut values = BTreeMap::new();
         for (written, value) in table.get_ref() {
@@ -67,7 +69,10 @@ impl Config {
                 return Err(refuse(format!("unknown key `{}`, expected one of {valid}", written.get_ref())));
             };
             let text = as_text(value, kind).filter(|text| !text.contains('\0')).ok_or_else(|| {
-                refuse(format!("`{key}` must be a quoted string{}", if kind == Type::List { " or a list of them" } else { "" }))
+                refuse(format!(
+                    "`{key}` must be a quoted string{}",
+                    if kind == Type::List { " or a list of them" } else { "" }
+                ))
             })?;
             let is_path = kind == Type::Directory || kind == Type::NameOrPath && site::is_path(text.as_ref());
             if !text.is_empty() {

@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use crate::error::{Error, Result};
-use crate::flagset::{self, File, Platform, site::Flagset};
+use crate::flagset::{self, File, Layers, Platform, Table, site::Flagset};
 use crate::os::env;
 use crate::text;
 use config::Config;
@@ -56,14 +56,13 @@ pub struct Settings {
 
 impl Settings {
     pub fn load() -> Result<Self> {
-        Self::from(env::var, Config::find()?)
+        Self::from(variable, Config::find(env::executable().as_deref())?)
     }
 
-    pub fn from(variable: impl Fn(&'static str) -> Option<OsString>, config: Config) -> Result<Self> {
-        let setting = |name, key| {
-            let from_variable = variable(name).map(|value| Chosen { value, source: Source::Variable(name) });
-            from_variable.or_else(|| config.get(key))
-        };
+    /// `given` looks a setting up by the name of its variable.
+    pub fn from(given: impl Fn(&'static str) -> Option<Chosen<OsString>>, config: Config) -> Result<Self> {
+        let setting = |name, key| given(name).or_else(|| config.get(key));
+        let variable = |name| given(name).map(|setting| setting.value);
         let path = |name, key| setting(name, key).map(|setting| setting.map(PathBuf::from));
 
         let default_profile = || Chosen::found(DEFAULT_PROFILE.into(), "the default");
@@ -100,6 +99,22 @@ impl Settings {
             config_file: config.path,
         })
     }
+
+    /// The installation's table with the pin, the profile, the site's files and the disabled rules applied.
+    pub fn table(&self, installation: Layers) -> Table {
+        let mut table = Table::new(Layers {
+            pinned: self.flagset.pinned.unwrap_or(installation.installed),
+            profile: self.profile.value.name,
+            site: &self.flagset.files,
+            ..installation
+        });
+        table.rules.retain(|rule| !self.disabled.contains(&rule.name));
+        table
+    }
+}
+
+pub fn variable(name: &'static str) -> Option<Chosen<OsString>> {
+    env::var(name).map(|value| Chosen { value, source: Source::Variable(name) })
 }
 
 fn rules_named(list: &OsStr, flagset: &Flagset) -> Result<Vec<&'static str>> {
@@ -108,7 +123,10 @@ fn rules_named(list: &OsStr, flagset: &Flagset) -> Result<Vec<&'static str>> {
         let found = known().find(|rule| rule.name.as_bytes().eq_ignore_ascii_case(name));
         found.map(|rule| rule.name).ok_or_else(|| {
             let valid = Vec::from_iter(known().map(|rule| rule.name).collect::<std::collections::BTreeSet<_>>());
-            Error::new(format!("there is no rule `{}`", name.escape_ascii()), format!("use one of {}", valid.join(", ")))
+            Error::new(
+                format!("there is no rule `{}`", name.escape_ascii()),
+                format!("use one of {}", valid.join(", ")),
+            )
         })
     };
     text::list_items(list.as_bytes()).map(rule_named).collect()

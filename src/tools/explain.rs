@@ -64,14 +64,20 @@ pub fn print(session: &Session, command: &Command) -> Result<()> {
     }
     page.table(&chosen);
 
-    let added: Vec<_> = plan.words.chunk_by(same_origin).filter_map(added_row).collect();
+    let added: Vec<_> =
+        plan.words.chunk_by(|one, next| one.origin.is_same_addition(next.origin)).filter_map(added_row).collect();
     let changed = plan.changes.iter().map(|change| {
-        let result = if change.to.is_empty() { "dropped".into() } else { format!("became {}", text::shown(&change.to)) };
+        let result =
+            if change.to.is_empty() { "dropped".into() } else { format!("became {}", text::shown(&change.to)) };
         row(REMOVED, [&text::shown(&change.from), &result, change.why])
     });
     let inlined = plan.inlined.iter().map(|(file, why)| row(REMOVED, [&text::shown([file]), "became its words", why]));
     let warnings = plan.warnings.iter().map(|warning| row(NOTICE, [warning]));
-    let sections = [("Added", added), ("Rewritten or dropped", changed.chain(inlined).collect()), ("Warnings", warnings.collect())];
+    let sections = [
+        ("Added", added),
+        ("Rewritten or dropped", changed.chain(inlined).collect()),
+        ("Warnings", warnings.collect()),
+    ];
     for (title, rows) in sections.iter().filter(|(_, rows)| !rows.is_empty()) {
         page.heading(title);
         page.table(rows);
@@ -96,11 +102,14 @@ pub fn installation_rows(session: &Session) -> Vec<Row> {
         row(PLAIN, ["HIP version", &roots.version.to_string(), &roots.version_file.display().to_string()]),
         row(PLAIN, ["layout", install.layout.description(), "the root's directories"]),
         row(PLAIN, ["platform", install.platform.value.name(), &install.platform.source.to_string()]),
-        row(PLAIN, [
-            "flagset",
-            &format!("{} ({evidence})", flagset.name),
-            if settings.flagset.pinned.is_some() { &pin } else { "the installed release" },
-        ]),
+        row(
+            PLAIN,
+            [
+                "flagset",
+                &format!("{} ({evidence})", flagset.name),
+                if settings.flagset.pinned.is_some() { &pin } else { "the installed release" },
+            ],
+        ),
     ];
     rows.extend(settings.flagset.files.iter().map(|file| row(PLAIN, ["site flagset", file.name, &pin])));
     rows.push(row(PLAIN, ["profile", settings.profile.value.name, &settings.profile.source.to_string()]));
@@ -108,14 +117,6 @@ pub fn installation_rows(session: &Session) -> Vec<Row> {
         rows.push(row(PLAIN, ["disabled", &settings.disabled.join(", "), "HIPSHIM_DISABLE or the config file"]));
     }
     rows
-}
-
-fn same_origin(one: &Word, next: &Word) -> bool {
-    match (one.origin, next.origin) {
-        (Origin::Rule(one), Origin::Rule(next)) => one.name == next.name,
-        (Origin::Variable(one), Origin::Variable(next)) => one == next,
-        _ => false,
-    }
 }
 
 fn added_row(words: &[Word]) -> Option<Row> {
@@ -130,7 +131,10 @@ fn added_row(words: &[Word]) -> Option<Row> {
 fn to_json(session: &Session, command: &Command) -> Value {
     let (install, plan) = (&session.install, &command.plan);
     let path = |path: &Chosen<std::path::PathBuf>| json!({"path": path.value.to_string_lossy(), "source": path.source.to_string()});
-    let changes = plan.changes.iter().map(|change| json!({"from": strings(&change.from), "to": strings(&change.to), "why": change.why}));
+    let changes = plan
+        .changes
+        .iter()
+        .map(|change| json!({"from": strings(&change.from), "to": strings(&change.to), "why": change.why}));
     let inlined = plan.inlined.iter().map(|(file, why)| json!({"file": file.to_string_lossy(), "why": why}));
     json!({
         "command": strings(command.words()),
@@ -159,7 +163,9 @@ fn word_json(word: &Word) -> Value {
         Origin::Rewritten => json!({"text": text, "origin": "rewritten"}),
         Origin::GpuArchive => json!({"text": text, "origin": "archive"}),
         Origin::Variable(name) => json!({"text": text, "origin": "variable", "variable": name}),
-        Origin::Rule(rule) => json!({"text": text, "origin": "rule", "rule": rule.name, "release": rule.file, "why": rule.why}),
+        Origin::Rule(rule) => {
+            json!({"text": text, "origin": "rule", "rule": rule.name, "release": rule.file, "why": rule.why})
+        }
     };
     if word.text.to_str().is_none() {
         entry["bytes"] = word.text.as_bytes().into();

@@ -1,18 +1,33 @@
 //! `hipshim`: the commands for people.
 
+mod compare;
+mod compdb;
+mod doctor;
 pub mod explain;
+mod flagsets;
+mod manual;
+mod pack;
+mod prefix;
+mod reference;
 mod terminal;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 
 use clap::{Parser, Subcommand};
 
-use crate::error::Result;
-use crate::os::output;
+use crate::error::{Error, Result};
+use crate::os::{fs, output};
+
+const EXAMPLES: &str = "Examples:
+  hipshim doctor
+  hipshim explain -- --offload-arch=gfx90a -c kernel.cpp
+  hipshim flagsets diff 6.1 6.2
+  hipshim prefix ~/rocm-shim";
 
 /// Explain, check and set up hipshim's hipcc
 #[derive(Parser)]
-#[command(name = "hipshim", version)]
+#[command(name = "hipshim", version, after_help = EXAMPLES)]
 struct Interface {
     #[command(subcommand)]
     tool: Tool,
@@ -21,7 +36,60 @@ struct Interface {
 #[derive(Subcommand)]
 enum Tool {
     /// Show the command that hipcc would run, and the reason for each flag
+    #[command(after_help = "Examples:
+  hipshim explain -- --offload-arch=gfx90a -c kernel.cpp
+  hipshim explain --command -- -c kernel.cpp > build-without-hipcc.sh")]
     Explain(explain::Options),
+
+    /// Ask the compiler what differs between a build through hipcc and one without it
+    #[command(after_help = "Example:\n  hipshim compare -- --offload-arch=gfx90a -c kernel.cpp")]
+    Compare(compare::Options),
+
+    /// Rewrite the hipcc entries of a compile_commands.json for clangd and clang-tidy
+    #[command(after_help = "Examples:
+  hipshim compdb build/compile_commands.json -o compile_commands.json
+  hipshim compdb compile_commands.json")]
+    Compdb(compdb::Options),
+
+    /// Check the installation, and compile a test kernel
+    #[command(after_help = "Example:\n  ROCM_PATH=/opt/rocm-6.2.4 hipshim doctor")]
+    Doctor,
+
+    /// List, show, compare and check the flag tables
+    #[command(
+        subcommand,
+        after_help = "Examples:
+  hipshim flagsets show 6.2
+  hipshim flagsets diff 6.1 7.0
+  hipshim flagsets check site.toml"
+    )]
+    Flagsets(flagsets::Action),
+
+    /// Make a directory that looks like the ROCm root, but has hipshim's hipcc
+    #[command(after_help = "Example:
+  hipshim prefix ~/rocm-shim --targets gfx90a --launcher ccache
+  . ~/rocm-shim/activate.sh")]
+    Prefix(prefix::Options),
+
+    /// Pack the compiler for sccache-dist, and print the client's configuration
+    #[command(after_help = "Example:\n  hipshim pack-toolchain ~/hip-toolchain.tar.gz >> ~/.config/sccache/config")]
+    PackToolchain(pack::Options),
+
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  hipshim completions bash > ~/.local/share/bash-completion/completions/hipshim")]
+    Completions {
+        shell: clap_complete::Shell,
+        /// The program to complete
+        #[arg(long, default_value = "hipshim", value_parser = ["hipshim", "hipconfig"])]
+        program: String,
+    },
+
+    /// Write the man pages
+    #[command(after_help = "Example:\n  hipshim man ~/.local/share/man/man1")]
+    Man {
+        /// Where to put them
+        directory: PathBuf,
+    },
 }
 
 pub fn run(arguments: Vec<OsString>) -> Result<i32> {
@@ -31,6 +99,14 @@ pub fn run(arguments: Vec<OsString>) -> Result<i32> {
     };
     match interface.tool {
         Tool::Explain(options) => explain::run(options)?,
+        Tool::Compare(options) => compare::run(options)?,
+        Tool::Compdb(options) => compdb::run(&options)?,
+        Tool::Doctor => return doctor::run(),
+        Tool::Flagsets(action) => flagsets::run(&action)?,
+        Tool::Prefix(options) => prefix::run(&options)?,
+        Tool::PackToolchain(options) => pack::run(options)?,
+        Tool::Completions { shell, program } => manual::print_completions(shell, &program)?,
+        Tool::Man { directory } => manual::write_pages(&directory)?,
     }
     Ok(0)
 }
@@ -43,4 +119,22 @@ pub fn show_usage(usage: &clap::Error) -> Result<i32> {
         output::styled(&usage.render().ansi().to_string())?;
     }
     Ok(usage.exit_code())
+}
+
+/// Tells our programs from AMD's by their contents, since AMD's must never be run.
+fn is_hipshims(program: &Path) -> bool {
+    let contents = fs::read(program, 1 << 30);
+    contents.is_ok_and(|file| {
+        file.bytes.starts_with(b"\x7fELF") && memchr::memmem::find(&file.bytes, b"HIPSHIM_PROFILE").is_some()
+    })
+}
+
+/// A word for a TOML file, which can hold only UTF-8.
+fn toml_text(word: &OsStr) -> Result<&str> {
+    word.to_str().ok_or_else(|| {
+        Error::new(
+            format!("{} is not UTF-8, so a TOML file cannot name it", word.display()),
+            "reach it through a link with a plain name",
+        )
+    })
 }

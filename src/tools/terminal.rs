@@ -48,7 +48,8 @@ impl Page {
             for (column, cell) in cells.iter().enumerate() {
                 let style = if column == 0 { *style } else { PLAIN };
                 let Some(&width) = widths.get(column) else {
-                    line += &format!("{style}{}{style:#}", wrap(&printable(cell), room).join(&format!("\n{:indent$}", "")));
+                    line +=
+                        &format!("{style}{}{style:#}", wrap(&printable(cell), room).join(&format!("\n{:indent$}", "")));
                     continue;
                 };
                 line += &format!("{style}{}{style:#}", printable(cell));

@@ -1,0 +1,59 @@
+//! A prefix's contents as data. No path in it leads through one of its links, so writing it out can never
+//! touch the installation.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crate::os::fs;
+
+pub enum Node {
+    Link(PathBuf),
+    Copy(PathBuf),
+    File(Vec<u8>),
+    /// A user's own file from the prefix as it was.
+    Kept(PathBuf),
+}
+
+/// Directories are implied by what is in them.
+#[derive(Default)]
+pub struct Tree(pub BTreeMap<PathBuf, Node>);
+
+impl Tree {
+    /// Puts a node in place of whatever is there.
+    pub fn set(&mut self, path: PathBuf, node: Node) {
+        self.open(path.parent().unwrap_or(&path));
+        self.0.retain(|other, _| !other.starts_with(&path));
+        self.0.insert(path, node);
+    }
+
+    /// Links to `target`, unless the place is taken. Two directories are merged, `depth` levels down.
+    pub fn offer(&mut self, path: PathBuf, target: &Path, depth: u32) {
+        self.open(path.parent().unwrap_or(&path));
+        let is_taken = self.0.range(path.clone()..).next().is_some_and(|(other, _)| other.starts_with(&path));
+        let can_merge = depth > 0
+            && fs::is_dir(target)
+            && match self.0.get(&path) {
+                Some(Node::Link(other)) => fs::is_dir(other) && !fs::same_file(other, target),
+                other => other.is_none(),
+            };
+        if !is_taken && fs::exists(target) {
+            self.0.insert(path, Node::Link(std::path::absolute(target).unwrap_or(target.into())));
+        } else if can_merge {
+            for entry in fs::entries(target) {
+                self.offer(path.join(entry.file_name().unwrap_or_default()), &entry, depth - 1);
+            }
+        }
+    }
+
+    /// Makes `directory` and those above it real, with a link for each thing in them.
+    pub fn open(&mut self, directory: &Path) {
+        for ancestor in directory.ancestors().collect::<Vec<_>>().into_iter().rev() {
+            if let Some(Node::Link(target)) = self.0.remove(ancestor) {
+                let links = fs::entries(&target).into_iter();
+                self.0.extend(
+                    links.map(|entry| (ancestor.join(entry.file_name().unwrap_or_default()), Node::Link(entry))),
+                );
+            }
+        }
+    }
+}
