@@ -10,7 +10,7 @@ use super::hidden_inputs;
 use crate::error::{Error, Result};
 use crate::install::Install;
 use crate::os::{env, fs, process};
-use crate::plan::Plan;
+use crate::plan::{Origin, Plan, Word};
 use crate::settings::Chosen;
 use crate::text;
 
@@ -51,8 +51,15 @@ impl Launcher {
         Ok(Self { program, engine, ccache_config: OnceCell::new() })
     }
 
-    /// Sets the engine's variables for this compile. False if the compile cannot be cached safely.
-    pub fn prepare(&self, install: &Install, plan: &Plan) -> bool {
+    /// Sets the engine's variables, and gives the compiler's arguments. `None` if the compile cannot be cached safely.
+    pub fn prepare<'a>(&self, install: &Install, plan: &'a Plan) -> Option<Vec<&'a OsStr>> {
+        self.reveal_inputs(install, plan).then(|| match self.engine {
+            Some(Engine::Sccache) => without_frontend_switches(&plan.words),
+            _ => plan.words.iter().map(|word| word.text.as_os_str()).collect(),
+        })
+    }
+
+    fn reveal_inputs(&self, install: &Install, plan: &Plan) -> bool {
         let Some(engine) = self.engine else { return true };
         let compresses = plan.words.iter().any(|word| word.text == "--offload-compress");
         let mut files = hidden_inputs::of(install, plan);
@@ -87,9 +94,7 @@ impl Launcher {
                     env::export("SCCACHE_DIRECT", Some("false".as_ref()));
                 }
                 if let Some(real) = behind {
-                    let mut buster = env::var("SCCACHE_C_CUSTOM_CACHE_BUSTER").unwrap_or_default();
-                    buster.push(stamps([&real]));
-                    env::export("SCCACHE_C_CUSTOM_CACHE_BUSTER", Some(&buster));
+                    add_to_sccache_key(&stamps([&real]));
                 }
                 files.is_empty() || export_list("SCCACHE_EXTRAFILES", env::var("SCCACHE_EXTRAFILES"), &files)
             }
@@ -131,6 +136,36 @@ impl Launcher {
         let mut numbers = banner.split_once("version ")?.1.split(|c: char| !c.is_ascii_digit()).map(str::parse);
         Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
     }
+}
+
+/// sccache caches no command with an `-Xclang` switch that it does not know, so a rule's go through clang's variable.
+fn without_frontend_switches<'a>(words: &'a [Word]) -> Vec<&'a OsStr> {
+    const EDITS: &str = "CCC_OVERRIDE_OPTIONS";
+    let is_switch = |text: &str| text.starts_with("-f") && text.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'-');
+    let (mut kept, mut edits) = (Vec::<&OsStr>::new(), String::new());
+    for word in words {
+        let follows_xclang =
+            matches!(word.origin, Origin::Rule(_)) && kept.last().is_some_and(|last| *last == "-Xclang");
+        match word.text.to_str().filter(|text| follows_xclang && is_switch(text) && env::var(EDITS).is_none()) {
+            Some(switch) => {
+                kept.pop();
+                // Each `^` puts one word first.
+                edits = format!(" ^{switch} ^-Xclang{edits}");
+            }
+            None => kept.push(&word.text),
+        }
+    }
+    if !edits.is_empty() {
+        add_to_sccache_key(&edits);
+        // `#` keeps clang from reporting the edits.
+        env::export(EDITS, Some(format!("#{edits}").as_ref()));
+    }
+    kept
+}
+
+fn add_to_sccache_key(text: &str) {
+    const VARIABLE: &str = "SCCACHE_C_CUSTOM_CACHE_BUSTER";
+    env::export(VARIABLE, Some(&text::concat(text, env::var(VARIABLE).unwrap_or_default())));
 }
 
 /// Adds files to the user's own list. False if a path has the list's separator in it.

@@ -35,8 +35,10 @@ pub fn run(session: &Session, command: &Command) -> Result<i32> {
     env::export(DEPTH, Some((depth + 1).to_string().as_ref()));
     log::debug!("running {}", text::shown(command.words_with_launcher()));
 
-    if let Some(launcher) = command.launcher.filter(|launcher| launcher.prepare(&session.install, &command.plan)) {
-        let error = process::exec(command.words_with_launcher());
+    if let Some(launcher) = command.launcher
+        && let Some(arguments) = launcher.prepare(&session.install, &command.plan)
+    {
+        let error = process::exec([launcher.program.as_os_str(), compiler.as_os_str()].into_iter().chain(arguments));
         // A command too long for the kernel can still run uncached.
         if error.kind() != ErrorKind::ArgumentListTooLong {
             return Err(cannot_run(&launcher.program, &error));

@@ -31,7 +31,9 @@ impl<'a> Draft<'a, '_> {
         for item in user.all(&[Meaning::Input, Meaning::LinkerInput]) {
             let (word, value) = (user.word(item), user.value(item));
             let mut words = if item.meaning == Meaning::Input || word == TO_LINKER {
-                if !is_archive_name(value) {
+                let inputs = &self.shape.inputs;
+                let input = inputs.binary_search_by_key(&item.index, |input| input.index);
+                if !is_archive_name(value) || input.is_ok_and(|at| inputs[at].language.is_source()) {
                     continue;
                 }
                 for_driver(value.to_owned())

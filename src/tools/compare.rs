@@ -101,7 +101,8 @@ fn jobs<'a>(compiler: &Path, words: impl Iterator<Item = &'a Word<'a>>, scratch:
     let output = process::output(compiler, arguments).map_err(Error::file("run", compiler))?;
     let report = String::from_utf8_lossy(&output.stderr);
     // Older clangs exit with 0 after -### even when they report an error.
-    let complaint = report.lines().find(|line| !line.starts_with(' ') && line.contains("error: "));
+    let complaint =
+        report.lines().filter(|line| !line.starts_with(' ')).find_map(|line| Some(line.split_once("error: ")?.1));
     if complaint.is_some() || !output.status.success() {
         let cause = format!("{} rejects the command: {}", compiler.display(), complaint.unwrap_or(report.trim()));
         return Err(Error::new(cause, "give arguments that build, from the directory that they build in"));

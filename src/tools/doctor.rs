@@ -150,6 +150,7 @@ impl Findings {
 
     fn test_compile(&mut self, session: &Session) -> Result<()> {
         let scratch = write::scratch_directory().map_err(Error::file("make a directory in", Path::new("TMPDIR")))?;
+        env::export("TMPDIR", Some(scratch.path().as_os_str()));
         let (source, program) = (scratch.path().join("doctor.hip"), scratch.path().join("doctor"));
         write::file(&source, KERNEL).map_err(Error::file("write", &source))?;
         let words: Vec<OsString> = vec![source.into(), "-o".into(), program.clone().into()];

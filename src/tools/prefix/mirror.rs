@@ -59,8 +59,11 @@ fn link_rocms_share(tree: &mut Tree, root: &Path, libraries: &Path) {
         ROCM_NAMES.iter().any(|start| name.strip_prefix("lib").unwrap_or(&name).starts_with(start))
     };
     let cmake = libraries.join("cmake");
-    let same = ["bin", "include", "share", "share/cmake"].map(Path::new).into_iter().chain([libraries, &cmake]);
-    for (from, to) in same.map(|directory| (directory, directory)).chain([(libraries, Path::new("lib"))]) {
+    let same =
+        ["bin", "include", "share", "share/cmake", "lib/cmake"].map(Path::new).into_iter().chain([libraries, &cmake]);
+    // Makefiles look only in lib, and the HIP language of CMake 3.25 only in lib/cmake.
+    let as_in_amds = [(libraries, Path::new("lib")), (&cmake, Path::new("lib/cmake"))];
+    for (from, to) in same.map(|directory| (directory, directory)).chain(as_in_amds) {
         for entry in fs::entries(&root.join(from)).into_iter().filter(is_rocms) {
             tree.offer(to.join(entry.file_name().unwrap_or_default()), &entry, 0);
         }

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.21)
+project(saxpy CXX)
+find_package(hip REQUIRED)
+add_executable(saxpy saxpy.cpp)
+target_link_libraries(saxpy PRIVATE hip::device)

@@ -1,0 +1,4 @@
+CXX = hipcc
+
+saxpy: saxpy.cpp
+	$(CXX) $(CXXFLAGS) $< -o $@

@@ -1,0 +1,2 @@
+project('saxpy', 'cpp')
+executable('saxpy', 'saxpy.cpp')

@@ -1,0 +1,60 @@
+# Sourced by the other scripts, which then run from the top of the checkout.
+# shellcheck shell=bash
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# Programs that Debian 12 does not package go here. The tests look in the same place.
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/hipshim-tests
+built=${CARGO_TARGET_DIR:-$PWD/target}/release
+
+# Debian 12's HIP, without AMD's hipcc.
+hip_packages=(clang-15 lld-15 llvm-15 clang-tools-15 libamdhip64-dev rocm-device-libs g++)
+export tools built hip_packages
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# Installs those of the named Debian packages that are missing, and says so first.
+need_packages() {
+  local package missing=()
+  for package; do
+    [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  echo "Installing with apt-get: ${missing[*]}"
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# need_python NAME REQUIREMENT...: a virtual environment under $tools.
+need_python() {
+  local environment=$tools/$1
+  shift
+  if [ ! -x "$environment/bin/pip" ]; then
+    need_packages python3-venv
+    python3 -m venv "$environment"
+  fi
+  "$environment/bin/pip" install --quiet --disable-pip-version-check "$@"
+}
+
+# need_conda NAME PACKAGE...: a conda-forge environment under $tools.
+need_conda() {
+  local environment=$tools/$1
+  shift
+  [ -d "$environment/conda-meta" ] || micromamba create --yes --quiet --prefix "$environment" --channel conda-forge "$@"
+}
+
+# What the main test suite runs. Debian's hipcc is the reference that results are compared with.
+need_test_programs() {
+  need_packages "${hip_packages[@]}" hipcc clangd-15 cmake make ninja-build meson ccache redis-server \
+    openmpi-bin libopenmpi-dev environment-modules strace time git
+  need_python venv 'sccache>=0.16' maturin
+  if [ -x "$tools/cmake4/bin/cmake" ]; then
+    return
+  elif command -v micromamba >/dev/null; then
+    need_conda cmake4 'cmake>=4' ccache
+  else
+    need_python cmake4 'cmake>=4'
+  fi
+}

@@ -1,0 +1,234 @@
+//! The real ccache, sccache and Redis. After each change, the cached object must equal an uncached one.
+
+use crate::support::real::{KERNEL, RDC_LINK};
+use crate::support::servers::{Server, free_port, listens, sccache_stats};
+use crate::support::{Sandbox, assert_parts};
+
+const COMPILE: &str = "hipcc -Werror -c k.cpp -o k.o -MD";
+
+struct Cached {
+    sandbox: Sandbox,
+    sccache: Option<Server>,
+}
+
+impl Cached {
+    /// A kernel that takes `FACTOR` from a header which only GPU code includes.
+    fn sources() -> Sandbox {
+        let sandbox = Sandbox::real().with("HCC_AMDGPU_TARGET=gfx90a");
+        let include = "#ifdef __HIP_DEVICE_COMPILE__\n#include \"device.h\"\n#else\n#define FACTOR 0\n#endif\n";
+        sandbox.write("k.cpp", format!("{include}{}", KERNEL.replace("* 3", "* FACTOR")));
+        sandbox.write("device.h", "#define FACTOR 3\n");
+        // A cache takes no shortcut over files that were written a moment ago.
+        sandbox.shell("touch -d '1 hour ago' k.cpp device.h");
+        sandbox
+    }
+
+    fn ccache() -> Self {
+        let sandbox =
+            Self::sources().with("HIP_CLANG_LAUNCHER=ccache CCACHE_DIR=$W/ccache CCACHE_SLOPPINESS=include_file_ctime");
+        sandbox.write("ccache/ccache.conf", "depend_mode = true\n");
+        Self { sandbox, sccache: None }
+    }
+
+    fn sccache() -> Self {
+        let (server, sandbox) = Server::sccache(&Self::sources());
+        Self { sandbox, sccache: Some(server) }
+    }
+
+    fn hits(&self) -> u64 {
+        match self.sccache {
+            Some(_) => {
+                let stats = sccache_stats(&self.sandbox);
+                stats["cache_hits"]["counts"].as_object().unwrap().values().map(|count| count.as_u64().unwrap()).sum()
+            }
+            None => {
+                ccache_count(&self.sandbox, "direct_cache_hit") + ccache_count(&self.sandbox, "preprocessed_cache_hit")
+            }
+        }
+    }
+
+    /// The object under these variables, which equals the uncached one and is a hit the second time.
+    #[track_caller]
+    fn object(&self, variables: &str) -> Vec<u8> {
+        let sandbox = self.sandbox.with(variables);
+        let build = |sandbox: &Sandbox| {
+            sandbox.quiet(COMPILE);
+            let object = sandbox.bytes("k.o");
+            sandbox.remove("k.o");
+            object
+        };
+        let (uncached, first) = (build(&sandbox.with("HIP_CLANG_LAUNCHER")), build(&sandbox));
+        let hits = self.hits();
+        assert!(first == uncached && build(&sandbox) == uncached, "stale with {variables:?}");
+        assert_eq!(self.hits(), hits + 1, "no hit with {variables:?}");
+        uncached
+    }
+
+    fn assert_follows_every_change(&self) {
+        let sandbox = &self.sandbox;
+        sandbox.write(
+            "site.toml",
+            "[[rule]]\nname = 'rename'\nflags = ['-DNAME=other']\nwhen = ['compiles-hip']\nwhy = 'A test.'\n",
+        );
+        let first = self.object("");
+        for change in [
+            "HCC_AMDGPU_TARGET=gfx906",
+            "HIPSHIM_PROFILE=stock",
+            "HIPSHIM_PROFILE=tensile",
+            "HIPSHIM_FLAGSET=$W/site.toml",
+        ] {
+            assert!(self.object(change) != first, "{change} changes nothing");
+        }
+        sandbox.write("device.h", "#define FACTOR 55\n");
+        assert!(self.object("") != first);
+
+        sandbox.shell("cp -RL /usr/lib/*-linux-gnu/amdgcn/bitcode bitcode");
+        let before = self.object("DEVICE_LIB_PATH=$W/bitcode");
+        sandbox.shell("cp bitcode/oclc_finite_only_on.bc bitcode/oclc_finite_only_off.bc");
+        sandbox.shell("cp bitcode/oclc_isa_version_803.bc bitcode/oclc_isa_version_90a.bc");
+        assert!(self.object("DEVICE_LIB_PATH=$W/bitcode") != before);
+    }
+
+    /// An `amdclang++` that starts the clang beside it, which reads a config file beside itself.
+    fn assert_sees_behind_amdclang(&self) {
+        let sandbox = &self.sandbox;
+        let clang = |flag: &str| format!("exec /usr/bin/clang++-15 @$W/llvm/clang++.cfg {flag} \"$@\"");
+        sandbox.script("llvm/amdclang++", "exec $W/llvm/clang++ \"$@\"");
+        sandbox.script("llvm/clang++", &clang(""));
+        sandbox.write("llvm/clang++.cfg", sandbox.expand("@$W/llvm/rocm.cfg\n"));
+        sandbox.write("llvm/rocm.cfg", "");
+        let first = self.object("HIP_CLANG_PATH=$W/llvm");
+        sandbox.write("llvm/rocm.cfg", "-fno-ident\n");
+        let second = self.object("HIP_CLANG_PATH=$W/llvm");
+        sandbox.script("llvm/clang++", &clang("-ffunction-sections"));
+        assert!(first != second && self.object("HIP_CLANG_PATH=$W/llvm") != second);
+    }
+
+    /// clang names a unit's private GPU symbols by a hash of its command, output included.
+    fn assert_keeps_rdc_objects_apart(&self) {
+        let sandbox = &self.sandbox;
+        let unit = "static __global__ void own() {}\n__attribute__((used)) static void run() { own<<<1, 1>>>(); }";
+        sandbox.write("unit.cpp", format!("#include <hip/hip_runtime.h>\n{unit}\n"));
+        let build = || {
+            sandbox.quiet("hipcc -fgpu-rdc -c unit.cpp -o one.o");
+            sandbox.quiet("hipcc -fgpu-rdc -c unit.cpp -o two.o");
+            assert!(sandbox.bytes("one.o") != sandbox.bytes("two.o"));
+        };
+        build();
+        let hits = self.hits();
+        build();
+        assert_eq!(self.hits(), hits + 2);
+        sandbox.quiet("hipcc -fgpu-rdc -c k.cpp");
+        sandbox.quiet(&format!("hipcc {RDC_LINK} one.o two.o k.o -o app"));
+        sandbox.assert_starts("app");
+    }
+}
+
+fn ccache_count(sandbox: &Sandbox, counter: &str) -> u64 {
+    let stats = sandbox.quiet("ccache --print-stats");
+    stats.lines().find_map(|line| line.strip_prefix(counter)?.strip_prefix('\t')?.parse().ok()).unwrap()
+}
+
+#[test]
+fn ccache_follows_every_change() {
+    Cached::ccache().assert_follows_every_change();
+}
+
+#[test]
+fn sccache_follows_every_change() {
+    Cached::sccache().assert_follows_every_change();
+}
+
+#[test]
+fn ccache_sees_behind_amdclang() {
+    Cached::ccache().assert_sees_behind_amdclang();
+}
+
+#[test]
+fn sccache_sees_behind_amdclang() {
+    Cached::sccache().assert_sees_behind_amdclang();
+}
+
+#[test]
+fn ccache_keeps_rdc_objects_apart() {
+    Cached::ccache().assert_keeps_rdc_objects_apart();
+}
+
+#[test]
+fn sccache_keeps_rdc_objects_apart() {
+    Cached::sccache().assert_keeps_rdc_objects_apart();
+}
+
+#[test]
+fn sccache_gets_the_half_switch_of_tensile_and_tells_it_from_none() {
+    let cached = Cached::sccache();
+    let sandbox = cached.sandbox.with("HIPSHIM_PROFILE=tensile");
+    sandbox.write("k.cpp", "__fp16 same(__fp16 x) { return x; }\n");
+    cached.object("HIPSHIM_PROFILE=tensile");
+    assert_parts(&sandbox.run(&format!("HIPSHIM_DISABLE=half-arguments {COMPILE}")).stderr, &["__fp16 type"], &[]);
+}
+
+#[test]
+fn the_users_own_ccache_settings_stay() {
+    let cached = Cached::ccache();
+    let sandbox = &cached.sandbox;
+    sandbox.write("ccache/ccache.conf", sandbox.expand("extra_files_to_hash = $W/mine\n"));
+    for (contents, hits) in [("one", 0), ("one", 1), ("two", 1)] {
+        sandbox.write("mine", contents);
+        sandbox.quiet(COMPILE);
+        assert_eq!(cached.hits(), hits);
+    }
+}
+
+#[test]
+fn compression_is_cached_only_where_that_is_safe() {
+    let sandbox = Sandbox::mock("7.0");
+    let line = "hipcc -c --offload-arch=gfx90a --offload-compress k.cpp";
+    for (version, program) in [("4.7.5", "$W/rocm/lib/llvm/bin/amdclang++"), ("4.11.2", "$W/bin/ccache")] {
+        sandbox.add_recorder("bin/ccache", &format!("ccache version {version}"));
+        assert!(sandbox.call(&format!("HIP_CLANG_LAUNCHER=ccache {line}")).starts_with(program));
+    }
+    sandbox.script("bin/sccache", "echo $SCCACHE_DIRECT");
+    assert_eq!(sandbox.quiet(&format!("HIP_CLANG_LAUNCHER=sccache {line}")), "false\n");
+}
+
+#[test]
+fn a_second_checkout_hits_in_redis_and_builds_without_it() {
+    let (sandbox, port) = (Cached::sources(), free_port());
+    let line = format!("redis-server --bind 127.0.0.1 --port {port} --save ''");
+    let redis = Server::start(&sandbox, &line, || listens(port));
+    let sandbox = sandbox.with(&format!("HIP_CLANG_LAUNCHER=ccache CCACHE_REMOTE_STORAGE=redis://127.0.0.1:{port}"));
+    let checkout = |name: &str| {
+        let own = sandbox.with(&format!("CCACHE_DIR=$W/{name}.cache CCACHE_BASEDIR=$W/{name}"));
+        let compile = format!("hipcc -c $W/{name}/k.cpp -o k.o; hipcc -fgpu-rdc -c $W/{name}/k.cpp -o rdc.o");
+        own.shell(&format!("mkdir {name}; cp -p k.cpp device.h {name}; cd {name}; {compile}"));
+        own.assert_kernel(&format!("{name}/k.o"), "scale", "gfx90a");
+        (ccache_count(&own, "cache_miss"), own.bytes(&format!("{name}/k.o")))
+    };
+    let (first, second) = (checkout("first"), checkout("second"));
+    assert!((first.0, second.0) == (2, 0) && first.1 == second.1, "misses: {} and {}", first.0, second.0);
+    drop(redis);
+    assert_eq!(checkout("third").0, 2);
+}
+
+#[test]
+fn a_cache_in_front_is_warned_about_when_it_cannot_see_enough() {
+    let sandbox = Cached::ccache().sandbox.with("HIP_CLANG_LAUNCHER");
+    let warning = ["hipcc: warning: ccache runs hipcc", "HCC_AMDGPU_TARGET", "HIP_CLANG_LAUNCHER=ccache"];
+    assert_parts(&sandbox.ok("ccache $BUILT/hipcc -c k.cpp").stderr, &warning, &[]);
+    // This hit is stale, and repeats the warning.
+    assert_parts(&sandbox.ok("HCC_AMDGPU_TARGET=gfx906 ccache $BUILT/hipcc -c k.cpp").stderr, &warning, &[]);
+    sandbox.with("HCC_AMDGPU_TARGET").quiet("ccache $BUILT/hipcc --offload-arch=gfx90a -c k.cpp");
+    sandbox.assert_kernel("k.o", "scale", "gfx90a");
+}
+
+#[test]
+fn sccache_in_front_never_drops_gpu_code_in_silence() {
+    let cached = Cached::sccache();
+    let sandbox = cached.sandbox.with("HIP_CLANG_LAUNCHER HCC_AMDGPU_TARGET");
+    sandbox.write("guarded.cpp", "#ifdef __HIP__\n#include \"k.cpp\"\n#endif\n");
+    let outcome = sandbox.run("$TOOLS/venv/bin/sccache $BUILT/hipcc --offload-arch=gfx90a -c guarded.cpp -o k.o");
+    assert_parts(&outcome.stderr, &["no GPU code", "HIP_CLANG_LAUNCHER=sccache"], &[]);
+    sandbox.quiet("$TOOLS/venv/bin/sccache $BUILT/hipcc --offload-arch=gfx90a -x hip -c k.cpp -o k.o");
+    sandbox.assert_kernel("k.o", "scale", "gfx90a");
+}

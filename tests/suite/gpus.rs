@@ -1,0 +1,66 @@
+//! Where the targets come from when the command names none.
+
+use crate::support::Sandbox;
+
+/// The targets that a compile gets, without their option.
+#[track_caller]
+fn targets(sandbox: &Sandbox, variables: &str) -> String {
+    let flags = sandbox.flags(&format!("{variables} hipcc -c a.hip"));
+    flags.split(' ').filter_map(|word| word.strip_prefix("--offload-arch=")).collect::<Vec<_>>().join(" ")
+}
+
+fn with_nodes(versions: &[u32]) -> Sandbox {
+    let sandbox = Sandbox::mock("7.0").with("HIPSHIM_KFD_TOPOLOGY=$W/topology");
+    for (node, version) in versions.iter().enumerate() {
+        sandbox.write(
+            format!("topology/{node}/properties"),
+            format!("simd_count 4\ngfx_target_version {version}\nvendor_id 4098\n"),
+        );
+    }
+    sandbox
+}
+
+#[test]
+fn the_topology_is_read_in_node_order_without_the_enumerator() {
+    let sandbox = with_nodes(&[0, 0, 90402, 90402, 0, 0, 0, 0, 0, 110000, 90010, 139901]);
+    sandbox.mkdir("topology/12/properties");
+    sandbox.mkdir("topology/13");
+    assert_eq!(targets(&sandbox, ""), "gfx942 gfx1100 gfx90a gfx13631");
+    assert!(!sandbox.path("enumerated").exists());
+}
+
+#[test]
+fn a_topology_without_gpus_is_believed() {
+    let sandbox = with_nodes(&[0]);
+    assert_eq!(targets(&sandbox, "HSA_OVERRIDE_GFX_VERSION=10.3.0"), "");
+    assert!(!sandbox.path("enumerated").exists());
+}
+
+#[test]
+fn the_override_replaces_every_gpu() {
+    let sandbox = with_nodes(&[100301, 110003]);
+    assert_eq!(targets(&sandbox, "HSA_OVERRIDE_GFX_VERSION=9.0.10"), "gfx90a");
+    sandbox.refused("HSA_OVERRIDE_GFX_VERSION=gfx1030 hipcc -c a.hip", &["HSA_OVERRIDE_GFX_VERSION", "10.3.0"]);
+}
+
+#[test]
+fn each_source_beats_the_next() {
+    let sandbox = with_nodes(&[90010]);
+    sandbox.write("rocm/bin/target.lst", "\u{feff}gfx908:xnack-\r\n# a comment\r\n\r\n  gfx000\r\ngfx906 \r\n");
+    assert_eq!(targets(&sandbox, ""), "gfx908 gfx906");
+    sandbox.write("other.lst", "gfx1030\n");
+    assert_eq!(targets(&sandbox, "ROCM_TARGET_LST=other.lst"), "gfx1030");
+    sandbox.write("config.toml", "targets = ['gfx942', 'gfx9999']");
+    assert_eq!(targets(&sandbox, "HIPSHIM_CONFIG=config.toml"), "gfx942 gfx9999");
+    assert_eq!(
+        targets(&sandbox, "HIPSHIM_CONFIG=config.toml HCC_AMDGPU_TARGET=gfx1100,native"),
+        "gfx1100 gfx908 gfx906"
+    );
+}
+
+#[test]
+fn spack_names_its_own_enumerator() {
+    let sandbox = Sandbox::mock("6.2");
+    sandbox.script("rocminfo/bin/rocm_agent_enumerator", "echo gfx942");
+    assert_eq!(targets(&sandbox, "ROCMINFO_PATH=$W/rocminfo"), "gfx942");
+}

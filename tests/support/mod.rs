@@ -1,0 +1,20 @@
+//! What the integration tests share.
+#![allow(dead_code, unused_imports, reason = "each test program uses a part")]
+
+pub mod mock;
+pub mod real;
+mod sandbox;
+pub mod servers;
+
+pub use sandbox::{Outcome, Sandbox, built, checkout, spawn, tools};
+
+/// Asserts that `text` has each of `present` in it and none of `absent`.
+#[track_caller]
+pub fn assert_parts(text: &str, present: &[&str], absent: &[&str]) {
+    for part in present {
+        assert!(text.contains(part), "no {part:?} in:\n{text}");
+    }
+    for part in absent {
+        assert!(!text.contains(part), "{part:?} is in:\n{text}");
+    }
+}

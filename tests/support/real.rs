@@ -1,0 +1,116 @@
+//! Sources for real compilers, and ways to look inside what they build.
+
+use std::collections::BTreeSet;
+
+use super::{Sandbox, assert_parts};
+
+pub const PROFILES: [&str; 3] = ["stock", "compat", "tensile"];
+
+/// The object in which clang 15 embeds the linked GPU code does not say what stack it needs, and ld would warn.
+pub const RDC_LINK: &str = "-fgpu-rdc -Wl,-z,noexecstack";
+
+pub const KERNEL: &str = r#"#include <hip/hip_runtime.h>
+#include <cstdio>
+#ifndef NAME
+#define NAME scale
+#endif
+__device__ __attribute__((noinline)) float helper(float x) { return sinf(x) * 3; }
+extern "C" __global__ void NAME(float *x) { x[threadIdx.x] = helper(x[threadIdx.x]); }
+int main(int count, char **) {
+  if (count > 5) NAME<<<1, 1>>>(nullptr);
+  return std::puts("started") < 0;
+}
+"#;
+
+const RDC_CALLER: &str = r#"#include <hip/hip_runtime.h>
+#include <cstdio>
+__device__ int elsewhere(int);
+extern "C" int plain(void);
+extern "C" __global__ void caller(int *x) { *x = elsewhere(*x); }
+int main(int count, char **) {
+  if (count > 5) caller<<<1, 1>>>(nullptr);
+  if (plain() == 7) std::puts("started");
+}
+"#;
+
+impl Sandbox {
+    /// The machine's own toolchain, with `k.cpp`, `plain.c`, and `caller.cpp` and `callee.cpp` for -fgpu-rdc.
+    pub fn real() -> Self {
+        let sandbox = Self::new();
+        sandbox.write("k.cpp", KERNEL);
+        sandbox.write("plain.c", "int plain(void) { int class = 7; return class; }\n");
+        sandbox.write("caller.cpp", RDC_CALLER);
+        sandbox
+            .write("callee.cpp", "#include <hip/hip_runtime.h>\n__device__ int elsewhere(int x) { return x + 41; }\n");
+        sandbox
+    }
+
+    /// The GPUs that a file has bundled code for, in order of name.
+    pub fn gpus_in(&self, file: &str) -> String {
+        let bytes = self.bytes(file);
+        let names = memchr::memmem::find_iter(&bytes, b"amdgcn-amd-amdhsa-").filter_map(|at| {
+            let rest = String::from_utf8_lossy(&bytes[at + 18..bytes.len().min(at + 26)]).into_owned();
+            let number = rest.trim_start_matches('-').strip_prefix("gfx")?.to_owned();
+            let length = if number.starts_with('1') { 4 } else { 3 };
+            Some(format!("gfx{}", number.get(..length)?))
+        });
+        Vec::from_iter(names.collect::<BTreeSet<_>>()).join(" ")
+    }
+
+    pub fn holds(&self, file: &str, text: &str) -> bool {
+        memchr::memmem::find(&self.bytes(file), text.as_bytes()).is_some()
+    }
+
+    /// Only finished GPU code has a kernel descriptor.
+    #[track_caller]
+    pub fn assert_kernel(&self, file: &str, kernel: &str, gpus: &str) {
+        assert_eq!(self.gpus_in(file), gpus, "{file}");
+        assert!(self.holds(file, &format!("{kernel}.kd")), "{file} has no GPU code for {kernel}");
+    }
+
+    #[track_caller]
+    pub fn assert_starts(&self, program: &str) {
+        assert_parts(&self.ok(&shell_words::quote(&format!("$W/{program}"))).stdout, &["started"], &[]);
+    }
+
+    /// Every kind of line builds under -Werror, and an appended macro reaches every kind of output.
+    pub fn assert_builds_everything(&self, profile: &str, gpus: &str) {
+        let sandbox = self.with(&format!("HIPSHIM_PROFILE={profile} HIPCC_COMPILE_FLAGS_APPEND=-DNAME=appended"));
+        let first = gpus.split(' ').next().unwrap();
+        let for_all =
+            |rest: &str| sandbox.quiet(&format!("hipcc -Werror --offload-arch={} {rest}", gpus.replace(' ', ",")));
+        let for_one = |rest: &str| sandbox.quiet(&format!("hipcc -Werror --offload-arch={first} {rest}"));
+
+        for_all("-c k.cpp -o k.o");
+        sandbox.assert_kernel("k.o", "appended", gpus);
+        for_all("k.o -o linked");
+        sandbox.assert_kernel("linked", "appended", gpus);
+        sandbox.assert_starts("linked");
+        for_one("-c plain.c");
+        for_one("k.cpp plain.o -o mixed");
+        sandbox.assert_kernel("mixed", "appended", first);
+        for_one("--genco k.cpp -o k.co");
+        sandbox.assert_kernel("k.co", "appended", first);
+        for_one("-c -emit-llvm --cuda-device-only k.cpp -o k.bc");
+        assert!(sandbox.holds("k.bc", "BC") && sandbox.holds("k.bc", "appended"));
+        for_one("-fsyntax-only k.cpp");
+        assert_parts(&for_one("-MM k.cpp"), &["k.o: k.cpp"], &[]);
+        assert_parts(&for_one("-E k.cpp"), &["void appended("], &[]);
+
+        for_one("-fgpu-rdc -c caller.cpp callee.cpp");
+        for_one(&format!("{RDC_LINK} caller.o callee.o plain.o -o rdc"));
+        sandbox.assert_kernel("rdc", "caller", first);
+        sandbox.assert_starts("rdc");
+    }
+
+    /// Configures, into `build`, a project with every kind of target, and builds it.
+    pub fn assert_cmake_builds(&self, cmake: &str, options: &str) {
+        self.write("CMakeLists.txt", include_str!("project/CMakeLists.txt"));
+        self.ok(&format!("{cmake} -B build -DGPU_TARGETS=gfx90a -DAMDGPU_TARGETS=gfx90a {options}"));
+        let built = self.ok(&format!("{cmake} --build build"));
+        assert_parts(&(built.stdout + &built.stderr), &[], &["warning"]);
+        self.assert_kernel("build/libshared.so", "in_shared", "gfx90a");
+        self.assert_kernel("build/app", "caller", "gfx90a");
+        self.assert_starts("build/app");
+    }
+}

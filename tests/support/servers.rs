@@ -1,0 +1,67 @@
+//! Servers on loopback that last as long as a test.
+
+use std::net::{TcpListener, TcpStream};
+use std::process::Child;
+use std::time::Duration;
+
+use super::{Sandbox, spawn};
+
+pub struct Server(Child);
+
+impl Server {
+    /// Starts a server in the foreground, with its output in `server-N.log`, and waits for `ready`.
+    pub fn start(sandbox: &Sandbox, line: &str, ready: impl Fn() -> bool) -> Self {
+        let (log, path) =
+            tempfile::Builder::new().prefix("server-").tempfile_in(&sandbox.root).unwrap().keep().unwrap();
+        let mut server = Self(spawn(sandbox.command(line).stdout(log.try_clone().unwrap()).stderr(log)));
+        wait_until(line, || {
+            assert!(
+                server.0.try_wait().unwrap().is_none(),
+                "{line} ended:\n{}",
+                std::fs::read_to_string(&path).unwrap()
+            );
+            ready()
+        });
+        server
+    }
+
+    /// sccache's own server, on a socket in the sandbox; and the sandbox for its clients.
+    pub fn sccache(sandbox: &Sandbox) -> (Self, Sandbox) {
+        let client =
+            sandbox.with("SCCACHE_SERVER_UDS=$W/sccache.socket SCCACHE_DIR=$W/sccache SCCACHE_CONF=$W/sccache.toml");
+        let line = "SCCACHE_START_SERVER=1 SCCACHE_NO_DAEMON=1 $TOOLS/venv/bin/sccache";
+        let server = Self::start(&client, line, || sandbox.path("sccache.socket").exists());
+        (server, client.with("HIP_CLANG_LAUNCHER=$TOOLS/venv/bin/sccache"))
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+pub fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+pub fn listens(port: u16) -> bool {
+    TcpStream::connect(("127.0.0.1", port)).is_ok()
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
+    for _ in 0..6000 {
+        if done() {
+            return;
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    panic!("gave up waiting for {what}");
+}
+
+pub fn sccache_stats(client: &Sandbox) -> serde_json::Value {
+    let text = client.ok("$TOOLS/venv/bin/sccache --show-stats --stats-format=json").stdout;
+    serde_json::from_str::<serde_json::Value>(&text).unwrap()["stats"].take()
+}
