@@ -44,7 +44,10 @@ fn names_in(directory: &Path) -> Result<Vec<String>, Box<dyn Error>> {
     for entry in fs::read_dir(directory)? {
         names.extend(entry?.file_name().to_string_lossy().strip_suffix(".toml").map(str::to_owned));
     }
-    names.sort_by_key(|name| (version(name), name.clone()));
+    // A base comes first, so that its rules are known to the files that extend it.
+    let extends =
+        |name| fs::read_to_string(directory.join(format!("{name}.toml"))).is_ok_and(|text| text.starts_with("extends"));
+    names.sort_by_cached_key(|name| (version(name), extends(name.clone()), name.clone()));
     Ok(names)
 }
 

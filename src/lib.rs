@@ -5,7 +5,8 @@ mod args;
 mod cmake;
 mod error;
 mod flagset;
-#[cfg(fuzzing)]
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
 pub mod fuzzing;
 mod hipcc;
 mod hipconfig;

@@ -64,6 +64,10 @@ impl Session {
             Fact::DeviceLibsStandard => install.device_libs().is_some_and(|libs| libs.standard),
             Fact::BuiltinsByTriple => install.builtins_dir().is_some(),
             Fact::HeadersShadowed => install.headers_are_shadowed(),
+            Fact::RootNamedToClang => {
+                let is_option = matches!(install.roots.rocm.source, Source::Option(_));
+                is_option || env::var("ROCM_PATH").is_some() || self.holds(Fact::RootUnknownToClang)
+            }
             Fact::RootUnknownToClang => install.root_is_unknown_to_clang(),
             _ => false,
         }

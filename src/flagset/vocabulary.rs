@@ -57,6 +57,7 @@ vocabulary! {
         DeviceLibsStandard = "device-libs-standard": "the device libraries are in the root's `amdgcn/bitcode` or in `HIP_DEVICE_LIB_PATH`",
         BuiltinsByTriple = "builtins-by-triple": "compiler-rt is in a directory named after the target triple",
         HeadersShadowed = "headers-shadowed": "other HIP headers are in `/usr/include` or `/usr/local/include`",
+        RootNamedToClang = "root-named-to-clang": "clang is told a root, by `ROCM_PATH` or `--rocm-path=`",
         RootUnknownToClang = "root-unknown-to-clang": "neither `ROCM_PATH` nor its own location leads clang to the chosen root",
     }
 }

@@ -3,7 +3,7 @@
 
 mod archives;
 mod edits;
-#[cfg(any(test, fuzzing))]
+#[cfg(any(test, feature = "fuzzing"))]
 pub mod fixture;
 mod markers;
 mod rewrites;

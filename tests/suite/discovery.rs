@@ -95,7 +95,9 @@ fn debian_takes_the_clang_of_its_bitcode() {
     }
     sandbox.add_recorder("usr/bin/clang", "");
     sandbox.mkdir("usr/lib/llvm-17/lib/clang/17/amdgcn/bitcode");
-    assert_parts(&sandbox.call(COMPILE), &["$W/usr/lib/llvm-17/bin/clang++"], &["--hip-device-lib-path"]);
+    sandbox.mkdir("usr/lib/llvm-17/lib/clang/17/include");
+    let libs = "--hip-device-lib-path=$W/usr/lib/llvm-17/lib/clang/17/amdgcn/bitcode";
+    assert_parts(&sandbox.call(COMPILE), &["$W/usr/lib/llvm-17/bin/clang++", libs], &[]);
 
     sandbox.write(format!("usr/lib/{ARCH}-linux-gnu/amdgcn/bitcode/ocml.bc"), "BC\0Debian clang version 9.0.1\0");
     assert_parts(&sandbox.call(COMPILE), &["$W/usr/lib/llvm-9/bin/clang++", "--hip-version=5.7.31921"], &[]);

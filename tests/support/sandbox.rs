@@ -38,6 +38,7 @@ pub struct Sandbox {
     variables: BTreeMap<String, OsString>,
     /// Words before every command, such as a bubblewrap call.
     entry: Vec<OsString>,
+    is_another_root: bool,
 }
 
 pub struct Outcome {
@@ -51,7 +52,13 @@ impl Sandbox {
     pub fn new() -> Self {
         let directory = tempfile::tempdir().unwrap();
         let root = directory.path().canonicalize().unwrap();
-        let sandbox = Self { _keep: Arc::new(directory), root, variables: BTreeMap::new(), entry: Vec::new() };
+        let sandbox = Self {
+            _keep: Arc::new(directory),
+            root,
+            variables: BTreeMap::new(),
+            entry: Vec::new(),
+            is_another_root: false,
+        };
         sandbox.mkdir("tmp");
         sandbox.mkdir("topology");
         sandbox.with("PATH=$BUILT:/usr/bin:/bin HOME=$W TMPDIR=$W/tmp HIPSHIM_KFD_TOPOLOGY=$W/topology")
@@ -89,13 +96,20 @@ impl Sandbox {
         Self { entry: self.words(line).into_iter().map(OsString::from).collect(), ..self.clone() }
     }
 
+    /// Commands run with `root` as their `/`, and find our programs on PATH.
+    pub fn inside(&self, root: &str) -> Self {
+        let mounts = "--dev /dev --proc /proc --tmpfs /tmp --bind $W $W --ro-bind $BUILT /mnt";
+        let entered = self.entered_through(&format!("/usr/bin/bwrap --ro-bind {root} / {mounts} --chdir $W"));
+        Self { is_another_root: true, ..entered.with("PATH=/mnt:/usr/bin") }
+    }
+
     /// A line is split as a shell would split it, and may start with `NAME=value`.
     pub fn command(&self, line: &str) -> Command {
         let words = self.words(line);
         let assignments = words.iter().map_while(|word| word.split_once('=').filter(|(name, _)| !name.contains('/')));
         let assignments: Vec<_> = assignments.collect();
         let mut words: Vec<OsString> = words[assignments.len()..].iter().map(OsString::from).collect();
-        if ["hipcc", "hipconfig", "hipshim"].iter().any(|own| words[0] == *own) {
+        if !self.is_another_root && ["hipcc", "hipconfig", "hipshim"].iter().any(|own| words[0] == *own) {
             words[0] = built().join(&words[0]).into();
         }
         words.splice(..0, self.entry.clone());

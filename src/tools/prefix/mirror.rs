@@ -26,8 +26,7 @@ pub fn of(install: &Install) -> Tree {
     } else {
         link_all(&mut tree, rocm);
     }
-    // Debian's hip-config.cmake takes /usr for its root if its own directory resolves to the one there.
-    tree.open(&libraries.join("cmake/hip"));
+    relocate_cmake_packages(&mut tree, libraries);
 
     if let Some(llvm) = install.clang.as_ref().ok().and(install.clang_dir.value.parent()) {
         for place in ["llvm", "lib/llvm"] {
@@ -61,12 +60,26 @@ fn link_rocms_share(tree: &mut Tree, root: &Path, libraries: &Path) {
     let cmake = libraries.join("cmake");
     let same =
         ["bin", "include", "share", "share/cmake", "lib/cmake"].map(Path::new).into_iter().chain([libraries, &cmake]);
-    // Makefiles look only in lib, and the HIP language of CMake 3.25 only in lib/cmake.
+    // Makefiles look only in lib, and a CMake project that has only the HIP language only in lib/cmake.
     let as_in_amds = [(libraries, Path::new("lib")), (&cmake, Path::new("lib/cmake"))];
     for (from, to) in same.map(|directory| (directory, directory)).chain(as_in_amds) {
         for entry in fs::entries(&root.join(from)).into_iter().filter(is_rocms) {
             tree.offer(to.join(entry.file_name().unwrap_or_default()), &entry, 0);
         }
+    }
+}
+
+fn relocate_cmake_packages(tree: &mut Tree, libraries: &Path) {
+    // Debian's packages take /usr for their root if their own directory resolves to the one there.
+    for package in ["hip", "hip-lang"] {
+        tree.open(&libraries.join("cmake").join(package));
+    }
+    // CMake 3.25 looks for this one only in lib/cmake, and it counts its root in levels from its usual place.
+    let language = Path::new("cmake/hip-lang/hip-lang-config.cmake");
+    let usual = libraries.join(language);
+    if libraries != Path::new("lib") && tree.0.contains_key(&usual) {
+        let forward = format!("include(\"${{CMAKE_CURRENT_LIST_DIR}}/../../../{}\")\n", usual.display());
+        tree.set(Path::new("lib").join(language), Node::File(forward.into()));
     }
 }
 

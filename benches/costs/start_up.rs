@@ -1,0 +1,59 @@
+//! One call, in front of a compiler that exits at once.
+
+use crate::support::Sandbox;
+use crate::{median, peak_megabytes, seconds};
+
+const ROUNDS: usize = 3000;
+const COMPILER: &str = r#"#include <stdio.h>
+int main(int count, char **words) { if (count == 2) puts("clang version 15.0.6"); return 0; }"#;
+const FLOOR: &str = r#"#include <unistd.h>
+int main(int count, char **words) { words[0] = "$W/instant"; return execv(words[0], words); }"#;
+
+/// AMD's layout of a release, with the default profile and a compiler that exits at once.
+pub fn instant_rocm(release: &str) -> Sandbox {
+    let sandbox = Sandbox::mock(release).with("HIPSHIM_PROFILE PATH=/usr/bin:/bin");
+    for (name, source) in [("instant", COMPILER), ("floor", FLOOR)] {
+        sandbox.write(format!("{name}.c"), sandbox.expand(source));
+        sandbox.ok(&format!("cc -O2 -static {name}.c -o {name}"));
+    }
+    sandbox.shell("for driver in rocm/llvm/bin/*; do ln -f instant $driver; done");
+    sandbox
+}
+
+pub fn measure() {
+    let options: String = (0..17).map(|n| format!("-I/project/include/part{n} -DFEATURE_{n}=1 ")).collect();
+    let arguments = format!("{options} --offload-arch=gfx90a -std=c++17 -c kernel.cpp -o kernel.o");
+    for release in ["7.0", "5.2"] {
+        let sandbox = instant_rocm(release);
+        // Copies, as installed: a file that the linker has just written is mapped in other page sizes.
+        sandbox.install("bin");
+        let mut lines = vec![
+            ("hipcc", format!("$W/bin/hipcc {arguments}"), ROUNDS),
+            ("hipconfig --version", "$W/bin/hipconfig --version".to_owned(), ROUNDS),
+        ];
+        if release == "5.2" {
+            let debians = format!("ROCM_PATH=/usr HIP_CLANG_PATH=$W/rocm/llvm/bin /usr/bin/hipcc {arguments}");
+            lines.push(("Debian's hipcc", debians, ROUNDS / 30));
+        }
+        let mut floor = sandbox.command(&format!("$W/floor {arguments}"));
+        for (name, line, rounds) in lines {
+            let mut command = sandbox.command(&line);
+            let pair = |round| match round % 2 {
+                0 => (seconds(&mut command), seconds(&mut floor)),
+                _ => (seconds(&mut floor), seconds(&mut command)),
+            };
+            let in_order = |(round, (first, second))| if round % 2 == 0 { (first, second) } else { (second, first) };
+            let pairs: Vec<_> = (0..rounds).map(pair).enumerate().map(in_order).collect();
+            println!(
+                "  ROCm {release} {name:20} {:7.3} ms, floor {:.3} ms, ratio {:6.2}, {:.1} MB",
+                median(pairs.iter().map(|pair| pair.0 * 1e3)),
+                median(pairs.iter().map(|pair| pair.1 * 1e3)),
+                median(pairs.iter().map(|pair| pair.0 / pair.1)),
+                peak_megabytes(&sandbox, &line),
+            );
+        }
+        sandbox.entered_through("strace -o trace -e trace=%file,getdents64").ok(&format!("$W/bin/hipcc {arguments}"));
+        let calls = sandbox.text("trace").lines().skip(1).take_while(|call| !call.starts_with("execve")).count();
+        println!("  ROCm {release} file-system calls before the exec: {calls}");
+    }
+}

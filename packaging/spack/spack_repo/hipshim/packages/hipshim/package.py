@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: MIT OR Apache-2.0
+
+from contextlib import suppress
+from pathlib import Path
+
+# Spack 0.23 has no spack_repo, and exports the class from spack.package.
+with suppress(ImportError):
+    from spack_repo.builtin.build_systems.cargo import CargoPackage
+
+from spack.package import *
+
+
+class Hipshim(CargoPackage):
+    """A drop-in replacement for AMD's hipcc and hipconfig."""
+
+    # The clone that this recipe is in. A site with a mirror of its own names it under package_attributes.
+    git = Path(__file__).resolve().parent.joinpath("../../../../../..").resolve().as_uri()
+
+    license("MIT OR Apache-2.0")
+
+    version("main", branch="main")
+
+    # hip is no dependency: the hipshim_hip repository makes it depend on this package.
+    depends_on("c", type="build")
+    depends_on("rust@1.88:", type="build")
+
+    sanity_check_is_file = ["bin/hipcc", "bin/hipconfig", "bin/hipshim"]
+
+    @property
+    def build_args(self) -> "list[str]":
+        return ["--locked"]
+
+    @property
+    def check_args(self) -> "list[str]":
+        # The other tests need a HIP toolchain.
+        return ["--locked", "--lib"]

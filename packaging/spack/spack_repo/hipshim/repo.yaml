@@ -1,0 +1,3 @@
+repo:
+  namespace: hipshim
+  api: v2.0

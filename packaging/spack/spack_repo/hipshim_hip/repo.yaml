@@ -1,0 +1,3 @@
+repo:
+  namespace: hipshim_hip
+  api: v2.0
