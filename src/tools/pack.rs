@@ -11,7 +11,7 @@ use crate::args::CommandLine;
 use crate::error::{Error, Result};
 use crate::install::Install;
 use crate::launch::hidden_inputs;
-use crate::os::{fs, output, process, write};
+use crate::os::{env, fs, output, process, write};
 use crate::session::Session;
 
 /// What clang starts to turn GPU code into an object.
@@ -45,7 +45,9 @@ pub fn run(options: Options) -> Result<()> {
     }
 
     let mut members = BTreeSet::new();
-    for path in needed_files(&install, &compiler)? {
+    // The server's clang gets the client's TMPDIR, and needs it to exist.
+    let temporary = env::path("TMPDIR").into_iter().chain(["/tmp".into()]).filter(|directory| fs::is_dir(directory));
+    for path in needed_files(&install, &compiler)?.into_iter().chain(temporary) {
         add_with_links(&absolute(&path)?, &mut members);
     }
     write::replace(&archive, |file| pack(&members, file)).map_err(Error::file("write", &archive))?;
