@@ -21,7 +21,6 @@ pub fn cached_build() {
     sandbox.write("Makefile", "CXXFLAGS = --offload-arch=gfx90a\nall: $(patsubst %.cpp,%.o,$(wildcard src/*.cpp))\n");
     // Debian's hipcc has no launcher, so ccache stands in for its clang.
     sandbox.link("masquerade/clang++-15", "/usr/bin/ccache");
-    sandbox.link("masquerade/clang++", "/usr/bin/ccache");
     let (_server, sccache) = Server::sccache(&sandbox);
     let debians =
         sandbox.with("HIP_CLANG_PATH=$W/masquerade CCACHE_COMPILER=/usr/bin/clang++-15 CCACHE_DIR=$W/debians");

@@ -16,7 +16,7 @@ pub fn instant_rocm(release: &str) -> Sandbox {
         sandbox.write(format!("{name}.c"), sandbox.expand(source));
         sandbox.ok(&format!("cc -O2 -static {name}.c -o {name}"));
     }
-    sandbox.shell("for driver in rocm/llvm/bin/*; do ln -f instant $driver; done");
+    sandbox.shell("for driver in rocm/llvm/bin/* rocm/llvm/bin/clang++-15; do ln -f instant $driver; done");
     sandbox
 }
 
@@ -25,11 +25,9 @@ pub fn measure() {
     let arguments = format!("{options} --offload-arch=gfx90a -std=c++17 -c kernel.cpp -o kernel.o");
     for release in ["7.0", "5.2"] {
         let sandbox = instant_rocm(release);
-        // Copies, as installed: a file that the linker has just written is mapped in other page sizes.
-        sandbox.install("bin");
         let mut lines = vec![
-            ("hipcc", format!("$W/bin/hipcc {arguments}"), ROUNDS),
-            ("hipconfig --version", "$W/bin/hipconfig --version".to_owned(), ROUNDS),
+            ("hipcc", format!("$BUILT/hipcc {arguments}"), ROUNDS),
+            ("hipconfig --version", "$BUILT/hipconfig --version".to_owned(), ROUNDS),
         ];
         if release == "5.2" {
             let debians = format!("ROCM_PATH=/usr HIP_CLANG_PATH=$W/rocm/llvm/bin /usr/bin/hipcc {arguments}");
@@ -52,7 +50,7 @@ pub fn measure() {
                 peak_megabytes(&sandbox, &line),
             );
         }
-        sandbox.entered_through("strace -o trace -e trace=%file,getdents64").ok(&format!("$W/bin/hipcc {arguments}"));
+        sandbox.entered_through("strace -o trace -e trace=%file,getdents64").ok(&format!("$BUILT/hipcc {arguments}"));
         let calls = sandbox.text("trace").lines().skip(1).take_while(|call| !call.starts_with("execve")).count();
         println!("  ROCm {release} file-system calls before the exec: {calls}");
     }

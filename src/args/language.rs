@@ -68,7 +68,7 @@ impl Language {
 }
 
 fn by_suffix(path: &[u8], as_hip: Suffixes) -> Language {
-    match memchr::memrchr(b'.', path).map_or(&b""[..], |dot| &path[dot + 1..]) {
+    match path.iter().rposition(|&byte| byte == b'.').map_or(&b""[..], |dot| &path[dot + 1..]) {
         b"c" => Language::C,
         b"hip" => Language::Hip,
         b"cu" | b"cuh" if as_hip.cuda => Language::Hip,

@@ -15,16 +15,22 @@ impl<'a> Invocation<'a> {
         let items = if patterns.is_empty() { &[] } else { &self.items[..] };
         items.iter().filter(|item| item.meaning != Meaning::Input).filter_map(move |item| {
             let rest = patterns.iter().find_map(|&(option, wanted)| {
-                let given = match (self.word(item).as_bytes().strip_prefix(option.as_bytes())?, self.words(item)) {
+                let given = match (after(option, self.word(item).as_bytes())?, self.words(item)) {
                     (b"", [_, value]) => value.as_bytes(),
                     (joined, _) => joined,
                 };
                 match wanted.strip_suffix('*') {
-                    Some(prefix) => given.strip_prefix(prefix.as_bytes()),
+                    Some(prefix) => after(prefix, given),
                     None => (given == wanted.as_bytes()).then_some(&b""[..]),
                 }
             })?;
             Some((item, OsStr::from_bytes(rest)))
         })
     }
+}
+
+/// `strip_prefix` without `memcmp`, whose AVX-512 version stalls on the dangling pointer of an empty prefix.
+fn after<'a>(prefix: &str, word: &'a [u8]) -> Option<&'a [u8]> {
+    let (start, rest) = word.split_at_checked(prefix.len())?;
+    prefix.bytes().eq(start.iter().copied()).then_some(rest)
 }

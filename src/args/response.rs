@@ -133,7 +133,7 @@ pub fn split(text: &[u8]) -> impl Iterator<Item = OsString> {
                 _ => word.push(byte),
             }
         }
-        (!word.is_empty()).then(|| text::word(&word[..memchr::memchr(0, &word).unwrap_or(word.len())]))
+        (!word.is_empty()).then(|| text::word(&word[..word.iter().position(|&byte| byte == 0).unwrap_or(word.len())]))
     })
 }
 
