@@ -67,7 +67,9 @@ impl Install {
     /// `None` for `/usr/include`: naming it would break the C++ headers' `#include_next`.
     pub fn hip_include(&self) -> Option<PathBuf> {
         let include = self.runtime_home.join("include");
-        (!fs::same_file(&include, Path::new("/usr/include"))).then_some(include)
+        let root = &self.roots.rocm.value;
+        let is_amds_own = self.layout == Layout::Amd && include.starts_with(root) && !is_system_root(root);
+        (is_amds_own || !fs::same_file(&include, Path::new("/usr/include"))).then_some(include)
     }
 
     pub fn hip_lib(&self) -> PathBuf {

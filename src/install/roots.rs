@@ -85,7 +85,9 @@ impl Roots {
             Error::new(cause, format!("set ROCM_PATH to ROCm {oldest} or later"))
         })?;
         let rocm = match named.rocm {
-            Some(rocm) if !fs::is_dir(&rocm.value) => return Err(stale(&rocm, "is not a directory")),
+            Some(rocm) if !version_file.starts_with(&rocm.value) && !fs::is_dir(&rocm.value) => {
+                return Err(stale(&rocm, "is not a directory"));
+            }
             Some(rocm) => rocm,
             None => rocm_around(&hip, named.clang_path.is_some()),
         };

@@ -1,7 +1,9 @@
 //! Reading files and directories.
 
+use std::ffi::CString;
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
@@ -51,8 +53,10 @@ pub fn metadata(path: &Path) -> Option<Metadata> {
     std::fs::metadata(path).ok()
 }
 
+/// One system call. `Path::exists` makes a second, to test for `statx`, after its first miss.
 pub fn exists(path: &Path) -> bool {
-    path.exists()
+    // SAFETY: `path` is a C string.
+    CString::new(path.as_os_str().as_bytes()).is_ok_and(|path| unsafe { libc::access(path.as_ptr(), libc::F_OK) } == 0)
 }
 
 pub fn is_dir(path: &Path) -> bool {

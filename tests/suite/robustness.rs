@@ -118,6 +118,20 @@ fn the_compiler_inherits_the_callers_signal_settings() {
 }
 
 #[test]
+fn every_release_needs_few_paths_looked_up() {
+    for (release, _) in crate::support::mock::RECORDED {
+        let sandbox = Sandbox::mock(release).with("HIPSHIM_PROFILE");
+        for arguments in ["-c a.cpp", "a.o"] {
+            sandbox
+                .ok(&format!("/usr/bin/strace -o trace -e trace=%file $BUILT/hipcc --offload-arch=gfx90a {arguments}"));
+            let trace = sandbox.text("trace");
+            let calls: Vec<_> = trace.lines().skip(1).take_while(|line| !line.starts_with("execve")).collect();
+            assert!((1..=25).contains(&calls.len()), "{release}: {calls:#?}");
+        }
+    }
+}
+
+#[test]
 fn few_file_calls_and_no_child_come_before_the_exec() {
     for release in ["5.7", "6.2", "7.1"] {
         let sandbox = Sandbox::mock(release).with("HIPSHIM_PROFILE");
