@@ -88,7 +88,7 @@ fn a_site_file_redefines_and_adds_rules() {
 fn an_unknown_name_is_refused_with_the_valid_ones() {
     let sandbox = Sandbox::mock("7.0");
     for (setting, parts) in [
-        ("HIPSHIM_PROFILE=fast", ["HIPSHIM_PROFILE", "`fast`", "compat, stock, tensile"]),
+        ("HIPSHIM_PROFILE=fast", ["HIPSHIM_PROFILE", "`fast`", "stock, compat, tensile"]),
         ("HIPSHIM_DISABLE=default-op", ["HIPSHIM_DISABLE", "`default-op`", "default-opt"]),
         ("HIPSHIM_FLAGSET=6.10", ["HIPSHIM_FLAGSET", "`6.10`", "6.1, 6.2"]),
         ("HIPSHIM_FLAGSET=gone.toml", ["HIPSHIM_FLAGSET", "gone.toml", "No such file"]),
