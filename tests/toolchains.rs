@@ -4,6 +4,7 @@
 mod support;
 
 use support::real::PROFILES;
+use support::servers::{Server, sccache_stats};
 use support::{Sandbox, assert_parts};
 
 const CMAKE_4: &str = "$TOOLS/cmake4/bin/cmake";
@@ -83,6 +84,20 @@ fn cxx_20_builds_under_ninja_with_and_without_the_scanner() {
         assert_eq!(sandbox.ok(&format!("{CMAKE_4} --build {build}")).stdout.contains("Scanning"), scans);
         sandbox.assert_kernel(&format!("{build}/app"), "scale", "gfx942");
         sandbox.assert_starts(&format!("{build}/app"));
+    }
+}
+
+#[test]
+fn two_cached_objects_from_one_source_link_under_clang_19() {
+    let sandbox = in_rocm_tree().with("HCC_AMDGPU_TARGET=gfx90a");
+    let (_server, sccache) = Server::sccache(&sandbox);
+    let build = "for n in 1 2 1 2; do hipcc -fPIC -c unit.cpp -o $n.o; done; hipcc -shared 1.o 2.o -o both.so";
+    sccache.shell(build);
+    assert_eq!(sccache_stats(&sccache)["cache_hits"]["counts"]["HIP"], 2);
+    for (name, ccache) in [("debians", "/usr/bin/ccache"), ("newest", "$TOOLS/cmake4/bin/ccache")] {
+        let cached = sandbox.with(&format!("HIP_CLANG_LAUNCHER={ccache} CCACHE_DIR=$W/{name}"));
+        cached.shell(build);
+        assert_parts(&cached.quiet(&format!("{ccache} --print-stats")), &["\ncache_miss\t2\n"], &[]);
     }
 }
 

@@ -120,6 +120,7 @@ vocabulary! {
         ReadsRocclrHome = "reads-rocclr-home": "`HIP_ROCCLR_HOME` moves the headers and the runtime library",
         PadsReport = "pads-report": "the report of hipconfig has blanks around each colon",
         UnpacksArchives = "unpacks-archives": "objects with GPU code are taken out of static archives",
+        ExportsUnitId = "exports-unit-id": "every HIP object has a global symbol made from its command, so a cache must tell outputs apart",
         AppendLast = "append-last": "the `APPEND` variables come after the user's arguments",
         LinksWithoutInputs = "links-without-inputs": "a command with nothing to link, such as `-v`, gets link flags",
     }

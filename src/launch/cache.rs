@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 
 use super::hidden_inputs;
 use crate::error::{Error, Result};
-use crate::install::Install;
-use crate::os::{env, fs, process};
+use crate::flagset::Switch;
+use crate::os::{env, fs, process, write};
 use crate::plan::{Origin, Plan, Word};
+use crate::session::Session;
 use crate::settings::Chosen;
 use crate::text;
 
@@ -52,19 +53,24 @@ impl Launcher {
     }
 
     /// Sets the engine's variables, and gives the compiler's arguments. `None` if the compile cannot be cached safely.
-    pub fn prepare<'a>(&self, install: &Install, plan: &'a Plan) -> Option<Vec<&'a OsStr>> {
-        self.reveal_inputs(install, plan).then(|| match self.engine {
+    pub fn prepare<'a>(&self, session: &Session, plan: &'a Plan) -> Option<Vec<&'a OsStr>> {
+        self.reveal_inputs(session, plan).then(|| match self.engine {
             Some(Engine::Sccache) => without_frontend_switches(&plan.words),
             _ => plan.words.iter().map(|word| word.text.as_os_str()).collect(),
         })
     }
 
-    fn reveal_inputs(&self, install: &Install, plan: &Plan) -> bool {
+    fn reveal_inputs(&self, session: &Session, plan: &Plan) -> bool {
+        let install = &session.install;
         let Some(engine) = self.engine else { return true };
         let compresses = plan.words.iter().any(|word| word.text == "--offload-compress");
         let mut files = hidden_inputs::of(install, plan);
         let entry = install.clang.as_ref().ok();
         let behind = install.clang_behind().filter(|real| entry.is_some_and(|entry| !fs::same_file(entry, real)));
+        // Two copies of one cached object would define that symbol twice.
+        let output =
+            plan.shape.output.as_ref().filter(|_| plan.shape.hip && session.table.is_on(Switch::ExportsUnitId));
+        let output = output.map(|name| self.portable_hash([name.as_os_str()]));
         match engine {
             Engine::Ccache => {
                 if compresses && self.ccache_version().is_none_or(|version| version < CCACHE_WITH_COMPRESSION) {
@@ -86,6 +92,10 @@ impl Launcher {
                         Some(_) => files.push(real),
                     }
                 }
+                if let Some(output) = output {
+                    let Ok(file) = write::inherited_file(output.as_bytes()) else { return false };
+                    files.push(file);
+                }
                 let own = || self.ccache_setting("extra_files_to_hash", "CCACHE_EXTRAFILES").map(OsString::from);
                 files.is_empty() || export_list("CCACHE_EXTRAFILES", env::var("CCACHE_EXTRAFILES").or_else(own), &files)
             }
@@ -96,20 +106,28 @@ impl Launcher {
                 if let Some(real) = behind {
                     add_to_sccache_key(&stamps([&real]));
                 }
+                if let Some(output) = output {
+                    add_to_sccache_key(&output);
+                }
                 files.is_empty() || export_list("SCCACHE_EXTRAFILES", env::var("SCCACHE_EXTRAFILES"), &files)
             }
         }
     }
 
-    /// Differs between any two objects of one build, and is the same in two checkouts under ccache's `base_dir`.
+    /// Differs between any two objects of one build.
     pub fn unit_id(&self, arguments: &[OsString]) -> String {
+        let directory = env::working_directory().unwrap_or_default();
+        self.portable_hash([directory.as_os_str()].into_iter().chain(arguments.iter().map(OsString::as_os_str)))
+    }
+
+    /// The same in two checkouts under ccache's `base_dir`.
+    fn portable_hash<'a>(&self, words: impl IntoIterator<Item = &'a OsStr>) -> String {
         let directory = env::working_directory().unwrap_or_default();
         let bases = self.ccache_setting("base_dir", "CCACHE_BASEDIR").unwrap_or_default();
         let base = std::env::split_paths(&bases).find(|base| base.is_absolute() && directory.starts_with(base));
         let base = base.map(|base| base.components().collect::<PathBuf>());
         let base = base.as_ref().map_or(&b""[..], |base| base.as_os_str().as_bytes());
-        let words = [directory.as_os_str()].into_iter().chain(arguments.iter().map(OsString::as_os_str));
-        text::stable_hash(words.map(|word| {
+        text::stable_hash(words.into_iter().map(|word| {
             let word = word.as_bytes();
             memchr::memmem::find(word, base)
                 .map_or(word.to_vec(), |at| [&word[..at], &word[at + base.len()..]].concat())

@@ -36,7 +36,7 @@ pub fn run(session: &Session, command: &Command) -> Result<i32> {
     log::debug!("running {}", text::shown(command.words_with_launcher()));
 
     if let Some(launcher) = command.launcher
-        && let Some(arguments) = launcher.prepare(&session.install, &command.plan)
+        && let Some(arguments) = launcher.prepare(session, &command.plan)
     {
         let error = process::exec([launcher.program.as_os_str(), compiler.as_os_str()].into_iter().chain(arguments));
         // A command too long for the kernel can still run uncached.

@@ -1,5 +1,6 @@
 //! What a command does, read from its arguments.
 
+use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 
 use super::Planner;
@@ -32,6 +33,7 @@ pub struct Shape {
     pub device_only: bool,
     pub opt_zero: bool,
     pub dry_run: bool,
+    pub output: Option<OsString>,
     /// Whether the launcher goes before the compiler.
     pub launched: bool,
     /// Whether standard output is the compiler's result, which nothing may be mixed into.
@@ -81,6 +83,7 @@ impl Shape {
             device_only,
             opt_zero: user.last_value(Meaning::Optimise).is_some_and(|level| level == "0"),
             dry_run,
+            output: output.map(OsString::from),
             launched: planner.settings.launcher.is_some()
                 && on_amd
                 && mode == Mode::Compile

@@ -107,8 +107,6 @@ impl Cached {
     /// clang names a unit's private GPU symbols by a hash of its command, output included.
     fn assert_keeps_rdc_objects_apart(&self) {
         let sandbox = &self.sandbox;
-        let unit = "static __global__ void own() {}\n__attribute__((used)) static void run() { own<<<1, 1>>>(); }";
-        sandbox.write("unit.cpp", format!("#include <hip/hip_runtime.h>\n{unit}\n"));
         let build = || {
             sandbox.quiet("hipcc -fgpu-rdc -c unit.cpp -o one.o");
             sandbox.quiet("hipcc -fgpu-rdc -c unit.cpp -o two.o");

@@ -122,6 +122,24 @@ fn compdb_leaves_a_bad_database_as_it_was() {
 }
 
 #[test]
+fn pack_toolchain_packs_what_clang_starts_and_reads() {
+    let sandbox = Sandbox::mock("7.0").with("PATH=/usr/bin:/bin");
+    sandbox.refused("hipshim pack-toolchain hip.tar.gz", &["clang-offload-bundler"]);
+    assert!(!sandbox.path("hip.tar.gz").exists());
+    sandbox.shell("cd rocm/llvm/bin; cp /bin/true lld; touch clang-offload-bundler clang++.cfg");
+    let config = sandbox.ok("hipshim pack-toolchain hip.tar.gz").stdout;
+    let entry =
+        ["path_override", "archive = \"$W/hip.tar.gz\"", "compiler_executable = \"$W/rocm/lib/llvm/bin/amdclang++\""];
+    assert_parts(&config, &entry, &[]);
+    let members =
+        ["/amdclang++\n", "/clang++\n", "/lld\n", "bundler\n", ".cfg\n", "/ocml.bc\n", "/libc.so.6\n", "/tmp\n"];
+    assert_parts(&sandbox.quiet("tar -tf hip.tar.gz"), &members, &[]);
+    sandbox.shell(
+        "touch rocm/llvm/bin/lld -d yesterday; $BUILT/hipshim pack-toolchain again.tar.gz; cmp hip.tar.gz again.tar.gz",
+    );
+}
+
+#[test]
 fn man_pages_and_completions_cover_the_commands() {
     let sandbox = Sandbox::new();
     sandbox.quiet("hipshim man man1");

@@ -22,6 +22,12 @@ int main(int count, char **) {
 }
 "#;
 
+/// Has no global symbol of its own, so it can be linked twice.
+const UNIT: &str = r"#include <hip/hip_runtime.h>
+static __global__ void own() {}
+__attribute__((used)) static void run() { own<<<1, 1>>>(); }
+";
+
 const RDC_CALLER: &str = r#"#include <hip/hip_runtime.h>
 #include <cstdio>
 __device__ int elsewhere(int);
@@ -34,10 +40,11 @@ int main(int count, char **) {
 "#;
 
 impl Sandbox {
-    /// The machine's own toolchain, with `k.cpp`, `plain.c`, and `caller.cpp` and `callee.cpp` for -fgpu-rdc.
+    /// The machine's own toolchain, with `k.cpp`, `unit.cpp`, `plain.c`, and `caller.cpp` and `callee.cpp` for -fgpu-rdc.
     pub fn real() -> Self {
         let sandbox = Self::new();
         sandbox.write("k.cpp", KERNEL);
+        sandbox.write("unit.cpp", UNIT);
         sandbox.write("plain.c", "int plain(void) { int class = 7; return class; }\n");
         sandbox.write("caller.cpp", RDC_CALLER);
         sandbox
