@@ -104,6 +104,33 @@ impl Cached {
         assert!(first != second && self.object("HIP_CLANG_PATH=$W/llvm") != second);
     }
 
+    /// Only clang knows which headers `ROCM_PATH` leads to: the command stays the same.
+    fn assert_follows_rocm_path(&self) {
+        self.sandbox.write("k.cpp", "#include <hip/which.h>\nint which = WHICH;\n");
+        let objects = ["1", "2"].map(|root| {
+            self.sandbox.add_hip(root, "6.2");
+            self.sandbox.write(format!("{root}/include/hip/which.h"), format!("#define WHICH {root}\n"));
+            self.sandbox.shell(&format!(
+                "mkdir {root}/amdgcn; ln -s /usr/lib/*-linux-gnu/amdgcn/bitcode {root}/amdgcn
+                 mkdir {root}/bin; cp {root}/share/hip/version {root}/bin/.hipVersion
+                 touch -d '1 hour ago' k.cpp {root}/include/hip/*"
+            ));
+            self.object(&format!("ROCM_PATH=$W/{root} HIP_CLANG_PATH=/usr/lib/llvm-15/bin HIPSHIM_PROFILE=stock"))
+        });
+        assert!(objects[0] != objects[1]);
+    }
+
+    fn assert_keeps_one_sides_options_on_it(&self) {
+        let sandbox = self.sandbox.with("HIPSHIM_PROFILE=stock");
+        for options in ["-Xarch_device -DNAME=one", "-Xarch_device -DNAME=two -g0", "-Xarch_device -Inowhere"] {
+            let build = |sandbox: &Sandbox| {
+                sandbox.quiet(&format!("{COMPILE} {options}"));
+                sandbox.bytes("k.o")
+            };
+            assert!(build(&sandbox) == build(&sandbox.with("HIP_CLANG_LAUNCHER")), "{options}");
+        }
+    }
+
     /// clang names a unit's private GPU symbols by a hash of its command, output included.
     fn assert_keeps_rdc_objects_apart(&self) {
         let sandbox = &self.sandbox;
@@ -127,35 +154,29 @@ fn ccache_count(sandbox: &Sandbox, counter: &str) -> u64 {
     stats.lines().find_map(|line| line.strip_prefix(counter)?.strip_prefix('\t')?.parse().ok()).unwrap()
 }
 
-#[test]
-fn ccache_follows_every_change() {
-    Cached::ccache().assert_follows_every_change();
+macro_rules! with_each_engine {
+    ($($check:ident),*) => {$(
+        mod $check {
+            #[test]
+            fn ccache() {
+                super::Cached::ccache().$check();
+            }
+
+            #[test]
+            fn sccache() {
+                super::Cached::sccache().$check();
+            }
+        }
+    )*};
 }
 
-#[test]
-fn sccache_follows_every_change() {
-    Cached::sccache().assert_follows_every_change();
-}
-
-#[test]
-fn ccache_sees_behind_amdclang() {
-    Cached::ccache().assert_sees_behind_amdclang();
-}
-
-#[test]
-fn sccache_sees_behind_amdclang() {
-    Cached::sccache().assert_sees_behind_amdclang();
-}
-
-#[test]
-fn ccache_keeps_rdc_objects_apart() {
-    Cached::ccache().assert_keeps_rdc_objects_apart();
-}
-
-#[test]
-fn sccache_keeps_rdc_objects_apart() {
-    Cached::sccache().assert_keeps_rdc_objects_apart();
-}
+with_each_engine!(
+    assert_follows_every_change,
+    assert_sees_behind_amdclang,
+    assert_follows_rocm_path,
+    assert_keeps_one_sides_options_on_it,
+    assert_keeps_rdc_objects_apart
+);
 
 #[test]
 fn sccache_gets_the_half_switch_of_tensile_and_tells_it_from_none() {
