@@ -58,8 +58,9 @@ fn from_topology(topology: &Path) -> Result<(Vec<String>, &'static str)> {
 
 /// The names in `target.lst` or the enumerator's output, without their features.
 pub fn parse_list(text: &str) -> Vec<String> {
-    let name = |line: &str| line.trim().split([':', ' ', '\t', '#']).next().unwrap_or_default().to_ascii_lowercase();
-    text.lines().map(name).filter(|name| name.starts_with("gfx") && name != NO_GPU).collect()
+    let ends_name = |c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_';
+    let name = |line: &str| line.trim().split(ends_name).next().unwrap_or_default().to_ascii_lowercase();
+    text.lines().map(name).filter(|name| name.starts_with("gfx") && name != "gfx" && name != NO_GPU).collect()
 }
 
 /// The GPU of one node's `properties`; none for a CPU.

@@ -64,3 +64,13 @@ fn spack_names_its_own_enumerator() {
     sandbox.script("rocminfo/bin/rocm_agent_enumerator", "echo gfx942");
     assert_eq!(targets(&sandbox, "ROCMINFO_PATH=$W/rocminfo"), "gfx942");
 }
+
+#[test]
+fn stray_bytes_in_the_target_list_are_no_part_of_a_name() {
+    let sandbox = Sandbox::mock("7.0");
+    sandbox.write("rocm/bin/target.lst", b"gfx\xf5\ngfx906\0\nGFX11-generic\xc2\xa0\r\n");
+    assert_eq!(
+        sandbox.flags("hipcc -c a.cpp"),
+        "--offload-arch=gfx906 --offload-arch=gfx11-generic -O3 -c -x hip a.cpp"
+    );
+}
