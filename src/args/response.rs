@@ -143,7 +143,7 @@ pub fn join<'a>(words: impl IntoIterator<Item = &'a OsStr>) -> Vec<u8> {
     let mut text = vec![b'\n'];
     for word in words {
         for &byte in word.as_bytes() {
-            if b"\\\"' \t\r\n".contains(&byte) {
+            if matches!(byte, b'\\' | b'"' | b'\'' | b' ' | b'\t' | b'\r' | b'\n') {
                 text.push(b'\\');
             }
             text.push(byte);

@@ -1,6 +1,6 @@
 //! Starting programs. None goes through a shell.
 
-use std::ffi::{CStr, CString, OsStr, OsString, c_char, c_int};
+use std::ffi::{CStr, OsStr, OsString, c_char, c_int};
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;
@@ -23,12 +23,17 @@ pub unsafe fn arguments(argc: c_int, argv: *const *const c_char) -> Vec<OsString
 /// Becomes the program in the first word; returns only on failure. `Command::exec` would reset SIGPIPE,
 /// and would hand a file that is no program to `sh`.
 pub fn exec<'a>(words: impl IntoIterator<Item = &'a OsStr>) -> io::Error {
-    let words = match words.into_iter().map(|word| CString::new(word.as_bytes())).collect::<Result<Vec<_>, _>>() {
-        Ok(words) => words,
-        Err(error) => return error.into(),
-    };
-    let pointers: Vec<_> = words.iter().map(|word| word.as_ptr()).chain([ptr::null()]).collect();
-    // SAFETY: `pointers` is a null-ended list of C strings that `words` keeps alive.
+    let (mut strings, mut starts) = (Vec::new(), Vec::new());
+    for word in words.into_iter().map(OsStr::as_bytes) {
+        if word.contains(&0) {
+            return io::Error::new(io::ErrorKind::InvalidInput, "an argument has a NUL in it");
+        }
+        starts.push(strings.len());
+        strings.extend_from_slice(word);
+        strings.push(0);
+    }
+    let pointers: Vec<_> = starts.iter().map(|&start| strings[start..].as_ptr().cast()).chain([ptr::null()]).collect();
+    // SAFETY: `pointers` is a null-ended list of C strings that `strings` keeps alive.
     unsafe { libc::execv(pointers[0], pointers.as_ptr()) };
     io::Error::last_os_error()
 }
