@@ -70,9 +70,21 @@ fn settings_are_stored_and_a_rerun_keeps_what_the_user_added() {
 }
 
 #[test]
+fn what_was_made_for_one_root_goes_with_it() {
+    let sandbox = Sandbox::new();
+    let package = "lib/cmake/hip-lang/hip-lang-config.cmake";
+    sandbox.quiet("hipshim prefix shim");
+    assert!(sandbox.text(&format!("shim/{package}")).starts_with("include("));
+    sandbox.add_rocm("rocm", "7.0");
+    sandbox.write(format!("rocm/{package}"), "AMD's");
+    sandbox.quiet("hipshim prefix shim --rocm-path rocm");
+    assert_eq!(sandbox.text(&format!("shim/{package}")), "AMD's");
+}
+
+#[test]
 fn a_prefix_of_format_1_still_opens() {
     let sandbox = with_amds_programs("7.0");
-    sandbox.write("old/.hipshim-prefix", "hipshim prefix, format 1\ngone\n");
+    sandbox.write("old/.hipshim-prefix", "hipshim prefix, format 1\nlink gone\nfile etc/hipshim.toml\n");
     sandbox.link("old/gone", "$W/rocm/gone");
     let config = "rocm_path = \"$W/rocm\"\nprofile = \"tensile\"\nflagset = \"6.1\"\ndisable = [\"default-opt\"]\n\
                   device_opt = \"1\"\ntargets = [\"gfx906\"]\n";

@@ -10,13 +10,12 @@ use crate::install::roots::PREFIX_MARKER;
 use crate::os::process::HeldSignals;
 use crate::os::{fs, write};
 
-/// The marker's first line. The rest lists the links that we made, which tells them from the user's.
+/// The marker's first line. The rest lists what we made, which tells it from the user's.
 const FORMAT: &[u8] = b"hipshim prefix, format 1";
 
 pub fn put(mut tree: Tree, directory: &Path) -> io::Result<()> {
-    let links =
-        tree.0.iter().filter(|(_, node)| matches!(node, Node::Link(_))).map(|(path, _)| path.as_os_str().as_bytes());
-    let marker = [FORMAT].into_iter().chain(links).flat_map(|line| [line, b"\n"]).collect::<Vec<_>>().concat();
+    let made = tree.0.iter().map(|(path, node)| marker_line(path, matches!(node, Node::Link(_))));
+    let marker = [FORMAT.to_vec()].into_iter().chain(made).chain([Vec::new()]).collect::<Vec<_>>().join(&b'\n');
     tree.set(PREFIX_MARKER.into(), Node::File(marker));
     if fs::exists(&directory.join(PREFIX_MARKER)) {
         let old = fs::read(&directory.join(PREFIX_MARKER), 1 << 30)?.bytes;
@@ -32,17 +31,20 @@ pub fn put(mut tree: Tree, directory: &Path) -> io::Result<()> {
     outcome
 }
 
-fn keep_users_files(tree: &mut Tree, prefix: &Path, directory: &Path, our_links: &HashSet<&[u8]>) {
+fn marker_line(path: &Path, is_link: bool) -> Vec<u8> {
+    [if is_link { b"link " } else { b"file " }, path.as_os_str().as_bytes()].concat()
+}
+
+fn keep_users_files(tree: &mut Tree, prefix: &Path, directory: &Path, ours: &HashSet<&[u8]>) {
     for entry in contents(directory) {
         let path = entry.strip_prefix(prefix).unwrap_or(&entry).to_owned();
         let is_link = fs::link_target(&entry).is_some();
         if !is_link && fs::is_dir(&entry) {
-            keep_users_files(tree, prefix, &entry, our_links);
+            keep_users_files(tree, prefix, &entry, ours);
             continue;
         }
         let is_rewritten = matches!(tree.0.get(&path), Some(Node::Copy(_) | Node::File(_)));
-        let is_our_link = is_link && our_links.contains(path.as_os_str().as_bytes());
-        if !is_rewritten && !is_our_link {
+        if !is_rewritten && !ours.contains(&*marker_line(&path, is_link)) {
             tree.set(path, Node::Kept(entry));
         }
     }
