@@ -4,51 +4,61 @@ use std::collections::HashSet;
 use std::error::Error;
 use std::fmt::{Debug, Write};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::schema::{FileSource, Problem, RuleSource};
+
+struct Source {
+    name: String,
+    path: PathBuf,
+    text: String,
+    file: FileSource,
+}
 
 pub fn generate(root: &Path) -> Result<String, Box<dyn Error>> {
     let mut code = String::new();
     let mut known = HashSet::new();
     for (group, numbered) in [("releases", true), ("layouts", false), ("profiles", false), ("nvidia", true)] {
-        let directory = root.join(group);
-        let names = names_in(&directory)?;
+        let sources = sources_in(&root.join(group))?;
+        let names: Vec<_> = sources.iter().map(|source| &source.name).collect();
         writeln!(code, "pub static {}: &[File] = &[", group.to_uppercase())?;
-        for (index, name) in names.iter().enumerate() {
-            let path = directory.join(format!("{name}.toml"));
-            let text = fs::read_to_string(&path)?;
-            let locate = |problem: Problem| format!("{}:{}: {}", path.display(), problem.line(&text), problem.message);
-            let file: FileSource = toml::from_str(&text).map_err(|error| locate(error.into()))?;
-            file.check(&mut known).map_err(locate)?;
+        for (index, Source { name, path, text, file }) in sources.iter().enumerate() {
+            file.check(&mut known).map_err(|problem| located(path, text, problem))?;
 
             let extends = file.extends.as_ref().map(|parent| parent.get_ref());
             let sound = if numbered {
-                version(name).is_some() && extends == names[..index].last() && file.evidence.is_some()
+                version(name).is_some() && extends == names[..index].last().copied() && file.evidence.is_some()
             } else {
-                extends.is_none_or(|parent| parent != name && names.contains(parent))
+                extends.is_none_or(|parent| parent != name && names.contains(&parent))
             };
             if !sound || file.note.is_empty() {
                 let needs = "a `note` and a valid `extends`; a release is named MAJOR.MINOR, extends the one before it and has `evidence`";
                 return Err(format!("{} needs {needs}", path.display()).into());
             }
-            code += &file_literal(name, &file);
+            code += &file_literal(name, file);
         }
         code += "];\n";
     }
     Ok(code)
 }
 
-fn names_in(directory: &Path) -> Result<Vec<String>, Box<dyn Error>> {
-    let mut names = Vec::new();
+fn sources_in(directory: &Path) -> Result<Vec<Source>, Box<dyn Error>> {
+    let mut sources = Vec::new();
     for entry in fs::read_dir(directory)? {
-        names.extend(entry?.file_name().to_string_lossy().strip_suffix(".toml").map(str::to_owned));
+        let entry = entry?;
+        let Some(name) = entry.file_name().to_string_lossy().strip_suffix(".toml").map(str::to_owned) else { continue };
+        let path = entry.path();
+        let text = fs::read_to_string(&path)?;
+        let file = toml::from_str(&text).map_err(|error| located(&path, &text, error.into()))?;
+        sources.push(Source { name, path, text, file });
     }
     // A base comes first, so that its rules are known to the files that extend it.
-    let extends =
-        |name| fs::read_to_string(directory.join(format!("{name}.toml"))).is_ok_and(|text| text.starts_with("extends"));
-    names.sort_by_cached_key(|name| (version(name), extends(name.clone()), name.clone()));
-    Ok(names)
+    sources.sort_by_key(|source| (version(&source.name), source.file.extends.is_some(), source.name.clone()));
+    Ok(sources)
+}
+
+fn located(path: &Path, text: &str, problem: Problem) -> String {
+    format!("{}:{}: {}", path.display(), problem.line(text), problem.message)
 }
 
 fn version(name: &str) -> Option<(u32, u32)> {
