@@ -36,8 +36,13 @@ impl Engine {
 
 pub struct Launcher {
     pub program: PathBuf,
-    engine: Option<Engine>,
-    ccache: Option<Ccache>,
+    /// `None` for a launcher that is no cache we know.
+    cache: Option<Cache>,
+}
+
+enum Cache {
+    Ccache(Ccache),
+    Sccache,
 }
 
 /// What shapes an object although a cache would not look at it.
@@ -59,18 +64,24 @@ impl Launcher {
             Error::new(cause, format!("install it, or remove {source}; the setting is one program, without arguments"))
         })?;
         let engine = [&program, &fs::resolved(&program)].iter().find_map(|path| Engine::named(path.file_name()?));
-        let ccache = (engine == Some(Engine::Ccache)).then(|| Ccache::new(&program));
-        Ok(Self { program, engine, ccache })
+        let cache = engine.map(|engine| match engine {
+            Engine::Ccache => Cache::Ccache(Ccache::new(&program)),
+            Engine::Sccache => Cache::Sccache,
+        });
+        Ok(Self { program, cache })
     }
 
     /// Sets the engine's variables, and gives the compiler's arguments. `None` if the compile cannot be cached safely.
     pub fn prepare<'a>(&self, session: &Session, plan: &'a Plan) -> Option<Vec<&'a OsStr>> {
         let unchanged = || plan.words.iter().map(|word| word.text.as_os_str()).collect();
-        match (self.engine, &self.ccache) {
-            (None, _) => Some(unchanged()),
-            _ if plan.words.windows(2).any(would_be_torn) => None,
-            (_, Some(ccache)) => ccache.reveal(self.unseen(session, plan), plan.shape.hip).map(|()| unchanged()),
-            (_, None) => sccache::reveal(self.unseen(session, plan), &plan.words),
+        let Some(cache) = &self.cache else { return Some(unchanged()) };
+        if plan.words.windows(2).any(would_be_torn) {
+            return None;
+        }
+        let unseen = self.unseen(session, plan);
+        match cache {
+            Cache::Ccache(ccache) => ccache.reveal(unseen, plan.shape.hip).map(|()| unchanged()),
+            Cache::Sccache => sccache::reveal(unseen, &plan.words),
         }
     }
 
@@ -97,7 +108,10 @@ impl Launcher {
 
     /// The same in two checkouts under ccache's `base_dir`.
     fn portable_hash<'a>(&self, words: impl IntoIterator<Item = &'a OsString>) -> String {
-        let base = self.ccache.as_ref().and_then(Ccache::base_directory).unwrap_or_default();
+        let base = match &self.cache {
+            Some(Cache::Ccache(ccache)) => ccache.base_directory().unwrap_or_default(),
+            _ => PathBuf::new(),
+        };
         let base = base.as_os_str().as_bytes();
         text::stable_hash(words.into_iter().map(|word| word.as_bytes()).map(|word| {
             memchr::memmem::find(word, base)
