@@ -93,18 +93,17 @@ fn in_directory(directory: Chosen<PathBuf>, drivers: [&str; 2], amd_links: Optio
 
 /// Several clangs may be installed, and only the one that the device libraries were built for works.
 fn debian_candidates(root: &Path, layout: Layout, drivers: [&str; 2]) -> Vec<Candidate> {
-    let mut llvms = layout::debian_llvms(root);
     let matching: Vec<_> = if layout == Layout::Debian12 {
         let producer = bitcode_producer(&layout::multiarch_lib(root).join("amdgcn/bitcode"));
         producer.map(|major| (major, root.join(format!("lib/llvm-{major}")))).into_iter().collect()
     } else {
         let has_bitcode = |llvm: &Path| resource_dir_under(llvm, "amdgcn/bitcode").is_some();
-        llvms.iter().filter(|(_, llvm)| has_bitcode(llvm)).cloned().collect()
+        layout::debian_llvms(root).into_iter().filter(|(_, llvm)| has_bitcode(llvm)).collect()
     };
-    let reason = if matching.is_empty() { "the newest clang" } else { "the clang of the device libraries" };
-    if !matching.is_empty() {
-        llvms = matching;
-    }
+    let (llvms, reason) = match matching.is_empty() {
+        true => (layout::debian_llvms(root), "the newest clang"),
+        false => (matching, "the clang of the device libraries"),
+    };
     let candidate = |(major, llvm): (u32, PathBuf)| Candidate {
         programs: drivers
             .iter()

@@ -102,10 +102,8 @@ impl Install {
     }
 
     pub fn clang_is_a_distributions(&self) -> bool {
-        let is_debians = |clang: &PathBuf| {
-            let major = |part: &Path| fs::name(part).strip_prefix("llvm-").map(str::parse::<u32>);
-            fs::resolved(clang).ancestors().any(|part| matches!(major(part), Some(Ok(_))))
-        };
+        let is_debians =
+            |clang: &PathBuf| fs::resolved(clang).ancestors().any(|part| layout::debian_llvm_major(part).is_some());
         self.layout.is_shared() || self.clang.as_ref().is_ok_and(is_debians)
     }
 }

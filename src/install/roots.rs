@@ -65,7 +65,11 @@ impl Roots {
         };
         let if_read =
             |option: &Option<Place>, switch| option.clone().filter(|_| flagset::switch_in(roots.release, switch));
-        attempt(&if_read(&rocm, Switch::ReadsRocmPath), &if_read(&hip, Switch::ReadsHipPath)).or(with_options)
+        let (read_rocm, read_hip) = (if_read(&rocm, Switch::ReadsRocmPath), if_read(&hip, Switch::ReadsHipPath));
+        if read_rocm.is_some() == rocm.is_some() && read_hip.is_some() == hip.is_some() {
+            return with_options;
+        }
+        attempt(&read_rocm, &read_hip).or(with_options)
     }
 
     fn from(rocm: Option<Place>, hip: Option<Place>, settings: &Settings) -> Result<Self> {
