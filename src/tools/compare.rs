@@ -9,7 +9,7 @@ use super::terminal::{HEADING, PLAIN, Page, row};
 use crate::args::{CommandLine, response};
 use crate::error::{Error, Result};
 use crate::flagset::{Block, Kind, Platform, Rule};
-use crate::os::{env, fs, process, write};
+use crate::os::{fs, process};
 use crate::plan::{Origin, Word};
 use crate::session::{Command, Session};
 use crate::settings::Source;
@@ -33,8 +33,7 @@ pub fn run(options: Options) -> Result<()> {
     if session.install.platform.value != Platform::Amd {
         return Err(Error::new("compare needs clang, and the platform is nvidia", "use hipshim explain"));
     }
-    let scratch = write::scratch_directory().map_err(Error::file("make a directory in", Path::new("TMPDIR")))?;
-    env::export("TMPDIR", Some(scratch.path().as_os_str()));
+    let scratch = super::compilers_scratch()?;
     let jobs_with = |keep: &dyn Fn(&Rule) -> bool, variables: bool| {
         let words = command.plan.words.iter().filter(|word| match word.origin {
             Origin::Rule(rule) => keep(rule),

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::explain::{installation_rows, path_row};
+use super::explain::{installation_rows, path_row, targets_row};
 use super::is_hipshims;
 use super::terminal::{ADDED, NOTICE, PLAIN, Page, REMOVED, Row, row};
 use crate::args::CommandLine;
@@ -14,7 +14,6 @@ use crate::install::{bitcode_producer, clang_major};
 use crate::os::{env, fs, output, process, write};
 use crate::plan::Machine;
 use crate::session::Session;
-use crate::text;
 
 const KERNEL: &str = "#include <hip/hip_runtime.h>
 __global__ void hipshim_doctor(float *x) { x[threadIdx.x] = sinf(x[threadIdx.x]); }
@@ -140,8 +139,7 @@ impl Findings {
 
     fn check_targets(&mut self, session: &Session) -> Result<()> {
         let targets = session.settings.targets.clone().map_or_else(|| session.gpus(), Ok)?;
-        let names = if targets.value.is_empty() { "none".into() } else { text::shown(&targets.value) };
-        self.found.push(row(PLAIN, ["targets", &names, &targets.source.to_string()]));
+        self.found.push(targets_row(&targets));
         if targets.value.is_empty() {
             self.warn("no GPU was found; name one with --offload-arch or HCC_AMDGPU_TARGET, or builds are for clang's default");
         }
@@ -149,8 +147,7 @@ impl Findings {
     }
 
     fn test_compile(&mut self, session: &Session) -> Result<()> {
-        let scratch = write::scratch_directory().map_err(Error::file("make a directory in", Path::new("TMPDIR")))?;
-        env::export("TMPDIR", Some(scratch.path().as_os_str()));
+        let scratch = super::compilers_scratch()?;
         let (source, program) = (scratch.path().join("doctor.hip"), scratch.path().join("doctor"));
         write::file(&source, KERNEL).map_err(Error::file("write", &source))?;
         let words: Vec<OsString> = vec![source.into(), "-o".into(), program.clone().into()];

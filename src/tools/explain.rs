@@ -55,10 +55,7 @@ pub fn print(session: &Session, command: &Command) -> Result<()> {
     page.heading("Chosen");
     let mut chosen = installation_rows(session);
     chosen.push(path_row("compiler", &command.compiler));
-    if let Some(targets) = &plan.targets {
-        let names = if targets.value.is_empty() { "none".into() } else { text::shown(&targets.value) };
-        chosen.push(row(PLAIN, ["targets", &names, &targets.source.to_string()]));
-    }
+    chosen.extend(plan.targets.as_ref().map(targets_row));
     if let Some((launcher, setting)) = command.launcher.zip(session.settings.launcher.as_ref()) {
         chosen.push(path_row("launcher", &Chosen { value: launcher.program.clone(), source: setting.source.clone() }));
     }
@@ -89,12 +86,17 @@ pub fn path_row(name: &str, path: &Chosen<std::path::PathBuf>) -> Row {
     row(PLAIN, [name, &path.value.display().to_string(), &path.source.to_string()])
 }
 
+pub fn targets_row(targets: &Chosen<Vec<OsString>>) -> Row {
+    let names = if targets.value.is_empty() { "none".into() } else { text::shown(&targets.value) };
+    row(PLAIN, ["targets", &names, &targets.source.to_string()])
+}
+
 /// What was found and why; `doctor` shows the same.
 pub fn installation_rows(session: &Session) -> Vec<Row> {
     let (install, settings) = (&session.install, &session.settings);
     let roots = &install.roots;
     let flagset = session.flagset();
-    let evidence = flagset.evidence.map_or("", Evidence::name);
+    let evidence = super::flagsets::evidence(flagset);
     let pin = settings.flagset_name.as_ref().map(|name| name.source.to_string()).unwrap_or_default();
     let mut rows = vec![
         path_row("ROCm root", &roots.rocm),

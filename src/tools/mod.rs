@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use clap::{Parser, Subcommand};
 
 use crate::error::{Error, Result};
-use crate::os::{fs, output};
+use crate::os::{env, fs, output, write};
 
 const EXAMPLES: &str = "Examples:
   hipshim doctor
@@ -127,6 +127,13 @@ fn is_hipshims(program: &Path) -> bool {
     contents.is_ok_and(|file| {
         file.bytes.starts_with(b"\x7fELF") && memchr::memmem::find(&file.bytes, b"HIPSHIM_PROFILE").is_some()
     })
+}
+
+/// A temporary directory that also takes what the compiler leaves behind.
+fn compilers_scratch() -> Result<write::TempDir> {
+    let scratch = write::scratch_directory().map_err(Error::file("make a directory in", Path::new("TMPDIR")))?;
+    env::export("TMPDIR", Some(scratch.path().as_os_str()));
+    Ok(scratch)
 }
 
 /// A word for a TOML file, which can hold only UTF-8.

@@ -13,7 +13,7 @@ use super::is_hipshims;
 use crate::error::{Error, Result};
 use crate::install::roots::is_prefix;
 use crate::install::{Install, RootOptions};
-use crate::os::{env, fs, output, write};
+use crate::os::{env, fs, output};
 use crate::session::Session;
 use crate::settings::config::{self, Config};
 use crate::settings::{self, Chosen, Settings, Source};
@@ -111,12 +111,11 @@ impl Options {
 fn check_available(directory: &Path) -> Result<()> {
     let refuse =
         |fault: &str| Err(Error::new(format!("{} {fault}", directory.display()), "choose a new or empty directory"));
-    let is_others = |entry: &PathBuf| !fs::name(entry).starts_with(write::TEMPORARY_NAME);
     if directory.as_os_str().as_bytes().iter().any(|byte| b":\n".contains(byte)) {
         refuse("has a colon or a newline in its path, so it cannot go on PATH")
     } else if fs::exists(directory) && !fs::is_dir(directory) {
         refuse("is not a directory")
-    } else if !is_prefix(directory) && fs::entries(directory).iter().any(is_others) {
+    } else if !is_prefix(directory) && !store::contents(directory).is_empty() {
         refuse("is not empty, and `hipshim prefix` did not make it")
     } else {
         Ok(())

@@ -50,7 +50,8 @@ fn keep_users_files(tree: &mut Tree, prefix: &Path, directory: &Path, ours: &Has
     }
 }
 
-fn contents(directory: &Path) -> Vec<PathBuf> {
+/// A directory's entries, less any temporary ones of ours.
+pub fn contents(directory: &Path) -> Vec<PathBuf> {
     fs::entries(directory).into_iter().filter(|entry| !fs::name(entry).starts_with(write::TEMPORARY_NAME)).collect()
 }
 
