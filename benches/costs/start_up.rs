@@ -38,10 +38,12 @@ pub fn measure() {
             let mut command = sandbox.command(&line);
             let pair = |round| match round % 2 {
                 0 => (seconds(&mut command), seconds(&mut floor)),
-                _ => (seconds(&mut floor), seconds(&mut command)),
+                _ => {
+                    let floors = seconds(&mut floor);
+                    (seconds(&mut command), floors)
+                }
             };
-            let in_order = |(round, (first, second))| if round % 2 == 0 { (first, second) } else { (second, first) };
-            let pairs: Vec<_> = (0..rounds).map(pair).enumerate().map(in_order).collect();
+            let pairs: Vec<_> = (0..rounds).map(pair).collect();
             println!(
                 "  ROCm {release} {name:20} {:7.3} ms, floor {:.3} ms, ratio {:6.2}, {:.1} MB",
                 median(pairs.iter().map(|pair| pair.0 * 1e3)),
@@ -50,8 +52,7 @@ pub fn measure() {
                 peak_megabytes(&sandbox, &line),
             );
         }
-        sandbox.entered_through("strace -o trace -e trace=%file,getdents64").ok(&format!("$BUILT/hipcc {arguments}"));
-        let calls = sandbox.text("trace").lines().skip(1).take_while(|call| !call.starts_with("execve")).count();
+        let calls = sandbox.calls_before_exec("%file,getdents64", &format!("hipcc {arguments}")).len();
         println!("  ROCm {release} file-system calls before the exec: {calls}");
     }
 }

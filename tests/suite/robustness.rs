@@ -122,10 +122,7 @@ fn every_release_needs_few_paths_looked_up() {
     for (release, _) in crate::support::mock::RECORDED {
         let sandbox = Sandbox::mock(release).with("HIPSHIM_PROFILE");
         for arguments in ["-c a.cpp", "a.o"] {
-            sandbox
-                .ok(&format!("/usr/bin/strace -o trace -e trace=%file $BUILT/hipcc --offload-arch=gfx90a {arguments}"));
-            let trace = sandbox.text("trace");
-            let calls: Vec<_> = trace.lines().skip(1).take_while(|line| !line.starts_with("execve")).collect();
+            let calls = sandbox.calls_before_exec("%file", &format!("hipcc --offload-arch=gfx90a {arguments}"));
             assert!((1..=25).contains(&calls.len()), "{release}: {calls:#?}");
         }
     }
@@ -135,10 +132,7 @@ fn every_release_needs_few_paths_looked_up() {
 fn few_file_calls_and_no_child_come_before_the_exec() {
     for release in ["5.7", "6.2", "7.1"] {
         let sandbox = Sandbox::mock(release).with("HIPSHIM_PROFILE");
-        sandbox
-            .ok("/usr/bin/strace -o trace -e trace=%file,%desc,%process $BUILT/hipcc --offload-arch=gfx90a -c a.cpp");
-        let trace = sandbox.text("trace");
-        let calls: Vec<_> = trace.lines().skip(1).take_while(|line| !line.starts_with("execve")).collect();
+        let calls = sandbox.calls_before_exec("%file,%desc,%process", "hipcc --offload-arch=gfx90a -c a.cpp");
         assert!((1..=25).contains(&calls.len()), "{release}: {calls:#?}");
         assert_parts(&calls.concat(), &[], &["clone", "fork"]);
     }

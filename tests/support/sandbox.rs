@@ -148,6 +148,13 @@ impl Sandbox {
         outcome.stdout
     }
 
+    /// The system calls, of strace's `kinds`, that one of our programs makes before it execs.
+    #[track_caller]
+    pub fn calls_before_exec(&self, kinds: &str, line: &str) -> Vec<String> {
+        self.entered_through(&format!("/usr/bin/strace -o trace -e trace={kinds}")).ok(line);
+        self.text("trace").lines().skip(1).take_while(|call| !call.starts_with("execve")).map(str::to_owned).collect()
+    }
+
     /// Runs a script with `sh -e`.
     #[track_caller]
     pub fn shell(&self, script: &str) -> Outcome {
