@@ -1,5 +1,8 @@
 //! Compiles `flagsets/` into the executables, and links them statically.
-#![allow(clippy::disallowed_methods, reason = "the rule is for the product, not its build")]
+#![allow(
+    clippy::disallowed_methods,
+    reason = "the rule is for the product, not its build"
+)]
 
 #[path = "../src/flagset/schema.rs"]
 mod schema;
@@ -17,6 +20,9 @@ use std::{env, error::Error, fs};
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=flagsets");
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("cargo did not set OUT_DIR")?);
-    fs::write(out.join("builtin.rs"), tables::generate(Path::new("flagsets"))?)?;
+    fs::write(
+        out.join("builtin.rs"),
+        tables::generate(Path::new("flagsets"))?,
+    )?;
     static_link::arrange(&out)
 }

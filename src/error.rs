@@ -14,7 +14,10 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
     pub fn new(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { cause: cause.into(), remedy: remedy.into() }
+        Self {
+            cause: cause.into(),
+            remedy: remedy.into(),
+        }
     }
 
     /// For `map_err` on a file operation; `action` is a verb such as "read".
@@ -25,7 +28,10 @@ impl Error {
                 io::ErrorKind::StorageFull => "make room on that file system",
                 _ => "check the path and its permissions",
             };
-            Self::new(format!("cannot {action} {}: {error}", path.display()), remedy)
+            Self::new(
+                format!("cannot {action} {}: {error}", path.display()),
+                remedy,
+            )
         }
     }
 }

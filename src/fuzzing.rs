@@ -11,25 +11,44 @@ use crate::text;
 /// The first line chooses the release and the profile; each further line is an argument.
 pub fn arguments(data: &[u8]) {
     let mut lines = data.split(|&byte| byte == b'\n');
-    let choice = lines.next().and_then(|line| line.first()).copied().unwrap_or_default();
+    let choice = lines
+        .next()
+        .and_then(|line| line.first())
+        .copied()
+        .unwrap_or_default();
     fixture::check_promises(choice.into(), &lines.map(text::word).collect::<Vec<_>>());
 }
 
 pub fn response_file(data: &[u8]) {
-    let words: Vec<_> = response::split(data).filter(|word| !word.is_empty()).collect();
-    let again: Vec<_> = response::split(&response::join(words.iter().map(OsString::as_os_str))).collect();
+    let words: Vec<_> = response::split(data)
+        .filter(|word| !word.is_empty())
+        .collect();
+    let again: Vec<_> =
+        response::split(&response::join(words.iter().map(OsString::as_os_str))).collect();
     assert_eq!(words, again);
 }
 
 pub fn version_file(data: &[u8]) {
     if let Ok(version) = Version::parse(&String::from_utf8_lossy(data)) {
-        assert!(version.to_string().bytes().all(|byte| byte.is_ascii_graphic()));
+        assert!(
+            version
+                .to_string()
+                .bytes()
+                .all(|byte| byte.is_ascii_graphic())
+        );
     }
 }
 
 pub fn topology(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
-    for name in gpus::parse_list(&text).into_iter().chain(gpus::parse_node(&text)).chain(gpus::parse_override(&text)) {
-        assert!(name.starts_with("gfx") && name.bytes().all(|byte| byte.is_ascii_graphic()), "{name:?}");
+    for name in gpus::parse_list(&text)
+        .into_iter()
+        .chain(gpus::parse_node(&text))
+        .chain(gpus::parse_override(&text))
+    {
+        assert!(
+            name.starts_with("gfx") && name.bytes().all(|byte| byte.is_ascii_graphic()),
+            "{name:?}"
+        );
     }
 }

@@ -28,7 +28,10 @@ pub fn run(arguments: Vec<OsString>) -> Result<i32> {
     if invocation.has(Meaning::Help) {
         return output::stdout(HELP).map(|()| 0);
     }
-    let session = Session::open(Settings::load()?, &RootOptions::of(&invocation, Path::new("")))?;
+    let session = Session::open(
+        Settings::load()?,
+        &RootOptions::of(&invocation, Path::new("")),
+    )?;
     if let Some(answer) = own_answer(&session, &invocation)? {
         return output::stdout(answer).map(|()| 0);
     }
@@ -37,7 +40,12 @@ pub fn run(arguments: Vec<OsString>) -> Result<i32> {
     if invocation.has(Meaning::Explain) {
         return tools::explain::print(&session, &command).map(|()| 0);
     }
-    for warning in command.plan.warnings.iter().chain(&outer_cache::warning(&session, &command, &line)) {
+    for warning in command
+        .plan
+        .warnings
+        .iter()
+        .chain(&outer_cache::warning(&session, &command, &line))
+    {
         output::warn("hipcc", warning);
     }
     if invocation.has(Meaning::Version) {
@@ -53,8 +61,13 @@ fn version_line(session: &Session) -> String {
 
 /// The answer to the queries for which no compiler runs, if there are any.
 fn own_answer(session: &Session, invocation: &Invocation) -> Result<Option<Vec<u8>>> {
-    let blocks = [(Meaning::CxxFlags, Block::Cxx), (Meaning::LdFlags, Block::Link)];
-    if !invocation.has(Meaning::ShortVersion) && !blocks.iter().any(|&(query, _)| invocation.has(query)) {
+    let blocks = [
+        (Meaning::CxxFlags, Block::Cxx),
+        (Meaning::LdFlags, Block::Link),
+    ];
+    if !invocation.has(Meaning::ShortVersion)
+        && !blocks.iter().any(|&(query, _)| invocation.has(query))
+    {
         return Ok(None);
     }
     let mut answer = String::new();
@@ -65,26 +78,54 @@ fn own_answer(session: &Session, invocation: &Invocation) -> Result<Option<Vec<u
         answer += &format!("{}\n", session.install.roots.version);
     }
     let mut flags = Vec::new();
-    for (_, block) in blocks.into_iter().filter(|&(query, _)| invocation.has(query)) {
+    for (_, block) in blocks
+        .into_iter()
+        .filter(|&(query, _)| invocation.has(query))
+    {
         flags.extend(session.planner().block(invocation.line, block)?);
     }
-    Ok(Some([answer.into_bytes(), text::shell_line(flags)].concat()))
+    Ok(Some(
+        [answer.into_bytes(), text::shell_line(flags)].concat(),
+    ))
 }
 
 /// `HIPCC_VERBOSE`: bit 2 for the paths, 4 for the arguments, 1 for the command.
 fn trace(session: &Session, command: &Command, invocation: &Invocation) -> Result<()> {
-    let level = invocation.last_value(Meaning::Verbose).map(OsStr::to_owned).or_else(|| env::var("HIPCC_VERBOSE"));
-    let level: u32 = level.and_then(|level| level.to_str()?.parse().ok()).unwrap_or(0);
+    let level = invocation
+        .last_value(Meaning::Verbose)
+        .map(OsStr::to_owned)
+        .or_else(|| env::var("HIPCC_VERBOSE"));
+    let level: u32 = level
+        .and_then(|level| level.to_str()?.parse().ok())
+        .unwrap_or(0);
     let mut lines = Vec::new();
     if level & 2 != 0 {
         let values = hipconfig::traced_values(session);
-        lines.extend(values.iter().map(|(name, value)| [name.as_bytes(), b"=", value.as_bytes(), b"\n"].concat()));
+        lines.extend(
+            values
+                .iter()
+                .map(|(name, value)| [name.as_bytes(), b"=", value.as_bytes(), b"\n"].concat()),
+        );
     }
     if level & 4 != 0 {
-        lines.push([b"hipcc-args: ", &text::shell_line(&invocation.line.words)[..], b"\n"].concat());
+        lines.push(
+            [
+                b"hipcc-args: ",
+                &text::shell_line(&invocation.line.words)[..],
+                b"\n",
+            ]
+            .concat(),
+        );
     }
     if level & 1 != 0 {
-        lines.push([b"hipcc-cmd: ", &text::shell_line(command.words_with_launcher())[..], b"\n"].concat());
+        lines.push(
+            [
+                b"hipcc-cmd: ",
+                &text::shell_line(command.words_with_launcher())[..],
+                b"\n",
+            ]
+            .concat(),
+        );
     }
     if lines.is_empty() {
         Ok(())

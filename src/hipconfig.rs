@@ -31,14 +31,34 @@ enum Query {
 const QUERIES: [(Query, &str, Option<char>, &str); 11] = [
     (Query::Path, "path", Some('p'), "The HIP root"),
     (Query::RocmPath, "rocmpath", Some('R'), "The ROCm root"),
-    (Query::CppConfig, "cpp_config", Some('C'), "Preprocessor flags with which another compiler can include HIP"),
+    (
+        Query::CppConfig,
+        "cpp_config",
+        Some('C'),
+        "Preprocessor flags with which another compiler can include HIP",
+    ),
     (Query::Compiler, "compiler", Some('c'), "clang or nvcc"),
     (Query::Platform, "platform", Some('P'), "amd or nvidia"),
     (Query::Runtime, "runtime", Some('r'), "rocclr or cuda"),
-    (Query::ClangPath, "hipclangpath", Some('l'), "The directory of clang"),
+    (
+        Query::ClangPath,
+        "hipclangpath",
+        Some('l'),
+        "The directory of clang",
+    ),
     (Query::Version, "version", Some('v'), "HIP's version"),
-    (Query::Full, "full", Some('f'), "A report of everything; the default"),
-    (Query::Check, "check", None, "The report, and whether hipconfig is on PATH"),
+    (
+        Query::Full,
+        "full",
+        Some('f'),
+        "A report of everything; the default",
+    ),
+    (
+        Query::Check,
+        "check",
+        None,
+        "The report, and whether hipconfig is on PATH",
+    ),
     (Query::Newline, "newline", Some('n'), "A newline"),
 ];
 
@@ -50,7 +70,10 @@ pub fn interface() -> Command {
             _ => &[],
         };
         // A value for each use is what makes clap keep every position.
-        let each_use = Arg::new(long).action(ArgAction::Append).num_args(0).default_missing_value("");
+        let each_use = Arg::new(long)
+            .action(ArgAction::Append)
+            .num_args(0)
+            .default_missing_value("");
         each_use.long(long).short(short).aliases(aliases).help(help)
     };
     Command::new("hipconfig")
@@ -78,19 +101,29 @@ fn queries(arguments: &[OsString]) -> Result<Vec<Query>, clap::Error> {
     let exact = |argument: &OsString| {
         let name = argument.to_str()?.strip_prefix('-')?;
         let name = name.strip_prefix('-').unwrap_or(name);
-        QUERIES.iter().find(|(_, long, short, _)| name == *long || name.chars().eq(*short) && short.is_some())
+        QUERIES
+            .iter()
+            .find(|(_, long, short, _)| name == *long || name.chars().eq(*short) && short.is_some())
     };
     // FindHIP asks three times for each source, so the common spellings do not wait for clap.
     let mut queries: Vec<_> = match arguments.iter().map(exact).collect::<Option<Vec<_>>>() {
         Some(entries) => entries.iter().map(|entry| entry.0).collect(),
         None => {
-            let spelled =
-                arguments.iter().map(|word| exact(word).map_or(word.clone(), |entry| text::concat("--", entry.1)));
-            let matches = interface().try_get_matches_from(["hipconfig".into()].into_iter().chain(spelled))?;
-            let uses = QUERIES
+            let spelled = arguments
                 .iter()
-                .flat_map(|entry| matches.indices_of(entry.1).into_iter().flatten().map(|at| (at, entry.0)));
-            uses.collect::<std::collections::BTreeMap<_, _>>().into_values().collect()
+                .map(|word| exact(word).map_or(word.clone(), |entry| text::concat("--", entry.1)));
+            let matches = interface()
+                .try_get_matches_from(["hipconfig".into()].into_iter().chain(spelled))?;
+            let uses = QUERIES.iter().flat_map(|entry| {
+                matches
+                    .indices_of(entry.1)
+                    .into_iter()
+                    .flatten()
+                    .map(|at| (at, entry.0))
+            });
+            uses.collect::<std::collections::BTreeMap<_, _>>()
+                .into_values()
+                .collect()
         }
     };
     if queries.is_empty() {
@@ -115,8 +148,14 @@ fn answer(session: &Session, query: Query) -> Result<OsString> {
         Query::Full => report(session)?,
         Query::Check => {
             let mut text = report(session)?;
-            let verdict = if env::which("hipconfig").is_some() { "good" } else { "FAIL" };
-            text.push(format!("\nCheck system installation:\ncheck hipconfig in PATH... {verdict}\n"));
+            let verdict = if env::which("hipconfig").is_some() {
+                "good"
+            } else {
+                "FAIL"
+            };
+            text.push(format!(
+                "\nCheck system installation:\ncheck hipconfig in PATH... {verdict}\n"
+            ));
             text
         }
         Query::Newline => "\n".into(),
@@ -124,7 +163,9 @@ fn answer(session: &Session, query: Query) -> Result<OsString> {
 }
 
 fn flags(session: &Session, block: Block) -> Result<OsString> {
-    Ok(text::word(&text::shell_line(session.planner().block(&CommandLine::default(), block)?)))
+    Ok(text::word(&text::shell_line(
+        session.planner().block(&CommandLine::default(), block)?,
+    )))
 }
 
 fn reported_name(session: &Session, key: &str, on_amd: &str, on_nvidia: &str) -> OsString {
@@ -133,9 +174,14 @@ fn reported_name(session: &Session, key: &str, on_amd: &str, on_nvidia: &str) ->
     }
     let from_file = || {
         let info = fs::read_text(&session.install.roots.hip.value.join("lib/.hipInfo")).ok()?;
-        text::assignment(&info, key).filter(|name| !name.is_empty()).map(OsString::from)
+        text::assignment(&info, key)
+            .filter(|name| !name.is_empty())
+            .map(OsString::from)
     };
-    let stated = session.table.is_on(Switch::ReadsHipCompiler).then(|| env::var(key).or_else(from_file));
+    let stated = session
+        .table
+        .is_on(Switch::ReadsHipCompiler)
+        .then(|| env::var(key).or_else(from_file));
     stated.flatten().unwrap_or(on_amd.into())
 }
 
@@ -145,14 +191,30 @@ pub fn traced_values(session: &Session) -> [(&'static str, OsString); 10] {
     [
         ("HIP_PATH", install.roots.hip.value.clone().into()),
         ("HIP_PLATFORM", install.platform.value.name().into()),
-        ("HIP_COMPILER", reported_name(session, "HIP_COMPILER", "clang", "nvcc")),
-        ("HIP_RUNTIME", reported_name(session, "HIP_RUNTIME", "rocclr", "cuda")),
+        (
+            "HIP_COMPILER",
+            reported_name(session, "HIP_COMPILER", "clang", "nvcc"),
+        ),
+        (
+            "HIP_RUNTIME",
+            reported_name(session, "HIP_RUNTIME", "rocclr", "cuda"),
+        ),
         ("ROCM_PATH", install.roots.rocm.value.clone().into()),
         ("HIP_ROCCLR_HOME", install.runtime_home.clone().into()),
         ("HIP_CLANG_PATH", install.clang_dir.value.clone().into()),
-        ("HIP_INCLUDE_PATH", install.runtime_home.join("include").into()),
+        (
+            "HIP_INCLUDE_PATH",
+            install.runtime_home.join("include").into(),
+        ),
         ("HIP_LIB_PATH", install.hip_lib().into()),
-        ("DEVICE_LIB_PATH", install.device_libs().map(|libs| libs.directory.clone()).unwrap_or_default().into()),
+        (
+            "DEVICE_LIB_PATH",
+            install
+                .device_libs()
+                .map(|libs| libs.directory.clone())
+                .unwrap_or_default()
+                .into(),
+        ),
     ]
 }
 
@@ -161,7 +223,11 @@ fn report(session: &Session) -> Result<OsString> {
     let padded = session.table.is_on(Switch::PadsReport);
     let gap = if padded { " " } else { "" };
     let field = |name: &str, value: &OsStr| {
-        [text::concat(&format!("{name:<18} :{gap}"), value), "\n".into()].join(OsStr::new(""))
+        [
+            text::concat(&format!("{name:<18} :{gap}"), value),
+            "\n".into(),
+        ]
+        .join(OsStr::new(""))
     };
     let mut parts = vec![OsString::from(format!(
         "HIP version{}: {}\n\n== hipconfig\n",
@@ -179,12 +245,21 @@ fn report(session: &Session) -> Result<OsString> {
         parts.push(field(name, &answer(session, query)?));
     }
     let on_amd = install.platform.value == Platform::Amd;
-    parts.push(if on_amd { "\n== hip-clang\n" } else { "\n== nvcc\n" }.into());
+    parts.push(
+        if on_amd {
+            "\n== hip-clang\n"
+        } else {
+            "\n== nvcc\n"
+        }
+        .into(),
+    );
     parts.push(match on_amd {
         true => field("HIP_CLANG_PATH", install.clang_dir.value.as_os_str()),
         false => field("CUDA_PATH", install.cuda().as_os_str()),
     });
-    let banner = install.compiler().map(|compiler| process::answer(&compiler.value, ["--version"]).unwrap_or_default());
+    let banner = install
+        .compiler()
+        .map(|compiler| process::answer(&compiler.value, ["--version"]).unwrap_or_default());
     parts.push(banner.unwrap_or_else(|error| format!("{error}\n")).into());
     if on_amd {
         parts.push(field("hip-clang-cxxflags", &flags(session, Block::Cxx)?));
@@ -201,10 +276,20 @@ fn report(session: &Session) -> Result<OsString> {
             parts.extend([name, "=".into(), value, "\n".into()]);
         }
     }
-    let kernel =
-        |name: &str| fs::read_text(&Path::new("/proc/sys/kernel").join(name)).unwrap_or_default().trim().to_owned();
+    let kernel = |name: &str| {
+        fs::read_text(&Path::new("/proc/sys/kernel").join(name))
+            .unwrap_or_default()
+            .trim()
+            .to_owned()
+    };
     parts.push("\n== Linux Kernel\n".into());
     parts.push(field("Hostname", kernel("hostname").as_ref()));
-    parts.push(format!("{}\n", ["ostype", "osrelease", "version"].map(kernel).join(" ")).into());
+    parts.push(
+        format!(
+            "{}\n",
+            ["ostype", "osrelease", "version"].map(kernel).join(" ")
+        )
+        .into(),
+    );
     Ok(parts.join(OsStr::new("")))
 }

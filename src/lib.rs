@@ -29,7 +29,10 @@ use std::ffi::{OsString, c_char, c_int};
 macro_rules! define_main {
     ($start:ident) => {
         #[unsafe(no_mangle)]
-        extern "C" fn main(argc: std::ffi::c_int, argv: *const *const std::ffi::c_char) -> std::ffi::c_int {
+        extern "C" fn main(
+            argc: std::ffi::c_int,
+            argv: *const *const std::ffi::c_char,
+        ) -> std::ffi::c_int {
             // SAFETY: these are the C runtime's own arguments.
             unsafe { $crate::start($crate::$start, argc, argv) }
         }
@@ -39,13 +42,21 @@ macro_rules! define_main {
 /// # Safety
 /// `argv` must point to `argc` C strings.
 #[doc(hidden)]
-pub unsafe fn start(program: fn(OsString, Vec<OsString>) -> c_int, argc: c_int, argv: *const *const c_char) -> c_int {
+pub unsafe fn start(
+    program: fn(OsString, Vec<OsString>) -> c_int,
+    argc: c_int,
+    argv: *const *const c_char,
+) -> c_int {
     // SAFETY: the caller's promise.
     let mut words = unsafe { os::process::arguments(argc, argv) };
     if let Some(filter) = os::env::text("HIPSHIM_LOG") {
         env_logger::Builder::new().parse_filters(&filter).init();
     }
-    let name = if words.is_empty() { OsString::new() } else { words.remove(0) };
+    let name = if words.is_empty() {
+        OsString::new()
+    } else {
+        words.remove(0)
+    };
     program(name, words)
 }
 
@@ -82,5 +93,10 @@ fn report(program: &str, outcome: error::Result<c_int>) -> c_int {
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(0x6869_7063);
-    proptest::test_runner::Config { rng_seed, cases: 512, failure_persistence: None, ..Default::default() }
+    proptest::test_runner::Config {
+        rng_seed,
+        cases: 512,
+        failure_persistence: None,
+        ..Default::default()
+    }
 }

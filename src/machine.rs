@@ -28,15 +28,25 @@ impl Machine for Session {
     }
 
     fn value(&self, placeholder: Placeholder) -> Option<OsString> {
-        self.answers.values[placeholder as usize].get_or_init(|| self.look_up_value(placeholder)).clone()
+        self.answers.values[placeholder as usize]
+            .get_or_init(|| self.look_up_value(placeholder))
+            .clone()
     }
 
     fn unit_id(&self, arguments: &[OsString]) -> OsString {
-        self.launcher().ok().flatten().map(|launcher| launcher.unit_id(arguments)).unwrap_or_default().into()
+        self.launcher()
+            .ok()
+            .flatten()
+            .map(|launcher| launcher.unit_id(arguments))
+            .unwrap_or_default()
+            .into()
     }
 
     fn gpus(&self) -> Result<Chosen<Vec<OsString>>> {
-        self.answers.gpus.get_or_init(|| gpus::detect(&self.install.roots.rocm.value)).clone()
+        self.answers
+            .gpus
+            .get_or_init(|| gpus::detect(&self.install.roots.rocm.value))
+            .clone()
     }
 
     fn response_files(&self, arguments: Vec<OsString>) -> Result<CommandLine> {
@@ -53,11 +63,15 @@ impl Session {
         let install = &self.install;
         let hip_source = &install.roots.hip.source;
         match fact {
-            Fact::CDriver => install.clang.as_ref().is_ok_and(|clang| !fs::name(clang).contains("++")),
+            Fact::CDriver => install
+                .clang
+                .as_ref()
+                .is_ok_and(|clang| !fs::name(clang).contains("++")),
             Fact::DistributionClang => install.clang_is_a_distributions(),
             Fact::HipPathGiven => hip_source.is_the_users(),
             Fact::HipLibGiven => {
-                env::var("HIP_LIB_PATH").is_some() || matches!(hip_source, Source::Variable(_) | Source::Config { .. })
+                env::var("HIP_LIB_PATH").is_some()
+                    || matches!(hip_source, Source::Variable(_) | Source::Config { .. })
             }
             Fact::DeviceLibsGiven => install.roots.device_lib_path.is_some(),
             Fact::DeviceLibsFound => install.device_libs().is_some(),
@@ -81,7 +95,9 @@ impl Session {
             Placeholder::HipInclude => install.hip_include()?,
             Placeholder::HipLib => install.hip_lib(),
             Placeholder::HipVersion => install.roots.version.numbers().into(),
-            Placeholder::Hsa => env::path("HSA_PATH").unwrap_or_else(|| install.roots.rocm.value.join("hsa")),
+            Placeholder::Hsa => {
+                env::path("HSA_PATH").unwrap_or_else(|| install.roots.rocm.value.join("hsa"))
+            }
             Placeholder::Cuda => install.cuda(),
             Placeholder::ResourceDir => install.resource_dir()?.to_owned(),
             Placeholder::BuiltinsDir => install.builtins_dir()?,

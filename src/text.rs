@@ -19,13 +19,17 @@ pub fn without_bom(bytes: &[u8]) -> &[u8] {
 
 /// The items of a list as people and CMake write it: separated by commas, semicolons or blanks.
 pub fn list_items(list: &[u8]) -> impl Iterator<Item = &[u8]> {
-    list.split(|&byte| byte == b',' || byte == b';' || byte.is_ascii_whitespace()).filter(|item| !item.is_empty())
+    list.split(|&byte| byte == b',' || byte == b';' || byte.is_ascii_whitespace())
+        .filter(|item| !item.is_empty())
 }
 
 /// The value on the last `KEY=value` line, without blanks or quotes around it.
 pub fn assignment<'a>(text: &'a str, key: &str) -> Option<&'a str> {
     let pairs = text.lines().filter_map(|line| line.split_once('='));
-    pairs.rev().find(|(name, _)| name.trim().eq_ignore_ascii_case(key)).map(|(_, value)| value.trim().trim_matches('"'))
+    pairs
+        .rev()
+        .find(|(name, _)| name.trim().eq_ignore_ascii_case(key))
+        .map(|(_, value)| value.trim().trim_matches('"'))
 }
 
 /// Splits as `sh` would, but expands nothing. `None` if a quote is left open.
@@ -33,21 +37,37 @@ pub fn split_shell_words(line: &[u8]) -> Option<Vec<OsString>> {
     // Latin-1 maps every byte to one character and back.
     let characters: String = line.iter().copied().map(char::from).collect();
     let words = shell_words::split(&characters.replace("\r\n", "\n")).ok()?;
-    Some(words.iter().map(|word| OsString::from_vec(word.chars().map(|c| c as u8).collect())).collect())
+    Some(
+        words
+            .iter()
+            .map(|word| OsString::from_vec(word.chars().map(|c| c as u8).collect()))
+            .collect(),
+    )
 }
 
 /// One word as `sh` reads it back. Unlike `shell_words::quote`, it keeps any bytes and leaves `=` bare.
 pub fn shell_quote(word: impl AsRef<OsStr>) -> Vec<u8> {
     let bytes = word.as_ref().as_bytes();
-    if !bytes.is_empty() && bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-+=@%:,./".contains(byte)) {
+    if !bytes.is_empty()
+        && bytes
+            .iter()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"_-+=@%:,./".contains(byte))
+    {
         return bytes.to_vec();
     }
-    let inside = bytes.split(|&byte| byte == b'\'').collect::<Vec<_>>().join(&b"'\\''"[..]);
+    let inside = bytes
+        .split(|&byte| byte == b'\'')
+        .collect::<Vec<_>>()
+        .join(&b"'\\''"[..]);
     [b"'", &inside[..], b"'"].concat()
 }
 
 pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Vec<u8> {
-    words.into_iter().map(shell_quote).collect::<Vec<_>>().join(&b' ')
+    words
+        .into_iter()
+        .map(shell_quote)
+        .collect::<Vec<_>>()
+        .join(&b' ')
 }
 
 /// Words for a message or a table.
@@ -58,8 +78,9 @@ pub fn shown(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
 /// FNV-1a, because the result must stay the same from one build of hipshim to the next.
 pub fn stable_hash(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
     let step = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    let hash =
-        parts.into_iter().fold(0xcbf2_9ce4_8422_2325, |hash, part| step(part.as_ref().iter().fold(hash, step), &0));
+    let hash = parts.into_iter().fold(0xcbf2_9ce4_8422_2325, |hash, part| {
+        step(part.as_ref().iter().fold(hash, step), &0)
+    });
     format!("{hash:016x}")
 }
 
@@ -80,6 +101,9 @@ mod tests {
 
     #[test]
     fn splitting_keeps_bytes_that_are_not_utf8() {
-        assert_eq!(split_shell_words(b"-D\xff '\xa0 b'").unwrap(), [word(b"-D\xff"), word(b"\xa0 b")]);
+        assert_eq!(
+            split_shell_words(b"-D\xff '\xa0 b'").unwrap(),
+            [word(b"-D\xff"), word(b"\xa0 b")]
+        );
     }
 }

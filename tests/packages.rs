@@ -7,9 +7,13 @@ use support::{Sandbox, assert_parts};
 
 /// With the caller's variables, which lead to cargo and its registries. All routes share one build directory.
 fn builder(sandbox: &Sandbox) -> Sandbox {
-    let inherited =
-        std::env::vars().fold(sandbox.clone(), |sandbox, (name, value)| sandbox.with_variable(&name, value));
-    inherited.with_variable("CARGO_TARGET_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/packages"))
+    let inherited = std::env::vars().fold(sandbox.clone(), |sandbox, (name, value)| {
+        sandbox.with_variable(&name, value)
+    });
+    inherited.with_variable(
+        "CARGO_TARGET_DIR",
+        concat!(env!("CARGO_TARGET_TMPDIR"), "/packages"),
+    )
 }
 
 fn assert_works(sandbox: &Sandbox, root: &str) {
@@ -20,7 +24,10 @@ fn assert_works(sandbox: &Sandbox, root: &str) {
     sandbox.assert_kernel("app", "scale", "gfx90a");
     sandbox.assert_starts("app");
     sandbox.remove("app");
-    assert!(!sandbox.holds(&format!("{root}/bin/hipcc"), "/ld-linux"), "hipcc needs the dynamic loader");
+    assert!(
+        !sandbox.holds(&format!("{root}/bin/hipcc"), "/ld-linux"),
+        "hipcc needs the dynamic loader"
+    );
 }
 
 /// One test, since the builds would only wait for each other.
@@ -34,7 +41,11 @@ fn cargo_the_tarball_and_the_wheel_each_give_a_working_hipcc() {
     builder.ok("$SRC/scripts/package dist");
     sandbox.shell("mkdir tarball; tar -xf dist/hipshim-*.tar.gz -C tarball --strip-components=1");
     assert_works(&sandbox, "tarball");
-    let extras = ["man/man1/hipcc.1", "bash-completion/completions/hipshim", "doc/hipshim/LICENSE-MIT"];
+    let extras = [
+        "man/man1/hipcc.1",
+        "bash-completion/completions/hipshim",
+        "doc/hipshim/LICENSE-MIT",
+    ];
     assert_parts(&sandbox.listing("tarball/share"), &extras, &[]);
 
     assert_parts(&sandbox.listing("dist"), &["manylinux"], &[]);

@@ -16,21 +16,31 @@ pub fn instant_rocm(release: &str) -> Sandbox {
         sandbox.write(format!("{name}.c"), sandbox.expand(source));
         sandbox.ok(&format!("cc -O2 -static {name}.c -o {name}"));
     }
-    sandbox.shell("for driver in rocm/llvm/bin/* rocm/llvm/bin/clang++-15; do ln -f instant $driver; done");
+    sandbox.shell(
+        "for driver in rocm/llvm/bin/* rocm/llvm/bin/clang++-15; do ln -f instant $driver; done",
+    );
     sandbox
 }
 
 pub fn measure() {
-    let options: String = (0..17).map(|n| format!("-I/project/include/part{n} -DFEATURE_{n}=1 ")).collect();
+    let options: String = (0..17)
+        .map(|n| format!("-I/project/include/part{n} -DFEATURE_{n}=1 "))
+        .collect();
     let arguments = format!("{options} --offload-arch=gfx90a -std=c++17 -c kernel.cpp -o kernel.o");
     for release in ["7.0", "5.2"] {
         let sandbox = instant_rocm(release);
         let mut lines = vec![
             ("hipcc", format!("$BUILT/hipcc {arguments}"), ROUNDS),
-            ("hipconfig --version", "$BUILT/hipconfig --version".to_owned(), ROUNDS),
+            (
+                "hipconfig --version",
+                "$BUILT/hipconfig --version".to_owned(),
+                ROUNDS,
+            ),
         ];
         if release == "5.2" {
-            let debians = format!("ROCM_PATH=/usr HIP_CLANG_PATH=$W/rocm/llvm/bin /usr/bin/hipcc {arguments}");
+            let debians = format!(
+                "ROCM_PATH=/usr HIP_CLANG_PATH=$W/rocm/llvm/bin /usr/bin/hipcc {arguments}"
+            );
             lines.push(("Debian's hipcc", debians, ROUNDS / 30));
         }
         let mut floor = sandbox.command(&format!("$W/floor {arguments}"));
@@ -52,7 +62,9 @@ pub fn measure() {
                 peak_megabytes(&sandbox, &line),
             );
         }
-        let calls = sandbox.calls_before_exec("%file,getdents64", &format!("hipcc {arguments}")).len();
+        let calls = sandbox
+            .calls_before_exec("%file,getdents64", &format!("hipcc {arguments}"))
+            .len();
         println!("  ROCm {release} file-system calls before the exec: {calls}");
     }
 }

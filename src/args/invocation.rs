@@ -34,14 +34,23 @@ pub struct Invocation<'a> {
 
 impl<'a> Invocation<'a> {
     pub fn new(line: &'a CommandLine, platform: Platform) -> Self {
-        let mut invocation = Self { line, items: Vec::with_capacity(line.words.len()), unfinished: None, present: 0 };
+        let mut invocation = Self {
+            line,
+            items: Vec::with_capacity(line.words.len()),
+            unfinished: None,
+            present: 0,
+        };
         let mut index = 0;
         while let Some(word) = line.words.get(index) {
             let (meaning, value) = match invocation.has(Meaning::EndOfOptions) {
                 true => (Meaning::Input, Value::From(0)),
                 false => options::classify(word.as_bytes(), platform),
             };
-            let item = Item { index, meaning, value };
+            let item = Item {
+                index,
+                meaning,
+                value,
+            };
             index = item.span().end;
             if index > line.words.len() {
                 invocation.unfinished = Some(word);
@@ -74,7 +83,11 @@ impl<'a> Invocation<'a> {
     }
 
     pub fn all(&self, meanings: &[Meaning]) -> impl DoubleEndedIterator<Item = &Item> {
-        let items = if meanings.iter().any(|&meaning| self.has(meaning)) { &self.items[..] } else { &[] };
+        let items = if meanings.iter().any(|&meaning| self.has(meaning)) {
+            &self.items[..]
+        } else {
+            &[]
+        };
         items.iter().filter(|item| meanings.contains(&item.meaning))
     }
 
@@ -84,6 +97,8 @@ impl<'a> Invocation<'a> {
     }
 
     pub fn last_value(&self, meaning: Meaning) -> Option<&'a OsStr> {
-        self.all(&[meaning]).next_back().map(|item| self.value(item))
+        self.all(&[meaning])
+            .next_back()
+            .map(|item| self.value(item))
     }
 }

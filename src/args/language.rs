@@ -47,7 +47,11 @@ impl Invocation<'_> {
                         Some(b"none") => Language::Hip,
                         Some(name) => by_name(name),
                     };
-                    inputs.push(Input { index: item.index, language, declared: declared.is_some() });
+                    inputs.push(Input {
+                        index: item.index,
+                        language,
+                        declared: declared.is_some(),
+                    });
                 }
                 _ => {}
             }
@@ -63,12 +67,22 @@ impl Language {
 
     /// What a file would be if the user named no language.
     pub fn by_default(path: &[u8]) -> Self {
-        by_suffix(path, Suffixes { cxx: true, cuda: true })
+        by_suffix(
+            path,
+            Suffixes {
+                cxx: true,
+                cuda: true,
+            },
+        )
     }
 }
 
 fn by_suffix(path: &[u8], as_hip: Suffixes) -> Language {
-    match path.iter().rposition(|&byte| byte == b'.').map_or(&b""[..], |dot| &path[dot + 1..]) {
+    match path
+        .iter()
+        .rposition(|&byte| byte == b'.')
+        .map_or(&b""[..], |dot| &path[dot + 1..])
+    {
         b"c" => Language::C,
         b"hip" => Language::Hip,
         b"cu" | b"cuh" if as_hip.cuda => Language::Hip,

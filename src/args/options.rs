@@ -119,9 +119,12 @@ pub fn classify(word: &[u8], platform: Platform) -> (Meaning, Value) {
     if let Some(meaning) = without_value(word) {
         return (meaning, Value::From(word.len() as u8));
     }
-    let joined =
-        JOINED.iter().find(|(prefix, _)| prefix.as_bytes()[1] == word[1] && word.starts_with(prefix.as_bytes()));
-    joined.map_or((Meaning::Other, Value::From(0)), |(prefix, meaning)| (*meaning, Value::From(prefix.len() as u8)))
+    let joined = JOINED
+        .iter()
+        .find(|(prefix, _)| prefix.as_bytes()[1] == word[1] && word.starts_with(prefix.as_bytes()));
+    joined.map_or((Meaning::Other, Value::From(0)), |(prefix, meaning)| {
+        (*meaning, Value::From(prefix.len() as u8))
+    })
 }
 
 #[rustfmt::skip]

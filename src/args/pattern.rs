@@ -10,22 +10,32 @@ impl<'a> Invocation<'a> {
     ///
     /// A final `*` matches anything. `-D NAME` matches the option and its value, joined or apart.
     pub fn matching(&self, patterns: &[&str]) -> impl Iterator<Item = (&Item, &'a OsStr)> {
-        let patterns: Vec<_> =
-            patterns.iter().map(|pattern| pattern.split_once(' ').unwrap_or(("", pattern))).collect();
-        let items = if patterns.is_empty() { &[] } else { &self.items[..] };
-        items.iter().filter(|item| item.meaning != Meaning::Input).filter_map(move |item| {
-            let rest = patterns.iter().find_map(|&(option, wanted)| {
-                let given = match (after(option, self.word(item).as_bytes())?, self.words(item)) {
-                    (b"", [_, value]) => value.as_bytes(),
-                    (joined, _) => joined,
-                };
-                match wanted.strip_suffix('*') {
-                    Some(prefix) => after(prefix, given),
-                    None => (given == wanted.as_bytes()).then_some(&b""[..]),
-                }
-            })?;
-            Some((item, OsStr::from_bytes(rest)))
-        })
+        let patterns: Vec<_> = patterns
+            .iter()
+            .map(|pattern| pattern.split_once(' ').unwrap_or(("", pattern)))
+            .collect();
+        let items = if patterns.is_empty() {
+            &[]
+        } else {
+            &self.items[..]
+        };
+        items
+            .iter()
+            .filter(|item| item.meaning != Meaning::Input)
+            .filter_map(move |item| {
+                let rest = patterns.iter().find_map(|&(option, wanted)| {
+                    let given = match (after(option, self.word(item).as_bytes())?, self.words(item))
+                    {
+                        (b"", [_, value]) => value.as_bytes(),
+                        (joined, _) => joined,
+                    };
+                    match wanted.strip_suffix('*') {
+                        Some(prefix) => after(prefix, given),
+                        None => (given == wanted.as_bytes()).then_some(&b""[..]),
+                    }
+                })?;
+                Some((item, OsStr::from_bytes(rest)))
+            })
     }
 }
 

@@ -36,18 +36,32 @@ impl CommandLine {
     /// `directory` is where the compiler will run; empty for here. clang resolves nested names there too.
     pub fn read(arguments: Vec<OsString>, directory: &Path) -> Result<Self> {
         let words = Vec::with_capacity(arguments.len());
-        let mut reader = Reader { directory, words, open: Vec::new(), bytes: 0, files: 0, rereadable: true };
+        let mut reader = Reader {
+            directory,
+            words,
+            open: Vec::new(),
+            bytes: 0,
+            files: 0,
+            rereadable: true,
+        };
         let mut files = Vec::new();
         for argument in arguments {
             let start = reader.words.len();
             reader.rereadable = true;
             if reader.expand(&argument)? {
-                files.push(ResponseFile { argument, words: start..reader.words.len(), rereadable: reader.rereadable });
+                files.push(ResponseFile {
+                    argument,
+                    words: start..reader.words.len(),
+                    rereadable: reader.rereadable,
+                });
             } else {
                 reader.words.push(argument);
             }
         }
-        Ok(Self { words: reader.words, files })
+        Ok(Self {
+            words: reader.words,
+            files,
+        })
     }
 }
 
@@ -63,32 +77,54 @@ struct Reader<'a> {
 impl Reader<'_> {
     /// Adds the file's words if `word` names a response file. As in clang, `@name` with no such file is an input.
     fn expand(&mut self, word: &OsStr) -> Result<bool> {
-        let Some(name) = word.as_bytes().strip_prefix(b"@") else { return Ok(false) };
+        let Some(name) = word.as_bytes().strip_prefix(b"@") else {
+            return Ok(false);
+        };
         let path = self.directory.join(OsStr::from_bytes(name));
-        let refuse = |fault: String, remedy| Error::new(format!("response file {} {fault}", path.display()), remedy);
-        let past =
-            |limit: String| refuse(format!("goes past the limit of {limit}"), "split the command into smaller ones");
+        let refuse = |fault: String, remedy| {
+            Error::new(format!("response file {} {fault}", path.display()), remedy)
+        };
+        let past = |limit: String| {
+            refuse(
+                format!("goes past the limit of {limit}"),
+                "split the command into smaller ones",
+            )
+        };
 
         let contents = match fs::read(&path, MAX_BYTES) {
             Ok(contents) => contents,
-            Err(error) if matches!(error.kind(), ErrorKind::FileTooLarge | ErrorKind::OutOfMemory) => {
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    ErrorKind::FileTooLarge | ErrorKind::OutOfMemory
+                ) =>
+            {
                 return Err(Error::file("read response file", &path)(error));
             }
             Err(_) => return Ok(false),
         };
         if self.open.contains(&contents.id) {
-            return Err(refuse("includes itself".into(), "remove the @FILE that closes the cycle"));
+            return Err(refuse(
+                "includes itself".into(),
+                "remove the @FILE that closes the cycle",
+            ));
         }
         if self.open.len() == MAX_DEPTH {
-            return Err(refuse(format!("is nested past the limit of {MAX_DEPTH} files"), "flatten the files"));
+            return Err(refuse(
+                format!("is nested past the limit of {MAX_DEPTH} files"),
+                "flatten the files",
+            ));
         }
         self.bytes += contents.bytes.len() as u64;
         self.files += 1;
         self.rereadable &= contents.rereadable;
         if self.bytes > MAX_BYTES || self.files > MAX_FILES {
-            return Err(past(format!("{MAX_BYTES} bytes in {MAX_FILES} response files")));
+            return Err(past(format!(
+                "{MAX_BYTES} bytes in {MAX_FILES} response files"
+            )));
         }
-        let bytes = decode(contents.bytes).ok_or_else(|| refuse("is broken UTF-16".into(), "save it as UTF-8"))?;
+        let bytes = decode(contents.bytes)
+            .ok_or_else(|| refuse("is broken UTF-16".into(), "save it as UTF-8"))?;
 
         self.open.push(contents.id);
         for word in split(text::without_bom(&bytes)) {
@@ -111,8 +147,12 @@ fn decode(bytes: Vec<u8>) -> Option<Vec<u8>> {
         [0xFE, 0xFF, ..] => u16::from_be_bytes,
         _ => return Some(bytes),
     };
-    let (pairs, []) = bytes.as_chunks::<2>() else { return None };
-    String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>()).ok().map(String::into_bytes)
+    let (pairs, []) = bytes.as_chunks::<2>() else {
+        return None;
+    };
+    String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>())
+        .ok()
+        .map(String::into_bytes)
 }
 
 /// clang's rules: a backslash escapes inside any quotes too, a quote may stay open, `#` is ordinary,
@@ -133,7 +173,14 @@ pub fn split(text: &[u8]) -> impl Iterator<Item = OsString> {
                 _ => word.push(byte),
             }
         }
-        (!word.is_empty()).then(|| text::word(&word[..word.iter().position(|&byte| byte == 0).unwrap_or(word.len())]))
+        (!word.is_empty()).then(|| {
+            text::word(
+                &word[..word
+                    .iter()
+                    .position(|&byte| byte == 0)
+                    .unwrap_or(word.len())],
+            )
+        })
     })
 }
 

@@ -51,45 +51,75 @@ pub struct RuleEdit {
 }
 
 pub fn names(files: &[File]) -> String {
-    files.iter().map(|file| file.name).collect::<Vec<_>>().join(", ")
+    files
+        .iter()
+        .map(|file| file.name)
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// The newest table that is not newer than this version.
 pub fn release_for(version: (u32, u32)) -> Option<&'static File> {
-    builtin::RELEASES.iter().rfind(|release| release.version <= version)
+    builtin::RELEASES
+        .iter()
+        .rfind(|release| release.version <= version)
 }
 
 /// The release that a user wrote as `6.1`, `6.1.2` or `rocm-6.1.2`.
 pub fn release_named(name: &str) -> Result<&'static File> {
     let lower = name.trim().to_ascii_lowercase();
     let number = lower.strip_prefix("rocm-").unwrap_or(&lower);
-    let is_named =
-        |release: &&File| match number.strip_prefix(release.name).map(|rest| rest.strip_prefix('.').ok_or(rest)) {
-            Some(Ok(patch)) => patch.parse::<u32>().is_ok(),
-            Some(Err(rest)) => rest.is_empty(),
-            None => false,
-        };
+    let is_named = |release: &&File| match number
+        .strip_prefix(release.name)
+        .map(|rest| rest.strip_prefix('.').ok_or(rest))
+    {
+        Some(Ok(patch)) => patch.parse::<u32>().is_ok(),
+        Some(Err(rest)) => rest.is_empty(),
+        None => false,
+    };
     builtin::RELEASES.iter().find(is_named).ok_or_else(|| {
         let remedy = format!(
             "use one of {}, or the path of a flagset file, which ends in .toml or has a /",
             names(builtin::RELEASES)
         );
-        Error::new(format!("there is no table for the release `{name}`"), remedy)
+        Error::new(
+            format!("there is no table for the release `{name}`"),
+            remedy,
+        )
     })
 }
 
 pub fn profile_named(name: &str) -> Result<&'static File> {
-    builtin::PROFILES.iter().find(|profile| profile.name.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
-        Error::new(format!("there is no profile `{name}`"), format!("use one of {}", names(builtin::PROFILES)))
-    })
+    builtin::PROFILES
+        .iter()
+        .find(|profile| profile.name.eq_ignore_ascii_case(name.trim()))
+        .ok_or_else(|| {
+            Error::new(
+                format!("there is no profile `{name}`"),
+                format!("use one of {}", names(builtin::PROFILES)),
+            )
+        })
 }
 
 pub fn builtin_files() -> impl Iterator<Item = &'static File> {
-    [builtin::RELEASES, builtin::PROFILES, builtin::LAYOUTS, builtin::NVIDIA].into_iter().flatten()
+    [
+        builtin::RELEASES,
+        builtin::PROFILES,
+        builtin::LAYOUTS,
+        builtin::NVIDIA,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 /// A release's value of a switch, which discovery needs before there is a table.
 pub fn switch_in(release: &File, switch: Switch) -> bool {
-    let files = builtin::RELEASES.iter().take_while(|file| file.version <= release.version);
-    files.flat_map(|file| file.switches).filter(|(set, _)| *set == switch).last().is_some_and(|(_, on)| *on)
+    let files = builtin::RELEASES
+        .iter()
+        .take_while(|file| file.version <= release.version);
+    files
+        .flat_map(|file| file.switches)
+        .filter(|(set, _)| *set == switch)
+        .last()
+        .is_some_and(|(_, on)| *on)
 }

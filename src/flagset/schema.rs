@@ -49,17 +49,27 @@ pub struct Problem {
 
 impl Problem {
     pub fn at(place: &Spanned<String>, message: String) -> Self {
-        Self { offset: place.span().start, message }
+        Self {
+            offset: place.span().start,
+            message,
+        }
     }
 
     pub fn line(&self, text: &str) -> usize {
-        text.bytes().take(self.offset).filter(|&byte| byte == b'\n').count() + 1
+        text.bytes()
+            .take(self.offset)
+            .filter(|&byte| byte == b'\n')
+            .count()
+            + 1
     }
 }
 
 impl From<toml::de::Error> for Problem {
     fn from(error: toml::de::Error) -> Self {
-        Self { offset: error.span().map_or(0, |span| span.start), message: error.message().to_owned() }
+        Self {
+            offset: error.span().map_or(0, |span| span.start),
+            message: error.message().to_owned(),
+        }
     }
 }
 
@@ -72,7 +82,8 @@ impl FileSource {
         let mut own = HashSet::new();
         for rule in &self.rules {
             let name = rule.name.get_ref();
-            let refuse = |fault: &str| Err(Problem::at(&rule.name, format!("rule `{name}` {fault}")));
+            let refuse =
+                |fault: &str| Err(Problem::at(&rule.name, format!("rule `{name}` {fault}")));
             if let Some(after) = &rule.after {
                 require_known(after, known)?;
             }
@@ -91,7 +102,10 @@ fn require_known(name: &Spanned<String>, known: &HashSet<String>) -> Result<(), 
     if known.contains(name.get_ref()) {
         return Ok(());
     }
-    Err(Problem::at(name, format!("no rule is named `{}`", name.get_ref())))
+    Err(Problem::at(
+        name,
+        format!("no rule is named `{}`", name.get_ref()),
+    ))
 }
 
 impl RuleSource {
@@ -106,7 +120,8 @@ impl RuleSource {
         if is_new && self.flags.is_none() && self.warning.is_none() {
             return Some("needs `flags` or a `warning`".into());
         }
-        let mut needs_trigger = self.moves == Some(true) || self.blocks.iter().flatten().any(|&b| b == Block::InPlace);
+        let mut needs_trigger =
+            self.moves == Some(true) || self.blocks.iter().flatten().any(|&b| b == Block::InPlace);
         for flag in self.flags.iter().flatten().chain(&self.warning) {
             if flag.contains('\0') {
                 return Some("has a NUL character, which no argument can hold".into());
@@ -115,7 +130,8 @@ impl RuleSource {
                 match piece {
                     Piece::Hole(Placeholder::Option | Placeholder::Value) => needs_trigger = true,
                     Piece::Unknown(unknown) => {
-                        let valid: Vec<_> = Placeholder::ALL.iter().map(|hole| hole.name()).collect();
+                        let valid: Vec<_> =
+                            Placeholder::ALL.iter().map(|hole| hole.name()).collect();
                         let valid = valid.join(", ");
                         return Some(format!(
                             "has the unknown placeholder `{{{unknown}}}`; write `{{{{` for a brace, or use one of {valid}"

@@ -25,14 +25,18 @@ pub struct Flagset {
 
 /// Whether a setting is a file's path rather than a release's number.
 pub fn is_path(setting: &OsStr) -> bool {
-    setting.as_bytes().contains(&b'/') || setting.as_bytes().to_ascii_lowercase().ends_with(b".toml")
+    setting.as_bytes().contains(&b'/')
+        || setting.as_bytes().to_ascii_lowercase().ends_with(b".toml")
 }
 
 impl Flagset {
     pub fn load(setting: &OsStr) -> Result<Self> {
         let mut flagset = Self::default();
         if is_path(setting) {
-            flagset.rule_names = builtin_files().flat_map(|file| file.rules).map(|rule| rule.name.to_owned()).collect();
+            flagset.rule_names = builtin_files()
+                .flat_map(|file| file.rules)
+                .map(|rule| rule.name.to_owned())
+                .collect();
             flagset.add(Path::new(setting), &mut Vec::new())?;
         } else {
             flagset.pinned = Some(release_named(&setting.to_string_lossy())?);
@@ -42,11 +46,21 @@ impl Flagset {
 
     fn add(&mut self, path: &Path, open: &mut Vec<PathBuf>) -> Result<()> {
         let text = read_toml(path, "read the flagset")?;
-        let locate = |problem| located(path, &text, problem, "correct that line; docs/flagsets.md gives the format");
+        let locate = |problem| {
+            located(
+                path,
+                &text,
+                problem,
+                "correct that line; docs/flagsets.md gives the format",
+            )
+        };
         let source: FileSource = toml::from_str(&text).map_err(|error| locate(error.into()))?;
         if source.rules.len() > MAX_RULES {
             let cause = format!("{} is over the limit of {MAX_RULES} rules", path.display());
-            return Err(Error::new(cause, "put flags with the same conditions in one rule"));
+            return Err(Error::new(
+                cause,
+                "put flags with the same conditions in one rule",
+            ));
         }
         if let Some(extends) = &source.extends {
             let refuse = |message| locate(Problem::at(extends, message));
@@ -54,12 +68,23 @@ impl Flagset {
             let parent = path.with_file_name(name);
             open.push(fs::resolved(path));
             if !is_path(name.as_ref()) {
-                let unknown = |error: Error| located(path, &text, Problem::at(extends, error.cause), &error.remedy);
+                let unknown = |error: Error| {
+                    located(
+                        path,
+                        &text,
+                        Problem::at(extends, error.cause),
+                        &error.remedy,
+                    )
+                };
                 self.pinned = Some(release_named(name).map_err(unknown)?);
             } else if open.contains(&fs::resolved(&parent)) {
-                return Err(refuse("`extends` leads back to this file, in a cycle".into()));
+                return Err(refuse(
+                    "`extends` leads back to this file, in a cycle".into(),
+                ));
             } else if open.len() == MAX_DEPTH {
-                return Err(refuse(format!("`extends` is nested past the limit of {MAX_DEPTH} files")));
+                return Err(refuse(format!(
+                    "`extends` is nested past the limit of {MAX_DEPTH} files"
+                )));
             } else {
                 self.add(&parent, open)?;
             }
@@ -72,14 +97,29 @@ impl Flagset {
 
 /// The text of a config or flagset file.
 pub fn read_toml(path: &Path, action: &str) -> Result<String> {
-    let bytes = fs::read(path, SMALL_FILE_LIMIT).map_err(Error::file(action, path))?.bytes;
+    let bytes = fs::read(path, SMALL_FILE_LIMIT)
+        .map_err(Error::file(action, path))?
+        .bytes;
     let text = str::from_utf8(text::without_bom(&bytes)).map(str::to_owned);
-    text.map_err(|error| Error::new(format!("{} is not UTF-8: {error}", path.display()), "save it as UTF-8"))
+    text.map_err(|error| {
+        Error::new(
+            format!("{} is not UTF-8: {error}", path.display()),
+            "save it as UTF-8",
+        )
+    })
 }
 
 pub fn located(path: &Path, text: &str, problem: impl Into<Problem>, remedy: &str) -> Error {
     let problem = problem.into();
-    Error::new(format!("{}:{}: {}", path.display(), problem.line(text), problem.message), remedy)
+    Error::new(
+        format!(
+            "{}:{}: {}",
+            path.display(),
+            problem.line(text),
+            problem.message
+        ),
+        remedy,
+    )
 }
 
 // A site's file is leaked so that it has the type of the built-in ones; it is read once a process.

@@ -46,8 +46,21 @@ struct Slot {
 
 impl Table {
     pub fn new(layers: Layers) -> Self {
-        let Layers { platform, installed, pinned, .. } = layers;
-        let reaches = |file: &File, kind| file.version <= if kind == Kind::Policy { pinned } else { installed }.version;
+        let Layers {
+            platform,
+            installed,
+            pinned,
+            ..
+        } = layers;
+        let reaches = |file: &File, kind| {
+            file.version
+                <= if kind == Kind::Policy {
+                    pinned
+                } else {
+                    installed
+                }
+                .version
+        };
         let (releases, layout, profile) = match platform {
             Platform::Amd => (builtin::RELEASES, layers.layout, layers.profile),
             Platform::Nvidia => (builtin::NVIDIA, None, ""),
@@ -57,20 +70,40 @@ impl Table {
 
         let mut slots = Vec::with_capacity(64);
         for file in releases.iter().chain(overlays.iter().copied()) {
-            apply(&mut slots, file, file.rules.iter(), |kind| reaches(file, kind));
+            apply(&mut slots, file, file.rules.iter(), |kind| {
+                reaches(file, kind)
+            });
         }
         for file in layers.site {
-            let rules = file.rules.iter().filter(|rule| rule.platform.unwrap_or_else(|| home_of(rule)) == platform);
+            let rules = file
+                .rules
+                .iter()
+                .filter(|rule| rule.platform.unwrap_or_else(|| home_of(rule)) == platform);
             apply(&mut slots, file, rules, |_| true);
         }
 
         let mut switches = 0;
-        for file in builtin::RELEASES.iter().chain(overlays).chain(layers.site.iter().copied()) {
-            for &(switch, on) in file.switches.iter().filter(|(switch, _)| reaches(file, switch.kind())) {
+        for file in builtin::RELEASES
+            .iter()
+            .chain(overlays)
+            .chain(layers.site.iter().copied())
+        {
+            for &(switch, on) in file
+                .switches
+                .iter()
+                .filter(|(switch, _)| reaches(file, switch.kind()))
+            {
                 switches = switches & !(1 << switch as u8) | u32::from(on) << switch as u8;
             }
         }
-        Self { rules: slots.iter().filter(|slot| slot.active).map(|slot| slot.rule).collect(), switches }
+        Self {
+            rules: slots
+                .iter()
+                .filter(|slot| slot.active)
+                .map(|slot| slot.rule)
+                .collect(),
+            switches,
+        }
     }
 
     pub fn is_on(&self, switch: Switch) -> bool {
@@ -78,26 +111,39 @@ impl Table {
     }
 
     pub fn in_block(&self, block: Block) -> impl Iterator<Item = &Rule> {
-        self.rules.iter().filter(move |rule| rule.blocks.contains(&block))
+        self.rules
+            .iter()
+            .filter(move |rule| rule.blocks.contains(&block))
     }
 }
 
 impl Rule {
     pub fn passes_targets(&self) -> bool {
-        self.flags.iter().flat_map(|flag| pieces(flag)).any(|piece| piece == Piece::Hole(Placeholder::Target))
+        self.flags
+            .iter()
+            .flat_map(|flag| pieces(flag))
+            .any(|piece| piece == Piece::Hole(Placeholder::Target))
     }
 }
 
 impl Switch {
     pub fn kind(self) -> Kind {
-        if matches!(self, Self::AppendLast | Self::LinksWithoutInputs) { Kind::Policy } else { Kind::Toolchain }
+        if matches!(self, Self::AppendLast | Self::LinksWithoutInputs) {
+            Kind::Policy
+        } else {
+            Kind::Toolchain
+        }
     }
 }
 
 /// A site's rule that names no platform is for the platform of the rule that it redefines, else for AMD.
 fn home_of(rule: &RuleEdit) -> Platform {
     let mut nvidia_rules = builtin::NVIDIA.iter().flat_map(|file| file.rules);
-    if nvidia_rules.any(|built_in| built_in.name == rule.name) { Platform::Nvidia } else { Platform::Amd }
+    if nvidia_rules.any(|built_in| built_in.name == rule.name) {
+        Platform::Nvidia
+    } else {
+        Platform::Amd
+    }
 }
 
 /// A file and those that it extends, from the lowest.
@@ -114,16 +160,21 @@ fn apply<'a>(
     edits: impl Iterator<Item = &'a RuleEdit>,
     reaches: impl Fn(Kind) -> bool,
 ) {
-    let position = |slots: &[Slot], name: &str| slots.iter().position(|slot| slot.rule.name == name);
+    let position =
+        |slots: &[Slot], name: &str| slots.iter().position(|slot| slot.rule.name == name);
     for name in file.remove {
-        if let Some(index) = position(slots, name).filter(|&index| reaches(slots[index].rule.kind)) {
+        if let Some(index) = position(slots, name).filter(|&index| reaches(slots[index].rule.kind))
+        {
             slots[index].active = false;
         }
     }
     for edit in edits {
         let old = position(slots, edit.name);
         let rule = edited(old.map(|index| &slots[index].rule), edit, file);
-        let slot = Slot { rule, active: reaches(rule.kind) };
+        let slot = Slot {
+            rule,
+            active: reaches(rule.kind),
+        };
         match old {
             Some(_) if !slot.active => continue,
             Some(index) if edit.after.is_none() => slots[index] = slot,
@@ -148,14 +199,29 @@ fn edited(old: Option<&Rule>, edit: &RuleEdit, file: &'static File) -> Rule {
         name: edit.name,
         why: edit.why,
         file: file.name,
-        kind: edit.kind.or(old.map(|old| old.kind)).unwrap_or(Kind::Policy),
+        kind: edit
+            .kind
+            .or(old.map(|old| old.kind))
+            .unwrap_or(Kind::Policy),
         flags: edit.flags.or(old.map(|old| old.flags)).unwrap_or_default(),
         warning: edit.warning.or(old.and_then(|old| old.warning)),
-        blocks: edit.blocks.or(old.map(|old| old.blocks)).unwrap_or(implied_block),
+        blocks: edit
+            .blocks
+            .or(old.map(|old| old.blocks))
+            .unwrap_or(implied_block),
         when,
-        unless: edit.unless.or(old.map(|old| old.unless)).unwrap_or_default(),
-        trigger: edit.trigger.or(old.map(|old| old.trigger)).unwrap_or_default(),
-        unless_given: edit.unless_given.or(old.map(|old| old.unless_given)).unwrap_or_default(),
+        unless: edit
+            .unless
+            .or(old.map(|old| old.unless))
+            .unwrap_or_default(),
+        trigger: edit
+            .trigger
+            .or(old.map(|old| old.trigger))
+            .unwrap_or_default(),
+        unless_given: edit
+            .unless_given
+            .or(old.map(|old| old.unless_given))
+            .unwrap_or_default(),
         moves: edit.moves.or(old.map(|old| old.moves)).unwrap_or_default(),
     }
 }
@@ -163,6 +229,13 @@ fn edited(old: Option<&Rule>, edit: &RuleEdit, file: &'static File) -> Rule {
 impl Layers<'_> {
     /// A release's own table, with nothing on top.
     pub fn of(release: &'static File, platform: Platform) -> Self {
-        Self { platform, installed: release, pinned: release, layout: None, profile: "", site: &[] }
+        Self {
+            platform,
+            installed: release,
+            pinned: release,
+            layout: None,
+            profile: "",
+            site: &[],
+        }
     }
 }

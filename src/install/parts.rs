@@ -18,27 +18,53 @@ pub struct DeviceLibs {
 
 impl Install {
     pub fn device_libs(&self) -> Option<&DeviceLibs> {
-        self.device_libs.get_or_init(|| self.find_device_libs()).as_ref()
+        self.device_libs
+            .get_or_init(|| self.find_device_libs())
+            .as_ref()
     }
 
     fn find_device_libs(&self) -> Option<DeviceLibs> {
         let root = &self.roots.rocm.value;
         let usual = root.join(BITCODE);
         let existing = |directory: PathBuf| fs::is_dir(&directory).then_some(directory);
-        let named = self.roots.device_lib_path.as_ref().map(|path| path.value.clone());
+        let named = self
+            .roots
+            .device_lib_path
+            .as_ref()
+            .map(|path| path.value.clone());
         let home = || env::path("HIP_ROCCLR_HOME").unwrap_or_else(|| self.roots.hip.value.clone());
         if let Some(directory) = named.or_else(|| existing(home().join("lib/bitcode"))) {
-            return Some(DeviceLibs { standard: directory == usual, directory });
+            return Some(DeviceLibs {
+                standard: directory == usual,
+                directory,
+            });
         }
-        if let Some(directory) = env::path_list("HIP_DEVICE_LIB_PATH").into_iter().next().or_else(|| existing(usual)) {
-            return Some(DeviceLibs { directory, standard: true });
+        if let Some(directory) = env::path_list("HIP_DEVICE_LIB_PATH")
+            .into_iter()
+            .next()
+            .or_else(|| existing(usual))
+        {
+            return Some(DeviceLibs {
+                directory,
+                standard: true,
+            });
         }
-        let elsewhere = [root.join("lib/llvm"), root.join("lib"), layout::multiarch_lib(root), root.join("lib64")];
-        let mut found = elsewhere.into_iter().find_map(|directory| existing(directory.join(BITCODE)));
+        let elsewhere = [
+            root.join("lib/llvm"),
+            root.join("lib"),
+            layout::multiarch_lib(root),
+            root.join("lib64"),
+        ];
+        let mut found = elsewhere
+            .into_iter()
+            .find_map(|directory| existing(directory.join(BITCODE)));
         for below in ["", "lib"] {
             found = found.or_else(|| existing(self.resource_dir()?.join(below).join(BITCODE)));
         }
-        found.map(|directory| DeviceLibs { directory, standard: false })
+        found.map(|directory| DeviceLibs {
+            directory,
+            standard: false,
+        })
     }
 
     /// Found from the directories, since asking clang would cost more than the whole wrapper.
@@ -52,7 +78,8 @@ impl Install {
                     "include",
                 )
             };
-            beside(&self.clang_dir.value).or_else(|| beside(fs::resolved(self.clang.as_ref().ok()?).parent()?))
+            beside(&self.clang_dir.value)
+                .or_else(|| beside(fs::resolved(self.clang.as_ref().ok()?).parent()?))
         };
         self.resource_dir.get_or_init(find).as_deref()
     }
@@ -68,13 +95,18 @@ impl Install {
     pub fn hip_include(&self) -> Option<PathBuf> {
         let include = self.runtime_home.join("include");
         let root = &self.roots.rocm.value;
-        let is_amds_own = self.layout == Layout::Amd && include.starts_with(root) && !is_system_root(root);
+        let is_amds_own =
+            self.layout == Layout::Amd && include.starts_with(root) && !is_system_root(root);
         (is_amds_own || !fs::same_file(&include, Path::new("/usr/include"))).then_some(include)
     }
 
     pub fn hip_lib(&self) -> PathBuf {
         let own_layout = self.runtime_home == self.roots.rocm.value;
-        let layout = if own_layout { self.layout } else { Layout::Split };
+        let layout = if own_layout {
+            self.layout
+        } else {
+            Layout::Split
+        };
         env::path("HIP_LIB_PATH").unwrap_or_else(|| layout.library_dir(&self.runtime_home))
     }
 
@@ -97,20 +129,26 @@ impl Install {
         if is_system_root(&root.value) {
             return fs::exists(Path::new("/opt/rocm"));
         }
-        let is_inside = |clang: &PathBuf| fs::resolved(clang).starts_with(fs::resolved(&root.value));
+        let is_inside =
+            |clang: &PathBuf| fs::resolved(clang).starts_with(fs::resolved(&root.value));
         self.layout != Layout::Amd || !self.clang.as_ref().is_ok_and(is_inside)
     }
 
     pub fn clang_is_a_distributions(&self) -> bool {
-        let is_debians =
-            |clang: &PathBuf| fs::resolved(clang).ancestors().any(|part| layout::debian_llvm_major(part).is_some());
+        let is_debians = |clang: &PathBuf| {
+            fs::resolved(clang)
+                .ancestors()
+                .any(|part| layout::debian_llvm_major(part).is_some())
+        };
         self.layout.is_shared() || self.clang.as_ref().is_ok_and(is_debians)
     }
 }
 
 /// The newest `lib/clang/VERSION` of an LLVM tree that has `part`.
 pub fn resource_dir_under(llvm: &Path, part: &str) -> Option<PathBuf> {
-    fs::entries(&llvm.join("lib/clang")).into_iter().rfind(|directory| fs::exists(&directory.join(part)))
+    fs::entries(&llvm.join("lib/clang"))
+        .into_iter()
+        .rfind(|directory| fs::exists(&directory.join(part)))
 }
 
 /// The major version of the clang that wrote the device libraries.
@@ -122,5 +160,8 @@ pub fn bitcode_producer(directory: &Path) -> Option<u32> {
 pub fn clang_major(text: &[u8]) -> Option<u32> {
     const LEAD: &[u8] = b"clang version ";
     let rest = &text[memchr::memmem::find(text, LEAD)? + LEAD.len()..];
-    str::from_utf8(rest.split(|byte| !byte.is_ascii_digit()).next()?).ok()?.parse().ok()
+    str::from_utf8(rest.split(|byte| !byte.is_ascii_digit()).next()?)
+        .ok()?
+        .parse()
+        .ok()
 }

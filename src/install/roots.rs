@@ -28,8 +28,16 @@ pub struct RootOptions {
 impl RootOptions {
     /// `directory` is where the compiler will run; empty for here.
     pub fn of(invocation: &Invocation, directory: &Path) -> Self {
-        let path = |meaning| invocation.last_value(meaning).filter(|path| !path.is_empty()).map(|p| directory.join(p));
-        Self { rocm: path(Meaning::RocmPath), hip: path(Meaning::HipPath) }
+        let path = |meaning| {
+            invocation
+                .last_value(meaning)
+                .filter(|path| !path.is_empty())
+                .map(|p| directory.join(p))
+        };
+        Self {
+            rocm: path(Meaning::RocmPath),
+            hip: path(Meaning::HipPath),
+        }
     }
 }
 
@@ -48,12 +56,25 @@ pub struct Roots {
 impl Roots {
     /// Whether a release reads an option is known only once it is found, so the options are tried first.
     pub fn find(settings: &Settings, options: &RootOptions) -> Result<Self> {
-        let option =
-            |path: &Option<PathBuf>, name| path.clone().map(|value| Chosen { value, source: Source::Option(name) });
-        let (rocm, hip) = (option(&options.rocm, "--rocm-path="), option(&options.hip, "--hip-path="));
+        let option = |path: &Option<PathBuf>, name| {
+            path.clone().map(|value| Chosen {
+                value,
+                source: Source::Option(name),
+            })
+        };
+        let (rocm, hip) = (
+            option(&options.rocm, "--rocm-path="),
+            option(&options.hip, "--hip-path="),
+        );
         let attempt = |rocm: &Option<Place>, hip: &Option<Place>| {
-            let or_setting = |option: &Option<Place>, setting: &Option<Place>| option.clone().or(setting.clone());
-            Self::from(or_setting(rocm, &settings.rocm_path), or_setting(hip, &settings.hip_path), settings)
+            let or_setting = |option: &Option<Place>, setting: &Option<Place>| {
+                option.clone().or(setting.clone())
+            };
+            Self::from(
+                or_setting(rocm, &settings.rocm_path),
+                or_setting(hip, &settings.hip_path),
+                settings,
+            )
         };
         if rocm.is_none() && hip.is_none() {
             return attempt(&None, &None);
@@ -63,9 +84,15 @@ impl Roots {
             // The option is for clang too, and its directory need not hold HIP.
             return attempt(&None, &None).or(with_options);
         };
-        let if_read =
-            |option: &Option<Place>, switch| option.clone().filter(|_| flagset::switch_in(roots.release, switch));
-        let (read_rocm, read_hip) = (if_read(&rocm, Switch::ReadsRocmPath), if_read(&hip, Switch::ReadsHipPath));
+        let if_read = |option: &Option<Place>, switch| {
+            option
+                .clone()
+                .filter(|_| flagset::switch_in(roots.release, switch))
+        };
+        let (read_rocm, read_hip) = (
+            if_read(&rocm, Switch::ReadsRocmPath),
+            if_read(&hip, Switch::ReadsHipPath),
+        );
         if read_rocm.is_some() == rocm.is_some() && read_hip.is_some() == hip.is_some() {
             return with_options;
         }
@@ -84,8 +111,10 @@ impl Roots {
         let (hip, version, version_file) = named.find_hip()?;
         let release = flagset::release_for((version.major, version.minor)).ok_or_else(|| {
             let (place, oldest) = (hip.value.display(), builtin::RELEASES[0].name);
-            let cause =
-                format!("HIP {} in {place} is older than {oldest}, the first release with a table", version.numbers());
+            let cause = format!(
+                "HIP {} in {place} is older than {oldest}, the first release with a table",
+                version.numbers()
+            );
             Error::new(cause, format!("set ROCM_PATH to ROCm {oldest} or later"))
         })?;
         let rocm = match named.rocm {
@@ -95,8 +124,22 @@ impl Roots {
             Some(rocm) => rocm,
             None => rocm_around(&hip, named.clang_path.is_some()),
         };
-        let Named { clang_path, device_lib_path, prefix, .. } = named;
-        Ok(Self { rocm, hip, clang_path, device_lib_path, version, version_file, release, prefix })
+        let Named {
+            clang_path,
+            device_lib_path,
+            prefix,
+            ..
+        } = named;
+        Ok(Self {
+            rocm,
+            hip,
+            clang_path,
+            device_lib_path,
+            version,
+            version_file,
+            release,
+            prefix,
+        })
     }
 }
 
@@ -117,7 +160,9 @@ impl Named {
         let prefix_of = |place: &Option<Place>| {
             let place = place.as_ref()?;
             let directory = match &place.source {
-                Source::Config { file, .. } if !is_prefix(&place.value) => file.parent()?.parent()?,
+                Source::Config { file, .. } if !is_prefix(&place.value) => {
+                    file.parent()?.parent()?
+                }
                 _ => &place.value,
             };
             is_prefix(directory).then(|| directory.to_owned())
@@ -136,7 +181,10 @@ impl Named {
             self.hip = stored("hip_path");
         }
         self.clang_path = self.clang_path.take().or_else(|| stored("clang_path"));
-        self.device_lib_path = self.device_lib_path.take().or_else(|| stored("device_lib_path"));
+        self.device_lib_path = self
+            .device_lib_path
+            .take()
+            .or_else(|| stored("device_lib_path"));
         self.prefix = Some(prefix.clone());
         self.forget_other_prefix();
         Ok(())
@@ -149,8 +197,13 @@ impl Named {
             _ => None,
         };
         let own = file_of(&self.rocm);
-        for part in [&mut self.hip, &mut self.clang_path, &mut self.device_lib_path] {
-            let foreign = file_of(part).filter(|file| own.as_ref().is_none_or(|own| !fs::same_file(own, file)));
+        for part in [
+            &mut self.hip,
+            &mut self.clang_path,
+            &mut self.device_lib_path,
+        ] {
+            let foreign = file_of(part)
+                .filter(|file| own.as_ref().is_none_or(|own| !fs::same_file(own, file)));
             if foreign.is_some_and(|file| file.ancestors().nth(2).is_some_and(is_prefix)) {
                 *part = None;
             }
@@ -159,13 +212,21 @@ impl Named {
 
     fn find_hip(&self) -> Result<FoundHip> {
         let lacks_hip = |place: &Place| {
-            let tried = version::LOCATIONS.map(|location| place.value.join(location).display().to_string());
-            stale(place, &format!("holds no HIP: there is no {}", tried.join(" and no ")))
+            let tried =
+                version::LOCATIONS.map(|location| place.value.join(location).display().to_string());
+            stale(
+                place,
+                &format!("holds no HIP: there is no {}", tried.join(" and no ")),
+            )
         };
         if let Some(hip) = &self.hip {
             // ROCm 5.2 to 5.7 keep a `hip` directory for compatibility, whose version file is the root's.
             let is_compatibility_dir = fs::name(&hip.value) == "hip" && fs::is_dir(&hip.value);
-            for directory in hip.value.ancestors().take(if is_compatibility_dir { 2 } else { 1 }) {
+            for directory in hip
+                .value
+                .ancestors()
+                .take(if is_compatibility_dir { 2 } else { 1 })
+            {
                 if let Some((version, file)) = Version::of(directory)? {
                     return Ok((hip.clone(), version, file));
                 }
@@ -175,8 +236,11 @@ impl Named {
         if let Some(rocm) = &self.rocm {
             let inside = Chosen::found(rocm.value.clone(), "in the ROCm root");
             // A root that has only the compiler still serves a hipcc that lives with HIP.
-            let own = std::iter::once_with(own_root).flatten().filter(|own| !is_system_root(&own.value));
-            return first_with_hip([inside].into_iter().chain(own), &mut Vec::new())?.ok_or_else(|| lacks_hip(rocm));
+            let own = std::iter::once_with(own_root)
+                .flatten()
+                .filter(|own| !is_system_root(&own.value));
+            return first_with_hip([inside].into_iter().chain(own), &mut Vec::new())?
+                .ok_or_else(|| lacks_hip(rocm));
         }
         let mut tried = Vec::new();
         first_with_hip(usual_places(), &mut tried)?.ok_or_else(|| {
@@ -199,10 +263,16 @@ pub fn is_system_root(root: &Path) -> bool {
 
 fn stale(place: &Place, fault: &str) -> Error {
     let Chosen { value, source } = place;
-    Error::new(format!("{source} names {}, which {fault}", value.display()), format!("correct or remove {source}"))
+    Error::new(
+        format!("{source} names {}, which {fault}", value.display()),
+        format!("correct or remove {source}"),
+    )
 }
 
-fn first_with_hip(roots: impl Iterator<Item = Place>, tried: &mut Vec<PathBuf>) -> Result<Option<FoundHip>> {
+fn first_with_hip(
+    roots: impl Iterator<Item = Place>,
+    tried: &mut Vec<PathBuf>,
+) -> Result<Option<FoundHip>> {
     for root in roots {
         if tried.contains(&root.value) {
             continue;
@@ -210,7 +280,14 @@ fn first_with_hip(roots: impl Iterator<Item = Place>, tried: &mut Vec<PathBuf>) 
         // ROCm 5.0 and 5.1 keep HIP in a directory of its own.
         for directory in [root.value.clone(), root.value.join("hip")] {
             if let Some((version, file)) = Version::of(&directory)? {
-                return Ok(Some((Chosen { value: directory, source: root.source }, version, file)));
+                return Ok(Some((
+                    Chosen {
+                        value: directory,
+                        source: root.source,
+                    },
+                    version,
+                    file,
+                )));
             }
         }
         tried.push(root.value);
@@ -228,41 +305,73 @@ fn usual_places() -> impl Iterator<Item = Place> {
     let steps: [fn() -> Vec<Place>; 5] = [
         || own_root().into_iter().flat_map(with_wheels).collect(),
         || {
-            let parents = env::path_list("PATH").into_iter().filter(|bin| bin.is_absolute() && fs::name(bin) == "bin");
+            let parents = env::path_list("PATH")
+                .into_iter()
+                .filter(|bin| bin.is_absolute() && fs::name(bin) == "bin");
             let roots = parents.filter_map(|bin| Some(bin.parent()?.to_owned()));
-            let roots = roots.filter(|root| !is_system_root(root) && root.parent().is_some() && !is_prefix(root));
-            roots.map(|root| Chosen::found(root, "its bin is on PATH")).collect()
+            let roots = roots.filter(|root| {
+                !is_system_root(root) && root.parent().is_some() && !is_prefix(root)
+            });
+            roots
+                .map(|root| Chosen::found(root, "its bin is on PATH"))
+                .collect()
         },
         || {
-            let environments = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(env::path);
-            environments.flat_map(|root| with_wheels(Chosen::found(root, "the active environment"))).collect()
+            let environments = ["VIRTUAL_ENV", "CONDA_PREFIX"]
+                .into_iter()
+                .filter_map(env::path);
+            environments
+                .flat_map(|root| with_wheels(Chosen::found(root, "the active environment")))
+                .collect()
         },
         || {
-            let versioned = fs::entries(Path::new("/opt")).into_iter().filter(|dir| fs::name(dir).starts_with("rocm-"));
-            let newest_first = versioned.rev().map(|root| Chosen::found(root, "the newest under /opt"));
-            [Chosen::found(DEFAULT_ROOT.into(), "AMD's default place")].into_iter().chain(newest_first).collect()
+            let versioned = fs::entries(Path::new("/opt"))
+                .into_iter()
+                .filter(|dir| fs::name(dir).starts_with("rocm-"));
+            let newest_first = versioned
+                .rev()
+                .map(|root| Chosen::found(root, "the newest under /opt"));
+            [Chosen::found(DEFAULT_ROOT.into(), "AMD's default place")]
+                .into_iter()
+                .chain(newest_first)
+                .collect()
         },
-        || SYSTEM_ROOTS.map(|root| Chosen::found(root.into(), "the system's packages")).into(),
+        || {
+            SYSTEM_ROOTS
+                .map(|root| Chosen::found(root.into(), "the system's packages"))
+                .into()
+        },
     ];
     steps.into_iter().flat_map(|step| step())
 }
 
 /// An environment, then the ROCm wheels installed in it.
 fn with_wheels(environment: Place) -> Vec<Place> {
-    let pythons =
-        fs::entries(&environment.value.join("lib")).into_iter().filter(|lib| fs::name(lib).starts_with("python"));
-    let wheels =
-        pythons.flat_map(|lib| ["_rocm_sdk_devel", "_rocm_sdk_core"].map(|name| lib.join("site-packages").join(name)));
-    let wheels =
-        wheels.filter(|root| fs::is_dir(root)).map(|root| Chosen::found(root, "a ROCm wheel in the environment"));
+    let pythons = fs::entries(&environment.value.join("lib"))
+        .into_iter()
+        .filter(|lib| fs::name(lib).starts_with("python"));
+    let wheels = pythons.flat_map(|lib| {
+        ["_rocm_sdk_devel", "_rocm_sdk_core"].map(|name| lib.join("site-packages").join(name))
+    });
+    let wheels = wheels
+        .filter(|root| fs::is_dir(root))
+        .map(|root| Chosen::found(root, "a ROCm wheel in the environment"));
     [environment].into_iter().chain(wheels).collect()
 }
 
 /// The ROCm root for a HIP root, when none is named.
 fn rocm_around(hip: &Place, clang_is_named: bool) -> Place {
-    let is_rocm = |root: &&Path| Layout::of(root) != Layout::Split || fs::exists(&root.join(super::gpus::ENUMERATOR));
-    let own = hip.value.ancestors().take(if fs::name(&hip.value) == "hip" { 2 } else { 1 }).find(is_rocm);
-    let default = Some(Path::new(DEFAULT_ROOT)).filter(|_| !clang_is_named && own.is_none()).filter(is_rocm);
+    let is_rocm = |root: &&Path| {
+        Layout::of(root) != Layout::Split || fs::exists(&root.join(super::gpus::ENUMERATOR))
+    };
+    let own = hip
+        .value
+        .ancestors()
+        .take(if fs::name(&hip.value) == "hip" { 2 } else { 1 })
+        .find(is_rocm);
+    let default = Some(Path::new(DEFAULT_ROOT))
+        .filter(|_| !clang_is_named && own.is_none())
+        .filter(is_rocm);
     match (default, &hip.source) {
         (Some(default), _) => Chosen::found(default.into(), "AMD's default place"),
         (None, Source::Found(reason)) => Chosen::found(own.unwrap_or(&hip.value).into(), reason),

@@ -23,12 +23,19 @@ impl Version {
     pub fn of(root: &Path) -> Result<Option<(Self, PathBuf)>> {
         for path in LOCATIONS.map(|location| root.join(location)) {
             let text = match fs::read_text(&path) {
-                Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => continue,
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+                {
+                    continue;
+                }
                 other => other.map_err(Error::file("read HIP's version file", &path))?,
             };
             let version = Self::parse(&text).map_err(|key| {
                 let cause = format!("HIP's version file {} has no valid {key}", path.display());
-                Error::new(cause, "the file is damaged or cut short; reinstall HIP's development package")
+                Error::new(
+                    cause,
+                    "the file is damaged or cut short; reinstall HIP's development package",
+                )
             })?;
             return Ok(Some((version, path)));
         }
@@ -37,9 +44,15 @@ impl Version {
 
     /// The error is the key that is missing or wrong.
     pub fn parse(text: &str) -> Result<Self, &'static str> {
-        let number = |key| text::assignment(text, key).and_then(|value| value.parse().ok()).ok_or(key);
+        let number = |key| {
+            text::assignment(text, key)
+                .and_then(|value| value.parse().ok())
+                .ok_or(key)
+        };
         let label = |key| {
-            let is_plain = |value: &&str| value.bytes().all(|byte| byte.is_ascii_graphic()) && !value.is_empty();
+            let is_plain = |value: &&str| {
+                value.bytes().all(|byte| byte.is_ascii_graphic()) && !value.is_empty()
+            };
             text::assignment(text, key).filter(is_plain).ok_or(key)
         };
         Ok(Self {

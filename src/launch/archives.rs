@@ -8,7 +8,9 @@ use std::io::Cursor;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use ar_archive_writer::{ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream};
+use ar_archive_writer::{
+    ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream,
+};
 use object::read::archive::ArchiveFile;
 use object::{FileKind, Object, ObjectSection};
 
@@ -27,7 +29,9 @@ struct Member<'a> {
 
 /// False for a file that cannot be read as an archive, which the linker will then judge.
 pub fn holds_gpu_code(path: &Path) -> bool {
-    let Some(Ok(archive)) = fs::is_file(path).then(|| fs::read(path, ANY_SIZE)) else { return false };
+    let Some(Ok(archive)) = fs::is_file(path).then(|| fs::read(path, ANY_SIZE)) else {
+        return false;
+    };
     members(path, &archive.bytes).is_ok_and(|members| members.iter().any(Member::is_bundled))
 }
 
@@ -44,13 +48,17 @@ pub fn unpack(words: &[Word], scratch: &Path) -> Result<Vec<OsString>> {
         let path = Path::new(&word.text);
         let id = fs::id(path);
         if !remainders.contains_key(&id) {
-            let remainder =
-                extract(path, &scratch.join(remainders.len().to_string()), &mut arguments).map_err(|error| {
-                    Error::new(
-                        format!("cannot unpack {}: {error}", path.display()),
-                        "rebuild it, and check that TMPDIR has room",
-                    )
-                })?;
+            let remainder = extract(
+                path,
+                &scratch.join(remainders.len().to_string()),
+                &mut arguments,
+            )
+            .map_err(|error| {
+                Error::new(
+                    format!("cannot unpack {}: {error}", path.display()),
+                    "rebuild it, and check that TMPDIR has room",
+                )
+            })?;
             remainders.insert(id, remainder);
         }
         arguments.extend(remainders[&id].clone());
@@ -59,12 +67,21 @@ pub fn unpack(words: &[Word], scratch: &Path) -> Result<Vec<OsString>> {
 }
 
 /// Adds the bundled members to `objects`, and returns an archive of the others if there are any.
-fn extract(path: &Path, directory: &Path, objects: &mut Vec<OsString>) -> Fallible<Option<OsString>> {
+fn extract(
+    path: &Path,
+    directory: &Path,
+    objects: &mut Vec<OsString>,
+) -> Fallible<Option<OsString>> {
     let archive = fs::read(path, ANY_SIZE)?;
-    let (bundled, plain): (Vec<_>, Vec<_>) = members(path, &archive.bytes)?.into_iter().partition(Member::is_bundled);
+    let (bundled, plain): (Vec<_>, Vec<_>) = members(path, &archive.bytes)?
+        .into_iter()
+        .partition(Member::is_bundled);
     for (number, member) in bundled.iter().enumerate() {
         // Members may share a name, and clang would compile one that is named like a source.
-        let mut object = directory.join(number.to_string()).join(member.name).into_os_string();
+        let mut object = directory
+            .join(number.to_string())
+            .join(member.name)
+            .into_os_string();
         if !object.as_bytes().ends_with(b".o") {
             object.push(".o");
         }
@@ -76,11 +93,19 @@ fn extract(path: &Path, directory: &Path, objects: &mut Vec<OsString>) -> Fallib
     }
     let plain: Vec<_> = plain
         .iter()
-        .map(|member| NewArchiveMember::new(&*member.data, &DEFAULT_OBJECT_READER, member.name.display().to_string()))
+        .map(|member| {
+            NewArchiveMember::new(
+                &*member.data,
+                &DEFAULT_OBJECT_READER,
+                member.name.display().to_string(),
+            )
+        })
         .collect();
     let mut bytes = Cursor::new(Vec::new());
     write_archive_to_stream(&mut bytes, &plain, ArchiveKind::Gnu, false, None)?;
-    let remainder = directory.join(path.file_name().unwrap_or_default()).with_extension("a");
+    let remainder = directory
+        .join(path.file_name().unwrap_or_default())
+        .with_extension("a");
     write::file(&remainder, bytes.into_inner())?;
     Ok(Some(remainder.into()))
 }
@@ -91,10 +116,15 @@ fn members<'a>(path: &Path, archive: &'a [u8]) -> Fallible<Vec<Member<'a>>> {
         let member = member?;
         let stored_name = Path::new(OsStr::from_bytes(member.name()));
         let data = match member.is_thin() {
-            true => fs::read(&path.with_file_name(stored_name), ANY_SIZE)?.bytes.into(),
+            true => fs::read(&path.with_file_name(stored_name), ANY_SIZE)?
+                .bytes
+                .into(),
             false => member.data(archive)?.into(),
         };
-        members.push(Member { name: stored_name.file_name().unwrap_or("member".as_ref()), data });
+        members.push(Member {
+            name: stored_name.file_name().unwrap_or("member".as_ref()),
+            data,
+        });
     }
     Ok(members)
 }
@@ -102,10 +132,15 @@ fn members<'a>(path: &Path, archive: &'a [u8]) -> Fallible<Vec<Member<'a>>> {
 impl Member<'_> {
     /// clang bundles GPU code into named sections of an ELF object, or into a format of its own.
     fn is_bundled(&self) -> bool {
-        let is_bundle = |name: &[u8]| memchr::memmem::find(name, b"__CLANG_OFFLOAD_BUNDLE__").is_some();
+        let is_bundle =
+            |name: &[u8]| memchr::memmem::find(name, b"__CLANG_OFFLOAD_BUNDLE__").is_some();
         match FileKind::parse(&*self.data) {
-            Ok(FileKind::Elf32 | FileKind::Elf64) => object::File::parse(&*self.data)
-                .is_ok_and(|file| file.sections().any(|section| section.name_bytes().is_ok_and(is_bundle))),
+            Ok(FileKind::Elf32 | FileKind::Elf64) => {
+                object::File::parse(&*self.data).is_ok_and(|file| {
+                    file.sections()
+                        .any(|section| section.name_bytes().is_ok_and(is_bundle))
+                })
+            }
             Ok(FileKind::Coff | FileKind::CoffBig) => false,
             _ => !self.data.is_empty() && !self.data.starts_with(b"\x7fELF"),
         }

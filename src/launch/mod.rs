@@ -25,7 +25,9 @@ const MAX_DEPTH: u32 = 4;
 /// Returns only with an error, or with the status of a compiler that was waited for.
 pub fn run(session: &Session, command: &Command) -> Result<i32> {
     let compiler = &command.compiler.value;
-    let depth = env::text(DEPTH).and_then(|depth| depth.parse().ok()).unwrap_or(0u32);
+    let depth = env::text(DEPTH)
+        .and_then(|depth| depth.parse().ok())
+        .unwrap_or(0u32);
     if depth >= MAX_DEPTH {
         return Err(Error::new(
             format!("{} leads back to hipshim, in a loop", compiler.display()),
@@ -38,15 +40,27 @@ pub fn run(session: &Session, command: &Command) -> Result<i32> {
     if let Some(launcher) = command.launcher
         && let Some(arguments) = launcher.prepare(session, &command.plan)
     {
-        let error = process::exec([launcher.program.as_os_str(), compiler.as_os_str()].into_iter().chain(arguments));
+        let error = process::exec(
+            [launcher.program.as_os_str(), compiler.as_os_str()]
+                .into_iter()
+                .chain(arguments),
+        );
         // A command too long for the kernel can still run uncached.
         if error.kind() != ErrorKind::ArgumentListTooLong {
             return Err(cannot_run(&launcher.program, &error));
         }
     }
     let platform = session.install.platform.value;
-    if !command.plan.words.iter().any(|word| matches!(word.origin, Origin::GpuArchive)) {
-        return Err(exec_compiler(&command.words().collect::<Vec<_>>(), platform));
+    if !command
+        .plan
+        .words
+        .iter()
+        .any(|word| matches!(word.origin, Origin::GpuArchive))
+    {
+        return Err(exec_compiler(
+            &command.words().collect::<Vec<_>>(),
+            platform,
+        ));
     }
 
     let signals = HeldSignals::hold();
@@ -57,18 +71,27 @@ pub fn run(session: &Session, command: &Command) -> Result<i32> {
         )
     })?;
     let arguments = archives::unpack(&command.plan.words, scratch.path())?;
-    let words: Vec<_> = [compiler.as_os_str()].into_iter().chain(arguments.iter().map(OsString::as_os_str)).collect();
+    let words: Vec<_> = [compiler.as_os_str()]
+        .into_iter()
+        .chain(arguments.iter().map(OsString::as_os_str))
+        .collect();
     let status = signals.supervise(|| crate::report("hipcc", Err(exec_compiler(&words, platform))));
     drop(scratch);
     drop(signals);
-    Ok(process::end_like(status.map_err(|error| cannot_run(compiler, &error))?))
+    Ok(process::end_like(
+        status.map_err(|error| cannot_run(compiler, &error))?,
+    ))
 }
 
 pub fn exec_compiler(words: &[&OsStr], platform: Platform) -> Error {
     let mut error = process::exec(words.iter().copied());
     if error.kind() == ErrorKind::ArgumentListTooLong && platform == Platform::Amd {
         error = match in_response_files(&words[1..]) {
-            Ok(short) => process::exec([words[0]].into_iter().chain(short.iter().map(OsString::as_os_str))),
+            Ok(short) => process::exec(
+                [words[0]]
+                    .into_iter()
+                    .chain(short.iter().map(OsString::as_os_str)),
+            ),
             Err(error) => error,
         };
     }
@@ -82,7 +105,10 @@ fn in_response_files(arguments: &[&OsStr]) -> io::Result<Vec<OsString>> {
         if run[0].is_empty() {
             short.extend(run.iter().map(OsString::from));
         } else {
-            short.push(text::concat("@", write::inherited_file(&response::join(run.iter().copied()))?));
+            short.push(text::concat(
+                "@",
+                write::inherited_file(&response::join(run.iter().copied()))?,
+            ));
         }
     }
     Ok(short)
@@ -90,9 +116,13 @@ fn in_response_files(arguments: &[&OsStr]) -> io::Result<Vec<OsString>> {
 
 fn cannot_run(program: &Path, error: &io::Error) -> Error {
     let remedy = match error.kind() {
-        ErrorKind::PermissionDenied if fs::is_file(program) => "make it executable with chmod +x, or choose another",
+        ErrorKind::PermissionDenied if fs::is_file(program) => {
+            "make it executable with chmod +x, or choose another"
+        }
         ErrorKind::ArgumentListTooLong => "shorten the command or the environment",
-        _ => "check that it is a program for this machine; `hipshim doctor` shows why it was chosen",
+        _ => {
+            "check that it is a program for this machine; `hipshim doctor` shows why it was chosen"
+        }
     };
     Error::new(format!("cannot run {}: {error}", program.display()), remedy)
 }

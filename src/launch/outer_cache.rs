@@ -37,26 +37,52 @@ pub fn warning(session: &Session, command: &Command, line: &CommandLine) -> Opti
             && input.language == Language::Cxx
             && Language::by_default(line.words[input.index].as_bytes()) == Language::Hip
     });
-    if let Some(input) = demoted.filter(|_| engine == Engine::Sccache && session.settings.cxx_as_hip) {
+    if let Some(input) =
+        demoted.filter(|_| engine == Engine::Sccache && session.settings.cxx_as_hip)
+    {
         let source = line.words[input.index].display();
-        return Some(format!("{cache} runs hipcc and has {source} compiled as plain C++, with no GPU code; {remedy}"));
+        return Some(format!(
+            "{cache} runs hipcc and has {source} compiled as plain C++, with no GPU code; {remedy}"
+        ));
     }
 
-    let mut unseen: Vec<String> =
-        STEERING.iter().filter(|name| env::var(name).is_some()).map(|&name| name.into()).collect();
-    if let Some(targets) = plan.targets.as_ref().filter(|targets| !matches!(targets.source, Source::Option(_))) {
+    let mut unseen: Vec<String> = STEERING
+        .iter()
+        .filter(|name| env::var(name).is_some())
+        .map(|&name| name.into())
+        .collect();
+    if let Some(targets) = plan
+        .targets
+        .as_ref()
+        .filter(|targets| !matches!(targets.source, Source::Option(_)))
+    {
         unseen.push(format!("the GPU targets from {}", targets.source));
     }
-    if plan.shape.hip && line.words.iter().any(|word| word.as_bytes().ends_with(b"arch=native")) {
+    if plan.shape.hip
+        && line
+            .words
+            .iter()
+            .any(|word| word.as_bytes().ends_with(b"arch=native"))
+    {
         unseen.push("the GPU that `native` stands for".into());
     }
     unseen.extend(plan.words.iter().find_map(|word| match word.origin {
         Origin::Variable(name) => Some(name.to_owned()),
         _ => None,
     }));
-    unseen.extend(session.settings.config_file.iter().map(|file| file.display().to_string()));
+    unseen.extend(
+        session
+            .settings
+            .config_file
+            .iter()
+            .map(|file| file.display().to_string()),
+    );
     let roots = &session.install.roots;
-    for source in [&roots.rocm.source, &roots.hip.source, &command.compiler.source] {
+    for source in [
+        &roots.rocm.source,
+        &roots.hip.source,
+        &command.compiler.source,
+    ] {
         unseen.extend(matches!(source, Source::Variable(_)).then(|| source.to_string()));
     }
     (!unseen.is_empty()).then(|| {

@@ -23,7 +23,11 @@ pub fn path(name: &str) -> Option<PathBuf> {
 
 /// The directories of a variable such as `PATH`.
 pub fn path_list(name: &str) -> Vec<PathBuf> {
-    var(name).iter().flat_map(std::env::split_paths).filter(|path| !path.as_os_str().is_empty()).collect()
+    var(name)
+        .iter()
+        .flat_map(std::env::split_paths)
+        .filter(|path| !path.as_os_str().is_empty())
+        .collect()
 }
 
 pub fn all() -> impl Iterator<Item = (OsString, OsString)> {
@@ -52,7 +56,8 @@ pub fn working_directory() -> Option<PathBuf> {
 
 /// The file name of the program that started this one.
 pub fn parent_program() -> Option<OsString> {
-    let program = std::fs::read_link(format!("/proc/{}/exe", std::os::unix::process::parent_id())).ok()?;
+    let program =
+        std::fs::read_link(format!("/proc/{}/exe", std::os::unix::process::parent_id())).ok()?;
     program.file_name().map(OsStr::to_owned)
 }
 

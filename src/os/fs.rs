@@ -28,8 +28,11 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Contents> {
     let metadata = file.metadata()?;
     let is_device = metadata.file_type().is_char_device() || metadata.file_type().is_block_device();
     let too_large = || {
-        let reason =
-            if is_device { "it is a device".to_owned() } else { format!("it is over the limit of {limit} bytes") };
+        let reason = if is_device {
+            "it is a device".to_owned()
+        } else {
+            format!("it is over the limit of {limit} bytes")
+        };
         io::Error::new(io::ErrorKind::FileTooLarge, reason)
     };
     let limit = if is_device { 0 } else { limit };
@@ -41,12 +44,19 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Contents> {
     if file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
         return Err(too_large());
     }
-    Ok(Contents { bytes, id: id_of(&metadata), rereadable: metadata.is_file() })
+    Ok(Contents {
+        bytes,
+        id: id_of(&metadata),
+        rereadable: metadata.is_file(),
+    })
 }
 
 /// A small file of an installation, in which only ASCII matters.
 pub fn read_text(path: &Path) -> io::Result<String> {
-    Ok(String::from_utf8_lossy(text::without_bom(&read(path, SMALL_FILE_LIMIT)?.bytes)).into_owned())
+    Ok(
+        String::from_utf8_lossy(text::without_bom(&read(path, SMALL_FILE_LIMIT)?.bytes))
+            .into_owned(),
+    )
 }
 
 pub fn metadata(path: &Path) -> Option<Metadata> {
@@ -56,7 +66,8 @@ pub fn metadata(path: &Path) -> Option<Metadata> {
 /// One system call. `Path::exists` makes a second, to test for `statx`, after its first miss.
 pub fn exists(path: &Path) -> bool {
     // SAFETY: `path` is a C string.
-    CString::new(path.as_os_str().as_bytes()).is_ok_and(|path| unsafe { libc::access(path.as_ptr(), libc::F_OK) } == 0)
+    CString::new(path.as_os_str().as_bytes())
+        .is_ok_and(|path| unsafe { libc::access(path.as_ptr(), libc::F_OK) } == 0)
 }
 
 pub fn is_dir(path: &Path) -> bool {
@@ -90,9 +101,16 @@ pub fn link_target(path: &Path) -> Option<PathBuf> {
 
 /// A directory's entries, with numbers in their names in numeric order. Empty if it cannot be read.
 pub fn entries(directory: &Path) -> Vec<PathBuf> {
-    let mut entries: Vec<_> = std::fs::read_dir(directory).into_iter().flatten().flatten().map(|e| e.path()).collect();
+    let mut entries: Vec<_> = std::fs::read_dir(directory)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|e| e.path())
+        .collect();
     entries.sort_by_cached_key(|path| {
-        let numbers = name(path).split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
+        let numbers = name(path)
+            .split(|c: char| !c.is_ascii_digit())
+            .filter_map(|digits| digits.parse().ok());
         (numbers.collect::<Vec<u64>>(), path.clone())
     });
     entries
@@ -100,5 +118,7 @@ pub fn entries(directory: &Path) -> Vec<PathBuf> {
 
 /// A path's last part, for comparing with known names; empty if it is not UTF-8.
 pub fn name(path: &Path) -> &str {
-    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+    path.file_name()
+        .and_then(|name| name.to_str())
+        .unwrap_or_default()
 }

@@ -16,9 +16,10 @@ pub fn styled(text: &str) -> Result<()> {
 
 fn deliver(mut stream: impl Write, bytes: &[u8]) -> Result<()> {
     match stream.write_all(bytes).and_then(|()| stream.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::new(format!("cannot write to standard output: {error}"), "send it somewhere with room"))
-        }
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Error::new(
+            format!("cannot write to standard output: {error}"),
+            "send it somewhere with room",
+        )),
         _ => Ok(()),
     }
 }
@@ -34,7 +35,12 @@ pub fn warn(program: &str, message: impl Display) {
 
 /// The terminal's width, if standard output is one.
 pub fn terminal_width() -> Option<usize> {
-    let mut size = libc::winsize { ws_row: 0, ws_col: 0, ws_xpixel: 0, ws_ypixel: 0 };
+    let mut size = libc::winsize {
+        ws_row: 0,
+        ws_col: 0,
+        ws_xpixel: 0,
+        ws_ypixel: 0,
+    };
     // SAFETY: TIOCGWINSZ writes one `winsize`.
     let known = unsafe { libc::ioctl(libc::STDOUT_FILENO, libc::TIOCGWINSZ, &mut size) } == 0;
     (known && size.ws_col > 0).then_some(size.ws_col.into())

@@ -17,7 +17,9 @@ use crate::text;
 /// `argv` must point to `argc` C strings.
 pub unsafe fn arguments(argc: c_int, argv: *const *const c_char) -> Vec<OsString> {
     // SAFETY: the caller's promise.
-    (0..argc as usize).map(|index| text::word(unsafe { CStr::from_ptr(*argv.add(index)) }.to_bytes())).collect()
+    (0..argc as usize)
+        .map(|index| text::word(unsafe { CStr::from_ptr(*argv.add(index)) }.to_bytes()))
+        .collect()
 }
 
 /// Becomes the program in the first word; returns only on failure. `Command::exec` would reset SIGPIPE,
@@ -32,20 +34,35 @@ pub fn exec<'a>(words: impl IntoIterator<Item = &'a OsStr>) -> io::Error {
         strings.extend_from_slice(word);
         strings.push(0);
     }
-    let pointers: Vec<_> = starts.iter().map(|&start| strings[start..].as_ptr().cast()).chain([ptr::null()]).collect();
+    let pointers: Vec<_> = starts
+        .iter()
+        .map(|&start| strings[start..].as_ptr().cast())
+        .chain([ptr::null()])
+        .collect();
     // SAFETY: `pointers` is a null-ended list of C strings that `strings` keeps alive.
     unsafe { libc::execv(pointers[0], pointers.as_ptr()) };
     io::Error::last_os_error()
 }
 
 /// Runs a program to its end, with no input, and collects what it prints.
-pub fn output(program: &Path, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> io::Result<Output> {
-    Command::new(program).args(arguments).stdin(Stdio::null()).output()
+pub fn output(
+    program: &Path,
+    arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
+) -> io::Result<Output> {
+    Command::new(program)
+        .args(arguments)
+        .stdin(Stdio::null())
+        .output()
 }
 
 /// What a program prints on standard output, if it succeeds.
-pub fn answer(program: &Path, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Option<String> {
-    let output = output(program, arguments).ok().filter(|output| output.status.success())?;
+pub fn answer(
+    program: &Path,
+    arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
+) -> Option<String> {
+    let output = output(program, arguments)
+        .ok()
+        .filter(|output| output.status.success())?;
     Some(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
@@ -126,7 +143,9 @@ fn signal_set(signals: &[c_int]) -> libc::sigset_t {
 
 /// Ends as a child did: by its signal, or else by returning its exit status.
 pub fn end_like(status: ExitStatus) -> c_int {
-    let Some(signal) = status.signal() else { return status.code().unwrap_or(1) };
+    let Some(signal) = status.signal() else {
+        return status.code().unwrap_or(1);
+    };
     // SAFETY: neither call touches memory.
     unsafe {
         libc::signal(signal, libc::SIG_DFL);

@@ -48,20 +48,32 @@ pub fn staging_directory(parent: &Path) -> io::Result<TempDir> {
 
 fn builder(mode: u32) -> tempfile::Builder<'static, 'static> {
     let mut builder = tempfile::Builder::new();
-    builder.prefix(TEMPORARY_NAME).permissions(Permissions::from_mode(mode));
+    builder
+        .prefix(TEMPORARY_NAME)
+        .permissions(Permissions::from_mode(mode));
     builder
 }
 
 fn directory_of(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 /// A file in memory that the next program inherits, and that goes when it ends.
 pub fn inherited_file(bytes: &[u8]) -> io::Result<PathBuf> {
-    let checked = |descriptor| if descriptor < 0 { Err(io::Error::last_os_error()) } else { Ok(descriptor) };
+    let checked = |descriptor| {
+        if descriptor < 0 {
+            Err(io::Error::last_os_error())
+        } else {
+            Ok(descriptor)
+        }
+    };
     // SAFETY: the name is a C string, and the new descriptor is nobody else's. glibc before 2.27 has no wrapper.
     let mut file = unsafe {
-        File::from_raw_fd(checked(libc::syscall(libc::SYS_memfd_create, c"hipshim".as_ptr(), 0) as libc::c_int)?)
+        File::from_raw_fd(checked(
+            libc::syscall(libc::SYS_memfd_create, c"hipshim".as_ptr(), 0) as libc::c_int,
+        )?)
     };
     file.write_all(bytes)?;
     // SAFETY: `file` is open. The copy is kept clear of 0 to 2, which the caller may have closed.

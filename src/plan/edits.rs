@@ -35,7 +35,9 @@ impl<'a> Edits<'a> {
     }
 
     pub fn touches(&self, item: &Item) -> bool {
-        self.0.get(&item.index).is_some_and(|edit| edit.instead.is_some())
+        self.0
+            .get(&item.index)
+            .is_some_and(|edit| edit.instead.is_some())
     }
 
     /// Whether the words of this range would differ from a file's; insertions at its two ends are outside it.
@@ -47,15 +49,33 @@ impl<'a> Edits<'a> {
         })
     }
 
-    fn write(&mut self, words: &[OsString], range: Range<usize>, origin: Origin<'a>, out: &mut Vec<Word<'a>>) {
+    fn write(
+        &mut self,
+        words: &[OsString],
+        range: Range<usize>,
+        origin: Origin<'a>,
+        out: &mut Vec<Word<'a>>,
+    ) {
         for index in range {
-            let own = || Word { text: words[index].clone(), origin };
-            let Some(edit) = self.0.first_entry().filter(|entry| *entry.key() == index).map(|entry| entry.remove())
+            let own = || Word {
+                text: words[index].clone(),
+                origin,
+            };
+            let Some(edit) = self
+                .0
+                .first_entry()
+                .filter(|entry| *entry.key() == index)
+                .map(|entry| entry.remove())
             else {
                 out.push(own());
                 continue;
             };
-            out.extend(edit.before.into_iter().chain(edit.instead.unwrap_or_else(|| vec![own()])).chain(edit.after));
+            out.extend(
+                edit.before
+                    .into_iter()
+                    .chain(edit.instead.unwrap_or_else(|| vec![own()]))
+                    .chain(edit.after),
+            );
         }
     }
 }
@@ -83,8 +103,14 @@ impl<'a> Draft<'a, '_> {
             } else {
                 let mut ends = edits.0.split_off(&file.words.end);
                 std::mem::swap(&mut ends, &mut edits.0);
-                out.extend(ends.values_mut().flat_map(|edit| std::mem::take(&mut edit.before)));
-                out.push(Word { text: file.argument.clone(), origin });
+                out.extend(
+                    ends.values_mut()
+                        .flat_map(|edit| std::mem::take(&mut edit.before)),
+                );
+                out.push(Word {
+                    text: file.argument.clone(),
+                    origin,
+                });
                 out.extend(ends.into_values().flat_map(|edit| edit.after));
                 continue;
             };
@@ -97,6 +123,10 @@ impl<'a> Draft<'a, '_> {
 
 impl Change {
     pub(super) fn new(from: &[OsString], to: &[Word], why: &'static str) -> Self {
-        Self { from: from.to_vec(), to: to.iter().map(|word| word.text.clone()).collect(), why }
+        Self {
+            from: from.to_vec(),
+            to: to.iter().map(|word| word.text.clone()).collect(),
+            why,
+        }
     }
 }

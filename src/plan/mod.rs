@@ -115,14 +115,29 @@ impl<'a> Planner<'a> {
         self.with_draft(line, None, |mut draft| {
             let words = draft.command()?;
             let targets = draft.targets_in_use();
-            let Draft { shape, changes, inlined, warnings, .. } = draft;
-            Ok(Plan { words, shape, targets, changes, inlined, warnings })
+            let Draft {
+                shape,
+                changes,
+                inlined,
+                warnings,
+                ..
+            } = draft;
+            Ok(Plan {
+                words,
+                shape,
+                targets,
+                changes,
+                inlined,
+                warnings,
+            })
         })
     }
 
     /// One block as the arguments shape it, for `--cxxflags`, `--ldflags` and `--cpp_config`.
     pub fn block(self, line: &CommandLine, block: Block) -> Result<Vec<OsString>> {
-        self.with_draft(line, Some(block), |mut draft| Ok(draft.block(block)?.into_iter().map(|w| w.text).collect()))
+        self.with_draft(line, Some(block), |mut draft| {
+            Ok(draft.block(block)?.into_iter().map(|w| w.text).collect())
+        })
     }
 
     fn with_draft<T>(
@@ -139,9 +154,11 @@ impl<'a> Planner<'a> {
         let link_append = appended(LINK_APPEND, &self.settings.link_append)?;
         let [user, compile_append, link_append] =
             [line, &compile_append, &link_append].map(|line| Invocation::new(line, self.platform));
-        for (invocation, place) in
-            [(&user, "the command"), (&compile_append, COMPILE_APPEND), (&link_append, LINK_APPEND)]
-        {
+        for (invocation, place) in [
+            (&user, "the command"),
+            (&compile_append, COMPILE_APPEND),
+            (&link_append, LINK_APPEND),
+        ] {
             check_readable(invocation, place)?;
         }
         let mut draft = Draft {
@@ -164,9 +181,14 @@ impl<'a> Planner<'a> {
     }
 
     fn appended(self, variable: &str, value: &OsStr) -> Result<CommandLine> {
-        let unclosed =
-            || Error::new(format!("{variable} has a quote that is not closed"), "close it, or escape it with \\");
-        self.machine.response_files(text::split_shell_words(value.as_bytes()).ok_or_else(unclosed)?)
+        let unclosed = || {
+            Error::new(
+                format!("{variable} has a quote that is not closed"),
+                "close it, or escape it with \\",
+            )
+        };
+        self.machine
+            .response_files(text::split_shell_words(value.as_bytes()).ok_or_else(unclosed)?)
     }
 }
 
@@ -178,7 +200,10 @@ fn check_readable(invocation: &Invocation, place: &str) -> Result<()> {
         ));
     }
     if invocation.has(Meaning::WindowsQuoting) && !invocation.line.files.is_empty() {
-        return Err(Error::new("--rsp-quoting=windows is not supported", "write the response file with POSIX quoting"));
+        return Err(Error::new(
+            "--rsp-quoting=windows is not supported",
+            "write the response file with POSIX quoting",
+        ));
     }
     Ok(())
 }
@@ -187,7 +212,12 @@ impl<'a> Draft<'a, '_> {
     fn command(&mut self) -> Result<Vec<Word<'a>>> {
         let Shape { c, cxx, links, .. } = self.shape;
         let mut words = Vec::new();
-        for (block, present) in [(Block::C, c), (Block::Cxx, cxx), (Block::Link, links), (Block::Head, true)] {
+        for (block, present) in [
+            (Block::C, c),
+            (Block::Cxx, cxx),
+            (Block::Link, links),
+            (Block::Head, true),
+        ] {
             if present {
                 words.extend(self.block(block)?);
             }

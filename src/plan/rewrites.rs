@@ -24,14 +24,30 @@ impl<'a> Draft<'a, '_> {
             let word = self.user.word(item);
             match item.meaning {
                 Meaning::Misspelled => {
-                    self.warnings.push(format!("{} is ignored; --hipcc-help lists the options", word.display()));
+                    self.warnings.push(format!(
+                        "{} is ignored; --hipcc-help lists the options",
+                        word.display()
+                    ));
                     self.rewrite(item, Vec::new(), "hipcc has no such option");
                 }
-                own if own.is_the_wrappers() => self.rewrite(item, Vec::new(), "the option is for hipcc itself"),
-                Meaning::EndOfOptions => self.rewrite(item, Vec::new(), "flags added after it would be read as files"),
+                own if own.is_the_wrappers() => {
+                    self.rewrite(item, Vec::new(), "the option is for hipcc itself")
+                }
+                Meaning::EndOfOptions => self.rewrite(
+                    item,
+                    Vec::new(),
+                    "flags added after it would be read as files",
+                ),
                 Meaning::Input if word.len() > 1 && word.as_bytes()[0] == b'-' => {
-                    let path = Word { text: text::concat("./", word), origin: Origin::Rewritten };
-                    self.rewrite(item, vec![path], "without -- before it, the name would be read as an option");
+                    let path = Word {
+                        text: text::concat("./", word),
+                        origin: Origin::Rewritten,
+                    };
+                    self.rewrite(
+                        item,
+                        vec![path],
+                        "without -- before it, the name would be read as an option",
+                    );
                 }
                 _ => {}
             }
@@ -42,7 +58,8 @@ impl<'a> Draft<'a, '_> {
     /// Replaces an item, unless an earlier step has.
     pub(super) fn rewrite(&mut self, item: &Item, words: Vec<Word<'a>>, why: &'static str) {
         if !self.edits.touches(item) {
-            self.changes.push(Change::new(self.user.words(item), &words, why));
+            self.changes
+                .push(Change::new(self.user.words(item), &words, why));
             self.edits.replace(item, words);
         }
     }

@@ -29,18 +29,29 @@ impl<'a, 'line> Draft<'a, 'line> {
                 continue;
             }
             let triggers = self.triggers_of(rule);
-            let (Some((first, _)), Some(&last)) = (triggers.first(), triggers.last()) else { continue };
+            let (Some((first, _)), Some(&last)) = (triggers.first(), triggers.last()) else {
+                continue;
+            };
             if rule.moves {
                 for &trigger in &triggers {
-                    let Some(flags) = self.expand(rule, Some(trigger)) else { continue };
+                    let Some(flags) = self.expand(rule, Some(trigger)) else {
+                        continue;
+                    };
                     if !self.edits.touches(trigger.0) {
                         self.edits.replace(trigger.0, Vec::new());
-                        self.changes.push(Change::new(self.user.words(trigger.0), &flags, rule.why));
+                        self.changes.push(Change::new(
+                            self.user.words(trigger.0),
+                            &flags,
+                            rule.why,
+                        ));
                     }
                     triggered.push((trigger.0.index, flags));
                 }
             } else {
-                triggered.extend(self.expand(rule, Some(last)).map(|flags| (first.index, flags)));
+                triggered.extend(
+                    self.expand(rule, Some(last))
+                        .map(|flags| (first.index, flags)),
+                );
             }
         }
         flush(&mut triggered, &mut words);
@@ -49,11 +60,14 @@ impl<'a, 'line> Draft<'a, 'line> {
 
     pub(super) fn warn_by_rules(&mut self) {
         for rule in &self.planner.table.rules {
-            let Some(warning) = rule.warning else { continue };
+            let Some(warning) = rule.warning else {
+                continue;
+            };
             let trigger = self.triggers_of(rule).pop();
             if trigger.is_some() || rule.trigger.is_empty() && self.applies(rule) {
                 let message = self.fill(warning, trigger, None);
-                self.warnings.extend(message.map(|message| message.display().to_string()));
+                self.warnings
+                    .extend(message.map(|message| message.display().to_string()));
             }
         }
     }
@@ -61,7 +75,11 @@ impl<'a, 'line> Draft<'a, 'line> {
     /// The user's options that set a rule off; none if its conditions do not hold.
     pub(super) fn triggers_of(&self, rule: &Rule) -> Vec<Trigger<'line>> {
         let triggers: Vec<_> = self.user.matching(rule.trigger).collect();
-        if triggers.is_empty() || self.applies(rule) { triggers } else { Vec::new() }
+        if triggers.is_empty() || self.applies(rule) {
+            triggers
+        } else {
+            Vec::new()
+        }
     }
 
     fn applies(&self, rule: &Rule) -> bool {
@@ -73,7 +91,10 @@ impl<'a, 'line> Draft<'a, 'line> {
         let given = [self.user, self.compile_append, self.link_append];
         let in_command = [true, self.shape.c || self.shape.cxx, self.shape.links];
         agree(&|fact| self.known(fact))
-            && agree(&|fact| self.known(fact).or_else(|| Some(self.planner.machine.holds(fact))))
+            && agree(&|fact| {
+                self.known(fact)
+                    .or_else(|| Some(self.planner.machine.holds(fact)))
+            })
             && given
                 .iter()
                 .zip(in_command)
@@ -89,7 +110,14 @@ impl<'a, 'line> Draft<'a, 'line> {
             Fact::CompilesCxx => shape.cxx,
             Fact::CompilesHip => shape.hip,
             Fact::CompilesSource => shape.c || shape.cxx,
-            Fact::OneSource => shape.inputs.iter().filter(|input| input.language.is_source()).count() == 1,
+            Fact::OneSource => {
+                shape
+                    .inputs
+                    .iter()
+                    .filter(|input| input.language.is_source())
+                    .count()
+                    == 1
+            }
             Fact::Links => shape.links,
             Fact::Rdc => shape.rdc,
             Fact::OptGiven => self.user.has(Meaning::Optimise),
@@ -108,22 +136,41 @@ impl<'a, 'line> Draft<'a, 'line> {
     }
 
     /// A rule's flags; `None` if a placeholder in them has no value.
-    pub(super) fn expand(&mut self, rule: &'a Rule, trigger: Option<Trigger>) -> Option<Vec<Word<'a>>> {
+    pub(super) fn expand(
+        &mut self,
+        rule: &'a Rule,
+        trigger: Option<Trigger>,
+    ) -> Option<Vec<Word<'a>>> {
         let per_target = rule.passes_targets();
         let targets = match per_target {
-            true => self.targets.for_rules.iter().map(|target| Some(target.as_os_str())).collect(),
+            true => self
+                .targets
+                .for_rules
+                .iter()
+                .map(|target| Some(target.as_os_str()))
+                .collect(),
             false => vec![None],
         };
-        let texts = targets.into_iter().flat_map(|target| rule.flags.iter().map(move |flag| (flag, target)));
+        let texts = targets
+            .into_iter()
+            .flat_map(|target| rule.flags.iter().map(move |flag| (flag, target)));
         let word = |(flag, target): (&&str, _)| {
-            Some(Word { text: self.fill(flag, trigger, target)?, origin: Origin::Rule(rule) })
+            Some(Word {
+                text: self.fill(flag, trigger, target)?,
+                origin: Origin::Rule(rule),
+            })
         };
         let words = texts.map(word).collect::<Option<Vec<_>>>()?;
         self.targets_placed |= per_target;
         Some(words)
     }
 
-    fn fill(&self, template: &str, trigger: Option<Trigger>, target: Option<&OsStr>) -> Option<OsString> {
+    fn fill(
+        &self,
+        template: &str,
+        trigger: Option<Trigger>,
+        target: Option<&OsStr>,
+    ) -> Option<OsString> {
         let mut text = OsString::new();
         for piece in pieces(template) {
             match piece {
@@ -131,8 +178,12 @@ impl<'a, 'line> Draft<'a, 'line> {
                 Piece::Hole(Placeholder::Target) => text.push(target?),
                 Piece::Hole(Placeholder::Option) => text.push(self.user.word(trigger?.0)),
                 Piece::Hole(Placeholder::Value) => text.push(trigger?.1),
-                Piece::Hole(Placeholder::DeviceOpt) => text.push(self.planner.settings.device_opt.as_ref()?),
-                Piece::Hole(Placeholder::UnitId) => text.push(self.planner.machine.unit_id(&self.user.line.words)),
+                Piece::Hole(Placeholder::DeviceOpt) => {
+                    text.push(self.planner.settings.device_opt.as_ref()?)
+                }
+                Piece::Hole(Placeholder::UnitId) => {
+                    text.push(self.planner.machine.unit_id(&self.user.line.words))
+                }
                 Piece::Hole(other) => text.push(self.planner.machine.value(other)?),
                 Piece::Unknown(_) => return None,
             }

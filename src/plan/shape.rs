@@ -43,16 +43,31 @@ pub struct Shape {
 impl Shape {
     /// `asked` is a block that is wanted whether or not the arguments call for it.
     pub(super) fn of(user: &Invocation, planner: Planner, asked: Option<Block>) -> Self {
-        let marks_hip = planner.table.in_block(Block::BeforeHipInput).next().is_some();
+        let marks_hip = planner
+            .table
+            .in_block(Block::BeforeHipInput)
+            .next()
+            .is_some();
         let cuda = planner.settings.cxx_as_hip && marks_hip;
-        let inputs = user.inputs(Suffixes { cuda, cxx: cuda && !user.has(Meaning::OpenMpTargets) });
+        let inputs = user.inputs(Suffixes {
+            cuda,
+            cxx: cuda && !user.has(Meaning::OpenMpTargets),
+        });
         let has = |language| inputs.iter().any(|input| input.language == language);
         let (c, hip) = (has(Language::C), has(Language::Hip));
 
-        let side = user.last(&[Meaning::Genco, Meaning::DeviceOnly, Meaning::HostOnly, Meaning::BothSides]);
+        let side = user.last(&[
+            Meaning::Genco,
+            Meaning::DeviceOnly,
+            Meaning::HostOnly,
+            Meaning::BothSides,
+        ]);
         let device_only = matches!(side, Some(Meaning::Genco | Meaning::DeviceOnly));
         let on_amd = planner.platform == Platform::Amd;
-        let only_headers = has(Language::Header) && inputs.iter().all(|input| input.language == Language::Header);
+        let only_headers = has(Language::Header)
+            && inputs
+                .iter()
+                .all(|input| input.language == Language::Header);
         let last_step = if user.has(Meaning::Preprocess) || user.has(Meaning::Dependencies) {
             Mode::Preprocess
         } else if user.has(Meaning::Check) {
@@ -66,9 +81,15 @@ impl Shape {
             Mode::Link
         };
         let asks = user.has(Meaning::Query) || user.has(Meaning::Version);
-        let is_idle = inputs.is_empty() && !user.has(Meaning::LinkerInput) && !asks && asked.is_none();
-        let mode = if asks || is_idle { Mode::Query } else { last_step };
-        let links = last_step == Mode::Link && (!is_idle || planner.table.is_on(Switch::LinksWithoutInputs));
+        let is_idle =
+            inputs.is_empty() && !user.has(Meaning::LinkerInput) && !asks && asked.is_none();
+        let mode = if asks || is_idle {
+            Mode::Query
+        } else {
+            last_step
+        };
+        let links = last_step == Mode::Link
+            && (!is_idle || planner.table.is_on(Switch::LinksWithoutInputs));
         let dry_run = user.has(Meaning::DryRun);
         let output = user.last_value(Meaning::Output);
 
@@ -81,7 +102,9 @@ impl Shape {
             rdc: user.last(&[Meaning::Rdc, Meaning::NoRdc]) == Some(Meaning::Rdc),
             host_only: side == Some(Meaning::HostOnly),
             device_only,
-            opt_zero: user.last_value(Meaning::Optimise).is_some_and(|level| level == "0"),
+            opt_zero: user
+                .last_value(Meaning::Optimise)
+                .is_some_and(|level| level == "0"),
             dry_run,
             output: output.map(OsString::from),
             launched: planner.settings.launcher.is_some()
@@ -90,7 +113,9 @@ impl Shape {
                 && !dry_run
                 && asked.is_none(),
             result_on_stdout: mode == Mode::Query
-                || output.map_or(mode == Mode::Preprocess, |path| matches!(path.as_bytes(), b"-" | b"/dev/stdout")),
+                || output.map_or(mode == Mode::Preprocess, |path| {
+                    matches!(path.as_bytes(), b"-" | b"/dev/stdout")
+                }),
             inputs,
         }
     }

@@ -14,7 +14,8 @@ use crate::settings::{COMPILE_APPEND, Chosen, LINK_APPEND, Source};
 use crate::text;
 
 const NAMING: [Meaning; 2] = [Meaning::Target, Meaning::CudaTarget];
-const NAMING_OR_CANCELLING: [Meaning; 3] = [Meaning::Target, Meaning::CudaTarget, Meaning::NoTarget];
+const NAMING_OR_CANCELLING: [Meaning; 3] =
+    [Meaning::Target, Meaning::CudaTarget, Meaning::NoTarget];
 
 #[derive(Default)]
 pub(super) struct Targets {
@@ -36,25 +37,39 @@ impl<'a> Draft<'a, '_> {
         let (compiles, links) = (shape.c || shape.cxx, shape.links);
         self.gather_named()?;
         // A link takes the targets that its objects were compiled for, though it gets no compile flags.
-        for (appended, variable, used, passed) in
-            [(self.compile_append, COMPILE_APPEND, true, compiles), (self.link_append, LINK_APPEND, links, true)]
-        {
+        for (appended, variable, used, passed) in [
+            (self.compile_append, COMPILE_APPEND, true, compiles),
+            (self.link_append, LINK_APPEND, links, true),
+        ] {
             for item in appended.all(&NAMING).filter(|_| used) {
                 let names = self.names_in(appended, item)?;
-                let list = if passed { &mut self.targets.in_place } else { &mut self.targets.for_rules };
+                let list = if passed {
+                    &mut self.targets.in_place
+                } else {
+                    &mut self.targets.for_rules
+                };
                 list.extend(names);
-                self.targets.source.get_or_insert(Source::Variable(variable));
+                self.targets
+                    .source
+                    .get_or_insert(Source::Variable(variable));
             }
         }
         if self.targets.source.is_none() && self.shape.mode != Mode::Query {
             let chosen = match &self.planner.settings.targets {
-                Some(set) => Chosen { value: self.resolve(set.value.iter().cloned())?, source: set.source.clone() },
+                Some(set) => Chosen {
+                    value: self.resolve(set.value.iter().cloned())?,
+                    source: set.source.clone(),
+                },
                 None => self.planner.machine.gpus()?,
             };
             (self.targets.for_rules, self.targets.source) = (chosen.value, Some(chosen.source));
         }
-        let generates_gpu_code = matches!(self.shape.mode, Mode::Compile | Mode::Link) && !self.shape.host_only;
-        if generates_gpu_code && self.targets.for_rules.is_empty() && self.targets.in_place.is_empty() {
+        let generates_gpu_code =
+            matches!(self.shape.mode, Mode::Compile | Mode::Link) && !self.shape.host_only;
+        if generates_gpu_code
+            && self.targets.for_rules.is_empty()
+            && self.targets.in_place.is_empty()
+        {
             self.warnings.push(format!(
                 "no GPU was named or found, so the code is for the compiler's default; \
                  name yours with {OFFLOAD_ARCH}gfx90a or HCC_AMDGPU_TARGET"
@@ -66,8 +81,13 @@ impl<'a> Draft<'a, '_> {
     /// The targets move to the front of the command, so one that cancels earlier ones is settled here.
     fn gather_named(&mut self) -> Result<()> {
         let user = self.user;
-        let Some(last) = user.all(&NAMING).next_back().map(|item| item.index) else { return Ok(()) };
-        let items = || user.all(&NAMING_OR_CANCELLING).take_while(|item| item.index <= last);
+        let Some(last) = user.all(&NAMING).next_back().map(|item| item.index) else {
+            return Ok(());
+        };
+        let items = || {
+            user.all(&NAMING_OR_CANCELLING)
+                .take_while(|item| item.index <= last)
+        };
         let cancels = items().any(|item| item.meaning == Meaning::NoTarget);
         let mut named = Vec::new();
         let mut cancelled_before = HashMap::new();
@@ -78,13 +98,21 @@ impl<'a> Draft<'a, '_> {
                     self.targets.in_place.extend(names);
                     continue;
                 }
-                Meaning::NoTarget => cancelled_before.extend(names.iter().map(|name| (identity(name), item.index))),
+                Meaning::NoTarget => {
+                    cancelled_before.extend(names.iter().map(|name| (identity(name), item.index)))
+                }
                 _ => named.extend(names.into_iter().map(|name| (item.index, name))),
             }
             self.targets.gathered.insert(item.index);
         }
-        let stands = |index: usize, name: &OsStr| cancelled_before.get(&identity(name)).is_none_or(|&at| at < index);
-        named.retain(|(index, name)| !cancels || stands(*index, name) && stands(*index, "all".as_ref()));
+        let stands = |index: usize, name: &OsStr| {
+            cancelled_before
+                .get(&identity(name))
+                .is_none_or(|&at| at < index)
+        };
+        named.retain(|(index, name)| {
+            !cancels || stands(*index, name) && stands(*index, "all".as_ref())
+        });
         self.targets.for_rules = named.into_iter().map(|(_, name)| name).collect();
         self.targets.source = Some(Source::Option("the command line"));
         Ok(())
@@ -99,7 +127,11 @@ impl<'a> Draft<'a, '_> {
         let mut resolved = Vec::new();
         for name in names.into_iter().filter(|name| name != NO_GPU) {
             let is_native = name.eq_ignore_ascii_case("native") && self.shape.mode != Mode::Query;
-            let gpus = if is_native { self.planner.machine.gpus()?.value } else { Vec::new() };
+            let gpus = if is_native {
+                self.planner.machine.gpus()?.value
+            } else {
+                Vec::new()
+            };
             resolved.extend(if gpus.is_empty() { vec![name] } else { gpus });
         }
         Ok(resolved)
@@ -142,25 +174,44 @@ impl<'a> Draft<'a, '_> {
     ) -> Result<()> {
         let names = self.names_in(invocation, item)?;
         let (given, value) = (invocation.word(item), invocation.value(item));
-        let clang_knows_it =
-            item.meaning == Meaning::CudaTarget || given.as_bytes().starts_with(OFFLOAD_ARCH.as_bytes());
+        let clang_knows_it = item.meaning == Meaning::CudaTarget
+            || given.as_bytes().starts_with(OFFLOAD_ARCH.as_bytes());
         if !clang_knows_it || names != [value] {
-            let words: Vec<_> =
-                names.iter().map(|name| Word { text: text::concat(OFFLOAD_ARCH, name), origin }).collect();
-            self.changes.push(Change::new(invocation.words(item), &words, "one plain option for each target"));
+            let words: Vec<_> = names
+                .iter()
+                .map(|name| Word {
+                    text: text::concat(OFFLOAD_ARCH, name),
+                    origin,
+                })
+                .collect();
+            self.changes.push(Change::new(
+                invocation.words(item),
+                &words,
+                "one plain option for each target",
+            ));
             edits.replace(item, words);
         }
         Ok(())
     }
 
     pub(super) fn targets_in_use(&self) -> Option<Chosen<Vec<OsString>>> {
-        let Targets { for_rules, in_place, source, .. } = &self.targets;
-        Some(Chosen { value: [&for_rules[..], &in_place[..]].concat(), source: source.clone()? })
+        let Targets {
+            for_rules,
+            in_place,
+            source,
+            ..
+        } = &self.targets;
+        Some(Chosen {
+            value: [&for_rules[..], &in_place[..]].concat(),
+            source: source.clone()?,
+        })
     }
 }
 
 fn listed_in(invocation: &Invocation, item: &Item) -> Result<Vec<OsString>> {
-    let names: Vec<_> = text::list_items(invocation.value(item).as_bytes()).map(text::word).collect();
+    let names: Vec<_> = text::list_items(invocation.value(item).as_bytes())
+        .map(text::word)
+        .collect();
     if names.is_empty() {
         let cause = format!("{} names no GPU", invocation.word(item).display());
         return Err(Error::new(
@@ -173,7 +224,11 @@ fn listed_in(invocation: &Invocation, item: &Item) -> Result<Vec<OsString>> {
 
 /// A target's GPU and features, whose order does not matter to clang.
 fn identity(name: &OsStr) -> Vec<Vec<u8>> {
-    let mut parts: Vec<_> = name.as_bytes().split(|&byte| byte == b':').map(<[u8]>::to_vec).collect();
+    let mut parts: Vec<_> = name
+        .as_bytes()
+        .split(|&byte| byte == b':')
+        .map(<[u8]>::to_vec)
+        .collect();
     parts.sort();
     parts
 }

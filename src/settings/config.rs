@@ -49,42 +49,81 @@ impl Config {
     /// The file that `HIPSHIM_CONFIG` names, else the program's own. Never the working directory's.
     pub fn find(program: Option<&Path>) -> Result<Self> {
         if let Some(path) = env::path("HIPSHIM_CONFIG") {
-            return Self::read(&path)
-                .map_err(|error| Error::new(format!("HIPSHIM_CONFIG: {}", error.cause), error.remedy));
+            return Self::read(&path).map_err(|error| {
+                Error::new(format!("HIPSHIM_CONFIG: {}", error.cause), error.remedy)
+            });
         }
         let own = program.and_then(|program| Some(program.parent()?.parent()?.join(LOCATION)));
-        own.filter(|path| fs::exists(path)).map_or_else(|| Ok(Self::default()), |path| Self::read(&path))
+        own.filter(|path| fs::exists(path))
+            .map_or_else(|| Ok(Self::default()), |path| Self::read(&path))
     }
 
     pub fn read(path: &Path) -> Result<Self> {
         let text = site::read_toml(path, "read the config file")?;
-        let locate =
-            |problem| site::located(path, &text, problem, "correct that line; docs/settings.md lists the keys");
+        let locate = |problem| {
+            site::located(
+                path,
+                &text,
+                problem,
+                "correct that line; docs/settings.md lists the keys",
+            )
+        };
         let table = DeTable::parse(&text).map_err(|error| locate(error.into()))?;
         let mut values = BTreeMap::new();
         for (written, value) in table.get_ref() {
-            let refuse = |message| locate(Problem { offset: written.span().start, message });
+            let refuse = |message| {
+                locate(Problem {
+                    offset: written.span().start,
+                    message,
+                })
+            };
             let Some(&(key, kind)) = KEYS.iter().find(|(key, _)| key == written.get_ref()) else {
                 let valid = KEYS.map(|(key, _)| key).join(", ");
-                return Err(refuse(format!("unknown key `{}`, expected one of {valid}", written.get_ref())));
+                return Err(refuse(format!(
+                    "unknown key `{}`, expected one of {valid}",
+                    written.get_ref()
+                )));
             };
-            let text = as_text(value, kind).filter(|text| !text.contains('\0')).ok_or_else(|| {
-                refuse(format!(
-                    "`{key}` must be a quoted string{}",
-                    if kind == Type::List { " or a list of them" } else { "" }
-                ))
-            })?;
-            let is_path = kind == Type::Directory || kind == Type::NameOrPath && site::is_path(text.as_ref());
+            let text = as_text(value, kind)
+                .filter(|text| !text.contains('\0'))
+                .ok_or_else(|| {
+                    refuse(format!(
+                        "`{key}` must be a quoted string{}",
+                        if kind == Type::List {
+                            " or a list of them"
+                        } else {
+                            ""
+                        }
+                    ))
+                })?;
+            let is_path =
+                kind == Type::Directory || kind == Type::NameOrPath && site::is_path(text.as_ref());
             if !text.is_empty() {
-                values.insert(key, if is_path { beside(path, &text) } else { text.into() });
+                values.insert(
+                    key,
+                    if is_path {
+                        beside(path, &text)
+                    } else {
+                        text.into()
+                    },
+                );
             }
         }
-        Ok(Self { path: Some(path.to_owned()), values })
+        Ok(Self {
+            path: Some(path.to_owned()),
+            values,
+        })
     }
 
     pub fn get(&self, key: &'static str) -> Option<Chosen<OsString>> {
         let value = self.values.get(key)?.clone();
-        Some(Chosen { value, source: Source::Config { key, file: self.path.clone()? } })
+        Some(Chosen {
+            value,
+            source: Source::Config {
+                key,
+                file: self.path.clone()?,
+            },
+        })
     }
 }
 
@@ -95,9 +134,13 @@ fn as_text(value: &Spanned<DeValue>, kind: Type) -> Option<String> {
         (DeValue::Boolean(false), Type::Level) => Some(String::new()),
         // The digits as they were written, so that 7.10 is not 7.1.
         (DeValue::Float(release), Type::NameOrPath) => Some(release.as_str().to_owned()),
-        (DeValue::Array(items), Type::List) => {
-            Some(items.iter().map(|item| as_text(item, Type::Name)).collect::<Option<Vec<_>>>()?.join(","))
-        }
+        (DeValue::Array(items), Type::List) => Some(
+            items
+                .iter()
+                .map(|item| as_text(item, Type::Name))
+                .collect::<Option<Vec<_>>>()?
+                .join(","),
+        ),
         _ => None,
     }
 }

@@ -60,7 +60,10 @@ impl Settings {
     }
 
     /// `given` looks a setting up by the name of its variable.
-    pub fn from(given: impl Fn(&'static str) -> Option<Chosen<OsString>>, config: Config) -> Result<Self> {
+    pub fn from(
+        given: impl Fn(&'static str) -> Option<Chosen<OsString>>,
+        config: Config,
+    ) -> Result<Self> {
         let setting = |name, key| given(name).or_else(|| config.get(key));
         let variable = |name| given(name).map(|setting| setting.value);
         let path = |name, key| setting(name, key).map(|setting| setting.map(PathBuf::from));
@@ -68,11 +71,22 @@ impl Settings {
         let default_profile = || Chosen::found(DEFAULT_PROFILE.into(), "the default");
         let profile = setting("HIPSHIM_PROFILE", "profile").unwrap_or_else(default_profile);
         let flagset_name = setting("HIPSHIM_FLAGSET", "flagset");
-        let flagset = flagset_name.as_ref().map(|name| name.parse(Flagset::load)).transpose()?.unwrap_or_default();
-        let disabled = setting("HIPSHIM_DISABLE", "disable").map(|list| list.parse(|list| rules_named(list, &flagset)));
-        let device_opt = setting("HIPSHIM_DEVICE_OPT", "device_opt").map(|level| level.parse(optimisation_level));
-        let targets = setting("HCC_AMDGPU_TARGET", "targets")
-            .map(|list| list.map(|list| text::list_items(list.as_bytes()).map(text::word).collect::<Vec<_>>()));
+        let flagset = flagset_name
+            .as_ref()
+            .map(|name| name.parse(Flagset::load))
+            .transpose()?
+            .unwrap_or_default();
+        let disabled = setting("HIPSHIM_DISABLE", "disable")
+            .map(|list| list.parse(|list| rules_named(list, &flagset)));
+        let device_opt = setting("HIPSHIM_DEVICE_OPT", "device_opt")
+            .map(|level| level.parse(optimisation_level));
+        let targets = setting("HCC_AMDGPU_TARGET", "targets").map(|list| {
+            list.map(|list| {
+                text::list_items(list.as_bytes())
+                    .map(text::word)
+                    .collect::<Vec<_>>()
+            })
+        });
         let mut warnings = Vec::new();
 
         Ok(Self {
@@ -92,7 +106,9 @@ impl Settings {
             targets: targets.filter(|targets| !targets.value.is_empty()),
             launcher: setting("HIP_CLANG_LAUNCHER", "launcher"),
             cxx_as_hip: variable("HIP_COMPILE_CXX_AS_HIP").is_none_or(|value| value != "0"),
-            hcc_compat: variable("HIP_CLANG_HCC_COMPAT_MODE").filter(|on| on == "0" || on == "1").map(|on| on == "1"),
+            hcc_compat: variable("HIP_CLANG_HCC_COMPAT_MODE")
+                .filter(|on| on == "0" || on == "1")
+                .map(|on| on == "1"),
             compile_append: variable(COMPILE_APPEND),
             link_append: variable(LINK_APPEND),
             warnings,
@@ -108,21 +124,34 @@ impl Settings {
             site: &self.flagset.files,
             ..installation
         });
-        table.rules.retain(|rule| !self.disabled.contains(&rule.name));
+        table
+            .rules
+            .retain(|rule| !self.disabled.contains(&rule.name));
         table
     }
 }
 
 pub fn variable(name: &'static str) -> Option<Chosen<OsString>> {
-    env::var(name).map(|value| Chosen { value, source: Source::Variable(name) })
+    env::var(name).map(|value| Chosen {
+        value,
+        source: Source::Variable(name),
+    })
 }
 
 fn rules_named(list: &OsStr, flagset: &Flagset) -> Result<Vec<&'static str>> {
-    let known = || flagset::builtin_files().chain(flagset.files.iter().copied()).flat_map(|file| file.rules);
+    let known = || {
+        flagset::builtin_files()
+            .chain(flagset.files.iter().copied())
+            .flat_map(|file| file.rules)
+    };
     let rule_named = |name: &[u8]| {
         let found = known().find(|rule| rule.name.as_bytes().eq_ignore_ascii_case(name));
         found.map(|rule| rule.name).ok_or_else(|| {
-            let valid = Vec::from_iter(known().map(|rule| rule.name).collect::<std::collections::BTreeSet<_>>());
+            let valid = Vec::from_iter(
+                known()
+                    .map(|rule| rule.name)
+                    .collect::<std::collections::BTreeSet<_>>(),
+            );
             Error::new(
                 format!("there is no rule `{}`", name.escape_ascii()),
                 format!("use one of {}", valid.join(", ")),
@@ -148,27 +177,46 @@ fn optimisation_level(setting: &OsStr) -> Result<Option<String>> {
 fn platform_named(setting: &OsStr, warnings: &mut Vec<String>) -> Platform {
     let name = setting.to_string_lossy().to_ascii_lowercase();
     Platform::named(&name).unwrap_or_else(|| {
-        let platform = if name == "nvcc" { Platform::Nvidia } else { Platform::Amd };
-        let fault = if name == "nvcc" || name == "hcc" { "an old name" } else { "neither amd nor nvidia" };
-        warnings.push(format!("HIP_PLATFORM={} is {fault}; using {}", setting.display(), platform.name()));
+        let platform = if name == "nvcc" {
+            Platform::Nvidia
+        } else {
+            Platform::Amd
+        };
+        let fault = if name == "nvcc" || name == "hcc" {
+            "an old name"
+        } else {
+            "neither amd nor nvidia"
+        };
+        warnings.push(format!(
+            "HIP_PLATFORM={} is {fault}; using {}",
+            setting.display(),
+            platform.name()
+        ));
         platform
     })
 }
 
 impl<T> Chosen<T> {
     pub fn found(value: T, reason: &'static str) -> Self {
-        Self { value, source: Source::Found(reason) }
+        Self {
+            value,
+            source: Source::Found(reason),
+        }
     }
 
     pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Chosen<U> {
-        Chosen { value: convert(self.value), source: self.source }
+        Chosen {
+            value: convert(self.value),
+            source: self.source,
+        }
     }
 }
 
 impl Chosen<OsString> {
     /// Interprets the value; an error then says where it was set.
     fn parse<T>(&self, interpret: impl FnOnce(&OsStr) -> Result<T>) -> Result<T> {
-        interpret(&self.value).map_err(|error| Error::new(format!("{}: {}", self.source, error.cause), error.remedy))
+        interpret(&self.value)
+            .map_err(|error| Error::new(format!("{}: {}", self.source, error.cause), error.remedy))
     }
 }
 
@@ -181,7 +229,9 @@ impl Source {
 impl fmt::Display for Source {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Option(text) | Self::Variable(text) | Self::Found(text) => formatter.write_str(text),
+            Self::Option(text) | Self::Variable(text) | Self::Found(text) => {
+                formatter.write_str(text)
+            }
             Self::Config { key, file } => write!(formatter, "{key} in {}", file.display()),
         }
     }

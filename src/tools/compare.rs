@@ -31,7 +31,10 @@ pub fn run(options: Options) -> Result<()> {
     session.settings.launcher = None;
     let command = session.command(&line)?;
     if session.install.platform.value != Platform::Amd {
-        return Err(Error::new("compare needs clang, and the platform is nvidia", "use hipshim explain"));
+        return Err(Error::new(
+            "compare needs clang, and the platform is nvidia",
+            "use hipshim explain",
+        ));
     }
     let scratch = super::compilers_scratch()?;
     let jobs_with = |keep: &dyn Fn(&Rule) -> bool, variables: bool| {
@@ -45,20 +48,37 @@ pub fn run(options: Options) -> Result<()> {
     let wrapped = jobs_with(&|_| true, true)?;
     // Without the language and the targets there would be no GPU compile to compare with.
     let (plain, baseline) = match jobs_with(&is_essential, false) {
-        Ok(jobs) => (jobs, "your arguments, with only the language and the targets added"),
+        Ok(jobs) => (
+            jobs,
+            "your arguments, with only the language and the targets added",
+        ),
         Err(_) => (
-            jobs_with(&|rule| is_essential(rule) || rule.kind == Kind::Toolchain, false)?,
+            jobs_with(
+                &|rule| is_essential(rule) || rule.kind == Kind::Toolchain,
+                false,
+            )?,
             "your arguments, with only the language, the targets and the paths that this clang fails without",
         ),
     };
 
     let mut page = Page::default();
     page.heading("Differences");
-    page.line(&format!("\"Without\" is {} with {baseline}.", command.compiler.value.display()));
+    page.line(&format!(
+        "\"Without\" is {} with {baseline}.",
+        command.compiler.value.display()
+    ));
     let mut rows = vec![row(HEADING, ["job", "through hipcc", "without"])];
-    for name in wrapped.keys().chain(plain.keys().filter(|name| !wrapped.contains_key(*name))) {
-        let [one, other] = [&wrapped, &plain].map(|jobs| jobs.get(name).map_or(&[][..], Vec::as_slice));
-        rows.extend(differences(one, other).iter().map(|(with, without)| row(PLAIN, [name, with, without])));
+    for name in wrapped
+        .keys()
+        .chain(plain.keys().filter(|name| !wrapped.contains_key(*name)))
+    {
+        let [one, other] =
+            [&wrapped, &plain].map(|jobs| jobs.get(name).map_or(&[][..], Vec::as_slice));
+        rows.extend(
+            differences(one, other)
+                .iter()
+                .map(|(with, without)| row(PLAIN, [name, with, without])),
+        );
     }
     if rows.len() == 1 {
         page.line("There are none.")
@@ -73,15 +93,28 @@ pub fn run(options: Options) -> Result<()> {
 }
 
 fn is_essential(rule: &Rule) -> bool {
-    let places = [Block::InPlace, Block::BeforeHipInput, Block::BeforeCInput, Block::BeforeOtherInput];
+    let places = [
+        Block::InPlace,
+        Block::BeforeHipInput,
+        Block::BeforeCInput,
+        Block::BeforeOtherInput,
+    ];
     rule.passes_targets() || rule.blocks.iter().any(|block| places.contains(block))
 }
 
 /// What was added, each rule once, less the targets that the user named anyway.
 fn parity_flags<'a>(command: &'a Command) -> Vec<&'a OsStr> {
-    let named = command.plan.targets.as_ref().is_some_and(|targets| matches!(targets.source, Source::Option(_)));
+    let named = command
+        .plan
+        .targets
+        .as_ref()
+        .is_some_and(|targets| matches!(targets.source, Source::Option(_)));
     let mut groups: Vec<Vec<&OsStr>> = Vec::new();
-    for words in command.plan.words.chunk_by(|one, next| one.origin.is_same_addition(next.origin)) {
+    for words in command
+        .plan
+        .words
+        .chunk_by(|one, next| one.origin.is_same_addition(next.origin))
+    {
         let is_added = match words[0].origin {
             Origin::Rule(rule) if rule.passes_targets() => !named,
             Origin::Rule(rule) => !rule.blocks.contains(&Block::BeforeOtherInput),
@@ -95,22 +128,39 @@ fn parity_flags<'a>(command: &'a Command) -> Vec<&'a OsStr> {
     groups.concat()
 }
 
-fn jobs<'a>(compiler: &Path, words: impl Iterator<Item = &'a Word<'a>>, scratch: &Path) -> Result<Jobs> {
-    let arguments = [OsStr::new("-###")].into_iter().chain(words.map(|word| word.text.as_os_str()));
+fn jobs<'a>(
+    compiler: &Path,
+    words: impl Iterator<Item = &'a Word<'a>>,
+    scratch: &Path,
+) -> Result<Jobs> {
+    let arguments = [OsStr::new("-###")]
+        .into_iter()
+        .chain(words.map(|word| word.text.as_os_str()));
     let output = process::output(compiler, arguments).map_err(Error::file("run", compiler))?;
     let report = String::from_utf8_lossy(&output.stderr);
     // Older clangs exit with 0 after -### even when they report an error.
-    let complaint =
-        report.lines().filter(|line| !line.starts_with(' ')).find_map(|line| Some(line.split_once("error: ")?.1));
+    let complaint = report
+        .lines()
+        .filter(|line| !line.starts_with(' '))
+        .find_map(|line| Some(line.split_once("error: ")?.1));
     if complaint.is_some() || !output.status.success() {
-        let cause = format!("{} rejects the command: {}", compiler.display(), complaint.unwrap_or(report.trim()));
-        return Err(Error::new(cause, "give arguments that build, from the directory that they build in"));
+        let cause = format!(
+            "{} rejects the command: {}",
+            compiler.display(),
+            complaint.unwrap_or(report.trim())
+        );
+        return Err(Error::new(
+            cause,
+            "give arguments that build, from the directory that they build in",
+        ));
     }
     let mut jobs = Jobs::new();
     for line in report.lines().filter(|line| line.starts_with(" \"")) {
         let words: Vec<_> = response::split(line.as_bytes()).collect();
         if let Some(name) = job_name(&words) {
-            jobs.entry(name).or_default().extend(options_of(&words[1..], scratch));
+            jobs.entry(name)
+                .or_default()
+                .extend(options_of(&words[1..], scratch));
         }
     }
     Ok(jobs)
@@ -118,8 +168,12 @@ fn jobs<'a>(compiler: &Path, words: impl Iterator<Item = &'a Word<'a>>, scratch:
 
 /// `None` for the steps that only move code between files.
 fn job_name(words: &[OsString]) -> Option<String> {
-    let value =
-        |option: &str| words.windows(2).find(|pair| pair[0] == option).map(|pair| pair[1].display().to_string());
+    let value = |option: &str| {
+        words
+            .windows(2)
+            .find(|pair| pair[0] == option)
+            .map(|pair| pair[1].display().to_string())
+    };
     if words.get(1)? == "-cc1" {
         let is_device = value("-triple").is_some_and(|triple| triple.starts_with("amdgcn"));
         return Some(if is_device {
@@ -130,7 +184,15 @@ fn job_name(words: &[OsString]) -> Option<String> {
     }
     let program = fs::name(words[0].as_ref());
     (program.ends_with("ld") || program.contains("ld.") || program.contains("lld")).then(|| {
-        if words.iter().any(|word| word == "elf64_amdgpu" || word == "-flavor") { "device link" } else { "link" }.into()
+        if words
+            .iter()
+            .any(|word| word == "elf64_amdgpu" || word == "-flavor")
+        {
+            "device link"
+        } else {
+            "link"
+        }
+        .into()
     })
 }
 
@@ -139,12 +201,19 @@ fn options_of(words: &[OsString], scratch: &Path) -> Vec<String> {
     let mut options: Vec<String> = Vec::new();
     let mut takes_anything = false;
     for word in words {
-        let is_temporary = memchr::memmem::find(word.as_bytes(), scratch.as_os_str().as_bytes()).is_some();
-        let text = if is_temporary { "<temporary>".into() } else { text::shown([word]) };
+        let is_temporary =
+            memchr::memmem::find(word.as_bytes(), scratch.as_os_str().as_bytes()).is_some();
+        let text = if is_temporary {
+            "<temporary>".into()
+        } else {
+            text::shown([word])
+        };
         match options.last_mut() {
             Some(option)
                 if takes_anything
-                    || !text.starts_with('-') && option.starts_with('-') && !option.contains([' ', '=']) =>
+                    || !text.starts_with('-')
+                        && option.starts_with('-')
+                        && !option.contains([' ', '=']) =>
             {
                 option.extend([" ", &text]);
             }
@@ -161,7 +230,8 @@ fn options_of(words: &[OsString], scratch: &Path) -> Vec<String> {
 fn differences(one: &[String], other: &[String]) -> Vec<(String, String)> {
     let surplus = |of: &[String], over: &[String]| {
         let mut counts = HashMap::<&String, usize>::new();
-        over.iter().for_each(|option| *counts.entry(option).or_default() += 1);
+        over.iter()
+            .for_each(|option| *counts.entry(option).or_default() += 1);
         let mut left = Vec::new();
         for option in of {
             match counts.get_mut(option) {
@@ -173,13 +243,23 @@ fn differences(one: &[String], other: &[String]) -> Vec<(String, String)> {
         left
     };
     let key = |option: &str| {
-        if option.starts_with("-O") { "-O" } else { option.split('=').next().unwrap_or(option) }.to_owned()
+        if option.starts_with("-O") {
+            "-O"
+        } else {
+            option.split('=').next().unwrap_or(option)
+        }
+        .to_owned()
     };
     let mut unmatched = surplus(other, one);
     let mut rows = Vec::new();
     for option in surplus(one, other) {
-        let partner = unmatched.iter().position(|candidate| key(candidate) == key(&option));
-        rows.push((option, partner.map_or("-".into(), |index| unmatched.remove(index))));
+        let partner = unmatched
+            .iter()
+            .position(|candidate| key(candidate) == key(&option));
+        rows.push((
+            option,
+            partner.map_or("-".into(), |index| unmatched.remove(index)),
+        ));
     }
     rows.extend(unmatched.into_iter().map(|option| ("-".into(), option)));
     rows

@@ -44,7 +44,8 @@ struct Findings {
 
 pub fn run() -> Result<i32> {
     let mut findings = Findings::default();
-    let examined = Session::for_line(&CommandLine::default()).and_then(|session| findings.examine(&session));
+    let examined =
+        Session::for_line(&CommandLine::default()).and_then(|session| findings.examine(&session));
     findings.failures.extend(examined.err());
     findings.check_variables();
     findings.check_path();
@@ -56,14 +57,20 @@ pub fn run() -> Result<i32> {
     }
     for failure in &findings.failures {
         let lines = failure.cause.lines().enumerate();
-        findings.checks.extend(lines.map(|(index, line)| row(REMOVED, [if index == 0 { "FAILED" } else { "" }, line])));
-        findings.checks.push(row(PLAIN, ["", &format!("remedy: {}", failure.remedy)]));
+        findings.checks.extend(
+            lines.map(|(index, line)| row(REMOVED, [if index == 0 { "FAILED" } else { "" }, line])),
+        );
+        findings
+            .checks
+            .push(row(PLAIN, ["", &format!("remedy: {}", failure.remedy)]));
     }
     page.heading("Checks");
     page.table(&findings.checks);
     page.print()?;
     if !findings.failures.is_empty() {
-        output::stderr("hipshim: error: a build would fail; the report gives the cause and the remedy\n");
+        output::stderr(
+            "hipshim: error: a build would fail; the report gives the cause and the remedy\n",
+        );
     }
     Ok(i32::from(!findings.failures.is_empty()))
 }
@@ -80,9 +87,14 @@ impl Findings {
     fn examine(&mut self, session: &Session) -> Result<()> {
         self.found = installation_rows(session);
         if let Some(file) = &session.settings.config_file {
-            self.found.push(row(PLAIN, ["config file", &file.display().to_string(), ""]));
+            self.found
+                .push(row(PLAIN, ["config file", &file.display().to_string(), ""]));
         }
-        session.settings.warnings.iter().for_each(|warning| self.warn(warning));
+        session
+            .settings
+            .warnings
+            .iter()
+            .for_each(|warning| self.warn(warning));
         self.check_release(session);
         let compiler = session.install.compiler()?;
         self.found.push(path_row("compiler", &compiler));
@@ -100,45 +112,75 @@ impl Findings {
         let roots = &session.install.roots;
         let (installed, table) = ((roots.version.major, roots.version.minor), roots.release);
         if installed != table.version {
-            let is_newest = builtin::RELEASES.last().is_some_and(|newest| newest.version == table.version);
-            let fault = if is_newest { "is newer than the newest table" } else { "has no table of its own" };
-            self.warn(&format!("HIP {} {fault}, so it gets that of {}", roots.version.numbers(), table.name));
+            let is_newest = builtin::RELEASES
+                .last()
+                .is_some_and(|newest| newest.version == table.version);
+            let fault = if is_newest {
+                "is newer than the newest table"
+            } else {
+                "has no table of its own"
+            };
+            self.warn(&format!(
+                "HIP {} {fault}, so it gets that of {}",
+                roots.version.numbers(),
+                table.name
+            ));
         }
         let flagset = session.flagset();
         if flagset.evidence == Some(Evidence::Inferred) {
-            self.warn(&format!("the table for {} is inferred, not recorded. {}", flagset.name, flagset.note));
+            self.warn(&format!(
+                "the table for {} is inferred, not recorded. {}",
+                flagset.name, flagset.note
+            ));
         }
         if let Ok(Some((other, file))) = Version::of(&roots.rocm.value)
             && other != roots.version
         {
             let (source, file) = (&roots.hip.source, file.display());
-            self.warn(&format!("{source} gives HIP {}, but {file} says {other}; remove the stale one", roots.version));
+            self.warn(&format!(
+                "{source} gives HIP {}, but {file} says {other}; remove the stale one",
+                roots.version
+            ));
         }
     }
 
     fn check_device_libs(&mut self, session: &Session, compiler: &Path) {
         let Some(libs) = session.install.device_libs() else {
-            return self.warn("no device libraries were found; install rocm-device-libs, or set DEVICE_LIB_PATH");
+            return self.warn(
+                "no device libraries were found; install rocm-device-libs, or set DEVICE_LIB_PATH",
+            );
         };
         let directory = libs.directory.display();
-        self.found.push(row(PLAIN, ["device libraries", &directory.to_string(), ""]));
-        let clang = process::answer(compiler, ["--version"]).and_then(|banner| clang_major(banner.as_bytes()));
-        let Some((clang, producer)) = clang.zip(bitcode_producer(&libs.directory)) else { return };
-        let facts =
-            format!("the compiler is clang {clang}, and the device libraries in {directory} are from clang {producer}");
-        let remedy =
-            format!("point HIP_CLANG_PATH at clang {producer}, or DEVICE_LIB_PATH at bitcode from clang {clang}");
+        self.found
+            .push(row(PLAIN, ["device libraries", &directory.to_string(), ""]));
+        let clang = process::answer(compiler, ["--version"])
+            .and_then(|banner| clang_major(banner.as_bytes()));
+        let Some((clang, producer)) = clang.zip(bitcode_producer(&libs.directory)) else {
+            return;
+        };
+        let facts = format!(
+            "the compiler is clang {clang}, and the device libraries in {directory} are from clang {producer}"
+        );
+        let remedy = format!(
+            "point HIP_CLANG_PATH at clang {producer}, or DEVICE_LIB_PATH at bitcode from clang {clang}"
+        );
         match producer.cmp(&clang) {
-            std::cmp::Ordering::Equal => {
-                self.passed(&format!("the compiler and the device libraries are both from clang {clang}"))
-            }
+            std::cmp::Ordering::Equal => self.passed(&format!(
+                "the compiler and the device libraries are both from clang {clang}"
+            )),
             std::cmp::Ordering::Less => self.warn(&format!("a mismatch: {facts}; {remedy}")),
-            std::cmp::Ordering::Greater => self.failures.push(Error::new(format!("a mismatch: {facts}"), remedy)),
+            std::cmp::Ordering::Greater => self
+                .failures
+                .push(Error::new(format!("a mismatch: {facts}"), remedy)),
         }
     }
 
     fn check_targets(&mut self, session: &Session) -> Result<()> {
-        let targets = session.settings.targets.clone().map_or_else(|| session.gpus(), Ok)?;
+        let targets = session
+            .settings
+            .targets
+            .clone()
+            .map_or_else(|| session.gpus(), Ok)?;
         self.found.push(targets_row(&targets));
         if targets.value.is_empty() {
             self.warn("no GPU was found; name one with --offload-arch or HCC_AMDGPU_TARGET, or builds are for clang's default");
@@ -148,24 +190,43 @@ impl Findings {
 
     fn test_compile(&mut self, session: &Session) -> Result<()> {
         let scratch = super::compilers_scratch()?;
-        let (source, program) = (scratch.path().join("doctor.hip"), scratch.path().join("doctor"));
+        let (source, program) = (
+            scratch.path().join("doctor.hip"),
+            scratch.path().join("doctor"),
+        );
         write::file(&source, KERNEL).map_err(Error::file("write", &source))?;
         let words: Vec<OsString> = vec![source.into(), "-o".into(), program.clone().into()];
-        let command = session.command(&CommandLine { words, files: Vec::new() })?;
+        let command = session.command(&CommandLine {
+            words,
+            files: Vec::new(),
+        })?;
         let compiler = &command.compiler.value;
-        let result = process::output(compiler, command.words().skip(1)).map_err(Error::file("run", compiler))?;
+        let result = process::output(compiler, command.words().skip(1))
+            .map_err(Error::file("run", compiler))?;
 
-        let built = fs::read(&program, 1 << 30).map(|file| file.bytes).unwrap_or_default();
-        let gpu_code: &[u8] =
-            if session.install.platform.value == Platform::Amd { b".hip_fatbin" } else { b".nv_fatbin" };
+        let built = fs::read(&program, 1 << 30)
+            .map(|file| file.bytes)
+            .unwrap_or_default();
+        let gpu_code: &[u8] = if session.install.platform.value == Platform::Amd {
+            b".hip_fatbin"
+        } else {
+            b".nv_fatbin"
+        };
         if result.status.success() && memchr::memmem::find(&built, gpu_code).is_some() {
             self.passed("a test kernel compiles and links, and the program holds GPU code");
             return Ok(());
         }
         let said = String::from_utf8_lossy(&result.stderr);
-        let outcome = if result.status.success() { "gives no program with GPU code" } else { "fails" };
+        let outcome = if result.status.success() {
+            "gives no program with GPU code"
+        } else {
+            "fails"
+        };
         Err(Error::new(
-            format!("the test compile {outcome}:\n{}", said.lines().take(8).collect::<Vec<_>>().join("\n")),
+            format!(
+                "the test compile {outcome}:\n{}",
+                said.lines().take(8).collect::<Vec<_>>().join("\n")
+            ),
             "install what the compiler says is missing, or correct the setting; `hipshim explain -- a.hip` shows the command",
         ))
     }
@@ -173,7 +234,10 @@ impl Findings {
     fn check_variables(&mut self) {
         for name in PATH_VARIABLES {
             if let Some(missing) = env::path_list(name).iter().find(|path| !fs::exists(path)) {
-                self.warn(&format!("{name} is stale: there is no {}; correct or unset it", missing.display()));
+                self.warn(&format!(
+                    "{name} is stale: there is no {}; correct or unset it",
+                    missing.display()
+                ));
             }
         }
         for name in ["CMAKE_CXX_COMPILER_LAUNCHER", "CMAKE_C_COMPILER_LAUNCHER"] {
@@ -187,14 +251,18 @@ impl Findings {
 
     fn check_path(&mut self) {
         let own = env::executable().unwrap_or_default().with_file_name("");
-        let advice = format!("put {} first on PATH, or use `hipshim prefix`", own.display());
+        let advice = format!(
+            "put {} first on PATH, or use `hipshim prefix`",
+            own.display()
+        );
         match env::which("hipcc") {
             Some(hipcc) if is_hipshims(&hipcc) => {
                 self.passed(&format!("PATH picks hipshim's hipcc, {}", hipcc.display()))
             }
-            Some(hipcc) => {
-                self.warn(&format!("PATH picks {}, which is not hipshim's hipcc; {advice}", hipcc.display()))
-            }
+            Some(hipcc) => self.warn(&format!(
+                "PATH picks {}, which is not hipshim's hipcc; {advice}",
+                hipcc.display()
+            )),
             None => self.warn(&format!("there is no hipcc on PATH; {advice}")),
         }
     }

@@ -36,9 +36,20 @@ pub fn run(options: Options) -> Result<()> {
     if options.json {
         output::stdout(format!("{:#}\n", to_json(&session, &command)))
     } else if options.command {
-        for archive in command.plan.words.iter().filter(|word| matches!(word.origin, Origin::GpuArchive)) {
+        for archive in command
+            .plan
+            .words
+            .iter()
+            .filter(|word| matches!(word.origin, Origin::GpuArchive))
+        {
             let advice = "pass the objects in it instead, as hipcc does";
-            output::warn("hipshim", format!("this clang finds no GPU code in {}; {advice}", archive.text.display()));
+            output::warn(
+                "hipshim",
+                format!(
+                    "this clang finds no GPU code in {}; {advice}",
+                    archive.text.display()
+                ),
+            );
         }
         output::stdout([text::shell_line(command.words()), vec![b'\n']].concat())
     } else {
@@ -57,18 +68,33 @@ pub fn print(session: &Session, command: &Command) -> Result<()> {
     chosen.push(path_row("compiler", &command.compiler));
     chosen.extend(plan.targets.as_ref().map(targets_row));
     if let Some((launcher, setting)) = command.launcher.zip(session.settings.launcher.as_ref()) {
-        chosen.push(path_row("launcher", &Chosen { value: launcher.program.clone(), source: setting.source.clone() }));
+        chosen.push(path_row(
+            "launcher",
+            &Chosen {
+                value: launcher.program.clone(),
+                source: setting.source.clone(),
+            },
+        ));
     }
     page.table(&chosen);
 
-    let added: Vec<_> =
-        plan.words.chunk_by(|one, next| one.origin.is_same_addition(next.origin)).filter_map(added_row).collect();
+    let added: Vec<_> = plan
+        .words
+        .chunk_by(|one, next| one.origin.is_same_addition(next.origin))
+        .filter_map(added_row)
+        .collect();
     let changed = plan.changes.iter().map(|change| {
-        let result =
-            if change.to.is_empty() { "dropped".into() } else { format!("became {}", text::shown(&change.to)) };
+        let result = if change.to.is_empty() {
+            "dropped".into()
+        } else {
+            format!("became {}", text::shown(&change.to))
+        };
         row(REMOVED, [&text::shown(&change.from), &result, change.why])
     });
-    let inlined = plan.inlined.iter().map(|(file, why)| row(REMOVED, [&text::shown([file]), "became its words", why]));
+    let inlined = plan
+        .inlined
+        .iter()
+        .map(|(file, why)| row(REMOVED, [&text::shown([file]), "became its words", why]));
     let warnings = plan.warnings.iter().map(|warning| row(NOTICE, [warning]));
     let sections = [
         ("Added", added),
@@ -83,11 +109,22 @@ pub fn print(session: &Session, command: &Command) -> Result<()> {
 }
 
 pub fn path_row(name: &str, path: &Chosen<std::path::PathBuf>) -> Row {
-    row(PLAIN, [name, &path.value.display().to_string(), &path.source.to_string()])
+    row(
+        PLAIN,
+        [
+            name,
+            &path.value.display().to_string(),
+            &path.source.to_string(),
+        ],
+    )
 }
 
 pub fn targets_row(targets: &Chosen<Vec<OsString>>) -> Row {
-    let names = if targets.value.is_empty() { "none".into() } else { text::shown(&targets.value) };
+    let names = if targets.value.is_empty() {
+        "none".into()
+    } else {
+        text::shown(&targets.value)
+    };
     row(PLAIN, ["targets", &names, &targets.source.to_string()])
 }
 
@@ -97,26 +134,75 @@ pub fn installation_rows(session: &Session) -> Vec<Row> {
     let roots = &install.roots;
     let flagset = session.flagset();
     let evidence = super::flagsets::evidence(flagset);
-    let pin = settings.flagset_name.as_ref().map(|name| name.source.to_string()).unwrap_or_default();
+    let pin = settings
+        .flagset_name
+        .as_ref()
+        .map(|name| name.source.to_string())
+        .unwrap_or_default();
     let mut rows = vec![
         path_row("ROCm root", &roots.rocm),
         path_row("HIP root", &roots.hip),
-        row(PLAIN, ["HIP version", &roots.version.to_string(), &roots.version_file.display().to_string()]),
-        row(PLAIN, ["layout", install.layout.description(), "the root's directories"]),
-        row(PLAIN, ["platform", install.platform.value.name(), &install.platform.source.to_string()]),
+        row(
+            PLAIN,
+            [
+                "HIP version",
+                &roots.version.to_string(),
+                &roots.version_file.display().to_string(),
+            ],
+        ),
+        row(
+            PLAIN,
+            [
+                "layout",
+                install.layout.description(),
+                "the root's directories",
+            ],
+        ),
+        row(
+            PLAIN,
+            [
+                "platform",
+                install.platform.value.name(),
+                &install.platform.source.to_string(),
+            ],
+        ),
         row(
             PLAIN,
             [
                 "flagset",
                 &format!("{} ({evidence})", flagset.name),
-                if settings.flagset.pinned.is_some() { &pin } else { "the installed release" },
+                if settings.flagset.pinned.is_some() {
+                    &pin
+                } else {
+                    "the installed release"
+                },
             ],
         ),
     ];
-    rows.extend(settings.flagset.files.iter().map(|file| row(PLAIN, ["site flagset", file.name, &pin])));
-    rows.push(row(PLAIN, ["profile", settings.profile.value.name, &settings.profile.source.to_string()]));
+    rows.extend(
+        settings
+            .flagset
+            .files
+            .iter()
+            .map(|file| row(PLAIN, ["site flagset", file.name, &pin])),
+    );
+    rows.push(row(
+        PLAIN,
+        [
+            "profile",
+            settings.profile.value.name,
+            &settings.profile.source.to_string(),
+        ],
+    ));
     if !settings.disabled.is_empty() {
-        rows.push(row(PLAIN, ["disabled", &settings.disabled.join(", "), "HIPSHIM_DISABLE or the config file"]));
+        rows.push(row(
+            PLAIN,
+            [
+                "disabled",
+                &settings.disabled.join(", "),
+                "HIPSHIM_DISABLE or the config file",
+            ],
+        ));
     }
     rows
 }
@@ -137,7 +223,10 @@ fn to_json(session: &Session, command: &Command) -> Value {
         .changes
         .iter()
         .map(|change| json!({"from": strings(&change.from), "to": strings(&change.to), "why": change.why}));
-    let inlined = plan.inlined.iter().map(|(file, why)| json!({"file": file.to_string_lossy(), "why": why}));
+    let inlined = plan
+        .inlined
+        .iter()
+        .map(|(file, why)| json!({"file": file.to_string_lossy(), "why": why}));
     json!({
         "command": strings(command.words()),
         "launcher": command.launcher.map(|launcher| launcher.program.to_string_lossy()),
@@ -176,5 +265,8 @@ fn word_json(word: &Word) -> Value {
 }
 
 fn strings(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Value {
-    words.into_iter().map(|word| word.as_ref().to_string_lossy().into_owned()).collect()
+    words
+        .into_iter()
+        .map(|word| word.as_ref().to_string_lossy().into_owned())
+        .collect()
 }

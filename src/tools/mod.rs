@@ -72,11 +72,15 @@ enum Tool {
     Prefix(prefix::Options),
 
     /// Pack the compiler for sccache-dist, and print the client's configuration
-    #[command(after_help = "Example:\n  hipshim pack-toolchain ~/hip-toolchain.tar.gz >> ~/.config/sccache/config")]
+    #[command(
+        after_help = "Example:\n  hipshim pack-toolchain ~/hip-toolchain.tar.gz >> ~/.config/sccache/config"
+    )]
     PackToolchain(pack::Options),
 
     /// Print a shell's completion script
-    #[command(after_help = "Example:\n  hipshim completions bash > ~/.local/share/bash-completion/completions/hipshim")]
+    #[command(
+        after_help = "Example:\n  hipshim completions bash > ~/.local/share/bash-completion/completions/hipshim"
+    )]
     Completions {
         shell: clap_complete::Shell,
         /// The program to complete
@@ -93,7 +97,8 @@ enum Tool {
 }
 
 pub fn run(arguments: Vec<OsString>) -> Result<i32> {
-    let interface = match Interface::try_parse_from(["hipshim".into()].into_iter().chain(arguments)) {
+    let interface = match Interface::try_parse_from(["hipshim".into()].into_iter().chain(arguments))
+    {
         Ok(interface) => interface,
         Err(usage) => return show_usage(&usage),
     };
@@ -125,13 +130,15 @@ pub fn show_usage(usage: &clap::Error) -> Result<i32> {
 fn is_hipshims(program: &Path) -> bool {
     let contents = fs::read(program, 1 << 30);
     contents.is_ok_and(|file| {
-        file.bytes.starts_with(b"\x7fELF") && memchr::memmem::find(&file.bytes, b"HIPSHIM_PROFILE").is_some()
+        file.bytes.starts_with(b"\x7fELF")
+            && memchr::memmem::find(&file.bytes, b"HIPSHIM_PROFILE").is_some()
     })
 }
 
 /// A temporary directory that also takes what the compiler leaves behind.
 fn compilers_scratch() -> Result<write::TempDir> {
-    let scratch = write::scratch_directory().map_err(Error::file("make a directory in", Path::new("TMPDIR")))?;
+    let scratch = write::scratch_directory()
+        .map_err(Error::file("make a directory in", Path::new("TMPDIR")))?;
     env::export("TMPDIR", Some(scratch.path().as_os_str()));
     Ok(scratch)
 }
@@ -140,7 +147,10 @@ fn compilers_scratch() -> Result<write::TempDir> {
 fn toml_text(word: &OsStr) -> Result<&str> {
     word.to_str().ok_or_else(|| {
         Error::new(
-            format!("{} is not UTF-8, so a TOML file cannot name it", word.display()),
+            format!(
+                "{} is not UTF-8, so a TOML file cannot name it",
+                word.display()
+            ),
             "reach it through a link with a plain name",
         )
     })

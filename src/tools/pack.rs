@@ -16,8 +16,15 @@ use crate::session::Session;
 
 /// What clang starts to turn GPU code into an object.
 const REQUIRED_TOOLS: [&str; 2] = ["clang-offload-bundler", "lld"];
-const OPTIONAL_TOOLS: [&str; 7] =
-    ["clang", "ld.lld", "llvm-objcopy", "llvm-mc", "llvm-link", "clang-offload-packager", "clang-linker-wrapper"];
+const OPTIONAL_TOOLS: [&str; 7] = [
+    "clang",
+    "ld.lld",
+    "llvm-objcopy",
+    "llvm-mc",
+    "llvm-link",
+    "clang-offload-packager",
+    "clang-linker-wrapper",
+];
 const MAX_LINKS_IN_A_PATH: usize = 40;
 
 #[derive(clap::Args)]
@@ -31,28 +38,46 @@ pub struct Options {
 }
 
 pub fn run(options: Options) -> Result<()> {
-    let archive = options.archive.or(options.output).unwrap_or("hip-toolchain.tar.gz".into());
+    let archive = options
+        .archive
+        .or(options.output)
+        .unwrap_or("hip-toolchain.tar.gz".into());
     let archive = absolute(&archive)?;
     let install = Session::for_line(&CommandLine::default())?.install;
     let compiler = absolute(&install.clang.clone()?)?;
 
     let mut entry = toml_edit::Table::new();
     entry["type"] = toml_edit::value("path_override");
-    for (key, path) in
-        [("compiler_executable", &compiler), ("archive", &archive), ("archive_compiler_executable", &compiler)]
-    {
+    for (key, path) in [
+        ("compiler_executable", &compiler),
+        ("archive", &archive),
+        ("archive_compiler_executable", &compiler),
+    ] {
         entry[key] = toml_edit::value(super::toml_text(path.as_os_str())?);
     }
 
     let mut members = BTreeSet::new();
     // The server's clang gets the client's TMPDIR, and needs it to exist.
-    let temporary = env::path("TMPDIR").into_iter().chain(["/tmp".into()]).filter(|directory| fs::is_dir(directory));
-    for path in needed_files(&install, &compiler)?.into_iter().chain(temporary) {
+    let temporary = env::path("TMPDIR")
+        .into_iter()
+        .chain(["/tmp".into()])
+        .filter(|directory| fs::is_dir(directory));
+    for path in needed_files(&install, &compiler)?
+        .into_iter()
+        .chain(temporary)
+    {
         add_with_links(&absolute(&path)?, &mut members);
     }
-    write::replace(&archive, |file| pack(&members, file)).map_err(Error::file("write", &archive))?;
-    output::stderr(format!("hipshim: packed {} files and links into {}\n", members.len(), archive.display()));
-    output::stdout(format!("# For sccache's config file on each client\n[[dist.toolchains]]\n{entry}"))
+    write::replace(&archive, |file| pack(&members, file))
+        .map_err(Error::file("write", &archive))?;
+    output::stderr(format!(
+        "hipshim: packed {} files and links into {}\n",
+        members.len(),
+        archive.display()
+    ));
+    output::stdout(format!(
+        "# For sccache's config file on each client\n[[dist.toolchains]]\n{entry}"
+    ))
 }
 
 fn absolute(path: &Path) -> Result<PathBuf> {
@@ -60,20 +85,37 @@ fn absolute(path: &Path) -> Result<PathBuf> {
 }
 
 fn needed_files(install: &Install, compiler: &Path) -> Result<Vec<PathBuf>> {
-    let mut programs = Vec::from_iter([compiler.to_owned()].into_iter().chain(install.clang_behind()));
+    let mut programs = Vec::from_iter(
+        [compiler.to_owned()]
+            .into_iter()
+            .chain(install.clang_behind()),
+    );
     for name in REQUIRED_TOOLS {
         programs.push(install.llvm_tool(name).ok_or_else(|| {
-            let cause = format!("there is no {name} in {}", install.clang_dir.value.display());
-            Error::new(cause, "install the lld and clang tools that belong to this clang")
+            let cause = format!(
+                "there is no {name} in {}",
+                install.clang_dir.value.display()
+            );
+            Error::new(
+                cause,
+                "install the lld and clang tools that belong to this clang",
+            )
         })?);
     }
-    programs.extend(OPTIONAL_TOOLS.iter().filter_map(|name| install.llvm_tool(name)));
+    programs.extend(
+        OPTIONAL_TOOLS
+            .iter()
+            .filter_map(|name| install.llvm_tool(name)),
+    );
 
     let mut words = Vec::new();
     let mut files = hidden_inputs::config_files(install, &mut words);
     let bitcode = hidden_inputs::bitcode(install, &words);
     if bitcode.is_empty() {
-        return Err(Error::new("no device libraries were found", "install rocm-device-libs, or set DEVICE_LIB_PATH"));
+        return Err(Error::new(
+            "no device libraries were found",
+            "install rocm-device-libs, or set DEVICE_LIB_PATH",
+        ));
     }
     // clang takes a directory for a ROCm only if the version file and the main header are there.
     let roots = &install.roots;
@@ -82,7 +124,11 @@ fn needed_files(install: &Install, compiler: &Path) -> Result<Vec<PathBuf>> {
         roots.hip.value.join("include/hip/hip_runtime.h"),
         "/etc/ld.so.cache".into(),
     ]);
-    files.extend(programs.iter().flat_map(|program| shared_libraries(program)));
+    files.extend(
+        programs
+            .iter()
+            .flat_map(|program| shared_libraries(program)),
+    );
     files.extend(programs.into_iter().chain(bitcode));
     files.retain(|file| fs::is_file(file));
     Ok(files)
@@ -106,7 +152,11 @@ fn add_with_links(path: &Path, members: &mut BTreeSet<PathBuf>) {
                 return None;
             }
             reached.push(component);
-            members.extend(reached.parent().map(|_| reached.components().collect::<PathBuf>()));
+            members.extend(
+                reached
+                    .parent()
+                    .map(|_| reached.components().collect::<PathBuf>()),
+            );
             fs::link_target(&reached)
         });
         let Some(target) = link else { return };

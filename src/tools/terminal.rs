@@ -37,24 +37,35 @@ impl Page {
         let widths: Vec<_> = (0..columns.saturating_sub(1))
             .map(|column| {
                 let cells = rows.iter().filter_map(|(_, cells)| cells.get(column));
-                cells.map(width_of).filter(|&width| width <= WIDEST_COLUMN).max().unwrap_or(0) + 2
+                cells
+                    .map(width_of)
+                    .filter(|&width| width <= WIDEST_COLUMN)
+                    .max()
+                    .unwrap_or(0)
+                    + 2
             })
             .collect();
         let indent = 2 + widths.iter().sum::<usize>();
-        let room = output::terminal_width().map_or(usize::MAX, |width| width.saturating_sub(indent).max(30));
+        let room = output::terminal_width()
+            .map_or(usize::MAX, |width| width.saturating_sub(indent).max(30));
         for (style, cells) in rows {
             let mut line = String::from("  ");
             let mut column_start = 2;
             for (column, cell) in cells.iter().enumerate() {
                 let style = if column == 0 { *style } else { PLAIN };
                 let Some(&width) = widths.get(column) else {
-                    line +=
-                        &format!("{style}{}{style:#}", wrap(&printable(cell), room).join(&format!("\n{:indent$}", "")));
+                    line += &format!(
+                        "{style}{}{style:#}",
+                        wrap(&printable(cell), room).join(&format!("\n{:indent$}", ""))
+                    );
                     continue;
                 };
                 line += &format!("{style}{}{style:#}", printable(cell));
                 column_start += width;
-                match width.checked_sub(width_of(cell)).filter(|&padding| padding >= 2) {
+                match width
+                    .checked_sub(width_of(cell))
+                    .filter(|&padding| padding >= 2)
+                {
                     Some(padding) => line += &" ".repeat(padding),
                     None => line += &format!("\n{:column_start$}", ""),
                 }
@@ -75,7 +86,15 @@ pub fn row<const N: usize>(style: Style, cells: [&str; N]) -> Row {
 
 /// Users' text must not move the cursor or change the colours.
 fn printable(text: &str) -> String {
-    text.chars().flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] }).collect()
+    text.chars()
+        .flat_map(|c| {
+            if c.is_control() {
+                c.escape_default().collect()
+            } else {
+                vec![c]
+            }
+        })
+        .collect()
 }
 
 fn wrap(text: &str, room: usize) -> Vec<String> {

@@ -6,7 +6,11 @@ use crate::support::Sandbox;
 #[track_caller]
 fn targets(sandbox: &Sandbox, variables: &str) -> String {
     let flags = sandbox.flags(&format!("{variables} hipcc -c a.hip"));
-    flags.split(' ').filter_map(|word| word.strip_prefix("--offload-arch=")).collect::<Vec<_>>().join(" ")
+    flags
+        .split(' ')
+        .filter_map(|word| word.strip_prefix("--offload-arch="))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 fn with_nodes(versions: &[u32]) -> Sandbox {
@@ -39,21 +43,36 @@ fn a_topology_without_gpus_is_believed() {
 #[test]
 fn the_override_replaces_every_gpu() {
     let sandbox = with_nodes(&[100301, 110003]);
-    assert_eq!(targets(&sandbox, "HSA_OVERRIDE_GFX_VERSION=9.0.10"), "gfx90a");
-    sandbox.refused("HSA_OVERRIDE_GFX_VERSION=gfx1030 hipcc -c a.hip", &["HSA_OVERRIDE_GFX_VERSION", "10.3.0"]);
+    assert_eq!(
+        targets(&sandbox, "HSA_OVERRIDE_GFX_VERSION=9.0.10"),
+        "gfx90a"
+    );
+    sandbox.refused(
+        "HSA_OVERRIDE_GFX_VERSION=gfx1030 hipcc -c a.hip",
+        &["HSA_OVERRIDE_GFX_VERSION", "10.3.0"],
+    );
 }
 
 #[test]
 fn each_source_beats_the_next() {
     let sandbox = with_nodes(&[90010]);
-    sandbox.write("rocm/bin/target.lst", "\u{feff}gfx908:xnack-\r\n# a comment\r\n\r\n  gfx000\r\ngfx906 \r\n");
+    sandbox.write(
+        "rocm/bin/target.lst",
+        "\u{feff}gfx908:xnack-\r\n# a comment\r\n\r\n  gfx000\r\ngfx906 \r\n",
+    );
     assert_eq!(targets(&sandbox, ""), "gfx908 gfx906");
     sandbox.write("other.lst", "gfx1030\n");
     assert_eq!(targets(&sandbox, "ROCM_TARGET_LST=other.lst"), "gfx1030");
     sandbox.write("config.toml", "targets = ['gfx942', 'gfx9999']");
-    assert_eq!(targets(&sandbox, "HIPSHIM_CONFIG=config.toml"), "gfx942 gfx9999");
     assert_eq!(
-        targets(&sandbox, "HIPSHIM_CONFIG=config.toml HCC_AMDGPU_TARGET=gfx1100,native"),
+        targets(&sandbox, "HIPSHIM_CONFIG=config.toml"),
+        "gfx942 gfx9999"
+    );
+    assert_eq!(
+        targets(
+            &sandbox,
+            "HIPSHIM_CONFIG=config.toml HCC_AMDGPU_TARGET=gfx1100,native"
+        ),
         "gfx1100 gfx908 gfx906"
     );
 }
@@ -68,7 +87,10 @@ fn spack_names_its_own_enumerator() {
 #[test]
 fn stray_bytes_in_the_target_list_are_no_part_of_a_name() {
     let sandbox = Sandbox::mock("7.0");
-    sandbox.write("rocm/bin/target.lst", b"gfx\xf5\ngfx906\0\nGFX11-generic\xc2\xa0\r\n");
+    sandbox.write(
+        "rocm/bin/target.lst",
+        b"gfx\xf5\ngfx906\0\nGFX11-generic\xc2\xa0\r\n",
+    );
     assert_eq!(
         sandbox.flags("hipcc -c a.cpp"),
         "--offload-arch=gfx906 --offload-arch=gfx11-generic -O3 -c -x hip a.cpp"

@@ -1,4 +1,4 @@
-//! The executables, run as users run them: first with mock compilers, then with real tools.
+//! The executables, run as users run them, in front of mock compilers. These tests need only Rust.
 #![allow(clippy::disallowed_methods, reason = "the rule is for the product")]
 
 #[path = "../support/mod.rs"]
@@ -8,17 +8,11 @@ mod discovery;
 mod faults;
 mod gpus;
 mod hipconfig;
+mod manual;
 mod prefix;
 mod recordings;
 mod response_files;
 mod robustness;
 mod settings;
+mod snapshots;
 mod tools;
-
-mod archives;
-mod build_systems;
-mod caches;
-mod clang;
-mod docs;
-mod migration;
-mod spack;

@@ -3,27 +3,20 @@
 use crate::support::{Sandbox, assert_parts};
 
 const COMPILE: &str = "-c --offload-arch=gfx90a k.cpp";
-const ODD_NAME: &str = "a b'c\"d $HOME [x] {y} #z é";
-
-/// A mock ROCm with programs of AMD's that must never run.
-fn with_amds_programs(release: &str) -> Sandbox {
-    let sandbox = Sandbox::mock(release).with("HIPSHIM_PROFILE PATH=/usr/bin:/bin");
-    let bin = if release == "5.1" { "rocm/hip/bin" } else { "rocm/bin" };
-    for name in ["hipcc", "hipcc.pl", "hipcc.bin", "hipconfig", "hipcc_cmake_linker_helper"] {
-        sandbox.script(format!("{bin}/{name}"), "exit 99");
-    }
-    sandbox
-}
 
 #[test]
 fn every_route_to_hipcc_ends_in_hipshim() {
     for release in ["5.1", "5.7", "7.0"] {
-        let sandbox = with_amds_programs(release);
+        let sandbox = Sandbox::mock_with_amds_programs(release);
         let before = sandbox.listing("rocm");
         let direct = sandbox.call(&format!("hipcc {COMPILE}"));
         sandbox.quiet("hipshim prefix shim");
         assert_eq!(sandbox.listing("rocm"), before);
-        assert_parts(&sandbox.listing("shim/bin"), &["hipcc f ", "hipconfig f "], &["hipcc.pl", "hipcc.bin"]);
+        assert_parts(
+            &sandbox.listing("shim/bin"),
+            &["hipcc f ", "hipconfig f "],
+            &["hipcc.pl", "hipcc.bin"],
+        );
 
         let active = sandbox.with("ROCM_PATH=$W/shim PATH=$W/shim/bin:/usr/bin:/bin");
         for hipcc in [
@@ -34,24 +27,43 @@ fn every_route_to_hipcc_ends_in_hipshim() {
             "$ROCM_PATH/bin/hipcc_cmake_linker_helper",
         ] {
             let call = active.call(&format!("/bin/sh -c '{hipcc} {COMPILE}'"));
-            assert_eq!(call.replace(" --rocm-path=$W/rocm", ""), direct, "{release}: {hipcc}");
+            assert_eq!(
+                call.replace(" --rocm-path=$W/rocm", ""),
+                direct,
+                "{release}: {hipcc}"
+            );
         }
-        for part in ["include/hip/hip_runtime.h", "lib/libamdhip64.so", "llvm/bin/clang++", "amdgcn/bitcode/ocml.bc"] {
-            assert!(sandbox.path("shim").join(part).exists(), "{release}: {part}");
+        for part in [
+            "include/hip/hip_runtime.h",
+            "lib/libamdhip64.so",
+            "llvm/bin/clang++",
+            "amdgcn/bitcode/ocml.bc",
+        ] {
+            assert!(
+                sandbox.path("shim").join(part).exists(),
+                "{release}: {part}"
+            );
         }
     }
 }
 
 #[test]
 fn settings_are_stored_and_a_rerun_keeps_what_the_user_added() {
-    let sandbox = with_amds_programs("7.0");
-    sandbox.quiet("hipshim prefix shim --profile tensile --targets 'gfx906, gfx908' --disable default-opt");
+    let sandbox = Sandbox::mock_with_amds_programs("7.0");
+    sandbox.quiet(
+        "hipshim prefix shim --profile tensile --targets 'gfx906, gfx908' --disable default-opt",
+    );
     let bare = sandbox.with("ROCM_PATH");
     let chosen = ["--offload-arch=gfx906 --offload-arch=gfx908", "-mrelax-all"];
     assert_parts(&bare.call("$W/shim/bin/hipcc -c k.cpp"), &chosen, &["-O3"]);
 
-    sandbox
-        .write("shim/etc/hipshim.toml", format!("# ours\n{}", sandbox.expand(&sandbox.text("shim/etc/hipshim.toml"))));
+    sandbox.write(
+        "shim/etc/hipshim.toml",
+        format!(
+            "# ours\n{}",
+            sandbox.expand(&sandbox.text("shim/etc/hipshim.toml"))
+        ),
+    );
     sandbox.write("shim/etc/notes.txt", "mine");
     sandbox.link("shim/bin/mine", "/bin/true");
     sandbox.remove("shim/bin/hipconfig");
@@ -60,36 +72,42 @@ fn settings_are_stored_and_a_rerun_keeps_what_the_user_added() {
     let first = sandbox.listing("shim");
     bare.quiet("ROCM_PATH=$W/shim $W/shim/bin/hipshim prefix shim");
     assert_eq!(sandbox.listing("shim"), first);
-    assert_parts(&first, &["etc/notes.txt f", "bin/mine l", "bin/hipconfig f"], &[".hipshim-tmp"]);
-    assert!(sandbox.text("shim/etc/hipshim.toml").starts_with("# ours\n"));
+    assert_parts(
+        &first,
+        &["etc/notes.txt f", "bin/mine l", "bin/hipconfig f"],
+        &[".hipshim-tmp"],
+    );
+    assert!(
+        sandbox
+            .text("shim/etc/hipshim.toml")
+            .starts_with("# ours\n")
+    );
 
     sandbox.add_rocm("newer", "7.1");
     bare.quiet("hipshim prefix shim --rocm-path newer");
-    assert_parts(&bare.call("$W/shim/bin/hipcc -c k.cpp"), &["$W/newer/", chosen[0], chosen[1]], &["$W/rocm"]);
+    assert_parts(
+        &bare.call("$W/shim/bin/hipcc -c k.cpp"),
+        &["$W/newer/", chosen[0], chosen[1]],
+        &["$W/rocm"],
+    );
     assert_parts(&sandbox.listing("shim"), &["$W/newer/"], &["$W/rocm"]);
 }
 
 #[test]
-fn what_was_made_for_one_root_goes_with_it() {
-    let sandbox = Sandbox::new();
-    let package = "lib/cmake/hip-lang/hip-lang-config.cmake";
-    sandbox.quiet("hipshim prefix shim");
-    assert!(sandbox.text(&format!("shim/{package}")).starts_with("include("));
-    sandbox.add_rocm("rocm", "7.0");
-    sandbox.write(format!("rocm/{package}"), "AMD's");
-    sandbox.quiet("hipshim prefix shim --rocm-path rocm");
-    assert_eq!(sandbox.text(&format!("shim/{package}")), "AMD's");
-}
-
-#[test]
 fn a_prefix_of_format_1_still_opens() {
-    let sandbox = with_amds_programs("7.0");
-    sandbox.write("old/.hipshim-prefix", "hipshim prefix, format 1\nlink gone\nfile etc/hipshim.toml\n");
+    let sandbox = Sandbox::mock_with_amds_programs("7.0");
+    sandbox.write(
+        "old/.hipshim-prefix",
+        "hipshim prefix, format 1\nlink gone\nfile etc/hipshim.toml\n",
+    );
     sandbox.link("old/gone", "$W/rocm/gone");
     let config = "rocm_path = \"$W/rocm\"\nprofile = \"tensile\"\nflagset = \"6.1\"\ndisable = [\"default-opt\"]\n\
                   device_opt = \"1\"\ntargets = [\"gfx906\"]\n";
     sandbox.write("old/etc/hipshim.toml", sandbox.expand(config));
-    assert_eq!(sandbox.compiler(&format!("ROCM_PATH=$W/old hipcc {COMPILE}")), "$W/rocm/lib/llvm/bin/amdclang++");
+    assert_eq!(
+        sandbox.compiler(&format!("ROCM_PATH=$W/old hipcc {COMPILE}")),
+        "$W/rocm/lib/llvm/bin/amdclang++"
+    );
     sandbox.with("ROCM_PATH").quiet("hipshim prefix old");
     assert_eq!(sandbox.text("old/etc/hipshim.toml"), config);
     assert_parts(&sandbox.listing("old"), &["bin/hipcc f"], &["gone"]);
@@ -97,7 +115,7 @@ fn a_prefix_of_format_1_still_opens() {
 
 #[test]
 fn other_peoples_directories_are_refused_untouched() {
-    let sandbox = with_amds_programs("7.0");
+    let sandbox = Sandbox::mock_with_amds_programs("7.0");
     sandbox.write("full/thesis.tex", "years of work");
     sandbox.link("sneaky", "rocm/share");
     let before = sandbox.listing(".");
@@ -106,59 +124,30 @@ fn other_peoples_directories_are_refused_untouched() {
     sandbox.refused("hipshim prefix rocm/shim", &["overlaps the ROCm"]);
     sandbox.refused("hipshim prefix sneaky/shim", &["overlaps the ROCm"]);
     sandbox.refused("hipshim prefix a:b", &["colon"]);
-    sandbox.refused("hipshim prefix new --profile fast", &["--profile", "compat"]);
-    sandbox.refused("hipshim prefix new --launcher no-such-cache", &["no-such-cache"]);
+    sandbox.refused(
+        "hipshim prefix new --profile fast",
+        &["--profile", "compat"],
+    );
+    sandbox.refused(
+        "hipshim prefix new --launcher no-such-cache",
+        &["no-such-cache"],
+    );
     sandbox.refused("hipshim prefix new --rocm-path full", &["holds no HIP"]);
     assert_eq!(sandbox.listing("."), before);
 }
 
 #[test]
 fn a_failure_leaves_no_prefix_or_the_old_one() {
-    let sandbox = with_amds_programs("7.0");
-    let with_small_files = sandbox.entered_through("/bin/sh -c 'trap \"\" XFSZ; ulimit -f 64; exec \"$@\"' sh");
+    let sandbox = Sandbox::mock_with_amds_programs("7.0");
+    let with_small_files =
+        sandbox.entered_through("/bin/sh -c 'trap \"\" XFSZ; ulimit -f 64; exec \"$@\"' sh");
     with_small_files.refused("hipshim prefix new/shim", &["cannot make the prefix"]);
     assert!(!sandbox.path("new").exists());
     sandbox.quiet("hipshim prefix shim");
     let before = sandbox.listing("shim");
-    with_small_files.refused("hipshim prefix shim --targets gfx906", &["cannot make the prefix"]);
-    assert_eq!(sandbox.listing("shim"), before);
-}
-
-#[test]
-fn odd_paths_survive_in_every_generated_file() {
-    let sandbox = with_amds_programs("7.0").with("ROCM_PATH LC_ALL=C.UTF-8");
-    let (root, prefix) = (format!("root {ODD_NAME}"), format!("shim {ODD_NAME}"));
-    sandbox.link(&root, "rocm");
-    let sandbox = sandbox.with_variable("ROOT", sandbox.path(&root)).with_variable("SHIM", sandbox.path(&prefix));
-    sandbox.shell("$BUILT/hipshim prefix \"$SHIM\" --rocm-path \"$ROOT\"");
-
-    let report = format!("hipcc {COMPILE}; printf '%s\\n' \"$ROCM_PATH\" \"$ROCM_HOME\" \"$(command -v hipcc)\"");
-    let module =
-        "cp -R \"$SHIM/modulefiles\" .; . /usr/share/modules/init/sh; module use modulefiles; module load hipshim";
-    for activation in [". \"$SHIM/activate.sh\"", module] {
-        let said = sandbox.shell(&format!("{activation}; {report}")).stdout;
-        assert_eq!(said, format!("$W/{prefix}\n$W/{prefix}\n$W/{prefix}/bin/hipcc\n"));
-        assert_eq!(sandbox.take_call().unwrap()[0], sandbox.path(&root).join("lib/llvm/bin/amdclang++"));
-    }
-    sandbox.write("show.cmake", "include(\"$ENV{SHIM}/toolchain.cmake\")\nmessage(\"${CMAKE_CXX_COMPILER}\")\n");
-    assert_eq!(sandbox.ok("cmake -P show.cmake").stderr, format!("$W/{prefix}/bin/hipcc\n"));
-}
-
-#[test]
-fn a_user_without_rights_makes_one_over_usr() {
-    let sandbox = Sandbox::real();
-    sandbox.install("bin");
-    sandbox.program("bin/hipshim", sandbox.bytes(&sandbox.expand("$BUILT/hipshim")));
-    sandbox.shell("chmod -R a+rwX .");
-    let is_root = sandbox.quiet("id -u") == "0\n";
-    let user = sandbox.entered_through(if is_root { "setpriv --reuid=65534 --regid=65534 --clear-groups" } else { "" });
-    user.shell(
-        "bin/hipshim prefix 'my shim' --targets gfx90a && . './my shim/activate.sh'
-         hipcc -Werror -I\"$(hipconfig --path)/include\" -L\"$ROCM_PATH/lib\" k.cpp -o app",
+    with_small_files.refused(
+        "hipshim prefix shim --targets gfx906",
+        &["cannot make the prefix"],
     );
-    sandbox.assert_kernel("app", "scale", "gfx90a");
-    sandbox.assert_starts("app");
-    for tool in ["llvm-ar", "llvm-ranlib", "clang-scan-deps"] {
-        assert_parts(&sandbox.quiet(&format!("'$W/my shim/bin/{tool}' --version")), &["LLVM version 15"], &[]);
-    }
+    assert_eq!(sandbox.listing("shim"), before);
 }

@@ -1,9 +1,6 @@
-//! Response files: what is forwarded, what is refused, and that clang would split them the same way.
+//! Response files: what is forwarded and what is refused.
 
-use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
-
-use crate::support::{Sandbox, assert_parts};
+use crate::support::Sandbox;
 
 #[test]
 fn a_file_that_needs_no_rewriting_is_forwarded() {
@@ -13,9 +10,20 @@ fn a_file_that_needs_no_rewriting_is_forwarded() {
     sandbox.write("objects", "b.o c.o");
     sandbox.write("sources", "a.cpp b.cpp");
     sandbox.write("empty", "");
-    assert_eq!(sandbox.flags("hipcc @outer a.cpp @empty"), "--offload-arch=gfx90a @outer -x hip a.cpp @empty");
-    assert!(sandbox.flags("hipcc a.cpp @objects").ends_with("-x hip a.cpp -x none @objects"));
-    assert!(sandbox.flags("hipcc @sources @objects @missing").ends_with("-x hip @sources -x none @objects @missing"));
+    assert_eq!(
+        sandbox.flags("hipcc @outer a.cpp @empty"),
+        "--offload-arch=gfx90a @outer -x hip a.cpp @empty"
+    );
+    assert!(
+        sandbox
+            .flags("hipcc a.cpp @objects")
+            .ends_with("-x hip a.cpp -x none @objects")
+    );
+    assert!(
+        sandbox
+            .flags("hipcc @sources @objects @missing")
+            .ends_with("-x hip @sources -x none @objects @missing")
+    );
 }
 
 #[test]
@@ -25,7 +33,10 @@ fn files_as_editors_save_them() {
     let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [text.as_bytes(), &utf16] {
         sandbox.write("args", bytes);
-        assert_eq!(sandbox.flags("hipcc @args"), "--offload-arch=gfx90a -c -x hip a.cpp -O1");
+        assert_eq!(
+            sandbox.flags("hipcc @args"),
+            "--offload-arch=gfx90a -c -x hip a.cpp -O1"
+        );
     }
 }
 
@@ -35,7 +46,10 @@ fn a_pipe_is_not_lost() {
     sandbox.write("outer", "@/dev/stdin");
     for name in ["/dev/stdin", "outer"] {
         sandbox.shell(&format!("echo '-DFROM_PIPE -c' | $BUILT/hipcc @{name} a.s"));
-        assert_eq!(sandbox.take_call().unwrap()[1..], ["-DFROM_PIPE", "-c", "a.s"]);
+        assert_eq!(
+            sandbox.take_call().unwrap()[1..],
+            ["-DFROM_PIPE", "-c", "a.s"]
+        );
     }
 }
 
@@ -46,40 +60,17 @@ fn endless_input_is_refused_under_a_cap_on_memory_and_time() {
     capped.write("b", "-DX @a");
     capped.refused("hipcc @a", &["includes itself"]);
     capped.refused("hipcc @/dev/zero", &["/dev/zero", "device"]);
-    capped.refused("/bin/sh -c '/usr/bin/yes | $BUILT/hipcc @/dev/stdin'", &["limit"]);
-    std::fs::File::create(capped.path("huge")).unwrap().set_len(1 << 40).unwrap();
+    capped.refused(
+        "/bin/sh -c '/usr/bin/yes | $BUILT/hipcc @/dev/stdin'",
+        &["limit"],
+    );
+    std::fs::File::create(capped.path("huge"))
+        .unwrap()
+        .set_len(1 << 40)
+        .unwrap();
     capped.refused("hipcc @huge", &["limit of 134217728 bytes"]);
     (0..70).for_each(|n| capped.write(format!("deep{n}"), format!("@deep{}", n + 1)));
     capped.refused("hipcc @deep0", &["limit of 64"]);
     (0..40).for_each(|n| capped.write(format!("wide{n}"), format!("@wide{0} @wide{0}", n + 1)));
     capped.refused("hipcc @wide0", &["65536 response files"]);
-}
-
-#[test]
-fn a_rewritten_file_never_outgrows_the_kernel() {
-    let sandbox = Sandbox::real();
-    let padding = format!("-I{}\n", "d/".repeat(40)).repeat(90_000);
-    sandbox.write("big", format!("-E -dM '-DSPACED=a \"b\"' plain.c {padding} -DLAST=1"));
-    assert_parts(&sandbox.quiet("hipcc -I '' @big"), &["#define SPACED a \"b\"", "#define LAST 1"], &["__cplusplus"]);
-    assert_eq!(sandbox.listing("tmp"), "");
-}
-
-#[test]
-fn generated_files_split_as_the_real_clang_splits_them() {
-    let sandbox = Sandbox::real();
-    let config = Config { cases: 60, rng_seed: RngSeed::Fixed(11), failure_persistence: None, ..Config::default() };
-    let contents = "[ab#$'\"\\\\ \t\r\n\u{e9}\u{b}]{0,40}";
-    let outcome = TestRunner::new(config).run(&contents, |text| {
-        // clang names each word as a missing input. A pipe makes hipcc pass the words as it split them.
-        sandbox.write("words", &text);
-        let direct = sandbox.run("clang++-15 -fsyntax-only @words").stderr;
-        let split = sandbox.run("/bin/sh -c 'cat words | hipcc -fsyntax-only @/dev/stdin'").stderr;
-        let inputs = |said: &str| {
-            said.split("error: ").skip(1).map(|part| part.rsplit_once('\n').unwrap().0.to_owned()).collect::<Vec<_>>()
-        };
-        prop_assert!(!inputs(&direct).is_empty());
-        prop_assert_eq!(inputs(&split), inputs(&direct));
-        Ok(())
-    });
-    outcome.unwrap();
 }

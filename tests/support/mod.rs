@@ -18,3 +18,15 @@ pub fn assert_parts(text: &str, present: &[&str], absent: &[&str]) {
         assert!(!text.contains(part), "{part:?} is in:\n{text}");
     }
 }
+
+/// The text of a file in the checkout.
+pub fn page(name: &str) -> String {
+    std::fs::read_to_string(checkout().join(name)).unwrap()
+}
+
+/// Compares text with `tests/snapshots/NAME.txt`. `SNAPSHOTS=overwrite` writes the file instead.
+#[track_caller]
+pub fn assert_snapshot(name: &str, text: &str) {
+    let file = checkout().join(format!("tests/snapshots/{name}.txt"));
+    snapbox::assert_data_eq!(text, snapbox::Data::read_from(&file, None).raw());
+}

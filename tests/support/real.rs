@@ -45,10 +45,15 @@ impl Sandbox {
         let sandbox = Self::new();
         sandbox.write("k.cpp", KERNEL);
         sandbox.write("unit.cpp", UNIT);
-        sandbox.write("plain.c", "int plain(void) { int class = 7; return class; }\n");
+        sandbox.write(
+            "plain.c",
+            "int plain(void) { int class = 7; return class; }\n",
+        );
         sandbox.write("caller.cpp", RDC_CALLER);
-        sandbox
-            .write("callee.cpp", "#include <hip/hip_runtime.h>\n__device__ int elsewhere(int x) { return x + 41; }\n");
+        sandbox.write(
+            "callee.cpp",
+            "#include <hip/hip_runtime.h>\n__device__ int elsewhere(int x) { return x + 41; }\n",
+        );
         sandbox
     }
 
@@ -56,7 +61,8 @@ impl Sandbox {
     pub fn gpus_in(&self, file: &str) -> String {
         let bytes = self.bytes(file);
         let names = memchr::memmem::find_iter(&bytes, b"amdgcn-amd-amdhsa-").filter_map(|at| {
-            let rest = String::from_utf8_lossy(&bytes[at + 18..bytes.len().min(at + 26)]).into_owned();
+            let rest =
+                String::from_utf8_lossy(&bytes[at + 18..bytes.len().min(at + 26)]).into_owned();
             let number = rest.trim_start_matches('-').strip_prefix("gfx")?.to_owned();
             let length = if number.starts_with('1') { 4 } else { 3 };
             Some(format!("gfx{}", number.get(..length)?))
@@ -72,21 +78,37 @@ impl Sandbox {
     #[track_caller]
     pub fn assert_kernel(&self, file: &str, kernel: &str, gpus: &str) {
         assert_eq!(self.gpus_in(file), gpus, "{file}");
-        assert!(self.holds(file, &format!("{kernel}.kd")), "{file} has no GPU code for {kernel}");
+        assert!(
+            self.holds(file, &format!("{kernel}.kd")),
+            "{file} has no GPU code for {kernel}"
+        );
     }
 
     #[track_caller]
     pub fn assert_starts(&self, program: &str) {
-        assert_parts(&self.ok(&shell_words::quote(&format!("$W/{program}"))).stdout, &["started"], &[]);
+        assert_parts(
+            &self
+                .ok(&shell_words::quote(&format!("$W/{program}")))
+                .stdout,
+            &["started"],
+            &[],
+        );
     }
 
     /// Every kind of line builds under -Werror, and an appended macro reaches every kind of output.
     pub fn assert_builds_everything(&self, profile: &str, gpus: &str) {
-        let sandbox = self.with(&format!("HIPSHIM_PROFILE={profile} HIPCC_COMPILE_FLAGS_APPEND=-DNAME=appended"));
+        let sandbox = self.with(&format!(
+            "HIPSHIM_PROFILE={profile} HIPCC_COMPILE_FLAGS_APPEND=-DNAME=appended"
+        ));
         let first = gpus.split(' ').next().unwrap();
-        let for_all =
-            |rest: &str| sandbox.quiet(&format!("hipcc -Werror --offload-arch={} {rest}", gpus.replace(' ', ",")));
-        let for_one = |rest: &str| sandbox.quiet(&format!("hipcc -Werror --offload-arch={first} {rest}"));
+        let for_all = |rest: &str| {
+            sandbox.quiet(&format!(
+                "hipcc -Werror --offload-arch={} {rest}",
+                gpus.replace(' ', ",")
+            ))
+        };
+        let for_one =
+            |rest: &str| sandbox.quiet(&format!("hipcc -Werror --offload-arch={first} {rest}"));
 
         for_all("-c k.cpp -o k.o");
         sandbox.assert_kernel("k.o", "appended", gpus);
@@ -113,7 +135,9 @@ impl Sandbox {
     /// Configures, into `build`, a project with every kind of target, and builds it.
     pub fn assert_cmake_builds(&self, cmake: &str, options: &str) {
         self.write("CMakeLists.txt", include_str!("project/CMakeLists.txt"));
-        self.ok(&format!("{cmake} -B build -DGPU_TARGETS=gfx90a -DAMDGPU_TARGETS=gfx90a {options}"));
+        self.ok(&format!(
+            "{cmake} -B build -DGPU_TARGETS=gfx90a -DAMDGPU_TARGETS=gfx90a {options}"
+        ));
         let built = self.ok(&format!("{cmake} --build build"));
         assert_parts(&(built.stdout + &built.stderr), &[], &["warning"]);
         self.assert_kernel("build/libshared.so", "in_shared", "gfx90a");

@@ -11,9 +11,18 @@ pub struct Server(Child);
 impl Server {
     /// Starts a server in the foreground, with its output in `server-N.log`, and waits for `ready`.
     pub fn start(sandbox: &Sandbox, line: &str, ready: impl Fn() -> bool) -> Self {
-        let (log, path) =
-            tempfile::Builder::new().prefix("server-").tempfile_in(&sandbox.root).unwrap().keep().unwrap();
-        let mut server = Self(spawn(sandbox.command(line).stdout(log.try_clone().unwrap()).stderr(log)));
+        let (log, path) = tempfile::Builder::new()
+            .prefix("server-")
+            .tempfile_in(&sandbox.root)
+            .unwrap()
+            .keep()
+            .unwrap();
+        let mut server = Self(spawn(
+            sandbox
+                .command(line)
+                .stdout(log.try_clone().unwrap())
+                .stderr(log),
+        ));
         wait_until(line, || {
             assert!(
                 server.0.try_wait().unwrap().is_none(),
@@ -31,7 +40,10 @@ impl Server {
             sandbox.with("SCCACHE_SERVER_UDS=$W/sccache.socket SCCACHE_DIR=$W/sccache SCCACHE_CONF=$W/sccache.toml");
         let line = "SCCACHE_START_SERVER=1 SCCACHE_NO_DAEMON=1 $TOOLS/venv/bin/sccache";
         let server = Self::start(&client, line, || sandbox.path("sccache.socket").exists());
-        (server, client.with("HIP_CLANG_LAUNCHER=$TOOLS/venv/bin/sccache"))
+        (
+            server,
+            client.with("HIP_CLANG_LAUNCHER=$TOOLS/venv/bin/sccache"),
+        )
     }
 }
 
@@ -43,7 +55,11 @@ impl Drop for Server {
 }
 
 pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
 }
 
 pub fn listens(port: u16) -> bool {
@@ -62,6 +78,8 @@ pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
 }
 
 pub fn sccache_stats(client: &Sandbox) -> serde_json::Value {
-    let text = client.ok("$TOOLS/venv/bin/sccache --show-stats --stats-format=json").stdout;
+    let text = client
+        .ok("$TOOLS/venv/bin/sccache --show-stats --stats-format=json")
+        .stdout;
     serde_json::from_str::<serde_json::Value>(&text).unwrap()["stats"].take()
 }

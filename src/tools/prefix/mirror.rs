@@ -9,7 +9,9 @@ use crate::install::{Install, version};
 use crate::os::fs;
 
 /// How the names of ROCm's files start, after any `lib`.
-const ROCM_NAMES: [&str; 9] = ["hip", "roc", "amd", "hsa", "rccl", "miopen", "migraphx", "thrust", "half"];
+const ROCM_NAMES: [&str; 9] = [
+    "hip", "roc", "amd", "hsa", "rccl", "miopen", "migraphx", "thrust", "half",
+];
 const AMDS_PROGRAMS: [&str; 2] = ["hipcc", "hipconfig"];
 const LLVM_TOOLS: [&str; 3] = ["llvm-ar", "llvm-ranlib", cmake::SCANNER];
 
@@ -28,7 +30,12 @@ pub fn of(install: &Install) -> Tree {
     }
     relocate_cmake_packages(&mut tree, libraries);
 
-    if let Some(llvm) = install.clang.as_ref().ok().and(install.clang_dir.value.parent()) {
+    if let Some(llvm) = install
+        .clang
+        .as_ref()
+        .ok()
+        .and(install.clang_dir.value.parent())
+    {
         for place in ["llvm", "lib/llvm"] {
             tree.offer(Path::new(place).join("bin"), &install.clang_dir.value, 0);
             tree.offer(Path::new(place).join("lib"), &llvm.join("lib"), 0);
@@ -45,7 +52,10 @@ pub fn of(install: &Install) -> Tree {
 }
 
 fn link_all(tree: &mut Tree, root: &Path) {
-    for entry in fs::entries(root).into_iter().filter(|entry| fs::name(entry) != PREFIX_MARKER) {
+    for entry in fs::entries(root)
+        .into_iter()
+        .filter(|entry| fs::name(entry) != PREFIX_MARKER)
+    {
         tree.offer(entry.file_name().unwrap_or_default().into(), &entry, 2);
     }
 }
@@ -55,14 +65,24 @@ fn link_all(tree: &mut Tree, root: &Path) {
 fn link_rocms_share(tree: &mut Tree, root: &Path, libraries: &Path) {
     let is_rocms = |entry: &PathBuf| {
         let name = fs::name(entry).to_ascii_lowercase();
-        ROCM_NAMES.iter().any(|start| name.strip_prefix("lib").unwrap_or(&name).starts_with(start))
+        ROCM_NAMES
+            .iter()
+            .any(|start| name.strip_prefix("lib").unwrap_or(&name).starts_with(start))
     };
     let cmake = libraries.join("cmake");
-    let same =
-        ["bin", "include", "share", "share/cmake", "lib/cmake"].map(Path::new).into_iter().chain([libraries, &cmake]);
+    let same = ["bin", "include", "share", "share/cmake", "lib/cmake"]
+        .map(Path::new)
+        .into_iter()
+        .chain([libraries, &cmake]);
     // Makefiles look only in lib, and a CMake project that has only the HIP language only in lib/cmake.
-    let as_in_amds = [(libraries, Path::new("lib")), (&cmake, Path::new("lib/cmake"))];
-    for (from, to) in same.map(|directory| (directory, directory)).chain(as_in_amds) {
+    let as_in_amds = [
+        (libraries, Path::new("lib")),
+        (&cmake, Path::new("lib/cmake")),
+    ];
+    for (from, to) in same
+        .map(|directory| (directory, directory))
+        .chain(as_in_amds)
+    {
         for entry in fs::entries(&root.join(from)).into_iter().filter(is_rocms) {
             tree.offer(to.join(entry.file_name().unwrap_or_default()), &entry, 0);
         }
@@ -78,7 +98,10 @@ fn relocate_cmake_packages(tree: &mut Tree, libraries: &Path) {
     let language = Path::new("cmake/hip-lang/hip-lang-config.cmake");
     let usual = libraries.join(language);
     if libraries != Path::new("lib") && tree.0.contains_key(&usual) {
-        let forward = format!("include(\"${{CMAKE_CURRENT_LIST_DIR}}/../../../{}\")\n", usual.display());
+        let forward = format!(
+            "include(\"${{CMAKE_CURRENT_LIST_DIR}}/../../../{}\")\n",
+            usual.display()
+        );
         tree.set(Path::new("lib").join(language), Node::File(forward.into()));
     }
 }
@@ -89,19 +112,43 @@ fn replace_programs(tree: &mut Tree, install: &Install) {
     if has_old_bin {
         tree.open(Path::new("hip/bin"));
     }
-    let is_amds = |path: &Path| AMDS_PROGRAMS.contains(&fs::name(path).split('.').next().unwrap_or_default());
-    tree.0.retain(|path, _| !(is_amds(path) && path.parent().is_some_and(|parent| parent.ends_with("bin"))));
-    tree.set(Path::new("bin").join(cmake::LINKER_HELPER), Node::Link("hipshim".into()));
-    for name in AMDS_PROGRAMS.into_iter().chain([cmake::LINKER_HELPER]).filter(|_| has_old_bin) {
-        tree.set(Path::new("hip/bin").join(name), Node::Link(Path::new("../../bin").join(name)));
+    let is_amds =
+        |path: &Path| AMDS_PROGRAMS.contains(&fs::name(path).split('.').next().unwrap_or_default());
+    tree.0.retain(|path, _| {
+        !(is_amds(path) && path.parent().is_some_and(|parent| parent.ends_with("bin")))
+    });
+    tree.set(
+        Path::new("bin").join(cmake::LINKER_HELPER),
+        Node::Link("hipshim".into()),
+    );
+    for name in AMDS_PROGRAMS
+        .into_iter()
+        .chain([cmake::LINKER_HELPER])
+        .filter(|_| has_old_bin)
+    {
+        tree.set(
+            Path::new("hip/bin").join(name),
+            Node::Link(Path::new("../../bin").join(name)),
+        );
     }
 
     // CMake asks for NAME-MAJOR everywhere, PATH included, before it asks for NAME.
-    let major = install.resource_dir().and_then(|directory| fs::name(directory).split('.').next());
+    let major = install
+        .resource_dir()
+        .and_then(|directory| fs::name(directory).split('.').next());
     for name in LLVM_TOOLS {
-        let Some(tool) = install.llvm_tool(name).and_then(|tool| std::path::absolute(tool).ok()) else { continue };
+        let Some(tool) = install
+            .llvm_tool(name)
+            .and_then(|tool| std::path::absolute(tool).ok())
+        else {
+            continue;
+        };
         if let Some(major) = major {
-            let target = if name == cmake::SCANNER { "hipshim".into() } else { tool.clone() };
+            let target = if name == cmake::SCANNER {
+                "hipshim".into()
+            } else {
+                tool.clone()
+            };
             tree.set(format!("bin/{name}-{major}").into(), Node::Link(target));
         }
         tree.set(Path::new("bin").join(name), Node::Link(tool));

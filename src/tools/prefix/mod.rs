@@ -52,13 +52,21 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let directory = std::path::absolute(&options.directory).map_err(Error::file("resolve", &options.directory))?;
+    let directory = std::path::absolute(&options.directory)
+        .map_err(Error::file("resolve", &options.directory))?;
     let directory: PathBuf = directory.components().collect();
     check_available(&directory)?;
     let stored = directory.join(config::LOCATION);
     let is_rerun = is_prefix(&directory) && fs::exists(&stored);
-    let config = if is_rerun { Config::read(&stored)? } else { Config::find(env::executable().as_deref())? };
-    let session = Session::open(Settings::from(|name| options.setting(name), config)?, &RootOptions::default())?;
+    let config = if is_rerun {
+        Config::read(&stored)?
+    } else {
+        Config::find(env::executable().as_deref())?
+    };
+    let session = Session::open(
+        Settings::from(|name| options.setting(name), config)?,
+        &RootOptions::default(),
+    )?;
     session.install.compiler()?;
     session.launcher()?;
     check_apart(&directory, &session.install)?;
@@ -67,8 +75,11 @@ pub fn run(options: &Options) -> Result<()> {
     for name in PROGRAMS {
         tree.set(Path::new("bin").join(name), Node::Copy(own_program(name)?));
     }
-    let old_config =
-        if is_rerun { fs::read_text(&stored).map_err(Error::file("read", &stored))? } else { String::new() };
+    let old_config = if is_rerun {
+        fs::read_text(&stored).map_err(Error::file("read", &stored))?
+    } else {
+        String::new()
+    };
     for (path, contents) in files::all(&directory, &session, &old_config)? {
         tree.set(path.into(), Node::File(contents));
     }
@@ -96,22 +107,37 @@ impl Options {
             "HCC_AMDGPU_TARGET" => (&self.targets, "--targets"),
             "HIP_CLANG_LAUNCHER" => (&self.launcher, "--launcher"),
             // An activated prefix sets HIP_PATH, which must not outlive a new root.
-            "HIP_PATH" if self.rocm_path.is_some() && env::path(variable).is_some_and(|path| is_prefix(&path)) => {
+            "HIP_PATH"
+                if self.rocm_path.is_some()
+                    && env::path(variable).is_some_and(|path| is_prefix(&path)) =>
+            {
                 return None;
             }
             _ => (&None, ""),
         };
         value
             .clone()
-            .map(|value| Chosen { value, source: Source::Option(option) })
+            .map(|value| Chosen {
+                value,
+                source: Source::Option(option),
+            })
             .or_else(|| settings::variable(variable))
     }
 }
 
 fn check_available(directory: &Path) -> Result<()> {
-    let refuse =
-        |fault: &str| Err(Error::new(format!("{} {fault}", directory.display()), "choose a new or empty directory"));
-    if directory.as_os_str().as_bytes().iter().any(|byte| b":\n".contains(byte)) {
+    let refuse = |fault: &str| {
+        Err(Error::new(
+            format!("{} {fault}", directory.display()),
+            "choose a new or empty directory",
+        ))
+    };
+    if directory
+        .as_os_str()
+        .as_bytes()
+        .iter()
+        .any(|byte| b":\n".contains(byte))
+    {
         refuse("has a colon or a newline in its path, so it cannot go on PATH")
     } else if fs::exists(directory) && !fs::is_dir(directory) {
         refuse("is not a directory")
@@ -124,13 +150,28 @@ fn check_available(directory: &Path) -> Result<()> {
 
 /// Nothing may be written into the installation, even by way of a link.
 fn check_apart(directory: &Path, install: &Install) -> Result<()> {
-    let existing = directory.ancestors().find(|ancestor| fs::exists(ancestor)).unwrap_or(directory);
+    let existing = directory
+        .ancestors()
+        .find(|ancestor| fs::exists(ancestor))
+        .unwrap_or(directory);
     let real = fs::resolved(existing).join(directory.strip_prefix(existing).unwrap_or(directory));
-    for root in [&install.roots.rocm.value, &install.roots.hip.value].map(|root| fs::resolved(root)) {
-        let own_parts: &[&str] =
-            if install.layout.is_shared() { &["bin", "include", "lib", "lib64", "share"] } else { &[""] };
-        if root.starts_with(&real) || own_parts.iter().any(|part| real.starts_with(root.join(part))) {
-            let cause = format!("{} overlaps the ROCm in {}", directory.display(), root.display());
+    for root in [&install.roots.rocm.value, &install.roots.hip.value].map(|root| fs::resolved(root))
+    {
+        let own_parts: &[&str] = if install.layout.is_shared() {
+            &["bin", "include", "lib", "lib64", "share"]
+        } else {
+            &[""]
+        };
+        if root.starts_with(&real)
+            || own_parts
+                .iter()
+                .any(|part| real.starts_with(root.join(part)))
+        {
+            let cause = format!(
+                "{} overlaps the ROCm in {}",
+                directory.display(),
+                root.display()
+            );
             return Err(Error::new(cause, "choose a directory outside it"));
         }
     }
@@ -143,5 +184,8 @@ fn own_program(name: &str) -> Result<PathBuf> {
         return Ok(program);
     }
     let cause = format!("{} is missing, or is not hipshim's", program.display());
-    Err(Error::new(cause, "install hipcc, hipconfig and hipshim together in one directory"))
+    Err(Error::new(
+        cause,
+        "install hipcc, hipconfig and hipshim together in one directory",
+    ))
 }

@@ -14,25 +14,47 @@ use crate::os::{fs, write};
 const FORMAT: &[u8] = b"hipshim prefix, format 1";
 
 pub fn put(mut tree: Tree, directory: &Path) -> io::Result<()> {
-    let made = tree.0.iter().map(|(path, node)| marker_line(path, matches!(node, Node::Link(_))));
-    let marker = [FORMAT.to_vec()].into_iter().chain(made).chain([Vec::new()]).collect::<Vec<_>>().join(&b'\n');
+    let made = tree
+        .0
+        .iter()
+        .map(|(path, node)| marker_line(path, matches!(node, Node::Link(_))));
+    let marker = [FORMAT.to_vec()]
+        .into_iter()
+        .chain(made)
+        .chain([Vec::new()])
+        .collect::<Vec<_>>()
+        .join(&b'\n');
     tree.set(PREFIX_MARKER.into(), Node::File(marker));
     if fs::exists(&directory.join(PREFIX_MARKER)) {
         let old = fs::read(&directory.join(PREFIX_MARKER), 1 << 30)?.bytes;
-        keep_users_files(&mut tree, directory, directory, &old.split(|&byte| byte == b'\n').collect());
+        keep_users_files(
+            &mut tree,
+            directory,
+            directory,
+            &old.split(|&byte| byte == b'\n').collect(),
+        );
     }
 
     let _signals = HeldSignals::hold();
-    let missing: Vec<_> = directory.ancestors().take_while(|ancestor| !fs::exists(ancestor)).collect();
+    let missing: Vec<_> = directory
+        .ancestors()
+        .take_while(|ancestor| !fs::exists(ancestor))
+        .collect();
     let outcome = write::create_dir_all(directory).and_then(|()| build_and_swap(&tree, directory));
     if outcome.is_err() {
-        missing.into_iter().for_each(|made| drop(write::remove_dir(made)));
+        missing
+            .into_iter()
+            .for_each(|made| drop(write::remove_dir(made)));
     }
     outcome
 }
 
 fn marker_line(path: &Path, is_link: bool) -> Vec<u8> {
-    [if is_link { b"link " } else { b"file " }, path.as_os_str().as_bytes()].concat()
+    [
+        if is_link { b"link " } else { b"file " },
+        path.as_os_str().as_bytes(),
+    ]
+    .concat()
 }
 
 fn keep_users_files(tree: &mut Tree, prefix: &Path, directory: &Path, ours: &HashSet<&[u8]>) {
@@ -52,7 +74,10 @@ fn keep_users_files(tree: &mut Tree, prefix: &Path, directory: &Path, ours: &Has
 
 /// A directory's entries, less any temporary ones of ours.
 pub fn contents(directory: &Path) -> Vec<PathBuf> {
-    fs::entries(directory).into_iter().filter(|entry| !fs::name(entry).starts_with(write::TEMPORARY_NAME)).collect()
+    fs::entries(directory)
+        .into_iter()
+        .filter(|entry| !fs::name(entry).starts_with(write::TEMPORARY_NAME))
+        .collect()
 }
 
 /// Builds inside `directory`, whose parent may be read-only or another file system.
@@ -72,12 +97,19 @@ fn build_and_swap(tree: &Tree, directory: &Path) -> io::Result<()> {
     }
 
     let moves_into = |from: &Path, to: &Path| -> Vec<_> {
-        contents(from).into_iter().map(|entry| (to.join(entry.file_name().unwrap_or_default()), entry)).collect()
+        contents(from)
+            .into_iter()
+            .map(|entry| (to.join(entry.file_name().unwrap_or_default()), entry))
+            .collect()
     };
     let moves = [moves_into(directory, &old), moves_into(&new, directory)].concat();
     for (done, (to, from)) in moves.iter().enumerate() {
         if let Err(error) = write::rename(from, to) {
-            if moves[..done].iter().rev().any(|(to, from)| write::rename(to, from).is_err()) {
+            if moves[..done]
+                .iter()
+                .rev()
+                .any(|(to, from)| write::rename(to, from).is_err())
+            {
                 // The old prefix is still in there.
                 drop(staging.keep());
             }

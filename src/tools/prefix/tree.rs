@@ -29,7 +29,11 @@ impl Tree {
     /// Links to `target`, unless the place is taken. Two directories are merged, `depth` levels down.
     pub fn offer(&mut self, path: PathBuf, target: &Path, depth: u32) {
         self.open(path.parent().unwrap_or(&path));
-        let is_taken = self.0.range(path.clone()..).next().is_some_and(|(other, _)| other.starts_with(&path));
+        let is_taken = self
+            .0
+            .range(path.clone()..)
+            .next()
+            .is_some_and(|(other, _)| other.starts_with(&path));
         let can_merge = depth > 0
             && fs::is_dir(target)
             && match self.0.get(&path) {
@@ -37,10 +41,17 @@ impl Tree {
                 other => other.is_none(),
             };
         if !is_taken && fs::exists(target) {
-            self.0.insert(path, Node::Link(std::path::absolute(target).unwrap_or(target.into())));
+            self.0.insert(
+                path,
+                Node::Link(std::path::absolute(target).unwrap_or(target.into())),
+            );
         } else if can_merge {
             for entry in fs::entries(target) {
-                self.offer(path.join(entry.file_name().unwrap_or_default()), &entry, depth - 1);
+                self.offer(
+                    path.join(entry.file_name().unwrap_or_default()),
+                    &entry,
+                    depth - 1,
+                );
             }
         }
     }
@@ -50,9 +61,12 @@ impl Tree {
         for ancestor in directory.ancestors().collect::<Vec<_>>().into_iter().rev() {
             if let Some(Node::Link(target)) = self.0.remove(ancestor) {
                 let links = fs::entries(&target).into_iter();
-                self.0.extend(
-                    links.map(|entry| (ancestor.join(entry.file_name().unwrap_or_default()), Node::Link(entry))),
-                );
+                self.0.extend(links.map(|entry| {
+                    (
+                        ancestor.join(entry.file_name().unwrap_or_default()),
+                        Node::Link(entry),
+                    )
+                }));
             }
         }
     }

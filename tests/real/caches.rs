@@ -16,7 +16,10 @@ impl Cached {
     fn sources() -> Sandbox {
         let sandbox = Sandbox::real().with("HCC_AMDGPU_TARGET=gfx90a");
         let include = "#ifdef __HIP_DEVICE_COMPILE__\n#include \"device.h\"\n#else\n#define FACTOR 0\n#endif\n";
-        sandbox.write("k.cpp", format!("{include}{}", KERNEL.replace("* 3", "* FACTOR")));
+        sandbox.write(
+            "k.cpp",
+            format!("{include}{}", KERNEL.replace("* 3", "* FACTOR")),
+        );
         sandbox.write("device.h", "#define FACTOR 3\n");
         // A cache takes no shortcut over files that were written a moment ago.
         sandbox.shell("touch -d '1 hour ago' k.cpp device.h");
@@ -24,25 +27,38 @@ impl Cached {
     }
 
     fn ccache() -> Self {
-        let sandbox =
-            Self::sources().with("HIP_CLANG_LAUNCHER=ccache CCACHE_DIR=$W/ccache CCACHE_SLOPPINESS=include_file_ctime");
+        let sandbox = Self::sources().with(
+            "HIP_CLANG_LAUNCHER=ccache CCACHE_DIR=$W/ccache CCACHE_SLOPPINESS=include_file_ctime",
+        );
         sandbox.write("ccache/ccache.conf", "depend_mode = true\n");
-        Self { sandbox, sccache: None }
+        Self {
+            sandbox,
+            sccache: None,
+        }
     }
 
     fn sccache() -> Self {
         let (server, sandbox) = Server::sccache(&Self::sources());
-        Self { sandbox, sccache: Some(server) }
+        Self {
+            sandbox,
+            sccache: Some(server),
+        }
     }
 
     fn hits(&self) -> u64 {
         match self.sccache {
             Some(_) => {
                 let stats = sccache_stats(&self.sandbox);
-                stats["cache_hits"]["counts"].as_object().unwrap().values().map(|count| count.as_u64().unwrap()).sum()
+                stats["cache_hits"]["counts"]
+                    .as_object()
+                    .unwrap()
+                    .values()
+                    .map(|count| count.as_u64().unwrap())
+                    .sum()
             }
             None => {
-                ccache_count(&self.sandbox, "direct_cache_hit") + ccache_count(&self.sandbox, "preprocessed_cache_hit")
+                ccache_count(&self.sandbox, "direct_cache_hit")
+                    + ccache_count(&self.sandbox, "preprocessed_cache_hit")
             }
         }
     }
@@ -59,7 +75,10 @@ impl Cached {
         };
         let (uncached, first) = (build(&sandbox.with("HIP_CLANG_LAUNCHER")), build(&sandbox));
         let hits = self.hits();
-        assert!(first == uncached && build(&sandbox) == uncached, "stale with {variables:?}");
+        assert!(
+            first == uncached && build(&sandbox) == uncached,
+            "stale with {variables:?}"
+        );
         assert_eq!(self.hits(), hits + 1, "no hit with {variables:?}");
         uncached
     }
@@ -92,7 +111,8 @@ impl Cached {
     /// An `amdclang++` that starts the clang beside it, which reads a config file beside itself.
     fn assert_sees_behind_amdclang(&self) {
         let sandbox = &self.sandbox;
-        let clang = |flag: &str| format!("exec /usr/bin/clang++-15 @$W/llvm/clang++.cfg {flag} \"$@\"");
+        let clang =
+            |flag: &str| format!("exec /usr/bin/clang++-15 @$W/llvm/clang++.cfg {flag} \"$@\"");
         sandbox.script("llvm/amdclang++", "exec $W/llvm/clang++ \"$@\"");
         sandbox.script("llvm/clang++", &clang(""));
         sandbox.write("llvm/clang++.cfg", sandbox.expand("@$W/llvm/rocm.cfg\n"));
@@ -106,28 +126,41 @@ impl Cached {
 
     /// Only clang knows which headers `ROCM_PATH` leads to: the command stays the same.
     fn assert_follows_rocm_path(&self) {
-        self.sandbox.write("k.cpp", "#include <hip/which.h>\nint which = WHICH;\n");
+        self.sandbox
+            .write("k.cpp", "#include <hip/which.h>\nint which = WHICH;\n");
         let objects = ["1", "2"].map(|root| {
             self.sandbox.add_hip(root, "6.2");
-            self.sandbox.write(format!("{root}/include/hip/which.h"), format!("#define WHICH {root}\n"));
+            self.sandbox.write(
+                format!("{root}/include/hip/which.h"),
+                format!("#define WHICH {root}\n"),
+            );
             self.sandbox.shell(&format!(
                 "mkdir {root}/amdgcn; ln -s /usr/lib/*-linux-gnu/amdgcn/bitcode {root}/amdgcn
                  mkdir {root}/bin; cp {root}/share/hip/version {root}/bin/.hipVersion
                  touch -d '1 hour ago' k.cpp {root}/include/hip/*"
             ));
-            self.object(&format!("ROCM_PATH=$W/{root} HIP_CLANG_PATH=/usr/lib/llvm-15/bin HIPSHIM_PROFILE=stock"))
+            self.object(&format!(
+                "ROCM_PATH=$W/{root} HIP_CLANG_PATH=/usr/lib/llvm-15/bin HIPSHIM_PROFILE=stock"
+            ))
         });
         assert!(objects[0] != objects[1]);
     }
 
     fn assert_keeps_one_sides_options_on_it(&self) {
         let sandbox = self.sandbox.with("HIPSHIM_PROFILE=stock");
-        for options in ["-Xarch_device -DNAME=one", "-Xarch_device -DNAME=two -g0", "-Xarch_device -Inowhere"] {
+        for options in [
+            "-Xarch_device -DNAME=one",
+            "-Xarch_device -DNAME=two -g0",
+            "-Xarch_device -Inowhere",
+        ] {
             let build = |sandbox: &Sandbox| {
                 sandbox.quiet(&format!("{COMPILE} {options}"));
                 sandbox.bytes("k.o")
             };
-            assert!(build(&sandbox) == build(&sandbox.with("HIP_CLANG_LAUNCHER")), "{options}");
+            assert!(
+                build(&sandbox) == build(&sandbox.with("HIP_CLANG_LAUNCHER")),
+                "{options}"
+            );
         }
     }
 
@@ -151,7 +184,10 @@ impl Cached {
 
 fn ccache_count(sandbox: &Sandbox, counter: &str) -> u64 {
     let stats = sandbox.quiet("ccache --print-stats");
-    stats.lines().find_map(|line| line.strip_prefix(counter)?.strip_prefix('\t')?.parse().ok()).unwrap()
+    stats
+        .lines()
+        .find_map(|line| line.strip_prefix(counter)?.strip_prefix('\t')?.parse().ok())
+        .unwrap()
 }
 
 macro_rules! with_each_engine {
@@ -184,14 +220,23 @@ fn sccache_gets_the_half_switch_of_tensile_and_tells_it_from_none() {
     let sandbox = cached.sandbox.with("HIPSHIM_PROFILE=tensile");
     sandbox.write("k.cpp", "__fp16 same(__fp16 x) { return x; }\n");
     cached.object("HIPSHIM_PROFILE=tensile");
-    assert_parts(&sandbox.run(&format!("HIPSHIM_DISABLE=half-arguments {COMPILE}")).stderr, &["__fp16 type"], &[]);
+    assert_parts(
+        &sandbox
+            .run(&format!("HIPSHIM_DISABLE=half-arguments {COMPILE}"))
+            .stderr,
+        &["__fp16 type"],
+        &[],
+    );
 }
 
 #[test]
 fn the_users_own_ccache_settings_stay() {
     let cached = Cached::ccache();
     let sandbox = &cached.sandbox;
-    sandbox.write("ccache/ccache.conf", sandbox.expand("extra_files_to_hash = $W/mine\n"));
+    sandbox.write(
+        "ccache/ccache.conf",
+        sandbox.expand("extra_files_to_hash = $W/mine\n"),
+    );
     for (contents, hits) in [("one", 0), ("one", 1), ("two", 1)] {
         sandbox.write("mine", contents);
         sandbox.quiet(COMPILE);
@@ -203,12 +248,22 @@ fn the_users_own_ccache_settings_stay() {
 fn compression_is_cached_only_where_that_is_safe() {
     let sandbox = Sandbox::mock("7.0");
     let line = "hipcc -c --offload-arch=gfx90a --offload-compress k.cpp";
-    for (version, program) in [("4.7.5", "$W/rocm/lib/llvm/bin/amdclang++"), ("4.11.2", "$W/bin/ccache")] {
+    for (version, program) in [
+        ("4.7.5", "$W/rocm/lib/llvm/bin/amdclang++"),
+        ("4.11.2", "$W/bin/ccache"),
+    ] {
         sandbox.add_recorder("bin/ccache", &format!("ccache version {version}"));
-        assert!(sandbox.call(&format!("HIP_CLANG_LAUNCHER=ccache {line}")).starts_with(program));
+        assert!(
+            sandbox
+                .call(&format!("HIP_CLANG_LAUNCHER=ccache {line}"))
+                .starts_with(program)
+        );
     }
     sandbox.script("bin/sccache", "echo $SCCACHE_DIRECT");
-    assert_eq!(sandbox.quiet(&format!("HIP_CLANG_LAUNCHER=sccache {line}")), "false\n");
+    assert_eq!(
+        sandbox.quiet(&format!("HIP_CLANG_LAUNCHER=sccache {line}")),
+        "false\n"
+    );
 }
 
 #[test]
@@ -216,16 +271,31 @@ fn a_second_checkout_hits_in_redis_and_builds_without_it() {
     let (sandbox, port) = (Cached::sources(), free_port());
     let line = format!("redis-server --bind 127.0.0.1 --port {port} --save ''");
     let redis = Server::start(&sandbox, &line, || listens(port));
-    let sandbox = sandbox.with(&format!("HIP_CLANG_LAUNCHER=ccache CCACHE_REMOTE_STORAGE=redis://127.0.0.1:{port}"));
+    let sandbox = sandbox.with(&format!(
+        "HIP_CLANG_LAUNCHER=ccache CCACHE_REMOTE_STORAGE=redis://127.0.0.1:{port}"
+    ));
     let checkout = |name: &str| {
-        let own = sandbox.with(&format!("CCACHE_DIR=$W/{name}.cache CCACHE_BASEDIR=$W/{name}"));
-        let compile = format!("hipcc -c $W/{name}/k.cpp -o k.o; hipcc -fgpu-rdc -c $W/{name}/k.cpp -o rdc.o");
-        own.shell(&format!("mkdir {name}; cp -p k.cpp device.h {name}; cd {name}; {compile}"));
+        let own = sandbox.with(&format!(
+            "CCACHE_DIR=$W/{name}.cache CCACHE_BASEDIR=$W/{name}"
+        ));
+        let compile =
+            format!("hipcc -c $W/{name}/k.cpp -o k.o; hipcc -fgpu-rdc -c $W/{name}/k.cpp -o rdc.o");
+        own.shell(&format!(
+            "mkdir {name}; cp -p k.cpp device.h {name}; cd {name}; {compile}"
+        ));
         own.assert_kernel(&format!("{name}/k.o"), "scale", "gfx90a");
-        (ccache_count(&own, "cache_miss"), own.bytes(&format!("{name}/k.o")))
+        (
+            ccache_count(&own, "cache_miss"),
+            own.bytes(&format!("{name}/k.o")),
+        )
     };
     let (first, second) = (checkout("first"), checkout("second"));
-    assert!((first.0, second.0) == (2, 0) && first.1 == second.1, "misses: {} and {}", first.0, second.0);
+    assert!(
+        (first.0, second.0) == (2, 0) && first.1 == second.1,
+        "misses: {} and {}",
+        first.0,
+        second.0
+    );
     drop(redis);
     assert_eq!(checkout("third").0, 2);
 }
@@ -233,11 +303,27 @@ fn a_second_checkout_hits_in_redis_and_builds_without_it() {
 #[test]
 fn a_cache_in_front_is_warned_about_when_it_cannot_see_enough() {
     let sandbox = Cached::ccache().sandbox.with("HIP_CLANG_LAUNCHER");
-    let warning = ["hipcc: warning: ccache runs hipcc", "HCC_AMDGPU_TARGET", "HIP_CLANG_LAUNCHER=ccache"];
-    assert_parts(&sandbox.ok("ccache $BUILT/hipcc -c k.cpp").stderr, &warning, &[]);
+    let warning = [
+        "hipcc: warning: ccache runs hipcc",
+        "HCC_AMDGPU_TARGET",
+        "HIP_CLANG_LAUNCHER=ccache",
+    ];
+    assert_parts(
+        &sandbox.ok("ccache $BUILT/hipcc -c k.cpp").stderr,
+        &warning,
+        &[],
+    );
     // This hit is stale, and repeats the warning.
-    assert_parts(&sandbox.ok("HCC_AMDGPU_TARGET=gfx906 ccache $BUILT/hipcc -c k.cpp").stderr, &warning, &[]);
-    sandbox.with("HCC_AMDGPU_TARGET").quiet("ccache $BUILT/hipcc --offload-arch=gfx90a -c k.cpp");
+    assert_parts(
+        &sandbox
+            .ok("HCC_AMDGPU_TARGET=gfx906 ccache $BUILT/hipcc -c k.cpp")
+            .stderr,
+        &warning,
+        &[],
+    );
+    sandbox
+        .with("HCC_AMDGPU_TARGET")
+        .quiet("ccache $BUILT/hipcc --offload-arch=gfx90a -c k.cpp");
     sandbox.assert_kernel("k.o", "scale", "gfx90a");
 }
 
@@ -245,9 +331,18 @@ fn a_cache_in_front_is_warned_about_when_it_cannot_see_enough() {
 fn sccache_in_front_never_drops_gpu_code_in_silence() {
     let cached = Cached::sccache();
     let sandbox = cached.sandbox.with("HIP_CLANG_LAUNCHER HCC_AMDGPU_TARGET");
-    sandbox.write("guarded.cpp", "#ifdef __HIP__\n#include \"k.cpp\"\n#endif\n");
-    let outcome = sandbox.run("$TOOLS/venv/bin/sccache $BUILT/hipcc --offload-arch=gfx90a -c guarded.cpp -o k.o");
-    assert_parts(&outcome.stderr, &["no GPU code", "HIP_CLANG_LAUNCHER=sccache"], &[]);
-    sandbox.quiet("$TOOLS/venv/bin/sccache $BUILT/hipcc --offload-arch=gfx90a -x hip -c k.cpp -o k.o");
+    sandbox.write(
+        "guarded.cpp",
+        "#ifdef __HIP__\n#include \"k.cpp\"\n#endif\n",
+    );
+    let outcome = sandbox
+        .run("$TOOLS/venv/bin/sccache $BUILT/hipcc --offload-arch=gfx90a -c guarded.cpp -o k.o");
+    assert_parts(
+        &outcome.stderr,
+        &["no GPU code", "HIP_CLANG_LAUNCHER=sccache"],
+        &[],
+    );
+    sandbox
+        .quiet("$TOOLS/venv/bin/sccache $BUILT/hipcc --offload-arch=gfx90a -x hip -c k.cpp -o k.o");
     sandbox.assert_kernel("k.o", "scale", "gfx90a");
 }

@@ -1,0 +1,17 @@
+//! The executables with real compilers, build tools and caches. `scripts/test` installs them, and a
+//! test fails if one is missing.
+#![allow(clippy::disallowed_methods, reason = "the rule is for the product")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod archives;
+mod build_systems;
+mod caches;
+mod clang;
+mod docs;
+mod migration;
+mod prefix;
+mod snapshots;
+mod spack;
+mod surroundings;
