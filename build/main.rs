@@ -1,4 +1,4 @@
-//! Compiles `flagsets/` into the executables, and links them statically.
+//! Compiles `flagsets/` into the executables.
 #![allow(
     clippy::disallowed_methods,
     reason = "the rule is for the product, not its build"
@@ -6,7 +6,6 @@
 
 #[path = "../src/flagset/schema.rs"]
 mod schema;
-mod static_link;
 mod tables;
 #[path = "../src/flagset/template.rs"]
 #[allow(dead_code, reason = "only the checks are needed here")]
@@ -24,5 +23,5 @@ fn main() -> Result<(), Box<dyn Error>> {
         out.join("builtin.rs"),
         tables::generate(Path::new("flagsets"))?,
     )?;
-    static_link::arrange(&out)
+    Ok(())
 }

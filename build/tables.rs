@@ -26,7 +26,7 @@ pub fn generate(root: &Path) -> Result<String, Box<dyn Error>> {
     ] {
         let sources = sources_in(&root.join(group))?;
         let names: Vec<_> = sources.iter().map(|source| &source.name).collect();
-        writeln!(code, "pub static {}: &[File] = &[", group.to_uppercase())?;
+        writeln!(code, "pub static {}: &[Layer] = &[", group.to_uppercase())?;
         for (
             index,
             Source {
@@ -113,9 +113,13 @@ fn file_literal(name: &str, file: &FileSource) -> String {
         .iter()
         .map(|(switch, on)| format!("(Switch::{switch:?}, {on}),"))
         .collect();
-    let rules: String = file.rules.iter().map(rule_literal).collect();
+    let rules: String = file
+        .rules
+        .iter()
+        .map(|rule| rule_literal(name, rule))
+        .collect();
     format!(
-        "File {{ name: {name:?}, version: {:?}, extends: {:?}, evidence: {}, note: {:?}, remove: &{remove:?}, \
+        "Layer {{ name: {name:?}, version: {:?}, extends: {:?}, evidence: {}, note: {:?}, remove: &{remove:?}, \
          switches: &[{switches}], rules: &[\n{rules}] }},\n",
         version(name).unwrap_or_default(),
         file.extends.as_ref().map(|parent| parent.get_ref()),
@@ -124,9 +128,9 @@ fn file_literal(name: &str, file: &FileSource) -> String {
     )
 }
 
-fn rule_literal(rule: &RuleSource) -> String {
+fn rule_literal(layer: &str, rule: &RuleSource) -> String {
     format!(
-        "RuleEdit {{ name: {:?}, why: {:?}, after: {:?}, platform: {}, kind: {}, flags: {}, warning: {:?}, \
+        "RuleEdit {{ layer: {layer:?}, name: {:?}, why: {:?}, after: {:?}, platform: {}, kind: {}, flags: {}, warning: {:?}, \
          blocks: {}, when: {}, unless: {}, trigger: {}, unless_given: {}, moves: {:?} }},\n",
         rule.name.get_ref(),
         rule.why,

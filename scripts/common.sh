@@ -9,7 +9,8 @@ built=${CARGO_TARGET_DIR:-$PWD/target}/release
 
 # Debian 12's HIP, without AMD's hipcc.
 hip_packages=(clang-15 lld-15 llvm-15 clang-tools-15 libamdhip64-dev rocm-device-libs g++)
-export tools built hip_packages
+static_flags=(-C target-feature=+crt-static -C relocation-model=static)
+export tools built hip_packages static_flags
 
 as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi

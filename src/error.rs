@@ -1,4 +1,4 @@
-//! The one error type: what went wrong, and what to do about it.
+//! The one error type, which says what went wrong and what to do about it.
 
 use std::io;
 use std::path::Path;
@@ -20,7 +20,15 @@ impl Error {
         }
     }
 
-    /// For `map_err` on a file operation; `action` is a verb such as "read".
+    /// Says where the fault is, such as in which variable or file.
+    pub fn within(self, place: impl std::fmt::Display) -> Self {
+        Self {
+            cause: format!("{place}: {}", self.cause),
+            ..self
+        }
+    }
+
+    /// Makes a function for `map_err` on a file operation. `action` is a verb such as "read".
     pub fn file<'a>(action: &'a str, path: &'a Path) -> impl FnOnce(io::Error) -> Self + 'a {
         move |error| {
             let remedy = match error.kind() {

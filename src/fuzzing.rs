@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use crate::args::response;
 use crate::install::gpus;
 use crate::install::version::Version;
+use crate::os::string;
 use crate::plan::fixture;
-use crate::text;
 
 /// The first line chooses the release and the profile; each further line is an argument.
 pub fn arguments(data: &[u8]) {
@@ -16,7 +16,7 @@ pub fn arguments(data: &[u8]) {
         .and_then(|line| line.first())
         .copied()
         .unwrap_or_default();
-    fixture::check_promises(choice.into(), &lines.map(text::word).collect::<Vec<_>>());
+    fixture::check_promises(choice.into(), &lines.map(string::owned).collect::<Vec<_>>());
 }
 
 pub fn response_file(data: &[u8]) {

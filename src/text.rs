@@ -1,11 +1,9 @@
 //! Operations on words, which are bytes and need not be UTF-8.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
-pub fn word(bytes: &[u8]) -> OsString {
-    OsStr::from_bytes(bytes).to_owned()
-}
+use crate::error::{Error, Result};
+use crate::os::string;
 
 pub fn concat(prefix: &str, rest: impl AsRef<OsStr>) -> OsString {
     let mut joined = OsString::from(prefix);
@@ -17,10 +15,45 @@ pub fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes)
 }
 
-/// The items of a list as people and CMake write it: separated by commas, semicolons or blanks.
-pub fn list_items(list: &[u8]) -> impl Iterator<Item = &[u8]> {
-    list.split(|&byte| byte == b',' || byte == b';' || byte.is_ascii_whitespace())
-        .filter(|item| !item.is_empty())
+/// The items of a list as people and CMake write it, with commas, semicolons or blanks between them.
+pub fn list(text: &OsStr) -> Vec<OsString> {
+    let separates = |byte: &u8| b",;".contains(byte) || byte.is_ascii_whitespace();
+    let items = text
+        .as_encoded_bytes()
+        .split(separates)
+        .filter(|item| !item.is_empty());
+    items.map(string::owned).collect()
+}
+
+pub fn strip_prefix<'a>(word: &'a OsStr, prefix: &str) -> Option<&'a OsStr> {
+    word.as_encoded_bytes()
+        .strip_prefix(prefix.as_bytes())
+        .map(string::borrowed)
+}
+
+pub fn starts_with(word: &OsStr, prefix: &str) -> bool {
+    word.as_encoded_bytes().starts_with(prefix.as_bytes())
+}
+
+pub fn ends_with(word: &OsStr, suffix: &str) -> bool {
+    word.as_encoded_bytes().ends_with(suffix.as_bytes())
+}
+
+pub fn contains(bytes: &[u8], part: impl AsRef<[u8]>) -> bool {
+    memchr::memmem::find(bytes, part.as_ref()).is_some()
+}
+
+/// A word for a file in a `format`, such as TOML, that can hold only UTF-8.
+pub fn utf8<'a>(word: &'a OsStr, format: &str) -> Result<&'a str> {
+    word.to_str().ok_or_else(|| {
+        Error::new(
+            format!(
+                "{} is not UTF-8, so a {format} file cannot hold it",
+                word.display()
+            ),
+            "rename it, or reach it through a link with a plain name",
+        )
+    })
 }
 
 /// The value on the last `KEY=value` line, without blanks or quotes around it.
@@ -32,7 +65,7 @@ pub fn assignment<'a>(text: &'a str, key: &str) -> Option<&'a str> {
         .map(|(_, value)| value.trim().trim_matches('"'))
 }
 
-/// Splits as `sh` would, but expands nothing. `None` if a quote is left open.
+/// Splits a line as `sh` would, but expands nothing. It returns `None` if a quote is left open.
 pub fn split_shell_words(line: &[u8]) -> Option<Vec<OsString>> {
     // Latin-1 maps every byte to one character and back.
     let characters: String = line.iter().copied().map(char::from).collect();
@@ -40,14 +73,14 @@ pub fn split_shell_words(line: &[u8]) -> Option<Vec<OsString>> {
     Some(
         words
             .iter()
-            .map(|word| OsString::from_vec(word.chars().map(|c| c as u8).collect()))
+            .map(|word| string::owned(Vec::from_iter(word.chars().map(|c| c as u8))))
             .collect(),
     )
 }
 
-/// One word as `sh` reads it back. Unlike `shell_words::quote`, it keeps any bytes and leaves `=` bare.
+/// Quotes a word for `sh`. Unlike `shell_words::quote`, it keeps any bytes and leaves `=` bare.
 pub fn shell_quote(word: impl AsRef<OsStr>) -> Vec<u8> {
-    let bytes = word.as_ref().as_bytes();
+    let bytes = word.as_ref().as_encoded_bytes();
     if !bytes.is_empty()
         && bytes
             .iter()
@@ -70,12 +103,12 @@ pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Vec<u8>
         .join(&b' ')
 }
 
-/// Words for a message or a table.
+/// Quotes words for a message or a table.
 pub fn shown(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
     String::from_utf8_lossy(&shell_line(words)).into_owned()
 }
 
-/// FNV-1a, because the result must stay the same from one build of hipshim to the next.
+/// Hashes with FNV-1a, because the result must stay the same from one build of hipshim to the next.
 pub fn stable_hash(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
     let step = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
     let hash = parts.into_iter().fold(0xcbf2_9ce4_8422_2325, |hash, part| {
@@ -103,7 +136,7 @@ mod tests {
     fn splitting_keeps_bytes_that_are_not_utf8() {
         assert_eq!(
             split_shell_words(b"-D\xff '\xa0 b'").unwrap(),
-            [word(b"-D\xff"), word(b"\xa0 b")]
+            [string::owned(*b"-D\xff"), string::owned(*b"\xa0 b")]
         );
     }
 }

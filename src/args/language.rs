@@ -1,88 +1,58 @@
-//! The language of each input.
+//! The language of an input.
 
-use std::os::unix::ffi::OsStrExt;
-
-use super::{Invocation, Meaning};
+use std::ffi::OsStr;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     C,
     Cxx,
     Hip,
-    /// Gets no flags, but clang builds GPU code from it: preprocessed HIP, or CUDA.
+    /// Preprocessed HIP, or CUDA. It gets no flags, but clang builds GPU code from it.
     OtherGpu,
     Header,
     Other,
 }
 
 /// Which suffixes besides `.hip` are taken for HIP.
-#[derive(Clone, Copy)]
-pub struct Suffixes {
+#[derive(Clone, Copy, Debug)]
+pub struct HipSuffixes {
     pub cxx: bool,
     pub cuda: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Input {
-    /// Its place in the command line.
-    pub index: usize,
-    pub language: Language,
-    /// Whether an `-x` of the user's comes before it, after which no suffix is guessed from.
-    pub declared: bool,
-}
-
-impl Invocation<'_> {
-    pub fn inputs(&self, as_hip: Suffixes) -> Vec<Input> {
-        let mut declared = None;
-        let mut inputs = Vec::new();
-        for item in &self.items {
-            let value = self.value(item).as_bytes();
-            match item.meaning {
-                Meaning::Language => declared = Some(value),
-                Meaning::Input => {
-                    let language = match declared {
-                        None => by_suffix(value, as_hip),
-                        // After -x none it is clang that reads the suffix, and only .hip is HIP to it.
-                        Some(b"none") if !value.ends_with(b".hip") => Language::Other,
-                        Some(b"none") => Language::Hip,
-                        Some(name) => by_name(name),
-                    };
-                    inputs.push(Input {
-                        index: item.index,
-                        language,
-                        declared: declared.is_some(),
-                    });
-                }
-                _ => {}
-            }
-        }
-        inputs
-    }
+impl HipSuffixes {
+    /// How hipcc reads suffixes unless it is told otherwise.
+    pub const ALL: Self = Self {
+        cxx: true,
+        cuda: true,
+    };
+    /// How clang reads suffixes.
+    pub const NONE: Self = Self {
+        cxx: false,
+        cuda: false,
+    };
 }
 
 impl Language {
+    /// `declared` is the value of the last `-x` before the input.
+    pub fn of(path: &OsStr, declared: Option<&OsStr>, as_hip: HipSuffixes) -> Self {
+        let path = path.as_encoded_bytes();
+        match declared.map(OsStr::as_encoded_bytes) {
+            None => by_suffix(path, as_hip),
+            // After `-x none`, hipcc adds flags only for what clang itself takes for HIP.
+            Some(b"none") if path.ends_with(b".hip") => Self::Hip,
+            Some(name) => by_name(name),
+        }
+    }
+
     pub fn is_source(self) -> bool {
         matches!(self, Self::C | Self::Cxx | Self::Hip)
     }
-
-    /// What a file would be if the user named no language.
-    pub fn by_default(path: &[u8]) -> Self {
-        by_suffix(
-            path,
-            Suffixes {
-                cxx: true,
-                cuda: true,
-            },
-        )
-    }
 }
 
-fn by_suffix(path: &[u8], as_hip: Suffixes) -> Language {
-    match path
-        .iter()
-        .rposition(|&byte| byte == b'.')
-        .map_or(&b""[..], |dot| &path[dot + 1..])
-    {
+fn by_suffix(path: &[u8], as_hip: HipSuffixes) -> Language {
+    let dot = path.iter().rposition(|&byte| byte == b'.');
+    match dot.map_or(&b""[..], |dot| &path[dot + 1..]) {
         b"c" => Language::C,
         b"hip" => Language::Hip,
         b"cu" | b"cuh" if as_hip.cuda => Language::Hip,

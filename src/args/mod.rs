@@ -1,12 +1,17 @@
-//! The user's arguments: read with their response files, then classified. Nothing is lost or reordered.
+//! Reads a compiler's command line with its response files, and classifies each word. Nothing is
+//! lost or reordered.
 
-mod invocation;
+mod argument;
+mod kind;
 mod language;
-pub mod options;
+mod lookup;
+mod options;
 mod pattern;
 pub mod response;
 
-pub use invocation::{Invocation, Item};
-pub use language::{Input, Language, Suffixes};
-pub use options::Meaning;
-pub use response::CommandLine;
+pub use argument::{Argument, Arguments, Origin, classify};
+pub use kind::{Kinds, OptionKind};
+pub use language::{HipSuffixes, Language};
+pub use options::OFFLOAD_ARCH;
+pub use pattern::Pattern;
+pub use response::{CommandLine, ResponseFile};

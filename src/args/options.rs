@@ -1,206 +1,155 @@
-//! The options that take a value or change a decision. Every other option passes through unread.
+//! The table of options that take a value or change a decision. Any other option passes through
+//! unread. A test holds the table against the real clang.
 
-use crate::flagset::Platform;
+use super::OptionKind::{self, *};
+use Form::*;
 
-/// How a target is spelled when the user's own option is split.
+/// The spelling with which hipshim itself names a target.
 pub const OFFLOAD_ARCH: &str = "--offload-arch=";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Meaning {
-    Input,
-    Other,
-    Output,
-    Language,
-    Optimise,
-    LinkerInput,
-
-    Compile,
-    Preprocess,
-    Dependencies,
-    /// Reads the sources but generates no code.
-    Check,
-    Genco,
-    DeviceOnly,
-    HostOnly,
-    BothSides,
-    /// The compiler prints something and does no work.
-    Query,
-    DryRun,
-
-    Target,
-    /// clang's old spelling of a target, which hipcc leaves where it is.
-    CudaTarget,
-    NoTarget,
-    Rdc,
-    NoRdc,
-    OpenMp,
-    OpenMpTargets,
-
-    RocmPath,
-    HipPath,
-    Version,
-    EndOfOptions,
-    WindowsQuoting,
-
-    // The wrapper's own, which never reach the compiler.
-    ShortVersion,
-    CxxFlags,
-    LdFlags,
-    Verbose,
-    Explain,
-    Help,
-    FuncSupp,
-    NoFuncSupp,
-    /// Has no effect but through a rule's `trigger`.
-    ForRules,
-    Misspelled,
-}
-
-impl Meaning {
-    pub fn is_the_wrappers(self) -> bool {
-        use Meaning::*;
-        matches!(
-            self,
-            ShortVersion
-                | CxxFlags
-                | LdFlags
-                | Verbose
-                | Explain
-                | Help
-                | FuncSupp
-                | NoFuncSupp
-                | ForRules
-                | Misspelled
-        )
-    }
-}
-
 /// Where an option's value is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Value {
-    /// In the same word, from this byte on.
-    From(u8),
-    NextWord,
+#[derive(Clone, Copy)]
+pub enum Form {
+    /// There is none.
+    Flag,
+    /// It follows the name in the same word.
+    Joined,
+    /// It is in this many further words.
+    Separate(u8),
+    JoinedOrSeparate,
+    /// The name may be followed by a suffix, and the value is the next word.
+    JoinedAndSeparate,
+    /// The same, unless the first word has a `=`, after which it holds the value itself.
+    Forwarding,
 }
 
-const JOINED: &[(&str, Meaning)] = &[
-    ("-O", Meaning::Optimise),
-    ("-o", Meaning::Output),
-    ("-l", Meaning::LinkerInput),
-    ("-Wl,", Meaning::LinkerInput),
-    ("-x=", Meaning::Language),
-    ("-x", Meaning::Language),
-    ("-print-", Meaning::Query),
-    ("-fopenmp=", Meaning::OpenMp),
-    ("-fopenmp-targets=", Meaning::OpenMpTargets),
-    (OFFLOAD_ARCH, Meaning::Target),
-    ("--amdgpu-target=", Meaning::Target),
-    ("--cuda-gpu-arch=", Meaning::CudaTarget),
-    ("--no-offload-arch=", Meaning::NoTarget),
-    ("--no-cuda-gpu-arch=", Meaning::NoTarget),
-    ("--rocm-path=", Meaning::RocmPath),
-    ("--hip-path=", Meaning::HipPath),
-    ("--optimize=", Meaning::Optimise),
-    ("--output=", Meaning::Output),
-    ("--language=", Meaning::Language),
-    ("--print-", Meaning::Query),
-    ("--amdhsa-code-object-version=", Meaning::ForRules),
-    ("--hipcc-verbose=", Meaning::Verbose),
-    ("--hipcc", Meaning::Misspelled),
+/// Options of one kind and form, with blanks between their names.
+pub type Row = (OptionKind, Form, &'static str);
+
+#[rustfmt::skip]
+pub const FOR_BOTH: &[Row] = &[
+    (Compile, Flag, "-c -S --compile --assemble --precompile"),
+    (Preprocess, Flag, "-E --preprocess"),
+    (Dependencies, Flag, "-M -MM --dependencies --user-dependencies"),
+    (Check, Flag, "-fsyntax-only --analyze -emit-ast"),
+    (CompilerHelp, Flag, "--help -help -h --help-hidden"),
+    (Query, Flag, "-dumpversion -dumpmachine"),
+    (Query, Joined, "-print- --print-"),
+    (Query, Separate(1), "--print-file-name --print-prog-name"),
+    (Version, Flag, "--version"),
+    (DryRun, Flag, "-### -ccc-print-phases -ccc-print-bindings"),
+
+    (Output, JoinedOrSeparate, "-o"),
+    (Output, Separate(1), "--output --output-file"),
+    (Output, Joined, "--output="),
+    (Language, JoinedOrSeparate, "-x"),
+    (Language, Separate(1), "--language --x"),
+    (Language, Joined, "-x= --language="),
+    (Optimise, Joined, "-O --optimize="),
+    (Optimise, Flag, "--optimize"),
+
+    (Genco, Flag, "--genco"),
+    (DeviceOnly, Flag, "--cuda-device-only --offload-device-only"),
+    (HostOnly, Flag, "--cuda-host-only --offload-host-only"),
+    (BothSides, Flag, "--cuda-compile-host-device --offload-host-device"),
+    (Target, Joined, OFFLOAD_ARCH),
+    (OldTarget, Joined, "--amdgpu-target="),
+    (CudaTarget, Joined, "--cuda-gpu-arch="),
+    (NoTarget, Joined, "--no-offload-arch= --no-cuda-gpu-arch="),
+    (Rdc, Flag, "-fgpu-rdc -fcuda-rdc"),
+    (NoRdc, Flag, "-fno-gpu-rdc -fno-cuda-rdc"),
+    (OpenMp, Flag, "-fopenmp"),
+    (OpenMp, Joined, "-fopenmp="),
+    (OpenMpTargets, Joined, "-fopenmp-targets="),
+
+    (Library, JoinedOrSeparate, "-l"),
+    (LinkerWord, Separate(1), "-Xlinker --for-linker"),
+    (LinkerList, Joined, "-Wl,"),
+
+    (RocmPath, Joined, "--rocm-path="),
+    (HipPath, Joined, "--hip-path="),
+    (EndOfOptions, Flag, "--"),
+    (WindowsQuoting, Flag, "--rsp-quoting=windows"),
+
+    (ShortVersion, Flag, "--short-version"),
+    (CxxFlags, Flag, "--cxxflags"),
+    (LdFlags, Flag, "--ldflags"),
+    (Verbose, Joined, "--hipcc-verbose="),
+    (Explain, Flag, "--hipcc-explain"),
+    (Help, Flag, "--hipcc-help"),
+    (FuncSupp, Flag, "--hipcc-func-supp"),
+    (NoFuncSupp, Flag, "--hipcc-no-func-supp"),
+    (ForRules, Flag, "-use-staticlib -use-sharedlib"),
+    (ForRules, Joined, "--amdhsa-code-object-version="),
+    (Misspelled, Joined, "--hipcc"),
+
+    (Other, Flag, "-X"),
+    (Other, Forwarding, "-X"),
+    (Other, JoinedOrSeparate, "-D -U -I -L"),
+    (Other, Separate(1), "-MF -MT -include -isystem -arch -e --std --define-macro \
+        --undefine-macro"),
 ];
 
-pub fn classify(word: &[u8], platform: Platform) -> (Meaning, Value) {
-    if !word.starts_with(b"-") || word == b"-" {
-        return (Meaning::Input, Value::From(0));
-    }
-    if let Some(meaning) = with_separate_value(word, platform) {
-        return (meaning, Value::NextWord);
-    }
-    if let Some(meaning) = without_value(word) {
-        return (meaning, Value::From(word.len() as u8));
-    }
-    let joined = JOINED
-        .iter()
-        .find(|(prefix, _)| prefix.as_bytes()[1] == word[1] && word.starts_with(prefix.as_bytes()));
-    joined.map_or((Meaning::Other, Value::From(0)), |(prefix, meaning)| {
-        (*meaning, Value::From(prefix.len() as u8))
-    })
-}
+#[rustfmt::skip]
+pub const FOR_CLANG: &[Row] = &[
+    (OneSide, JoinedAndSeparate, "-Xarch_"),
+    (FrontEnd, Separate(1), "-Xclang"),
+    (Compress, Flag, "--offload-compress"),
+    (ConfigFile, Separate(1), "--config"),
+    (ConfigFile, Joined, "--config="),
+    (ConfigDirectory, Joined, "--config-system-dir= --config-user-dir="),
+    (BitcodeDirectory, Joined, "--hip-device-lib-path= --rocm-device-lib-path="),
+    (BitcodeFile, Joined, "--hip-device-lib= --gpu-instrument-lib="),
+
+    // Without these rows, they would be read as -o or -O with a value.
+    (Other, Joined, "-object-file-name= -objcmt-"),
+    (Other, Flag, "-object -ObjC -ObjC++"),
+
+    (Other, JoinedAndSeparate, "-Xopenmp-target="),
+    (Other, Separate(1), "-A -B -b -F -G -T -u -V -z -MJ -MQ -Tbss -Tdata -Ttext -Zlinker-input \
+        -ccc-arcmt-migrate -ccc-gcc-name -ccc-install-dir -ccc-objcmt-migrate -cxx-isystem \
+        -arcmt-migrate-report-output -darwin-target-variant -darwin-target-variant-triple \
+        -dependency-dot -dependency-file -dsym-dir -dumpdir -fdebug-compilation-dir \
+        -fexperimental-openacc-macro-override -fmodule-implementation-of \
+        -fmodules-user-build-path -fnew-alignment -ftrapv-handler -fxray-instruction-threshold \
+        -gcc-toolchain -gen-cdb-fragment-path -hlsl-entry -iapinotes-modules -iapinotes-path \
+        -idirafter -iframework -iframeworkwithsysroot -imacros -imultilib -include-pch -iprefix \
+        -iquote -isysroot -isystem-after -ivfsoverlay -iwithprefix -iwithprefixbefore \
+        -iwithsysroot -meabi -mllvm -mmlir -module-dependency-dir \
+        -mthread-model -object-file-name -resource-dir -rpath -serialize-diagnostics -specs \
+        -stdlib++-isystem -target -validator-version -vfsoverlay -working-directory"),
+    (Other, Separate(1), "--CLASSPATH --analyzer-output --assert --bootclasspath --classpath \
+        --cstdlib --dyld-prefix --encoding --extdirs --force-link --imacros --include \
+        --include-directory --include-directory-after --include-prefix --include-with-prefix \
+        --include-with-prefix-after --include-with-prefix-before --library-directory --mhwdiv \
+        --no-system-header-prefix --output-class-directory --param --prefix --resource --rtlib \
+        --serialize-diagnostics --specs --stdlib --sysroot --system-header-prefix --vfsoverlay"),
+
+    // clang takes the options of Apple's linker on every system.
+    (Other, Separate(1), "-alias_list -allowable_client -arch_only -bundle_loader -client_name \
+        -compatibility_version -current_version -dylib_file -dylinker_install_name \
+        -exported_symbols_list -filelist -force_load -framework -image_base -init -install_name \
+        -lazy_framework -lazy_library -multiply_defined -multiply_defined_unused -pagezero_size \
+        -read_only_relocs -reexport_framework -reexport_library -seg1addr -seg_addr_table \
+        -seg_addr_table_filename -segs_read_only_addr -segs_read_write_addr -sub_library \
+        -sub_umbrella -umbrella -undefined -unexported_symbols_list -weak_framework \
+        -weak_library -weak_reference_mismatches"),
+    (Other, Separate(2), "-sectobjectsymbols -segaddr"),
+    (Other, Separate(3), "-sectalign -sectcreate -sectorder -segcreate -segprot"),
+];
 
 #[rustfmt::skip]
-fn without_value(word: &[u8]) -> Option<Meaning> {
-    Some(match word {
-        b"-c" | b"-S" | b"--compile" | b"--assemble" | b"--precompile" => Meaning::Compile,
-        b"-E" | b"--preprocess" => Meaning::Preprocess,
-        b"-M" | b"-MM" | b"--dependencies" | b"--user-dependencies" => Meaning::Dependencies,
-        b"-fsyntax-only" | b"--analyze" | b"-emit-ast" => Meaning::Check,
-        b"--genco" => Meaning::Genco,
-        b"--cuda-device-only" | b"--offload-device-only" => Meaning::DeviceOnly,
-        b"--cuda-host-only" | b"--offload-host-only" => Meaning::HostOnly,
-        b"--cuda-compile-host-device" | b"--offload-host-device" => Meaning::BothSides,
-        b"--help" | b"-help" | b"-h" | b"--help-hidden" | b"-dumpversion" | b"-dumpmachine" => Meaning::Query,
-        b"-###" | b"-ccc-print-phases" | b"-ccc-print-bindings" => Meaning::DryRun,
-        b"--optimize" => Meaning::Optimise,
-        b"-fgpu-rdc" | b"-fcuda-rdc" => Meaning::Rdc,
-        b"-fno-gpu-rdc" | b"-fno-cuda-rdc" => Meaning::NoRdc,
-        b"-fopenmp" => Meaning::OpenMp,
-        b"--version" => Meaning::Version,
-        b"--" => Meaning::EndOfOptions,
-        b"--rsp-quoting=windows" => Meaning::WindowsQuoting,
-        b"--short-version" => Meaning::ShortVersion,
-        b"--cxxflags" => Meaning::CxxFlags,
-        b"--ldflags" => Meaning::LdFlags,
-        b"--hipcc-explain" => Meaning::Explain,
-        b"--hipcc-help" => Meaning::Help,
-        b"--hipcc-func-supp" => Meaning::FuncSupp,
-        b"--hipcc-no-func-supp" => Meaning::NoFuncSupp,
-        b"-use-staticlib" | b"-use-sharedlib" => Meaning::ForRules,
-        _ => return None,
-    })
-}
-
-#[rustfmt::skip]
-fn with_separate_value(word: &[u8], platform: Platform) -> Option<Meaning> {
-    Some(match (word, platform) {
-        (b"-o" | b"--output" | b"--output-file", _) => Meaning::Output,
-        (b"-x" | b"--language" | b"--x", _) => Meaning::Language,
-        (b"-l" | b"-Xlinker" | b"--for-linker", _) => Meaning::LinkerInput,
-        (b"--print-file-name" | b"--print-prog-name", _) => Meaning::Query,
-        (b"-D" | b"-U" | b"-I" | b"-L" | b"-MF" | b"-MT" | b"-include" | b"-isystem" | b"-arch"
-        | b"--define-macro" | b"--undefine-macro", _) => Meaning::Other,
-        // -Xclang=… and -Xcompiler=… hold their value; -Xopenmp-target=TRIPLE does not.
-        ([b'-', b'X', _, ..], _) if !word.contains(&b'=') || word.starts_with(b"-Xopenmp-target=") => Meaning::Other,
-
-        (b"-A" | b"-B" | b"-b" | b"-e" | b"-F" | b"-G" | b"-T" | b"-u" | b"-z" | b"-MJ" | b"-MQ"
-        | b"-Tbss" | b"-Tdata" | b"-Ttext" | b"-rpath" | b"-target" | b"-mllvm" | b"-mmlir" | b"-meabi"
-        | b"-mthread-model" | b"-idirafter" | b"-iframework" | b"-iframeworkwithsysroot" | b"-imacros" | b"-imultilib"
-        | b"-include-pch" | b"-iprefix" | b"-iquote" | b"-isysroot" | b"-isystem-after" | b"-ivfsoverlay"
-        | b"-vfsoverlay" | b"-iwithprefix" | b"-iwithprefixbefore" | b"-iwithsysroot" | b"-iapinotes-modules"
-        | b"-cxx-isystem" | b"-stdlib++-isystem" | b"-dependency-dot" | b"-dependency-file" | b"-dsym-dir"
-        | b"-dumpdir" | b"-module-dependency-dir" | b"-fmodules-user-build-path" | b"-fdebug-compilation-dir"
-        | b"-resource-dir" | b"-serialize-diagnostics" | b"-working-directory" | b"-ccc-install-dir"
-        | b"-ccc-gcc-name" | b"-gcc-toolchain" | b"-gen-cdb-fragment-path" | b"-darwin-target-variant"
-        | b"-darwin-target-variant-triple" | b"--analyzer-output" | b"--assert" | b"--config" | b"--force-link"
-        | b"--imacros" | b"--include" | b"--include-directory" | b"--include-directory-after"
-        | b"--include-prefix" | b"--include-with-prefix" | b"--include-with-prefix-after"
-        | b"--include-with-prefix-before" | b"--library-directory" | b"--param" | b"--prefix" | b"--rtlib"
-        | b"--serialize-diagnostics" | b"--std" | b"--stdlib" | b"--sysroot" | b"--system-header-prefix"
-        | b"--no-system-header-prefix", Platform::Amd) => Meaning::Other,
-
-        (b"--pre-include" | b"--library" | b"--include-path" | b"--system-include" | b"--library-path"
-        | b"-odir" | b"--output-directory" | b"--dependency-output" | b"--dependency-target-name"
-        | b"-ccbin" | b"--compiler-bindir" | b"-arbin" | b"--archiver-binary" | b"-cudart" | b"--cudart"
-        | b"-cudadevrt" | b"--cudadevrt" | b"-ldir" | b"--libdevice-directory" | b"-target-dir"
-        | b"--target-directory" | b"-dopt" | b"--dopt" | b"-std" | b"--std" | b"--optimize" | b"-O" | b"-m"
-        | b"--machine" | b"--compiler-options" | b"--linker-options" | b"--archive-options" | b"--ptxas-options"
-        | b"--nvlink-options" | b"-t" | b"--threads" | b"-split-compile" | b"--split-compile" | b"-keep-dir"
-        | b"--keep-dir" | b"--gpu-architecture" | b"-code" | b"--gpu-code" | b"-gencode" | b"--generate-code"
-        | b"-rdc" | b"--relocatable-device-code" | b"-e" | b"--entries" | b"-maxrregcount" | b"--maxrregcount"
-        | b"-ftz" | b"--ftz" | b"-prec-div" | b"--prec-div" | b"-prec-sqrt" | b"--prec-sqrt" | b"-fmad"
-        | b"--fmad" | b"-default-stream" | b"--default-stream" | b"-Werror" | b"--Werror" | b"-diag-error"
-        | b"--diag-error" | b"-diag-suppress" | b"--diag-suppress" | b"-diag-warn" | b"--diag-warn"
-        | b"-ftemplate-depth" | b"--ftemplate-depth" | b"-time" | b"--time" | b"-run-args" | b"--run-args"
-        | b"-optf" | b"--options-file", Platform::Nvidia) => Meaning::Other,
-        _ => return None,
-    })
-}
+pub const FOR_NVCC: &[Row] = &[
+    (Other, Separate(1), "--pre-include --library --include-path --system-include --library-path \
+        -odir --output-directory --dependency-output --dependency-target-name -ccbin \
+        --compiler-bindir -arbin --archiver-binary -cudart --cudart -cudadevrt --cudadevrt -ldir \
+        --libdevice-directory -target-dir --target-directory -dopt --dopt -std --optimize -O -m \
+        --machine --compiler-options --linker-options --archive-options --ptxas-options \
+        --nvlink-options -t --threads -split-compile --split-compile -keep-dir --keep-dir \
+        --gpu-architecture -code --gpu-code -gencode --generate-code -rdc \
+        --relocatable-device-code --entries -maxrregcount --maxrregcount -ftz --ftz -prec-div \
+        --prec-div -prec-sqrt --prec-sqrt -fmad --fmad -default-stream --default-stream -Werror \
+        --Werror -diag-error --diag-error -diag-suppress --diag-suppress -diag-warn --diag-warn \
+        -ftemplate-depth --ftemplate-depth -time --time -run-args --run-args -optf \
+        --options-file"),
+];

@@ -1,13 +1,14 @@
-//! Response files (`@FILE`), read as clang reads them.
+//! Reads response files (`@FILE`) as clang reads them.
 
 use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
-use std::ops::Range;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::rc::Rc;
 
+use super::Argument;
 use crate::error::{Error, Result};
 use crate::os::fs::{self, FileId};
+use crate::os::string;
 use crate::text;
 
 // Each limit is for all the response files of one command together.
@@ -16,52 +17,89 @@ const MAX_WORDS: usize = 4_000_000;
 const MAX_FILES: usize = 65_536;
 const MAX_DEPTH: usize = 64;
 
-/// Arguments with every response file expanded, and where each file's words are.
-#[derive(Debug, Default)]
+/// The words of a command, with each response file replaced by its contents.
+#[derive(Clone, Debug, Default)]
 pub struct CommandLine {
-    pub words: Vec<OsString>,
-    pub files: Vec<ResponseFile>,
+    /// Each word, with the file that it came from. An empty file stays as the word `@FILE`.
+    pub(super) words: Vec<(OsString, Option<Rc<ResponseFile>>)>,
 }
 
-/// An `@FILE` among the arguments themselves; the files that it names count as part of it.
+/// An `@FILE` among the arguments themselves. The files that it names count as part of it.
 #[derive(Debug)]
 pub struct ResponseFile {
     pub argument: OsString,
-    pub words: Range<usize>,
+    /// How many words it holds.
+    pub length: usize,
     /// Whether the compiler would read the same words from it.
     pub rereadable: bool,
 }
 
 impl CommandLine {
-    /// `directory` is where the compiler will run; empty for here. clang resolves nested names there too.
+    /// `directory` is where the compiler will run, or empty if it runs here. clang looks for nested
+    /// files there too.
     pub fn read(arguments: Vec<OsString>, directory: &Path) -> Result<Self> {
-        let words = Vec::with_capacity(arguments.len());
         let mut reader = Reader {
             directory,
-            words,
+            words: Vec::new(),
             open: Vec::new(),
             bytes: 0,
             files: 0,
+            word_count: 0,
             rereadable: true,
         };
-        let mut files = Vec::new();
+        let mut words = Vec::with_capacity(arguments.len());
         for argument in arguments {
-            let start = reader.words.len();
             reader.rereadable = true;
-            if reader.expand(&argument)? {
-                files.push(ResponseFile {
-                    argument,
-                    words: start..reader.words.len(),
-                    rereadable: reader.rereadable,
-                });
-            } else {
-                reader.words.push(argument);
+            if !reader.expand(&argument)? {
+                words.push((argument, None));
+                continue;
             }
+            let (length, rereadable) = (reader.words.len(), reader.rereadable);
+            if length == 0 {
+                reader.words.push(argument.clone());
+            }
+            let file = Rc::new(ResponseFile {
+                argument,
+                length,
+                rereadable,
+            });
+            words.extend(
+                reader
+                    .words
+                    .drain(..)
+                    .map(|word| (word, Some(file.clone()))),
+            );
         }
-        Ok(Self {
-            words: reader.words,
-            files,
-        })
+        Ok(Self { words })
+    }
+
+    /// Takes classified arguments apart again.
+    pub fn of(arguments: Vec<Argument>) -> Self {
+        let words = arguments.into_iter().flat_map(|argument| {
+            let words = std::iter::once(argument.word).chain(argument.separate);
+            words.map(move |word| (word, argument.file.clone()))
+        });
+        Self {
+            words: words.collect(),
+        }
+    }
+
+    pub fn into_words(self) -> impl Iterator<Item = OsString> {
+        let is_word =
+            |file: &Option<Rc<ResponseFile>>| file.as_ref().is_none_or(|file| file.length > 0);
+        self.words
+            .into_iter()
+            .filter(move |(_, file)| is_word(file))
+            .map(|(word, _)| word)
+    }
+}
+
+/// Takes words as they are, without looking for response files.
+impl<Words: IntoIterator<Item: Into<OsString>>> From<Words> for CommandLine {
+    fn from(words: Words) -> Self {
+        Self {
+            words: words.into_iter().map(|word| (word.into(), None)).collect(),
+        }
     }
 }
 
@@ -71,16 +109,18 @@ struct Reader<'a> {
     open: Vec<FileId>,
     bytes: u64,
     files: usize,
+    word_count: usize,
     rereadable: bool,
 }
 
 impl Reader<'_> {
-    /// Adds the file's words if `word` names a response file. As in clang, `@name` with no such file is an input.
+    /// If `word` names a response file, adds the file's words and returns true. As in clang, `@name`
+    /// is an input if there is no such file.
     fn expand(&mut self, word: &OsStr) -> Result<bool> {
-        let Some(name) = word.as_bytes().strip_prefix(b"@") else {
+        let Some(name) = text::strip_prefix(word, "@") else {
             return Ok(false);
         };
-        let path = self.directory.join(OsStr::from_bytes(name));
+        let path = self.directory.join(name);
         let refuse = |fault: String, remedy| {
             Error::new(format!("response file {} {fault}", path.display()), remedy)
         };
@@ -131,7 +171,8 @@ impl Reader<'_> {
             if !self.expand(&word)? {
                 self.words.push(word);
             }
-            if self.words.len() > MAX_WORDS {
+            self.word_count += 1;
+            if self.word_count > MAX_WORDS {
                 return Err(past(format!("{MAX_WORDS} arguments")));
             }
         }
@@ -155,8 +196,8 @@ fn decode(bytes: Vec<u8>) -> Option<Vec<u8>> {
         .map(String::into_bytes)
 }
 
-/// clang's rules: a backslash escapes inside any quotes too, a quote may stay open, `#` is ordinary,
-/// an empty word is dropped, and a word ends at a NUL.
+/// Splits a file by clang's rules. A backslash escapes inside any quotes too, a quote may stay
+/// open, `#` is an ordinary character, an empty word is dropped, and a word ends at a NUL.
 pub fn split(text: &[u8]) -> impl Iterator<Item = OsString> {
     let mut bytes = text.iter().copied();
     let mut word = Vec::new();
@@ -174,7 +215,7 @@ pub fn split(text: &[u8]) -> impl Iterator<Item = OsString> {
             }
         }
         (!word.is_empty()).then(|| {
-            text::word(
+            string::owned(
                 &word[..word
                     .iter()
                     .position(|&byte| byte == 0)
@@ -184,12 +225,12 @@ pub fn split(text: &[u8]) -> impl Iterator<Item = OsString> {
     })
 }
 
-/// The text of a response file that `split` turns back into these words, none of which may be empty.
+/// Writes a response file that `split` turns back into these words. None of them may be empty.
 pub fn join<'a>(words: impl IntoIterator<Item = &'a OsStr>) -> Vec<u8> {
     // The first newline keeps a word from being taken for a byte order mark.
     let mut text = vec![b'\n'];
     for word in words {
-        for &byte in word.as_bytes() {
+        for &byte in word.as_encoded_bytes() {
             if matches!(byte, b'\\' | b'"' | b'\'' | b' ' | b'\t' | b'\r' | b'\n') {
                 text.push(b'\\');
             }
@@ -226,7 +267,7 @@ mod tests {
 
         #[test]
         fn joined_words_split_back(words in prop::collection::vec(prop::collection::vec(1u8.., 1..9), 0..6)) {
-            let words: Vec<_> = words.iter().map(|bytes| text::word(bytes)).collect();
+            let words: Vec<_> = words.iter().map(|bytes| string::owned(&bytes[..])).collect();
             prop_assert_eq!(split(&join(words.iter().map(OsString::as_os_str))).collect::<Vec<_>>(), words);
         }
     }

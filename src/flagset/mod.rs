@@ -1,4 +1,4 @@
-//! The flag tables: built in from `flagsets/`, or read from a site's file.
+//! The tables of flags, which are built in from `flagsets/` or read from a site's file.
 
 mod schema;
 pub mod site;
@@ -18,11 +18,11 @@ pub mod builtin {
 
 type List<T> = &'static [T];
 
-/// One flagset file: a delta on the file that it extends.
+/// One flagset file. It holds only what differs from the file that it extends.
 #[derive(Debug)]
-pub struct File {
+pub struct Layer {
     pub name: &'static str,
-    /// The first release that it applies to; zero for a file that is no release's.
+    /// The first release that it applies to. It is zero for a profile, a layout or a site's file.
     pub version: (u32, u32),
     pub extends: Option<&'static str>,
     pub evidence: Option<Evidence>,
@@ -35,6 +35,8 @@ pub struct File {
 /// A rule as one file defines it. What it leaves out stays as it was.
 #[derive(Debug)]
 pub struct RuleEdit {
+    /// The name of the layer that has this definition.
+    pub layer: &'static str,
     pub name: &'static str,
     pub why: &'static str,
     pub after: Option<&'static str>,
@@ -50,7 +52,7 @@ pub struct RuleEdit {
     pub moves: Option<bool>,
 }
 
-pub fn names(files: &[File]) -> String {
+pub fn names(files: &[Layer]) -> String {
     files
         .iter()
         .map(|file| file.name)
@@ -59,17 +61,17 @@ pub fn names(files: &[File]) -> String {
 }
 
 /// The newest table that is not newer than this version.
-pub fn release_for(version: (u32, u32)) -> Option<&'static File> {
+pub fn release_for(version: (u32, u32)) -> Option<&'static Layer> {
     builtin::RELEASES
         .iter()
         .rfind(|release| release.version <= version)
 }
 
 /// The release that a user wrote as `6.1`, `6.1.2` or `rocm-6.1.2`.
-pub fn release_named(name: &str) -> Result<&'static File> {
+pub fn release_named(name: &str) -> Result<&'static Layer> {
     let lower = name.trim().to_ascii_lowercase();
     let number = lower.strip_prefix("rocm-").unwrap_or(&lower);
-    let is_named = |release: &&File| match number
+    let is_named = |release: &&Layer| match number
         .strip_prefix(release.name)
         .map(|rest| rest.strip_prefix('.').ok_or(rest))
     {
@@ -89,7 +91,7 @@ pub fn release_named(name: &str) -> Result<&'static File> {
     })
 }
 
-pub fn profile_named(name: &str) -> Result<&'static File> {
+pub fn profile_named(name: &str) -> Result<&'static Layer> {
     builtin::PROFILES
         .iter()
         .find(|profile| profile.name.eq_ignore_ascii_case(name.trim()))
@@ -101,7 +103,7 @@ pub fn profile_named(name: &str) -> Result<&'static File> {
         })
 }
 
-pub fn builtin_files() -> impl Iterator<Item = &'static File> {
+pub fn builtin_layers() -> impl Iterator<Item = &'static Layer> {
     [
         builtin::RELEASES,
         builtin::PROFILES,
@@ -112,8 +114,8 @@ pub fn builtin_files() -> impl Iterator<Item = &'static File> {
     .flatten()
 }
 
-/// A release's value of a switch, which discovery needs before there is a table.
-pub fn switch_in(release: &File, switch: Switch) -> bool {
+/// Whether a switch is on in a release. Discovery needs this before there is a table.
+pub fn switch_in(release: &Layer, switch: Switch) -> bool {
     let files = builtin::RELEASES
         .iter()
         .take_while(|file| file.version <= release.version);

@@ -128,10 +128,12 @@ impl RuleSource {
             }
             for piece in pieces(flag) {
                 match piece {
-                    Piece::Hole(Placeholder::Option | Placeholder::Value) => needs_trigger = true,
+                    Piece::Placeholder(Placeholder::Option | Placeholder::Value) => {
+                        needs_trigger = true
+                    }
                     Piece::Unknown(unknown) => {
                         let valid: Vec<_> =
-                            Placeholder::ALL.iter().map(|hole| hole.name()).collect();
+                            Placeholder::ALL.iter().map(|known| known.name()).collect();
                         let valid = valid.join(", ");
                         return Some(format!(
                             "has the unknown placeholder `{{{unknown}}}`; write `{{{{` for a brace, or use one of {valid}"

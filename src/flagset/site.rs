@@ -1,13 +1,12 @@
-//! What a `flagset` setting stands for: a release to behave as, a site's own files, or both.
+//! Reads the `flagset` setting, which names a release to behave as or a site's own file.
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 pub use super::schema::Problem;
 use super::schema::{FileSource, RuleSource};
-use super::{File, List, RuleEdit, builtin_files, release_named};
+use super::{Layer, List, RuleEdit, builtin_layers, release_named};
 use crate::error::{Error, Result};
 use crate::os::fs::{self, SMALL_FILE_LIMIT};
 use crate::text;
@@ -17,23 +16,26 @@ const MAX_RULES: usize = 1000;
 
 #[derive(Debug, Default)]
 pub struct Flagset {
-    pub pinned: Option<&'static File>,
-    /// From the lowest.
-    pub files: Vec<&'static File>,
+    pub pinned: Option<&'static Layer>,
+    /// The site's files, each before those that extend it.
+    pub files: Vec<&'static Layer>,
     rule_names: HashSet<String>,
 }
 
 /// Whether a setting is a file's path rather than a release's number.
 pub fn is_path(setting: &OsStr) -> bool {
-    setting.as_bytes().contains(&b'/')
-        || setting.as_bytes().to_ascii_lowercase().ends_with(b".toml")
+    setting.as_encoded_bytes().contains(&b'/')
+        || setting
+            .as_encoded_bytes()
+            .to_ascii_lowercase()
+            .ends_with(b".toml")
 }
 
 impl Flagset {
     pub fn load(setting: &OsStr) -> Result<Self> {
         let mut flagset = Self::default();
         if is_path(setting) {
-            flagset.rule_names = builtin_files()
+            flagset.rule_names = builtin_layers()
                 .flat_map(|file| file.rules)
                 .map(|rule| rule.name.to_owned())
                 .collect();
@@ -90,7 +92,7 @@ impl Flagset {
             }
         }
         source.check(&mut self.rule_names).map_err(locate)?;
-        self.files.push(Box::leak(Box::new(to_file(path, source))));
+        self.files.push(Box::leak(Box::new(to_layer(path, source))));
         Ok(())
     }
 }
@@ -122,23 +124,25 @@ pub fn located(path: &Path, text: &str, problem: impl Into<Problem>, remedy: &st
     )
 }
 
-// A site's file is leaked so that it has the type of the built-in ones; it is read once a process.
-
-fn to_file(path: &Path, source: FileSource) -> File {
-    File {
-        name: path.display().to_string().leak(),
+/// The text is leaked so that a site's layer has the same type as a built-in one. A process reads
+/// each file only once.
+fn to_layer(path: &Path, source: FileSource) -> Layer {
+    let name: &str = path.display().to_string().leak();
+    Layer {
+        name,
         version: (0, 0),
         extends: source.extends.map(|name| &*name.into_inner().leak()),
         evidence: source.evidence,
         note: source.note.leak(),
         remove: strings(source.remove.into_iter().map(|name| name.into_inner())),
         switches: Vec::from_iter(source.behaviour).leak(),
-        rules: Vec::from_iter(source.rules.into_iter().map(to_edit)).leak(),
+        rules: Vec::from_iter(source.rules.into_iter().map(|rule| to_edit(name, rule))).leak(),
     }
 }
 
-fn to_edit(rule: RuleSource) -> RuleEdit {
+fn to_edit(layer: &'static str, rule: RuleSource) -> RuleEdit {
     RuleEdit {
+        layer,
         name: rule.name.into_inner().leak(),
         why: rule.why.leak(),
         after: rule.after.map(|name| &*name.into_inner().leak()),

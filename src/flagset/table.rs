@@ -1,14 +1,13 @@
 //! Folds flagset files into the one ordered list of rules that applies.
 
 use super::template::{Piece, pieces};
-use super::{Block, Fact, File, Kind, List, Placeholder, Platform, RuleEdit, Switch, builtin};
+use super::{Block, Fact, Kind, Layer, List, Placeholder, Platform, RuleEdit, Switch, builtin};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Rule {
     pub name: &'static str,
-    pub why: &'static str,
-    /// The file that last defined it.
-    pub file: &'static str,
+    /// Its last definition, which has the reason and the layer's name.
+    pub definition: &'static RuleEdit,
     pub kind: Kind,
     pub flags: List<&'static str>,
     pub warning: Option<&'static str>,
@@ -20,16 +19,16 @@ pub struct Rule {
     pub moves: bool,
 }
 
-/// The files that make a table, from the lowest.
+/// The layers that make a table. Each overrides those before it.
 #[derive(Clone, Copy)]
 pub struct Layers<'a> {
     pub platform: Platform,
-    pub installed: &'static File,
-    /// The release whose policy applies; the installed one unless another is pinned.
-    pub pinned: &'static File,
+    pub installed: &'static Layer,
+    /// The release whose policy applies. It is the installed one unless another is pinned.
+    pub pinned: &'static Layer,
     pub layout: Option<&'a str>,
     pub profile: &'a str,
-    pub site: &'a [&'static File],
+    pub site: &'a [&'static Layer],
 }
 
 #[derive(Debug, Default)]
@@ -38,7 +37,8 @@ pub struct Table {
     switches: u32,
 }
 
-/// A rule's place in the order, which it keeps while it is removed so that it can come back there.
+/// A rule's place in the order. A removed rule keeps its place, since a later layer may bring it
+/// back.
 struct Slot {
     rule: Rule,
     active: bool,
@@ -52,7 +52,7 @@ impl Table {
             pinned,
             ..
         } = layers;
-        let reaches = |file: &File, kind| {
+        let applies = |file: &Layer, kind| {
             file.version
                 <= if kind == Kind::Policy {
                     pinned
@@ -71,14 +71,14 @@ impl Table {
         let mut slots = Vec::with_capacity(64);
         for file in releases.iter().chain(overlays.iter().copied()) {
             apply(&mut slots, file, file.rules.iter(), |kind| {
-                reaches(file, kind)
+                applies(file, kind)
             });
         }
         for file in layers.site {
             let rules = file
                 .rules
                 .iter()
-                .filter(|rule| rule.platform.unwrap_or_else(|| home_of(rule)) == platform);
+                .filter(|rule| rule.platform.unwrap_or_else(|| default_platform(rule)) == platform);
             apply(&mut slots, file, rules, |_| true);
         }
 
@@ -91,7 +91,7 @@ impl Table {
             for &(switch, on) in file
                 .switches
                 .iter()
-                .filter(|(switch, _)| reaches(file, switch.kind()))
+                .filter(|(switch, _)| applies(file, switch.kind()))
             {
                 switches = switches & !(1 << switch as u8) | u32::from(on) << switch as u8;
             }
@@ -110,6 +110,10 @@ impl Table {
         self.switches & (1 << switch as u8) != 0
     }
 
+    pub fn rule(&self, name: &str) -> Option<&Rule> {
+        self.rules.iter().find(|rule| rule.name == name)
+    }
+
     pub fn in_block(&self, block: Block) -> impl Iterator<Item = &Rule> {
         self.rules
             .iter()
@@ -118,11 +122,12 @@ impl Table {
 }
 
 impl Rule {
-    pub fn passes_targets(&self) -> bool {
+    /// Whether the flags have a placeholder, such as `{target}`, that stands for each item of a list.
+    pub fn repeats_for(&self, list: Placeholder) -> bool {
         self.flags
             .iter()
             .flat_map(|flag| pieces(flag))
-            .any(|piece| piece == Piece::Hole(Placeholder::Target))
+            .any(|piece| piece == Piece::Placeholder(list))
     }
 }
 
@@ -136,8 +141,9 @@ impl Switch {
     }
 }
 
-/// A site's rule that names no platform is for the platform of the rule that it redefines, else for AMD.
-fn home_of(rule: &RuleEdit) -> Platform {
+/// A site's rule that names no platform takes that of the rule that it redefines. A new rule is
+/// for AMD.
+fn default_platform(rule: &RuleEdit) -> Platform {
     let mut nvidia_rules = builtin::NVIDIA.iter().flat_map(|file| file.rules);
     if nvidia_rules.any(|built_in| built_in.name == rule.name) {
         Platform::Nvidia
@@ -146,34 +152,34 @@ fn home_of(rule: &RuleEdit) -> Platform {
     }
 }
 
-/// A file and those that it extends, from the lowest.
-fn lineage(group: &'static [File], name: Option<&str>) -> Vec<&'static File> {
+/// A layer, preceded by those that it extends.
+fn lineage(group: &'static [Layer], name: Option<&str>) -> Vec<&'static Layer> {
     let find = |name: Option<&str>| group.iter().find(|file| Some(file.name) == name);
     let mut files: Vec<_> = std::iter::successors(find(name), |file| find(file.extends)).collect();
     files.reverse();
     files
 }
 
-fn apply<'a>(
+fn apply(
     slots: &mut Vec<Slot>,
-    file: &'static File,
-    edits: impl Iterator<Item = &'a RuleEdit>,
-    reaches: impl Fn(Kind) -> bool,
+    file: &'static Layer,
+    edits: impl Iterator<Item = &'static RuleEdit>,
+    applies: impl Fn(Kind) -> bool,
 ) {
     let position =
         |slots: &[Slot], name: &str| slots.iter().position(|slot| slot.rule.name == name);
     for name in file.remove {
-        if let Some(index) = position(slots, name).filter(|&index| reaches(slots[index].rule.kind))
+        if let Some(index) = position(slots, name).filter(|&index| applies(slots[index].rule.kind))
         {
             slots[index].active = false;
         }
     }
     for edit in edits {
         let old = position(slots, edit.name);
-        let rule = edited(old.map(|index| &slots[index].rule), edit, file);
+        let rule = edited(old.map(|index| &slots[index].rule), edit);
         let slot = Slot {
             rule,
-            active: reaches(rule.kind),
+            active: applies(rule.kind),
         };
         match old {
             Some(_) if !slot.active => continue,
@@ -187,7 +193,7 @@ fn apply<'a>(
     }
 }
 
-fn edited(old: Option<&Rule>, edit: &RuleEdit, file: &'static File) -> Rule {
+fn edited(old: Option<&Rule>, edit: &'static RuleEdit) -> Rule {
     let when = edit.when.or(old.map(|old| old.when)).unwrap_or_default();
     let implied_block: List<Block> = match when {
         _ if when.contains(&Fact::Links) => &[Block::Link],
@@ -197,8 +203,7 @@ fn edited(old: Option<&Rule>, edit: &RuleEdit, file: &'static File) -> Rule {
     };
     Rule {
         name: edit.name,
-        why: edit.why,
-        file: file.name,
+        definition: edit,
         kind: edit
             .kind
             .or(old.map(|old| old.kind))
@@ -228,7 +233,7 @@ fn edited(old: Option<&Rule>, edit: &RuleEdit, file: &'static File) -> Rule {
 
 impl Layers<'_> {
     /// A release's own table, with nothing on top.
-    pub fn of(release: &'static File, platform: Platform) -> Self {
+    pub fn of(release: &'static Layer, platform: Platform) -> Self {
         Self {
             platform,
             installed: release,

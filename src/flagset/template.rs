@@ -5,8 +5,8 @@ use super::vocabulary::Placeholder;
 #[derive(Debug, PartialEq)]
 pub enum Piece<'a> {
     Text(&'a str),
-    Hole(Placeholder),
-    /// Looks like a placeholder, but is none.
+    Placeholder(Placeholder),
+    /// It looks like a placeholder, but has no known name.
     Unknown(&'a str),
 }
 
@@ -34,6 +34,6 @@ fn first_piece(text: &str) -> Option<(Piece<'_>, usize)> {
     if name.is_empty() || !after.starts_with('}') {
         return Some((Piece::Text("{"), 1));
     }
-    let piece = Placeholder::named(name).map_or(Piece::Unknown(name), Piece::Hole);
+    let piece = Placeholder::named(name).map_or(Piece::Unknown(name), Piece::Placeholder);
     Some((piece, name.len() + 2))
 }

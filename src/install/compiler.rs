@@ -1,4 +1,5 @@
-//! Chooses the compiler. PATH is never searched for clang: Spack and caches put their wrappers there.
+//! Chooses the compiler. PATH is never searched for clang, because Spack and caches put their
+//! wrappers there.
 
 use std::path::{Path, PathBuf};
 
@@ -8,7 +9,8 @@ use super::roots::Roots;
 use crate::error::{Error, Result};
 use crate::flagset::{Switch, Table};
 use crate::os::{env, fs};
-use crate::settings::{Chosen, Source};
+use crate::settings::Variable;
+use crate::source::Chosen;
 
 /// A directory for `hipconfig -l`, and the programs to try for it in order.
 struct Candidate {
@@ -16,7 +18,8 @@ struct Candidate {
     programs: Vec<PathBuf>,
 }
 
-/// The clang directory and the compiler. With no compiler, the directory is where it should have been.
+/// Returns the clang directory and the compiler. If there is no compiler, the directory is where it
+/// should have been.
 pub fn find_clang(
     roots: &Roots,
     layout: &Layout,
@@ -29,7 +32,7 @@ pub fn find_clang(
         ["clang++", "clang"]
     };
     let mut candidates = candidates(roots, *layout, drivers, table);
-    // Only a HIP root of its own counts: a shared bin holds whichever clang is the system's default.
+    // A shared root such as /usr does not count, since its bin has the system's default clang.
     if table.is_on(Switch::ClangBesideHip)
         && !layout.is_shared()
         && fs::exists(&home.join("bin/clang"))
@@ -43,8 +46,8 @@ pub fn find_clang(
             ),
         );
     }
-    let wrappers = env::path_list("SPACK_COMPILER_WRAPPER_PATH");
-    let own = fs::id(Path::new("/proc/self/exe"));
+    let wrappers = Variable::SpackWrappers.paths();
+    let own = env::executable_id();
     let mut tried = Vec::new();
     for Candidate {
         directory,
@@ -126,7 +129,7 @@ fn candidates(roots: &Roots, layout: Layout, drivers: [&str; 2], table: &Table) 
     }
 }
 
-/// `amdclang++` before `clang++`; `amd_links` is another directory that may have the former.
+/// Prefers `amdclang++` to `clang++`. `amd_links` is another directory that may have the former.
 fn in_directory(
     directory: Chosen<PathBuf>,
     drivers: [&str; 2],
@@ -188,10 +191,10 @@ fn debian_candidates(root: &Path, layout: Layout, drivers: [&str; 2]) -> Vec<Can
 }
 
 pub fn cuda_root() -> Chosen<PathBuf> {
-    if let Some(value) = env::path("CUDA_PATH") {
+    if let Some(value) = Variable::CudaPath.path() {
         return Chosen {
             value,
-            source: Source::Variable("CUDA_PATH"),
+            source: Variable::CudaPath.source(),
         };
     }
     let default = Path::new("/usr/local/cuda");

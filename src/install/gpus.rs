@@ -4,23 +4,28 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::os::{env, fs, process};
-use crate::settings::Chosen;
+use crate::os::{Job, fs, process};
+use crate::settings::Variable;
+use crate::source::Chosen;
 
 pub const ENUMERATOR: &str = "bin/rocm_agent_enumerator";
 /// What the enumerator prints for a CPU.
 pub const NO_GPU: &str = "gfx000";
 const TOPOLOGY: &str = "/sys/class/kfd/kfd/topology/nodes";
 
-/// Each kind of GPU once.
+/// Names each kind of GPU once.
 pub fn detect(rocm: &Path) -> Result<Chosen<Vec<OsString>>> {
-    let enumerator = env::path("ROCMINFO_PATH")
+    let enumerator = Variable::RocminfoPath
+        .path()
         .map(|prefix| prefix.join(ENUMERATOR))
         .filter(|spacks| fs::exists(spacks))
         .unwrap_or_else(|| rocm.join(ENUMERATOR));
-    let list = env::path("ROCM_TARGET_LST")
+    let list = Variable::TargetList
+        .path()
         .unwrap_or_else(|| fs::resolved(&enumerator).with_file_name("target.lst"));
-    let topology = env::path("HIPSHIM_KFD_TOPOLOGY").unwrap_or_else(|| PathBuf::from(TOPOLOGY));
+    let topology = Variable::Topology
+        .path()
+        .unwrap_or_else(|| PathBuf::from(TOPOLOGY));
 
     let listed = if fs::exists(&list) {
         fs::read_text(&list).map_err(Error::file("read", &list))?
@@ -34,7 +39,7 @@ pub fn detect(rocm: &Path) -> Result<Chosen<Vec<OsString>>> {
         from_topology(&topology)?
     } else {
         (
-            parse_list(&process::answer(&enumerator, ["-t", "GPU"]).unwrap_or_default()),
+            parse_list(&process::answer(&Job::new(&enumerator, ["-t", "GPU"])).unwrap_or_default()),
             "rocm_agent_enumerator",
         )
     };
@@ -55,12 +60,12 @@ fn from_topology(topology: &Path) -> Result<(Vec<String>, &'static str)> {
     let names: Vec<_> = nodes
         .filter_map(|properties| parse_node(&properties))
         .collect();
-    let Some(setting) = env::text("HSA_OVERRIDE_GFX_VERSION").filter(|_| !names.is_empty()) else {
+    let Some(setting) = Variable::GpuOverride.text().filter(|_| !names.is_empty()) else {
         return Ok((names, "the driver's topology"));
     };
     let name = parse_override(&setting).ok_or_else(|| {
         Error::new(
-            format!("HSA_OVERRIDE_GFX_VERSION={setting} is no GPU version"),
+            format!("HSA_OVERRIDE_GFX_VERSION={setting} is not a GPU version"),
             "write three numbers, such as 10.3.0",
         )
     })?;
@@ -83,7 +88,7 @@ pub fn parse_list(text: &str) -> Vec<String> {
         .collect()
 }
 
-/// The GPU of one node's `properties`; none for a CPU.
+/// The GPU that one node's `properties` describe. A CPU's node has none.
 pub fn parse_node(properties: &str) -> Option<String> {
     let value = properties
         .lines()

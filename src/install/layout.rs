@@ -14,7 +14,7 @@ pub enum Layout {
     Debian,
     Fedora,
     Conda,
-    /// A root with no compiler of its own, as Spack and Nix make.
+    /// A root with no compiler of its own, as Spack and Nix make them.
     Split,
 }
 
@@ -53,7 +53,7 @@ impl Layout {
         }
     }
 
-    /// Its file in `flagsets/layouts`.
+    /// The name of its file in `flagsets/layouts`.
     pub fn flagset(self) -> Option<&'static str> {
         match self {
             Self::Debian12 => Some("debian-12"),

@@ -1,6 +1,8 @@
-//! Finds the installation: its roots, release, layout and compiler, each with the reason for the choice.
+//! Finds the installation's roots, release, layout and compiler, each with the reason for the
+//! choice.
 
 mod compiler;
+mod facts;
 pub mod gpus;
 mod layout;
 mod parts;
@@ -8,8 +10,10 @@ pub mod roots;
 pub mod version;
 
 use std::cell::OnceCell;
+use std::ffi::OsString;
 use std::path::PathBuf;
 
+pub use facts::{Location, Property};
 pub use layout::Layout;
 use parts::DeviceLibs;
 pub use parts::{bitcode_producer, clang_major};
@@ -17,34 +21,40 @@ pub use roots::{RootOptions, Roots};
 
 use crate::error::Result;
 use crate::flagset::{Platform, Switch, Table};
-use crate::os::{env, fs};
-use crate::settings::{Chosen, Settings, Source};
+use crate::memo::Memo;
+use crate::os::fs;
+use crate::settings::Settings;
+use crate::settings::Variable;
+use crate::source::Chosen;
 
 pub struct Install {
     pub roots: Roots,
     pub layout: Layout,
     pub clang_dir: Chosen<PathBuf>,
-    /// An error here matters only once a compiler is needed; hipconfig answers without one.
+    /// An error here matters only once a compiler is needed, since hipconfig answers without one.
     pub clang: Result<PathBuf>,
     pub platform: Chosen<Platform>,
     /// `HIP_ROCCLR_HOME` where the release reads it, else the HIP root.
     pub runtime_home: PathBuf,
     device_libs: OnceCell<Option<DeviceLibs>>,
     resource_dir: OnceCell<Option<PathBuf>>,
+    gpus: OnceCell<Result<Chosen<Vec<OsString>>>>,
+    properties: Memo<Property, bool>,
+    locations: Memo<Location, Option<OsString>>,
 }
 
 impl Install {
     pub fn complete(roots: Roots, layout: Layout, settings: &Settings, table: &Table) -> Self {
         let rocclr_home = table
             .is_on(Switch::ReadsRocclrHome)
-            .then(|| env::path("HIP_ROCCLR_HOME"))
+            .then(|| Variable::RocclrHome.path())
             .flatten();
         let runtime_home = rocclr_home.unwrap_or_else(|| roots.hip.value.clone());
         let (clang_dir, clang) = compiler::find_clang(&roots, &layout, &runtime_home, table);
         let platform = match settings.platform {
             Some(value) => Chosen {
                 value,
-                source: Source::Variable("HIP_PLATFORM"),
+                source: Variable::Platform.source(),
             },
             None if clang.is_ok() => Chosen::found(Platform::Amd, "clang was found"),
             None if compiler::find_nvcc().is_ok() => {
@@ -52,7 +62,7 @@ impl Install {
             }
             None => Chosen::found(Platform::Amd, "the default"),
         };
-        let (device_libs, resource_dir) = Default::default();
+        let (device_libs, resource_dir, gpus, properties, locations) = Default::default();
         Self {
             roots,
             layout,
@@ -62,6 +72,9 @@ impl Install {
             runtime_home,
             device_libs,
             resource_dir,
+            gpus,
+            properties,
+            locations,
         }
     }
 
@@ -73,6 +86,12 @@ impl Install {
             }),
             Platform::Nvidia => compiler::find_nvcc(),
         }
+    }
+
+    pub fn gpus(&self) -> Result<Chosen<Vec<OsString>>> {
+        self.gpus
+            .get_or_init(|| gpus::detect(&self.roots.rocm.value))
+            .clone()
     }
 
     pub fn cuda(&self) -> PathBuf {
@@ -91,15 +110,28 @@ impl Install {
             .find(|tool| fs::is_file(tool))
     }
 
-    /// The clang that an `amdclang++` starts, which is beside it or beside the file that it links to.
-    pub fn clang_behind(&self) -> Option<PathBuf> {
+    /// The clang that does the work, if the compiler is only a small program that starts it.
+    ///
+    /// `amdclang++` starts the `clang++` beside it. In ROCm's wheels, which can hold no symlinks,
+    /// that is another small program, and it starts `clang-N`.
+    pub fn real_clang(&self) -> Option<PathBuf> {
         let entry = self.clang.as_ref().ok()?;
-        let name = fs::name(entry).strip_prefix("amd")?;
-        let mut siblings = [
-            fs::resolved(entry).with_file_name(name),
-            self.clang_dir.value.join(name),
-        ]
-        .into_iter();
-        siblings.find(|sibling| fs::is_file(sibling))
+        let versioned = self.clang_major().map(|major| format!("clang-{major}"));
+        let mut names = versioned
+            .as_deref()
+            .into_iter()
+            .chain(fs::name(entry).strip_prefix("amd"));
+        names
+            .find_map(|name| self.llvm_tool(name))
+            .filter(|real| !fs::same_file(real, entry))
+    }
+
+    /// clang's major version, read from the name of its resource directory.
+    pub fn clang_major(&self) -> Option<u32> {
+        fs::name(self.resource_dir()?)
+            .split('.')
+            .next()?
+            .parse()
+            .ok()
     }
 }

@@ -1,19 +1,20 @@
-//! Parts of an installation that only some rules need, looked for when first asked for.
+//! Finds the parts of an installation that only some rules need.
 
 use std::env::consts::ARCH;
 use std::path::{Path, PathBuf};
 
 use super::roots::is_system_root;
 use super::{Install, Layout, layout};
-use crate::os::{env, fs};
-use crate::settings::Source;
+use crate::os::fs;
+use crate::settings::Variable;
+use crate::source::Source;
 
 const BITCODE: &str = "amdgcn/bitcode";
 
 pub struct DeviceLibs {
     pub directory: PathBuf,
     /// Whether every clang finds them without a flag.
-    pub standard: bool,
+    pub is_standard: bool,
 }
 
 impl Install {
@@ -32,21 +33,26 @@ impl Install {
             .device_lib_path
             .as_ref()
             .map(|path| path.value.clone());
-        let home = || env::path("HIP_ROCCLR_HOME").unwrap_or_else(|| self.roots.hip.value.clone());
+        let home = || {
+            Variable::RocclrHome
+                .path()
+                .unwrap_or_else(|| self.roots.hip.value.clone())
+        };
         if let Some(directory) = named.or_else(|| existing(home().join("lib/bitcode"))) {
             return Some(DeviceLibs {
-                standard: directory == usual,
+                is_standard: directory == usual,
                 directory,
             });
         }
-        if let Some(directory) = env::path_list("HIP_DEVICE_LIB_PATH")
+        if let Some(directory) = Variable::HipDeviceLibPath
+            .paths()
             .into_iter()
             .next()
             .or_else(|| existing(usual))
         {
             return Some(DeviceLibs {
                 directory,
-                standard: true,
+                is_standard: true,
             });
         }
         let elsewhere = [
@@ -63,11 +69,11 @@ impl Install {
         }
         found.map(|directory| DeviceLibs {
             directory,
-            standard: false,
+            is_standard: false,
         })
     }
 
-    /// Found from the directories, since asking clang would cost more than the whole wrapper.
+    /// This is found from the directories, since asking clang would cost more than all the rest.
     pub fn resource_dir(&self) -> Option<&Path> {
         let find = || {
             let beside = |bin: &Path| {
@@ -91,7 +97,8 @@ impl Install {
             .find(|dir| fs::exists(&dir.join("libclang_rt.builtins.a")))
     }
 
-    /// `None` for `/usr/include`: naming it would break the C++ headers' `#include_next`.
+    /// This is `None` for `/usr/include`, because naming that directory would break `#include_next`
+    /// in the C++ headers.
     pub fn hip_include(&self) -> Option<PathBuf> {
         let include = self.runtime_home.join("include");
         let root = &self.roots.rocm.value;
@@ -107,7 +114,9 @@ impl Install {
         } else {
             Layout::Split
         };
-        env::path("HIP_LIB_PATH").unwrap_or_else(|| layout.library_dir(&self.runtime_home))
+        Variable::HipLibPath
+            .path()
+            .unwrap_or_else(|| layout.library_dir(&self.runtime_home))
     }
 
     /// Whether a directory that clang searches early has other HIP headers than the chosen ones.
@@ -123,7 +132,7 @@ impl Install {
         if matches!(root.source, Source::Option(_) | Source::Variable(_)) {
             return false;
         }
-        if self.roots.prefix.is_some() || env::var("ROCM_PATH").is_some() {
+        if self.roots.prefix.is_some() || Variable::RocmPath.is_set() {
             return true;
         }
         if is_system_root(&root.value) {
@@ -134,7 +143,7 @@ impl Install {
         self.layout != Layout::Amd || !self.clang.as_ref().is_ok_and(is_inside)
     }
 
-    pub fn clang_is_a_distributions(&self) -> bool {
+    pub fn clang_is_from_distribution(&self) -> bool {
         let is_debians = |clang: &PathBuf| {
             fs::resolved(clang)
                 .ancestors()

@@ -1,18 +1,19 @@
-//! The ROCm root and the HIP root.
+//! Finds the ROCm root and the HIP root.
 
 use std::path::{Path, PathBuf};
 
 use super::layout::Layout;
 use super::version::{self, Version};
-use crate::args::{Invocation, Meaning};
+use crate::args::{Argument, Arguments, OptionKind};
 use crate::error::{Error, Result};
-use crate::flagset::{self, File, Switch, builtin};
+use crate::flagset::{self, Layer, Switch, builtin};
+use crate::marker::is_prefix;
 use crate::os::{env, fs};
+use crate::settings::Settings;
+use crate::settings::Variable;
 use crate::settings::config::{self, Config};
-use crate::settings::{Chosen, Settings, Source};
+use crate::source::{Chosen, Source};
 
-/// The file that marks a directory as made by `hipshim prefix`.
-pub const PREFIX_MARKER: &str = ".hipshim-prefix";
 const DEFAULT_ROOT: &str = "/opt/rocm";
 const SYSTEM_ROOTS: [&str; 2] = ["/usr/local", "/usr"];
 
@@ -26,17 +27,17 @@ pub struct RootOptions {
 }
 
 impl RootOptions {
-    /// `directory` is where the compiler will run; empty for here.
-    pub fn of(invocation: &Invocation, directory: &Path) -> Self {
-        let path = |meaning| {
-            invocation
-                .last_value(meaning)
+    /// `directory` is where the compiler will run, or empty if it runs here.
+    pub fn of(arguments: &[Argument], directory: &Path) -> Self {
+        let path = |kind| {
+            arguments
+                .last_value(kind)
                 .filter(|path| !path.is_empty())
                 .map(|p| directory.join(p))
         };
         Self {
-            rocm: path(Meaning::RocmPath),
-            hip: path(Meaning::HipPath),
+            rocm: path(OptionKind::RocmPath),
+            hip: path(OptionKind::HipPath),
         }
     }
 }
@@ -48,13 +49,14 @@ pub struct Roots {
     pub device_lib_path: Option<Place>,
     pub version: Version,
     pub version_file: PathBuf,
-    pub release: &'static File,
+    pub release: &'static Layer,
     /// The directory from `hipshim prefix` through which the roots were named.
     pub prefix: Option<PathBuf>,
 }
 
 impl Roots {
-    /// Whether a release reads an option is known only once it is found, so the options are tried first.
+    /// Some releases ignore `--rocm-path=` or `--hip-path=`. The release is known only once a root is
+    /// found, so the options are tried first and taken back if need be.
     pub fn find(settings: &Settings, options: &RootOptions) -> Result<Self> {
         let option = |path: &Option<PathBuf>, name| {
             path.clone().map(|value| Chosen {
@@ -100,14 +102,14 @@ impl Roots {
     }
 
     fn from(rocm: Option<Place>, hip: Option<Place>, settings: &Settings) -> Result<Self> {
-        let mut named = Named {
+        let mut named = NamedPlaces {
             rocm,
             hip,
             clang_path: settings.clang_path.clone(),
             device_lib_path: settings.device_lib_path.clone(),
             prefix: None,
         };
-        named.look_behind_prefix()?;
+        named.look_behind_prefix(&settings.config)?;
         let (hip, version, version_file) = named.find_hip()?;
         let release = flagset::release_for((version.major, version.minor)).ok_or_else(|| {
             let (place, oldest) = (hip.value.display(), builtin::RELEASES[0].name);
@@ -119,12 +121,12 @@ impl Roots {
         })?;
         let rocm = match named.rocm {
             Some(rocm) if !version_file.starts_with(&rocm.value) && !fs::is_dir(&rocm.value) => {
-                return Err(stale(&rocm, "is not a directory"));
+                return Err(wrong_setting(&rocm, "is not a directory"));
             }
             Some(rocm) => rocm,
             None => rocm_around(&hip, named.clang_path.is_some()),
         };
-        let Named {
+        let NamedPlaces {
             clang_path,
             device_lib_path,
             prefix,
@@ -144,7 +146,7 @@ impl Roots {
 }
 
 /// The places that the user named.
-struct Named {
+struct NamedPlaces {
     rocm: Option<Place>,
     hip: Option<Place>,
     clang_path: Option<Place>,
@@ -154,9 +156,9 @@ struct Named {
 
 type FoundHip = (Place, Version, PathBuf);
 
-impl Named {
+impl NamedPlaces {
     /// Replaces a prefix from `hipshim prefix` by the real places that its config file names.
-    fn look_behind_prefix(&mut self) -> Result<()> {
+    fn look_behind_prefix(&mut self, own_config: &Config) -> Result<()> {
         let prefix_of = |place: &Option<Place>| {
             let place = place.as_ref()?;
             let directory = match &place.source {
@@ -172,19 +174,32 @@ impl Named {
             self.forget_other_prefix();
             return Ok(());
         };
-        let config = Config::read(&prefix.join(config::LOCATION))?;
-        let stored = |key| config.get(key).map(|path| path.map(PathBuf::from));
+        let file = prefix.join(config::LOCATION);
+        // A prefix's own hipcc has read this file already.
+        let is_own = own_config
+            .path
+            .as_ref()
+            .is_some_and(|own| *own == file || fs::same_file(own, &file));
+        let config = if is_own {
+            own_config
+        } else {
+            &Config::read(&file)?
+        };
+        let stored = |variable| config.get(variable).map(|path| path.map(PathBuf::from));
         if rocm_prefix.is_some() || self.rocm.is_none() {
-            self.rocm = stored("rocm_path");
+            self.rocm = stored(Variable::RocmPath);
         }
         if hip_prefix.is_some() || self.hip.is_none() {
-            self.hip = stored("hip_path");
+            self.hip = stored(Variable::HipPath);
         }
-        self.clang_path = self.clang_path.take().or_else(|| stored("clang_path"));
+        self.clang_path = self
+            .clang_path
+            .take()
+            .or_else(|| stored(Variable::ClangPath));
         self.device_lib_path = self
             .device_lib_path
             .take()
-            .or_else(|| stored("device_lib_path"));
+            .or_else(|| stored(Variable::DeviceLibPath));
         self.prefix = Some(prefix.clone());
         self.forget_other_prefix();
         Ok(())
@@ -214,7 +229,7 @@ impl Named {
         let lacks_hip = |place: &Place| {
             let tried =
                 version::LOCATIONS.map(|location| place.value.join(location).display().to_string());
-            stale(
+            wrong_setting(
                 place,
                 &format!("holds no HIP: there is no {}", tried.join(" and no ")),
             )
@@ -253,15 +268,11 @@ impl Named {
     }
 }
 
-pub fn is_prefix(directory: &Path) -> bool {
-    fs::exists(&directory.join(PREFIX_MARKER))
-}
-
 pub fn is_system_root(root: &Path) -> bool {
     SYSTEM_ROOTS.iter().any(|system| root == Path::new(system))
 }
 
-fn stale(place: &Place, fault: &str) -> Error {
+fn wrong_setting(place: &Place, fault: &str) -> Error {
     let Chosen { value, source } = place;
     Error::new(
         format!("{source} names {}, which {fault}", value.display()),
@@ -305,7 +316,8 @@ fn usual_places() -> impl Iterator<Item = Place> {
     let steps: [fn() -> Vec<Place>; 5] = [
         || own_root().into_iter().flat_map(with_wheels).collect(),
         || {
-            let parents = env::path_list("PATH")
+            let parents = Variable::SearchPath
+                .paths()
                 .into_iter()
                 .filter(|bin| bin.is_absolute() && fs::name(bin) == "bin");
             let roots = parents.filter_map(|bin| Some(bin.parent()?.to_owned()));
@@ -317,9 +329,9 @@ fn usual_places() -> impl Iterator<Item = Place> {
                 .collect()
         },
         || {
-            let environments = ["VIRTUAL_ENV", "CONDA_PREFIX"]
+            let environments = [Variable::VirtualEnv, Variable::CondaPrefix]
                 .into_iter()
-                .filter_map(env::path);
+                .filter_map(Variable::path);
             environments
                 .flat_map(|root| with_wheels(Chosen::found(root, "the active environment")))
                 .collect()

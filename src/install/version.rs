@@ -42,7 +42,7 @@ impl Version {
         Ok(None)
     }
 
-    /// The error is the key that is missing or wrong.
+    /// On failure, this returns the key that is missing or wrong.
     pub fn parse(text: &str) -> Result<Self, &'static str> {
         let number = |key| {
             text::assignment(text, key)

@@ -1,53 +1,26 @@
-//! This process's variables and place in the system.
+//! This process's variables and its place in the system.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::text;
+use super::fs;
 
-/// A variable without stray blanks around it. An empty one counts as unset.
-pub fn var(name: &str) -> Option<OsString> {
-    let value = std::env::var_os(name)?;
-    let trimmed = text::without_bom(value.as_bytes()).trim_ascii();
-    (!trimmed.is_empty()).then(|| text::word(trimmed))
-}
-
-pub fn text(name: &str) -> Option<String> {
-    var(name).map(|value| value.to_string_lossy().into_owned())
-}
-
-pub fn path(name: &str) -> Option<PathBuf> {
-    var(name).map(PathBuf::from)
-}
-
-/// The directories of a variable such as `PATH`.
-pub fn path_list(name: &str) -> Vec<PathBuf> {
-    var(name)
-        .iter()
-        .flat_map(std::env::split_paths)
-        .filter(|path| !path.as_os_str().is_empty())
-        .collect()
+/// Only `settings::Variable` calls this, so that its table lists every variable that is read.
+pub fn variable(name: &str) -> Option<OsString> {
+    std::env::var_os(name)
 }
 
 pub fn all() -> impl Iterator<Item = (OsString, OsString)> {
     std::env::vars_os()
 }
 
-/// Sets or removes a variable for the programs that this process starts.
-pub fn export(name: &str, value: Option<&OsStr>) {
-    // SAFETY: hipshim has one thread.
-    unsafe {
-        match value {
-            Some(value) => std::env::set_var(name, value),
-            None => std::env::remove_var(name),
-        }
-    }
-}
-
 /// The running executable, with symlinks resolved.
 pub fn executable() -> Option<PathBuf> {
     std::env::current_exe().ok()
+}
+
+pub fn executable_id() -> Option<fs::FileId> {
+    fs::id(Path::new("/proc/self/exe"))
 }
 
 pub fn working_directory() -> Option<PathBuf> {
@@ -64,4 +37,20 @@ pub fn parent_program() -> Option<OsString> {
 /// Where the shell would find a program.
 pub fn which(program: impl AsRef<OsStr>) -> Option<PathBuf> {
     which::which(program).ok()
+}
+
+pub fn host_name() -> String {
+    kernel_value("hostname")
+}
+
+/// The kernel's name, release and version.
+pub fn kernel() -> String {
+    ["ostype", "osrelease", "version"]
+        .map(kernel_value)
+        .join(" ")
+}
+
+fn kernel_value(name: &str) -> String {
+    let text = fs::read_text(&Path::new("/proc/sys/kernel").join(name));
+    text.unwrap_or_default().trim().to_owned()
 }

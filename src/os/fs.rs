@@ -1,4 +1,4 @@
-//! Reading files and directories.
+//! Reads files and directories.
 
 use std::ffi::CString;
 use std::fs::{File, Metadata};
@@ -7,22 +7,20 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use crate::text;
-
 /// The limit for settings, flagsets and the small files of an installation.
 pub const SMALL_FILE_LIMIT: u64 = 1 << 20;
 
-/// What makes two paths the same file.
+/// Two paths lead to the same file if their device and inode numbers are equal.
 pub type FileId = (u64, u64);
 
 pub struct Contents {
     pub bytes: Vec<u8>,
     pub id: FileId,
-    /// False for a pipe, which the next reader would find empty.
+    /// This is false for a pipe, which the next reader would find empty.
     pub rereadable: bool,
 }
 
-/// Reads a whole file or pipe of at most `limit` bytes. A device may only be empty.
+/// Reads a whole file or pipe of at most `limit` bytes. A device is refused unless it is empty.
 pub fn read(path: &Path, limit: u64) -> io::Result<Contents> {
     let file = File::open(path)?;
     let metadata = file.metadata()?;
@@ -51,19 +49,45 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Contents> {
     })
 }
 
-/// A small file of an installation, in which only ASCII matters.
+/// Reads a small file of an installation, in which only ASCII matters.
 pub fn read_text(path: &Path) -> io::Result<String> {
-    Ok(
-        String::from_utf8_lossy(text::without_bom(&read(path, SMALL_FILE_LIMIT)?.bytes))
-            .into_owned(),
-    )
+    let bytes = read(path, SMALL_FILE_LIMIT)?.bytes;
+    Ok(String::from_utf8_lossy(&bytes)
+        .trim_start_matches('\u{feff}')
+        .to_owned())
 }
 
-pub fn metadata(path: &Path) -> Option<Metadata> {
+/// A file's contents, of which only the parts that are used are read from disk.
+pub struct Mapped(memmap2::Mmap);
+
+pub fn map(path: &Path) -> io::Result<Mapped> {
+    // Opening a named pipe would wait for its writer.
+    if !std::fs::metadata(path)?.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    // SAFETY: Like a linker, hipshim assumes that its inputs do not change while it reads them.
+    unsafe { memmap2::Mmap::map(&File::open(path)?) }.map(Mapped)
+}
+
+impl std::ops::Deref for Mapped {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+/// A file's size and the time of its last change, as text.
+pub fn stamp(path: &Path) -> Option<String> {
+    metadata(path).map(|file| format!("{}-{}.{};", file.len(), file.mtime(), file.mtime_nsec()))
+}
+
+fn metadata(path: &Path) -> Option<Metadata> {
     std::fs::metadata(path).ok()
 }
 
-/// One system call. `Path::exists` makes a second, to test for `statx`, after its first miss.
+/// This makes one system call. `Path::exists` makes a second after its first miss, to find out
+/// whether the kernel has `statx`.
 pub fn exists(path: &Path) -> bool {
     // SAFETY: `path` is a C string.
     CString::new(path.as_os_str().as_bytes())
@@ -95,11 +119,17 @@ pub fn resolved(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
+/// The path from the root, with its symlinks kept.
+pub fn absolute(path: &Path) -> PathBuf {
+    std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
+}
+
 pub fn link_target(path: &Path) -> Option<PathBuf> {
     std::fs::read_link(path).ok()
 }
 
-/// A directory's entries, with numbers in their names in numeric order. Empty if it cannot be read.
+/// A directory's entries, ordered by the numbers in their names. A directory that cannot be read
+/// has none.
 pub fn entries(directory: &Path) -> Vec<PathBuf> {
     let mut entries: Vec<_> = std::fs::read_dir(directory)
         .into_iter()
@@ -116,7 +146,7 @@ pub fn entries(directory: &Path) -> Vec<PathBuf> {
     entries
 }
 
-/// A path's last part, for comparing with known names; empty if it is not UTF-8.
+/// A path's last part, for comparing with known names. It is empty if it is not UTF-8.
 pub fn name(path: &Path) -> &str {
     path.file_name()
         .and_then(|name| name.to_str())

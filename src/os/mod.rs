@@ -1,8 +1,14 @@
-//! The only door to the environment, files and child processes; `clippy.toml` keeps it so.
+//! Access to the environment, files and child processes. This is the only module that knows that it
+//! runs on Unix. `clippy.toml` and `tests/suite/architecture.rs` keep it so.
 #![allow(clippy::disallowed_methods)]
 
 pub mod env;
 pub mod fs;
+mod job;
 pub mod output;
 pub mod process;
+pub mod signals;
+pub mod string;
 pub mod write;
+
+pub use job::{Job, MemoryFile};

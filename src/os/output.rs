@@ -1,4 +1,5 @@
-//! Standard output and standard error, without `print!`'s panic when they are closed.
+//! Writes to standard output and standard error. Unlike `print!`, it does not panic when they are
+//! closed.
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -9,7 +10,7 @@ pub fn stdout(bytes: impl AsRef<[u8]>) -> Result<()> {
     deliver(io::stdout().lock(), bytes.as_ref())
 }
 
-/// Text with colour codes, which are dropped unless a terminal wants them.
+/// Writes text with colour codes, which are dropped unless a terminal wants them.
 pub fn styled(text: &str) -> Result<()> {
     deliver(anstream::stdout().lock(), text.as_bytes())
 }
@@ -27,6 +28,10 @@ fn deliver(mut stream: impl Write, bytes: &[u8]) -> Result<()> {
 pub fn stderr(bytes: impl AsRef<[u8]>) {
     // There is nowhere left to report a failure.
     let _ = io::stderr().write_all(bytes.as_ref());
+}
+
+pub fn error(program: &str, error: &Error) {
+    stderr(format!("{program}: error: {error}\n"));
 }
 
 pub fn warn(program: &str, message: impl Display) {

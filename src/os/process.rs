@@ -1,155 +1,188 @@
-//! Starting programs. None goes through a shell.
+//! Starts jobs. None goes through a shell.
 
-use std::ffi::{CStr, OsStr, OsString, c_char, c_int};
+use std::ffi::{CStr, OsString, c_char, c_int};
 use std::io;
-use std::mem::MaybeUninit;
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
-use std::process::{Command, ExitStatus, Output, Stdio};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Output, Stdio};
 use std::ptr;
 
-use crate::text;
+use super::{Job, string, write};
+
+/// The kernel's limit for one argument, with its final NUL.
+const LONGEST_ARGUMENT: usize = 128 << 10;
+
+unsafe extern "C" {
+    static environ: *const *const c_char;
+}
 
 /// The words of C's `argv`.
 ///
 /// # Safety
 /// `argv` must point to `argc` C strings.
 pub unsafe fn arguments(argc: c_int, argv: *const *const c_char) -> Vec<OsString> {
-    // SAFETY: the caller's promise.
+    // SAFETY: The caller has promised that each pointer is to a C string.
+    let word = |index| unsafe { CStr::from_ptr(*argv.add(index)) };
     (0..argc as usize)
-        .map(|index| text::word(unsafe { CStr::from_ptr(*argv.add(index)) }.to_bytes()))
+        .map(|index| string::owned(word(index).to_bytes()))
         .collect()
 }
 
-/// Becomes the program in the first word; returns only on failure. `Command::exec` would reset SIGPIPE,
-/// and would hand a file that is no program to `sh`.
-pub fn exec<'a>(words: impl IntoIterator<Item = &'a OsStr>) -> io::Error {
-    let (mut strings, mut starts) = (Vec::new(), Vec::new());
-    for word in words.into_iter().map(OsStr::as_bytes) {
-        if word.contains(&0) {
-            return io::Error::new(io::ErrorKind::InvalidInput, "an argument has a NUL in it");
-        }
-        starts.push(strings.len());
-        strings.extend_from_slice(word);
-        strings.push(0);
+/// Replaces this process with the job, and returns only on failure. `Command::exec` is not used
+/// because it resets SIGPIPE, and because it hands a file that is no program to `sh`.
+pub fn exec(job: &Job) -> io::Error {
+    let Err(error) = try_exec(job);
+    error
+}
+
+fn try_exec(job: &Job) -> io::Result<std::convert::Infallible> {
+    let mut strings = CStrings::default();
+    for word in job.words() {
+        strings.push(&[word.as_bytes()])?;
     }
-    let pointers: Vec<_> = starts
-        .iter()
-        .map(|&start| strings[start..].as_ptr().cast())
+    for (name, value) in &job.variables {
+        if let Some(value) = value {
+            strings.push(&[name.as_bytes(), b"=", value.as_bytes()])?;
+        }
+    }
+    let is_changed = |entry: &[u8]| {
+        let mut rests = job
+            .variables
+            .iter()
+            .filter_map(|(name, _)| entry.strip_prefix(name.as_bytes()));
+        rests.any(|rest| rest.starts_with(b"="))
+    };
+    let kept = inherited_variables().filter(|entry| !is_changed(entry.to_bytes()));
+    let mut pointers = strings.pointers();
+    let words: Vec<_> = pointers
+        .by_ref()
+        .take(job.arguments.len() + 1)
         .chain([ptr::null()])
         .collect();
-    // SAFETY: `pointers` is a null-ended list of C strings that `strings` keeps alive.
-    unsafe { libc::execv(pointers[0], pointers.as_ptr()) };
-    io::Error::last_os_error()
+    let variables: Vec<_> = kept
+        .map(CStr::as_ptr)
+        .chain(pointers)
+        .chain([ptr::null()])
+        .collect();
+
+    if let Some(directory) = &job.directory {
+        std::env::set_current_dir(directory)?;
+    }
+    if let Some(file) = &job.memory_file {
+        pass_down(
+            write::memory_file(&file.contents)?.as_raw_fd(),
+            file.descriptor,
+        )?;
+    }
+    // SAFETY: Both lists end with a null pointer, and their strings outlive the call.
+    unsafe { libc::execve(words[0], words.as_ptr(), variables.as_ptr()) };
+    Err(io::Error::last_os_error())
 }
 
-/// Runs a program to its end, with no input, and collects what it prints.
-pub fn output(
-    program: &Path,
-    arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
-) -> io::Result<Output> {
-    Command::new(program)
-        .args(arguments)
-        .stdin(Stdio::null())
-        .output()
+/// C strings in one buffer, which costs fewer allocations than one buffer each.
+#[derive(Default)]
+struct CStrings {
+    bytes: Vec<u8>,
+    starts: Vec<usize>,
 }
 
-/// What a program prints on standard output, if it succeeds.
-pub fn answer(
-    program: &Path,
-    arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
-) -> Option<String> {
-    let output = output(program, arguments)
-        .ok()
-        .filter(|output| output.status.success())?;
+impl CStrings {
+    fn push(&mut self, parts: &[&[u8]]) -> io::Result<()> {
+        self.starts.push(self.bytes.len());
+        for part in parts {
+            if part.contains(&0) {
+                return Err(io::Error::new(
+                    io::ErrorKind::InvalidInput,
+                    "an argument has a NUL in it",
+                ));
+            }
+            self.bytes.extend_from_slice(part);
+        }
+        self.bytes.push(0);
+        Ok(())
+    }
+
+    fn pointers(&self) -> impl Iterator<Item = *const c_char> {
+        self.starts
+            .iter()
+            .map(|&start| self.bytes[start..].as_ptr().cast())
+    }
+}
+
+/// Each `NAME=value` of this process's environment.
+fn inherited_variables() -> impl Iterator<Item = &'static CStr> {
+    // SAFETY: Nothing in hipshim changes `environ`, which is a list of C strings that ends with a
+    // null pointer.
+    (0..).map_while(|index| unsafe {
+        let entry = *environ.add(index);
+        (!entry.is_null()).then(|| CStr::from_ptr(entry))
+    })
+}
+
+/// Copies an open descriptor to the number `to`, where it survives an exec.
+fn pass_down(from: c_int, to: c_int) -> io::Result<()> {
+    // SAFETY: dup2 touches no memory.
+    match unsafe { libc::dup2(from, to) } {
+        -1 => Err(io::Error::last_os_error()),
+        _ => Ok(()),
+    }
+}
+
+/// Whether the kernel would accept a command of this size.
+pub fn fits(job: &Job) -> bool {
+    let set = job
+        .variables
+        .iter()
+        .filter_map(|(name, value)| Some(name.len() + 1 + value.as_ref()?.len()));
+    let inherited = inherited_variables().map(CStr::count_bytes);
+    let lengths = job
+        .words()
+        .map(|word| word.len())
+        .chain(set)
+        .chain(inherited);
+    let (longest, total) = lengths.fold((0, 0), |(longest, total), length| {
+        (length.max(longest), total + length + 1 + size_of::<usize>())
+    });
+    // SAFETY: sysconf touches no memory.
+    let limit = unsafe { libc::sysconf(libc::_SC_ARG_MAX) } as usize;
+    longest < LONGEST_ARGUMENT && total + libc::PATH_MAX as usize <= limit
+}
+
+pub(super) fn command(job: &Job) -> io::Result<Command> {
+    let mut command = Command::new(&job.program);
+    command.args(&job.arguments).stdin(Stdio::null());
+    for (name, value) in &job.variables {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+    if let Some(directory) = &job.directory {
+        command.current_dir(directory);
+    }
+    if let Some(file) = &job.memory_file {
+        let (open, descriptor) = (write::memory_file(&file.contents)?, file.descriptor);
+        // SAFETY: The closure makes one system call, which is safe after a fork.
+        unsafe { command.pre_exec(move || pass_down(open.as_raw_fd(), descriptor)) };
+    }
+    Ok(command)
+}
+
+/// Runs a job to its end, with no input, and collects what it prints.
+pub fn output(job: &Job) -> io::Result<Output> {
+    command(job)?.output()
+}
+
+/// What a job prints on standard output, if it succeeds.
+pub fn answer(job: &Job) -> Option<String> {
+    let output = output(job).ok().filter(|output| output.status.success())?;
     Some(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-const HELD: [c_int; 8] = [
-    libc::SIGCHLD,
-    libc::SIGHUP,
-    libc::SIGINT,
-    libc::SIGQUIT,
-    libc::SIGTERM,
-    libc::SIGUSR1,
-    libc::SIGUSR2,
-    libc::SIGALRM,
-];
-
-/// While this lives, signals that would end the process wait, so that it can clean up first.
-pub struct HeldSignals {
-    callers_mask: libc::sigset_t,
-}
-
-impl HeldSignals {
-    pub fn hold() -> Self {
-        let mut callers_mask = signal_set(&[]);
-        // SAFETY: both sets are initialised.
-        unsafe { libc::sigprocmask(libc::SIG_BLOCK, &signal_set(&HELD), &mut callers_mask) };
-        Self { callers_mask }
-    }
-
-    /// Runs `child` in a copy of this process that has the caller's signal settings, passes signals on
-    /// to it, and waits for it. `child` execs, or returns an exit status.
-    pub fn supervise(&self, child: impl FnOnce() -> c_int) -> io::Result<ExitStatus> {
-        // SAFETY: hipshim has one thread, so the copy may do anything; every pointer is to a live local.
-        unsafe {
-            // An ignored SIGCHLD would discard the child's status.
-            let callers_handler = libc::signal(libc::SIGCHLD, libc::SIG_DFL);
-            let pid = libc::fork();
-            if pid < 0 {
-                return Err(io::Error::last_os_error());
-            }
-            if pid == 0 {
-                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-                libc::signal(libc::SIGCHLD, callers_handler);
-                self.release();
-                libc::_exit(child());
-            }
-            let (mut signal, mut status) = (0, 0);
-            while libc::waitpid(pid, &mut status, libc::WNOHANG) == 0 {
-                if libc::sigwait(&signal_set(&HELD), &mut signal) == 0 && signal != libc::SIGCHLD {
-                    libc::kill(pid, signal);
-                }
-            }
-            Ok(ExitStatus::from_raw(status))
-        }
-    }
-
-    fn release(&self) {
-        // SAFETY: the set is initialised.
-        unsafe { libc::sigprocmask(libc::SIG_SETMASK, &self.callers_mask, ptr::null_mut()) };
-    }
-}
-
-impl Drop for HeldSignals {
-    fn drop(&mut self) {
-        self.release();
-    }
-}
-
-fn signal_set(signals: &[c_int]) -> libc::sigset_t {
-    let mut set = MaybeUninit::uninit();
-    // SAFETY: `sigemptyset` initialises the set.
-    unsafe {
-        libc::sigemptyset(set.as_mut_ptr());
-        for &signal in signals {
-            libc::sigaddset(set.as_mut_ptr(), signal);
-        }
-        set.assume_init()
-    }
-}
-
-/// Ends as a child did: by its signal, or else by returning its exit status.
-pub fn end_like(status: ExitStatus) -> c_int {
-    let Some(signal) = status.signal() else {
-        return status.code().unwrap_or(1);
-    };
-    // SAFETY: neither call touches memory.
-    unsafe {
-        libc::signal(signal, libc::SIG_DFL);
-        libc::raise(signal);
-    }
-    128 + signal
+/// The files that the dynamic loader would load for a program.
+pub fn shared_libraries(program: &std::path::Path) -> Vec<std::path::PathBuf> {
+    let listing = answer(&Job::new("ldd", [super::fs::resolved(program)])).unwrap_or_default();
+    let path = |line: &str| Some(line[line.find('/')?..].rsplit_once(" (")?.0.into());
+    listing.lines().filter_map(path).collect()
 }

@@ -1,16 +1,19 @@
-//! Making files, so that a failure leaves nothing half-written.
+//! Makes files, in such a way that a failure leaves nothing half-written.
 
-use std::fs::{File, Permissions};
+use std::fs::{DirBuilder, File, Permissions};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 pub use std::fs::{copy, create_dir_all, hard_link, remove_dir, rename};
 pub use std::os::unix::fs::symlink;
 pub use tempfile::TempDir;
 
-/// How the name of each temporary file and directory starts.
+use crate::error::{Error, Result};
+
+/// The name of each temporary file and directory starts with this.
 pub const TEMPORARY_NAME: &str = ".hipshim-tmp-";
 
 /// Writes a file in a directory of our own.
@@ -19,9 +22,9 @@ pub fn file(path: &Path, bytes: impl AsRef<[u8]>) -> io::Result<()> {
     std::fs::write(path, bytes)
 }
 
-/// Replaces a user's file in one step, keeping its permissions and any symlink to it.
+/// Replaces a user's file in one step, and keeps its permissions and any symlink to it.
 pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
-    let old = super::fs::metadata(path);
+    let old = std::fs::metadata(path).ok();
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         // /dev/stdout or a pipe must be written to, not renamed over.
         return fill(&mut File::options().write(true).open(path)?);
@@ -36,12 +39,46 @@ pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> i
     Ok(())
 }
 
-/// A private directory under `TMPDIR`, removed when dropped.
-pub fn scratch_directory() -> io::Result<TempDir> {
-    builder(0o700).tempdir()
+/// A private directory under `TMPDIR`, which is removed when this value is dropped.
+pub struct Scratch(PathBuf);
+
+impl Scratch {
+    /// A path for one, so that a job can name files in it before it exists.
+    pub fn choose_path() -> PathBuf {
+        let name = format!("{TEMPORARY_NAME}{:016x}", RandomState::new().hash_one(()));
+        super::fs::absolute(&std::env::temp_dir().join(name))
+    }
+
+    pub fn new() -> Result<Self> {
+        Self::at(Self::choose_path())
+    }
+
+    pub fn at(path: PathBuf) -> Result<Self> {
+        match DirBuilder::new().mode(0o700).create(&path) {
+            Ok(()) => Ok(Self(path)),
+            Err(error) => Err(Error::new(
+                format!(
+                    "cannot make a temporary directory in {}: {error}",
+                    directory_of(&path).display()
+                ),
+                "set TMPDIR to a directory that you can write",
+            )),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
 }
 
-/// A private directory whose contents can be renamed into `parent`, removed when dropped.
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        // The work is over, and a failure here would change nothing about its result.
+        let _ = std::fs::remove_dir_all(&self.0);
+    }
+}
+
+/// A private directory whose contents can be renamed into `parent`. It is removed when dropped.
 pub fn staging_directory(parent: &Path) -> io::Result<TempDir> {
     builder(0o700).tempdir_in(parent)
 }
@@ -60,23 +97,33 @@ fn directory_of(path: &Path) -> &Path {
         .unwrap_or(Path::new("."))
 }
 
-/// A file in memory that the next program inherits, and that goes when it ends.
+/// Makes a file in memory that later programs inherit, and returns the path that opens it.
 pub fn inherited_file(bytes: &[u8]) -> io::Result<PathBuf> {
-    let checked = |descriptor| {
-        if descriptor < 0 {
-            Err(io::Error::last_os_error())
-        } else {
-            Ok(descriptor)
-        }
-    };
-    // SAFETY: the name is a C string, and the new descriptor is nobody else's. glibc before 2.27 has no wrapper.
-    let mut file = unsafe {
-        File::from_raw_fd(checked(
-            libc::syscall(libc::SYS_memfd_create, c"hipshim".as_ptr(), 0) as libc::c_int,
-        )?)
-    };
-    file.write_all(bytes)?;
-    // SAFETY: `file` is open. The copy is kept clear of 0 to 2, which the caller may have closed.
+    let file = memory_file(bytes)?;
+    // SAFETY: `file` is open. The copy stays clear of 0 to 2, which the caller may have closed.
     let kept = checked(unsafe { libc::fcntl(file.as_raw_fd(), libc::F_DUPFD, 3) })?;
     Ok(format!("/proc/self/fd/{kept}").into())
+}
+
+pub(super) fn memory_file(bytes: &[u8]) -> io::Result<File> {
+    // SAFETY: The name is a C string, and nothing else owns the new descriptor. The system call is
+    // made directly because glibc before 2.27 has no function for it.
+    let mut file = unsafe {
+        let made = libc::syscall(
+            libc::SYS_memfd_create,
+            c"hipshim".as_ptr(),
+            libc::MFD_CLOEXEC,
+        );
+        File::from_raw_fd(checked(made as libc::c_int)?)
+    };
+    file.write_all(bytes)?;
+    Ok(file)
+}
+
+fn checked(descriptor: libc::c_int) -> io::Result<libc::c_int> {
+    if descriptor < 0 {
+        Err(io::Error::last_os_error())
+    } else {
+        Ok(descriptor)
+    }
 }

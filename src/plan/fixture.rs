@@ -1,30 +1,37 @@
-//! Planning with no installation, and the promises that hold for any arguments. For tests and fuzzing.
+//! Plans without an installation, and checks the promises that hold for any arguments. The tests
+//! and the fuzzer share this file.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use super::{Machine, Origin, Plan, Planner};
-use crate::args::{CommandLine, Invocation, Language, Meaning, Suffixes};
+use super::{Machine, Plan, Planner};
+use crate::args::{
+    self, Argument, Arguments, CommandLine, HipSuffixes, Language, OptionKind, Origin,
+};
 use crate::error::Result;
-use crate::flagset::{self, Fact, Layers, Placeholder, Platform, builtin};
+use crate::flagset::{self, Layers, Platform, builtin};
+use crate::install::{Location, Property};
 use crate::settings::config::Config;
-use crate::settings::{Chosen, Settings, Source};
+use crate::settings::{Settings, Variable};
+use crate::source::Chosen;
 use crate::text;
 
-/// AMD's layout under /rocm, with one gfx1030.
+/// A machine with AMD's layout and one gfx1030.
 struct Imaginary;
 
 impl Machine for Imaginary {
-    fn holds(&self, fact: Fact) -> bool {
-        matches!(fact, Fact::DeviceLibsFound | Fact::DeviceLibsStandard)
+    fn has(&self, property: Property) -> bool {
+        matches!(
+            property,
+            Property::DeviceLibsFound | Property::DeviceLibsStandard
+        )
     }
 
-    fn value(&self, placeholder: Placeholder) -> Option<OsString> {
-        Some(format!("/{}", placeholder.name()).into())
+    fn locate(&self, location: Location) -> Option<OsString> {
+        Some(format!("/{location:?}").into())
     }
 
-    fn unit_id(&self, _: &[OsString]) -> OsString {
+    fn unit_id(&self, _: &[&OsStr]) -> OsString {
         "id".into()
     }
 
@@ -32,11 +39,8 @@ impl Machine for Imaginary {
         Ok(Chosen::found(vec!["gfx1030".into()], "imagined"))
     }
 
-    fn response_files(&self, words: Vec<OsString>) -> Result<CommandLine> {
-        Ok(CommandLine {
-            words,
-            files: Vec::new(),
-        })
+    fn read_response_files(&self, words: Vec<OsString>) -> Result<CommandLine> {
+        Ok(words.into())
     }
 
     fn is_gpu_archive(&self, path: &Path) -> bool {
@@ -44,34 +48,28 @@ impl Machine for Imaginary {
     }
 }
 
-pub fn with_plan<T>(
-    release: &str,
-    variables: &[(&str, &str)],
-    line: &CommandLine,
-    inspect: impl FnOnce(Result<Plan>) -> T,
-) -> T {
-    let given = |name: &'static str| {
-        let (_, value) = variables.iter().find(|(set, _)| *set == name)?;
+pub fn plan(release: &str, variables: &[(&str, &str)], words: &[OsString]) -> Result<Plan> {
+    let given = |variable: Variable| {
+        let (_, value) = variables
+            .iter()
+            .find(|(name, _)| *name == variable.name())?;
         Some(Chosen {
             value: value.into(),
-            source: Source::Variable(name),
+            source: variable.source(),
         })
     };
-    let settings = Settings::from(given, Config::default()).unwrap();
+    let settings = Settings::from(given, Config::default())?;
     let platform = settings.platform.unwrap_or(Platform::Amd);
-    let table = settings.table(Layers::of(
-        flagset::release_named(release).unwrap(),
+    let table = settings.table(Layers::of(flagset::release_named(release)?, platform));
+    let has_launcher = settings.launcher.is_some();
+    let planner = Planner {
+        settings: &settings,
+        table: &table,
         platform,
-    ));
-    inspect(
-        Planner {
-            settings: &settings,
-            table: &table,
-            platform,
-            machine: &Imaginary,
-        }
-        .plan(line),
-    )
+        machine: &Imaginary,
+        has_launcher,
+    };
+    planner.plan(args::classify(words, platform, Origin::User))
 }
 
 /// `choice` picks the release and the profile.
@@ -79,134 +77,108 @@ pub fn check_promises(choice: usize, words: &[OsString]) {
     let release = builtin::RELEASES[choice % builtin::RELEASES.len()].name;
     let profile =
         builtin::PROFILES[choice / builtin::RELEASES.len() % builtin::PROFILES.len()].name;
-    let line = CommandLine {
-        words: words.to_vec(),
-        files: Vec::new(),
-    };
-    with_plan(
-        release,
-        &[("HIPSHIM_PROFILE", profile)],
-        &line,
-        |plan| match plan {
-            Ok(plan) => {
-                let result = CommandLine {
-                    words: plan.words.iter().map(|word| word.text.clone()).collect(),
-                    files: Vec::new(),
-                };
-                let (given, result) = (
-                    Invocation::new(&line, Platform::Amd),
-                    Invocation::new(&result, Platform::Amd),
-                );
-                users_words_survive(&given, &plan);
-                options_keep_their_values(&result, &plan);
-                inputs_keep_their_languages(&result, &plan);
-                named_targets_survive(&given, &result, &plan);
-            }
-            Err(error) => assert!(
-                error.cause.contains("needs a value") || error.cause.contains("names no GPU"),
-                "{error}"
-            ),
-        },
-    );
-}
-
-/// Every word arrives unchanged and in order, except those of the documented rewrites.
-fn users_words_survive(given: &Invocation, plan: &Plan) {
-    let may_change = |item: &&crate::args::Item| match item.meaning {
-        Meaning::Target
-        | Meaning::CudaTarget
-        | Meaning::NoTarget
-        | Meaning::Genco
-        | Meaning::EndOfOptions => true,
-        Meaning::Input if given.word(item).as_bytes().starts_with(b"-") => true,
-        Meaning::Input | Meaning::LinkerInput => {
-            given.value(item).to_string_lossy().contains("gpu.a")
+    match plan(release, &[("HIPSHIM_PROFILE", profile)], words) {
+        Ok(plan) => {
+            let given = args::classify(words, Platform::Amd, Origin::User);
+            let reread = args::classify(
+                plan.words().map(|(word, _)| word),
+                Platform::Amd,
+                Origin::User,
+            );
+            users_words_survive(&given, &plan);
+            options_keep_their_values(&reread, &plan);
+            inputs_keep_their_languages(&plan);
+            named_targets_survive(&given, &plan);
         }
-        other => other.is_the_wrappers(),
-    };
-    let mut arrived = plan
-        .words
-        .iter()
-        .filter(|word| matches!(word.origin, Origin::User))
-        .map(|word| &word.text);
-    for word in given
-        .items
-        .iter()
-        .filter(|item| !may_change(item))
-        .flat_map(|item| given.words(item))
-    {
-        assert!(
-            arrived.any(|other| other == word),
-            "{word:?} is lost or moved"
-        );
+        Err(error) => assert!(
+            error.cause.contains("needs a value") || error.cause.contains("names no GPU"),
+            "{error}"
+        ),
     }
-    let arrived = plan
-        .words
-        .iter()
-        .filter(|word| matches!(word.origin, Origin::User))
-        .count();
-    assert_eq!(
-        arrived
-            + plan
-                .changes
-                .iter()
-                .map(|change| change.from.len())
-                .sum::<usize>(),
-        given.line.words.len()
-    );
 }
 
-/// Nothing is put between an option and its value.
-fn options_keep_their_values(result: &Invocation, plan: &Plan) {
-    assert_eq!(result.unfinished, None);
-    for item in &result.items {
-        if let [option, value] = &plan.words[item.span()] {
-            assert_eq!(
-                std::mem::discriminant(&option.origin),
-                std::mem::discriminant(&value.origin),
-                "{option:?} {value:?}"
+/// Every word arrives unchanged and in order, unless the plan reports that it was changed.
+fn users_words_survive(given: &[Argument], plan: &Plan) {
+    let mut changes = plan.changes.iter().peekable();
+    let mut arrived = plan
+        .arguments
+        .iter()
+        .filter(|argument| matches!(argument.origin, Origin::User))
+        .peekable();
+    for argument in given {
+        let is_same = |other: &&Argument| other.words().eq(argument.words());
+        if arrived.next_if(is_same).is_none() {
+            let change = changes.next_if(|change| argument.words().eq(&change.from));
+            assert!(
+                change.is_some() && may_change(argument),
+                "{argument:?} is lost or moved"
             );
         }
     }
+    assert!(arrived.next().is_none() && changes.next().is_none());
+}
+
+fn may_change(argument: &Argument) -> bool {
+    use OptionKind::*;
+    match argument.kind {
+        Target | OldTarget | CudaTarget | NoTarget | Genco | EndOfOptions => true,
+        Input if text::starts_with(&argument.word, "-") => true,
+        Input | LinkerWord | LinkerList => {
+            text::contains(argument.value().as_encoded_bytes(), "gpu.a")
+        }
+        other => other.is_hipccs_own(),
+    }
+}
+
+/// The compiler groups the words as the plan does, so nothing is between an option and its value.
+fn options_keep_their_values(reread: &[Argument], plan: &Plan) {
+    let grouping =
+        |argument: &Argument| (argument.kind, argument.separate.len(), argument.lacks_value);
+    assert_eq!(
+        Vec::from_iter(reread.iter().map(grouping)),
+        Vec::from_iter(plan.arguments.iter().map(grouping))
+    );
+    assert!(reread.iter().all(|argument| !argument.lacks_value));
 }
 
 /// clang, which takes no C++ suffix for HIP, ends up with the languages that were planned.
-fn inputs_keep_their_languages(result: &Invocation, plan: &Plan) {
-    let seen = result.inputs(Suffixes {
-        cxx: false,
-        cuda: false,
-    });
-    let is_archive = |index: usize| matches!(plan.words[index].origin, Origin::GpuArchive);
-    assert!(
-        seen.iter()
-            .all(|input| !is_archive(input.index) || !input.language.is_source())
-    );
-    let gpu_or_c = |inputs: &[crate::args::Input]| -> Vec<_> {
-        inputs
-            .iter()
-            .map(|input| input.language)
-            .filter(|language| matches!(language, Language::Hip | Language::C))
-            .collect()
-    };
-    assert_eq!(gpu_or_c(&seen), gpu_or_c(&plan.shape.inputs));
+fn inputs_keep_their_languages(plan: &Plan) {
+    let (mut declared, mut seen) = (None, Vec::new());
+    for argument in plan
+        .arguments
+        .of_kinds([OptionKind::Language, OptionKind::Input])
+    {
+        if argument.kind == OptionKind::Language {
+            declared = Some(argument.value());
+            continue;
+        }
+        let language = Language::of(&argument.word, declared, HipSuffixes::NONE);
+        assert!(!matches!(argument.origin, Origin::GpuArchive) || !language.is_source());
+        seen.push(language);
+    }
+    let mut planned = Vec::from_iter(plan.request.sources.iter().map(|source| source.language));
+    for languages in [&mut seen, &mut planned] {
+        languages.retain(|language| matches!(language, Language::Hip | Language::C));
+    }
+    assert_eq!(seen, planned);
 }
 
-fn named_targets_survive(given: &Invocation, result: &Invocation, plan: &Plan) {
-    let naming = [Meaning::Target, Meaning::CudaTarget];
-    let passed: Vec<_> = result
-        .all(&naming)
-        .map(|item| result.value(item).as_bytes())
-        .collect();
-    let last_reset = given
-        .all(&[Meaning::NoTarget])
-        .next_back()
-        .map(|item| item.index);
+fn named_targets_survive(given: &[Argument], plan: &Plan) {
+    let passed = Vec::from_iter(
+        plan.arguments
+            .of_kinds(OptionKind::TARGETS)
+            .map(Argument::value),
+    );
     let standing = given
-        .all(&naming)
-        .filter(|item| plan.shape.hip && Some(item.index) > last_reset);
-    for name in standing.flat_map(|item| text::list_items(given.value(item).as_bytes())) {
+        .rsplit(|argument| argument.kind == OptionKind::NoTarget)
+        .next()
+        .unwrap_or_default();
+    let named = standing
+        .of_kinds(OptionKind::TARGETS)
+        .flat_map(|option| text::list(option.value()));
+    for name in named.filter(|_| plan.request.compiles_hip) {
         assert!(
-            name == b"gfx000" || name.eq_ignore_ascii_case(b"native") || passed.contains(&name),
+            name == "gfx000" || name.eq_ignore_ascii_case("native") || passed.contains(&&*name),
             "{name:?} is lost"
         );
     }

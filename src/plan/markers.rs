@@ -1,93 +1,143 @@
-//! Tells the compiler the language of each input whose suffix hipcc reads differently.
+//! Tells the compiler the language of each input whose suffix hipcc reads differently. A marker is
+//! an option such as `-x hip`.
 
-use std::os::unix::ffi::OsStrExt;
-
-use super::{Draft, Word};
-use crate::args::{CommandLine, Input, Invocation, Language, Meaning};
+use super::request::Declarations;
+use crate::args::{Argument, Arguments, HipSuffixes, Language, OptionKind, Origin};
 use crate::error::{Error, Result};
-use crate::flagset::{Block, Platform};
+use crate::flagset::Platform;
+use crate::text;
 
-impl<'a> Draft<'a, '_> {
-    /// `tail` is what follows the user's arguments.
-    pub(super) fn mark_languages(&mut self, tail: &[Word]) -> Result<()> {
-        match self.planner.platform {
-            Platform::Amd => self.mark_for_clang(tail),
-            Platform::Nvidia => self.mark_for_nvcc()?,
-        }
-        Ok(())
+pub(super) struct Markers {
+    pub hip: Vec<Argument>,
+    pub c: Vec<Argument>,
+    /// Makes the compiler go by suffixes again.
+    pub reset: Vec<Argument>,
+}
+
+/// Markers, each with the position of the argument that it goes before.
+type Insertions = Vec<(usize, Vec<Argument>)>;
+
+pub(super) fn insert(
+    arguments: Vec<Argument>,
+    markers: &Markers,
+    suffixes: HipSuffixes,
+    platform: Platform,
+) -> Result<Vec<Argument>> {
+    let insertions = match platform {
+        Platform::Amd => for_clang(&arguments, markers, suffixes),
+        Platform::Nvidia => for_nvcc(&arguments, markers, suffixes)?,
+    };
+    if insertions.is_empty() {
+        return Ok(arguments);
     }
+    let mut marked = Vec::with_capacity(arguments.len() + insertions.len());
+    let mut insertions = insertions.into_iter().peekable();
+    for (position, argument) in arguments.into_iter().enumerate() {
+        while let Some((_, marker)) = insertions.next_if(|(before, _)| *before == position) {
+            marked.extend(marker);
+        }
+        marked.push(argument);
+    }
+    Ok(marked)
+}
 
-    /// A marker holds until the next. It is cancelled right after the last input that needs it, so that
-    /// a response file of objects further on stays as it is.
-    fn mark_for_clang(&mut self, tail: &[Word]) {
-        let [hip, c, reset] = [
-            Block::BeforeHipInput,
-            Block::BeforeCInput,
-            Block::BeforeOtherInput,
-        ]
-        .map(|b| self.flags_of(b));
-        let mut in_force: Option<&Input> = None;
-        for input in self.shape.inputs.iter().take_while(|input| !input.declared) {
-            let marker = match input.language {
-                Language::Hip => &hip[..],
-                Language::C => &c[..],
-                _ => &[],
-            };
-            match in_force {
-                Some(previous) if marker.is_empty() => {
-                    self.edits.insert_after(previous.index, reset.clone())
+/// How clang would read the next input.
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    BySuffix,
+    /// One of our markers is in force.
+    Marked(Language),
+    /// An `-x` that was given to us is in force.
+    Declared,
+}
+
+/// For clang, a marker holds until the next one.
+fn for_clang(arguments: &[Argument], markers: &Markers, suffixes: HipSuffixes) -> Insertions {
+    let mut insertions = Insertions::new();
+    let mut declarations = Declarations::default();
+    let (mut in_force, mut last_input) = (Reading::BySuffix, 0);
+    let reading_after = |option: &Argument| match option.value() == "none" {
+        true => Reading::BySuffix,
+        false => Reading::Declared,
+    };
+    for (position, argument) in arguments.iter().enumerate() {
+        declarations.note(argument);
+        match argument.kind {
+            OptionKind::Language => in_force = reading_after(argument),
+            OptionKind::Input => {
+                let (wanted, marker) = match declarations.for_input(argument) {
+                    Some(option) if option.value() != "none" => {
+                        (Reading::Declared, std::slice::from_ref(option))
+                    }
+                    Some(_) => (Reading::BySuffix, &markers.reset[..]),
+                    None => markers.for_suffix(argument, suffixes),
+                };
+                if wanted != in_force {
+                    // Our own marker is cancelled right after the last input that needs it, so that a
+                    // response file of objects further on stays as it is.
+                    let ends_marker = wanted == Reading::BySuffix && in_force != Reading::Declared;
+                    let mut marker = marker.to_vec();
+                    marker.iter_mut().for_each(|option| option.file = None);
+                    insertions.push((
+                        if ends_marker {
+                            last_input + 1
+                        } else {
+                            position
+                        },
+                        marker,
+                    ));
                 }
-                Some(previous) if previous.language == input.language => {}
-                _ if marker.is_empty() => {}
-                _ => self.edits.insert_before(input.index, marker.to_vec()),
+                (in_force, last_input) = (wanted, position);
             }
-            in_force = (!marker.is_empty()).then_some(input);
-        }
-
-        let declared = self.user.last_value(Meaning::Language);
-        if declared.map_or(in_force.is_some(), |language| language != "none") && !tail.is_empty() {
-            let tail = CommandLine {
-                words: tail.iter().map(|word| word.text.clone()).collect(),
-                files: Vec::new(),
-            };
-            if Invocation::new(&tail, Platform::Amd).has(Meaning::Input) {
-                self.edits
-                    .insert_after(self.user.line.words.len() - 1, reset);
-            }
+            _ => {}
         }
     }
+    insertions
+}
 
-    /// nvcc applies its one marker to every input.
-    fn mark_for_nvcc(&mut self) -> Result<()> {
-        let name = |input: &Input| &self.user.line.words[input.index];
-        let needs_marker = |input: &&Input| {
-            input.language == Language::Hip && !name(input).as_bytes().ends_with(b".cu")
+impl Markers {
+    fn for_suffix(&self, input: &Argument, suffixes: HipSuffixes) -> (Reading, &[Argument]) {
+        let language = Language::of(&input.word, None, suffixes);
+        let marker = match (language, input.origin) {
+            (_, Origin::Rule(_)) => &[],
+            (Language::Hip, _) => &self.hip[..],
+            (Language::C, _) => &self.c[..],
+            _ => &[],
         };
-        let Some(&first) = self
-            .shape
-            .inputs
-            .iter()
-            .find(needs_marker)
-            .filter(|_| !self.user.has(Meaning::Language))
-        else {
-            return Ok(());
-        };
-        if let Some(other) = self
-            .shape
-            .inputs
-            .iter()
-            .find(|input| input.language != Language::Hip)
-        {
-            let (source, other) = (name(&first).display(), name(other).display());
-            return Err(Error::new(
-                format!(
-                    "nvcc cannot compile {source} as GPU code without reading {other} as GPU source too"
-                ),
-                format!("compile {source} on its own with -c, then link the objects"),
-            ));
+        if marker.is_empty() {
+            (Reading::BySuffix, &self.reset)
+        } else {
+            (Reading::Marked(language), marker)
         }
-        let marker = self.flags_of(Block::BeforeHipInput);
-        self.edits.insert_before(first.index, marker);
-        Ok(())
     }
+}
+
+/// nvcc applies its one marker to every input.
+fn for_nvcc(
+    arguments: &[Argument],
+    markers: &Markers,
+    suffixes: HipSuffixes,
+) -> Result<Insertions> {
+    let is_hip = |input: &Argument| Language::of(&input.word, None, suffixes) == Language::Hip;
+    let needs_marker = |input: &Argument| {
+        input.kind == OptionKind::Input && is_hip(input) && !text::ends_with(&input.word, ".cu")
+    };
+    let first = arguments.iter().position(needs_marker);
+    let Some(first) = first.filter(|_| !arguments.has(OptionKind::Language)) else {
+        return Ok(Vec::new());
+    };
+    let inputs = arguments.of_kinds([OptionKind::Input]);
+    if let Some(other) = inputs
+        .filter(|input| input.origin.added_by().is_none())
+        .find(|input| !is_hip(input))
+    {
+        let (source, other) = (arguments[first].word.display(), other.word.display());
+        return Err(Error::new(
+            format!(
+                "nvcc cannot compile {source} as GPU code without reading {other} as GPU source too"
+            ),
+            format!("compile {source} on its own with -c, then link the objects"),
+        ));
+    }
+    Ok(vec![(first, markers.hip.clone())])
 }

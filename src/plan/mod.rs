@@ -1,39 +1,43 @@
-//! Turns arguments, settings and a table into the compiler's arguments. Pure: whatever must be known
-//! about the machine is asked of a [`Machine`].
+//! Turns arguments, settings and a table of rules into the compiler's arguments. The planner is
+//! pure: whatever it must know about the machine, it asks of a [`Machine`].
 
 mod archives;
-mod edits;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod fixture;
+mod given;
 mod markers;
+mod request;
+mod response_files;
 mod rewrites;
 mod rules;
-mod shape;
 mod targets;
 #[cfg(test)]
 mod tests;
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-pub use shape::{Mode, Shape};
+pub use request::{Mode, Request};
+pub use targets::TargetsInUse;
 
-use crate::args::{CommandLine, Invocation, Meaning};
-use crate::error::{Error, Result};
-use crate::flagset::{Block, Fact, Placeholder, Platform, Rule, Switch, Table};
-use crate::settings::{COMPILE_APPEND, Chosen, LINK_APPEND, Settings};
-use crate::text;
-use edits::Edits;
-use targets::Targets;
+use crate::args::{self, Argument, CommandLine, Origin};
+use crate::error::Result;
+use crate::flagset::{Block, Platform, Switch, Table};
+use crate::install::{Location, Property};
+use crate::settings::Settings;
+use crate::source::Chosen;
+use given::Given;
+use rewrites::Rewrite;
+use rules::Rules;
 
-/// Questions about the installation and the user's files. Each is asked only when its answer is used.
+/// Questions about the installation and the user's files. Each is asked only if its answer is used.
 pub trait Machine {
-    fn holds(&self, fact: Fact) -> bool;
-    fn value(&self, placeholder: Placeholder) -> Option<OsString>;
-    fn unit_id(&self, arguments: &[OsString]) -> OsString;
+    fn has(&self, property: Property) -> bool;
+    fn locate(&self, location: Location) -> Option<OsString>;
+    /// An ID for this compilation unit that differs from that of every other object in the build.
+    fn unit_id(&self, words: &[&OsStr]) -> OsString;
     fn gpus(&self) -> Result<Chosen<Vec<OsString>>>;
-    fn response_files(&self, arguments: Vec<OsString>) -> Result<CommandLine>;
+    fn read_response_files(&self, words: Vec<OsString>) -> Result<CommandLine>;
     /// Whether this is a static archive with members that hold unlinked GPU code.
     fn is_gpu_archive(&self, path: &Path) -> bool;
 }
@@ -44,34 +48,8 @@ pub struct Planner<'a> {
     pub table: &'a Table,
     pub platform: Platform,
     pub machine: &'a dyn Machine,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Origin<'a> {
-    User,
-    /// The user's, respelled.
-    Rewritten,
-    /// The user's archive, for which its members are passed.
-    GpuArchive,
-    Rule(&'a Rule),
-    Variable(&'static str),
-}
-
-impl Origin<'_> {
-    /// Whether two words were added by one rule or one variable.
-    pub fn is_same_addition(self, other: Self) -> bool {
-        match (self, other) {
-            (Self::Rule(one), Self::Rule(other)) => one.name == other.name,
-            (Self::Variable(one), Self::Variable(other)) => one == other,
-            _ => false,
-        }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Word<'a> {
-    pub text: OsString,
-    pub origin: Origin<'a>,
+    /// Whether a launcher is to run the compiles.
+    pub has_launcher: bool,
 }
 
 /// Something of the user's that does not reach the compiler as it was written.
@@ -80,188 +58,125 @@ pub struct Change {
     pub from: Vec<OsString>,
     pub to: Vec<OsString>,
     pub why: &'static str,
+    /// Whether the new words stand elsewhere in the command.
+    pub is_moved: bool,
 }
 
 #[derive(Debug)]
-pub struct Plan<'a> {
-    pub words: Vec<Word<'a>>,
-    pub shape: Shape,
+pub struct Plan {
+    /// An argument keeps its response file only if that file is passed on as it is.
+    pub arguments: Vec<Argument>,
+    pub request: Request,
     /// The GPUs that the command builds for, if it builds for any.
-    pub targets: Option<Chosen<Vec<OsString>>>,
+    pub targets: Option<TargetsInUse>,
     pub changes: Vec<Change>,
     /// The response files whose words are passed instead, each with the reason.
     pub inlined: Vec<(OsString, &'static str)>,
     pub warnings: Vec<String>,
 }
 
-/// One command while it is planned.
-struct Draft<'a, 'line> {
-    planner: Planner<'a>,
-    user: &'line Invocation<'line>,
-    compile_append: &'line Invocation<'line>,
-    link_append: &'line Invocation<'line>,
-    shape: Shape,
-    targets: Targets,
-    /// Whether a rule has passed the targets on.
-    targets_placed: bool,
-    edits: Edits<'a>,
-    changes: Vec<Change>,
-    inlined: Vec<(OsString, &'static str)>,
-    warnings: Vec<String>,
+impl Plan {
+    /// The words that the compiler gets.
+    pub fn words(&self) -> impl Iterator<Item = (&OsStr, Origin)> {
+        response_files::words(&self.arguments)
+    }
 }
 
-impl<'a> Planner<'a> {
-    pub fn plan(self, line: &CommandLine) -> Result<Plan<'a>> {
-        self.with_draft(line, None, |mut draft| {
-            let words = draft.command()?;
-            let targets = draft.targets_in_use();
-            let Draft {
-                shape,
-                changes,
-                inlined,
-                warnings,
-                ..
-            } = draft;
-            Ok(Plan {
-                words,
-                shape,
-                targets,
-                changes,
-                inlined,
-                warnings,
-            })
-        })
-    }
-
-    /// One block as the arguments shape it, for `--cxxflags`, `--ldflags` and `--cpp_config`.
-    pub fn block(self, line: &CommandLine, block: Block) -> Result<Vec<OsString>> {
-        self.with_draft(line, Some(block), |mut draft| {
-            Ok(draft.block(block)?.into_iter().map(|w| w.text).collect())
-        })
-    }
-
-    fn with_draft<T>(
-        self,
-        line: &CommandLine,
-        only: Option<Block>,
-        finish: impl FnOnce(Draft<'a, '_>) -> Result<T>,
-    ) -> Result<T> {
-        let appended = |variable, value: &Option<OsString>| match value {
-            Some(value) if only != Some(Block::CppConfig) => self.appended(variable, value),
-            _ => Ok(CommandLine::default()),
-        };
-        let compile_append = appended(COMPILE_APPEND, &self.settings.compile_append)?;
-        let link_append = appended(LINK_APPEND, &self.settings.link_append)?;
-        let [user, compile_append, link_append] =
-            [line, &compile_append, &link_append].map(|line| Invocation::new(line, self.platform));
-        for (invocation, place) in [
-            (&user, "the command"),
-            (&compile_append, COMPILE_APPEND),
-            (&link_append, LINK_APPEND),
-        ] {
-            check_readable(invocation, place)?;
-        }
-        let mut draft = Draft {
+impl Planner<'_> {
+    pub fn plan(self, user: Vec<Argument>) -> Result<Plan> {
+        let (given, request) = Given::gather(user, self, None)?;
+        let targets = targets::choose(&given, &request, self)?;
+        let rules = Rules {
             planner: self,
-            shape: Shape::of(&user, self, only),
-            user: &user,
-            compile_append: &compile_append,
-            link_append: &link_append,
-            targets: Targets::default(),
-            targets_placed: false,
-            edits: Edits::default(),
-            changes: Vec::new(),
-            inlined: Vec::new(),
-            warnings: self.settings.warnings.clone(),
+            given: &given,
+            request: &request,
+            targets: &targets.for_rules,
         };
-        if self.platform == Platform::Amd {
-            draft.choose_targets()?;
+        let added = rules.additions();
+
+        // An argument is rewritten once, by the first of these stages that has a use for it.
+        let rewrites = Vec::from_iter(
+            added
+                .moved
+                .into_iter()
+                .chain(rules.in_place())
+                .chain(targets.rewrites(&given, &request, added.pass_targets, self)?)
+                .chain(rewrites::of_own_options(&given, self))
+                .chain(archives::rewrites(&given, &request, self)?),
+        );
+        let warnings = [
+            self.settings.warnings.clone(),
+            Vec::from_iter(targets.warning(&request)),
+            rewrites::warnings(&given),
+            rules.warnings(),
+        ];
+        let markers = rules.markers();
+        let files = response_files::named_in(&given.arguments);
+
+        let (parts, changes) = rewrites::apply(given, rewrites);
+        let arguments = self.assemble(added.blocks, parts);
+        let arguments = markers::insert(arguments, &markers, request.hip_suffixes, self.platform)?;
+        let (arguments, inlined) =
+            response_files::settle(arguments, files, &request, self.platform);
+        Ok(Plan {
+            arguments,
+            request,
+            targets: targets.in_use(),
+            changes,
+            inlined,
+            warnings: warnings.concat(),
+        })
+    }
+
+    /// One block as the user's arguments shape it, for `--cxxflags`, `--ldflags` and `--cpp_config`.
+    pub fn block(self, user: Vec<Argument>, block: Block) -> Result<Vec<OsString>> {
+        let (given, request) = Given::gather(user, self, Some(block))?;
+        let targets = targets::choose(&given, &request, self)?;
+        let rules = Rules {
+            planner: self,
+            given: &given,
+            request: &request,
+            targets: &targets.for_rules,
+        };
+        let mut arguments = rules.flags(block).arguments;
+        if !self.table.is_on(Switch::AppendLast) {
+            let rewrites = targets.rewrites(&given, &request, true, self)?;
+            arguments.extend_from_slice(rewrites::apply(given, rewrites).0.appended_to(block));
         }
-        finish(draft)
+        Ok(response_files::words(&arguments)
+            .map(|(word, _)| word.to_owned())
+            .collect())
     }
 
-    fn appended(self, variable: &str, value: &OsStr) -> Result<CommandLine> {
-        let unclosed = || {
-            Error::new(
-                format!("{variable} has a quote that is not closed"),
-                "close it, or escape it with \\",
-            )
-        };
-        self.machine
-            .response_files(text::split_shell_words(value.as_bytes()).ok_or_else(unclosed)?)
-    }
-}
-
-fn check_readable(invocation: &Invocation, place: &str) -> Result<()> {
-    if let Some(option) = invocation.unfinished {
-        return Err(Error::new(
-            format!("{} ends {place}, but needs a value", option.display()),
-            "put the value after it",
-        ));
-    }
-    if invocation.has(Meaning::WindowsQuoting) && !invocation.line.files.is_empty() {
-        return Err(Error::new(
-            "--rsp-quoting=windows is not supported",
-            "write the response file with POSIX quoting",
-        ));
-    }
-    Ok(())
-}
-
-impl<'a> Draft<'a, '_> {
-    fn command(&mut self) -> Result<Vec<Word<'a>>> {
-        let Shape { c, cxx, links, .. } = self.shape;
-        let mut words = Vec::new();
-        for (block, present) in [
-            (Block::C, c),
-            (Block::Cxx, cxx),
-            (Block::Link, links),
-            (Block::Head, true),
-        ] {
-            if present {
-                words.extend(self.block(block)?);
+    /// Puts the rules' blocks, the variables' words and the user's arguments in their order.
+    fn assemble(
+        self,
+        blocks: Vec<(Block, Vec<Argument>)>,
+        mut parts: given::Parts,
+    ) -> Vec<Argument> {
+        let appends_last = self.table.is_on(Switch::AppendLast);
+        let (mut before, mut after) = (Vec::new(), Vec::new());
+        for (block, flags) in blocks {
+            let side = if block == Block::Tail {
+                &mut after
+            } else {
+                &mut before
+            };
+            side.extend(flags);
+            if !appends_last {
+                side.extend_from_slice(parts.appended_to(block));
             }
         }
-        let mut tail = self.block(Block::Tail)?;
-        if self.planner.table.is_on(Switch::AppendLast) {
-            for (block, present) in [(Block::Cxx, c || cxx), (Block::Link, links)] {
-                if present {
-                    tail.extend(self.appended_to(block)?);
-                }
-            }
+        if appends_last {
+            after.extend(parts.compile);
+            after.extend(parts.link);
         }
-        self.rewrite_options()?;
-        self.mark_languages(&tail)?;
-        self.open_gpu_archives()?;
-        self.warn_by_rules();
-        let edits = std::mem::take(&mut self.edits);
-        self.emit(self.user.line, edits, Origin::User, &mut words);
-        words.extend(tail);
-        Ok(words)
+        parts.user.splice(..0, before);
+        parts.user.extend(after);
+        parts.user
     }
 
-    fn block(&mut self, block: Block) -> Result<Vec<Word<'a>>> {
-        let mut words = self.flags_of(block);
-        if !self.planner.table.is_on(Switch::AppendLast) {
-            words.extend(self.appended_to(block)?);
-        }
-        Ok(words)
-    }
-
-    fn appended_to(&mut self, block: Block) -> Result<Vec<Word<'a>>> {
-        let (invocation, origin) = match block {
-            Block::C | Block::Cxx => (self.compile_append, Origin::Variable(COMPILE_APPEND)),
-            Block::Link => (self.link_append, Origin::Variable(LINK_APPEND)),
-            _ => return Ok(Vec::new()),
-        };
-        let mut edits = Edits::default();
-        if self.planner.platform == Platform::Amd {
-            for item in invocation.all(&[Meaning::Target, Meaning::CudaTarget]) {
-                self.split_targets(invocation, item, origin, &mut edits)?;
-            }
-        }
-        let mut words = Vec::new();
-        self.emit(invocation.line, edits, origin, &mut words);
-        Ok(words)
+    fn classify(self, words: impl Into<CommandLine>, origin: Origin) -> Vec<Argument> {
+        args::classify(words, self.platform, origin)
     }
 }

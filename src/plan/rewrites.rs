@@ -1,66 +1,115 @@
-//! The user's options that are removed or respelled where they stand.
+//! Removes or respells given arguments where they stand.
 
-use std::os::unix::ffi::OsStrExt;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 
-use super::{Change, Draft, Origin, Word};
-use crate::args::{Item, Meaning};
-use crate::error::Result;
-use crate::flagset::{Block, Platform};
+use super::given::{Given, Parts};
+use super::{Change, Planner};
+use crate::args::{Argument, Arguments, OptionKind, Origin};
 use crate::text;
 
-impl<'a> Draft<'a, '_> {
-    pub(super) fn rewrite_options(&mut self) -> Result<()> {
-        for rule in self.planner.table.in_block(Block::InPlace) {
-            for trigger in self.triggers_of(rule) {
-                if let Some(flags) = self.expand(rule, Some(trigger)) {
-                    self.rewrite(trigger.0, flags, rule.why);
-                }
-            }
+/// What becomes of the given argument at one position.
+pub(super) struct Rewrite {
+    position: usize,
+    replacement: Vec<Argument>,
+    /// The words that stand for it elsewhere in the command.
+    moved_to: Option<Vec<OsString>>,
+    why: &'static str,
+}
+
+impl Rewrite {
+    pub fn replace(position: usize, replacement: Vec<Argument>, why: &'static str) -> Self {
+        Self {
+            position,
+            replacement,
+            moved_to: None,
+            why,
         }
-        if self.planner.platform == Platform::Amd {
-            self.rewrite_targets()?;
-        }
-        for item in &self.user.items {
-            let word = self.user.word(item);
-            match item.meaning {
-                Meaning::Misspelled => {
-                    self.warnings.push(format!(
-                        "{} is ignored; --hipcc-help lists the options",
-                        word.display()
-                    ));
-                    self.rewrite(item, Vec::new(), "hipcc has no such option");
-                }
-                own if own.is_the_wrappers() => {
-                    self.rewrite(item, Vec::new(), "the option is for hipcc itself")
-                }
-                Meaning::EndOfOptions => self.rewrite(
-                    item,
-                    Vec::new(),
-                    "flags added after it would be read as files",
-                ),
-                Meaning::Input if word.len() > 1 && word.as_bytes()[0] == b'-' => {
-                    let path = Word {
-                        text: text::concat("./", word),
-                        origin: Origin::Rewritten,
-                    };
-                    self.rewrite(
-                        item,
-                        vec![path],
-                        "without -- before it, the name would be read as an option",
-                    );
-                }
-                _ => {}
-            }
-        }
-        Ok(())
     }
 
-    /// Replaces an item, unless an earlier step has.
-    pub(super) fn rewrite(&mut self, item: &Item, words: Vec<Word<'a>>, why: &'static str) {
-        if !self.edits.touches(item) {
-            self.changes
-                .push(Change::new(self.user.words(item), &words, why));
-            self.edits.replace(item, words);
+    pub fn remove(position: usize, why: &'static str) -> Self {
+        Self::replace(position, Vec::new(), why)
+    }
+
+    pub fn relocate(position: usize, words: Vec<OsString>, why: &'static str) -> Self {
+        Self {
+            moved_to: Some(words),
+            ..Self::remove(position, why)
         }
     }
+}
+
+/// The origin of another spelling of an argument. A variable's words remain the variable's.
+pub(super) fn respelled(argument: &Argument) -> Origin {
+    match argument.origin {
+        Origin::User => Origin::Rewritten,
+        other => other,
+    }
+}
+
+/// Removes hipcc's own options, and `--`.
+pub(super) fn of_own_options(given: &Given, planner: Planner) -> Vec<Rewrite> {
+    let rewrite = |(position, argument): (usize, &Argument)| {
+        let why = match argument.kind {
+            OptionKind::Misspelled => "hipcc has no such option",
+            kind if kind.is_hipccs_own() => "the option is for hipcc itself",
+            OptionKind::EndOfOptions => "flags added after it would be read as files",
+            OptionKind::Input
+                if argument.word.len() > 1 && text::starts_with(&argument.word, "-") =>
+            {
+                let path =
+                    planner.classify([text::concat("./", &argument.word)], respelled(argument));
+                let why = "without -- before it, the name would be read as an option";
+                return Some(Rewrite::replace(position, path, why));
+            }
+            _ => return None,
+        };
+        Some(Rewrite::remove(position, why))
+    };
+    given
+        .arguments
+        .iter()
+        .enumerate()
+        .filter_map(rewrite)
+        .collect()
+}
+
+pub(super) fn warnings(given: &Given) -> Vec<String> {
+    let misspelled = given.arguments.of_kinds([OptionKind::Misspelled]);
+    misspelled
+        .map(|option| {
+            format!(
+                "{} is ignored; --hipcc-help lists the options",
+                option.word.display()
+            )
+        })
+        .collect()
+}
+
+/// Carries the rewrites out. Of several for one argument, the first applies.
+pub(super) fn apply(given: Given, rewrites: Vec<Rewrite>) -> (Parts, Vec<Change>) {
+    let by_position = rewrites
+        .into_iter()
+        .rev()
+        .map(|rewrite| (rewrite.position, rewrite));
+    let mut pending = BTreeMap::from_iter(by_position).into_values().peekable();
+    let (mut parts, mut changes) = (Parts::default(), Vec::new());
+    parts.user.reserve(given.arguments.len());
+    for (position, argument) in given.arguments.into_iter().enumerate() {
+        let list = parts.list_for(argument.origin);
+        let Some(rewrite) = pending.next_if(|rewrite| rewrite.position == position) else {
+            list.push(argument);
+            continue;
+        };
+        changes.push(Change {
+            from: argument.words().map(OsString::from).collect(),
+            is_moved: rewrite.moved_to.is_some(),
+            to: rewrite
+                .moved_to
+                .unwrap_or_else(|| rewrite.replacement.words().map(OsString::from).collect()),
+            why: rewrite.why,
+        });
+        list.extend(rewrite.replacement);
+    }
+    (parts, changes)
 }

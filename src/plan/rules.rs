@@ -2,79 +2,168 @@
 
 use std::ffi::{OsStr, OsString};
 
-use super::{Change, Draft, Origin, Word};
-use crate::args::{Item, Meaning};
+use super::given::Given;
+use super::markers::Markers;
+use super::{Planner, Request, Rewrite};
+use crate::args::{Argument, Arguments, OptionKind, Origin, Pattern};
 use crate::flagset::template::{Piece, pieces};
 use crate::flagset::{Block, Fact, Placeholder, Rule};
+use crate::install::{Location, Property};
 use crate::settings::STOCK_PROFILE;
 
-/// The user's option that set a rule off, and what the pattern's `*` matched in it.
-pub(super) type Trigger<'line> = (&'line Item, &'line OsStr);
+/// The table, with all that its conditions and placeholders can refer to.
+pub(super) struct Rules<'a> {
+    pub planner: Planner<'a>,
+    pub given: &'a Given,
+    pub request: &'a Request,
+    pub targets: &'a [OsString],
+}
 
-impl<'a, 'line> Draft<'a, 'line> {
-    pub(super) fn flags_of(&mut self, block: Block) -> Vec<Word<'a>> {
-        let mut words = Vec::new();
+/// What the rules of one block add.
+#[derive(Default)]
+pub(super) struct Flags {
+    pub arguments: Vec<Argument>,
+    /// The given options that these flags stand in for.
+    moved: Vec<Rewrite>,
+    pass_targets: bool,
+}
+
+/// What the rules add around the user's arguments.
+#[derive(Default)]
+pub(super) struct Additions {
+    pub blocks: Vec<(Block, Vec<Argument>)>,
+    pub moved: Vec<Rewrite>,
+    /// Whether some rule has passed the targets on.
+    pub pass_targets: bool,
+}
+
+/// A given option that matches a rule's `trigger`.
+#[derive(Clone, Copy)]
+struct Trigger<'a> {
+    position: usize,
+    option: &'a Argument,
+    /// What the pattern's `*` matched.
+    value: &'a OsStr,
+}
+
+/// A fact is either known from the command and the settings, or must be looked up.
+enum Answer {
+    Known(bool),
+    LookUp(Property),
+}
+
+impl<'a> Rules<'a> {
+    pub fn additions(&self) -> Additions {
+        let Request {
+            compiles_c,
+            compiles_cxx,
+            links,
+            ..
+        } = *self.request;
+        let blocks = [
+            (Block::C, compiles_c),
+            (Block::Cxx, compiles_cxx),
+            (Block::Link, links),
+            (Block::Head, true),
+            (Block::Tail, true),
+        ];
+        let mut additions = Additions::default();
+        for (block, _) in blocks.into_iter().filter(|(_, is_present)| *is_present) {
+            let flags = self.flags(block);
+            additions.blocks.push((block, flags.arguments));
+            additions.moved.extend(flags.moved);
+            additions.pass_targets |= flags.pass_targets;
+        }
+        additions
+    }
+
+    pub fn markers(&self) -> Markers {
+        let [hip, c, reset] = [
+            Block::BeforeHipInput,
+            Block::BeforeCInput,
+            Block::BeforeOtherInput,
+        ]
+        .map(|block| self.flags(block).arguments);
+        Markers { hip, c, reset }
+    }
+
+    pub fn flags(&self, block: Block) -> Flags {
+        let mut flags = Flags::default();
+        let rules = Vec::from_iter(self.planner.table.in_block(block));
         // Neighbouring rules with triggers come out in the order of the user's options.
-        let mut triggered: Vec<(usize, Vec<Word<'a>>)> = Vec::new();
-        let flush = |triggered: &mut Vec<(usize, Vec<Word<'a>>)>, words: &mut Vec<Word<'a>>| {
-            triggered.sort_by_key(|(position, _)| *position);
-            words.extend(triggered.drain(..).flat_map(|(_, flags)| flags));
-        };
-        for rule in self.planner.table.in_block(block) {
-            if rule.trigger.is_empty() {
-                flush(&mut triggered, &mut words);
-                if self.applies(rule) {
-                    words.extend(self.expand(rule, None).unwrap_or_default());
-                }
-                continue;
-            }
-            let triggers = self.triggers_of(rule);
-            let (Some((first, _)), Some(&last)) = (triggers.first(), triggers.last()) else {
-                continue;
-            };
-            if rule.moves {
-                for &trigger in &triggers {
-                    let Some(flags) = self.expand(rule, Some(trigger)) else {
+        for run in rules.chunk_by(|one, next| !one.trigger.is_empty() && !next.trigger.is_empty()) {
+            let mut groups = Vec::new();
+            for rule in run {
+                for (position, trigger) in self.uses_of(rule) {
+                    let Some(arguments) = self.expand(rule, trigger) else {
                         continue;
                     };
-                    if !self.edits.touches(trigger.0) {
-                        self.edits.replace(trigger.0, Vec::new());
-                        self.changes.push(Change::new(
-                            self.user.words(trigger.0),
-                            &flags,
-                            rule.why,
-                        ));
+                    if rule.moves && trigger.is_some() {
+                        let words = arguments.words().map(OsString::from).collect();
+                        flags
+                            .moved
+                            .push(Rewrite::relocate(position, words, rule.definition.why));
                     }
-                    triggered.push((trigger.0.index, flags));
+                    flags.pass_targets |= rule.repeats_for(Placeholder::Target);
+                    groups.push((position, arguments));
                 }
-            } else {
-                triggered.extend(
-                    self.expand(rule, Some(last))
-                        .map(|flags| (first.index, flags)),
+            }
+            groups.sort_by_key(|(position, _)| *position);
+            flags
+                .arguments
+                .extend(groups.into_iter().flat_map(|(_, arguments)| arguments));
+        }
+        flags
+    }
+
+    /// Each time that a rule adds its flags: the position that orders them, and the trigger that
+    /// fills them in. A rule that moves options is used for each; any other, once for the last.
+    fn uses_of(&self, rule: &Rule) -> Vec<(usize, Option<Trigger<'a>>)> {
+        if rule.trigger.is_empty() {
+            return Vec::from_iter(self.applies(rule).then_some((0, None)));
+        }
+        let triggers = self.triggers_of(rule);
+        match (triggers.first(), triggers.last()) {
+            (Some(first), Some(&last)) if !rule.moves => vec![(first.position, Some(last))],
+            _ => triggers
+                .into_iter()
+                .map(|trigger| (trigger.position, Some(trigger)))
+                .collect(),
+        }
+    }
+
+    pub fn in_place(&self) -> Vec<Rewrite> {
+        let mut rewrites = Vec::new();
+        for rule in self.planner.table.in_block(Block::InPlace) {
+            for trigger in self.triggers_of(rule) {
+                let flags = self.expand(rule, Some(trigger));
+                rewrites.extend(
+                    flags.map(|flags| {
+                        Rewrite::replace(trigger.position, flags, rule.definition.why)
+                    }),
                 );
             }
         }
-        flush(&mut triggered, &mut words);
-        words
+        rewrites
     }
 
-    pub(super) fn warn_by_rules(&mut self) {
-        for rule in &self.planner.table.rules {
-            let Some(warning) = rule.warning else {
-                continue;
-            };
-            let trigger = self.triggers_of(rule).pop();
-            if trigger.is_some() || rule.trigger.is_empty() && self.applies(rule) {
-                let message = self.fill(warning, trigger, None);
-                self.warnings
-                    .extend(message.map(|message| message.display().to_string()));
-            }
-        }
+    pub fn warnings(&self) -> Vec<String> {
+        let warning = |rule: &Rule| {
+            let template = rule.warning?;
+            let (_, trigger) = self.uses_of(rule).pop()?;
+            Some(self.fill(template, trigger, None)?.display().to_string())
+        };
+        self.planner
+            .table
+            .rules
+            .iter()
+            .filter_map(warning)
+            .collect()
     }
 
-    /// The user's options that set a rule off; none if its conditions do not hold.
-    pub(super) fn triggers_of(&self, rule: &Rule) -> Vec<Trigger<'line>> {
-        let triggers: Vec<_> = self.user.matching(rule.trigger).collect();
+    /// There are none if the rule's conditions do not hold.
+    fn triggers_of(&self, rule: &Rule) -> Vec<Trigger<'a>> {
+        let triggers = self.matching(rule.trigger);
         if triggers.is_empty() || self.applies(rule) {
             triggers
         } else {
@@ -82,112 +171,158 @@ impl<'a, 'line> Draft<'a, 'line> {
         }
     }
 
-    fn applies(&self, rule: &Rule) -> bool {
-        // What the arguments can settle is settled first, to spare the file system.
-        let agree = |answer: &dyn Fn(Fact) -> Option<bool>| {
-            rule.when.iter().all(|&fact| answer(fact) != Some(false))
-                && rule.unless.iter().all(|&fact| answer(fact) != Some(true))
-        };
-        let given = [self.user, self.compile_append, self.link_append];
-        let in_command = [true, self.shape.c || self.shape.cxx, self.shape.links];
-        agree(&|fact| self.known(fact))
-            && agree(&|fact| {
-                self.known(fact)
-                    .or_else(|| Some(self.planner.machine.holds(fact)))
-            })
-            && given
+    fn matching(&self, patterns: &[&str]) -> Vec<Trigger<'a>> {
+        if patterns.is_empty() {
+            return Vec::new();
+        }
+        let patterns = Vec::from_iter(patterns.iter().copied().map(Pattern::new));
+        let trigger = |(position, option)| {
+            let value = patterns
                 .iter()
-                .zip(in_command)
-                .all(|(words, used)| !used || words.matching(rule.unless_given).next().is_none())
+                .find_map(|pattern| pattern.find_in(option))?;
+            Some(Trigger {
+                position,
+                option,
+                value,
+            })
+        };
+        self.given
+            .arguments
+            .iter()
+            .enumerate()
+            .filter_map(trigger)
+            .collect()
     }
 
-    /// A fact of the command or the settings; `None` for a fact of the machine.
-    fn known(&self, fact: Fact) -> Option<bool> {
-        let (shape, settings) = (&self.shape, self.planner.settings);
-        let func_supp = || self.user.last(&[Meaning::FuncSupp, Meaning::NoFuncSupp]);
-        Some(match fact {
-            Fact::CompilesC => shape.c,
-            Fact::CompilesCxx => shape.cxx,
-            Fact::CompilesHip => shape.hip,
-            Fact::CompilesSource => shape.c || shape.cxx,
-            Fact::OneSource => {
-                shape
-                    .inputs
-                    .iter()
-                    .filter(|input| input.language.is_source())
-                    .count()
-                    == 1
-            }
-            Fact::Links => shape.links,
-            Fact::Rdc => shape.rdc,
-            Fact::OptGiven => self.user.has(Meaning::Optimise),
-            Fact::OptZero => shape.opt_zero,
-            Fact::ListsDependencies => self.user.has(Meaning::Dependencies),
-            Fact::HostOnly => shape.host_only,
-            Fact::DeviceOnly => shape.device_only,
-            Fact::FuncSupp => func_supp() == Some(Meaning::FuncSupp),
-            Fact::NoFuncSupp => func_supp() == Some(Meaning::NoFuncSupp),
-            Fact::HccCompatOn => settings.hcc_compat == Some(true),
-            Fact::HccCompatOff => settings.hcc_compat == Some(false),
-            Fact::StockProfile => settings.profile.value.name == STOCK_PROFILE,
-            Fact::Launched => shape.launched,
-            _ => return None,
-        })
+    fn applies(&self, rule: &Rule) -> bool {
+        let conditions = || {
+            let required = rule.when.iter().map(|&fact| (self.answer(fact), true));
+            required.chain(rule.unless.iter().map(|&fact| (self.answer(fact), false)))
+        };
+        // The file system is consulted last, and only if the rest of the conditions hold.
+        conditions()
+            .all(|(answer, wanted)| !matches!(answer, Answer::Known(known) if known != wanted))
+            && self.matching(rule.unless_given).is_empty()
+            && conditions().all(|(answer, wanted)| match answer {
+                Answer::LookUp(property) => self.planner.machine.has(property) == wanted,
+                Answer::Known(_) => true,
+            })
     }
 
-    /// A rule's flags; `None` if a placeholder in them has no value.
-    pub(super) fn expand(
-        &mut self,
-        rule: &'a Rule,
-        trigger: Option<Trigger>,
-    ) -> Option<Vec<Word<'a>>> {
-        let per_target = rule.passes_targets();
-        let targets = match per_target {
+    fn answer(&self, fact: Fact) -> Answer {
+        use Answer::{Known, LookUp};
+        let (request, settings) = (self.request, self.planner.settings);
+        let func_supp = || {
+            self.given
+                .arguments
+                .last_kind(&[OptionKind::FuncSupp, OptionKind::NoFuncSupp])
+        };
+        let sources = || {
+            request
+                .sources
+                .iter()
+                .filter(|source| source.language.is_source())
+        };
+        match fact {
+            Fact::CompilesC => Known(request.compiles_c),
+            Fact::CompilesCxx => Known(request.compiles_cxx),
+            Fact::CompilesHip => Known(request.compiles_hip),
+            Fact::CompilesSource => Known(request.compiles_source()),
+            Fact::OneSource => Known(sources().count() == 1),
+            Fact::Links => Known(request.links),
+            Fact::Rdc => Known(request.rdc),
+            Fact::OptGiven => Known(request.kinds.has(OptionKind::Optimise)),
+            Fact::OptZero => Known(request.opt_zero),
+            Fact::ListsDependencies => Known(request.kinds.has(OptionKind::Dependencies)),
+            Fact::HostOnly => Known(request.host_only),
+            Fact::DeviceOnly => Known(request.device_only),
+            Fact::FuncSupp => Known(func_supp() == Some(OptionKind::FuncSupp)),
+            Fact::NoFuncSupp => Known(func_supp() == Some(OptionKind::NoFuncSupp)),
+            Fact::HccCompatOn => Known(settings.hcc_compat == Some(true)),
+            Fact::HccCompatOff => Known(settings.hcc_compat == Some(false)),
+            Fact::StockProfile => Known(settings.profile.value.name == STOCK_PROFILE),
+            Fact::Launched => Known(request.uses_launcher),
+            Fact::CDriver => LookUp(Property::CDriver),
+            Fact::DistributionClang => LookUp(Property::DistributionClang),
+            Fact::HipPathGiven => LookUp(Property::HipPathGiven),
+            Fact::HipLibGiven => LookUp(Property::HipLibGiven),
+            Fact::DeviceLibsGiven => LookUp(Property::DeviceLibsGiven),
+            Fact::DeviceLibsFound => LookUp(Property::DeviceLibsFound),
+            Fact::DeviceLibsStandard => LookUp(Property::DeviceLibsStandard),
+            Fact::BuiltinsByTriple => LookUp(Property::BuiltinsByTriple),
+            Fact::HeadersShadowed => LookUp(Property::HeadersShadowed),
+            Fact::RootNamedToClang => LookUp(Property::RootNamedToClang),
+            Fact::RootUnknownToClang => LookUp(Property::RootUnknownToClang),
+        }
+    }
+
+    /// A rule's flags. There are none if a placeholder in them has no value.
+    fn expand(&self, rule: &Rule, trigger: Option<Trigger>) -> Option<Vec<Argument>> {
+        let items: Vec<Option<&OsStr>> = match rule.repeats_for(Placeholder::Target) {
             true => self
                 .targets
-                .for_rules
                 .iter()
                 .map(|target| Some(target.as_os_str()))
                 .collect(),
             false => vec![None],
         };
-        let texts = targets
-            .into_iter()
-            .flat_map(|target| rule.flags.iter().map(move |flag| (flag, target)));
-        let word = |(flag, target): (&&str, _)| {
-            Some(Word {
-                text: self.fill(flag, trigger, target)?,
-                origin: Origin::Rule(rule),
-            })
-        };
-        let words = texts.map(word).collect::<Option<Vec<_>>>()?;
-        self.targets_placed |= per_target;
-        Some(words)
+        let words = items.into_iter().flat_map(|item| {
+            rule.flags
+                .iter()
+                .map(move |flag| self.fill(flag, trigger, item))
+        });
+        let words: Vec<_> = words.collect::<Option<_>>()?;
+        Some(self.planner.classify(words, Origin::Rule(rule.definition)))
     }
 
+    /// `item` is the value of the placeholder for which the flags are repeated.
     fn fill(
         &self,
         template: &str,
         trigger: Option<Trigger>,
-        target: Option<&OsStr>,
+        item: Option<&OsStr>,
     ) -> Option<OsString> {
         let mut text = OsString::new();
         for piece in pieces(template) {
             match piece {
                 Piece::Text(literal) => text.push(literal),
-                Piece::Hole(Placeholder::Target) => text.push(target?),
-                Piece::Hole(Placeholder::Option) => text.push(self.user.word(trigger?.0)),
-                Piece::Hole(Placeholder::Value) => text.push(trigger?.1),
-                Piece::Hole(Placeholder::DeviceOpt) => {
-                    text.push(self.planner.settings.device_opt.as_ref()?)
+                Piece::Placeholder(placeholder) => {
+                    text.push(self.value(placeholder, trigger, item)?)
                 }
-                Piece::Hole(Placeholder::UnitId) => {
-                    text.push(self.planner.machine.unit_id(&self.user.line.words))
-                }
-                Piece::Hole(other) => text.push(self.planner.machine.value(other)?),
                 Piece::Unknown(_) => return None,
             }
         }
         Some(text)
+    }
+
+    fn value(
+        &self,
+        placeholder: Placeholder,
+        trigger: Option<Trigger>,
+        item: Option<&OsStr>,
+    ) -> Option<OsString> {
+        let Planner {
+            machine, settings, ..
+        } = self.planner;
+        match placeholder {
+            Placeholder::Target => item.map(OsString::from),
+            Placeholder::Option => Some(trigger?.option.word.clone()),
+            Placeholder::Value => Some(trigger?.value.into()),
+            Placeholder::DeviceOpt => settings.device_opt.as_ref().map(OsString::from),
+            Placeholder::UnitId => {
+                Some(machine.unit_id(&Vec::from_iter(self.given.arguments.words())))
+            }
+            Placeholder::Cpu => Some(std::env::consts::ARCH.into()),
+            Placeholder::Rocm => machine.locate(Location::Rocm),
+            Placeholder::Hip => machine.locate(Location::Hip),
+            Placeholder::HipInclude => machine.locate(Location::HipInclude),
+            Placeholder::HipLib => machine.locate(Location::HipLib),
+            Placeholder::HipVersion => machine.locate(Location::HipVersion),
+            Placeholder::Hsa => machine.locate(Location::Hsa),
+            Placeholder::Cuda => machine.locate(Location::Cuda),
+            Placeholder::ResourceDir => machine.locate(Location::ResourceDir),
+            Placeholder::BuiltinsDir => machine.locate(Location::BuiltinsDir),
+            Placeholder::DeviceLibs => machine.locate(Location::DeviceLibs),
+        }
     }
 }

@@ -1,133 +1,228 @@
-//! Which GPUs a command builds for.
+//! Decides which GPUs a command builds for.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
 
-use super::edits::Edits;
-use super::{Change, Draft, Mode, Origin, Word};
-use crate::args::options::OFFLOAD_ARCH;
-use crate::args::{Invocation, Item, Language, Meaning};
+use super::given::Given;
+use super::rewrites::respelled;
+use super::{Mode, Planner, Request, Rewrite};
+use crate::args::{Argument, Arguments, Language, OFFLOAD_ARCH, OptionKind};
 use crate::error::{Error, Result};
+use crate::flagset::Platform;
 use crate::install::gpus::NO_GPU;
-use crate::settings::{COMPILE_APPEND, Chosen, LINK_APPEND, Source};
+use crate::source::Source;
 use crate::text;
 
-const NAMING: [Meaning; 2] = [Meaning::Target, Meaning::CudaTarget];
-const NAMING_OR_CANCELLING: [Meaning; 3] =
-    [Meaning::Target, Meaning::CudaTarget, Meaning::NoTarget];
+const NAMING_OR_CANCELLING: [OptionKind; 4] = [
+    OptionKind::Target,
+    OptionKind::OldTarget,
+    OptionKind::CudaTarget,
+    OptionKind::NoTarget,
+];
+
+/// The targets of a finished plan.
+#[derive(Debug)]
+pub struct TargetsInUse {
+    pub names: Vec<OsString>,
+    pub source: Source,
+    /// Whether `native` was among the names that were asked for.
+    pub includes_native: bool,
+}
 
 #[derive(Default)]
 pub(super) struct Targets {
-    /// What `{target}` stands for.
+    /// The targets that `{target}` stands for.
     pub for_rules: Vec<OsString>,
-    /// Those that reach the compiler where they were written.
+    /// The targets that reach the compiler where they were written.
     in_place: Vec<OsString>,
+    /// This is `None` if the command builds no GPU code.
     source: Option<Source>,
-    /// The positions of the user's options that `for_rules` stands in for.
-    gathered: HashSet<usize>,
+    /// The given options that `for_rules` stands in for, by position, each with its share of them.
+    gathered: BTreeMap<usize, Vec<OsString>>,
+    includes_native: bool,
 }
 
-impl<'a> Draft<'a, '_> {
-    pub(super) fn choose_targets(&mut self) -> Result<()> {
-        let shape = &self.shape;
-        if !(shape.hip || shape.links && shape.rdc) {
-            return Ok(());
+/// Turns the names that the user wrote into those that clang gets.
+#[derive(Clone, Copy)]
+struct Resolver<'a> {
+    planner: Planner<'a>,
+    mode: Mode,
+}
+
+pub(super) fn choose(given: &Given, request: &Request, planner: Planner) -> Result<Targets> {
+    let builds_gpu_code = request.compiles_hip || request.links && request.rdc;
+    if planner.platform != Platform::Amd || !builds_gpu_code {
+        return Ok(Targets::default());
+    }
+    let resolver = Resolver {
+        planner,
+        mode: request.mode,
+    };
+    let mut targets = on_command_line(given, resolver)?;
+    let naming = || given.arguments.of_kinds(OptionKind::TARGETS);
+    // A link gets no compile flags, but it needs the targets that its objects were compiled for.
+    let unused = || given.unused_compile_flags.of_kinds(OptionKind::TARGETS);
+    for (options, list) in [
+        (Vec::from_iter(unused()), &mut targets.for_rules),
+        (Vec::from_iter(naming()), &mut targets.in_place),
+    ] {
+        for option in options {
+            let Some(variable) = option.origin.added_by() else {
+                continue;
+            };
+            list.extend(resolver.names_in(option)?);
+            targets.source.get_or_insert(Source::Variable(variable));
         }
-        let (compiles, links) = (shape.c || shape.cxx, shape.links);
-        self.gather_named()?;
-        // A link takes the targets that its objects were compiled for, though it gets no compile flags.
-        for (appended, variable, used, passed) in [
-            (self.compile_append, COMPILE_APPEND, true, compiles),
-            (self.link_append, LINK_APPEND, links, true),
-        ] {
-            for item in appended.all(&NAMING).filter(|_| used) {
-                let names = self.names_in(appended, item)?;
-                let list = if passed {
-                    &mut self.targets.in_place
-                } else {
-                    &mut self.targets.for_rules
-                };
-                list.extend(names);
-                self.targets
-                    .source
-                    .get_or_insert(Source::Variable(variable));
+    }
+    targets.includes_native = naming()
+        .chain(unused())
+        .flat_map(|option| text::list(option.value()))
+        .any(is_native);
+
+    if targets.source.is_none() && request.mode != Mode::Query {
+        let chosen = match &planner.settings.targets {
+            Some(setting) => setting.clone(),
+            None => planner.machine.gpus()?,
+        };
+        targets.includes_native = chosen.value.iter().any(is_native);
+        (targets.for_rules, targets.source) =
+            (resolver.resolve(chosen.value)?, Some(chosen.source));
+    }
+    Ok(targets)
+}
+
+/// The targets of the command line move to the front of the command. An option that cancels earlier
+/// ones must therefore be settled here.
+fn on_command_line(given: &Given, resolver: Resolver) -> Result<Targets> {
+    let mut options = Vec::from_iter(
+        given
+            .positions(&NAMING_OR_CANCELLING)
+            .filter(|(_, option)| option.origin.added_by().is_none()),
+    );
+    // Those after the last target can stay where they are.
+    while options
+        .pop_if(|(_, option)| option.kind == OptionKind::NoTarget)
+        .is_some()
+    {}
+    if options.is_empty() {
+        return Ok(Targets::default());
+    }
+    let cancels = options
+        .iter()
+        .any(|(_, option)| option.kind == OptionKind::NoTarget);
+    let mut targets = Targets {
+        source: Some(Source::Option("the command line")),
+        ..Targets::default()
+    };
+    let mut cancelled = BTreeSet::new();
+    for (position, option) in options.into_iter().rev() {
+        let mut names = resolver.names_in(option)?;
+        match option.kind {
+            OptionKind::CudaTarget if !cancels => {
+                targets.in_place.extend(names.into_iter().rev());
+                continue;
+            }
+            OptionKind::NoTarget => cancelled.extend(names.drain(..).map(|name| identity(&name))),
+            _ if !cancels => {}
+            _ if cancelled.contains(&identity("all".as_ref())) => names.clear(),
+            _ => names.retain(|name| !cancelled.contains(&identity(name))),
+        }
+        targets.gathered.insert(position, names);
+    }
+    targets.in_place.reverse();
+    targets.for_rules = targets.gathered.values().flatten().cloned().collect();
+    Ok(targets)
+}
+
+impl Targets {
+    /// `are_passed` says whether a rule has passed `for_rules` on.
+    pub fn rewrites(
+        &self,
+        given: &Given,
+        request: &Request,
+        are_passed: bool,
+        planner: Planner,
+    ) -> Result<Vec<Rewrite>> {
+        if planner.platform != Platform::Amd {
+            return Ok(Vec::new());
+        }
+        let offloads_otherwise = request
+            .kinds
+            .has_any(&[OptionKind::OpenMp, OptionKind::OpenMpTargets])
+            || request.has_source(Language::OtherGpu)
+            || request.device_only && !request.compiles_c;
+        let are_needed = self.source.is_some() || offloads_otherwise;
+        let resolver = Resolver {
+            planner,
+            mode: request.mode,
+        };
+        let spelled = |names: &[OsString]| {
+            Vec::from_iter(names.iter().map(|name| text::concat(OFFLOAD_ARCH, name)))
+        };
+
+        let mut rewrites = Vec::new();
+        for (position, option) in given.positions(&NAMING_OR_CANCELLING) {
+            let stays = option.kind == OptionKind::CudaTarget || option.origin.added_by().is_some();
+            if let Some(names) = self.gathered.get(&position).filter(|_| are_passed) {
+                let why = "the targets are passed among hipcc's own flags, one option each";
+                rewrites.push(Rewrite::relocate(position, spelled(names), why));
+            } else if option.kind == OptionKind::NoTarget {
+                continue;
+            } else if are_needed || stays {
+                let names = resolver.names_in(option)?;
+                if option.kind == OptionKind::OldTarget || names != [option.value()] {
+                    let options = planner.classify(spelled(&names), respelled(option));
+                    rewrites.push(Rewrite::replace(
+                        position,
+                        options,
+                        "each target gets an option of its own",
+                    ));
+                }
+            } else {
+                listed_in(option)?;
+                rewrites.push(Rewrite::remove(
+                    position,
+                    "nothing on this line builds GPU code, and clang would warn",
+                ));
             }
         }
-        if self.targets.source.is_none() && self.shape.mode != Mode::Query {
-            let chosen = match &self.planner.settings.targets {
-                Some(set) => Chosen {
-                    value: self.resolve(set.value.iter().cloned())?,
-                    source: set.source.clone(),
-                },
-                None => self.planner.machine.gpus()?,
-            };
-            (self.targets.for_rules, self.targets.source) = (chosen.value, Some(chosen.source));
-        }
-        let generates_gpu_code =
-            matches!(self.shape.mode, Mode::Compile | Mode::Link) && !self.shape.host_only;
-        if generates_gpu_code
-            && self.targets.for_rules.is_empty()
-            && self.targets.in_place.is_empty()
-        {
-            self.warnings.push(format!(
+        Ok(rewrites)
+    }
+
+    pub fn warning(&self, request: &Request) -> Option<String> {
+        let generates_code =
+            matches!(request.mode, Mode::Compile | Mode::Link) && !request.host_only;
+        let has_none =
+            self.source.is_some() && self.for_rules.is_empty() && self.in_place.is_empty();
+        (generates_code && has_none).then(|| {
+            format!(
                 "no GPU was named or found, so the code is for the compiler's default; \
                  name yours with {OFFLOAD_ARCH}gfx90a or HCC_AMDGPU_TARGET"
-            ));
-        }
-        Ok(())
+            )
+        })
     }
 
-    /// The targets move to the front of the command, so one that cancels earlier ones is settled here.
-    fn gather_named(&mut self) -> Result<()> {
-        let user = self.user;
-        let Some(last) = user.all(&NAMING).next_back().map(|item| item.index) else {
-            return Ok(());
-        };
-        let items = || {
-            user.all(&NAMING_OR_CANCELLING)
-                .take_while(|item| item.index <= last)
-        };
-        let cancels = items().any(|item| item.meaning == Meaning::NoTarget);
-        let mut named = Vec::new();
-        let mut cancelled_before = HashMap::new();
-        for item in items() {
-            let names = self.names_in(user, item)?;
-            match item.meaning {
-                Meaning::CudaTarget if !cancels => {
-                    self.targets.in_place.extend(names);
-                    continue;
-                }
-                Meaning::NoTarget => {
-                    cancelled_before.extend(names.iter().map(|name| (identity(name), item.index)))
-                }
-                _ => named.extend(names.into_iter().map(|name| (item.index, name))),
-            }
-            self.targets.gathered.insert(item.index);
-        }
-        let stands = |index: usize, name: &OsStr| {
-            cancelled_before
-                .get(&identity(name))
-                .is_none_or(|&at| at < index)
-        };
-        named.retain(|(index, name)| {
-            !cancels || stands(*index, name) && stands(*index, "all".as_ref())
-        });
-        self.targets.for_rules = named.into_iter().map(|(_, name)| name).collect();
-        self.targets.source = Some(Source::Option("the command line"));
-        Ok(())
+    pub fn in_use(self) -> Option<TargetsInUse> {
+        let names = [self.for_rules, self.in_place].concat();
+        Some(TargetsInUse {
+            names,
+            source: self.source?,
+            includes_native: self.includes_native,
+        })
+    }
+}
+
+impl Resolver<'_> {
+    fn names_in(self, option: &Argument) -> Result<Vec<OsString>> {
+        self.resolve(listed_in(option)?)
     }
 
-    fn names_in(&self, invocation: &Invocation, item: &Item) -> Result<Vec<OsString>> {
-        self.resolve(listed_in(invocation, item)?)
-    }
-
-    /// Drops the enumerator's name for a CPU, and replaces `native` if a GPU is there.
-    fn resolve(&self, names: impl IntoIterator<Item = OsString>) -> Result<Vec<OsString>> {
+    /// Drops the enumerator's name for a CPU, and replaces `native` if the machine has a GPU.
+    fn resolve(self, names: Vec<OsString>) -> Result<Vec<OsString>> {
         let mut resolved = Vec::new();
         for name in names.into_iter().filter(|name| name != NO_GPU) {
-            let is_native = name.eq_ignore_ascii_case("native") && self.shape.mode != Mode::Query;
-            let gpus = if is_native {
+            let detects = is_native(&name) && self.mode != Mode::Query;
+            let gpus = if detects {
                 self.planner.machine.gpus()?.value
             } else {
                 Vec::new()
@@ -136,99 +231,27 @@ impl<'a> Draft<'a, '_> {
         }
         Ok(resolved)
     }
-
-    pub(super) fn rewrite_targets(&mut self) -> Result<()> {
-        let user = self.user;
-        let offloads_otherwise = user.has(Meaning::OpenMp)
-            || user.has(Meaning::OpenMpTargets)
-            || self.shape.has_input(Language::OtherGpu)
-            || self.shape.device_only && !self.shape.has_input(Language::C);
-        let is_needed = self.targets.source.is_some() || offloads_otherwise;
-        let mut edits = std::mem::take(&mut self.edits);
-        for item in user.all(&NAMING_OR_CANCELLING) {
-            let why = if self.targets_placed && self.targets.gathered.contains(&item.index) {
-                "the targets are passed among hipcc's own flags, one option each"
-            } else if item.meaning == Meaning::NoTarget {
-                continue;
-            } else if is_needed || item.meaning == Meaning::CudaTarget {
-                self.split_targets(user, item, Origin::Rewritten, &mut edits)?;
-                continue;
-            } else {
-                listed_in(user, item)?;
-                "nothing on this line builds GPU code, and clang would warn"
-            };
-            edits.replace(item, Vec::new());
-            self.changes.push(Change::new(user.words(item), &[], why));
-        }
-        self.edits = edits;
-        Ok(())
-    }
-
-    /// Leaves a target option where it is, as one option for each GPU.
-    pub(super) fn split_targets(
-        &mut self,
-        invocation: &Invocation,
-        item: &Item,
-        origin: Origin<'a>,
-        edits: &mut Edits<'a>,
-    ) -> Result<()> {
-        let names = self.names_in(invocation, item)?;
-        let (given, value) = (invocation.word(item), invocation.value(item));
-        let clang_knows_it = item.meaning == Meaning::CudaTarget
-            || given.as_bytes().starts_with(OFFLOAD_ARCH.as_bytes());
-        if !clang_knows_it || names != [value] {
-            let words: Vec<_> = names
-                .iter()
-                .map(|name| Word {
-                    text: text::concat(OFFLOAD_ARCH, name),
-                    origin,
-                })
-                .collect();
-            self.changes.push(Change::new(
-                invocation.words(item),
-                &words,
-                "one plain option for each target",
-            ));
-            edits.replace(item, words);
-        }
-        Ok(())
-    }
-
-    pub(super) fn targets_in_use(&self) -> Option<Chosen<Vec<OsString>>> {
-        let Targets {
-            for_rules,
-            in_place,
-            source,
-            ..
-        } = &self.targets;
-        Some(Chosen {
-            value: [&for_rules[..], &in_place[..]].concat(),
-            source: source.clone()?,
-        })
-    }
 }
 
-fn listed_in(invocation: &Invocation, item: &Item) -> Result<Vec<OsString>> {
-    let names: Vec<_> = text::list_items(invocation.value(item).as_bytes())
-        .map(text::word)
-        .collect();
+fn is_native(name: impl AsRef<OsStr>) -> bool {
+    name.as_ref().eq_ignore_ascii_case("native")
+}
+
+fn listed_in(option: &Argument) -> Result<Vec<OsString>> {
+    let names = text::list(option.value());
     if names.is_empty() {
-        let cause = format!("{} names no GPU", invocation.word(item).display());
         return Err(Error::new(
-            cause,
+            format!("{} names no GPU", option.word.display()),
             "add a target such as gfx90a, or leave the option out to use this machine's GPU",
         ));
     }
     Ok(names)
 }
 
-/// A target's GPU and features, whose order does not matter to clang.
-fn identity(name: &OsStr) -> Vec<Vec<u8>> {
-    let mut parts: Vec<_> = name
-        .as_bytes()
+/// A target's GPU and features. Their order does not matter to clang.
+fn identity(name: &OsStr) -> BTreeSet<Vec<u8>> {
+    name.as_encoded_bytes()
         .split(|&byte| byte == b':')
-        .map(<[u8]>::to_vec)
-        .collect();
-    parts.sort();
-    parts
+        .map(Vec::from)
+        .collect()
 }

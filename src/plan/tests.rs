@@ -1,9 +1,11 @@
+//! Tests of the planner alone.
+
 use std::ffi::OsString;
 
 use proptest::prelude::*;
 
-use super::fixture::{check_promises, with_plan};
-use crate::args::CommandLine;
+use super::fixture::{check_promises, plan};
+use crate::os::string;
 use crate::text;
 
 const MACRO: &str = "-D__HIP_HCC_COMPAT_MODE__=1";
@@ -17,18 +19,13 @@ fn planned(release: &str, line: &str) -> String {
         .split(' ')
         .map_while(|word| word.split_once('=').filter(|_| word.starts_with('H')))
         .collect();
-    let words = line
-        .split(' ')
-        .skip(variables.len())
-        .map(OsString::from)
-        .collect();
-    let line = CommandLine {
-        words,
-        files: Vec::new(),
-    };
-    with_plan(release, &variables, &line, |plan| {
-        text::shown(plan.unwrap().words.iter().map(|word| &word.text))
-    })
+    let words = Vec::from_iter(line.split(' ').skip(variables.len()).map(OsString::from));
+    text::shown(
+        plan(release, &variables, &words)
+            .unwrap()
+            .words()
+            .map(|(word, _)| word),
+    )
 }
 
 #[test]
@@ -158,7 +155,7 @@ fn argument() -> impl Strategy<Value = OsString> {
                  m.o gpu.a -Wl,gpu.a -Wl,-z --offload-arch=gfx90a --offload-arch=a,b;c --amdgpu-target=native --cuda-gpu-arch=gfx906 \
                  --no-offload-arch=all --hipcc-func-supp --hipcc-x -use-staticlib --version -fopenmp-targets=x";
     let known = prop::sample::select(Vec::from_iter(known.split(' ').map(OsString::from)));
-    prop_oneof![4 => known, 1 => prop::collection::vec(1u8.., 0..8).prop_map(|bytes| text::word(&bytes))]
+    prop_oneof![4 => known, 1 => prop::collection::vec(1u8.., 0..8).prop_map(string::owned)]
 }
 
 proptest! {

@@ -1,61 +1,37 @@
 //! The config file, `etc/hipshim.toml`.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{Chosen, Source};
-use crate::error::{Error, Result};
+use super::{ValueType, Variable};
+use crate::error::Result;
 use crate::flagset::site::{self, Problem};
-use crate::os::{env, fs};
+use crate::os::fs;
+use crate::source::{Chosen, Source};
 
 /// Where the file is, from one level above the executable's directory.
 pub const LOCATION: &str = "etc/hipshim.toml";
 
-#[derive(Clone, Copy, PartialEq)]
-enum Type {
-    Name,
-    Directory,
-    /// A name, or else a file's path.
-    NameOrPath,
-    List,
-    Level,
-}
-
-const KEYS: [(&str, Type); 10] = [
-    ("rocm_path", Type::Directory),
-    ("hip_path", Type::Directory),
-    ("clang_path", Type::Directory),
-    ("device_lib_path", Type::Directory),
-    ("profile", Type::Name),
-    ("flagset", Type::NameOrPath),
-    ("disable", Type::List),
-    ("device_opt", Type::Level),
-    ("targets", Type::List),
-    ("launcher", Type::NameOrPath),
-];
-
-/// Each key's value, in the form that its variable would have.
-#[derive(Default)]
+/// The file's values, each in the form that its variable would have.
+#[derive(Clone, Default)]
 pub struct Config {
     pub path: Option<PathBuf>,
-    values: BTreeMap<&'static str, OsString>,
+    values: Vec<(Variable, OsString)>,
 }
 
 impl Config {
-    /// The file that `HIPSHIM_CONFIG` names, else the program's own. Never the working directory's.
+    /// Reads the file that `HIPSHIM_CONFIG` names, or else the program's own file.
     pub fn find(program: Option<&Path>) -> Result<Self> {
-        if let Some(path) = env::path("HIPSHIM_CONFIG") {
-            return Self::read(&path).map_err(|error| {
-                Error::new(format!("HIPSHIM_CONFIG: {}", error.cause), error.remedy)
-            });
+        if let Some(path) = Variable::Config.path() {
+            return Self::read(&path).map_err(|error| error.within(Variable::Config.name()));
         }
         let own = program.and_then(|program| Some(program.parent()?.parent()?.join(LOCATION)));
-        own.filter(|path| fs::exists(path))
-            .map_or_else(|| Ok(Self::default()), |path| Self::read(&path))
+        match own.filter(|path| fs::exists(path)) {
+            Some(path) => Self::read(&path),
+            None => Ok(Self::default()),
+        }
     }
 
     pub fn read(path: &Path) -> Result<Self> {
@@ -69,45 +45,15 @@ impl Config {
             )
         };
         let table = DeTable::parse(&text).map_err(|error| locate(error.into()))?;
-        let mut values = BTreeMap::new();
-        for (written, value) in table.get_ref() {
-            let refuse = |message| {
+        let mut values = Vec::new();
+        for (key, value) in table.get_ref() {
+            let entry = read_entry(key.get_ref(), value.get_ref(), path);
+            values.extend(entry.map_err(|message| {
                 locate(Problem {
-                    offset: written.span().start,
+                    offset: key.span().start,
                     message,
                 })
-            };
-            let Some(&(key, kind)) = KEYS.iter().find(|(key, _)| key == written.get_ref()) else {
-                let valid = KEYS.map(|(key, _)| key).join(", ");
-                return Err(refuse(format!(
-                    "unknown key `{}`, expected one of {valid}",
-                    written.get_ref()
-                )));
-            };
-            let text = as_text(value, kind)
-                .filter(|text| !text.contains('\0'))
-                .ok_or_else(|| {
-                    refuse(format!(
-                        "`{key}` must be a quoted string{}",
-                        if kind == Type::List {
-                            " or a list of them"
-                        } else {
-                            ""
-                        }
-                    ))
-                })?;
-            let is_path =
-                kind == Type::Directory || kind == Type::NameOrPath && site::is_path(text.as_ref());
-            if !text.is_empty() {
-                values.insert(
-                    key,
-                    if is_path {
-                        beside(path, &text)
-                    } else {
-                        text.into()
-                    },
-                );
-            }
+            })?);
         }
         Ok(Self {
             path: Some(path.to_owned()),
@@ -115,38 +61,68 @@ impl Config {
         })
     }
 
-    pub fn get(&self, key: &'static str) -> Option<Chosen<OsString>> {
-        let value = self.values.get(key)?.clone();
+    pub fn get(&self, variable: Variable) -> Option<Chosen<OsString>> {
+        let (_, value) = self.values.iter().find(|(set, _)| *set == variable)?;
+        let source = Source::Config {
+            key: variable.describe().key?,
+            file: self.path.clone()?,
+        };
         Some(Chosen {
-            value,
-            source: Source::Config {
-                key,
-                file: self.path.clone()?,
-            },
+            value: value.clone(),
+            source,
         })
     }
 }
 
-fn as_text(value: &Spanned<DeValue>, kind: Type) -> Option<String> {
-    match (value.get_ref(), kind) {
-        (DeValue::String(text), _) => Some(text.trim().to_owned()),
-        (DeValue::Integer(level), Type::Level) => Some(level.as_str().to_owned()),
-        (DeValue::Boolean(false), Type::Level) => Some(String::new()),
-        // The digits as they were written, so that 7.10 is not 7.1.
-        (DeValue::Float(release), Type::NameOrPath) => Some(release.as_str().to_owned()),
-        (DeValue::Array(items), Type::List) => Some(
-            items
-                .iter()
-                .map(|item| as_text(item, Type::Name))
-                .collect::<Option<Vec<_>>>()?
-                .join(","),
-        ),
-        _ => None,
-    }
+/// An empty value counts as unset.
+fn read_entry(
+    key: &str,
+    value: &DeValue,
+    file: &Path,
+) -> Result<Option<(Variable, OsString)>, String> {
+    let variables = Variable::ALL.iter().copied();
+    let Some(variable) = variables
+        .clone()
+        .find(|variable| variable.describe().key == Some(key))
+    else {
+        let valid = Vec::from_iter(variables.filter_map(|variable| variable.describe().key));
+        return Err(format!(
+            "unknown key `{key}`, expected one of {}",
+            valid.join(", ")
+        ));
+    };
+    let value_type = variable.describe().value_type;
+    let Some(text) = as_text(value, value_type).filter(|text| !text.contains('\0')) else {
+        let or_list = if value_type == ValueType::List {
+            " or a list of them"
+        } else {
+            ""
+        };
+        return Err(format!("`{key}` must be a quoted string{or_list}"));
+    };
+    let is_path = value_type == ValueType::Path
+        || value_type == ValueType::NameOrPath && site::is_path(text.as_ref());
+    Ok(match text {
+        _ if text.is_empty() => None,
+        // A relative path starts from the file.
+        _ if is_path => Some((variable, fs::absolute(&file.with_file_name(text)).into())),
+        _ => Some((variable, text.into())),
+    })
 }
 
-/// A path in the file is relative to the file.
-fn beside(config: &Path, path: &str) -> OsString {
-    let path = config.with_file_name(path);
-    std::path::absolute(&path).unwrap_or(path).into()
+fn as_text(value: &DeValue, value_type: ValueType) -> Option<String> {
+    match (value, value_type) {
+        (DeValue::String(text), _) => Some(text.trim().to_owned()),
+        (DeValue::Integer(level), ValueType::Level) => Some(level.as_str().to_owned()),
+        (DeValue::Boolean(is_on), ValueType::Level) => Some(is_on.to_string()),
+        // The digits are kept as they were written, so that 7.10 does not become 7.1.
+        (DeValue::Float(release), ValueType::NameOrPath) => Some(release.as_str().to_owned()),
+        (DeValue::Array(items), ValueType::List) => {
+            let items = items
+                .iter()
+                .map(|item| as_text(item.get_ref(), ValueType::Text));
+            Some(items.collect::<Option<Vec<_>>>()?.join(","))
+        }
+        _ => None,
+    }
 }

@@ -346,3 +346,74 @@ fn sccache_in_front_never_drops_gpu_code_in_silence() {
         .quiet("$TOOLS/venv/bin/sccache $BUILT/hipcc --offload-arch=gfx90a -x hip -c k.cpp -o k.o");
     sandbox.assert_kernel("k.o", "scale", "gfx90a");
 }
+
+#[test]
+fn the_warning_about_a_cache_in_front_follows_the_resolved_targets() {
+    let sandbox = Cached::ccache()
+        .sandbox
+        .with("HIP_CLANG_LAUNCHER HCC_AMDGPU_TARGET");
+    sandbox.write("topology/1/properties", "gfx_target_version 90010\n");
+    sandbox.quiet("ccache $BUILT/hipcc --offload-arch=gfx90a -march=native -c unit.cpp");
+    for option in ["--offload-arch=native,gfx906", "--amdgpu-target=native"] {
+        let said = sandbox
+            .ok(&format!("ccache $BUILT/hipcc {option} -c unit.cpp"))
+            .stderr;
+        assert_parts(&said, &["the GPU that `native` stands for"], &[]);
+    }
+}
+
+/// ccache in front of an `amdclang++` that starts `clang++`, which starts `clang-15`, as in a wheel.
+fn behind_two_starters() -> Cached {
+    let mut cached = Cached::ccache();
+    cached.sandbox = cached.sandbox.with("HIP_CLANG_PATH=$W/llvm/bin");
+    cached.sandbox.link("llvm/lib", "/usr/lib/llvm-15/lib");
+    cached
+        .sandbox
+        .script("llvm/bin/amdclang++", "exec $W/llvm/bin/clang++ \"$@\"");
+    cached
+        .sandbox
+        .script("llvm/bin/clang++", "exec $W/llvm/bin/clang-15 \"$@\"");
+    cached
+        .sandbox
+        .script("llvm/bin/clang-15", "exec /usr/bin/clang++-15 \"$@\"");
+    cached
+}
+
+#[test]
+fn a_changed_plugin_is_a_miss_behind_amdclang() {
+    let cached = behind_two_starters();
+    for age in [1, 2] {
+        let plugin = format!(
+            "echo 'int version = {age};' | cc -shared -x c - -o p.so; touch -d '{age} hours ago' p.so"
+        );
+        cached.sandbox.shell(&format!(
+            "{plugin}; hipcc -fplugin=./p.so -c plain.c; hipcc -fplugin=./p.so -c plain.c"
+        ));
+        assert_eq!(cached.hits(), age);
+    }
+}
+
+#[test]
+fn a_changed_clang_is_a_miss_under_every_compiler_check() {
+    for check in [
+        "mtime",
+        "content",
+        "'sha256sum %compiler%'",
+        "'%compiler% --version'",
+    ] {
+        let cached = behind_two_starters();
+        let sandbox = cached
+            .sandbox
+            .with(&format!("CCACHE_COMPILERCHECK={check}"));
+        sandbox.shell("hipcc -c plain.c; hipcc -c plain.c");
+        sandbox.script(
+            "llvm/bin/clang-15",
+            "exec /usr/bin/clang++-15 -Dplain=changed \"$@\"",
+        );
+        sandbox.quiet("hipcc -c plain.c");
+        assert!(
+            sandbox.holds("plain.o", "changed") && cached.hits() == 1,
+            "{check}"
+        );
+    }
+}

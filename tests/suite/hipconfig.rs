@@ -107,3 +107,21 @@ fn help_needs_no_rocm() {
         &[],
     );
 }
+
+#[test]
+fn the_newline_follows_the_answer_in_any_order() {
+    let sandbox = Sandbox::mock("6.2");
+    for flags in ["-p -n", "-n -p", "-np", "--newline --path"] {
+        assert_eq!(
+            sandbox.quiet(&format!("hipconfig {flags}")),
+            "$W/rocm\n",
+            "{flags}"
+        );
+    }
+}
+
+#[test]
+fn the_report_lists_the_runtimes_variables() {
+    let report = Sandbox::mock("6.2").quiet("HSA_OVERRIDE_GFX_VERSION=10.3.0 hipconfig --full");
+    assert_parts(&report, &["\nHSA_OVERRIDE_GFX_VERSION=10.3.0\n"], &[]);
+}

@@ -4,6 +4,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod architecture;
 mod discovery;
 mod faults;
 mod gpus;
@@ -16,3 +17,4 @@ mod robustness;
 mod settings;
 mod snapshots;
 mod tools;
+mod what_runs;

@@ -2,6 +2,7 @@
 #![allow(dead_code, unused_imports, reason = "each test program uses a part")]
 
 pub mod mock;
+mod options;
 pub mod real;
 mod sandbox;
 pub mod servers;

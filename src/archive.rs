@@ -1,0 +1,174 @@
+//! Reads static archives, and takes out the members that hold unlinked GPU code. An archive itself
+//! is never changed.
+
+use std::error::Error as StdError;
+use std::ffi::OsString;
+use std::io::Cursor;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use ar_archive_writer::{
+    ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream,
+};
+use object::read::archive::ArchiveFile;
+use object::{FileKind, Object, ObjectSection};
+
+use crate::error::{Error, Result};
+use crate::os::fs::{self, Mapped};
+use crate::os::{string, write};
+use crate::text;
+
+type Fallible<T> = std::result::Result<T, Box<dyn StdError>>;
+
+pub struct Archive {
+    pub path: PathBuf,
+    pub members: Vec<Member>,
+}
+
+pub struct Member {
+    pub name: OsString,
+    /// The archive itself, or for a thin archive the member's own file.
+    file: Rc<Mapped>,
+    range: Range<usize>,
+    /// Whether it holds unlinked GPU code.
+    is_bundled: bool,
+}
+
+/// The files that stand in for an archive on a link line.
+pub struct Extraction {
+    archive: Rc<Archive>,
+    /// One object for each member with GPU code, in the archive's order.
+    pub objects: Vec<PathBuf>,
+    /// An archive of the other members, if there are any.
+    pub remainder: Option<PathBuf>,
+}
+
+impl Archive {
+    pub fn open(path: &Path) -> Fallible<Self> {
+        let archive = Rc::new(fs::map(path)?);
+        let mut members = Vec::new();
+        for member in ArchiveFile::parse(&**archive)?.members() {
+            let member = member?;
+            let stored_name = Path::new(string::borrowed(member.name()));
+            let (file, range) = if member.is_thin() {
+                let own = fs::map(&path.with_file_name(stored_name))?;
+                let length = own.len();
+                (Rc::new(own), 0..length)
+            } else {
+                let (start, length) = (
+                    member.file_range().0 as usize,
+                    member.data(&**archive)?.len(),
+                );
+                (archive.clone(), start..start + length)
+            };
+            let name = stored_name
+                .file_name()
+                .unwrap_or("member".as_ref())
+                .to_owned();
+            members.push(Member {
+                name,
+                is_bundled: is_bundled(&file[range.clone()]),
+                file,
+                range,
+            });
+        }
+        Ok(Self {
+            path: path.to_owned(),
+            members,
+        })
+    }
+
+    pub fn holds_gpu_code(&self) -> bool {
+        self.members.iter().any(|member| member.is_bundled)
+    }
+
+    fn members_where(&self, is_bundled: bool) -> impl Iterator<Item = &Member> {
+        self.members
+            .iter()
+            .filter(move |member| member.is_bundled == is_bundled)
+    }
+}
+
+impl Member {
+    pub fn bytes(&self) -> &[u8] {
+        &self.file[self.range.clone()]
+    }
+}
+
+/// clang bundles GPU code into named sections of an ELF object, or into a format of its own.
+fn is_bundled(bytes: &[u8]) -> bool {
+    let is_bundle = |name: &[u8]| text::contains(name, "__CLANG_OFFLOAD_BUNDLE__");
+    match FileKind::parse(bytes) {
+        Ok(FileKind::Elf32 | FileKind::Elf64) => object::File::parse(bytes).is_ok_and(|file| {
+            file.sections()
+                .any(|section| section.name_bytes().is_ok_and(is_bundle))
+        }),
+        Ok(FileKind::Coff | FileKind::CoffBig) => false,
+        _ => !bytes.is_empty() && !bytes.starts_with(b"\x7fELF"),
+    }
+}
+
+impl Extraction {
+    /// Chooses the names of the files. Nothing is written yet.
+    pub fn new(archive: Rc<Archive>, directory: &Path) -> Self {
+        // Members may share a name, and clang would compile one that is named like a source.
+        let object = |(number, member): (usize, &Member)| {
+            let mut path = directory
+                .join(number.to_string())
+                .join(&member.name)
+                .into_os_string();
+            if !text::ends_with(&path, ".o") {
+                path.push(".o");
+            }
+            path.into()
+        };
+        let objects = archive
+            .members_where(true)
+            .enumerate()
+            .map(object)
+            .collect();
+        let name = archive.path.file_name().unwrap_or_default();
+        let remainder = archive
+            .members_where(false)
+            .next()
+            .map(|_| directory.join(name).with_extension("a"));
+        Self {
+            archive,
+            objects,
+            remainder,
+        }
+    }
+
+    pub fn write(&self) -> Result<()> {
+        self.try_write().map_err(|error| {
+            let cause = format!("cannot unpack {}: {error}", self.archive.path.display());
+            Error::new(cause, "rebuild it, and check that TMPDIR has room")
+        })
+    }
+
+    fn try_write(&self) -> Fallible<()> {
+        for (member, path) in self.archive.members_where(true).zip(&self.objects) {
+            write::file(path, member.bytes())?;
+        }
+        let Some(remainder) = &self.remainder else {
+            return Ok(());
+        };
+        let members = self.archive.members_where(false).map(|member| {
+            NewArchiveMember::new(
+                member.bytes(),
+                &DEFAULT_OBJECT_READER,
+                member.name.display().to_string(),
+            )
+        });
+        let mut bytes = Cursor::new(Vec::new());
+        write_archive_to_stream(
+            &mut bytes,
+            &Vec::from_iter(members),
+            ArchiveKind::Gnu,
+            false,
+            None,
+        )?;
+        Ok(write::file(remainder, bytes.into_inner())?)
+    }
+}

@@ -1,0 +1,157 @@
+//! An argument is an input, or an option together with its value.
+
+use std::ffi::{OsStr, OsString};
+use std::rc::Rc;
+
+use super::lookup::{self, Reading};
+use super::{CommandLine, Kinds, OptionKind, ResponseFile};
+use crate::flagset::{Platform, RuleEdit};
+use crate::os::string;
+
+#[derive(Clone, Debug)]
+pub struct Argument {
+    pub kind: OptionKind,
+    pub origin: Origin,
+    /// The response file that all its words came from.
+    pub file: Option<Rc<ResponseFile>>,
+    /// The input, or the option with any joined value.
+    pub word: OsString,
+    /// The values that are words of their own.
+    pub separate: Vec<OsString>,
+    value_start: u8,
+    /// Whether the words ended before this option had its value.
+    pub lacks_value: bool,
+}
+
+/// Who put an argument on the compiler's command line.
+#[derive(Clone, Copy, Debug)]
+pub enum Origin {
+    User,
+    /// It is the user's argument in another spelling.
+    Rewritten,
+    /// It is an archive of the user's, whose members are passed in its place.
+    GpuArchive,
+    Rule(&'static RuleEdit),
+    Variable(&'static str),
+}
+
+impl Origin {
+    /// The name of the rule or the variable that added an argument.
+    pub fn added_by(self) -> Option<&'static str> {
+        match self {
+            Self::Rule(rule) => Some(rule.name),
+            Self::Variable(name) => Some(name),
+            Self::User | Self::Rewritten | Self::GpuArchive => None,
+        }
+    }
+}
+
+/// Groups words into arguments. Every word that reaches the compiler passes through here.
+pub fn classify(line: impl Into<CommandLine>, platform: Platform, origin: Origin) -> Vec<Argument> {
+    let mut words = line.into().words.into_iter();
+    let mut arguments = Vec::with_capacity(words.len());
+    let mut options_have_ended = false;
+    while let Some((word, mut file)) = words.next() {
+        let reading = if is_empty(&file) {
+            Reading::whole_word(OptionKind::EmptyResponseFile)
+        } else if options_have_ended {
+            Reading::whole_word(OptionKind::Input)
+        } else {
+            lookup::read(word.as_encoded_bytes(), platform)
+        };
+        let wanted = usize::from(reading.further_words);
+        let mut separate = Vec::with_capacity(wanted);
+        for (value, its_file) in words
+            .by_ref()
+            .filter(|(_, file)| !is_empty(file))
+            .take(wanted)
+        {
+            separate.push(value);
+            file = file.filter(|file| its_file.is_some_and(|its| Rc::ptr_eq(file, &its)));
+        }
+        options_have_ended |= reading.kind == OptionKind::EndOfOptions;
+        arguments.push(Argument {
+            kind: reading.kind,
+            origin,
+            file,
+            word,
+            lacks_value: separate.len() < wanted,
+            separate,
+            value_start: reading.value_start,
+        });
+    }
+    arguments
+}
+
+fn is_empty(file: &Option<Rc<ResponseFile>>) -> bool {
+    file.as_ref().is_some_and(|file| file.length == 0)
+}
+
+impl Argument {
+    /// An option's value. For an input, or an option that is not in the table, it is the whole word.
+    pub fn value(&self) -> &OsStr {
+        match self.separate.first() {
+            Some(value) => value,
+            None => string::borrowed(&self.word.as_encoded_bytes()[self.value_start.into()..]),
+        }
+    }
+
+    /// An empty response file has no words.
+    pub fn words(&self) -> impl Iterator<Item = &OsStr> {
+        let first = (self.kind != OptionKind::EmptyResponseFile).then_some(&self.word);
+        first
+            .into_iter()
+            .chain(&self.separate)
+            .map(OsString::as_os_str)
+    }
+
+    /// Whether both came from the same response file, or both from none.
+    pub fn shares_file_with(&self, other: &Self) -> bool {
+        self.file.as_ref().map(Rc::as_ptr) == other.file.as_ref().map(Rc::as_ptr)
+    }
+}
+
+/// Questions about a list of arguments.
+pub trait Arguments {
+    fn kinds(&self) -> Kinds;
+    fn of_kinds(
+        &self,
+        kinds: impl AsRef<[OptionKind]>,
+    ) -> impl DoubleEndedIterator<Item = &Argument>;
+    /// All the words, with the contents of response files in place of their names.
+    fn words(&self) -> impl Iterator<Item = &OsStr>;
+
+    fn has(&self, kind: OptionKind) -> bool {
+        self.of_kinds([kind]).next().is_some()
+    }
+
+    /// Which of several options that override each other is in force.
+    fn last_kind(&self, kinds: &[OptionKind]) -> Option<OptionKind> {
+        self.of_kinds(kinds)
+            .next_back()
+            .map(|argument| argument.kind)
+    }
+
+    fn last_value(&self, kind: OptionKind) -> Option<&OsStr> {
+        self.of_kinds([kind]).next_back().map(Argument::value)
+    }
+}
+
+impl Arguments for [Argument] {
+    fn kinds(&self) -> Kinds {
+        self.iter().map(|argument| argument.kind).collect()
+    }
+
+    fn of_kinds(
+        &self,
+        kinds: impl AsRef<[OptionKind]>,
+    ) -> impl DoubleEndedIterator<Item = &Argument> {
+        let wanted = Kinds::from_iter(kinds.as_ref().iter().copied());
+        self.iter()
+            .filter(move |argument| wanted.has(argument.kind))
+    }
+
+    fn words(&self) -> impl Iterator<Item = &OsStr> {
+        self.iter().flat_map(Argument::words)
+    }
+}

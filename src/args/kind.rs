@@ -1,0 +1,126 @@
+//! What an argument means, as far as hipshim needs to know.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OptionKind {
+    Input,
+    /// An option that changes no decision.
+    Other,
+    /// A response file with no words in it.
+    EmptyResponseFile,
+    Output,
+    Language,
+    Optimise,
+
+    // These say how far the compiler goes.
+    Compile,
+    Preprocess,
+    Dependencies,
+    /// The compiler reads the sources, but generates no code.
+    Check,
+    /// The compiler prints something about itself, and does no work.
+    Query,
+    /// The compiler prints its help.
+    CompilerHelp,
+    Version,
+    DryRun,
+
+    // These choose the sides and the GPUs to compile for.
+    Genco,
+    DeviceOnly,
+    HostOnly,
+    BothSides,
+    Target,
+    /// hipcc's old spelling of a target, which clang does not know.
+    OldTarget,
+    /// clang's old spelling of a target, which hipcc leaves where it is.
+    CudaTarget,
+    NoTarget,
+    Rdc,
+    NoRdc,
+    OpenMp,
+    OpenMpTargets,
+
+    // These are for the linker.
+    Library,
+    /// `-Xlinker`, whose value is one word for the linker.
+    LinkerWord,
+    /// `-Wl,`, whose value is a list of words for the linker.
+    LinkerList,
+
+    // These matter to a cache.
+    /// `-Xarch_…`, whose value is an option for the host alone or for GPUs alone.
+    OneSide,
+    /// `-Xclang`, whose value goes to the compiler's front end.
+    FrontEnd,
+    Compress,
+    ConfigFile,
+    ConfigDirectory,
+    BitcodeDirectory,
+    BitcodeFile,
+
+    // These change how the rest of the line is read.
+    RocmPath,
+    HipPath,
+    EndOfOptions,
+    WindowsQuoting,
+
+    // These are hipcc's own, and never reach the compiler.
+    ShortVersion,
+    CxxFlags,
+    LdFlags,
+    Verbose,
+    Explain,
+    Help,
+    FuncSupp,
+    NoFuncSupp,
+    /// An option that has an effect only through a rule's `trigger`.
+    ForRules,
+    Misspelled,
+}
+
+impl OptionKind {
+    /// The options that name GPU targets.
+    pub const TARGETS: [Self; 3] = [Self::Target, Self::OldTarget, Self::CudaTarget];
+    pub const FOR_LINKER: [Self; 3] = [Self::Library, Self::LinkerWord, Self::LinkerList];
+
+    pub fn is_hipccs_own(self) -> bool {
+        use OptionKind::*;
+        matches!(
+            self,
+            ShortVersion
+                | CxxFlags
+                | LdFlags
+                | Verbose
+                | Explain
+                | Help
+                | FuncSupp
+                | NoFuncSupp
+                | ForRules
+                | Misspelled
+        )
+    }
+}
+
+/// A set of kinds.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Kinds(u128);
+
+impl Kinds {
+    pub fn has(self, kind: OptionKind) -> bool {
+        self.0 & (1 << kind as u8) != 0
+    }
+
+    pub fn has_any(self, kinds: &[OptionKind]) -> bool {
+        kinds.iter().any(|&kind| self.has(kind))
+    }
+}
+
+impl FromIterator<OptionKind> for Kinds {
+    fn from_iter<I: IntoIterator<Item = OptionKind>>(kinds: I) -> Self {
+        Self(
+            kinds
+                .into_iter()
+                .fold(0, |bits, kind| bits | 1 << kind as u8),
+        )
+    }
+}

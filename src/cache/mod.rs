@@ -1,0 +1,201 @@
+//! The launcher, and what a cache must be told so that it never returns a stale object.
+
+mod ccache;
+pub mod hidden_inputs;
+pub mod outer;
+mod sccache;
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use crate::args::{Argument, Arguments, OptionKind};
+use crate::error::{Error, Result};
+use crate::install::Install;
+use crate::os::{Job, env, fs, process};
+use crate::settings::Variable;
+use crate::source::{Chosen, Source};
+use crate::text;
+use ccache::Ccache;
+
+/// The options that both engines leave directly after an `-Xarch_…`. They sort others, such as `-D`
+/// and `-I`, into groups elsewhere on the line, which would change their meaning.
+const KEPT_AFTER_XARCH: [&str; 5] = ["-f", "-m", "-O", "--optimize", "-Wno-"];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Engine {
+    Ccache,
+    Sccache,
+}
+
+impl Engine {
+    pub fn named(program: &OsStr) -> Option<Self> {
+        let engines = [("sccache", Self::Sccache), ("ccache", Self::Ccache)];
+        engines
+            .into_iter()
+            .find(|(name, _)| text::starts_with(program, name))
+            .map(|(_, engine)| engine)
+    }
+}
+
+pub struct Launcher {
+    pub program: PathBuf,
+    pub source: Source,
+    /// This is `None` for a launcher that is not a cache we know.
+    cache: Option<Cache>,
+}
+
+enum Cache {
+    Ccache(Ccache),
+    Sccache,
+}
+
+/// What shapes an object although a cache would not look at it.
+#[derive(Clone)]
+pub struct HiddenInputs {
+    compiles_hip: bool,
+    files: Vec<PathBuf>,
+    /// The clang that the compiler starts, if the compiler is only a small program in front of it.
+    real_clang: Option<PathBuf>,
+    /// Whatever is not a file.
+    pub key: String,
+}
+
+impl Launcher {
+    pub fn find(setting: &Chosen<OsString>) -> Result<Self> {
+        let Chosen { value, source } = setting;
+        let program = env::which(value).ok_or_else(|| {
+            let place = if text::contains(value.as_encoded_bytes(), "/") {
+                "an executable file"
+            } else {
+                "a program on PATH"
+            };
+            let cause = format!(
+                "{source} names the launcher `{}`, which is not {place}",
+                value.display()
+            );
+            Error::new(
+                cause,
+                format!(
+                    "install it, or remove {source}; the setting is one program, without arguments"
+                ),
+            )
+        })?;
+        let engine = [&program, &fs::resolved(&program)]
+            .iter()
+            .find_map(|path| Engine::named(path.file_name()?));
+        let cache = engine.map(|engine| match engine {
+            Engine::Ccache => Cache::Ccache(Ccache::new(&program)),
+            Engine::Sccache => Cache::Sccache,
+        });
+        Ok(Self {
+            program,
+            source: source.clone(),
+            cache,
+        })
+    }
+
+    /// The job that runs a compile through the launcher. The error says why the compile must
+    /// bypass it.
+    pub fn wrap(
+        &self,
+        compiler: &Path,
+        arguments: &[Argument],
+        hidden: &HiddenInputs,
+    ) -> Result<Job, &'static str> {
+        let mut job = Job::new(&self.program, [compiler]);
+        let would_be_separated = |option: &Argument| {
+            !KEPT_AFTER_XARCH
+                .iter()
+                .any(|start| text::starts_with(option.value(), start))
+        };
+        if self.cache.is_some()
+            && arguments
+                .of_kinds([OptionKind::OneSide])
+                .any(would_be_separated)
+        {
+            return Err("a cache would move an option away from the -Xarch_ option before it");
+        }
+        match &self.cache {
+            None => job.arguments.extend(arguments.words().map(OsString::from)),
+            Some(Cache::Ccache(ccache)) => ccache.complete(&mut job, arguments, hidden)?,
+            Some(Cache::Sccache) => sccache::complete(&mut job, arguments, hidden)?,
+        }
+        if process::fits(&job) {
+            Ok(job)
+        } else {
+            Err("the command is too long to pass through it")
+        }
+    }
+
+    /// `output` is given if the object's contents depend on its name.
+    pub fn hidden_inputs(
+        &self,
+        install: &Install,
+        arguments: &[Argument],
+        compiles_hip: bool,
+        output: Option<&OsStr>,
+    ) -> HiddenInputs {
+        // clang finds HIP's headers through these, and a cache would go on checking the old ones.
+        let roots =
+            [Variable::RocmPath, Variable::HipPath].map(|root| root.get().filter(|_| compiles_hip));
+        let facts = Vec::from_iter(
+            roots
+                .iter()
+                .flatten()
+                .map(OsString::as_os_str)
+                .chain(output),
+        );
+        HiddenInputs {
+            compiles_hip,
+            files: hidden_inputs::files(install, arguments, compiles_hip),
+            real_clang: install.real_clang(),
+            key: if facts.is_empty() {
+                String::new()
+            } else {
+                self.portable_hash(&facts)
+            },
+        }
+    }
+
+    /// An ID that differs between any two objects of one build.
+    pub fn unit_id(&self, words: &[&OsStr]) -> String {
+        let directory = env::working_directory().unwrap_or_default();
+        self.portable_hash(&[&[directory.as_os_str()], words].concat())
+    }
+
+    /// A hash that is the same in two checkouts under ccache's `base_dir`.
+    fn portable_hash(&self, words: &[&OsStr]) -> String {
+        let base = match &self.cache {
+            Some(Cache::Ccache(ccache)) => ccache.base_directory().unwrap_or_default(),
+            Some(Cache::Sccache) | None => PathBuf::new(),
+        };
+        let base = base.as_os_str().as_encoded_bytes();
+        text::stable_hash(
+            words.iter().map(|word| word.as_encoded_bytes()).map(
+                |word| match memchr::memmem::find(word, base) {
+                    Some(start) => [&word[..start], &word[start + base.len()..]].concat(),
+                    None => word.to_vec(),
+                },
+            ),
+        )
+    }
+}
+
+/// Sets a variable to the user's own list of files, followed by ours.
+fn add_files(
+    job: &mut Job,
+    variable: Variable,
+    own: Option<OsString>,
+    files: Vec<PathBuf>,
+) -> Result<(), &'static str> {
+    if !files.is_empty() {
+        let own = own
+            .iter()
+            .flat_map(std::env::split_paths)
+            .filter(|path| path != Path::new(""));
+        let list = std::env::join_paths(own.chain(files))
+            .map_err(|_| "a file that the cache must check has a colon in its path")?;
+        job.variables.push((variable.name(), Some(list)));
+    }
+    Ok(())
+}

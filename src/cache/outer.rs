@@ -1,0 +1,82 @@
+//! Notices a cache in front of hipcc. Such a cache sees neither the added flags nor their causes.
+
+use super::Engine;
+use crate::args::{HipSuffixes, Language, OptionKind, Origin};
+use crate::install::Install;
+use crate::os::env;
+use crate::plan::{Mode, Plan};
+use crate::settings::{Role, Settings, Variable};
+use crate::source::Source;
+
+/// A cache stores the warning with the object, so a later hit repeats it although hipcc does not run.
+pub fn warning(plan: &Plan, settings: &Settings, install: &Install) -> Option<String> {
+    if plan.request.mode != Mode::Compile || plan.request.kinds.has(OptionKind::DryRun) {
+        return None;
+    }
+    let cache = env::parent_program()?;
+    let engine = Engine::named(&cache)?;
+    let cache = cache.display();
+    let remedy = format!("take {cache} off the command and set HIP_CLANG_LAUNCHER={cache}");
+
+    // sccache passes `-x c++` for a .cpp file.
+    let made_plain_cxx = plan.request.sources.iter().find(|source| {
+        let by_suffix = Language::of(&source.path, None, HipSuffixes::ALL);
+        source.is_declared && source.language == Language::Cxx && by_suffix == Language::Hip
+    });
+    if let Some(source) =
+        made_plain_cxx.filter(|_| engine == Engine::Sccache && settings.cxx_as_hip)
+    {
+        let source = source.path.display();
+        return Some(format!(
+            "{cache} runs hipcc and has {source} compiled as plain C++, with no GPU code; {remedy}"
+        ));
+    }
+    let causes = causes_outside_the_command(plan, settings, install).join(", ");
+    (!causes.is_empty()).then(|| format!("{cache} runs hipcc and cannot see {causes}, so a change there gives a stale object; {remedy}"))
+}
+
+fn causes_outside_the_command(plan: &Plan, settings: &Settings, install: &Install) -> Vec<String> {
+    let changes_flags =
+        |variable: &&Variable| variable.describe().role == Role::ChangesFlags && variable.is_set();
+    let mut causes = Vec::from_iter(
+        Variable::ALL
+            .iter()
+            .filter(changes_flags)
+            .map(|variable| variable.name().to_owned()),
+    );
+    if let Some(targets) = &plan.targets {
+        if !matches!(targets.source, Source::Option(_)) {
+            causes.push(format!("the GPU targets from {}", targets.source));
+        }
+        if targets.includes_native {
+            causes.push("the GPU that `native` stands for".into());
+        }
+    }
+    causes.extend(
+        plan.arguments
+            .iter()
+            .find_map(|argument| match argument.origin {
+                Origin::Variable(name) => Some(name.to_owned()),
+                _ => None,
+            }),
+    );
+    causes.extend(
+        settings
+            .config
+            .path
+            .iter()
+            .map(|file| file.display().to_string()),
+    );
+    let sources = [
+        &install.roots.rocm.source,
+        &install.roots.hip.source,
+        &install.clang_dir.source,
+    ];
+    causes.extend(
+        sources
+            .into_iter()
+            .filter(|source| matches!(source, Source::Variable(_)))
+            .map(Source::to_string),
+    );
+    causes
+}

@@ -1,0 +1,104 @@
+//! `hipcc` answers its own queries, or else plans one command and runs it.
+
+use std::ffi::OsString;
+
+use super::{help, hipconfig};
+use crate::args::{Arguments, OptionKind};
+use crate::error::{Error, Result};
+use crate::jobs::Work;
+use crate::os::{env, output};
+use crate::plan::Request;
+use crate::report::explain;
+use crate::session::{Invocation, Session};
+use crate::settings::config::Config;
+use crate::settings::{Settings, Variable};
+use crate::source::Chosen;
+use crate::{cache, run, text};
+
+// The bits of `HIPCC_VERBOSE`.
+const TRACE_COMMAND: u32 = 1;
+const TRACE_PATHS: u32 = 2;
+const TRACE_ARGUMENTS: u32 = 4;
+
+/// `variables` supplies the environment.
+pub fn run(
+    words: Vec<OsString>,
+    variables: impl Fn(Variable) -> Option<Chosen<OsString>>,
+) -> Result<i32> {
+    if words.is_empty() {
+        return Err(Error::new(
+            "no arguments were given; usage: hipcc [OPTIONS] FILE...",
+            "name a source file, or see hipcc --hipcc-help",
+        ));
+    }
+    let invocation = Invocation::here(words)?;
+    if invocation.arguments.has(OptionKind::Help) {
+        return output::stdout(help::for_hipcc()).map(|()| 0);
+    }
+    let settings = Settings::from(variables, Config::find(env::executable().as_deref())?)?;
+    let session = Session::open(settings, &invocation.root_options())?;
+    if let Some(answer) = session.own_answer(&invocation)? {
+        return output::stdout(answer).map(|()| 0);
+    }
+
+    let may_trace = Variable::Verbose.is_set() || invocation.arguments.has(OptionKind::Verbose);
+    let given = may_trace.then(|| text::shell_line(invocation.arguments.words()));
+    let command = session.command(invocation)?;
+    let work = session.work(&command)?;
+    let (plan, kinds) = (&command.plan, command.plan.request.kinds);
+    if kinds.has(OptionKind::Explain) {
+        return explain::print(&session, &command, &work).map(|()| 0);
+    }
+    for warning in plan.warnings.iter().chain(&cache::outer::warning(
+        plan,
+        &session.settings,
+        &session.install,
+    )) {
+        output::warn("hipcc", warning);
+    }
+    if kinds.has(OptionKind::CompilerHelp) {
+        output::stderr(
+            "hipcc: this is the compiler's help; hipcc --hipcc-help lists hipcc's own options\n",
+        );
+    }
+    if kinds.has(OptionKind::Version) {
+        output::stdout(session.version_line())?;
+    }
+    trace(&session, &plan.request, &work, given)?;
+    run::run(work)
+}
+
+fn trace(session: &Session, request: &Request, work: &Work, given: Option<Vec<u8>>) -> Result<()> {
+    let level = request
+        .verbosity
+        .clone()
+        .or_else(|| Variable::Verbose.get());
+    let level: u32 = level
+        .and_then(|level| level.to_str()?.parse().ok())
+        .unwrap_or(0);
+    let mut lines = Vec::new();
+    let mut add = |lead: &str, text: &[u8]| lines.extend([lead.as_bytes(), text, b"\n"].concat());
+    if level & TRACE_PATHS != 0 {
+        for (name, value) in hipconfig::traced_values(session) {
+            add(&format!("{name}="), value.as_encoded_bytes());
+        }
+    }
+    if let Some(given) = given.filter(|_| level & TRACE_ARGUMENTS != 0) {
+        add("hipcc-args: ", &given);
+    }
+    if level & TRACE_COMMAND != 0 {
+        let variables = explain::variable_changes(&work.job);
+        if !variables.is_empty() {
+            add("hipcc-env: ", &text::shell_line(variables));
+        }
+        add("hipcc-cmd: ", &text::shell_line(work.job.words()));
+    }
+    if lines.is_empty() {
+        Ok(())
+    } else if request.result_is_on_stdout() {
+        output::stderr(lines);
+        Ok(())
+    } else {
+        output::stdout(lines)
+    }
+}

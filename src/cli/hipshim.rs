@@ -1,0 +1,129 @@
+//! `hipshim` has the commands for people.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use super::help::show_usage;
+use super::{hipconfig, manual};
+use crate::error::Result;
+use crate::report::{compare, doctor, explain, flagsets};
+use crate::{compdb, pack, prefix};
+
+const EXAMPLES: &str = "Examples:
+  hipshim doctor
+  hipshim explain -- --offload-arch=gfx90a -c kernel.cpp
+  hipshim flagsets diff 6.1 6.2
+  hipshim prefix ~/rocm-shim";
+
+/// Explain, check and set up hipshim's hipcc
+#[derive(Parser)]
+#[command(name = "hipshim", version, after_help = EXAMPLES)]
+struct Interface {
+    #[command(subcommand)]
+    tool: Tool,
+}
+
+#[derive(Subcommand)]
+enum Tool {
+    /// Show the command that hipcc would run, and the reason for each flag
+    #[command(after_help = "Examples:
+  hipshim explain -- --offload-arch=gfx90a -c kernel.cpp
+  hipshim explain --command -- -c kernel.cpp > build-without-hipcc.sh")]
+    Explain(explain::Options),
+
+    /// Ask the compiler what differs between a build through hipcc and one without it
+    #[command(after_help = "Example:\n  hipshim compare -- --offload-arch=gfx90a -c kernel.cpp")]
+    Compare(compare::Options),
+
+    /// Rewrite the hipcc entries of a compile_commands.json for clangd and clang-tidy
+    #[command(after_help = "Examples:
+  hipshim compdb build/compile_commands.json -o compile_commands.json
+  hipshim compdb compile_commands.json")]
+    Compdb(compdb::Options),
+
+    /// Check the installation, and compile a test kernel
+    #[command(after_help = "Example:\n  ROCM_PATH=/opt/rocm-6.2.4 hipshim doctor")]
+    Doctor,
+
+    /// List, show, compare and check the flag tables
+    #[command(
+        subcommand,
+        after_help = "Examples:
+  hipshim flagsets show 6.2
+  hipshim flagsets diff 6.1 7.0
+  hipshim flagsets check site.toml"
+    )]
+    Flagsets(flagsets::Action),
+
+    /// Make a directory that looks like the ROCm root, but has hipshim's hipcc
+    #[command(after_help = "Example:
+  hipshim prefix ~/rocm-shim --targets gfx90a --launcher ccache
+  . ~/rocm-shim/activate.sh")]
+    Prefix(prefix::Options),
+
+    /// Pack the compiler for sccache-dist, and print the client's configuration
+    #[command(
+        after_help = "Example:\n  hipshim pack-toolchain ~/hip-toolchain.tar.gz >> ~/.config/sccache/config"
+    )]
+    PackToolchain(pack::Options),
+
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example:\n  hipshim completions bash > ~/.local/share/bash-completion/completions/hipshim"
+    )]
+    Completions {
+        shell: clap_complete::Shell,
+        /// The program to complete
+        #[arg(long, default_value = "hipshim", value_enum)]
+        program: Program,
+    },
+
+    /// Write the man pages
+    #[command(after_help = "Example:\n  hipshim man ~/.local/share/man/man1")]
+    Man {
+        /// Where to put them
+        directory: PathBuf,
+    },
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Program {
+    Hipshim,
+    Hipconfig,
+}
+
+impl Program {
+    fn interface(self) -> clap::Command {
+        match self {
+            Self::Hipshim => Interface::command(),
+            Self::Hipconfig => hipconfig::interface(),
+        }
+    }
+}
+
+pub fn run(arguments: Vec<OsString>) -> Result<i32> {
+    let interface = match Interface::try_parse_from(["hipshim".into()].into_iter().chain(arguments))
+    {
+        Ok(interface) => interface,
+        Err(usage) => return show_usage(&usage),
+    };
+    match interface.tool {
+        Tool::Explain(options) => explain::run(options)?,
+        Tool::Compare(options) => compare::run(options)?,
+        Tool::Compdb(options) => compdb::run(&options)?,
+        Tool::Doctor => return doctor::run(),
+        Tool::Flagsets(action) => flagsets::run(&action)?,
+        Tool::Prefix(options) => prefix::run(&options)?,
+        Tool::PackToolchain(options) => pack::run(options)?,
+        Tool::Completions { shell, program } => {
+            manual::print_completions(shell, program.interface())?
+        }
+        Tool::Man { directory } => manual::write_pages(
+            &directory,
+            [Program::Hipconfig, Program::Hipshim].map(Program::interface),
+        )?,
+    }
+    Ok(0)
+}

@@ -1,0 +1,60 @@
+//! The three programs.
+
+mod cmake;
+mod help;
+mod hipcc;
+mod hipconfig;
+mod hipshim;
+mod manual;
+
+use std::ffi::{OsString, c_char, c_int};
+
+use crate::error::Result;
+use crate::os::{fs, output, process};
+use crate::prefix::{LINKER_HELPER, SCANNER};
+use crate::settings::Variable;
+
+/// A program gets the name that it was called by and its arguments, and returns its exit status.
+type Program = fn(OsString, Vec<OsString>) -> c_int;
+
+/// # Safety
+/// `argv` must point to `argc` C strings.
+pub unsafe fn start(program: Program, argc: c_int, argv: *const *const c_char) -> c_int {
+    // SAFETY: The caller has made the same promise.
+    let mut words = unsafe { process::arguments(argc, argv) };
+    if let Some(filter) = Variable::Log.text() {
+        env_logger::Builder::new().parse_filters(&filter).init();
+    }
+    let name = if words.is_empty() {
+        OsString::new()
+    } else {
+        words.remove(0)
+    };
+    program(name, words)
+}
+
+pub fn hipcc(_name: OsString, arguments: Vec<OsString>) -> c_int {
+    exit_status("hipcc", hipcc::run(arguments, Variable::chosen))
+}
+
+pub fn hipconfig(_name: OsString, arguments: Vec<OsString>) -> c_int {
+    exit_status("hipconfig", hipconfig::run(arguments))
+}
+
+/// When it is called through a link with another program's name, it acts as that program.
+pub fn hipshim(name: OsString, arguments: Vec<OsString>) -> c_int {
+    match fs::name(name.as_ref()) {
+        "hipcc" => hipcc(name, arguments),
+        "hipconfig" => hipconfig(name, arguments),
+        LINKER_HELPER => exit_status("hipcc", cmake::link(arguments)),
+        name if name.starts_with(SCANNER) => exit_status(name, cmake::scan(arguments)),
+        _ => exit_status("hipshim", hipshim::run(arguments)),
+    }
+}
+
+fn exit_status(program: &str, outcome: Result<c_int>) -> c_int {
+    outcome.unwrap_or_else(|error| {
+        output::error(program, &error);
+        1
+    })
+}

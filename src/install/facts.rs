@@ -1,0 +1,96 @@
+//! What rules can ask about an installation. Each answer is looked up when it is first needed.
+
+use std::ffi::OsString;
+
+use super::Install;
+use crate::os::fs;
+use crate::settings::Variable;
+use crate::source::Source;
+
+/// The facts of `flagset::Fact` that belong to the installation. Their meanings are given there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Property {
+    CDriver,
+    DistributionClang,
+    HipPathGiven,
+    HipLibGiven,
+    DeviceLibsGiven,
+    DeviceLibsFound,
+    DeviceLibsStandard,
+    BuiltinsByTriple,
+    HeadersShadowed,
+    RootNamedToClang,
+    RootUnknownToClang,
+}
+
+/// The placeholders of `flagset::Placeholder` that belong to the installation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Location {
+    Rocm,
+    Hip,
+    HipInclude,
+    HipLib,
+    HipVersion,
+    Hsa,
+    Cuda,
+    ResourceDir,
+    BuiltinsDir,
+    DeviceLibs,
+}
+
+impl Install {
+    pub fn has(&self, property: Property) -> bool {
+        self.properties
+            .get(property, || self.look_up_property(property))
+    }
+
+    pub fn locate(&self, location: Location) -> Option<OsString> {
+        self.locations
+            .get(location, || self.look_up_location(location))
+    }
+
+    fn look_up_property(&self, property: Property) -> bool {
+        let hip_source = &self.roots.hip.source;
+        match property {
+            Property::CDriver => self
+                .clang
+                .as_ref()
+                .is_ok_and(|clang| !fs::name(clang).contains("++")),
+            Property::DistributionClang => self.clang_is_from_distribution(),
+            Property::HipPathGiven => hip_source.is_set_by_user(),
+            Property::HipLibGiven => {
+                Variable::HipLibPath.is_set()
+                    || matches!(hip_source, Source::Variable(_) | Source::Config { .. })
+            }
+            Property::DeviceLibsGiven => self.roots.device_lib_path.is_some(),
+            Property::DeviceLibsFound => self.device_libs().is_some(),
+            Property::DeviceLibsStandard => self.device_libs().is_some_and(|libs| libs.is_standard),
+            Property::BuiltinsByTriple => self.locate(Location::BuiltinsDir).is_some(),
+            Property::HeadersShadowed => self.headers_are_shadowed(),
+            Property::RootNamedToClang => {
+                matches!(self.roots.rocm.source, Source::Option(_))
+                    || Variable::RocmPath.is_set()
+                    || self.has(Property::RootUnknownToClang)
+            }
+            Property::RootUnknownToClang => self.root_is_unknown_to_clang(),
+        }
+    }
+
+    fn look_up_location(&self, location: Location) -> Option<OsString> {
+        let path = match location {
+            Location::Rocm => self.roots.rocm.value.clone(),
+            Location::Hip => self.roots.hip.value.clone(),
+            Location::HipInclude => self.hip_include()?,
+            Location::HipLib => self.hip_lib(),
+            Location::HipVersion => self.roots.version.numbers().into(),
+            Location::Hsa => Variable::HsaPath
+                .path()
+                .unwrap_or_else(|| self.roots.rocm.value.join("hsa")),
+            Location::Cuda => self.cuda(),
+            Location::ResourceDir => self.resource_dir()?.to_owned(),
+            Location::BuiltinsDir => self.builtins_dir()?,
+            Location::DeviceLibs => self.device_libs()?.directory.clone(),
+        };
+        Some(path.into())
+    }
+}

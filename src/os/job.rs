@@ -1,0 +1,70 @@
+//! One run of a program, as data.
+
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Job {
+    pub program: PathBuf,
+    pub arguments: Vec<OsString>,
+    /// Changes to this process's environment. A variable without a value is removed.
+    pub variables: Vec<(&'static str, Option<OsString>)>,
+    /// The working directory, if it is not this process's.
+    pub directory: Option<PathBuf>,
+    pub memory_file: Option<MemoryFile>,
+}
+
+/// A small file that the program inherits as an open descriptor, so that nothing is left on disk.
+#[derive(Clone, Debug, PartialEq)]
+pub struct MemoryFile {
+    pub(super) descriptor: i32,
+    pub contents: Vec<u8>,
+}
+
+impl Job {
+    pub fn new(
+        program: impl Into<PathBuf>,
+        arguments: impl IntoIterator<Item = impl Into<OsString>>,
+    ) -> Self {
+        Self {
+            program: program.into(),
+            arguments: arguments.into_iter().map(Into::into).collect(),
+            ..Self::default()
+        }
+    }
+
+    pub fn with_variable(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
+        self.variables.push((name, Some(value.into())));
+        self
+    }
+
+    /// The program, then its arguments.
+    pub fn words(&self) -> impl Iterator<Item = &OsStr> {
+        let arguments = self.arguments.iter().map(OsString::as_os_str);
+        std::iter::once(self.program.as_os_str()).chain(arguments)
+    }
+}
+
+impl MemoryFile {
+    /// Descriptors from here on are clear of those that this process opens for itself.
+    const FIRST_DESCRIPTOR: i32 = 200;
+
+    /// Chooses a descriptor that the caller has not passed down. The file is made when a job starts.
+    pub fn new(contents: Vec<u8>) -> Self {
+        // SAFETY: F_GETFD touches no memory.
+        let is_open = |descriptor| unsafe { libc::fcntl(descriptor, libc::F_GETFD) } >= 0;
+        let mut descriptor = Self::FIRST_DESCRIPTOR;
+        while is_open(descriptor) {
+            descriptor += 1;
+        }
+        Self {
+            descriptor,
+            contents,
+        }
+    }
+
+    /// The name by which the program can open it.
+    pub fn path(&self) -> PathBuf {
+        format!("/proc/self/fd/{}", self.descriptor).into()
+    }
+}

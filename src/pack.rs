@@ -1,0 +1,179 @@
+//! `hipshim pack-toolchain` makes the archive from which an sccache-dist server runs HIP compiles.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Component, Path, PathBuf};
+
+use flate2::{Compression, write::GzEncoder};
+
+use crate::cache::hidden_inputs::{self, ClangConfig};
+use crate::error::{Error, Result};
+use crate::install::Install;
+use crate::os::{fs, output, process, write};
+use crate::session::Session;
+use crate::settings::Variable;
+use crate::text;
+
+/// What clang starts to turn GPU code into an object.
+const REQUIRED_TOOLS: [&str; 2] = ["clang-offload-bundler", "lld"];
+const OPTIONAL_TOOLS: &[&str] = &[
+    "clang",
+    "clang++",
+    "amdllvm",
+    "llvm-offload-binary",
+    "ld.lld",
+    "llvm-objcopy",
+    "llvm-mc",
+    "llvm-link",
+    "clang-offload-packager",
+    "clang-linker-wrapper",
+];
+const MAX_LINKS_IN_A_PATH: usize = 40;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The archive to write [default: hip-toolchain.tar.gz]
+    #[arg(conflicts_with = "output")]
+    archive: Option<PathBuf>,
+    /// The same, as an option
+    #[arg(short, long, value_name = "ARCHIVE")]
+    output: Option<PathBuf>,
+}
+
+pub fn run(options: Options) -> Result<()> {
+    let archive = options
+        .archive
+        .or(options.output)
+        .unwrap_or("hip-toolchain.tar.gz".into());
+    let archive = absolute(&archive)?;
+    let install = Session::current()?.install;
+    let compiler = absolute(&install.clang.clone()?)?;
+
+    let mut entry = toml_edit::Table::new();
+    entry["type"] = toml_edit::value("path_override");
+    for (key, path) in [
+        ("compiler_executable", &compiler),
+        ("archive", &archive),
+        ("archive_compiler_executable", &compiler),
+    ] {
+        entry[key] = toml_edit::value(text::utf8(path.as_os_str(), "TOML")?);
+    }
+
+    let mut members = BTreeSet::new();
+    // The server's clang gets the client's TMPDIR, and needs it to exist.
+    let temporary = Variable::TemporaryDirectory
+        .path()
+        .into_iter()
+        .chain(["/tmp".into()])
+        .filter(|directory| fs::is_dir(directory));
+    for path in needed_files(&install, &compiler)?
+        .into_iter()
+        .chain(temporary)
+    {
+        add_with_links(&absolute(&path)?, &mut members);
+    }
+    write::replace(&archive, |file| pack(&members, file))
+        .map_err(Error::file("write", &archive))?;
+    output::stderr(format!(
+        "hipshim: packed {} files and links into {}\n",
+        members.len(),
+        archive.display()
+    ));
+    output::stdout(format!(
+        "# For sccache's config file on each client\n[[dist.toolchains]]\n{entry}"
+    ))
+}
+
+fn absolute(path: &Path) -> Result<PathBuf> {
+    std::path::absolute(path).map_err(Error::file("resolve", path))
+}
+
+fn needed_files(install: &Install, compiler: &Path) -> Result<Vec<PathBuf>> {
+    let mut programs = Vec::from_iter(
+        [compiler.to_owned()]
+            .into_iter()
+            .chain(install.real_clang()),
+    );
+    for name in REQUIRED_TOOLS {
+        programs.push(install.llvm_tool(name).ok_or_else(|| {
+            let cause = format!(
+                "there is no {name} in {}",
+                install.clang_dir.value.display()
+            );
+            Error::new(
+                cause,
+                "install the lld and clang tools that belong to this clang",
+            )
+        })?);
+    }
+    programs.extend(
+        OPTIONAL_TOOLS
+            .iter()
+            .filter_map(|name| install.llvm_tool(name)),
+    );
+
+    let ClangConfig {
+        mut files,
+        arguments,
+    } = ClangConfig::read(install, &[]);
+    let bitcode = hidden_inputs::bitcode(install, &arguments);
+    if bitcode.is_empty() {
+        return Err(Error::new(
+            "no device libraries were found",
+            "install rocm-device-libs, or set DEVICE_LIB_PATH",
+        ));
+    }
+    // clang takes a directory for a ROCm only if the version file and the main header are there.
+    let roots = &install.roots;
+    files.extend([
+        roots.version_file.clone(),
+        roots.hip.value.join("include/hip/hip_runtime.h"),
+        "/etc/ld.so.cache".into(),
+    ]);
+    files.extend(
+        programs
+            .iter()
+            .flat_map(|program| process::shared_libraries(program)),
+    );
+    files.extend(programs.into_iter().chain(bitcode));
+    files.retain(|file| fs::is_file(file));
+    Ok(files)
+}
+
+/// Adds a file under its real path, with every link and directory on the way there, so that the
+/// same name works on the server.
+fn add_with_links(path: &Path, members: &mut BTreeSet<PathBuf>) {
+    let mut remaining = path.to_owned();
+    let mut reached = PathBuf::new();
+    for _ in 0..MAX_LINKS_IN_A_PATH {
+        let mut components = remaining.components();
+        let link = components.by_ref().find_map(|component| {
+            if component == Component::ParentDir {
+                reached.pop();
+                return None;
+            }
+            reached.push(component);
+            members.extend(
+                reached
+                    .parent()
+                    .map(|_| reached.components().collect::<PathBuf>()),
+            );
+            fs::link_target(&reached)
+        });
+        let Some(target) = link else { return };
+        reached.pop();
+        remaining = target.join(components.as_path());
+    }
+}
+
+fn pack(members: &BTreeSet<PathBuf>, file: &mut File) -> io::Result<()> {
+    let mut archive = tar::Builder::new(GzEncoder::new(BufWriter::new(file), Compression::fast()));
+    archive.follow_symlinks(false);
+    // sccache names a toolchain by the archive's hash, so the same files must give the same bytes.
+    archive.mode(tar::HeaderMode::Deterministic);
+    for member in members {
+        archive.append_path_with_name(member, member.strip_prefix("/").unwrap_or(member))?;
+    }
+    archive.into_inner()?.finish()?.flush()
+}

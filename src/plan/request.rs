@@ -1,0 +1,190 @@
+//! What a command asks the compiler to do.
+
+use std::ffi::{OsStr, OsString};
+
+use super::Planner;
+use crate::args::{Argument, Arguments, HipSuffixes, Kinds, Language, OptionKind, Origin};
+use crate::flagset::{Block, Platform, Switch};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    /// The compiler prints something about itself.
+    Query,
+    Preprocess,
+    /// The sources are read, but no code is generated.
+    Check,
+    Compile,
+    Link,
+}
+
+/// An input that the compiler itself reads, as opposed to an object or a library.
+#[derive(Debug)]
+pub struct Source {
+    pub path: OsString,
+    pub language: Language,
+    /// Whether the user named its language with `-x`.
+    pub is_declared: bool,
+}
+
+#[derive(Debug)]
+pub struct Request {
+    pub mode: Mode,
+    /// Whether the command gets link flags. As with AMD's hipcc, a query gets them too.
+    pub links: bool,
+    pub sources: Vec<Source>,
+    pub hip_suffixes: HipSuffixes,
+    pub compiles_c: bool,
+    /// Whether some input is C++ or HIP.
+    pub compiles_cxx: bool,
+    pub compiles_hip: bool,
+    pub rdc: bool,
+    pub host_only: bool,
+    pub device_only: bool,
+    pub opt_zero: bool,
+    pub output: Option<OsString>,
+    /// The value of `--hipcc-verbose=`.
+    pub verbosity: Option<OsString>,
+    /// Whether the launcher goes before the compiler.
+    pub uses_launcher: bool,
+    /// The kinds of all the arguments that were given.
+    pub kinds: Kinds,
+}
+
+impl Request {
+    /// `asked` is a block that is wanted whether or not the arguments call for it.
+    pub(super) fn of(given: &[Argument], planner: Planner, asked: Option<Block>) -> Self {
+        use OptionKind::*;
+        let kinds = given.kinds();
+        let marks_hip = planner
+            .table
+            .in_block(Block::BeforeHipInput)
+            .next()
+            .is_some();
+        let cuda = planner.settings.cxx_as_hip && marks_hip;
+        let hip_suffixes = HipSuffixes {
+            cuda,
+            cxx: cuda && !kinds.has(OpenMpTargets),
+        };
+        let (sources, input_count) = sources_in(given, hip_suffixes);
+        let count = |language| {
+            sources
+                .iter()
+                .filter(|source| source.language == language)
+                .count()
+        };
+        let compiles_hip = count(self::Language::Hip) > 0;
+
+        let side = given.last_kind(&[Genco, DeviceOnly, HostOnly, BothSides]);
+        let device_only = matches!(side, Some(Genco | DeviceOnly));
+        let on_amd = planner.platform == Platform::Amd;
+        let has_only_headers = input_count > 0 && count(self::Language::Header) == input_count;
+        let makes_code_object = on_amd && (kinds.has(Genco) || device_only && compiles_hip);
+        let last_step = if kinds.has_any(&[Preprocess, Dependencies]) {
+            Mode::Preprocess
+        } else if kinds.has(Check) {
+            Mode::Check
+        } else if kinds.has(Compile) || has_only_headers || makes_code_object {
+            Mode::Compile
+        } else {
+            Mode::Link
+        };
+        let is_query = kinds.has_any(&[Query, CompilerHelp, Version]);
+        let has_work = input_count > 0 || kinds.has_any(&OptionKind::FOR_LINKER) || asked.is_some();
+        let mode = if is_query || !has_work {
+            Mode::Query
+        } else {
+            last_step
+        };
+        let gets_link_flags =
+            has_work || is_query || planner.table.is_on(Switch::LinksWithoutInputs);
+        let runs_compile = mode == Mode::Compile && !kinds.has(DryRun) && asked.is_none();
+
+        Self {
+            mode,
+            links: last_step == Mode::Link && gets_link_flags || asked == Some(Block::Link),
+            hip_suffixes,
+            compiles_c: count(self::Language::C) > 0,
+            compiles_cxx: compiles_hip
+                || count(self::Language::Cxx) > 0
+                || asked == Some(Block::Cxx),
+            compiles_hip,
+            rdc: given.last_kind(&[Rdc, NoRdc]) == Some(Rdc),
+            host_only: side == Some(HostOnly),
+            device_only,
+            opt_zero: given.last_value(Optimise).is_some_and(|level| level == "0"),
+            output: given.last_value(Output).map(OsString::from),
+            verbosity: given.last_value(Verbose).map(OsString::from),
+            uses_launcher: planner.has_launcher && on_amd && runs_compile,
+            sources,
+            kinds,
+        }
+    }
+
+    pub fn compiles_source(&self) -> bool {
+        self.compiles_c || self.compiles_cxx
+    }
+
+    pub fn has_source(&self, language: Language) -> bool {
+        self.sources
+            .iter()
+            .any(|source| source.language == language)
+    }
+
+    /// Whether standard output carries the compiler's result, so that nothing else may go there.
+    pub fn result_is_on_stdout(&self) -> bool {
+        match &self.output {
+            _ if self.mode == Mode::Query => true,
+            Some(path) => path == "-" || path == "/dev/stdout",
+            None => self.mode == Mode::Preprocess,
+        }
+    }
+}
+
+/// The sources, and the number of all inputs.
+fn sources_in(given: &[Argument], hip_suffixes: HipSuffixes) -> (Vec<Source>, usize) {
+    let mut declarations = Declarations::default();
+    let (mut sources, mut input_count) = (Vec::new(), 0);
+    for argument in given {
+        declarations.note(argument);
+        if argument.kind == OptionKind::Input {
+            let declared = declarations.language_of(argument);
+            let language = Language::of(&argument.word, declared, hip_suffixes);
+            if language != Language::Other {
+                sources.push(Source {
+                    path: argument.word.clone(),
+                    language,
+                    is_declared: declared.is_some(),
+                });
+            }
+            input_count += 1;
+        }
+    }
+    (sources, input_count)
+}
+
+/// Follows the `-x` options of a command. One on the command line does not reach an input that a
+/// variable adds, nor the other way round.
+#[derive(Default)]
+pub(super) struct Declarations {
+    last: Option<Argument>,
+}
+
+impl Declarations {
+    pub fn note(&mut self, argument: &Argument) {
+        if argument.kind == OptionKind::Language {
+            self.last = Some(argument.clone());
+        }
+    }
+
+    /// The `-x` that applies to an input.
+    pub fn for_input(&self, input: &Argument) -> Option<&Argument> {
+        let is_archive = matches!(input.origin, Origin::GpuArchive);
+        self.last
+            .as_ref()
+            .filter(|last| last.origin.added_by() == input.origin.added_by() && !is_archive)
+    }
+
+    pub fn language_of(&self, input: &Argument) -> Option<&OsStr> {
+        self.for_input(input).map(Argument::value)
+    }
+}

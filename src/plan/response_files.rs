@@ -1,0 +1,73 @@
+//! Decides which response files are passed on as they are, and which are replaced by their words.
+
+use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
+use std::rc::Rc;
+
+use super::Request;
+use crate::args::{Argument, Arguments, Origin, ResponseFile};
+use crate::flagset::Platform;
+
+pub(super) fn named_in(arguments: &[Argument]) -> Vec<Rc<ResponseFile>> {
+    let runs = arguments.chunk_by(Argument::shares_file_with);
+    runs.filter_map(|run| run[0].file.clone()).collect()
+}
+
+/// Detaches arguments from the files that cannot be passed on. It also returns those files, each
+/// with the reason.
+pub(super) fn settle(
+    mut arguments: Vec<Argument>,
+    files: Vec<Rc<ResponseFile>>,
+    request: &Request,
+    platform: Platform,
+) -> (Vec<Argument>, Vec<(OsString, &'static str)>) {
+    let obstacle = |file: &ResponseFile| {
+        if !file.rereadable {
+            Some("a pipe can be read only once")
+        } else if platform == Platform::Nvidia {
+            Some("nvcc reads no response files")
+        } else if request.uses_launcher {
+            Some("a cache may split the file differently from clang")
+        } else {
+            None
+        }
+    };
+    let mut passed_on = HashSet::new();
+    for run in arguments.chunk_by_mut(Argument::shares_file_with) {
+        let Some(file) = run[0].file.clone() else {
+            continue;
+        };
+        if obstacle(&file).is_none() && run.words().count() == file.length {
+            passed_on.insert(Rc::as_ptr(&file));
+        } else {
+            run.iter_mut().for_each(|argument| argument.file = None);
+        }
+    }
+    let inlined = files
+        .iter()
+        .filter(|file| !passed_on.contains(&Rc::as_ptr(file)))
+        .map(|file| {
+            (
+                file.argument.clone(),
+                obstacle(file).unwrap_or("a word in it is marked or rewritten"),
+            )
+        });
+    (arguments, inlined.collect())
+}
+
+/// The arguments' words, with `@FILE` in place of those that are still attached to a file.
+pub(super) fn words(arguments: &[Argument]) -> impl Iterator<Item = (&OsStr, Origin)> {
+    arguments
+        .chunk_by(Argument::shares_file_with)
+        .flat_map(|run| {
+            let name = run[0]
+                .file
+                .as_ref()
+                .map(|file| (file.argument.as_os_str(), run[0].origin));
+            let written_out = if name.is_some() { &[] } else { run };
+            let words = written_out
+                .iter()
+                .flat_map(|argument| argument.words().map(|word| (word, argument.origin)));
+            name.into_iter().chain(words)
+        })
+}

@@ -1,0 +1,178 @@
+//! `hipshim explain` shows what hipcc would run, and the reason for each word.
+
+use std::ffi::OsString;
+
+use super::explain_json;
+use super::installation::{self, path_row, targets_row};
+use super::layout::{ADDED, NOTICE, PLAIN, REMOVED, Report, Row, row};
+use crate::args::{Argument, Arguments, OptionKind, Origin};
+use crate::error::{Error, Result};
+use crate::jobs::Work;
+use crate::os::{Job, output};
+use crate::plan::{Change, Plan};
+use crate::session::{Command, Invocation, Session};
+use crate::settings::{Settings, Variable};
+use crate::text;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Print JSON, for tools
+    #[arg(long, conflicts_with = "command")]
+    json: bool,
+    /// Print only the compiler's command, quoted for a shell
+    #[arg(long)]
+    command: bool,
+    /// hipcc's arguments
+    #[arg(last = true, required = true, value_name = "ARGS")]
+    arguments: Vec<OsString>,
+}
+
+pub fn run(options: Options) -> Result<()> {
+    let (session, command) = prepare(options.arguments, |settings| settings)?;
+    if options.command {
+        return print_command(&command);
+    }
+    let work = session.work(&command)?;
+    if options.json {
+        explain_json::print(&session, &command, &work)
+    } else {
+        print(&session, &command, &work)
+    }
+}
+
+/// Plans the command that `explain` or `compare` was given.
+pub(super) fn prepare(
+    words: Vec<OsString>,
+    adjust: fn(Settings) -> Settings,
+) -> Result<(Session, Command)> {
+    let invocation = Invocation::here(words)?;
+    let own_queries = [
+        OptionKind::ShortVersion,
+        OptionKind::CxxFlags,
+        OptionKind::LdFlags,
+        OptionKind::Help,
+    ];
+    if let Some(query) = invocation.arguments.of_kinds(own_queries).next() {
+        return Err(Error::new(
+            format!(
+                "no compiler runs for this command, because hipcc answers {} itself",
+                query.word.display()
+            ),
+            "leave that option out, or run hipcc to see its answer",
+        ));
+    }
+    let session = Session::open(adjust(Settings::load()?), &invocation.root_options())?;
+    let command = session.command(invocation)?;
+    Ok((session, command))
+}
+
+fn print_command(command: &Command) -> Result<()> {
+    let is_archive = |argument: &&Argument| matches!(argument.origin, Origin::GpuArchive);
+    for archive in command.plan.arguments.iter().filter(is_archive) {
+        let advice = "pass the objects in it instead, as hipcc does";
+        output::warn(
+            "hipshim",
+            format!(
+                "this clang finds no GPU code in {}; {advice}",
+                archive.word.display()
+            ),
+        );
+    }
+    output::stdout([text::shell_line(command.words()), vec![b'\n']].concat())
+}
+
+pub fn print(session: &Session, command: &Command, work: &Work) -> Result<()> {
+    let plan = &command.plan;
+    let mut report = Report::default();
+    report.heading("Command");
+    report.line(&text::shown(work.job.words()));
+
+    let mut chosen = installation::rows(session);
+    chosen.push(path_row("compiler", &command.compiler));
+    chosen.extend(
+        plan.targets
+            .as_ref()
+            .map(|targets| targets_row(&targets.names, &targets.source)),
+    );
+    if plan.request.uses_launcher
+        && let Some(launcher) = session.launcher()?
+    {
+        chosen.push(match work.launcher_bypassed {
+            Some(why) => row(PLAIN, ["launcher", "bypassed", why]),
+            None => row(
+                PLAIN,
+                [
+                    "launcher",
+                    &launcher.program.display().to_string(),
+                    &launcher.source.to_string(),
+                ],
+            ),
+        });
+    }
+    let variables = variable_changes(&work.job);
+    report.section(
+        "Variables",
+        variables
+            .iter()
+            .map(|change| row(PLAIN, [&text::shown([change])])),
+    );
+    report.section("Chosen", chosen);
+    report.section("Added", added_rows(plan));
+    let inlined = plan
+        .inlined
+        .iter()
+        .map(|(file, why)| row(REMOVED, [&text::shown([file]), "became its words", why]));
+    report.section(
+        "Rewritten or dropped",
+        plan.changes.iter().filter_map(change_row).chain(inlined),
+    );
+    report.section(
+        "Warnings",
+        plan.warnings.iter().map(|warning| row(NOTICE, [warning])),
+    );
+    report.print()
+}
+
+/// A job's changes to the environment, as arguments of `env`. The counter that guards against loops
+/// is left out, since every job has it.
+pub fn variable_changes(job: &Job) -> Vec<OsString> {
+    let changes = job
+        .variables
+        .iter()
+        .filter(|(name, _)| *name != Variable::Depth.name());
+    let word = |(name, value): &(&str, Option<OsString>)| match value {
+        Some(value) => text::concat(&format!("{name}="), value),
+        None => format!("--unset={name}").into(),
+    };
+    changes.map(word).collect()
+}
+
+fn added_rows(plan: &Plan) -> impl Iterator<Item = Row> {
+    let groups = plan
+        .arguments
+        .chunk_by(|one, next| one.origin.added_by() == next.origin.added_by());
+    groups.filter_map(|group| {
+        let flags = || text::shown(group.words());
+        match group[0].origin {
+            Origin::Rule(rule) => Some(row(ADDED, [&flags(), rule.name, rule.layer, rule.why])),
+            Origin::Variable(name) => {
+                Some(row(ADDED, [&flags(), name, "", "The variable's words."]))
+            }
+            Origin::User | Origin::Rewritten | Origin::GpuArchive => None,
+        }
+    })
+}
+
+/// An option that only changes its place is not worth a row.
+fn change_row(change: &Change) -> Option<Row> {
+    let result = match (change.is_moved, text::shown(&change.to)) {
+        (true, _) if change.to == change.from => return None,
+        (_, to) if to.is_empty() => "dropped".to_owned(),
+        (true, to) => format!("moved, as {to}"),
+        (false, to) => format!("became {to}"),
+    };
+    Some(row(
+        REMOVED,
+        [&text::shown(&change.from), &result, change.why],
+    ))
+}

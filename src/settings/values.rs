@@ -1,0 +1,60 @@
+//! Reads the values of settings as people type them.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+
+use crate::error::{Error, Result};
+use crate::flagset::site::Flagset;
+use crate::flagset::{self, Platform};
+use crate::text;
+
+const OFF: [&str; 4] = ["0", "off", "false", "no"];
+
+pub fn rule_names(list: &OsStr, flagset: &Flagset) -> Result<Vec<&'static str>> {
+    let layers = || flagset::builtin_layers().chain(flagset.files.iter().copied());
+    let known = || layers().flat_map(|layer| layer.rules).map(|rule| rule.name);
+    let find = |name: &OsStr| {
+        known()
+            .find(|rule| name.eq_ignore_ascii_case(rule))
+            .ok_or_else(|| {
+                let valid = Vec::from_iter(BTreeSet::from_iter(known()));
+                Error::new(
+                    format!(
+                        "there is no rule `{}`",
+                        name.as_encoded_bytes().escape_ascii()
+                    ),
+                    format!("use one of {}", valid.join(", ")),
+                )
+            })
+    };
+    text::list(list).iter().map(|name| find(name)).collect()
+}
+
+pub fn optimisation_level(setting: &OsStr) -> Result<Option<String>> {
+    let lower = setting.to_string_lossy().to_ascii_lowercase();
+    match lower.trim_start_matches('-').trim_start_matches('o') {
+        level if level == "0" || OFF.contains(&lower.as_str()) => Ok(None),
+        level @ ("1" | "2" | "3" | "s" | "z" | "g") => Ok(Some(level.to_owned())),
+        _ => Err(Error::new(
+            format!("`{}` is not an optimisation level", setting.display()),
+            "use 1, 2, 3, s, z or g, or 0 to turn it off",
+        )),
+    }
+}
+
+/// Returns the platform, and a warning if the setting is not its proper name.
+pub fn platform(setting: &OsStr) -> (Platform, Option<String>) {
+    let name = setting.to_string_lossy().to_ascii_lowercase();
+    let (platform, fault) = match (Platform::named(&name), name.as_str()) {
+        (Some(platform), _) => return (platform, None),
+        (None, "nvcc") => (Platform::Nvidia, "an old name"),
+        (None, "hcc") => (Platform::Amd, "an old name"),
+        (None, _) => (Platform::Amd, "neither amd nor nvidia"),
+    };
+    let warning = format!(
+        "HIP_PLATFORM={} is {fault}; using {}",
+        setting.display(),
+        platform.name()
+    );
+    (platform, Some(warning))
+}

@@ -1,0 +1,191 @@
+//! Every variable that hipshim reads. The code, `hipcc --hipcc-help`, the config file's keys and
+//! `docs/settings.md` all come from this table.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use crate::os::{env, string};
+use crate::source::{Chosen, Source};
+use crate::text;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum ValueType {
+    Text,
+    Path,
+    /// A name, or a path if it has a `/` or ends in `.toml`.
+    NameOrPath,
+    List,
+    /// A number, a word such as `auto`, or a Boolean.
+    Level,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// It changes which rules add which flags.
+    ChangesFlags,
+    Setting,
+    /// It belongs to another program, and hipshim only takes it into account.
+    Foreign,
+}
+
+pub struct Description {
+    pub name: &'static str,
+    /// The key that sets the same in the config file.
+    pub key: Option<&'static str>,
+    pub value_type: ValueType,
+    pub role: Role,
+    pub help: &'static str,
+}
+
+macro_rules! variables {
+    ($($variant:ident: $name:literal $(or $key:literal)?, $type:ident, $role:ident, $help:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Variable {
+            $($variant,)*
+        }
+
+        impl Variable {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub const fn describe(self) -> Description {
+                match self {
+                    $(Self::$variant => Description {
+                        name: $name,
+                        key: [$(Some($key),)? None][0],
+                        value_type: ValueType::$type,
+                        role: Role::$role,
+                        help: $help,
+                    },)*
+                }
+            }
+        }
+    };
+}
+
+variables! {
+    RocmPath: "ROCM_PATH" or "rocm_path", Path, Setting,
+        "The ROCm root. For a prefix, the root behind it is used";
+    HipPath: "HIP_PATH" or "hip_path", Path, Setting,
+        "The HIP root, where that is apart";
+    ClangPath: "HIP_CLANG_PATH" or "clang_path", Path, Setting,
+        "The directory of amdclang++ or clang++";
+    DeviceLibPath: "DEVICE_LIB_PATH" or "device_lib_path", Path, ChangesFlags,
+        "The directory of the device libraries";
+    HipDeviceLibPath: "HIP_DEVICE_LIB_PATH", Path, Setting,
+        "The same, as clang reads it";
+    HipLibPath: "HIP_LIB_PATH", Path, Setting,
+        "The directory of the HIP runtime library";
+    HsaPath: "HSA_PATH", Path, Setting,
+        "The HSA runtime's root, up to ROCm 5.4";
+    RocclrHome: "HIP_ROCCLR_HOME", Path, Setting,
+        "The root of HIP's headers and runtime, up to ROCm 6.1";
+    RocminfoPath: "ROCMINFO_PATH", Path, Setting,
+        "The root that has rocm_agent_enumerator, as Spack sets it";
+    Platform: "HIP_PLATFORM", Text, Setting,
+        "amd or nvidia";
+    CudaPath: "CUDA_PATH", Path, Setting,
+        "The CUDA toolkit, for the nvidia platform";
+    ReportedCompiler: "HIP_COMPILER", Text, Setting,
+        "What hipconfig --compiler prints, up to ROCm 6.1";
+    ReportedRuntime: "HIP_RUNTIME", Text, Setting,
+        "What hipconfig --runtime prints, up to ROCm 6.1";
+
+    Targets: "HCC_AMDGPU_TARGET" or "targets", List, Setting,
+        "GPUs to build for when the command names none";
+    TargetList: "ROCM_TARGET_LST", Path, Setting,
+        "A file that lists this machine's GPUs";
+    GpuOverride: "HSA_OVERRIDE_GFX_VERSION", Text, Setting,
+        "The version that the driver's GPUs count as, such as 10.3.0";
+
+    CompileAppend: "HIPCC_COMPILE_FLAGS_APPEND", Text, Setting,
+        "Flags for every compile";
+    LinkAppend: "HIPCC_LINK_FLAGS_APPEND", Text, Setting,
+        "Flags for every link";
+    CxxAsHip: "HIP_COMPILE_CXX_AS_HIP", Text, ChangesFlags,
+        "0 makes .cpp files plain C++";
+    HccCompat: "HIP_CLANG_HCC_COMPAT_MODE", Text, ChangesFlags,
+        "1 turns hcc compatibility on; 0 leaves out even its macro";
+    Launcher: "HIP_CLANG_LAUNCHER" or "launcher", NameOrPath, Setting,
+        "A program to put before the compiler, such as ccache or sccache";
+    Verbose: "HIPCC_VERBOSE", Text, Setting,
+        "A sum of 1 (the command), 2 (the paths) and 4 (the arguments)";
+
+    Profile: "HIPSHIM_PROFILE" or "profile", Text, ChangesFlags,
+        "compat (the default), stock or tensile";
+    Flagset: "HIPSHIM_FLAGSET" or "flagset", NameOrPath, ChangesFlags,
+        "A release to behave as, such as 6.1, or a site's flagset file";
+    Disable: "HIPSHIM_DISABLE" or "disable", List, ChangesFlags,
+        "Names of rules to leave out";
+    DeviceOpt: "HIPSHIM_DEVICE_OPT" or "device_opt", Level, ChangesFlags,
+        "1, 2, 3, s, z or g: the level for GPU code in -O0 builds";
+    Config: "HIPSHIM_CONFIG", Path, ChangesFlags,
+        "The config file; default etc/hipshim.toml beside hipcc's bin";
+    Topology: "HIPSHIM_KFD_TOPOLOGY", Text, Setting,
+        "Where the driver lists its GPUs";
+    Log: "HIPSHIM_LOG", Text, Setting,
+        "An env_logger filter, such as debug";
+    Depth: "HIPSHIM_DEPTH", Text, Setting,
+        "Set by hipcc, to notice a compiler that leads back to it";
+
+    SearchPath: "PATH", Text, Foreign, "To find ROCm, nvcc and the launcher";
+    TemporaryDirectory: "TMPDIR", Text, Foreign, "For temporary files";
+    RocmHome: "ROCM_HOME", Path, Foreign, "PyTorch's name for the root, which a prefix sets";
+    VirtualEnv: "VIRTUAL_ENV", Text, Foreign, "To find ROCm";
+    CondaPrefix: "CONDA_PREFIX", Text, Foreign, "To find ROCm";
+    SpackWrappers: "SPACK_COMPILER_WRAPPER_PATH", Text, Foreign, "To avoid Spack's wrappers";
+    CmakeCxxLauncher: "CMAKE_CXX_COMPILER_LAUNCHER", Text, Foreign, "For a warning from doctor";
+    CmakeCLauncher: "CMAKE_C_COMPILER_LAUNCHER", Text, Foreign, "For a warning from doctor";
+    ClangEdits: "CCC_OVERRIDE_OPTIONS", Text, Foreign, "To keep your own value when caching";
+    CcacheBaseDir: "CCACHE_BASEDIR", Text, Foreign, "To share objects between checkouts";
+    CcacheCompilerCheck: "CCACHE_COMPILERCHECK", Text, Foreign, "To check the real clang likewise";
+    CcacheExtraFiles: "CCACHE_EXTRAFILES", Text, Foreign, "To keep your own value";
+    SccacheExtraFiles: "SCCACHE_EXTRAFILES", Text, Foreign, "To keep your own value";
+    SccacheKey: "SCCACHE_C_CUSTOM_CACHE_BUSTER", Text, Foreign, "To keep your own value";
+}
+
+impl Variable {
+    pub const fn name(self) -> &'static str {
+        self.describe().name
+    }
+
+    /// The value without stray blanks around it. An empty variable counts as unset.
+    pub fn get(self) -> Option<OsString> {
+        tidy(env::variable(self.name())?)
+    }
+
+    pub fn is_set(self) -> bool {
+        self.get().is_some()
+    }
+
+    pub fn chosen(self) -> Option<Chosen<OsString>> {
+        self.get().map(|value| Chosen {
+            value,
+            source: self.source(),
+        })
+    }
+
+    pub fn source(self) -> Source {
+        Source::Variable(self.name())
+    }
+
+    pub fn text(self) -> Option<String> {
+        self.get().map(|value| value.to_string_lossy().into_owned())
+    }
+
+    pub fn path(self) -> Option<PathBuf> {
+        self.get().map(PathBuf::from)
+    }
+
+    /// The directories of a variable such as `PATH`.
+    pub fn paths(self) -> Vec<PathBuf> {
+        let list = self.get().unwrap_or_default();
+        std::env::split_paths(&list)
+            .filter(|path| !path.as_os_str().is_empty())
+            .collect()
+    }
+}
+
+fn tidy(value: OsString) -> Option<OsString> {
+    let trimmed = text::without_bom(value.as_encoded_bytes()).trim_ascii();
+    (!trimmed.is_empty()).then(|| string::owned(trimmed))
+}
