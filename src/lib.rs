@@ -3,6 +3,7 @@
 
 mod archive;
 mod args;
+mod binary;
 mod cache;
 mod cli;
 mod compdb;

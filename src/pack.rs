@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use flate2::{Compression, write::GzEncoder};
 
-use crate::cache::hidden_inputs::{self, ClangConfig};
+use crate::cache::hidden_inputs::{self, ClangConfig, Toolchain};
 use crate::error::{Error, Result};
 use crate::install::Install;
 use crate::os::{fs, output, process, write};
@@ -93,10 +93,10 @@ fn needed_files(install: &Install, compiler: &Path) -> Result<Vec<PathBuf>> {
     let mut programs = Vec::from_iter(
         [compiler.to_owned()]
             .into_iter()
-            .chain(install.real_clang()),
+            .chain(install.llvm.real_clang()),
     );
     for name in REQUIRED_TOOLS {
-        programs.push(install.llvm_tool(name).ok_or_else(|| {
+        programs.push(install.llvm.tool(name).ok_or_else(|| {
             let cause = format!(
                 "there is no {name} in {}",
                 install.clang_dir.value.display()
@@ -110,14 +110,14 @@ fn needed_files(install: &Install, compiler: &Path) -> Result<Vec<PathBuf>> {
     programs.extend(
         OPTIONAL_TOOLS
             .iter()
-            .filter_map(|name| install.llvm_tool(name)),
+            .filter_map(|name| install.llvm.tool(name)),
     );
 
     let ClangConfig {
         mut files,
         arguments,
-    } = ClangConfig::read(install, &[]);
-    let bitcode = hidden_inputs::bitcode(install, &arguments);
+    } = ClangConfig::read(&install.llvm, &[]);
+    let bitcode = hidden_inputs::bitcode(&Toolchain::of(install), &arguments);
     if bitcode.is_empty() {
         return Err(Error::new(
             "no device libraries were found",

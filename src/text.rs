@@ -25,6 +25,12 @@ pub fn list(text: &OsStr) -> Vec<OsString> {
     items.map(string::owned).collect()
 }
 
+pub fn split_at_commas(word: &OsStr) -> impl Iterator<Item = &OsStr> {
+    word.as_encoded_bytes()
+        .split(|&byte| byte == b',')
+        .map(string::borrowed)
+}
+
 pub fn strip_prefix<'a>(word: &'a OsStr, prefix: &str) -> Option<&'a OsStr> {
     word.as_encoded_bytes()
         .strip_prefix(prefix.as_bytes())

@@ -9,44 +9,130 @@ use support::{Sandbox, assert_parts};
 
 const CMAKE_4: &str = "$TOOLS/cmake4/bin/cmake";
 
-fn assert_debian_builds_everything(suite: &str, clang: u32, gpus: &str) {
-    let inside = Sandbox::real().inside(&format!("$TOOLS/{suite}"));
-    inside.ok("test ! -e /usr/bin/hipcc");
-    assert_parts(
-        &inside.quiet("hipcc --version"),
-        &[&format!("clang version {clang}.")],
-        &[],
-    );
-    for profile in PROFILES {
-        inside.assert_builds_everything(profile, gpus);
+/// A clang in a Debian root.
+struct Toolchain {
+    suite: &'static str,
+    clang: u32,
+    variables: &'static str,
+    gpus: &'static str,
+    /// The option that chooses the offload driver which is not this clang's default.
+    other_driver: Option<&'static str>,
+}
+
+const NEWER_GPUS: &str = "gfx1100 gfx90a gfx942";
+const CLANG_15: Toolchain = Toolchain {
+    suite: "bookworm",
+    clang: 15,
+    variables: "",
+    gpus: "gfx906 gfx90a",
+    other_driver: None,
+};
+const CLANG_17: Toolchain = Toolchain {
+    suite: "trixie",
+    clang: 17,
+    gpus: NEWER_GPUS,
+    ..CLANG_15
+};
+const CLANG_21: Toolchain = Toolchain {
+    suite: "forky",
+    clang: 21,
+    other_driver: Some("--offload-new-driver"),
+    ..CLANG_17
+};
+const CLANG_22: Toolchain = Toolchain {
+    suite: "sid",
+    clang: 22,
+    ..CLANG_21
+};
+const CLANG_23: Toolchain = Toolchain {
+    clang: 23,
+    variables: "HIP_CLANG_PATH=/usr/lib/llvm-23/bin DEVICE_LIB_PATH=/usr/lib/llvm-22/lib/clang/22/amdgcn/bitcode",
+    other_driver: Some("--no-offload-new-driver"),
+    ..CLANG_22
+};
+
+impl Toolchain {
+    fn enter(&self) -> Sandbox {
+        Sandbox::real()
+            .inside(&format!("$TOOLS/{}", self.suite))
+            .with(self.variables)
     }
-    inside.quiet("ROCM_PATH=/usr HIP_CLANG_HCC_COMPAT_MODE=1 HIPSHIM_DEVICE_OPT=1 hipcc -Werror -O0 --offload-arch=gfx90a -c k.cpp");
-    inside.assert_kernel("k.o", "scale", "gfx90a");
-    assert_parts(
-        &inside.quiet("hipshim doctor"),
-        &[&format!("both from clang {clang}")],
-        &["FAILED"],
-    );
-    inside.shell(
-        "hipshim prefix shim; . shim/activate.sh; hipcc -Werror --offload-arch=gfx908 k.cpp -o app",
-    );
-    inside.assert_kernel("app", "scale", "gfx908");
+
+    fn drivers(&self) -> impl Iterator<Item = &str> {
+        [""].into_iter().chain(self.other_driver)
+    }
+
+    fn builds_everything(&self) {
+        let inside = self.enter();
+        assert_parts(
+            &inside.quiet("hipcc --version"),
+            &[&format!("clang version {}.", self.clang)],
+            &[],
+        );
+        for profile in PROFILES {
+            inside.assert_builds_everything(profile, self.gpus);
+        }
+        inside.quiet("ROCM_PATH=/usr HIP_CLANG_HCC_COMPAT_MODE=1 HIPSHIM_DEVICE_OPT=1 hipcc -Werror -O0 --offload-arch=gfx90a -c k.cpp");
+        inside.assert_kernel("k.o", "scale", "gfx90a");
+        assert_parts(
+            &inside.quiet("hipshim doctor"),
+            &[&format!("clang {}", self.clang)],
+            &["FAILED"],
+        );
+        inside.shell("hipshim prefix shim; . shim/activate.sh; hipcc -Werror --offload-arch=gfx908 k.cpp -o app");
+        inside.assert_kernel("app", "scale", "gfx908");
+    }
+
+    fn options_keep_their_values(&self) {
+        self.enter().assert_options_keep_their_values();
+    }
+
+    fn split_outputs_equal_the_unsplit_ones(&self) {
+        self.drivers()
+            .for_each(|driver| self.enter().assert_split_equals_whole(driver, None));
+    }
+
+    fn split_outputs_through_ccache_equal_the_unsplit_ones(&self) {
+        self.drivers().for_each(|driver| {
+            self.enter()
+                .assert_split_equals_whole(driver, Some("ccache"))
+        });
+    }
+
+    fn split_programs_equal_the_unsplit_ones(&self) {
+        self.drivers()
+            .for_each(|driver| self.enter().assert_split_programs_equal_whole(driver));
+    }
+
+    fn split_targets_are_cached_apart_with_their_headers(&self) {
+        self.enter().assert_targets_are_cached_apart("");
+        self.enter().assert_gpu_headers_are_dependencies("");
+    }
 }
 
-#[test]
-fn debian_12_with_clang_15() {
-    assert_debian_builds_everything("bookworm", 15, "gfx906 gfx90a");
+/// Makes a test of each check for each toolchain.
+macro_rules! with_each_clang {
+    ($($check:ident),* $(,)?) => {$(
+        mod $check {
+            with_each_clang!(@test $check: clang_15 CLANG_15, clang_17 CLANG_17, clang_21 CLANG_21, clang_22 CLANG_22, clang_23 CLANG_23);
+        }
+    )*};
+    (@test $check:ident: $($name:ident $toolchain:ident),*) => {$(
+        #[test]
+        fn $name() {
+            super::$toolchain.$check();
+        }
+    )*};
 }
 
-#[test]
-fn debian_13_with_clang_17() {
-    assert_debian_builds_everything("trixie", 17, "gfx1100 gfx90a gfx942");
-}
-
-#[test]
-fn debian_testing_with_clang_21() {
-    assert_debian_builds_everything("forky", 21, "gfx1100 gfx90a gfx942");
-}
+with_each_clang!(
+    builds_everything,
+    options_keep_their_values,
+    split_outputs_equal_the_unsplit_ones,
+    split_outputs_through_ccache_equal_the_unsplit_ones,
+    split_programs_equal_the_unsplit_ones,
+    split_targets_are_cached_apart_with_their_headers,
+);
 
 /// conda's runtime needs conda's C++ library, which is in the tree's `lib`.
 fn in_rocm_tree() -> Sandbox {

@@ -105,6 +105,12 @@ impl Argument {
             .map(OsString::as_os_str)
     }
 
+    /// The kind of the option that an `-Xarch_…` passes on.
+    pub fn forwarded_kind(&self) -> Option<OptionKind> {
+        (self.kind == OptionKind::OneSide)
+            .then(|| lookup::read(self.value().as_encoded_bytes(), Platform::Amd).kind)
+    }
+
     /// Whether both came from the same response file, or both from none.
     pub fn shares_file_with(&self, other: &Self) -> bool {
         self.file.as_ref().map(Rc::as_ptr) == other.file.as_ref().map(Rc::as_ptr)

@@ -58,6 +58,21 @@ pub enum OptionKind {
     BitcodeDirectory,
     BitcodeFile,
 
+    // These matter when a command is split into jobs.
+    ParallelJobs,
+    OffloadJobs,
+    UnitId,
+    DependencyFile,
+    DependencyTarget,
+    /// `-Wp,-MD,FILE` and the like.
+    PreprocessorDependencies,
+    /// The host's output is LLVM bitcode.
+    HostBitcode,
+    /// The compiler writes further files, whose names it chooses itself.
+    SideFiles,
+    /// The driver itself acts on the option, or records its command line in the output.
+    NeedsDriver,
+
     // These change how the rest of the line is read.
     RocmPath,
     HipPath,

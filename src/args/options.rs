@@ -101,29 +101,50 @@ pub const FOR_CLANG: &[Row] = &[
     (BitcodeDirectory, Joined, "--hip-device-lib-path= --rocm-device-lib-path="),
     (BitcodeFile, Joined, "--hip-device-lib= --gpu-instrument-lib="),
 
+    (ParallelJobs, Joined, "-parallel-jobs="),
+    (OffloadJobs, Joined, "--offload-jobs="),
+    (UnitId, Joined, "-cuid="),
+    (DependencyFile, JoinedOrSeparate, "-MF"),
+    (DependencyTarget, JoinedOrSeparate, "-MT -MQ"),
+    (PreprocessorDependencies, Joined, "-Wp,-M"),
+    (HostBitcode, Flag, "-flto -emit-llvm"),
+    (HostBitcode, Joined, "-flto="),
+    (SideFiles, Joined, "-save-temps --save-temps -save-stats --save-stats -gsplit-dwarf \
+        -ftime-trace -fsave-optimization-record -foptimization-record-file= -fmodule-output \
+        -fthin-link-bitcode= -fcodegen-data-generate"),
+    (SideFiles, Flag, "--coverage -coverage -ftest-coverage -fprofile-arcs -fstack-usage -fmodules"),
+    (SideFiles, JoinedOrSeparate, "-MJ"),
+    (SideFiles, Separate(1), "-gen-cdb-fragment-path -serialize-diagnostics \
+        --serialize-diagnostics -dependency-dot -dependency-file -module-dependency-dir"),
+    (NeedsDriver, Flag, "-v --verbose -H -time -frecord-command-line -frecord-gcc-switches \
+        -grecord-command-line -grecord-gcc-switches"),
+    (NeedsDriver, Joined, "-ftime-report -fproc-stat-report -fdiagnostics-format=sarif \
+        -gen-reproducer -working-directory="),
+    (NeedsDriver, Separate(1), "-working-directory"),
+
     // Without these rows, they would be read as -o or -O with a value.
     (Other, Joined, "-object-file-name= -objcmt-"),
     (Other, Flag, "-object -ObjC -ObjC++"),
 
     (Other, JoinedAndSeparate, "-Xopenmp-target="),
-    (Other, Separate(1), "-A -B -b -F -G -T -u -V -z -MJ -MQ -Tbss -Tdata -Ttext -Zlinker-input \
+    (Other, Separate(1), "-A -B -b -F -G -T -u -V -z -Tbss -Tdata -Ttext -Zlinker-input \
         -ccc-arcmt-migrate -ccc-gcc-name -ccc-install-dir -ccc-objcmt-migrate -cxx-isystem \
         -arcmt-migrate-report-output -darwin-target-variant -darwin-target-variant-triple \
-        -dependency-dot -dependency-file -dsym-dir -dumpdir -fdebug-compilation-dir \
+        -dsym-dir -dumpdir -fdebug-compilation-dir \
         -fexperimental-openacc-macro-override -fmodule-implementation-of \
         -fmodules-user-build-path -fnew-alignment -ftrapv-handler -fxray-instruction-threshold \
-        -gcc-toolchain -gen-cdb-fragment-path -hlsl-entry -iapinotes-modules -iapinotes-path \
+        -gcc-toolchain -hlsl-entry -iapinotes-modules -iapinotes-path \
         -idirafter -iframework -iframeworkwithsysroot -imacros -imultilib -include-pch -iprefix \
         -iquote -isysroot -isystem-after -ivfsoverlay -iwithprefix -iwithprefixbefore \
-        -iwithsysroot -meabi -mllvm -mmlir -module-dependency-dir \
-        -mthread-model -object-file-name -resource-dir -rpath -serialize-diagnostics -specs \
-        -stdlib++-isystem -target -validator-version -vfsoverlay -working-directory"),
+        -iwithsysroot -meabi -mllvm -mmlir \
+        -mthread-model -object-file-name -resource-dir -rpath -specs \
+        -stdlib++-isystem -target -validator-version -vfsoverlay"),
     (Other, Separate(1), "--CLASSPATH --analyzer-output --assert --bootclasspath --classpath \
         --cstdlib --dyld-prefix --encoding --extdirs --force-link --imacros --include \
         --include-directory --include-directory-after --include-prefix --include-with-prefix \
         --include-with-prefix-after --include-with-prefix-before --library-directory --mhwdiv \
         --no-system-header-prefix --output-class-directory --param --prefix --resource --rtlib \
-        --serialize-diagnostics --specs --stdlib --sysroot --system-header-prefix --vfsoverlay"),
+        --specs --stdlib --sysroot --system-header-prefix --vfsoverlay"),
 
     // clang takes the options of Apple's linker on every system.
     (Other, Separate(1), "-alias_list -allowable_client -arch_only -bundle_loader -client_name \

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::{HiddenInputs, add_files};
+use super::{HiddenInputs, add_files, set_clang_edits};
 use crate::args::{Argument, Arguments, OptionKind};
 use crate::os::{Job, MemoryFile, env, fs, process};
 use crate::settings::Variable;
@@ -38,6 +38,7 @@ impl Ccache {
             return Err("this ccache misses changed headers under --offload-compress");
         }
         job.arguments.extend(arguments.words().map(OsString::from));
+        set_clang_edits(job, &hidden.clang_edits);
         if hidden.compiles_hip {
             // Depend mode trusts clang's -MD list, which lacks the headers that only GPU code includes.
             job.variables.extend([

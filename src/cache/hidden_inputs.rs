@@ -6,13 +6,54 @@ use std::path::{Path, PathBuf};
 
 use crate::args::{self, Argument, Arguments, OptionKind, Origin, response};
 use crate::flagset::Platform;
-use crate::install::Install;
+use crate::install::roots::DEFAULT_ROOT;
+use crate::install::{Install, Llvm};
 use crate::os::fs;
 use crate::settings::Variable;
 use crate::text;
 
 /// Where the clangs of Fedora and Debian look for config files, besides their own directory.
 const SYSTEM_CONFIGS: &str = "/etc/clang";
+
+/// A compiler, and the places from which it may take the device libraries unless it is told others.
+pub struct Toolchain<'a> {
+    pub llvm: &'a Llvm,
+    roots: Vec<PathBuf>,
+    device_libs: Option<PathBuf>,
+}
+
+impl<'a> Toolchain<'a> {
+    pub fn of(install: &'a Install) -> Self {
+        let device_libs = install.device_libs().map(|libs| libs.directory.clone());
+        Self {
+            llvm: &install.llvm,
+            roots: vec![install.roots.rocm.value.clone()],
+            device_libs,
+        }
+    }
+
+    /// For a clang that is left to find its ROCm by itself.
+    pub fn around(llvm: &'a Llvm) -> Self {
+        let programs = Vec::from_iter(
+            llvm.clang
+                .iter()
+                .flat_map(|clang| [fs::absolute(clang), fs::resolved(clang)]),
+        );
+        let above_clang = programs
+            .iter()
+            .flat_map(|program| program.ancestors())
+            .map(PathBuf::from);
+        let roots = above_clang
+            .chain(Variable::RocmPath.path())
+            .chain([DEFAULT_ROOT.into()])
+            .collect();
+        Self {
+            llvm,
+            roots,
+            device_libs: None,
+        }
+    }
+}
 
 /// clang's config files, and the arguments in them.
 pub struct ClangConfig {
@@ -21,11 +62,15 @@ pub struct ClangConfig {
 }
 
 /// clang's config files and, for HIP, the device libraries. Listing too many only costs time.
-pub(super) fn files(install: &Install, arguments: &[Argument], compiles_hip: bool) -> Vec<PathBuf> {
-    let config = ClangConfig::read(install, arguments);
+pub(super) fn files(
+    toolchain: &Toolchain,
+    arguments: &[Argument],
+    compiles_hip: bool,
+) -> Vec<PathBuf> {
+    let config = ClangConfig::read(toolchain.llvm, arguments);
     let mut files = config.files;
     if compiles_hip {
-        files.extend(bitcode(install, &[arguments, &config.arguments].concat()));
+        files.extend(bitcode(toolchain, &[arguments, &config.arguments].concat()));
     }
     let mut seen = HashSet::new();
     files.retain(|file| fs::is_file(file) && seen.insert(fs::id(file)));
@@ -35,8 +80,8 @@ pub(super) fn files(install: &Install, arguments: &[Argument], compiles_hip: boo
 
 impl ClangConfig {
     /// Reads every file that clang might read, whichever driver and target it has.
-    pub fn read(install: &Install, given: &[Argument]) -> Self {
-        let programs = install.clang.iter().cloned().chain(install.real_clang());
+    pub fn read(llvm: &Llvm, given: &[Argument]) -> Self {
+        let programs = llvm.clang.iter().cloned().chain(llvm.real_clang());
         let beside_programs = programs
             .flat_map(|path| [fs::resolved(&path), path])
             .map(|path| path.with_file_name(""));
@@ -83,14 +128,15 @@ fn arguments_in(config: &Path) -> Vec<Argument> {
     )
 }
 
-pub fn bitcode(install: &Install, arguments: &[Argument]) -> Vec<PathBuf> {
+pub fn bitcode(toolchain: &Toolchain, arguments: &[Argument]) -> Vec<PathBuf> {
     let mut directories = paths(arguments, OptionKind::BitcodeDirectory);
     directories.extend(Variable::HipDeviceLibPath.paths());
-    directories.extend(install.device_libs().map(|libs| libs.directory.clone()));
+    directories.extend(toolchain.device_libs.clone());
     let mut roots = paths(arguments, OptionKind::RocmPath);
-    roots.push(install.roots.rocm.value.clone());
+    roots.extend_from_slice(&toolchain.roots);
     roots.extend(
-        install
+        toolchain
+            .llvm
             .resource_dir()
             .into_iter()
             .flat_map(|directory| [directory.to_owned(), directory.join("lib")]),

@@ -10,12 +10,13 @@ use std::path::{Path, PathBuf};
 
 use crate::args::{Argument, Arguments, OptionKind};
 use crate::error::{Error, Result};
-use crate::install::Install;
 use crate::os::{Job, env, fs, process};
+use crate::plan::Plan;
 use crate::settings::Variable;
 use crate::source::{Chosen, Source};
 use crate::text;
 use ccache::Ccache;
+use hidden_inputs::Toolchain;
 
 /// The options that both engines leave directly after an `-Xarch_…`. They sort others, such as `-D`
 /// and `-I`, into groups elsewhere on the line, which would change their meaning.
@@ -57,7 +58,18 @@ pub struct HiddenInputs {
     /// The clang that the compiler starts, if the compiler is only a small program in front of it.
     real_clang: Option<PathBuf>,
     /// Whatever is not a file.
-    pub key: String,
+    key: String,
+    /// Changes that clang is to make to its own command line, in the syntax of `CCC_OVERRIDE_OPTIONS`.
+    pub clang_edits: String,
+}
+
+impl HiddenInputs {
+    /// The job for a compile that must bypass the launcher.
+    pub fn without_launcher(&self, compiler: &Path, arguments: &[Argument]) -> Job {
+        let mut job = Job::new(compiler, arguments.words());
+        set_clang_edits(&mut job, &self.clang_edits);
+        job
+    }
 }
 
 impl Launcher {
@@ -115,8 +127,18 @@ impl Launcher {
         {
             return Err("a cache would move an option away from the -Xarch_ option before it");
         }
+        if self.cache.is_some()
+            && arguments
+                .iter()
+                .any(|argument| argument.forwarded_kind() == Some(OptionKind::SideFiles))
+        {
+            return Err("a cache would not store the files of an option after -Xarch_");
+        }
         match &self.cache {
-            None => job.arguments.extend(arguments.words().map(OsString::from)),
+            None => {
+                job.arguments.extend(arguments.words().map(OsString::from));
+                set_clang_edits(&mut job, &hidden.clang_edits);
+            }
             Some(Cache::Ccache(ccache)) => ccache.complete(&mut job, arguments, hidden)?,
             Some(Cache::Sccache) => sccache::complete(&mut job, arguments, hidden)?,
         }
@@ -127,14 +149,20 @@ impl Launcher {
         }
     }
 
-    /// `output` is given if the object's contents depend on its name.
+    /// `exports_unit_id` says that each HIP object has a global symbol made from its command.
     pub fn hidden_inputs(
         &self,
-        install: &Install,
-        arguments: &[Argument],
-        compiles_hip: bool,
-        output: Option<&OsStr>,
+        toolchain: &Toolchain,
+        plan: &Plan,
+        exports_unit_id: bool,
     ) -> HiddenInputs {
+        let compiles_hip = plan.request.compiles_hip;
+        // Two copies of one cached object would define that symbol twice.
+        let output = plan
+            .request
+            .output
+            .as_deref()
+            .filter(|_| compiles_hip && exports_unit_id);
         // clang finds HIP's headers through these, and a cache would go on checking the old ones.
         let roots =
             [Variable::RocmPath, Variable::HipPath].map(|root| root.get().filter(|_| compiles_hip));
@@ -147,14 +175,20 @@ impl Launcher {
         );
         HiddenInputs {
             compiles_hip,
-            files: hidden_inputs::files(install, arguments, compiles_hip),
-            real_clang: install.real_clang(),
+            files: hidden_inputs::files(toolchain, &plan.arguments, compiles_hip),
+            real_clang: toolchain.llvm.real_clang(),
+            clang_edits: String::new(),
             key: if facts.is_empty() {
                 String::new()
             } else {
                 self.portable_hash(&facts)
             },
         }
+    }
+
+    /// Whether the compile runs in a server that the launcher starts.
+    pub fn has_server(&self) -> bool {
+        matches!(self.cache, Some(Cache::Sccache))
     }
 
     /// An ID that differs between any two objects of one build.
@@ -178,6 +212,16 @@ impl Launcher {
                 },
             ),
         )
+    }
+}
+
+fn set_clang_edits(job: &mut Job, edits: &str) {
+    if !edits.is_empty() {
+        // The `#` keeps clang from reporting the edits.
+        job.variables.push((
+            Variable::ClangEdits.name(),
+            Some(format!("#{edits}").into()),
+        ));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use super::{HiddenInputs, add_files};
+use super::{HiddenInputs, add_files, set_clang_edits};
 use crate::args::{Argument, Arguments, OptionKind, Origin};
 use crate::os::{Job, fs};
 use crate::settings::Variable;
@@ -20,7 +20,7 @@ pub(super) fn complete(
         job.variables.push(("SCCACHE_DIRECT", Some("false".into())));
     }
 
-    // sccache caches no command with an -Xclang switch that it does not know. Those of our rules
+    // sccache caches no command with an -Xclang switch that it does not know. Our own
     // therefore travel in the variable through which clang edits its own command line.
     let may_edit = !Variable::ClangEdits.is_set();
     let mut edits = String::new();
@@ -31,13 +31,7 @@ pub(super) fn complete(
             None => job.arguments.extend(argument.words().map(OsString::from)),
         }
     }
-    if !edits.is_empty() {
-        // The `#` keeps clang from reporting the edits.
-        job.variables.push((
-            Variable::ClangEdits.name(),
-            Some(format!("#{edits}").into()),
-        ));
-    }
+    set_clang_edits(job, &format!("{edits}{}", hidden.clang_edits));
 
     let clang_stamp = hidden
         .real_clang
@@ -53,19 +47,22 @@ pub(super) fn complete(
     Ok(())
 }
 
-/// The value of a rule's `-Xclang -fsomething`.
+/// The value of an `-Xclang` that hipshim has added itself.
 fn front_end_switch(argument: &Argument) -> Option<&str> {
-    let is_from_rule =
-        argument.kind == OptionKind::FrontEnd && matches!(argument.origin, Origin::Rule(_));
+    let is_ours = matches!(argument.origin, Origin::Rule(_) | Origin::Rewritten);
+    // A word that names a file of the user's must stay where sccache can see it.
     let is_switch = |text: &&str| {
-        text.starts_with("-f")
-            && text
-                .bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+        let name = text
+            .strip_suffix(fs::EMPTY_FILE)
+            .unwrap_or(text)
+            .trim_end_matches('=');
+        name.bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+            && (name.is_empty() || name.starts_with("-f"))
     };
     argument
         .value()
         .to_str()
-        .filter(|_| is_from_rule)
+        .filter(|_| argument.kind == OptionKind::FrontEnd && is_ours)
         .filter(is_switch)
 }

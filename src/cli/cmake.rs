@@ -44,7 +44,7 @@ pub fn scan(mut words: Vec<OsString>) -> Result<i32> {
         .map(Invocation::root_options)
         .unwrap_or_default();
     let session = Session::open(Settings::load()?.for_plain_commands(), &roots)?;
-    let scanner = session.install.llvm_tool(SCANNER).ok_or_else(|| {
+    let scanner = session.install.llvm.tool(SCANNER).ok_or_else(|| {
         let cause = format!(
             "there is no {SCANNER} in {}",
             session.install.clang_dir.value.display()

@@ -9,7 +9,7 @@ use super::help::show_usage;
 use super::{hipconfig, manual};
 use crate::error::Result;
 use crate::report::{compare, doctor, explain, flagsets};
-use crate::{compdb, pack, prefix};
+use crate::{compdb, pack, prefix, run, session, text};
 
 const EXAMPLES: &str = "Examples:
   hipshim doctor
@@ -63,6 +63,21 @@ enum Tool {
   . ~/rocm-shim/activate.sh")]
     Prefix(prefix::Options),
 
+    /// Run a clang command with its jobs side by side, adding no flags
+    #[command(after_help = "Examples:
+  hipshim launch amdclang++ -x hip --offload-arch=gfx90a,gfx942 -c kernel.cpp
+  cmake -B build '-DCMAKE_HIP_COMPILER_LAUNCHER=hipshim;launch'")]
+    Launch {
+        /// The compiler and its arguments
+        #[arg(
+            required = true,
+            trailing_var_arg = true,
+            allow_hyphen_values = true,
+            value_name = "COMMAND"
+        )]
+        command: Vec<OsString>,
+    },
+
     /// Pack the compiler for sccache-dist, and print the client's configuration
     #[command(
         after_help = "Example:\n  hipshim pack-toolchain ~/hip-toolchain.tar.gz >> ~/.config/sccache/config"
@@ -103,7 +118,21 @@ impl Program {
     }
 }
 
+fn launch(command: &[OsString]) -> Result<i32> {
+    run::run(session::work_for_compiler(
+        &command[0],
+        command[1..].to_vec(),
+    )?)
+}
+
 pub fn run(arguments: Vec<OsString>) -> Result<i32> {
+    // A compiler's command line must not pass through clap, which would take words such as `--`.
+    if let [tool, compiler, ..] = &arguments[..]
+        && tool == "launch"
+        && !text::starts_with(compiler, "-")
+    {
+        return launch(&arguments[1..]);
+    }
     let interface = match Interface::try_parse_from(["hipshim".into()].into_iter().chain(arguments))
     {
         Ok(interface) => interface,
@@ -116,6 +145,7 @@ pub fn run(arguments: Vec<OsString>) -> Result<i32> {
         Tool::Doctor => return doctor::run(),
         Tool::Flagsets(action) => flagsets::run(&action)?,
         Tool::Prefix(options) => prefix::run(&options)?,
+        Tool::Launch { command } => return launch(&command),
         Tool::PackToolchain(options) => pack::run(options)?,
         Tool::Completions { shell, program } => {
             manual::print_completions(shell, program.interface())?

@@ -4,7 +4,8 @@
 use std::path::{Path, PathBuf};
 
 use super::layout::{self, Layout};
-use super::parts::{bitcode_producer, resource_dir_under};
+use super::llvm::resource_dir_under;
+use super::parts::bitcode_producer;
 use super::roots::Roots;
 use crate::error::{Error, Result};
 use crate::flagset::{Switch, Table};

@@ -7,9 +7,11 @@ use crate::os::fs;
 use crate::settings::Variable;
 use crate::source::Source;
 
-/// The facts of `flagset::Fact` that belong to the installation. Their meanings are given there.
+/// What can be true of an installation. `flagset::Fact` gives the meanings of those that rules use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Property {
+    /// The compiler is AMD's own build of clang.
+    AmdsClang,
     CDriver,
     DistributionClang,
     HipPathGiven,
@@ -52,6 +54,7 @@ impl Install {
     fn look_up_property(&self, property: Property) -> bool {
         let hip_source = &self.roots.hip.source;
         match property {
+            Property::AmdsClang => self.llvm.is_amds(),
             Property::CDriver => self
                 .clang
                 .as_ref()
@@ -87,7 +90,7 @@ impl Install {
                 .path()
                 .unwrap_or_else(|| self.roots.rocm.value.join("hsa")),
             Location::Cuda => self.cuda(),
-            Location::ResourceDir => self.resource_dir()?.to_owned(),
+            Location::ResourceDir => self.llvm.resource_dir()?.to_owned(),
             Location::BuiltinsDir => self.builtins_dir()?,
             Location::DeviceLibs => self.device_libs()?.directory.clone(),
         };

@@ -5,6 +5,7 @@ mod compiler;
 mod facts;
 pub mod gpus;
 mod layout;
+mod llvm;
 mod parts;
 pub mod roots;
 pub mod version;
@@ -15,6 +16,7 @@ use std::path::PathBuf;
 
 pub use facts::{Location, Property};
 pub use layout::Layout;
+pub use llvm::Llvm;
 use parts::DeviceLibs;
 pub use parts::{bitcode_producer, clang_major};
 pub use roots::{RootOptions, Roots};
@@ -22,7 +24,6 @@ pub use roots::{RootOptions, Roots};
 use crate::error::Result;
 use crate::flagset::{Platform, Switch, Table};
 use crate::memo::Memo;
-use crate::os::fs;
 use crate::settings::Settings;
 use crate::settings::Variable;
 use crate::source::Chosen;
@@ -33,11 +34,11 @@ pub struct Install {
     pub clang_dir: Chosen<PathBuf>,
     /// An error here matters only once a compiler is needed, since hipconfig answers without one.
     pub clang: Result<PathBuf>,
+    pub llvm: Llvm,
     pub platform: Chosen<Platform>,
     /// `HIP_ROCCLR_HOME` where the release reads it, else the HIP root.
     pub runtime_home: PathBuf,
     device_libs: OnceCell<Option<DeviceLibs>>,
-    resource_dir: OnceCell<Option<PathBuf>>,
     gpus: OnceCell<Result<Chosen<Vec<OsString>>>>,
     properties: Memo<Property, bool>,
     locations: Memo<Location, Option<OsString>>,
@@ -62,7 +63,8 @@ impl Install {
             }
             None => Chosen::found(Platform::Amd, "the default"),
         };
-        let (device_libs, resource_dir, gpus, properties, locations) = Default::default();
+        let llvm = Llvm::new(clang_dir.value.clone(), clang.clone().ok());
+        let (device_libs, gpus, properties, locations) = Default::default();
         Self {
             roots,
             layout,
@@ -70,8 +72,8 @@ impl Install {
             clang,
             platform,
             runtime_home,
+            llvm,
             device_libs,
-            resource_dir,
             gpus,
             properties,
             locations,
@@ -96,42 +98,5 @@ impl Install {
 
     pub fn cuda(&self) -> PathBuf {
         compiler::cuda_root().value
-    }
-
-    /// One of the programs that come with clang.
-    pub fn llvm_tool(&self, name: &str) -> Option<PathBuf> {
-        let beside_real = self
-            .clang
-            .iter()
-            .map(|clang| fs::resolved(clang).with_file_name(name));
-        [self.clang_dir.value.join(name)]
-            .into_iter()
-            .chain(beside_real)
-            .find(|tool| fs::is_file(tool))
-    }
-
-    /// The clang that does the work, if the compiler is only a small program that starts it.
-    ///
-    /// `amdclang++` starts the `clang++` beside it. In ROCm's wheels, which can hold no symlinks,
-    /// that is another small program, and it starts `clang-N`.
-    pub fn real_clang(&self) -> Option<PathBuf> {
-        let entry = self.clang.as_ref().ok()?;
-        let versioned = self.clang_major().map(|major| format!("clang-{major}"));
-        let mut names = versioned
-            .as_deref()
-            .into_iter()
-            .chain(fs::name(entry).strip_prefix("amd"));
-        names
-            .find_map(|name| self.llvm_tool(name))
-            .filter(|real| !fs::same_file(real, entry))
-    }
-
-    /// clang's major version, read from the name of its resource directory.
-    pub fn clang_major(&self) -> Option<u32> {
-        fs::name(self.resource_dir()?)
-            .split('.')
-            .next()?
-            .parse()
-            .ok()
     }
 }

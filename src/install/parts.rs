@@ -65,7 +65,7 @@ impl Install {
             .into_iter()
             .find_map(|directory| existing(directory.join(BITCODE)));
         for below in ["", "lib"] {
-            found = found.or_else(|| existing(self.resource_dir()?.join(below).join(BITCODE)));
+            found = found.or_else(|| existing(self.llvm.resource_dir()?.join(below).join(BITCODE)));
         }
         found.map(|directory| DeviceLibs {
             directory,
@@ -73,25 +73,8 @@ impl Install {
         })
     }
 
-    /// This is found from the directories, since asking clang would cost more than all the rest.
-    pub fn resource_dir(&self) -> Option<&Path> {
-        let find = || {
-            let beside = |bin: &Path| {
-                // clang reports the place that the root's `llvm` link leads to.
-                let llvm = bin.parent()?;
-                resource_dir_under(
-                    &fs::link_target(llvm).map_or(llvm.into(), |real| llvm.with_file_name(real)),
-                    "include",
-                )
-            };
-            beside(&self.clang_dir.value)
-                .or_else(|| beside(fs::resolved(self.clang.as_ref().ok()?).parent()?))
-        };
-        self.resource_dir.get_or_init(find).as_deref()
-    }
-
     pub fn builtins_dir(&self) -> Option<PathBuf> {
-        let triples = fs::entries(&self.resource_dir()?.join("lib")).into_iter();
+        let triples = fs::entries(&self.llvm.resource_dir()?.join("lib")).into_iter();
         triples
             .filter(|dir| fs::name(dir).starts_with(ARCH))
             .find(|dir| fs::exists(&dir.join("libclang_rt.builtins.a")))
@@ -151,13 +134,6 @@ impl Install {
         };
         self.layout.is_shared() || self.clang.as_ref().is_ok_and(is_debians)
     }
-}
-
-/// The newest `lib/clang/VERSION` of an LLVM tree that has `part`.
-pub fn resource_dir_under(llvm: &Path, part: &str) -> Option<PathBuf> {
-    fs::entries(&llvm.join("lib/clang"))
-        .into_iter()
-        .rfind(|directory| fs::exists(&directory.join(part)))
 }
 
 /// The major version of the clang that wrote the device libraries.

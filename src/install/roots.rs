@@ -14,7 +14,7 @@ use crate::settings::Variable;
 use crate::settings::config::{self, Config};
 use crate::source::{Chosen, Source};
 
-const DEFAULT_ROOT: &str = "/opt/rocm";
+pub const DEFAULT_ROOT: &str = "/opt/rocm";
 const SYSTEM_ROOTS: [&str; 2] = ["/usr/local", "/usr"];
 
 type Place = Chosen<PathBuf>;

@@ -1,37 +1,52 @@
 //! Turns a plan into what runs. `explain`, the trace and the runner all use the same value.
 
+pub mod graph;
+pub mod listing;
+pub mod split;
+mod unpack;
+
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::archive::{Archive, Extraction};
-use crate::args::{self, Argument, Arguments, Origin};
+use crate::args::Arguments;
 use crate::cache::{HiddenInputs, Launcher};
 use crate::flagset::Platform;
 use crate::os::Job;
-use crate::plan::Plan;
+use crate::plan::{Mode, Plan};
+use crate::settings::Variable;
+use split::{Refusal, Split};
 
 /// Everything that hipcc does for one command.
 pub struct Work {
-    /// The one job that produces the result.
+    /// The one job that defines the result. It runs unless the command is split.
     pub job: Job,
     pub platform: Platform,
-    /// Why the launcher does not run this compile, although there is one.
+    /// Why the launcher does not run this job, although there is one.
     pub launcher_bypassed: Option<&'static str>,
-    /// The temporary directory that the extractions go into.
+    /// This is `None` unless the user has asked for splitting.
+    pub split: Option<Result<Split, Refusal>>,
+    /// The temporary directory, if the work needs one.
     pub scratch: Option<PathBuf>,
-    /// The files to write before the job starts.
+    /// The files to write there before any job starts.
     pub extractions: Vec<Extraction>,
 }
 
-/// What is known about the machine, for turning a plan into work.
+/// What must be known about the machine in order to turn a plan into work.
 pub struct Surroundings<'a> {
     pub compiler: &'a Path,
     pub platform: Platform,
-    pub launcher: Option<(&'a Launcher, HiddenInputs)>,
+    pub launcher: Option<(Rc<Launcher>, HiddenInputs)>,
     /// The archive for each argument whose origin is `GpuArchive`, in their order.
     pub archives: Vec<Rc<Archive>>,
     /// Chooses a name for the temporary directory.
     pub choose_scratch: fn() -> PathBuf,
+    pub wants_colour: fn() -> bool,
+    /// Whether a source is sure to have a kernel. It gives no answer for one that is not a regular file.
+    pub has_kernel: fn(&OsStr) -> Option<bool>,
+    /// How many hipcc runs have led to the compiler, this one included.
+    pub depth: u32,
 }
 
 impl Work {
@@ -41,64 +56,67 @@ impl Work {
             platform,
             launcher,
             archives,
-            choose_scratch,
-        } = surroundings;
-        let scratch = (!archives.is_empty()).then(choose_scratch);
-        let unpacked = scratch
+            ..
+        } = &surroundings;
+        let splits = plan
+            .splitting
             .as_ref()
-            .map(|scratch| unpack(&plan.arguments, archives, scratch));
-        let launched =
-            launcher.map(|(launcher, hidden)| launcher.wrap(compiler, &plan.arguments, &hidden));
+            .map(|_| split::check_request(&plan.request, &plan.arguments));
+        let needs_scratch = !archives.is_empty() || matches!(splits, Some(Ok(())));
+        let scratch = needs_scratch.then(surroundings.choose_scratch);
+        let (unpacked, extractions) = scratch
+            .as_ref()
+            .map(|scratch| unpack::archives(&plan.arguments, archives, scratch))
+            .unwrap_or_default();
+
+        let launched = launcher
+            .as_ref()
+            .map(|(launcher, hidden)| launcher.wrap(compiler, &plan.arguments, hidden));
         let launcher_bypassed = launched
             .as_ref()
             .and_then(|job| job.as_ref().err().copied());
-        let job = match (launched, &unpacked) {
-            (Some(Ok(job)), _) => job,
-            (_, Some((arguments, _))) => Job::new(compiler, arguments.words()),
-            _ => Job::new(compiler, plan.words().map(|(word, _)| word)),
+        let job = match launched {
+            Some(Ok(job)) => job,
+            _ if archives.is_empty() => Job::new(compiler, plan.words().map(|(word, _)| word)),
+            _ => Job::new(compiler, unpacked.words()),
         };
-        let extractions = unpacked
-            .map(|(_, extractions)| extractions)
-            .unwrap_or_default();
+        let job = job.with_variable(Variable::Depth.name(), surroundings.depth.to_string());
+        let split = splits
+            .zip(plan.splitting.clone())
+            .map(|(allowed, splitting)| {
+                allowed?;
+                let mut with_kernels = std::collections::HashSet::new();
+                for source in &plan.request.sources {
+                    let has_kernel = (surroundings.has_kernel)(&source.path);
+                    if has_kernel
+                        .ok_or_else(|| format!("{} is not a regular file", source.path.display()))?
+                    {
+                        with_kernels.insert(source.path.clone());
+                    }
+                }
+                Ok(Split {
+                    splitting,
+                    compiler: compiler.to_path_buf(),
+                    arguments: unpacked,
+                    directory: scratch.clone().unwrap_or_default().join("jobs"),
+                    links: plan.request.mode == Mode::Link,
+                    target_count: plan
+                        .targets
+                        .as_ref()
+                        .map_or(1, |targets| targets.names.len()),
+                    wants_colour: (surroundings.wants_colour)(),
+                    with_kernels,
+                    launcher: launcher.clone(),
+                    depth: surroundings.depth,
+                })
+            });
         Self {
             job,
-            platform,
+            platform: *platform,
             launcher_bypassed,
+            split,
             scratch,
             extractions,
         }
     }
-}
-
-/// Replaces each archive with GPU code by files in `scratch`.
-fn unpack(
-    planned: &[Argument],
-    archives: Vec<Rc<Archive>>,
-    scratch: &Path,
-) -> (Vec<Argument>, Vec<Extraction>) {
-    let mut archives = archives.into_iter();
-    let (mut arguments, mut extractions) = (Vec::new(), Vec::<Extraction>::new());
-    let mut numbers = std::collections::HashMap::new();
-    for argument in planned {
-        let is_archive = matches!(argument.origin, Origin::GpuArchive);
-        let Some(archive) = is_archive.then(|| archives.next()).flatten() else {
-            arguments.push(argument.clone());
-            continue;
-        };
-        // Builds name an archive twice to resolve cycles, but its objects must be linked only once.
-        let number = *numbers
-            .entry(Rc::as_ptr(&archive))
-            .or_insert(extractions.len());
-        let mut files = Vec::new();
-        if number == extractions.len() {
-            extractions.push(Extraction::new(
-                archive,
-                &scratch.join(format!("archive-{number}")),
-            ));
-            files.clone_from(&extractions[number].objects);
-        }
-        files.extend(extractions[number].remainder.clone());
-        arguments.extend(args::classify(files, Platform::Amd, Origin::GpuArchive));
-    }
-    (arguments, extractions)
 }

@@ -10,6 +10,9 @@ use std::path::{Path, PathBuf};
 /// The limit for settings, flagsets and the small files of an installation.
 pub const SMALL_FILE_LIMIT: u64 = 1 << 20;
 
+/// A file that is always there and always empty.
+pub const EMPTY_FILE: &str = "/dev/null";
+
 /// Two paths lead to the same file if their device and inode numbers are equal.
 pub type FileId = (u64, u64);
 

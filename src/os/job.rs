@@ -38,6 +38,42 @@ impl Job {
         self
     }
 
+    pub fn has(&self, word: &str) -> bool {
+        self.arguments.iter().any(|argument| argument == word)
+    }
+
+    /// The word after the last use of an option.
+    pub fn value_after(&self, option: &str) -> Option<&OsStr> {
+        self.arguments
+            .windows(2)
+            .rfind(|pair| pair[0] == option)
+            .map(|pair| pair[1].as_os_str())
+    }
+
+    /// The rest of each word that starts with `option`.
+    pub fn joined_values<'a>(&'a self, option: &'a str) -> impl Iterator<Item = &'a OsStr> {
+        let words = self.arguments.iter().map(|word| word.as_encoded_bytes());
+        words
+            .filter_map(|word| word.strip_prefix(option.as_bytes()))
+            .map(super::string::borrowed)
+    }
+
+    /// Changes the word after an option. If the option is missing, it is added before the last word,
+    /// which for a compiler is its source.
+    pub fn set_value(&mut self, option: &str, value: impl Into<OsString>) {
+        let last = self.arguments.len().saturating_sub(1);
+        match self.arguments[..last]
+            .iter()
+            .rposition(|word| word == option)
+        {
+            Some(place) => self.arguments[place + 1] = value.into(),
+            None => drop(
+                self.arguments
+                    .splice(last..last, [option.into(), value.into()]),
+            ),
+        }
+    }
+
     /// The program, then its arguments.
     pub fn words(&self) -> impl Iterator<Item = &OsStr> {
         let arguments = self.arguments.iter().map(OsString::as_os_str);

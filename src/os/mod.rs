@@ -2,12 +2,14 @@
 //! runs on Unix. `clippy.toml` and `tests/suite/architecture.rs` keep it so.
 #![allow(clippy::disallowed_methods)]
 
+pub mod children;
 pub mod env;
 pub mod fs;
 mod job;
 pub mod output;
 pub mod process;
 pub mod signals;
+pub mod slots;
 pub mod string;
 pub mod write;
 

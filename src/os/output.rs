@@ -38,6 +38,12 @@ pub fn warn(program: &str, message: impl Display) {
     stderr(format!("{program}: warning: {message}\n"));
 }
 
+/// Whether clang would colour its diagnostics.
+pub fn stderr_wants_colour() -> bool {
+    anstream::stderr().is_terminal()
+        && anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never
+}
+
 /// The terminal's width, if standard output is one.
 pub fn terminal_width() -> Option<usize> {
     let mut size = libc::winsize {

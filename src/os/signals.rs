@@ -6,6 +6,7 @@ use std::mem::MaybeUninit;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::ptr;
+use std::time::Duration;
 
 /// The signals with which people and build tools end a process.
 const FATAL: [c_int; 7] = [
@@ -18,15 +19,34 @@ const FATAL: [c_int; 7] = [
     libc::SIGALRM,
 ];
 
+#[derive(Clone, Copy)]
+pub struct Signal(c_int);
+
 /// While this value lives, signals that would end the process are held back.
 pub struct HeldSignals {
     held: libc::sigset_t,
-    callers_mask: libc::sigset_t,
+    pub(super) callers_mask: libc::sigset_t,
 }
 
 impl HeldSignals {
     pub fn hold() -> Self {
-        let held = signal_set(FATAL.into_iter().chain([libc::SIGCHLD]));
+        Self::hold_only(FATAL.into_iter())
+    }
+
+    /// Holds signals in a process that waits for jobs of its own. The jobserver's thread needs
+    /// SIGUSR1, so that one is not held.
+    pub fn hold_for_jobs() -> Self {
+        // SAFETY: signal touches no memory. If SIGCHLD were ignored, the jobs' statuses would be lost.
+        unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
+        Self::hold_only(FATAL.into_iter().filter(|&signal| signal != libc::SIGUSR1))
+    }
+
+    fn hold_only(fatal: impl Iterator<Item = c_int>) -> Self {
+        let held = signal_set(
+            fatal
+                .filter(|&signal| !is_ignored(signal))
+                .chain([libc::SIGCHLD]),
+        );
         let mut callers_mask = signal_set([]);
         // SAFETY: Both sets are initialised.
         unsafe { libc::sigprocmask(libc::SIG_BLOCK, &held, &mut callers_mask) };
@@ -35,6 +55,7 @@ impl HeldSignals {
 
     /// Runs `child` in a copy of this process that has the caller's signal settings. It passes
     /// signals on to the copy, and waits for it. `child` either execs or returns an exit status.
+    /// If this process is killed outright, the copy gets SIGTERM and can still clean up.
     pub fn supervise(&self, child: impl FnOnce() -> c_int) -> io::Result<ExitStatus> {
         // SAFETY: hipshim has one thread here, so the copy may do anything. Every pointer is to a
         // live local variable.
@@ -54,11 +75,30 @@ impl HeldSignals {
             let (mut signal, mut status) = (0, 0);
             while libc::waitpid(pid, &mut status, libc::WNOHANG) == 0 {
                 if libc::sigwait(&self.held, &mut signal) == 0 && signal != libc::SIGCHLD {
-                    libc::kill(pid, signal);
+                    libc::kill(
+                        pid,
+                        if signal == libc::SIGUSR1 {
+                            libc::SIGTERM
+                        } else {
+                            signal
+                        },
+                    );
                 }
             }
             Ok(ExitStatus::from_raw(status))
         }
+    }
+
+    /// Sleeps until a child ends or the time is up. If a fatal signal comes first, it is returned.
+    pub fn wait(&self, limit: Option<Duration>) -> Option<Signal> {
+        let limit = limit.map(|limit| libc::timespec {
+            tv_sec: limit.as_secs() as _,
+            tv_nsec: limit.subsec_nanos() as _,
+        });
+        let limit = limit.as_ref().map_or(ptr::null(), ptr::from_ref);
+        // SAFETY: The set is initialised, and the limit is null or points to a live local variable.
+        let signal = unsafe { libc::sigtimedwait(&self.held, ptr::null_mut(), limit) };
+        (signal > 0 && signal != libc::SIGCHLD).then_some(Signal(signal))
     }
 
     fn release(&self) {
@@ -70,6 +110,15 @@ impl HeldSignals {
 impl Drop for HeldSignals {
     fn drop(&mut self) {
         self.release();
+    }
+}
+
+fn is_ignored(signal: c_int) -> bool {
+    // SAFETY: All zeros is a valid `sigaction`, and with a null action the call changes nothing.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
     }
 }
 
@@ -87,13 +136,23 @@ fn signal_set(signals: impl IntoIterator<Item = c_int>) -> libc::sigset_t {
 
 /// Ends this process by the signal that ended a child. If none did, it returns the child's status.
 pub fn end_like(status: ExitStatus) -> c_int {
-    let Some(signal) = status.signal() else {
-        return status.code().unwrap_or(1);
-    };
+    status
+        .signal()
+        .map_or_else(|| as_exit_code(status), |signal| end_by(Signal(signal)))
+}
+
+pub fn end_by(Signal(signal): Signal) -> c_int {
     // SAFETY: Neither call touches memory.
     unsafe {
         libc::signal(signal, libc::SIG_DFL);
         libc::raise(signal);
     }
-    128 + signal
+    as_exit_code(ExitStatus::from_raw(signal))
+}
+
+/// A status as a shell would report it.
+pub fn as_exit_code(status: ExitStatus) -> c_int {
+    status
+        .code()
+        .unwrap_or_else(|| 128 + status.signal().unwrap_or_default())
 }

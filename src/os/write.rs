@@ -39,6 +39,14 @@ pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> i
     Ok(())
 }
 
+/// Removes a file if it is there. A device or a link is left alone.
+pub fn remove_regular_file(path: &Path) {
+    if std::fs::symlink_metadata(path).is_ok_and(|file| file.is_file()) {
+        // This follows a failure, whose own error is the one to report.
+        let _ = std::fs::remove_file(path);
+    }
+}
+
 /// A private directory under `TMPDIR`, which is removed when this value is dropped.
 pub struct Scratch(PathBuf);
 
@@ -64,6 +72,11 @@ impl Scratch {
                 "set TMPDIR to a directory that you can write",
             )),
         }
+    }
+
+    /// A second owner of the same directory, for a copy of this process.
+    pub fn share(&self) -> Self {
+        Self(self.0.clone())
     }
 
     pub fn path(&self) -> &Path {

@@ -10,7 +10,6 @@ use super::{Mode, Planner, Request, Rewrite};
 use crate::args::{Language, OptionKind, Origin};
 use crate::error::Result;
 use crate::flagset::{Platform, Switch};
-use crate::os::string;
 use crate::text;
 
 const WHY: &str =
@@ -41,13 +40,10 @@ pub(super) fn rewrites(given: &Given, request: &Request, planner: Planner) -> Re
             }
             OptionKind::LinkerWord => vec![argument.value().to_owned()],
             OptionKind::LinkerList => {
-                let words = argument
-                    .value()
-                    .as_encoded_bytes()
-                    .split(|&byte| byte == b',');
+                let words = text::split_at_commas(argument.value()).map(OsString::from);
                 planner
                     .machine
-                    .read_response_files(words.map(string::owned).collect())?
+                    .read_response_files(words.collect())?
                     .into_words()
                     .collect()
             }

@@ -3,6 +3,7 @@
 
 use std::ffi::OsString;
 
+use super::request::Policy;
 use super::{Planner, Request};
 use crate::args::{Argument, Arguments, OptionKind, Origin};
 use crate::error::{Error, Result};
@@ -42,7 +43,7 @@ impl Given {
         let compile_flags = read(Variable::CompileAppend, &planner.settings.compile_append)?;
         let link_flags = read(Variable::LinkAppend, &planner.settings.link_append)?;
 
-        let mut request = Request::of(&user, planner, asked);
+        let mut request = Request::of(&user, Policy::of(planner), asked);
         let (compile_flags, unused_compile_flags) = match request.compiles_source() {
             true => (compile_flags, Vec::new()),
             false => (Vec::new(), compile_flags),
@@ -60,7 +61,7 @@ impl Given {
             };
             let place = arguments.len() - following;
             arguments.splice(place..place, flags);
-            request = Request::of(&arguments, planner, asked);
+            request = Request::of(&arguments, Policy::of(planner), asked);
         }
         Ok((
             Self {

@@ -2,6 +2,7 @@
 //! an option such as `-x hip`.
 
 use super::request::Declarations;
+use super::rewrites::respelled;
 use crate::args::{Argument, Arguments, HipSuffixes, Language, OptionKind, Origin};
 use crate::error::{Error, Result};
 use crate::flagset::Platform;
@@ -77,7 +78,9 @@ fn for_clang(arguments: &[Argument], markers: &Markers, suffixes: HipSuffixes) -
                     // response file of objects further on stays as it is.
                     let ends_marker = wanted == Reading::BySuffix && in_force != Reading::Declared;
                     let mut marker = marker.to_vec();
-                    marker.iter_mut().for_each(|option| option.file = None);
+                    for option in &mut marker {
+                        (option.file, option.origin) = (None, respelled(option));
+                    }
                     insertions.push((
                         if ends_marker {
                             last_input + 1

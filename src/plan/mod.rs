@@ -10,14 +10,17 @@ mod request;
 mod response_files;
 mod rewrites;
 mod rules;
+mod splitting;
 mod targets;
 #[cfg(test)]
 mod tests;
+mod unchanged;
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 pub use request::{Mode, Request};
+pub use splitting::Splitting;
 pub use targets::TargetsInUse;
 
 use crate::args::{self, Argument, CommandLine, Origin};
@@ -69,6 +72,7 @@ pub struct Plan {
     pub request: Request,
     /// The GPUs that the command builds for, if it builds for any.
     pub targets: Option<TargetsInUse>,
+    pub splitting: Option<Splitting>,
     pub changes: Vec<Change>,
     /// The response files whose words are passed instead, each with the reason.
     pub inlined: Vec<(OsString, &'static str)>,
@@ -93,6 +97,14 @@ impl Planner<'_> {
             targets: &targets.for_rules,
         };
         let added = rules.additions();
+        let knows_parallel_jobs =
+            || self.table.is_on(Switch::KnowsParallelJobs) && self.machine.has(Property::AmdsClang);
+        let (splitting, job_options) = match self.platform {
+            Platform::Amd => {
+                splitting::choose(&given.arguments, self.settings, knows_parallel_jobs)?
+            }
+            Platform::Nvidia => (None, Vec::new()),
+        };
 
         // An argument is rewritten once, by the first of these stages that has a use for it.
         let rewrites = Vec::from_iter(
@@ -100,6 +112,7 @@ impl Planner<'_> {
                 .moved
                 .into_iter()
                 .chain(rules.in_place())
+                .chain(job_options)
                 .chain(targets.rewrites(&given, &request, added.pass_targets, self)?)
                 .chain(rewrites::of_own_options(&given, self))
                 .chain(archives::rewrites(&given, &request, self)?),
@@ -122,6 +135,7 @@ impl Planner<'_> {
             arguments,
             request,
             targets: targets.in_use(),
+            splitting,
             changes,
             inlined,
             warnings: warnings.concat(),

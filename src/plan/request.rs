@@ -50,17 +50,49 @@ pub struct Request {
     pub kinds: Kinds,
 }
 
-impl Request {
-    /// `asked` is a block that is wanted whether or not the arguments call for it.
-    pub(super) fn of(given: &[Argument], planner: Planner, asked: Option<Block>) -> Self {
-        use OptionKind::*;
-        let kinds = given.kinds();
+/// The choices of a release and of the settings that affect how a command is read.
+#[derive(Clone, Copy)]
+pub(super) struct Policy {
+    pub cxx_as_hip: bool,
+    pub on_amd: bool,
+    pub links_without_inputs: bool,
+    pub has_launcher: bool,
+}
+
+impl Policy {
+    /// How clang reads a command.
+    pub const CLANGS: Self = Self {
+        cxx_as_hip: false,
+        on_amd: true,
+        links_without_inputs: false,
+        has_launcher: false,
+    };
+
+    pub fn of(planner: Planner) -> Self {
         let marks_hip = planner
             .table
             .in_block(Block::BeforeHipInput)
             .next()
             .is_some();
-        let cuda = planner.settings.cxx_as_hip && marks_hip;
+        Self {
+            cxx_as_hip: planner.settings.cxx_as_hip && marks_hip,
+            on_amd: planner.platform == Platform::Amd,
+            links_without_inputs: planner.table.is_on(Switch::LinksWithoutInputs),
+            has_launcher: planner.has_launcher,
+        }
+    }
+}
+
+impl Request {
+    /// `asked` is a block that is wanted whether or not the arguments call for it.
+    pub(super) fn of(given: &[Argument], policy: Policy, asked: Option<Block>) -> Self {
+        use OptionKind::*;
+        let kinds = given.kinds();
+        let Policy {
+            cxx_as_hip: cuda,
+            on_amd,
+            ..
+        } = policy;
         let hip_suffixes = HipSuffixes {
             cuda,
             cxx: cuda && !kinds.has(OpenMpTargets),
@@ -76,7 +108,6 @@ impl Request {
 
         let side = given.last_kind(&[Genco, DeviceOnly, HostOnly, BothSides]);
         let device_only = matches!(side, Some(Genco | DeviceOnly));
-        let on_amd = planner.platform == Platform::Amd;
         let has_only_headers = input_count > 0 && count(self::Language::Header) == input_count;
         let makes_code_object = on_amd && (kinds.has(Genco) || device_only && compiles_hip);
         let last_step = if kinds.has_any(&[Preprocess, Dependencies]) {
@@ -95,8 +126,7 @@ impl Request {
         } else {
             last_step
         };
-        let gets_link_flags =
-            has_work || is_query || planner.table.is_on(Switch::LinksWithoutInputs);
+        let gets_link_flags = has_work || is_query || policy.links_without_inputs;
         let runs_compile = mode == Mode::Compile && !kinds.has(DryRun) && asked.is_none();
 
         Self {
@@ -114,7 +144,7 @@ impl Request {
             opt_zero: given.last_value(Optimise).is_some_and(|level| level == "0"),
             output: given.last_value(Output).map(OsString::from),
             verbosity: given.last_value(Verbose).map(OsString::from),
-            uses_launcher: planner.has_launcher && on_amd && runs_compile,
+            uses_launcher: policy.has_launcher && on_amd && runs_compile,
             sources,
             kinds,
         }

@@ -310,7 +310,15 @@ impl<'a> Rules<'a> {
             Placeholder::Value => Some(trigger?.value.into()),
             Placeholder::DeviceOpt => settings.device_opt.as_ref().map(OsString::from),
             Placeholder::UnitId => {
-                Some(machine.unit_id(&Vec::from_iter(self.given.arguments.words())))
+                {
+                    // The targets are left out, so that a cache can reuse the code for each when one is added.
+                    let arguments = self
+                        .given
+                        .arguments
+                        .iter()
+                        .filter(|argument| !OptionKind::TARGETS.contains(&argument.kind));
+                    Some(machine.unit_id(&Vec::from_iter(arguments.flat_map(Argument::words))))
+                }
             }
             Placeholder::Cpu => Some(std::env::consts::ARCH.into()),
             Placeholder::Rocm => machine.locate(Location::Rocm),

@@ -136,10 +136,11 @@ fn replace_programs(tree: &mut Tree, install: &Install) {
     }
 
     // CMake asks for NAME-MAJOR everywhere, PATH included, before it asks for NAME.
-    let major = install.clang_major();
+    let major = install.llvm.major();
     for name in LLVM_TOOLS {
         let Some(tool) = install
-            .llvm_tool(name)
+            .llvm
+            .tool(name)
             .and_then(|tool| std::path::absolute(tool).ok())
         else {
             continue;

@@ -8,11 +8,13 @@ use super::layout::{ADDED, NOTICE, PLAIN, REMOVED, Report, Row, row};
 use crate::args::{Argument, Arguments, OptionKind, Origin};
 use crate::error::{Error, Result};
 use crate::jobs::Work;
-use crate::os::{Job, output};
+use crate::jobs::graph::{self, Graph};
+use crate::jobs::split::Refusal;
+use crate::os::{Job, fs, output};
 use crate::plan::{Change, Plan};
 use crate::session::{Command, Invocation, Session};
 use crate::settings::{Settings, Variable};
-use crate::text;
+use crate::{run, text};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -34,7 +36,7 @@ pub fn run(options: Options) -> Result<()> {
     }
     let work = session.work(&command)?;
     if options.json {
-        explain_json::print(&session, &command, &work)
+        explain_json::print(&session, &command, &work, graph_of(&work)?)
     } else {
         print(&session, &command, &work)
     }
@@ -109,6 +111,16 @@ pub fn print(session: &Session, command: &Command, work: &Work) -> Result<()> {
             ),
         });
     }
+    chosen.extend(plan.splitting.iter().map(|splitting| {
+        row(
+            PLAIN,
+            [
+                "jobs",
+                &splitting.jobs.value.to_string(),
+                &splitting.jobs.source.to_string(),
+            ],
+        )
+    }));
     let variables = variable_changes(&work.job);
     report.section(
         "Variables",
@@ -126,11 +138,55 @@ pub fn print(session: &Session, command: &Command, work: &Work) -> Result<()> {
         "Rewritten or dropped",
         plan.changes.iter().filter_map(change_row).chain(inlined),
     );
+    if let Some(graph) = graph_of(work)? {
+        add_jobs(&mut report, graph);
+    }
     report.section(
         "Warnings",
         plan.warnings.iter().map(|warning| row(NOTICE, [warning])),
     );
     report.print()
+}
+
+/// The steps of a split, or why there is none. This is `None` unless the user has asked for one.
+fn graph_of(work: &Work) -> Result<Option<Result<Graph, Refusal>>> {
+    let _scratch = run::prepare_scratch(work)?;
+    Ok(work
+        .split
+        .as_ref()
+        .map(|split| run::graph_of(split.as_ref().map_err(Refusal::clone)?)))
+}
+
+fn add_jobs(report: &mut Report, graph: Result<Graph, Refusal>) {
+    report.heading("Jobs");
+    let steps = match graph {
+        Ok(graph) => graph.steps,
+        Err(why) => return report.line(&format!("The command is not split, because {why}.")),
+    };
+    let rows = steps
+        .iter()
+        .zip(graph::prerequisites(&steps))
+        .enumerate()
+        .map(|(number, (step, earlier))| {
+            let earlier =
+                Vec::from_iter(earlier.iter().map(|number| (number + 1).to_string())).join(", ");
+            let condition = if step.only_for.is_some() {
+                ", if the file has GPU code"
+            } else {
+                ""
+            };
+            let start = if earlier.is_empty() {
+                "at once".to_owned()
+            } else {
+                format!("after {earlier}{condition}")
+            };
+            let program = step.job().map_or("hipcc", |job| fs::name(&job.program));
+            row(
+                PLAIN,
+                [&(number + 1).to_string(), &step.title, program, &start],
+            )
+        });
+    report.table(&Vec::from_iter(rows));
 }
 
 /// A job's changes to the environment, as arguments of `env`. The counter that guards against loops

@@ -12,6 +12,8 @@ use crate::args::Origin;
 use crate::error::Result;
 use crate::flagset::Evidence;
 use crate::jobs::Work;
+use crate::jobs::graph::{self, Graph};
+use crate::jobs::split::Refusal;
 use crate::os::Job;
 use crate::session::{Command, Session};
 use crate::source::Chosen;
@@ -37,6 +39,23 @@ struct Explanation<'a> {
     inlined: Vec<Inlined<'a>>,
     warnings: &'a [String],
     job: JobEntry<'a>,
+    split: Option<SplitEntry<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum SplitEntry<'a> {
+    Steps(Vec<StepEntry<'a>>),
+    RefusedBecause(&'a str),
+}
+
+#[derive(Serialize)]
+struct StepEntry<'a> {
+    title: &'a str,
+    /// The positions of the steps that it waits for.
+    after: Vec<usize>,
+    only_with_gpu_code: bool,
+    job: Option<JobEntry<'a>>,
 }
 
 #[derive(Serialize)]
@@ -97,7 +116,12 @@ struct JobEntry<'a> {
     variables: BTreeMap<&'static str, Option<Text<'a>>>,
 }
 
-pub fn print(session: &Session, command: &Command, work: &Work) -> Result<()> {
+pub fn print(
+    session: &Session,
+    command: &Command,
+    work: &Work,
+    graph: Option<Result<Graph, Refusal>>,
+) -> Result<()> {
     let (install, plan) = (&session.install, &command.plan);
     let is_launched = plan.request.uses_launcher && work.launcher_bypassed.is_none();
     let changes = plan.changes.iter().map(|change| Change {
@@ -131,6 +155,7 @@ pub fn print(session: &Session, command: &Command, work: &Work) -> Result<()> {
         inlined: inlined.collect(),
         warnings: &plan.warnings,
         job: job_entry(&work.job),
+        split: graph.as_ref().map(split_entry),
     })
 }
 
@@ -158,6 +183,23 @@ fn word((text, origin): (&OsStr, Origin)) -> Word<'_> {
         origin,
         bytes: text.to_str().is_none().then_some(text.as_encoded_bytes()),
     }
+}
+
+fn split_entry(graph: &Result<Graph, Refusal>) -> SplitEntry<'_> {
+    let steps = match graph {
+        Ok(graph) => &graph.steps,
+        Err(why) => return SplitEntry::RefusedBecause(why),
+    };
+    let entries = steps
+        .iter()
+        .zip(graph::prerequisites(steps))
+        .map(|(step, after)| StepEntry {
+            title: &step.title,
+            after,
+            only_with_gpu_code: step.only_for.is_some(),
+            job: step.job().map(job_entry),
+        });
+    SplitEntry::Steps(entries.collect())
 }
 
 fn job_entry(job: &Job) -> JobEntry<'_> {

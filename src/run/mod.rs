@@ -1,5 +1,11 @@
 //! Runs the work of one command. It does so by `exec`, unless there is something to do afterwards.
 
+mod dependency_file;
+mod diagnostics;
+mod pool;
+mod scheduler;
+mod steps;
+
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::path::Path;
@@ -8,30 +14,94 @@ use crate::args::response;
 use crate::error::{Error, Result};
 use crate::flagset::Platform;
 use crate::jobs::Work;
+use crate::jobs::graph::Graph;
+use crate::jobs::listing::Listing;
+use crate::jobs::split::{Refusal, Split};
 use crate::os::signals::{self, HeldSignals};
 use crate::os::write::{self, Scratch};
 use crate::os::{Job, fs, output, process};
 use crate::text;
+use pool::Pool;
+use scheduler::Outcome;
 
-/// Returns only with an error, or with the status of a compiler that it had to wait for.
+/// Returns only with an error, or with the status of work that it had to wait for.
 pub fn run(work: Work) -> Result<i32> {
     log::debug!("running {}", text::shown(work.job.words()));
-    let Some(scratch) = work.scratch else {
-        return Err(exec(work.job, work.platform));
-    };
+    if work.scratch.is_some()
+        && let Some(status) = run_with_scratch(&work)?
+    {
+        return Ok(status);
+    }
+    Err(exec(work.job, work.platform))
+}
+
+/// Returns `None` if the work turns out to need nothing but an exec.
+fn run_with_scratch(work: &Work) -> Result<Option<i32>> {
+    let split = work.split.as_ref().and_then(|split| split.as_ref().ok());
+    // Listing the jobs runs the compiler, so that takes a slot too.
+    let mut pool = split.map(|split| Pool::new(split.splitting.jobs.value));
+    let slot = pool.as_mut().map(Pool::take);
     let signals = HeldSignals::hold();
-    let scratch = Scratch::at(scratch)?;
+    let scratch = prepare_scratch(work)?;
+    let graph = split.map(graph_of).and_then(|graph| {
+        graph
+            .inspect_err(|why| log::debug!("not split, because {why}"))
+            .ok()
+    });
+    pool.iter_mut()
+        .zip(slot)
+        .for_each(|(pool, slot)| pool.give_back(slot));
+
+    let status = match (graph, split.zip(pool)) {
+        // The copy that runs the graph cleans up itself, in case this process is killed.
+        (Some(graph), Some((split, pool))) => signals
+            .supervise(|| run_graph(&graph, split, pool, scratch.as_ref().map(Scratch::share))),
+        _ if work.extractions.is_empty() => return Ok(None),
+        _ => signals.supervise(|| report(Err(exec(work.job.clone(), work.platform)))),
+    };
+    drop((scratch, signals));
+    Ok(Some(signals::end_like(
+        status.map_err(|error| cannot_run(&work.job.program, &error))?,
+    )))
+}
+
+/// Makes the work's temporary directory, with the files that its jobs expect there.
+pub fn prepare_scratch(work: &Work) -> Result<Option<Scratch>> {
+    let scratch = work.scratch.clone().map(Scratch::at).transpose()?;
     for extraction in &work.extractions {
         extraction.write()?;
     }
-    let status = signals.supervise(|| {
-        output::error("hipcc", &exec(work.job.clone(), work.platform));
-        1
-    });
+    Ok(scratch)
+}
+
+/// Asks the compiler for its jobs. The temporary directory must exist.
+pub fn graph_of(split: &Split) -> Result<Graph, Refusal> {
+    let probe = split.probe();
+    let listed = write::create_dir_all(split.directory()).and_then(|()| process::output(&probe));
+    let listed = listed
+        .map_err(|error| format!("{} cannot list its jobs: {error}", probe.program.display()))?;
+    let listing = Listing::parse(&listed.stderr);
+    if !listed.status.success() && listing.error().is_none() {
+        return Err(format!("{} cannot list its jobs", probe.program.display()));
+    }
+    split.graph(listing)
+}
+
+fn run_graph(graph: &Graph, split: &Split, pool: Pool, scratch: Option<Scratch>) -> i32 {
+    let signals = HeldSignals::hold_for_jobs();
+    let outcome = scheduler::run(graph, split.directory(), pool, &signals);
     drop((scratch, signals));
-    Ok(signals::end_like(
-        status.map_err(|error| cannot_run(&work.job.program, &error))?,
-    ))
+    report(outcome.map(|outcome| match outcome {
+        Outcome::Exit(status) => status,
+        Outcome::Interrupted(signal) => signals::end_by(signal),
+    }))
+}
+
+/// The exit status for a copy of this process, which cannot return an error to `main`.
+fn report(outcome: Result<i32>) -> i32 {
+    outcome
+        .inspect_err(|error| output::error("hipcc", error))
+        .unwrap_or(1)
 }
 
 /// Replaces this process with a compiler, and returns only on failure.

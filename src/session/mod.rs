@@ -2,6 +2,7 @@
 
 mod machine;
 mod queries;
+mod work;
 
 use std::cell::OnceCell;
 use std::ffi::{OsStr, OsString};
@@ -12,25 +13,21 @@ use crate::archive::Archive;
 use crate::args::{self, Argument, Arguments, CommandLine, OptionKind, Origin};
 use crate::cache::Launcher;
 use crate::error::{Error, Result};
-use crate::flagset::{Block, Layer, Layers, Platform, Switch, Table};
+use crate::flagset::{Block, Layer, Layers, Platform, Table};
 use crate::install::{Install, Layout, RootOptions, Roots};
-use crate::jobs::{Surroundings, Work};
 use crate::os::Job;
-use crate::os::write::Scratch;
 use crate::plan::{Plan, Planner};
-use crate::settings::{Settings, Variable};
+use crate::settings::Settings;
 use crate::source::Chosen;
 use crate::text;
 use machine::RealMachine;
-
-/// The most hipcc runs that may lead to one another before that counts as a loop.
-const MAX_DEPTH: u32 = 4;
+pub use work::work_for_compiler;
 
 pub struct Session {
     pub settings: Settings,
     pub install: Install,
     pub table: Table,
-    launcher: OnceCell<Result<Option<Launcher>>>,
+    launcher: OnceCell<Result<Option<Rc<Launcher>>>>,
 }
 
 /// hipcc's arguments, classified as clang would read them.
@@ -114,12 +111,12 @@ impl Session {
             .unwrap_or(self.install.roots.release)
     }
 
-    pub fn launcher(&self) -> Result<Option<&Launcher>> {
+    pub fn launcher(&self) -> Result<Option<&Rc<Launcher>>> {
         let found = self.launcher.get_or_init(|| {
             self.settings
                 .launcher
                 .as_ref()
-                .map(Launcher::find)
+                .map(|setting| Launcher::find(setting).map(Rc::new))
                 .transpose()
         });
         found.as_ref().map(Option::as_ref).map_err(Error::clone)
@@ -151,45 +148,6 @@ impl Session {
         let machine = RealMachine::new(self, &invocation.directory);
         self.planner(&machine)
             .block(self.for_platform(invocation.arguments), block)
-    }
-
-    pub fn work(&self, command: &Command) -> Result<Work> {
-        let Command {
-            compiler,
-            plan,
-            archives,
-        } = command;
-        let request = &plan.request;
-        let launcher = if request.uses_launcher {
-            self.launcher()?
-        } else {
-            None
-        };
-        // Two copies of one cached object would define the unit's symbol twice.
-        let exports_unit_id = request.compiles_hip && self.table.is_on(Switch::ExportsUnitId);
-        let output = request.output.as_deref().filter(|_| exports_unit_id);
-        let surroundings = Surroundings {
-            compiler: &compiler.value,
-            platform: self.install.platform.value,
-            launcher: launcher.map(|launcher| {
-                (
-                    launcher,
-                    launcher.hidden_inputs(
-                        &self.install,
-                        &plan.arguments,
-                        request.compiles_hip,
-                        output,
-                    ),
-                )
-            }),
-            archives: archives.clone(),
-            choose_scratch: Scratch::choose_path,
-        };
-        let mut work = Work::new(plan, surroundings);
-        work.job
-            .variables
-            .push((Variable::Depth.name(), Some(next_depth(&compiler.value)?)));
-        Ok(work)
     }
 
     fn planner<'a>(&'a self, machine: &'a RealMachine) -> Planner<'a> {
@@ -249,19 +207,4 @@ impl Command {
     pub fn plain_job(&self) -> Job {
         Job::new(&self.compiler.value, self.words().skip(1))
     }
-}
-
-/// Counts the hipcc runs that led to this one, to catch a compiler that is a script which calls hipcc.
-fn next_depth(compiler: &Path) -> Result<OsString> {
-    let depth = Variable::Depth
-        .text()
-        .and_then(|depth| depth.parse().ok())
-        .unwrap_or(0u32);
-    if depth >= MAX_DEPTH {
-        return Err(Error::new(
-            format!("{} leads back to hipshim, in a loop", compiler.display()),
-            "set HIP_CLANG_PATH to the directory of the real clang++, and check HIP_CLANG_LAUNCHER",
-        ));
-    }
-    Ok((depth + 1).to_string().into())
 }

@@ -7,6 +7,7 @@ mod variables;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
+pub use values::Jobs;
 pub use variables::{Role, ValueType, Variable};
 
 use crate::error::Result;
@@ -34,6 +35,8 @@ pub struct Settings {
     pub device_opt: Option<String>,
     pub targets: Option<Chosen<Vec<OsString>>>,
     pub launcher: Option<Chosen<OsString>>,
+    pub jobs: Option<Chosen<Jobs>>,
+    pub skips_empty: bool,
     pub cxx_as_hip: bool,
     pub hcc_compat: Option<bool>,
     pub compile_append: Option<OsString>,
@@ -84,6 +87,11 @@ impl Settings {
             device_opt: parse_or_default(setting(Variable::DeviceOpt), values::optimisation_level)?,
             targets: targets.filter(|targets| !targets.value.is_empty()),
             launcher: setting(Variable::Launcher),
+            jobs: setting(Variable::Jobs)
+                .map(|jobs| parse(&jobs, Jobs::parse).map(|value| jobs.map(|_| value)))
+                .transpose()?,
+            skips_empty: setting(Variable::SkipEmpty)
+                .map_or(Ok(true), |skips| parse(&skips, values::switch))?,
             cxx_as_hip: value(Variable::CxxAsHip).is_none_or(|value| value != "0"),
             hcc_compat: value(Variable::HccCompat)
                 .filter(|on| on == "0" || on == "1")
@@ -99,6 +107,7 @@ impl Settings {
     pub fn for_plain_commands(self) -> Self {
         Self {
             launcher: None,
+            jobs: None,
             ..self
         }
     }

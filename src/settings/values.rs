@@ -9,6 +9,53 @@ use crate::flagset::{self, Platform};
 use crate::text;
 
 const OFF: [&str; 4] = ["0", "off", "false", "no"];
+const ON: [&str; 4] = ["1", "on", "true", "yes"];
+
+/// How many of a command's jobs may run at once.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Jobs {
+    /// The command is not split.
+    Off,
+    Auto,
+    AtMost(usize),
+}
+
+impl Jobs {
+    pub fn parse(setting: &OsStr) -> Result<Self> {
+        let lower = setting.to_string_lossy().to_ascii_lowercase();
+        match lower.parse() {
+            Ok(0) => Ok(Self::Off),
+            Ok(count) => Ok(Self::AtMost(count)),
+            Err(_) if OFF.contains(&lower.as_str()) => Ok(Self::Off),
+            Err(_) if lower == "auto" || ON.contains(&lower.as_str()) => Ok(Self::Auto),
+            Err(_) => Err(Error::new(
+                format!("`{}` is not a number of jobs", setting.display()),
+                "use auto or a whole number, or 0 to turn it off",
+            )),
+        }
+    }
+}
+
+impl std::fmt::Display for Jobs {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Off => formatter.write_str("0"),
+            Self::Auto => formatter.write_str("auto"),
+            Self::AtMost(count) => count.fmt(formatter),
+        }
+    }
+}
+
+pub fn switch(setting: &OsStr) -> Result<bool> {
+    let is_among = |words: [&str; 4]| words.iter().any(|word| setting.eq_ignore_ascii_case(word));
+    if is_among(ON) || is_among(OFF) {
+        return Ok(is_among(ON));
+    }
+    Err(Error::new(
+        format!("`{}` is neither on nor off", setting.display()),
+        "use 1 or 0",
+    ))
+}
 
 pub fn rule_names(list: &OsStr, flagset: &Flagset) -> Result<Vec<&'static str>> {
     let layers = || flagset::builtin_layers().chain(flagset.files.iter().copied());

@@ -118,6 +118,10 @@ variables! {
         "Names of rules to leave out";
     DeviceOpt: "HIPSHIM_DEVICE_OPT" or "device_opt", Level, ChangesFlags,
         "1, 2, 3, s, z or g: the level for GPU code in -O0 builds";
+    Jobs: "HIPSHIM_JOBS" or "jobs", Level, Setting,
+        "auto, or a number: run that many of a command's jobs at once";
+    SkipEmpty: "HIPSHIM_SKIP_EMPTY" or "skip_empty", Level, Setting,
+        "0 runs GPU jobs even for a file with no GPU code";
     Config: "HIPSHIM_CONFIG", Path, ChangesFlags,
         "The config file; default etc/hipshim.toml beside hipcc's bin";
     Topology: "HIPSHIM_KFD_TOPOLOGY", Text, Setting,
@@ -129,6 +133,7 @@ variables! {
 
     SearchPath: "PATH", Text, Foreign, "To find ROCm, nvcc and the launcher";
     TemporaryDirectory: "TMPDIR", Text, Foreign, "For temporary files";
+    MakeFlags: "MAKEFLAGS", Text, Foreign, "To share the build's limit on jobs";
     RocmHome: "ROCM_HOME", Path, Foreign, "PyTorch's name for the root, which a prefix sets";
     VirtualEnv: "VIRTUAL_ENV", Text, Foreign, "To find ROCm";
     CondaPrefix: "CONDA_PREFIX", Text, Foreign, "To find ROCm";

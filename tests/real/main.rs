@@ -14,4 +14,5 @@ mod migration;
 mod prefix;
 mod snapshots;
 mod spack;
+mod split;
 mod surroundings;

@@ -16,5 +16,6 @@ mod response_files;
 mod robustness;
 mod settings;
 mod snapshots;
+mod split;
 mod tools;
 mod what_runs;

@@ -4,7 +4,8 @@ use crate::support::{Sandbox, assert_snapshot};
 
 #[test]
 fn help_reads_as_before() {
-    let commands = "explain compare compdb doctor flagsets prefix pack-toolchain completions man";
+    let commands =
+        "explain compare compdb doctor flagsets prefix launch pack-toolchain completions man";
     let commands = Vec::from_iter(
         commands
             .split(' ')

@@ -69,7 +69,7 @@ fn every_form_of_explain_has_the_command_that_hipcc_runs() {
     );
     let keys = Vec::from_iter(plan.as_object().unwrap().keys().map(String::as_str)).join(" ");
     let promised = "command launcher compiler rocm hip hip_version platform release flagset evidence profile targets \
-                    words changes inlined warnings job";
+                    words changes inlined warnings job split";
     assert_eq!(keys, promised);
 }
 

@@ -6,6 +6,7 @@ mod options;
 pub mod real;
 mod sandbox;
 pub mod servers;
+pub mod split;
 
 pub use sandbox::{Outcome, Sandbox, built, checkout, spawn, tools};
 

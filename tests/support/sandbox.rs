@@ -202,13 +202,14 @@ impl Sandbox {
     }
 
     /// The system calls, of strace's `kinds`, that one of our programs makes before it execs.
+    /// Those of the dynamic loader do not count, since release files are static.
     #[track_caller]
     pub fn calls_before_exec(&self, kinds: &str, line: &str) -> Vec<String> {
         self.entered_through(&format!("/usr/bin/strace -o trace -e trace={kinds}"))
             .ok(line);
         self.text("trace")
             .lines()
-            .skip(1)
+            .skip_while(|call| !call.contains("/proc/self/exe"))
             .take_while(|call| !call.starts_with("execve"))
             .map(str::to_owned)
             .collect()

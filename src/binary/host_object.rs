@@ -1,0 +1,127 @@
+//! Puts GPU code into a host object that was compiled with an empty file in its place. This spares
+//! a second run of the host compile, and gives the same bytes as that run would.
+
+use object::elf::{FileHeader64, SHT_NOBITS, SHT_SYMTAB, SectionHeader64};
+use object::read::elf::{FileHeader, SectionHeader};
+use object::{LittleEndian as LE, Object, ObjectSection, pod};
+
+use super::bundle::{self, Bundle};
+use super::{FATBIN_SECTION, OFFLOADING_SECTION};
+use crate::text;
+
+/// The function that every object with GPU code calls when it is loaded.
+const REGISTRATION: &str = "__hipRegisterFatBinary";
+/// The table of section headers is aligned like an address.
+const TABLE_ALIGNMENT: usize = 8;
+
+/// Whether the host side found anything that needs GPU code. clang embeds none otherwise.
+pub fn needs_gpu_code(object: &[u8]) -> bool {
+    match object::File::parse(object) {
+        Ok(file) => [FATBIN_SECTION, OFFLOADING_SECTION]
+            .iter()
+            .any(|name| file.section_by_name(name).is_some()),
+        // LLVM bitcode has its symbols' names as plain text.
+        Err(_) => text::contains(object, REGISTRATION),
+    }
+}
+
+/// The code object of a file that was compiled for one target.
+pub fn only_code_object(object: &[u8]) -> Option<Vec<u8>> {
+    let section = object::File::parse(object)
+        .ok()?
+        .section_by_name(FATBIN_SECTION)?
+        .data()
+        .ok()?;
+    let bundle = Bundle::parse(section).ok()?;
+    let for_gpus = Vec::from_iter(
+        bundle
+            .entries
+            .iter()
+            .filter(|entry| bundle::target_of(&entry.id).is_some()),
+    );
+    let [only] = &bundle.contents(&for_gpus, u64::MAX).ok()?[..] else {
+        return None;
+    };
+    Some(only.to_vec())
+}
+
+/// Fills an empty section, and moves the sections after it. It returns `None` unless the object is
+/// laid out exactly as expected, in which case the host side must be compiled again.
+pub fn fill_section(object: &[u8], name: &str, payload: &[u8]) -> Option<Vec<u8>> {
+    let header = FileHeader64::<LE>::parse(object)
+        .ok()
+        .filter(|header| header.endian().is_ok())?;
+    let table = header.sections(LE, object).ok()?;
+    let (index, section) = table.section_by_name(LE, name.as_bytes())?;
+    // Older clangs put a NUL after the embedded file.
+    let ending = section
+        .data(LE, object)
+        .ok()
+        .filter(|data| matches!(data, [] | [0]))?;
+    let symbols = table.symbols(LE, object, SHT_SYMTAB).ok()?;
+    let is_inside =
+        |number, symbol| symbols.symbol_section(LE, symbol, number).ok().flatten() == Some(index);
+    let has_named_symbol = symbols.enumerate().any(|(number, symbol)| {
+        is_inside(number, symbol) && symbol.st_type() != object::elf::STT_SECTION
+    });
+    let has_twin = table
+        .iter()
+        .filter(|other| table.section_name(LE, other) == Ok(name.as_bytes()))
+        .count()
+        > 1;
+    if has_named_symbol || has_twin {
+        return None;
+    }
+    let sections = table.iter().as_slice();
+    let is_reproduced = lay_out(object, header, sections, index.0, ending)? == object;
+    is_reproduced.then(|| {
+        lay_out(
+            object,
+            header,
+            sections,
+            index.0,
+            &[payload, ending].concat(),
+        )
+    })?
+}
+
+/// Writes the object as LLVM does: each section at the next place that suits its alignment, and then
+/// the table. The section at `changed` gets new contents.
+fn lay_out(
+    object: &[u8],
+    header: &FileHeader64<LE>,
+    sections: &[SectionHeader64<LE>],
+    changed: usize,
+    contents: &[u8],
+) -> Option<Vec<u8>> {
+    let takes_room = |section: &SectionHeader64<LE>| {
+        section.sh_type(LE) != SHT_NOBITS && section.sh_size(LE) > 0
+    };
+    let mut order = Vec::from_iter(1..sections.len());
+    order.sort_by_key(|&index| (sections[index].sh_offset(LE), takes_room(&sections[index])));
+
+    let (mut header, mut sections) = (*header, sections.to_vec());
+    let mut bytes = vec![0; size_of_val(&header)];
+    for index in order {
+        let section = &mut sections[index];
+        let data = if index == changed {
+            contents
+        } else {
+            section.data(LE, object).ok()?
+        };
+        let alignment = usize::try_from(section.sh_addralign(LE))
+            .ok()
+            .filter(|&alignment| alignment <= object.len())?;
+        bytes.resize(bytes.len().next_multiple_of(alignment.max(1)), 0);
+        section.sh_offset.set(LE, bytes.len() as u64);
+        if index == changed {
+            section.sh_size.set(LE, data.len() as u64);
+        }
+        bytes.extend_from_slice(data);
+    }
+    bytes.resize(bytes.len().next_multiple_of(TABLE_ALIGNMENT), 0);
+    header.e_shoff.set(LE, bytes.len() as u64);
+    bytes.extend_from_slice(pod::bytes_of_slice(&sections));
+    bytes[..size_of_val(&header)].copy_from_slice(pod::bytes_of(&header));
+    Some(bytes)
+}

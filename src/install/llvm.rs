@@ -1,0 +1,88 @@
+//! One clang, with the programs and files that come with it.
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+
+use crate::os::fs;
+
+pub struct Llvm {
+    /// The directory of its programs.
+    directory: PathBuf,
+    pub clang: Option<PathBuf>,
+    resource_dir: OnceCell<Option<PathBuf>>,
+}
+
+impl Llvm {
+    pub fn new(directory: PathBuf, clang: Option<PathBuf>) -> Self {
+        Self {
+            directory,
+            clang,
+            resource_dir: OnceCell::new(),
+        }
+    }
+
+    /// One of the programs that come with clang.
+    pub fn tool(&self, name: &str) -> Option<PathBuf> {
+        let beside_real = self
+            .clang
+            .iter()
+            .map(|clang| fs::resolved(clang).with_file_name(name));
+        [self.directory.join(name)]
+            .into_iter()
+            .chain(beside_real)
+            .find(|tool| fs::is_file(tool))
+    }
+
+    /// The clang that does the work, if the compiler is only a small program that starts it.
+    ///
+    /// `amdclang++` starts the `clang++` beside it. In ROCm's wheels, which can hold no symlinks,
+    /// that is another small program, and it starts `clang-N`.
+    pub fn real_clang(&self) -> Option<PathBuf> {
+        let entry = self.clang.as_ref()?;
+        let versioned = self.major().map(|major| format!("clang-{major}"));
+        let mut names = versioned
+            .as_deref()
+            .into_iter()
+            .chain(fs::name(entry).strip_prefix("amd"));
+        names
+            .find_map(|name| self.tool(name))
+            .filter(|real| !fs::same_file(real, entry))
+    }
+
+    /// Whether this is AMD's own build. A mere link named `amdclang++` does not count.
+    pub fn is_amds(&self) -> bool {
+        self.clang
+            .as_ref()
+            .is_some_and(|clang| fs::name(&fs::resolved(clang)).starts_with("amd"))
+    }
+
+    /// clang's major version, read from the name of its resource directory.
+    pub fn major(&self) -> Option<u32> {
+        fs::name(self.resource_dir()?)
+            .split('.')
+            .next()?
+            .parse()
+            .ok()
+    }
+
+    /// This is found from the directories, since asking clang would cost more than all the rest.
+    pub fn resource_dir(&self) -> Option<&Path> {
+        let beside = |bin: &Path| {
+            // clang reports the place that the root's `llvm` link leads to.
+            let llvm = bin.parent()?;
+            let real = fs::link_target(llvm).map_or(llvm.into(), |real| llvm.with_file_name(real));
+            resource_dir_under(&real, "include")
+        };
+        let beside_real = || beside(fs::resolved(self.clang.as_ref()?).parent()?);
+        self.resource_dir
+            .get_or_init(|| beside(&self.directory).or_else(beside_real))
+            .as_deref()
+    }
+}
+
+/// The newest `lib/clang/VERSION` of an LLVM tree that has `part`.
+pub fn resource_dir_under(llvm: &Path, part: &str) -> Option<PathBuf> {
+    fs::entries(&llvm.join("lib/clang"))
+        .into_iter()
+        .rfind(|directory| fs::exists(&directory.join(part)))
+}

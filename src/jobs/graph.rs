@@ -1,0 +1,111 @@
+//! A command as a graph of steps. The edges are the files that one step writes and another reads.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use crate::os::Job;
+
+#[derive(Debug)]
+pub struct Graph {
+    /// Each step comes after those that it needs. Diagnostics are shown in this order.
+    pub steps: Vec<Step>,
+    /// What the driver had to say about the command line.
+    pub diagnostics: Vec<u8>,
+    /// The files that the user asked for. None of them may be left after a failure.
+    pub results: Vec<PathBuf>,
+}
+
+#[derive(Debug)]
+pub struct Step {
+    pub title: String,
+    pub action: Action,
+    /// The files of other steps that it reads.
+    pub inputs: Vec<PathBuf>,
+    pub outputs: Vec<PathBuf>,
+    /// The step is skipped if this host object turns out to need no GPU code.
+    pub only_for: Option<PathBuf>,
+}
+
+#[derive(Debug)]
+pub enum Action {
+    Run(Job),
+    /// Runs the linker wrapper, which can itself work on this many targets at once.
+    RunWide(Job, usize),
+    Write(Vec<u8>),
+    /// Puts the second input into a section of the first. If that cannot be done, the job compiles the host
+    /// side again.
+    Embed {
+        section: Option<&'static str>,
+        otherwise: Job,
+    },
+    /// Takes the code object out of an object for one target.
+    TakeCodeObject,
+    /// Joins dependency files. The first input's form is kept.
+    MergeDependencies {
+        has_phony_targets: bool,
+    },
+}
+
+impl Step {
+    pub fn new(
+        title: impl Into<String>,
+        action: Action,
+        inputs: Vec<PathBuf>,
+        outputs: Vec<PathBuf>,
+    ) -> Self {
+        Self {
+            title: title.into(),
+            action,
+            inputs,
+            outputs,
+            only_for: None,
+        }
+    }
+
+    pub fn job(&self) -> Option<&Job> {
+        match &self.action {
+            Action::Run(job) | Action::RunWide(job, _) => Some(job),
+            Action::Write(_)
+            | Action::Embed { .. }
+            | Action::TakeCodeObject
+            | Action::MergeDependencies { .. } => None,
+        }
+    }
+}
+
+/// For each step, the numbers of the steps that it must wait for.
+pub fn prerequisites(steps: &[Step]) -> Vec<Vec<usize>> {
+    let written = steps
+        .iter()
+        .enumerate()
+        .flat_map(|(number, step)| step.outputs.iter().map(move |file| (file, number)));
+    let writers = HashMap::<_, _>::from_iter(written);
+    let of_step = |step: &Step| {
+        let mut numbers = Vec::from_iter(
+            step.inputs
+                .iter()
+                .chain(&step.only_for)
+                .filter_map(|file| writers.get(file).copied()),
+        );
+        numbers.sort_unstable();
+        numbers.dedup();
+        numbers
+    };
+    steps.iter().map(of_step).collect()
+}
+
+/// The numbers of all the steps that lead to a file, the step that writes it included.
+pub fn steps_behind(steps: &[Step], file: &PathBuf) -> Vec<usize> {
+    let prerequisites = prerequisites(steps);
+    let mut is_behind = Vec::from_iter(steps.iter().map(|step| step.outputs.contains(file)));
+    for number in (0..steps.len()).rev() {
+        if is_behind[number] {
+            prerequisites[number]
+                .iter()
+                .for_each(|&earlier| is_behind[earlier] = true);
+        }
+    }
+    (0..steps.len())
+        .filter(|&number| is_behind[number])
+        .collect()
+}

@@ -1,0 +1,66 @@
+//! Gives each compile a dependency file of its own, and joins them afterwards. clang's own file
+//! lacks the headers that only GPU code includes.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use super::Refusal;
+use crate::jobs::graph::{Action, Step};
+use crate::jobs::listing::{Listing, Tool};
+
+pub(super) const OPTION: &str = "-dependency-file";
+/// The suffix of each compile's own file.
+pub(super) const SUFFIX: &str = "hipshim-d";
+
+/// Redirects the compiles among `steps`, and returns the steps that join their files.
+pub(super) fn separate(
+    steps: &mut [Step],
+    listing: &Listing,
+    directory: &Path,
+) -> Result<Vec<Step>, Refusal> {
+    let mut by_source = BTreeMap::<_, Vec<usize>>::new();
+    for (number, listed) in listing.jobs.iter().enumerate() {
+        if let Some(source) = listed.source() {
+            by_source.entry(source).or_default().push(number);
+        }
+    }
+    let (mut merges, mut taken) = (Vec::new(), HashSet::new());
+    for mut numbers in by_source.into_values() {
+        numbers.sort_by_key(|&number| listing.jobs[number].tool != Tool::HostCompiler);
+        let first = &listing.jobs[numbers[0]].job;
+        let Some(file) = first.value_after(OPTION) else {
+            continue;
+        };
+        if file == "-" || !taken.insert(file) {
+            return Err(
+                "its dependency file is standard output, or is shared by several sources".into(),
+            );
+        }
+        let mut parts = Vec::new();
+        for number in numbers {
+            let part = directory.join(format!("{number}.{SUFFIX}"));
+            if let Action::Run(job) = &mut steps[number].action {
+                job.set_value(OPTION, &part);
+            }
+            steps[number].outputs.push(part.clone());
+            parts.push(part);
+        }
+        let action = Action::MergeDependencies {
+            has_phony_targets: first.has("-MP"),
+        };
+        merges.push(Step::new(
+            "join the dependency files",
+            action,
+            parts,
+            vec![PathBuf::from(file)],
+        ));
+    }
+    Ok(merges)
+}
+
+/// The dependency file of a step, if it has one.
+pub(super) fn part_of(step: &Step) -> Option<&PathBuf> {
+    step.outputs
+        .iter()
+        .find(|file| file.extension().is_some_and(|suffix| suffix == SUFFIX))
+}

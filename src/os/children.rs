@@ -1,0 +1,75 @@
+//! Runs several jobs at once, and ends them together with whatever they have started.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, ExitStatus};
+use std::time::{Duration, Instant};
+
+use super::signals::HeldSignals;
+use super::{Job, process};
+
+/// How long a job gets to remove its own files before it is killed.
+const TIME_TO_END: Duration = Duration::from_secs(2);
+const POLL_INTERVAL: Duration = Duration::from_millis(2);
+
+/// A job in a process group of its own. If it still runs when this is dropped, the group is ended.
+pub struct Running {
+    child: Child,
+    has_ended: bool,
+}
+
+impl Running {
+    /// The job's standard error goes to the file `log`.
+    pub fn start(job: &Job, log: &Path, signals: &HeldSignals) -> io::Result<Self> {
+        let mut command = process::command(job)?;
+        command.stderr(File::create(log)?).process_group(0);
+        let callers_mask = signals.callers_mask;
+        // SAFETY: Both system calls are safe after a fork, and the set is initialised.
+        unsafe {
+            command.pre_exec(move || {
+                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM);
+                libc::sigprocmask(libc::SIG_SETMASK, &callers_mask, std::ptr::null_mut());
+                Ok(())
+            })
+        };
+        Ok(Self {
+            child: command.spawn()?,
+            has_ended: false,
+        })
+    }
+
+    /// The job's status, once it has ended.
+    pub fn status(&mut self) -> io::Result<Option<ExitStatus>> {
+        let status = self.child.try_wait()?;
+        self.has_ended = status.is_some();
+        Ok(status)
+    }
+
+    /// Asks the job to end, without waiting for it.
+    pub fn interrupt(&self) {
+        self.signal_group(libc::SIGTERM);
+    }
+
+    fn signal_group(&self, signal: libc::c_int) {
+        // SAFETY: kill touches no memory.
+        unsafe { libc::kill(-(self.child.id() as libc::pid_t), signal) };
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if self.has_ended {
+            return;
+        }
+        self.interrupt();
+        let deadline = Instant::now() + TIME_TO_END;
+        while matches!(self.child.try_wait(), Ok(None)) && Instant::now() < deadline {
+            std::thread::sleep(POLL_INTERVAL);
+        }
+        self.signal_group(libc::SIGKILL);
+        // The job was stopped on purpose, so its status does not matter.
+        let _ = self.child.wait();
+    }
+}
