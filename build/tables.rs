@@ -119,9 +119,10 @@ fn file_literal(name: &str, file: &FileSource) -> String {
         .map(|rule| rule_literal(name, rule))
         .collect();
     format!(
-        "Layer {{ name: {name:?}, version: {:?}, extends: {:?}, evidence: {}, note: {:?}, remove: &{remove:?}, \
+        "Layer {{ name: {name:?}, version: {:?}, hip_version: {:?}, extends: {:?}, evidence: {}, note: {:?}, remove: &{remove:?}, \
          switches: &[{switches}], rules: &[\n{rules}] }},\n",
         version(name).unwrap_or_default(),
+        version(file.hip.as_deref().unwrap_or(name)).unwrap_or_default(),
         file.extends.as_ref().map(|parent| parent.get_ref()),
         variant("Evidence", file.evidence),
         file.note,

@@ -1,4 +1,4 @@
-//! One libFuzzer program for the four parsers. `FUZZ_TARGET` chooses one; `scripts/fuzz` runs each.
+//! One libFuzzer program for all the parsers. `FUZZ_TARGET` chooses one; `scripts/fuzz` runs each.
 #![no_main]
 #![allow(clippy::disallowed_methods, reason = "the rule is for the product")]
 
@@ -12,6 +12,8 @@ static TARGET: LazyLock<fn(&[u8])> =
         Ok("response-file") => fuzzing::response_file,
         Ok("version-file") => fuzzing::version_file,
         Ok("topology") => fuzzing::topology,
+        Ok("gpu-code") => fuzzing::gpu_code,
+        Ok("job-list") => fuzzing::job_list,
         other => panic!("FUZZ_TARGET is {other:?}"),
     });
 

@@ -48,7 +48,8 @@ need_conda() {
 
 # What the main test suite runs. Debian's hipcc is the reference that results are compared with.
 need_test_programs() {
-  need_packages "${hip_packages[@]}" hipcc clangd-15 cmake make ninja-build meson ccache redis-server \
+  need_packages "${hip_packages[@]}" hipcc g++-11 clangd-15 bear libtool autoconf automake mpich libmpich-dev \
+    cmake make ninja-build meson ccache redis-server \
     openmpi-bin libopenmpi-dev environment-modules strace time git
   need_python venv 'sccache>=0.16' maturin
   if [ -x "$tools/cmake4/bin/cmake" ]; then

@@ -1,6 +1,7 @@
 //! Reads static archives, and takes out the members that hold unlinked GPU code. An archive itself
 //! is never changed.
 
+use std::cell::OnceCell;
 use std::error::Error as StdError;
 use std::ffi::OsString;
 use std::io::Cursor;
@@ -14,6 +15,7 @@ use ar_archive_writer::{
 use object::read::archive::ArchiveFile;
 use object::{FileKind, Object, ObjectSection};
 
+use crate::binary::bundle;
 use crate::error::{Error, Result};
 use crate::os::fs::{self, Mapped};
 use crate::os::{string, write};
@@ -31,8 +33,7 @@ pub struct Member {
     /// The archive itself, or for a thin archive the member's own file.
     file: Rc<Mapped>,
     range: Range<usize>,
-    /// Whether it holds unlinked GPU code.
-    is_bundled: bool,
+    is_bundled: OnceCell<bool>,
 }
 
 /// The files that stand in for an archive on a link line.
@@ -42,6 +43,10 @@ pub struct Extraction {
     pub objects: Vec<PathBuf>,
     /// An archive of the other members, if there are any.
     pub remainder: Option<PathBuf>,
+}
+
+pub fn is_archive(bytes: &[u8]) -> bool {
+    matches!(FileKind::parse(bytes), Ok(FileKind::Archive)) || bytes == object::archive::MAGIC
 }
 
 impl Archive {
@@ -68,7 +73,7 @@ impl Archive {
                 .to_owned();
             members.push(Member {
                 name,
-                is_bundled: is_bundled(&file[range.clone()]),
+                is_bundled: OnceCell::new(),
                 file,
                 range,
             });
@@ -79,18 +84,33 @@ impl Archive {
         })
     }
 
+    /// A member's name as linkers write it.
+    pub fn name_of(&self, member: &Member) -> String {
+        format!("{}({})", self.path.display(), member.name.display())
+    }
+
     pub fn holds_gpu_code(&self) -> bool {
-        self.members.iter().any(|member| member.is_bundled)
+        self.members.iter().any(Member::is_bundled)
     }
 
     fn members_where(&self, is_bundled: bool) -> impl Iterator<Item = &Member> {
         self.members
             .iter()
-            .filter(move |member| member.is_bundled == is_bundled)
+            .filter(move |member| member.is_bundled() == is_bundled)
     }
 }
 
 impl Member {
+    /// Frees the memory of what has been read from its file.
+    pub fn release(&self) {
+        self.file.release();
+    }
+
+    /// Whether it holds unlinked GPU code.
+    fn is_bundled(&self) -> bool {
+        *self.is_bundled.get_or_init(|| is_bundled(self.bytes()))
+    }
+
     pub fn bytes(&self) -> &[u8] {
         &self.file[self.range.clone()]
     }
@@ -98,7 +118,7 @@ impl Member {
 
 /// clang bundles GPU code into named sections of an ELF object, or into a format of its own.
 fn is_bundled(bytes: &[u8]) -> bool {
-    let is_bundle = |name: &[u8]| text::contains(name, "__CLANG_OFFLOAD_BUNDLE__");
+    let is_bundle = |name: &[u8]| text::contains(name, bundle::MAGIC);
     match FileKind::parse(bytes) {
         Ok(FileKind::Elf32 | FileKind::Elf64) => object::File::parse(bytes).is_ok_and(|file| {
             file.sections()

@@ -3,8 +3,11 @@
 use std::ffi::OsString;
 
 use crate::args::response;
+use crate::binary::contents::{self, Depth, Form};
+use crate::binary::{code_object, unlinked};
 use crate::install::gpus;
 use crate::install::version::Version;
+use crate::jobs::listing::Listing;
 use crate::os::string;
 use crate::plan::fixture;
 
@@ -43,12 +46,36 @@ pub fn topology(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
     for name in gpus::parse_list(&text)
         .into_iter()
-        .chain(gpus::parse_node(&text))
+        .chain(gpus::parse_node(&text).map(|node| node.name))
         .chain(gpus::parse_override(&text))
     {
         assert!(
             name.starts_with("gfx") && name.bytes().all(|byte| byte.is_ascii_graphic()),
             "{name:?}"
         );
+    }
+}
+
+/// Any bytes give images or an error, and an image is as large as it says.
+pub fn gpu_code(data: &[u8]) {
+    unlinked::code_in(data);
+    for depth in [Depth::Targets, Depth::Code] {
+        let _ = contents::visit(data, depth, &mut |images| {
+            for image in images.iter().filter(|_| depth == Depth::Code) {
+                assert_eq!(image.bytes.len() as u64, image.size);
+                if let Form::CodeObject(_) = image.form {
+                    code_object::kernels(&image.bytes)?
+                        .iter()
+                        .for_each(|kernel| drop(code_object::demangled(&kernel.symbol)));
+                }
+            }
+            Ok(())
+        });
+    }
+}
+
+pub fn job_list(data: &[u8]) {
+    for listed in Listing::parse(data).jobs {
+        assert!(!listed.title().is_empty() && listed.outputs().len() <= data.len());
     }
 }

@@ -12,6 +12,7 @@ mod flagset;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;
+mod inspect;
 mod install;
 mod jobs;
 mod marker;
@@ -25,6 +26,7 @@ mod run;
 mod session;
 mod settings;
 mod source;
+mod target_id;
 mod text;
 
 #[doc(hidden)]

@@ -7,9 +7,9 @@ use std::path::{Component, Path, PathBuf};
 
 use flate2::{Compression, write::GzEncoder};
 
-use crate::cache::hidden_inputs::{self, ClangConfig, Toolchain};
+use crate::cache::hidden_inputs::{self, Toolchain};
 use crate::error::{Error, Result};
-use crate::install::Install;
+use crate::install::{ClangConfig, Install};
 use crate::os::{fs, output, process, write};
 use crate::session::Session;
 use crate::settings::Variable;

@@ -1,7 +1,9 @@
-//! Every real toolchain that `scripts/test-toolchains` sets up. None of them has AMD's hipcc.
+//! Every real toolchain that `scripts/test-toolchains` sets up.
 #![allow(clippy::disallowed_methods, reason = "the rule is for the product")]
 
 mod support;
+
+use std::collections::BTreeSet;
 
 use support::real::PROFILES;
 use support::servers::{Server, sccache_stats};
@@ -83,6 +85,24 @@ impl Toolchain {
         inside.assert_kernel("app", "scale", "gfx908");
     }
 
+    fn host_options_stay_on_the_host(&self) {
+        self.enter()
+            .assert_host_options_stay_on_the_host(self.clang);
+    }
+
+    fn nvccs_options_are_translated(&self) {
+        self.enter().assert_nvccs_options_are_translated();
+    }
+
+    fn no_link_loses_its_kernels(&self) {
+        self.drivers()
+            .for_each(|driver| self.enter().assert_no_link_loses_its_kernels(driver));
+    }
+
+    fn inspect_agrees_with_llvm(&self) {
+        self.enter().assert_inspect_agrees_with_llvm(self.clang);
+    }
+
     fn options_keep_their_values(&self) {
         self.enter().assert_options_keep_their_values();
     }
@@ -127,12 +147,126 @@ macro_rules! with_each_clang {
 
 with_each_clang!(
     builds_everything,
+    host_options_stay_on_the_host,
+    nvccs_options_are_translated,
+    no_link_loses_its_kernels,
+    inspect_agrees_with_llvm,
     options_keep_their_values,
     split_outputs_equal_the_unsplit_ones,
     split_outputs_through_ccache_equal_the_unsplit_ones,
     split_programs_equal_the_unsplit_ones,
     split_targets_are_cached_apart_with_their_headers,
 );
+
+#[test]
+fn the_newest_complete_gcc_is_taken_in_a_root_with_two() {
+    for (suite, complete) in [("bookworm", 11), ("trixie", 13)] {
+        let inside = Sandbox::real().inside(&format!("$TOOLS/{suite}-two-gccs"));
+        inside.assert_takes_a_complete_gcc(complete);
+        let without_any = inside
+            .hiding("/usr/include/c++")
+            .run("hipshim doctor")
+            .stdout;
+        assert_parts(
+            &without_any,
+            &[
+                "has no C++ headers",
+                &format!("install g++-{}", complete + 1),
+            ],
+            &["cmath"],
+        );
+    }
+}
+
+#[test]
+fn inspect_agrees_with_llvm_on_debians_rocrand() {
+    let inside = CLANG_21.enter();
+    let library = inside
+        .shell("ls /usr/lib/*-linux-gnu/librocrand.so.*.*")
+        .stdout;
+    inside.write("fatbin", inside.section(library.trim(), ".hip_fatbin"));
+    let listed =
+        inside.quiet("/usr/lib/llvm-21/bin/clang-offload-bundler --list --type=o --input=fatbin");
+    let theirs = BTreeSet::from_iter(listed.lines().filter_map(|id| Some(&id[id.find("gfx")?..])));
+    let inspected = inside.inspected(&format!("--kernels {library}"));
+    let targets = inspected["targets"].as_array().unwrap();
+    assert_eq!(
+        BTreeSet::from_iter(targets.iter().map(|code| code["target"].as_str().unwrap())),
+        theirs
+    );
+    assert!(theirs.len() > 5 && targets[0]["kernels"].to_string().contains("rocrand"));
+}
+
+#[test]
+fn an_empty_word_in_a_response_file_is_read_as_the_compiler_reads_it() {
+    for (toolchain, keeps_it) in [(CLANG_22, false), (CLANG_23, true)] {
+        let inside = toolchain.enter();
+        inside.write("f.rsp", "-c -MD -MT \"\" k.cpp");
+        let clang = format!("/usr/lib/llvm-{}/bin/clang++", toolchain.clang);
+        assert_eq!(
+            inside
+                .run(&format!("{clang} -### @f.rsp"))
+                .stderr
+                .contains("no input files"),
+            !keeps_it
+        );
+        assert_eq!(
+            inside
+                .run("hipcc --offload-arch=gfx90a @f.rsp")
+                .status
+                .success(),
+            keeps_it
+        );
+        assert!(!keeps_it || inside.gpus_in("k.o") == "gfx90a");
+    }
+}
+
+#[test]
+fn the_versioned_roots_under_opt_come_before_the_distributions() {
+    let sandbox = Sandbox::real();
+    for (root, release) in [
+        ("rocm/core-7.14", "7.14"),
+        ("rocm-7.2.0", "7.2"),
+        ("rocm/core-10.0", "7.15"),
+        ("rocm/core-7.9", "7.9"),
+    ] {
+        sandbox.add_rocm(&format!("opt/{root}"), release);
+    }
+    sandbox.write("opt/rocm/core-10.0/.info/version", "10.0.0\n");
+    let inside = sandbox
+        .inside("$TOOLS/trixie")
+        .mounting("$W/opt", "/opt")
+        .with("MOCK_LOG=$W/log");
+    let report = inside.run("hipshim doctor").stdout;
+    assert_parts(
+        &report,
+        &[
+            "/opt/rocm/core-10.0  ROCm 10.0, HIP 7.15.1  used: the newest under /opt",
+            "/usr  ",
+        ],
+        &[],
+    );
+    for root in [
+        "rocm/core-10.0",
+        "rocm/core-7.14",
+        "rocm/core-7.9",
+        "rocm-7.2.0",
+    ] {
+        assert_eq!(inside.quiet("hipconfig --rocmpath"), format!("/opt/{root}"));
+        sandbox.remove(&format!("opt/{root}"));
+    }
+    assert_eq!(inside.quiet("hipconfig --rocmpath"), "/usr");
+
+    sandbox.add_hip("local/lib/python3.13/dist-packages/_rocm_sdk_core", "7.14");
+    let with_wheel = inside
+        .mounting("$W/local", "/usr/local")
+        .with("PATH=/mnt:/usr/local/bin:/usr/bin");
+    assert!(
+        with_wheel
+            .quiet("hipconfig --path")
+            .ends_with("dist-packages/_rocm_sdk_core")
+    );
+}
 
 /// conda's runtime needs conda's C++ library, which is in the tree's `lib`.
 fn in_rocm_tree() -> Sandbox {

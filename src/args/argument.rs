@@ -1,6 +1,7 @@
 //! An argument is an input, or an option together with its value.
 
 use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::lookup::{self, Reading};
@@ -136,6 +137,12 @@ pub trait Arguments {
         self.of_kinds(kinds)
             .next_back()
             .map(|argument| argument.kind)
+    }
+
+    fn paths(&self, kind: OptionKind) -> Vec<PathBuf> {
+        self.of_kinds([kind])
+            .map(|option| option.value().into())
+            .collect()
     }
 
     fn last_value(&self, kind: OptionKind) -> Option<&OsStr> {

@@ -37,11 +37,20 @@ pub enum OptionKind {
     NoTarget,
     Rdc,
     NoRdc,
+    /// nvcc's `-rdc`, whose value is `true` or `false`.
+    RdcSwitch,
+    /// nvcc's `-dc`, which is `-fgpu-rdc` and `-c` in one.
+    CompileRdc,
     OpenMp,
     OpenMpTargets,
 
     // These are for the linker.
     Library,
+    LibraryDirectory,
+    StaticLink,
+    PartialLink,
+    /// It chooses the C++ library, or the GCC that it comes from.
+    CxxLibrary,
     /// `-Xlinker`, whose value is one word for the linker.
     LinkerWord,
     /// `-Wl,`, whose value is a list of words for the linker.

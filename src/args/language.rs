@@ -27,6 +27,7 @@ impl HipSuffixes {
         cuda: true,
     };
     /// How clang reads suffixes.
+    #[cfg(any(test, feature = "fuzzing"))]
     pub const NONE: Self = Self {
         cxx: false,
         cuda: false,

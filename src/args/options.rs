@@ -63,6 +63,7 @@ pub const FOR_BOTH: &[Row] = &[
     (OpenMpTargets, Joined, "-fopenmp-targets="),
 
     (Library, JoinedOrSeparate, "-l"),
+    (LibraryDirectory, JoinedOrSeparate, "-L"),
     (LinkerWord, Separate(1), "-Xlinker --for-linker"),
     (LinkerList, Joined, "-Wl,"),
 
@@ -85,13 +86,32 @@ pub const FOR_BOTH: &[Row] = &[
 
     (Other, Flag, "-X"),
     (Other, Forwarding, "-X"),
-    (Other, JoinedOrSeparate, "-D -U -I -L"),
+    (Other, JoinedOrSeparate, "-D -U -I"),
     (Other, Separate(1), "-MF -MT -include -isystem -arch -e --std --define-macro \
         --undefine-macro"),
 ];
 
 #[rustfmt::skip]
 pub const FOR_CLANG: &[Row] = &[
+    (LibraryDirectory, Separate(1), "--library-directory"),
+    (LibraryDirectory, Joined, "--library-directory="),
+    (StaticLink, Flag, "-static --static -static-pie"),
+    (PartialLink, Flag, "-r"),
+    (CxxLibrary, Joined, "--gcc-toolchain= --gcc-install-dir= --gcc-triple= --sysroot= --target="),
+    (CxxLibrary, Separate(1), "-gcc-toolchain --sysroot --stdlib -target"),
+    (CxxLibrary, JoinedOrSeparate, "-stdlib++-isystem"),
+    (CxxLibrary, Flag, "-stdlib=libc++ --stdlib=libc++ -nostdinc++ -nostdinc -nostdlibinc"),
+
+    // These are nvcc's. Rules translate them or warn of them.
+    (RdcSwitch, Joined, "-rdc= --relocatable-device-code="),
+    (RdcSwitch, Separate(1), "-rdc --relocatable-device-code"),
+    (CompileRdc, Flag, "-dc --device-c"),
+    (Other, Flag, "-lineinfo"),
+    (Other, Separate(1), "-gencode --generate-code --gpu-architecture --gpu-code -ccbin \
+        --compiler-bindir --compiler-options --ptxas-options -maxrregcount --maxrregcount -ftz \
+        --ftz -prec-div --prec-div -prec-sqrt --prec-sqrt -fmad --fmad -default-stream \
+        --default-stream"),
+
     (OneSide, JoinedAndSeparate, "-Xarch_"),
     (FrontEnd, Separate(1), "-Xclang"),
     (Compress, Flag, "--offload-compress"),
@@ -133,18 +153,18 @@ pub const FOR_CLANG: &[Row] = &[
         -dsym-dir -dumpdir -fdebug-compilation-dir \
         -fexperimental-openacc-macro-override -fmodule-implementation-of \
         -fmodules-user-build-path -fnew-alignment -ftrapv-handler -fxray-instruction-threshold \
-        -gcc-toolchain -hlsl-entry -iapinotes-modules -iapinotes-path \
+        -hlsl-entry -iapinotes-modules -iapinotes-path \
         -idirafter -iframework -iframeworkwithsysroot -imacros -imultilib -include-pch -iprefix \
         -iquote -isysroot -isystem-after -ivfsoverlay -iwithprefix -iwithprefixbefore \
         -iwithsysroot -meabi -mllvm -mmlir \
         -mthread-model -object-file-name -resource-dir -rpath -specs \
-        -stdlib++-isystem -target -validator-version -vfsoverlay"),
+        -validator-version -vfsoverlay"),
     (Other, Separate(1), "--CLASSPATH --analyzer-output --assert --bootclasspath --classpath \
         --cstdlib --dyld-prefix --encoding --extdirs --force-link --imacros --include \
         --include-directory --include-directory-after --include-prefix --include-with-prefix \
-        --include-with-prefix-after --include-with-prefix-before --library-directory --mhwdiv \
+        --include-with-prefix-after --include-with-prefix-before --mhwdiv \
         --no-system-header-prefix --output-class-directory --param --prefix --resource --rtlib \
-        --specs --stdlib --sysroot --system-header-prefix --vfsoverlay"),
+        --specs --system-header-prefix --vfsoverlay"),
 
     // clang takes the options of Apple's linker on every system.
     (Other, Separate(1), "-alias_list -allowable_client -arch_only -bundle_loader -client_name \

@@ -30,8 +30,10 @@ pub struct ResponseFile {
     pub argument: OsString,
     /// How many words it holds.
     pub length: usize,
-    /// Whether the compiler would read the same words from it.
+    /// This is false for a pipe, which the compiler would find empty.
     pub rereadable: bool,
+    /// Whether it has a word such as `""`, which clangs before version 23 drop.
+    pub has_empty_word: bool,
 }
 
 impl CommandLine {
@@ -58,10 +60,12 @@ impl CommandLine {
             if length == 0 {
                 reader.words.push(argument.clone());
             }
+            let has_empty_word = reader.words.iter().any(|word| word.is_empty());
             let file = Rc::new(ResponseFile {
                 argument,
                 length,
                 rereadable,
+                has_empty_word,
             });
             words.extend(
                 reader
@@ -71,6 +75,19 @@ impl CommandLine {
             );
         }
         Ok(Self { words })
+    }
+
+    pub fn has_empty_words(&self) -> bool {
+        self.words
+            .iter()
+            .any(|(_, file)| file.as_ref().is_some_and(|file| file.has_empty_word))
+    }
+
+    /// The line as a clang reads it that drops the empty words of response files.
+    pub fn without_empty_words(mut self) -> Self {
+        self.words
+            .retain(|(word, file)| file.is_none() || !word.is_empty());
+        self
     }
 
     /// Takes classified arguments apart again.
@@ -197,24 +214,24 @@ fn decode(bytes: Vec<u8>) -> Option<Vec<u8>> {
 }
 
 /// Splits a file by clang's rules. A backslash escapes inside any quotes too, a quote may stay
-/// open, `#` is an ordinary character, an empty word is dropped, and a word ends at a NUL.
+/// open, `#` is an ordinary character, and a word ends at a NUL. An empty word is kept.
 pub fn split(text: &[u8]) -> impl Iterator<Item = OsString> {
     let mut bytes = text.iter().copied();
     let mut word = Vec::new();
     std::iter::from_fn(move || {
-        let mut quote = None;
+        let (mut quote, mut has_started) = (None, false);
         word.clear();
         while let Some(byte) = bytes.next() {
             match (byte, quote) {
                 (b'\\', _) => word.push(bytes.next().unwrap_or(byte)),
                 (_, Some(open)) if byte == open => quote = None,
-                (b'"' | b'\'', None) => quote = Some(byte),
-                (b' ' | b'\t' | b'\r' | b'\n', None) if word.is_empty() => {}
+                (b'"' | b'\'', None) => (quote, has_started) = (Some(byte), true),
+                (b' ' | b'\t' | b'\r' | b'\n', None) if word.is_empty() && !has_started => {}
                 (b' ' | b'\t' | b'\r' | b'\n', None) => break,
                 _ => word.push(byte),
             }
         }
-        (!word.is_empty()).then(|| {
+        (has_started || !word.is_empty()).then(|| {
             string::owned(
                 &word[..word
                     .iter()
@@ -253,7 +270,7 @@ mod tests {
             (br#"'x\y' "a b"c"#, &["xy", "a bc"]),
             (b"#not a-comment", &["#not", "a-comment"]),
             (b"\"open quote", &["open quote"]),
-            (b"a \"\" b", &["a", "b"]),
+            (b"a \"\" b", &["a", "", "b"]),
             (b"cut\0off end\\", &["cut", "end\\"]),
             (b"", &[]),
         ];

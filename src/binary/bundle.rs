@@ -55,6 +55,11 @@ pub fn target_of(id: &str) -> Option<&str> {
     }
 }
 
+/// An `-fgpu-rdc` object has each entry in a section that is named after it.
+pub fn target_of_section(name: &[u8]) -> Option<&str> {
+    target_of(str::from_utf8(name.strip_prefix(MAGIC)?).ok()?)
+}
+
 impl<'a> Bundle<'a> {
     /// Reads the list of entries of the bundle that `bytes` starts with.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Damage> {

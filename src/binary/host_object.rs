@@ -6,11 +6,9 @@ use object::read::elf::{FileHeader, SectionHeader};
 use object::{LittleEndian as LE, Object, ObjectSection, pod};
 
 use super::bundle::{self, Bundle};
-use super::{FATBIN_SECTION, OFFLOADING_SECTION};
+use super::{FATBIN_SECTION, OFFLOADING_SECTION, REGISTRATION};
 use crate::text;
 
-/// The function that every object with GPU code calls when it is loaded.
-const REGISTRATION: &str = "__hipRegisterFatBinary";
 /// The table of section headers is aligned like an address.
 const TABLE_ALIGNMENT: usize = 8;
 

@@ -1,7 +1,11 @@
 //! Reads and edits the files that hold GPU code. Only what is particular to HIP is parsed here.
 
 pub mod bundle;
+pub mod code_object;
+pub mod contents;
 pub mod host_object;
+mod offloading;
+pub mod unlinked;
 
 /// Why a file cannot be read.
 #[derive(Debug, thiserror::Error)]
@@ -22,6 +26,9 @@ impl From<std::io::Error> for Damage {
         }
     }
 }
+
+/// The function that every object with GPU code calls when it is loaded.
+const REGISTRATION: &str = "__hipRegisterFatBinary";
 
 /// The section that holds an object's or a program's finished GPU code.
 pub const FATBIN_SECTION: &str = ".hip_fatbin";

@@ -2,18 +2,13 @@
 //! shows their contents.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use crate::args::{self, Argument, Arguments, OptionKind, Origin, response};
-use crate::flagset::Platform;
-use crate::install::roots::DEFAULT_ROOT;
-use crate::install::{Install, Llvm};
+use crate::args::{Argument, Arguments, OptionKind};
+use crate::install::search::DEFAULT_ROOT;
+use crate::install::{ClangConfig, Install, Llvm};
 use crate::os::fs;
 use crate::settings::Variable;
-use crate::text;
-
-/// Where the clangs of Fedora and Debian look for config files, besides their own directory.
-const SYSTEM_CONFIGS: &str = "/etc/clang";
 
 /// A compiler, and the places from which it may take the device libraries unless it is told others.
 pub struct Toolchain<'a> {
@@ -55,12 +50,6 @@ impl<'a> Toolchain<'a> {
     }
 }
 
-/// clang's config files, and the arguments in them.
-pub struct ClangConfig {
-    pub files: Vec<PathBuf>,
-    pub arguments: Vec<Argument>,
-}
-
 /// clang's config files and, for HIP, the device libraries. Listing too many only costs time.
 pub(super) fn files(
     toolchain: &Toolchain,
@@ -78,61 +67,11 @@ pub(super) fn files(
     files.iter().map(|file| fs::absolute(file)).collect()
 }
 
-impl ClangConfig {
-    /// Reads every file that clang might read, whichever driver and target it has.
-    pub fn read(llvm: &Llvm, given: &[Argument]) -> Self {
-        let programs = llvm.clang.iter().cloned().chain(llvm.real_clang());
-        let beside_programs = programs
-            .flat_map(|path| [fs::resolved(&path), path])
-            .map(|path| path.with_file_name(""));
-        let directories = beside_programs
-            .chain([SYSTEM_CONFIGS.into()])
-            .chain(paths(given, OptionKind::ConfigDirectory));
-        let mut files =
-            Vec::from_iter(directories.flat_map(|directory| with_extension(&directory, "cfg")));
-        files.extend(paths(given, OptionKind::ConfigFile));
-
-        let (mut arguments, mut read, mut next) = (Vec::new(), HashSet::new(), 0);
-        while let Some(file) = files.get(next).cloned() {
-            next += 1;
-            if fs::is_file(&file) && read.insert(fs::id(&file)) {
-                let own = arguments_in(&file);
-                let included = own
-                    .iter()
-                    .filter_map(|argument| text::strip_prefix(&argument.word, "@"));
-                let nested = included
-                    .map(PathBuf::from)
-                    .chain(paths(&own, OptionKind::ConfigFile));
-                files.extend(nested.map(|name| file.with_file_name(name)));
-                arguments.extend(own);
-            }
-        }
-        Self { files, arguments }
-    }
-}
-
-fn arguments_in(config: &Path) -> Vec<Argument> {
-    let contents = fs::read_text(config).unwrap_or_default();
-    let lines = Vec::from_iter(
-        contents
-            .lines()
-            .filter(|line| !line.trim_start().starts_with('#')),
-    );
-    let text = lines
-        .join("\n")
-        .replace("<CFGDIR>", &config.with_file_name("").to_string_lossy());
-    args::classify(
-        response::split(text.as_bytes()),
-        Platform::Amd,
-        Origin::User,
-    )
-}
-
 pub fn bitcode(toolchain: &Toolchain, arguments: &[Argument]) -> Vec<PathBuf> {
-    let mut directories = paths(arguments, OptionKind::BitcodeDirectory);
+    let mut directories = arguments.paths(OptionKind::BitcodeDirectory);
     directories.extend(Variable::HipDeviceLibPath.paths());
     directories.extend(toolchain.device_libs.clone());
-    let mut roots = paths(arguments, OptionKind::RocmPath);
+    let mut roots = arguments.paths(OptionKind::RocmPath);
     roots.extend_from_slice(&toolchain.roots);
     roots.extend(
         toolchain
@@ -151,28 +90,10 @@ pub fn bitcode(toolchain: &Toolchain, arguments: &[Argument]) -> Vec<PathBuf> {
         .filter(|argument| argument.kind != OptionKind::Output);
     let named = others
         .map(|argument| PathBuf::from(argument.value()))
-        .filter(|path| has_extension(path, "bc"));
+        .filter(|path| fs::has_extension(path, "bc"));
     directories
         .iter()
-        .flat_map(|directory| with_extension(directory, "bc"))
+        .flat_map(|directory| fs::with_extension(directory, "bc"))
         .chain(named)
         .collect()
-}
-
-fn paths(arguments: &[Argument], kind: OptionKind) -> Vec<PathBuf> {
-    arguments
-        .of_kinds([kind])
-        .map(|option| option.value().into())
-        .collect()
-}
-
-fn with_extension(directory: &Path, extension: &str) -> Vec<PathBuf> {
-    fs::entries(directory)
-        .into_iter()
-        .filter(|path| has_extension(path, extension))
-        .collect()
-}
-
-fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|found| found == extension)
 }

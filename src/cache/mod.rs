@@ -186,9 +186,16 @@ impl Launcher {
         }
     }
 
+    pub fn engine(&self) -> Option<Engine> {
+        self.cache.as_ref().map(|cache| match cache {
+            Cache::Ccache(_) => Engine::Ccache,
+            Cache::Sccache => Engine::Sccache,
+        })
+    }
+
     /// Whether the compile runs in a server that the launcher starts.
     pub fn has_server(&self) -> bool {
-        matches!(self.cache, Some(Cache::Sccache))
+        self.engine() == Some(Engine::Sccache)
     }
 
     /// An ID that differs between any two objects of one build.

@@ -52,13 +52,13 @@ fn front_end_switch(argument: &Argument) -> Option<&str> {
     let is_ours = matches!(argument.origin, Origin::Rule(_) | Origin::Rewritten);
     // A word that names a file of the user's must stay where sccache can see it.
     let is_switch = |text: &&str| {
-        let name = text
-            .strip_suffix(fs::EMPTY_FILE)
-            .unwrap_or(text)
-            .trim_end_matches('=');
-        name.bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
-            && (name.is_empty() || name.starts_with("-f"))
+        let without_path = text.strip_suffix(fs::EMPTY_FILE).unwrap_or(text);
+        let is_plain = without_path
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-=_".contains(&byte));
+        is_plain
+            && (without_path.is_empty()
+                || ["-f", "-cuid="].iter().any(|start| text.starts_with(start)))
     };
     argument
         .value()

@@ -8,7 +8,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 use super::help::show_usage;
 use super::{hipconfig, manual};
 use crate::error::Result;
-use crate::report::{compare, doctor, explain, flagsets};
+use crate::os::output;
+use crate::report::{Answer, compare, doctor, explain, flagsets, inspect};
 use crate::{compdb, pack, prefix, run, session, text};
 
 const EXAMPLES: &str = "Examples:
@@ -42,6 +43,15 @@ enum Tool {
   hipshim compdb build/compile_commands.json -o compile_commands.json
   hipshim compdb compile_commands.json")]
     Compdb(compdb::Options),
+
+    /// Show the GPU code in files, and whether it runs on a GPU
+    #[command(after_help = "Examples:
+  hipshim inspect app libkernels.so
+  hipshim inspect --kernels kernel.o
+  hipshim inspect --require gfx90a:xnack+ --require gfx1100 libkernels.so
+
+The exit status is 0 if the code runs on each GPU, 1 if it does not, and 2 for trouble.")]
+    Inspect(inspect::Options),
 
     /// Check the installation, and compile a test kernel
     #[command(after_help = "Example:\n  ROCM_PATH=/opt/rocm-6.2.4 hipshim doctor")]
@@ -118,6 +128,12 @@ impl Program {
     }
 }
 
+fn status_of(answer: Result<Answer>) -> i32 {
+    answer
+        .inspect_err(|error| output::error("hipshim", error))
+        .unwrap_or(Answer::Trouble) as i32
+}
+
 fn launch(command: &[OsString]) -> Result<i32> {
     run::run(session::work_for_compiler(
         &command[0],
@@ -142,6 +158,7 @@ pub fn run(arguments: Vec<OsString>) -> Result<i32> {
         Tool::Explain(options) => explain::run(options)?,
         Tool::Compare(options) => compare::run(options)?,
         Tool::Compdb(options) => compdb::run(&options)?,
+        Tool::Inspect(options) => return Ok(status_of(inspect::run(&options))),
         Tool::Doctor => return doctor::run(),
         Tool::Flagsets(action) => flagsets::run(&action)?,
         Tool::Prefix(options) => prefix::run(&options)?,

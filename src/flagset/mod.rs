@@ -24,6 +24,8 @@ pub struct Layer {
     pub name: &'static str,
     /// The first release that it applies to. It is zero for a profile, a layout or a site's file.
     pub version: (u32, u32),
+    /// HIP's number in that release. From ROCm 10.0 on, it is not ROCm's.
+    pub hip_version: (u32, u32),
     pub extends: Option<&'static str>,
     pub evidence: Option<Evidence>,
     pub note: &'static str,
@@ -65,6 +67,13 @@ pub fn release_for(version: (u32, u32)) -> Option<&'static Layer> {
     builtin::RELEASES
         .iter()
         .rfind(|release| release.version <= version)
+}
+
+/// The same for HIP's version.
+pub fn release_for_hip(version: (u32, u32)) -> Option<&'static Layer> {
+    builtin::RELEASES
+        .iter()
+        .rfind(|release| release.hip_version <= version)
 }
 
 /// The release that a user wrote as `6.1`, `6.1.2` or `rocm-6.1.2`.

@@ -12,6 +12,9 @@ use super::vocabulary::{Block, Evidence, Fact, Kind, Placeholder, Platform, Swit
 #[serde(deny_unknown_fields)]
 pub struct FileSource {
     pub extends: Option<Spanned<String>>,
+    /// HIP's number in this release, where it is not ROCm's.
+    #[allow(dead_code, reason = "only the build script reads it")]
+    pub hip: Option<String>,
     pub evidence: Option<Evidence>,
     #[serde(default)]
     pub note: String,
@@ -128,9 +131,9 @@ impl RuleSource {
             }
             for piece in pieces(flag) {
                 match piece {
-                    Piece::Placeholder(Placeholder::Option | Placeholder::Value) => {
-                        needs_trigger = true
-                    }
+                    Piece::Placeholder(
+                        Placeholder::Option | Placeholder::Value | Placeholder::Item,
+                    ) => needs_trigger = true,
                     Piece::Unknown(unknown) => {
                         let valid: Vec<_> =
                             Placeholder::ALL.iter().map(|known| known.name()).collect();

@@ -131,6 +131,7 @@ fn to_layer(path: &Path, source: FileSource) -> Layer {
     Layer {
         name,
         version: (0, 0),
+        hip_version: (0, 0),
         extends: source.extends.map(|name| &*name.into_inner().leak()),
         evidence: source.evidence,
         note: source.note.leak(),

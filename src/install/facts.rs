@@ -2,7 +2,8 @@
 
 use std::ffi::OsString;
 
-use super::Install;
+use super::parts::unless_system_include;
+use super::{Habit, Install, RUNTIME_LIBRARY};
 use crate::os::fs;
 use crate::settings::Variable;
 use crate::source::Source;
@@ -12,6 +13,10 @@ use crate::source::Source;
 pub enum Property {
     /// The compiler is AMD's own build of clang.
     AmdsClang,
+    GccChosen,
+    ClangTakesGccDir,
+    RuntimeShadowed,
+    RuntimeMisplaced,
     CDriver,
     DistributionClang,
     HipPathGiven,
@@ -34,7 +39,13 @@ pub enum Location {
     HipLib,
     HipVersion,
     Hsa,
+    HsaInclude,
     Cuda,
+    CudaInclude,
+    RuntimeDir,
+    Gcc,
+    GccHeaders,
+    GccTargetHeaders,
     ResourceDir,
     BuiltinsDir,
     DeviceLibs,
@@ -55,6 +66,13 @@ impl Install {
         let hip_source = &self.roots.hip.source;
         match property {
             Property::AmdsClang => self.llvm.is_amds(),
+            Property::GccChosen => matches!(self.gcc(), Ok(Some(_))),
+            Property::ClangTakesGccDir => self.llvm.has(Habit::TakesGccInstallDir),
+            Property::RuntimeShadowed => self.runtime_is_shadowed(),
+            Property::RuntimeMisplaced => {
+                self.llvm.has(Habit::NamesRuntimeByPath)
+                    && !fs::exists(&self.roots.hip.value.join("lib").join(RUNTIME_LIBRARY))
+            }
             Property::CDriver => self
                 .clang
                 .as_ref()
@@ -89,6 +107,15 @@ impl Install {
             Location::Hsa => Variable::HsaPath
                 .path()
                 .unwrap_or_else(|| self.roots.rocm.value.join("hsa")),
+            Location::HsaInclude => match Variable::HsaPath.path() {
+                Some(root) => unless_system_include(root.join("include"))?,
+                None => self.roots.rocm.value.join("hsa/include"),
+            },
+            Location::CudaInclude => unless_system_include(self.cuda().join("include"))?,
+            Location::RuntimeDir => fs::absolute(&self.hip_lib()),
+            Location::Gcc => self.gcc().ok()??.value.directory,
+            Location::GccHeaders => self.gcc().ok()??.value.headers()?,
+            Location::GccTargetHeaders => self.gcc().ok()??.value.target_headers()?,
             Location::Cuda => self.cuda(),
             Location::ResourceDir => self.llvm.resource_dir()?.to_owned(),
             Location::BuiltinsDir => self.builtins_dir()?,

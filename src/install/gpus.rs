@@ -1,4 +1,4 @@
-//! The GPUs of this machine, as `rocm_agent_enumerator` would report them, but without starting Python.
+//! Finds this machine's GPUs as `rocm_agent_enumerator` would, but without starting Python.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -7,72 +7,128 @@ use crate::error::{Error, Result};
 use crate::os::{Job, fs, process};
 use crate::settings::Variable;
 use crate::source::Chosen;
+use crate::target_id::TargetId;
 
 pub const ENUMERATOR: &str = "bin/rocm_agent_enumerator";
 /// What the enumerator prints for a CPU.
 pub const NO_GPU: &str = "gfx000";
 const TOPOLOGY: &str = "/sys/class/kfd/kfd/topology/nodes";
 
+// These are parts of a node's `capability`, as the kernel's kfd_sysfs.h defines them.
+const REVISION_BITS: u64 = 0xF << 22;
+const SRAM_ECC_BIT: u64 = 1 << 26;
+
+/// The GPUs whose first revision has a target of its own, if the runtime is asked to report it.
+const STRICT_VARIANTS: [(&str, &str); 1] = [("gfx1250", "gfx1250-strict")];
+
+/// One GPU of the driver's topology.
+pub struct Node {
+    pub name: String,
+    capability: Option<u64>,
+    is_overridden: bool,
+}
+
 /// Names each kind of GPU once.
 pub fn detect(rocm: &Path) -> Result<Chosen<Vec<OsString>>> {
-    let enumerator = Variable::RocminfoPath
+    let spacks = Variable::RocminfoPath
         .path()
-        .map(|prefix| prefix.join(ENUMERATOR))
+        .map(|prefix| prefix.join(ENUMERATOR));
+    let enumerator = spacks
         .filter(|spacks| fs::exists(spacks))
         .unwrap_or_else(|| rocm.join(ENUMERATOR));
     let list = Variable::TargetList
         .path()
         .unwrap_or_else(|| fs::resolved(&enumerator).with_file_name("target.lst"));
-    let topology = Variable::Topology
-        .path()
-        .unwrap_or_else(|| PathBuf::from(TOPOLOGY));
-
     let listed = if fs::exists(&list) {
         fs::read_text(&list).map_err(Error::file("read", &list))?
     } else {
         String::new()
     };
-    let listed = parse_list(&listed);
-    let (names, reason) = if !listed.is_empty() {
-        (listed, "the enumerator's target.lst")
-    } else if fs::is_dir(&topology) {
-        from_topology(&topology)?
-    } else {
-        (
-            parse_list(&process::answer(&Job::new(&enumerator, ["-t", "GPU"])).unwrap_or_default()),
-            "rocm_agent_enumerator",
-        )
+
+    let mut names = Chosen::found(parse_list(&listed), "the enumerator's target.lst");
+    if names.value.is_empty() {
+        let nodes = nodes()?;
+        let is_overridden = nodes.iter().any(|node| node.is_overridden);
+        let reason = if is_overridden {
+            Variable::GpuOverride.name()
+        } else {
+            "the driver's topology"
+        };
+        names = Chosen::found(nodes.into_iter().map(|node| node.name).collect(), reason);
+    }
+    if names.value.is_empty() {
+        let printed = process::answer(&Job::new(&enumerator, ["-t", "GPU"])).unwrap_or_default();
+        names = Chosen::found(parse_list(&printed), "rocm_agent_enumerator");
+    }
+    Ok(names.map(|names| distinct(names.into_iter().map(OsString::from))))
+}
+
+/// Each kind of GPU in the driver's topology, with the features that the runtime would report.
+pub fn with_features() -> Result<Vec<TargetId>> {
+    let describe = |node: Node| {
+        let mut gpu = TargetId::parse(&node.name)?;
+        gpu.features.insert(
+            "xnack".into(),
+            Variable::Xnack.get().is_some_and(|value| value == "1"),
+        );
+        gpu.features.extend(
+            node.capability
+                .map(|bits| ("sramecc".into(), bits & SRAM_ECC_BIT != 0)),
+        );
+        Some(gpu)
     };
-    let mut distinct = Vec::new();
-    for name in names.into_iter().map(OsString::from) {
-        if !distinct.contains(&name) {
-            distinct.push(name);
+    Ok(distinct(nodes()?.into_iter().filter_map(describe)))
+}
+
+fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut kept = Vec::new();
+    for item in items {
+        if !kept.contains(&item) {
+            kept.push(item);
         }
     }
-    Ok(Chosen::found(distinct, reason))
+    kept
 }
 
-fn from_topology(topology: &Path) -> Result<(Vec<String>, &'static str)> {
-    // Under a scheduler, the nodes of other jobs' GPUs cannot be read.
-    let nodes = fs::entries(topology)
-        .into_iter()
-        .filter_map(|node| fs::read_text(&node.join("properties")).ok());
-    let names: Vec<_> = nodes
-        .filter_map(|properties| parse_node(&properties))
-        .collect();
-    let Some(setting) = Variable::GpuOverride.text().filter(|_| !names.is_empty()) else {
-        return Ok((names, "the driver's topology"));
-    };
-    let name = parse_override(&setting).ok_or_else(|| {
-        Error::new(
-            format!("HSA_OVERRIDE_GFX_VERSION={setting} is not a GPU version"),
-            "write three numbers, such as 10.3.0",
-        )
-    })?;
-    Ok((vec![name], "HSA_OVERRIDE_GFX_VERSION"))
+fn nodes() -> Result<Vec<Node>> {
+    let topology = Variable::Topology
+        .path()
+        .unwrap_or_else(|| PathBuf::from(TOPOLOGY));
+    let mut nodes = Vec::new();
+    for directory in fs::entries(&topology) {
+        // Under a scheduler, the nodes of other jobs' GPUs cannot be read.
+        let properties = fs::read_text(&directory.join("properties")).unwrap_or_default();
+        let Some(mut node) = parse_node(&properties) else {
+            continue;
+        };
+        if let Some((variable, setting)) = Variable::GpuOverride.for_node(fs::name(&directory)) {
+            node.name = parse_override(&setting).ok_or_else(|| {
+                Error::new(
+                    format!("{variable}={setting} is not a GPU version"),
+                    "write three numbers, such as 10.3.0",
+                )
+            })?;
+            node.is_overridden = true;
+        }
+        let is_first_revision = node
+            .capability
+            .is_some_and(|bits| bits & REVISION_BITS == 0);
+        let strict = STRICT_VARIANTS
+            .iter()
+            .find(|(name, _)| *name == node.name && is_first_revision);
+        if let Some((_, strict)) = strict.filter(|_| {
+            Variable::DisableStrict
+                .get()
+                .is_some_and(|value| value == "0")
+        }) {
+            node.name = (*strict).into();
+        }
+        nodes.push(node);
+    }
+    Ok(nodes)
 }
 
-/// The names in `target.lst` or the enumerator's output, without their features.
+/// The names in `target.lst` or in the enumerator's output, without their features.
 pub fn parse_list(text: &str) -> Vec<String> {
     let ends_name = |c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_';
     let name = |line: &str| {
@@ -89,20 +145,25 @@ pub fn parse_list(text: &str) -> Vec<String> {
 }
 
 /// The GPU that one node's `properties` describe. A CPU's node has none.
-pub fn parse_node(properties: &str) -> Option<String> {
-    let value = properties
-        .lines()
-        .find_map(|line| line.trim().strip_prefix("gfx_target_version"))?;
-    let version = value
-        .trim()
-        .parse::<u32>()
-        .ok()
-        .filter(|&version| version != 0)?;
-    Some(gpu_name(
-        version / 10000,
-        version / 100 % 100,
-        version % 100,
-    ))
+pub fn parse_node(properties: &str) -> Option<Node> {
+    let number = |key: &str| {
+        let mut pairs = properties
+            .lines()
+            .filter_map(|line| line.trim().split_once(char::is_whitespace));
+        pairs
+            .find(|(name, _)| *name == key)?
+            .1
+            .trim()
+            .parse::<u64>()
+            .ok()
+    };
+    let version = number("gfx_target_version").filter(|&version| version != 0)?;
+    let name = gpu_name(version / 10000, version / 100 % 100, version % 100);
+    Some(Node {
+        name,
+        capability: number("capability"),
+        is_overridden: false,
+    })
 }
 
 pub fn parse_override(setting: &str) -> Option<String> {
@@ -116,6 +177,6 @@ pub fn parse_override(setting: &str) -> Option<String> {
     Some(gpu_name(major, minor, step))
 }
 
-fn gpu_name(major: u32, minor: u32, step: u32) -> String {
+fn gpu_name(major: u64, minor: u64, step: u64) -> String {
     format!("gfx{major}{minor:x}{step:x}")
 }

@@ -5,6 +5,25 @@ use std::path::{Path, PathBuf};
 
 use crate::os::fs;
 
+/// What differs between versions of clang.
+#[derive(Clone, Copy)]
+pub enum Habit {
+    TakesGccInstallDir,
+    /// It keeps a word such as `""` in a response file.
+    KeepsEmptyWords,
+    /// It links the HIP runtime by its path, and not with `-l`.
+    NamesRuntimeByPath,
+}
+
+impl Habit {
+    fn first_version(self) -> u32 {
+        match self {
+            Self::TakesGccInstallDir => 16,
+            Self::KeepsEmptyWords | Self::NamesRuntimeByPath => 23,
+        }
+    }
+}
+
 pub struct Llvm {
     /// The directory of its programs.
     directory: PathBuf,
@@ -54,6 +73,12 @@ impl Llvm {
         self.clang
             .as_ref()
             .is_some_and(|clang| fs::name(&fs::resolved(clang)).starts_with("amd"))
+    }
+
+    /// A clang whose version cannot be found is taken to be old.
+    pub fn has(&self, habit: Habit) -> bool {
+        self.major()
+            .is_some_and(|major| major >= habit.first_version())
     }
 
     /// clang's major version, read from the name of its resource directory.

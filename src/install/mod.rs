@@ -1,32 +1,38 @@
 //! Finds the installation's roots, release, layout and compiler, each with the reason for the
 //! choice.
 
+mod clang_config;
 mod compiler;
 mod facts;
+pub mod gcc;
 pub mod gpus;
 mod layout;
 mod llvm;
 mod parts;
 pub mod roots;
+pub mod search;
 pub mod version;
 
 use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+pub use clang_config::ClangConfig;
 pub use facts::{Location, Property};
 pub use layout::Layout;
-pub use llvm::Llvm;
+pub use llvm::{Habit, Llvm};
 use parts::DeviceLibs;
-pub use parts::{bitcode_producer, clang_major};
+pub use parts::{RUNTIME_LIBRARY, bitcode_producer, clang_major};
 pub use roots::{RootOptions, Roots};
 
+use crate::args::{Argument, Arguments, OptionKind};
 use crate::error::Result;
 use crate::flagset::{Platform, Switch, Table};
 use crate::memo::Memo;
 use crate::settings::Settings;
 use crate::settings::Variable;
 use crate::source::Chosen;
+use gcc::{Choice, Gcc};
 
 pub struct Install {
     pub roots: Roots,
@@ -39,6 +45,8 @@ pub struct Install {
     /// `HIP_ROCCLR_HOME` where the release reads it, else the HIP root.
     pub runtime_home: PathBuf,
     device_libs: OnceCell<Option<DeviceLibs>>,
+    named_gcc: Option<Chosen<OsString>>,
+    gcc: OnceCell<Result<Option<Chosen<Gcc>>>>,
     gpus: OnceCell<Result<Chosen<Vec<OsString>>>>,
     properties: Memo<Property, bool>,
     locations: Memo<Location, Option<OsString>>,
@@ -64,7 +72,7 @@ impl Install {
             None => Chosen::found(Platform::Amd, "the default"),
         };
         let llvm = Llvm::new(clang_dir.value.clone(), clang.clone().ok());
-        let (device_libs, gpus, properties, locations) = Default::default();
+        let (device_libs, gcc, gpus, properties, locations) = Default::default();
         Self {
             roots,
             layout,
@@ -73,7 +81,9 @@ impl Install {
             platform,
             runtime_home,
             llvm,
+            named_gcc: settings.gcc.clone(),
             device_libs,
+            gcc,
             gpus,
             properties,
             locations,
@@ -94,6 +104,31 @@ impl Install {
         self.gpus
             .get_or_init(|| gpus::detect(&self.roots.rocm.value))
             .clone()
+    }
+
+    /// The GCC that clang must be told of. There is none if its own choice stands.
+    pub fn gcc(&self) -> Result<Option<Chosen<Gcc>>> {
+        let choose = || match &self.named_gcc {
+            Some(setting) => Ok(Some(Chosen {
+                value: gcc::named(setting)?,
+                source: setting.source.clone(),
+            })),
+            None => Ok(match gcc::check_clangs_choice(&self.clang_dir.value) {
+                Choice::Replaced { complete } => Some(Chosen::found(
+                    complete,
+                    "the newest GCC that has C++ headers; clang's own choice has none",
+                )),
+                Choice::Fine | Choice::Incomplete(_) => None,
+            }),
+        };
+        self.gcc.get_or_init(choose).clone()
+    }
+
+    /// `given` may name further config files.
+    pub fn config_chooses_cxx_library(&self, given: &[Argument]) -> bool {
+        ClangConfig::read(&self.llvm, given)
+            .arguments
+            .has(OptionKind::CxxLibrary)
     }
 
     pub fn cuda(&self) -> PathBuf {

@@ -3,12 +3,16 @@
 use std::env::consts::ARCH;
 use std::path::{Path, PathBuf};
 
-use super::roots::is_system_root;
+use super::search::{self, DEFAULT_ROOT, is_system_root};
 use super::{Install, Layout, layout};
+use crate::error::{Error, Result};
 use crate::os::fs;
 use crate::settings::Variable;
 use crate::source::Source;
 
+pub const RUNTIME_LIBRARY: &str = "libamdhip64.so";
+/// The directories that every compiler searches for headers, in its order.
+const SYSTEM_INCLUDES: [&str; 2] = ["/usr/local/include", "/usr/include"];
 const BITCODE: &str = "amdgcn/bitcode";
 
 pub struct DeviceLibs {
@@ -80,14 +84,16 @@ impl Install {
             .find(|dir| fs::exists(&dir.join("libclang_rt.builtins.a")))
     }
 
-    /// This is `None` for `/usr/include`, because naming that directory would break `#include_next`
-    /// in the C++ headers.
     pub fn hip_include(&self) -> Option<PathBuf> {
         let include = self.runtime_home.join("include");
         let root = &self.roots.rocm.value;
         let is_amds_own =
             self.layout == Layout::Amd && include.starts_with(root) && !is_system_root(root);
-        (is_amds_own || !fs::same_file(&include, Path::new("/usr/include"))).then_some(include)
+        if is_amds_own {
+            Some(include)
+        } else {
+            unless_system_include(include)
+        }
     }
 
     pub fn hip_lib(&self) -> PathBuf {
@@ -104,9 +110,36 @@ impl Install {
 
     /// Whether a directory that clang searches early has other HIP headers than the chosen ones.
     pub fn headers_are_shadowed(&self) -> bool {
-        let mut system = ["/usr/local/include/hip", "/usr/include/hip"].into_iter();
-        let first = system.find_map(|directory| fs::id(Path::new(directory)));
+        let mut system = SYSTEM_INCLUDES.into_iter();
+        let first = system.find_map(|directory| fs::id(&Path::new(directory).join("hip")));
         first.is_some() && first != fs::id(&self.runtime_home.join("include/hip"))
+    }
+
+    /// Whether the linker would find another HIP runtime before the chosen one.
+    pub fn runtime_is_shadowed(&self) -> bool {
+        let system = [
+            layout::multiarch_lib(Path::new("/usr")),
+            "/usr/lib64".into(),
+            "/usr/lib".into(),
+        ];
+        let first = system
+            .iter()
+            .find_map(|directory| fs::id(&directory.join(RUNTIME_LIBRARY)));
+        first.is_some()
+            && fs::id(&self.hip_lib().join(RUNTIME_LIBRARY)).is_some_and(|own| Some(own) != first)
+    }
+
+    /// AMD's hipcc in a wheel unpacks the development files on its first use, but hipshim does not.
+    pub fn check_runtime_is_unpacked(&self) -> Result<()> {
+        let root = &self.roots.hip.value;
+        if search::awaits_unpacking(root) && !fs::exists(&self.hip_lib().join(RUNTIME_LIBRARY)) {
+            let cause = format!(
+                "{} has no {RUNTIME_LIBRARY}, because rocm[devel] is installed but not unpacked",
+                root.display()
+            );
+            return Err(Error::new(cause, "run `rocm-sdk init`"));
+        }
+        Ok(())
     }
 
     /// clang takes its ROCm from `--rocm-path=`, `ROCM_PATH` or the tree that it is in.
@@ -119,7 +152,7 @@ impl Install {
             return true;
         }
         if is_system_root(&root.value) {
-            return fs::exists(Path::new("/opt/rocm"));
+            return fs::exists(Path::new(DEFAULT_ROOT));
         }
         let is_inside =
             |clang: &PathBuf| fs::resolved(clang).starts_with(fs::resolved(&root.value));
@@ -134,6 +167,16 @@ impl Install {
         };
         self.layout.is_shared() || self.clang.as_ref().is_ok_and(is_debians)
     }
+}
+
+/// Naming one of the system's directories with `-isystem` would move it ahead of the C++ headers,
+/// and break their `#include_next`.
+pub fn unless_system_include(directory: PathBuf) -> Option<PathBuf> {
+    let id = fs::id(&directory);
+    let is_system = |system: &&str| {
+        directory == Path::new(system) || id.is_some() && id == fs::id(Path::new(system))
+    };
+    (!SYSTEM_INCLUDES.iter().any(is_system)).then_some(directory)
 }
 
 /// The major version of the clang that wrote the device libraries.

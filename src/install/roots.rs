@@ -3,21 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use super::layout::Layout;
+use super::search::{DEFAULT_ROOT, Place, is_system_root, own_root, usual_places};
 use super::version::{self, Version};
 use crate::args::{Argument, Arguments, OptionKind};
 use crate::error::{Error, Result};
 use crate::flagset::{self, Layer, Switch, builtin};
 use crate::marker::is_prefix;
-use crate::os::{env, fs};
+use crate::os::fs;
 use crate::settings::Settings;
 use crate::settings::Variable;
 use crate::settings::config::{self, Config};
 use crate::source::{Chosen, Source};
-
-pub const DEFAULT_ROOT: &str = "/opt/rocm";
-const SYSTEM_ROOTS: [&str; 2] = ["/usr/local", "/usr"];
-
-type Place = Chosen<PathBuf>;
 
 /// What the command line says about the installation.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -48,6 +44,8 @@ pub struct Roots {
     pub clang_path: Option<Place>,
     pub device_lib_path: Option<Place>,
     pub version: Version,
+    /// ROCm's own number, in the releases where it is not HIP's.
+    pub rocm_version: Option<(u32, u32)>,
     pub version_file: PathBuf,
     pub release: &'static Layer,
     /// The directory from `hipshim prefix` through which the roots were named.
@@ -111,14 +109,15 @@ impl Roots {
         };
         named.look_behind_prefix(&settings.config)?;
         let (hip, version, version_file) = named.find_hip()?;
-        let release = flagset::release_for((version.major, version.minor)).ok_or_else(|| {
-            let (place, oldest) = (hip.value.display(), builtin::RELEASES[0].name);
-            let cause = format!(
-                "HIP {} in {place} is older than {oldest}, the first release with a table",
-                version.numbers()
-            );
-            Error::new(cause, format!("set ROCM_PATH to ROCm {oldest} or later"))
-        })?;
+        let release =
+            flagset::release_for_hip((version.major, version.minor)).ok_or_else(|| {
+                let (place, oldest) = (hip.value.display(), builtin::RELEASES[0].name);
+                let cause = format!(
+                    "HIP {} in {place} is older than {oldest}, the first release with a table",
+                    version.numbers()
+                );
+                Error::new(cause, format!("set ROCM_PATH to ROCm {oldest} or later"))
+            })?;
         let rocm = match named.rocm {
             Some(rocm) if !version_file.starts_with(&rocm.value) && !fs::is_dir(&rocm.value) => {
                 return Err(wrong_setting(&rocm, "is not a directory"));
@@ -126,6 +125,16 @@ impl Roots {
             Some(rocm) => rocm,
             None => rocm_around(&hip, named.clang_path.is_some()),
         };
+        // ROCm's number is the better guide where it has left HIP's, since a nightly build can have
+        // either that of the last release or that of the next.
+        let numbers_differ = release.version != release.hip_version;
+        let rocm_version = numbers_differ
+            .then(|| version::of_rocm(&hip.value).or_else(|| version::of_rocm(&rocm.value)))
+            .flatten();
+        let by_rocm = rocm_version
+            .and_then(flagset::release_for)
+            .filter(|table| table.version != table.hip_version);
+        let release = by_rocm.unwrap_or(release);
         let NamedPlaces {
             clang_path,
             device_lib_path,
@@ -138,6 +147,7 @@ impl Roots {
             clang_path,
             device_lib_path,
             version,
+            rocm_version,
             version_file,
             release,
             prefix,
@@ -268,8 +278,23 @@ impl NamedPlaces {
     }
 }
 
-pub fn is_system_root(root: &Path) -> bool {
-    SYSTEM_ROOTS.iter().any(|system| root == Path::new(system))
+/// Every HIP on the machine that can be found, the one in use first.
+pub fn installed(used: &Roots) -> Vec<(Place, Version)> {
+    let others = usual_places()
+        .filter_map(|place| first_with_hip([place].into_iter(), &mut Vec::new()).ok()?);
+    let mut all = vec![(
+        used.hip.clone(),
+        used.version.clone(),
+        used.version_file.clone(),
+    )];
+    for other in others {
+        if !all.iter().any(|(_, _, file)| fs::same_file(file, &other.2)) {
+            all.push(other);
+        }
+    }
+    all.into_iter()
+        .map(|(place, version, _)| (place, version))
+        .collect()
 }
 
 fn wrong_setting(place: &Place, fault: &str) -> Error {
@@ -304,71 +329,6 @@ fn first_with_hip(
         tried.push(root.value);
     }
     Ok(None)
-}
-
-fn own_root() -> Option<Place> {
-    let root = env::executable()?.parent()?.parent()?.to_owned();
-    Some(Chosen::found(root, "hipshim is installed there"))
-}
-
-/// Where to look when nothing is set. Each step is taken only if the earlier ones fail.
-fn usual_places() -> impl Iterator<Item = Place> {
-    let steps: [fn() -> Vec<Place>; 5] = [
-        || own_root().into_iter().flat_map(with_wheels).collect(),
-        || {
-            let parents = Variable::SearchPath
-                .paths()
-                .into_iter()
-                .filter(|bin| bin.is_absolute() && fs::name(bin) == "bin");
-            let roots = parents.filter_map(|bin| Some(bin.parent()?.to_owned()));
-            let roots = roots.filter(|root| {
-                !is_system_root(root) && root.parent().is_some() && !is_prefix(root)
-            });
-            roots
-                .map(|root| Chosen::found(root, "its bin is on PATH"))
-                .collect()
-        },
-        || {
-            let environments = [Variable::VirtualEnv, Variable::CondaPrefix]
-                .into_iter()
-                .filter_map(Variable::path);
-            environments
-                .flat_map(|root| with_wheels(Chosen::found(root, "the active environment")))
-                .collect()
-        },
-        || {
-            let versioned = fs::entries(Path::new("/opt"))
-                .into_iter()
-                .filter(|dir| fs::name(dir).starts_with("rocm-"));
-            let newest_first = versioned
-                .rev()
-                .map(|root| Chosen::found(root, "the newest under /opt"));
-            [Chosen::found(DEFAULT_ROOT.into(), "AMD's default place")]
-                .into_iter()
-                .chain(newest_first)
-                .collect()
-        },
-        || {
-            SYSTEM_ROOTS
-                .map(|root| Chosen::found(root.into(), "the system's packages"))
-                .into()
-        },
-    ];
-    steps.into_iter().flat_map(|step| step())
-}
-
-/// An environment, then the ROCm wheels installed in it.
-fn with_wheels(environment: Place) -> Vec<Place> {
-    let pythons = fs::entries(&environment.value.join("lib"))
-        .into_iter()
-        .filter(|lib| fs::name(lib).starts_with("python"));
-    let wheels = pythons.flat_map(|lib| {
-        ["_rocm_sdk_devel", "_rocm_sdk_core"].map(|name| lib.join("site-packages").join(name))
-    });
-    let wheels = wheels
-        .filter(|root| fs::is_dir(root))
-        .map(|root| Chosen::found(root, "a ROCm wheel in the environment"));
-    [environment].into_iter().chain(wheels).collect()
 }
 
 /// The ROCm root for a HIP root, when none is named.

@@ -1,4 +1,4 @@
-//! HIP's version file, which is the only source of the release.
+//! The version files, which give the release without running any program.
 
 use std::fmt;
 use std::io::ErrorKind;
@@ -67,6 +67,15 @@ impl Version {
     pub fn numbers(&self) -> String {
         format!("{}.{}.{}", self.major, self.minor, self.patch)
     }
+}
+
+/// ROCm's major and minor numbers, if the root has a file that gives them.
+pub fn of_rocm(root: &Path) -> Option<(u32, u32)> {
+    let numbers = fs::numbers_in(&fs::read_text(&root.join(".info/version")).ok()?);
+    let [major, minor, ..] = numbers[..] else {
+        return None;
+    };
+    Some((major.try_into().ok()?, minor.try_into().ok()?))
 }
 
 impl fmt::Display for Version {

@@ -72,6 +72,15 @@ pub fn map(path: &Path) -> io::Result<Mapped> {
     unsafe { memmap2::Mmap::map(&File::open(path)?) }.map(Mapped)
 }
 
+impl Mapped {
+    /// Frees the memory of what has been read. It is read again if it is used again.
+    pub fn release(&self) {
+        // SAFETY: The mapping is of a file, and is never written, so no contents are lost. A failure
+        // only means that the memory stays in use.
+        let _ = unsafe { self.0.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
+    }
+}
+
 impl std::ops::Deref for Mapped {
     type Target = [u8];
 
@@ -95,6 +104,13 @@ pub fn exists(path: &Path) -> bool {
     // SAFETY: `path` is a C string.
     CString::new(path.as_os_str().as_bytes())
         .is_ok_and(|path| unsafe { libc::access(path.as_ptr(), libc::F_OK) } == 0)
+}
+
+/// Whether the user can write in a directory, or could make it.
+pub fn can_make_files_in(directory: &Path) -> bool {
+    let directory = absolute(directory);
+    let existing = directory.ancestors().find(|ancestor| exists(ancestor));
+    existing.is_some_and(|existing| tempfile::tempfile_in(existing).is_ok())
 }
 
 pub fn is_dir(path: &Path) -> bool {
@@ -140,13 +156,15 @@ pub fn entries(directory: &Path) -> Vec<PathBuf> {
         .flatten()
         .map(|e| e.path())
         .collect();
-    entries.sort_by_cached_key(|path| {
-        let numbers = name(path)
-            .split(|c: char| !c.is_ascii_digit())
-            .filter_map(|digits| digits.parse().ok());
-        (numbers.collect::<Vec<u64>>(), path.clone())
-    });
+    entries.sort_by_cached_key(|path| (numbers_in(name(path)), path.clone()));
     entries
+}
+
+/// The numbers in a name such as `rocm-6.2.4`, for ordering by version.
+pub fn numbers_in(name: &str) -> Vec<u64> {
+    name.split(|c: char| !c.is_ascii_digit())
+        .filter_map(|digits| digits.parse().ok())
+        .collect()
 }
 
 /// A path's last part, for comparing with known names. It is empty if it is not UTF-8.
@@ -154,4 +172,16 @@ pub fn name(path: &Path) -> &str {
     path.file_name()
         .and_then(|name| name.to_str())
         .unwrap_or_default()
+}
+
+/// A directory's entries that have an extension.
+pub fn with_extension(directory: &Path, extension: &str) -> Vec<PathBuf> {
+    entries(directory)
+        .into_iter()
+        .filter(|path| has_extension(path, extension))
+        .collect()
+}
+
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found == extension)
 }

@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use super::given::Given;
+use super::link_inputs::words_for_linker;
 use super::request::Declarations;
 use super::rewrites::respelled;
 use super::{Mode, Planner, Request, Rewrite};
@@ -38,15 +39,7 @@ pub(super) fn rewrites(given: &Given, request: &Request, planner: Planner) -> Re
             OptionKind::Input if is_archive_name(&argument.word) && !is_source() => {
                 vec![argument.word.clone()]
             }
-            OptionKind::LinkerWord => vec![argument.value().to_owned()],
-            OptionKind::LinkerList => {
-                let words = text::split_at_commas(argument.value()).map(OsString::from);
-                planner
-                    .machine
-                    .read_response_files(words.collect())?
-                    .into_words()
-                    .collect()
-            }
+            OptionKind::LinkerWord | OptionKind::LinkerList => words_for_linker(argument, planner)?,
             _ => continue,
         };
         // An archive becomes an input of the driver, and the words around it still go to the linker.

@@ -4,12 +4,12 @@
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use super::{Machine, Plan, Planner};
+use super::{LinkInput, Machine, Plan, Planner, RdcObjects};
 use crate::args::{
-    self, Argument, Arguments, CommandLine, HipSuffixes, Language, OptionKind, Origin,
+    self, Argument, Arguments, CommandLine, HipSuffixes, Language, OptionKind, Origin, Pattern,
 };
 use crate::error::Result;
-use crate::flagset::{self, Layers, Platform, builtin};
+use crate::flagset::{self, Block, Layers, Platform, builtin};
 use crate::install::{Location, Property};
 use crate::settings::config::Config;
 use crate::settings::{Settings, Variable};
@@ -41,6 +41,14 @@ impl Machine for Imaginary {
 
     fn read_response_files(&self, words: Vec<OsString>) -> Result<CommandLine> {
         Ok(words.into())
+    }
+
+    fn rdc_objects(&self, _: Vec<LinkInput>) -> RdcObjects {
+        RdcObjects::default()
+    }
+
+    fn config_chooses_cxx_library(&self, _: &[Argument]) -> bool {
+        false
     }
 
     fn is_gpu_archive(&self, path: &Path) -> bool {
@@ -126,8 +134,19 @@ fn may_change(argument: &Argument) -> bool {
         Input | LinkerWord | LinkerList => {
             text::contains(argument.value().as_encoded_bytes(), "gpu.a")
         }
+        // Rules translate nvcc's options, and confine some of clang's to the host.
+        RdcSwitch | CompileRdc | SideFiles => true,
+        Other => is_trigger(argument),
         other => other.is_hipccs_own(),
     }
+}
+
+fn is_trigger(argument: &Argument) -> bool {
+    let in_place = flagset::builtin_layers()
+        .flat_map(|layer| layer.rules)
+        .filter(|rule| rule.blocks == Some(&[Block::InPlace]));
+    let mut patterns = in_place.flat_map(|rule| rule.trigger.unwrap_or_default());
+    patterns.any(|pattern| Pattern::new(pattern).find_in(argument).is_some())
 }
 
 /// The compiler groups the words as the plan does, so nothing is between an option and its value.

@@ -2,9 +2,11 @@
 //! pure: whatever it must know about the machine, it asks of a [`Machine`].
 
 mod archives;
+mod device_link;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod fixture;
 mod given;
+mod link_inputs;
 mod markers;
 mod request;
 mod response_files;
@@ -19,6 +21,8 @@ mod unchanged;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
+pub use device_link::{RdcObject, RdcObjects, Usage};
+pub use link_inputs::LinkInput;
 pub use request::{Mode, Request};
 pub use splitting::Splitting;
 pub use targets::TargetsInUse;
@@ -43,6 +47,9 @@ pub trait Machine {
     fn read_response_files(&self, words: Vec<OsString>) -> Result<CommandLine>;
     /// Whether this is a static archive with members that hold unlinked GPU code.
     fn is_gpu_archive(&self, path: &Path) -> bool;
+    fn rdc_objects(&self, inputs: Vec<LinkInput>) -> RdcObjects;
+    /// Whether one of clang's config files chooses the C++ library.
+    fn config_chooses_cxx_library(&self, given: &[Argument]) -> bool;
 }
 
 #[derive(Clone, Copy)]
@@ -89,7 +96,8 @@ impl Plan {
 impl Planner<'_> {
     pub fn plan(self, user: Vec<Argument>) -> Result<Plan> {
         let (given, request) = Given::gather(user, self, None)?;
-        let targets = targets::choose(&given, &request, self)?;
+        let objects = RdcObjects::of(&given.arguments, &request, self)?;
+        let targets = targets::choose(&given, &request, &objects, self)?;
         let rules = Rules {
             planner: self,
             given: &given,
@@ -119,7 +127,7 @@ impl Planner<'_> {
         );
         let warnings = [
             self.settings.warnings.clone(),
-            Vec::from_iter(targets.warning(&request)),
+            targets.check(&objects, &request)?,
             rewrites::warnings(&given),
             rules.warnings(),
         ];
@@ -145,7 +153,7 @@ impl Planner<'_> {
     /// One block as the user's arguments shape it, for `--cxxflags`, `--ldflags` and `--cpp_config`.
     pub fn block(self, user: Vec<Argument>, block: Block) -> Result<Vec<OsString>> {
         let (given, request) = Given::gather(user, self, Some(block))?;
-        let targets = targets::choose(&given, &request, self)?;
+        let targets = targets::choose(&given, &request, &RdcObjects::default(), self)?;
         let rules = Rules {
             planner: self,
             given: &given,

@@ -114,7 +114,7 @@ impl Request {
             Mode::Preprocess
         } else if kinds.has(Check) {
             Mode::Check
-        } else if kinds.has(Compile) || has_only_headers || makes_code_object {
+        } else if kinds.has_any(&[Compile, CompileRdc]) || has_only_headers || makes_code_object {
             Mode::Compile
         } else {
             Mode::Link
@@ -138,7 +138,10 @@ impl Request {
                 || count(self::Language::Cxx) > 0
                 || asked == Some(Block::Cxx),
             compiles_hip,
-            rdc: given.last_kind(&[Rdc, NoRdc]) == Some(Rdc),
+            rdc: given
+                .of_kinds([Rdc, NoRdc, RdcSwitch, CompileRdc])
+                .next_back()
+                .is_some_and(asks_for_rdc),
             host_only: side == Some(HostOnly),
             device_only,
             opt_zero: given.last_value(Optimise).is_some_and(|level| level == "0"),
@@ -168,6 +171,10 @@ impl Request {
             None => self.mode == Mode::Preprocess,
         }
     }
+}
+
+fn asks_for_rdc(option: &Argument) -> bool {
+    option.kind != OptionKind::NoRdc && option.value() != "false"
 }
 
 /// The sources, and the number of all inputs.

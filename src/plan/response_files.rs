@@ -24,6 +24,8 @@ pub(super) fn settle(
     let obstacle = |file: &ResponseFile| {
         if !file.rereadable {
             Some("a pipe can be read only once")
+        } else if file.has_empty_word {
+            Some("compilers differ in whether they keep its empty word")
         } else if platform == Platform::Nvidia {
             Some("nvcc reads no response files")
         } else if request.uses_launcher {

@@ -10,6 +10,7 @@ use crate::flagset::template::{Piece, pieces};
 use crate::flagset::{Block, Fact, Placeholder, Rule};
 use crate::install::{Location, Property};
 use crate::settings::STOCK_PROFILE;
+use crate::text;
 
 /// The table, with all that its conditions and placeholders can refer to.
 pub(super) struct Rules<'a> {
@@ -50,6 +51,8 @@ struct Trigger<'a> {
 enum Answer {
     Known(bool),
     LookUp(Property),
+    /// clang's config files must be read.
+    InConfig,
 }
 
 impl<'a> Rules<'a> {
@@ -205,6 +208,12 @@ impl<'a> Rules<'a> {
             && self.matching(rule.unless_given).is_empty()
             && conditions().all(|(answer, wanted)| match answer {
                 Answer::LookUp(property) => self.planner.machine.has(property) == wanted,
+                Answer::InConfig => {
+                    self.planner
+                        .machine
+                        .config_chooses_cxx_library(&self.given.arguments)
+                        == wanted
+                }
                 Answer::Known(_) => true,
             })
     }
@@ -242,6 +251,14 @@ impl<'a> Rules<'a> {
             Fact::HccCompatOff => Known(settings.hcc_compat == Some(false)),
             Fact::StockProfile => Known(settings.profile.value.name == STOCK_PROFILE),
             Fact::Launched => Known(request.uses_launcher),
+            Fact::RpathWanted => Known(settings.rpath),
+            Fact::CxxLibraryGiven if request.kinds.has(OptionKind::CxxLibrary) => Known(true),
+            Fact::CxxLibraryGiven if settings.gcc.is_some() => Known(false),
+            Fact::CxxLibraryGiven => Answer::InConfig,
+            Fact::GccChosen => LookUp(Property::GccChosen),
+            Fact::ClangTakesGccDir => LookUp(Property::ClangTakesGccDir),
+            Fact::RuntimeShadowed => LookUp(Property::RuntimeShadowed),
+            Fact::RuntimeMisplaced => LookUp(Property::RuntimeMisplaced),
             Fact::CDriver => LookUp(Property::CDriver),
             Fact::DistributionClang => LookUp(Property::DistributionClang),
             Fact::HipPathGiven => LookUp(Property::HipPathGiven),
@@ -258,18 +275,17 @@ impl<'a> Rules<'a> {
 
     /// A rule's flags. There are none if a placeholder in them has no value.
     fn expand(&self, rule: &Rule, trigger: Option<Trigger>) -> Option<Vec<Argument>> {
-        let items: Vec<Option<&OsStr>> = match rule.repeats_for(Placeholder::Target) {
-            true => self
-                .targets
-                .iter()
-                .map(|target| Some(target.as_os_str()))
-                .collect(),
-            false => vec![None],
+        let items: Vec<Option<OsString>> = if rule.repeats_for(Placeholder::Target) {
+            self.targets.iter().cloned().map(Some).collect()
+        } else if rule.repeats_for(Placeholder::Item) {
+            nvcc_list(trigger?.value).into_iter().map(Some).collect()
+        } else {
+            vec![None]
         };
-        let words = items.into_iter().flat_map(|item| {
+        let words = items.iter().flat_map(|item| {
             rule.flags
                 .iter()
-                .map(move |flag| self.fill(flag, trigger, item))
+                .map(move |flag| self.fill(flag, trigger, item.as_deref()))
         });
         let words: Vec<_> = words.collect::<Option<_>>()?;
         Some(self.planner.classify(words, Origin::Rule(rule.definition)))
@@ -305,7 +321,7 @@ impl<'a> Rules<'a> {
             machine, settings, ..
         } = self.planner;
         match placeholder {
-            Placeholder::Target => item.map(OsString::from),
+            Placeholder::Target | Placeholder::Item => item.map(OsString::from),
             Placeholder::Option => Some(trigger?.option.word.clone()),
             Placeholder::Value => Some(trigger?.value.into()),
             Placeholder::DeviceOpt => settings.device_opt.as_ref().map(OsString::from),
@@ -327,10 +343,34 @@ impl<'a> Rules<'a> {
             Placeholder::HipLib => machine.locate(Location::HipLib),
             Placeholder::HipVersion => machine.locate(Location::HipVersion),
             Placeholder::Hsa => machine.locate(Location::Hsa),
+            Placeholder::HsaInclude => machine.locate(Location::HsaInclude),
+            Placeholder::CudaInclude => machine.locate(Location::CudaInclude),
+            Placeholder::RuntimeDir => machine.locate(Location::RuntimeDir),
+            Placeholder::Gcc => machine.locate(Location::Gcc),
+            Placeholder::GccHeaders => machine.locate(Location::GccHeaders),
+            Placeholder::GccTargetHeaders => machine.locate(Location::GccTargetHeaders),
             Placeholder::Cuda => machine.locate(Location::Cuda),
             Placeholder::ResourceDir => machine.locate(Location::ResourceDir),
             Placeholder::BuiltinsDir => machine.locate(Location::BuiltinsDir),
             Placeholder::DeviceLibs => machine.locate(Location::DeviceLibs),
         }
     }
+}
+
+/// The options in the value of an `-Xcompiler`. nvcc takes commas and blanks between them, and
+/// quotes around them. The commas of an option such as `-Wl,` are that option's own.
+fn nvcc_list(value: &OsStr) -> Vec<OsString> {
+    let words =
+        text::split_shell_words(value.as_encoded_bytes()).unwrap_or_else(|| vec![value.into()]);
+    let items = |word: OsString| {
+        let has_own_commas = ["-Wl,", "-Wp,", "-Wa,"]
+            .iter()
+            .any(|option| text::starts_with(&word, option));
+        if has_own_commas {
+            vec![word]
+        } else {
+            text::list(&word)
+        }
+    };
+    words.into_iter().flat_map(items).collect()
 }

@@ -5,12 +5,12 @@ use std::ffi::{OsStr, OsString};
 
 use super::given::Given;
 use super::rewrites::respelled;
-use super::{Mode, Planner, Request, Rewrite};
+use super::{Mode, Planner, RdcObjects, Request, Rewrite};
 use crate::args::{Argument, Arguments, Language, OFFLOAD_ARCH, OptionKind};
 use crate::error::{Error, Result};
 use crate::flagset::Platform;
 use crate::install::gpus::NO_GPU;
-use crate::source::Source;
+use crate::source::{Chosen, Source};
 use crate::text;
 
 const NAMING_OR_CANCELLING: [OptionKind; 4] = [
@@ -40,6 +40,7 @@ pub(super) struct Targets {
     /// The given options that `for_rules` stands in for, by position, each with its share of them.
     gathered: BTreeMap<usize, Vec<OsString>>,
     includes_native: bool,
+    come_from_objects: bool,
 }
 
 /// Turns the names that the user wrote into those that clang gets.
@@ -49,7 +50,12 @@ struct Resolver<'a> {
     mode: Mode,
 }
 
-pub(super) fn choose(given: &Given, request: &Request, planner: Planner) -> Result<Targets> {
+pub(super) fn choose(
+    given: &Given,
+    request: &Request,
+    objects: &RdcObjects,
+    planner: Planner,
+) -> Result<Targets> {
     let builds_gpu_code = request.compiles_hip || request.links && request.rdc;
     if planner.platform != Platform::Amd || !builds_gpu_code {
         return Ok(Targets::default());
@@ -82,6 +88,10 @@ pub(super) fn choose(given: &Given, request: &Request, planner: Planner) -> Resu
     if targets.source.is_none() && request.mode != Mode::Query {
         let chosen = match &planner.settings.targets {
             Some(setting) => setting.clone(),
+            None if request.rdc && !objects.objects.is_empty() => {
+                targets.come_from_objects = true;
+                Chosen::found(objects.targets(), "the objects that are linked")
+            }
             None => planner.machine.gpus()?,
         };
         targets.includes_native = chosen.value.iter().any(is_native);
@@ -151,7 +161,10 @@ impl Targets {
             .has_any(&[OptionKind::OpenMp, OptionKind::OpenMpTargets])
             || request.has_source(Language::OtherGpu)
             || request.device_only && !request.compiles_c;
-        let are_needed = self.source.is_some() || offloads_otherwise;
+        // clang will complain of that, and the target must not seem to be the cause.
+        let lacks_its_source =
+            request.mode == Mode::Query && request.kinds.has(OptionKind::Compile);
+        let are_needed = self.source.is_some() || offloads_otherwise || lacks_its_source;
         let resolver = Resolver {
             planner,
             mode: request.mode,
@@ -189,7 +202,20 @@ impl Targets {
         Ok(rewrites)
     }
 
-    pub fn warning(&self, request: &Request) -> Option<String> {
+    /// Refuses targets that would lose the kernels of a link's objects, and returns any warnings.
+    pub fn check(&self, objects: &RdcObjects, request: &Request) -> Result<Vec<String>> {
+        let names = [&self.for_rules[..], &self.in_place].concat();
+        let mut warnings = objects.check(&names, request)?;
+        warnings.extend(
+            objects
+                .warning_of_unused_target(&names)
+                .filter(|_| self.come_from_objects),
+        );
+        warnings.extend(self.warning_of_no_target(request));
+        Ok(warnings)
+    }
+
+    fn warning_of_no_target(&self, request: &Request) -> Option<String> {
         let generates_code =
             matches!(request.mode, Mode::Compile | Mode::Link) && !request.host_only;
         let has_none =

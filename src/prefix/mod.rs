@@ -1,6 +1,8 @@
 //! `hipshim prefix`: a directory that callers take for the ROCm root, and whose hipcc is ours.
 
 mod files;
+pub mod health;
+mod manifest;
 mod mirror;
 mod store;
 mod tree;

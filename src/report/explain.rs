@@ -1,11 +1,11 @@
 //! `hipshim explain` shows what hipcc would run, and the reason for each word.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 
 use super::explain_json;
 use super::installation::{self, path_row, targets_row};
 use super::layout::{ADDED, NOTICE, PLAIN, REMOVED, Report, Row, row};
-use crate::args::{Argument, Arguments, OptionKind, Origin};
+use crate::args::{Argument, Arguments, Language, OptionKind, Origin};
 use crate::error::{Error, Result};
 use crate::jobs::Work;
 use crate::jobs::graph::{self, Graph};
@@ -91,6 +91,15 @@ pub fn print(session: &Session, command: &Command, work: &Work) -> Result<()> {
 
     let mut chosen = installation::rows(session);
     chosen.push(path_row("compiler", &command.compiler));
+    let is_from_rule = |argument: &Argument| matches!(argument.origin, Origin::Rule(_));
+    if plan
+        .arguments
+        .of_kinds([OptionKind::CxxLibrary, OptionKind::LibraryDirectory])
+        .any(is_from_rule)
+        && !plan.request.kinds.has(OptionKind::CxxLibrary)
+    {
+        chosen.extend(installation::gcc_row(session));
+    }
     chosen.extend(
         plan.targets
             .as_ref()
@@ -141,6 +150,23 @@ pub fn print(session: &Session, command: &Command, work: &Work) -> Result<()> {
     if let Some(graph) = graph_of(work)? {
         add_jobs(&mut report, graph);
     }
+    let c_sources = plan
+        .request
+        .sources
+        .iter()
+        .filter(|source| source.language == Language::C && !source.is_declared);
+    let note = |name: &OsStr| {
+        format!(
+            "{} is compiled as C, as with AMD's hipcc. If it has kernels, -x hip before it makes it HIP.",
+            text::shown([name])
+        )
+    };
+    report.section(
+        "Notes",
+        c_sources
+            .take(1)
+            .map(|source| row(PLAIN, [&note(&source.path)])),
+    );
     report.section(
         "Warnings",
         plan.warnings.iter().map(|warning| row(NOTICE, [warning])),

@@ -56,6 +56,27 @@ pub fn rows(session: &Session) -> Vec<Row> {
         ),
         row(PLAIN, ["flagset", &flagset, flagset_source]),
     ];
+    if roots.release.version != roots.release.hip_version {
+        let stated = roots
+            .rocm_version
+            .map(|(major, minor)| format!("{major}.{minor}"));
+        let source = if stated.is_some() {
+            "the root's .info/version"
+        } else {
+            "HIP's version"
+        };
+        rows.insert(
+            2,
+            row(
+                PLAIN,
+                [
+                    "ROCm version",
+                    stated.as_deref().unwrap_or(roots.release.name),
+                    source,
+                ],
+            ),
+        );
+    }
     rows.extend(
         settings
             .flagset
@@ -82,6 +103,14 @@ pub fn rows(session: &Session) -> Vec<Row> {
         ));
     }
     rows
+}
+
+/// The GCC that clang is told of, if there is one.
+pub fn gcc_row(session: &Session) -> Option<Row> {
+    Some(path_row(
+        "GCC",
+        &session.install.gcc().ok()??.map(|gcc| gcc.directory),
+    ))
 }
 
 pub fn path_row(name: &str, path: &Chosen<PathBuf>) -> Row {

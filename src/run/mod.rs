@@ -76,15 +76,21 @@ pub fn prepare_scratch(work: &Work) -> Result<Option<Scratch>> {
 
 /// Asks the compiler for its jobs. The temporary directory must exist.
 pub fn graph_of(split: &Split) -> Result<Graph, Refusal> {
-    let probe = split.probe();
-    let listed = write::create_dir_all(split.directory()).and_then(|()| process::output(&probe));
-    let listed = listed
-        .map_err(|error| format!("{} cannot list its jobs: {error}", probe.program.display()))?;
+    write::create_dir_all(split.directory())
+        .map_err(|error| format!("there is no room for its files: {error}"))?;
+    split.graph(list_jobs)
+}
+
+/// Runs a compiler with `-###`. The errors that it reports are part of the listing.
+pub fn list_jobs(probe: &Job) -> Result<Listing, Refusal> {
+    let cannot = format!("{} cannot list its jobs", probe.program.display());
+    let listed = process::output(probe).map_err(|error| format!("{cannot}: {error}"))?;
     let listing = Listing::parse(&listed.stderr);
-    if !listed.status.success() && listing.error().is_none() {
-        return Err(format!("{} cannot list its jobs", probe.program.display()));
+    if listed.status.success() || listing.error().is_some() {
+        Ok(listing)
+    } else {
+        Err(cannot)
     }
-    split.graph(listing)
 }
 
 fn run_graph(graph: &Graph, split: &Split, pool: Pool, scratch: Option<Scratch>) -> i32 {

@@ -5,13 +5,14 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::Session;
-use crate::archive::Archive;
-use crate::args::CommandLine;
+use super::rdc_objects::{self, Opened};
+use crate::archive::{self, Archive};
+use crate::args::{Argument, CommandLine};
 use crate::error::Result;
 use crate::install::{Location, Property};
 use crate::memo::Memo;
 use crate::os::fs::{self, FileId};
-use crate::plan::Machine;
+use crate::plan::{LinkInput, Machine, RdcObjects};
 use crate::source::Chosen;
 
 /// The machine as one command sees it.
@@ -28,6 +29,18 @@ impl<'a> RealMachine<'a> {
             session,
             directory,
             archives: Memo::default(),
+        }
+    }
+
+    fn open(&self, input: &LinkInput) -> Option<Opened> {
+        let mut files = input
+            .candidates
+            .iter()
+            .map(|path| (path, fs::map(&self.directory.join(path))));
+        let (path, file) = files.find_map(|(path, file)| Some((path, file.ok()?)))?;
+        match archive::is_archive(&file) {
+            true => Some(Opened::Archive(self.archive(path)?, input.is_whole)),
+            false => Some(Opened::Object(path.clone(), file)),
         }
     }
 
@@ -61,7 +74,18 @@ impl Machine for RealMachine<'_> {
     }
 
     fn read_response_files(&self, words: Vec<OsString>) -> Result<CommandLine> {
-        CommandLine::read(words, self.directory)
+        Ok(super::as_read_by(
+            &self.session.install.llvm,
+            CommandLine::read(words, self.directory)?,
+        ))
+    }
+
+    fn rdc_objects(&self, inputs: Vec<LinkInput>) -> RdcObjects {
+        rdc_objects::find(|| inputs.iter().filter_map(|input| self.open(input)))
+    }
+
+    fn config_chooses_cxx_library(&self, given: &[Argument]) -> bool {
+        self.session.install.config_chooses_cxx_library(given)
     }
 
     fn is_gpu_archive(&self, path: &Path) -> bool {

@@ -2,6 +2,7 @@
 
 mod machine;
 mod queries;
+mod rdc_objects;
 mod work;
 
 use std::cell::OnceCell;
@@ -14,9 +15,9 @@ use crate::args::{self, Argument, Arguments, CommandLine, OptionKind, Origin};
 use crate::cache::Launcher;
 use crate::error::{Error, Result};
 use crate::flagset::{Block, Layer, Layers, Platform, Table};
-use crate::install::{Install, Layout, RootOptions, Roots};
+use crate::install::{Habit, Install, Layout, Llvm, RootOptions, Roots};
 use crate::os::Job;
-use crate::plan::{Plan, Planner};
+use crate::plan::{Mode, Plan, Planner};
 use crate::settings::Settings;
 use crate::source::Chosen;
 use crate::text;
@@ -34,6 +35,7 @@ pub struct Session {
 #[derive(Clone, Default)]
 pub struct Invocation {
     pub arguments: Vec<Argument>,
+    with_empty_words: Option<CommandLine>,
     /// The working directory, which is empty for this process's own.
     pub directory: PathBuf,
 }
@@ -47,15 +49,24 @@ pub struct Command {
 
 impl Invocation {
     pub fn read(words: Vec<OsString>, directory: &Path) -> Result<Self> {
-        let arguments = args::classify(
-            CommandLine::read(words, directory)?,
-            Platform::Amd,
-            Origin::User,
-        );
+        let line = CommandLine::read(words, directory)?;
+        let with_empty_words = line.has_empty_words().then(|| line.clone());
         Ok(Self {
-            arguments,
+            arguments: args::classify(line, Platform::Amd, Origin::User),
+            with_empty_words,
             directory: directory.to_owned(),
         })
+    }
+
+    /// The arguments as one compiler reads them. That is known only once they have led to a root, so
+    /// in two rare cases they are grouped anew: for nvcc, and when a response file has an empty word.
+    fn for_compiler(self, llvm: &Llvm, platform: Platform) -> Vec<Argument> {
+        let line = match (self.with_empty_words, platform) {
+            (None, Platform::Amd) => return self.arguments,
+            (None, Platform::Nvidia) => CommandLine::of(self.arguments),
+            (Some(line), _) => as_read_by(llvm, line),
+        };
+        args::classify(line, platform, Origin::User)
     }
 
     pub fn here(words: Vec<OsString>) -> Result<Self> {
@@ -124,11 +135,13 @@ impl Session {
 
     pub fn command(&self, invocation: Invocation) -> Result<Command> {
         let compiler = self.install.compiler()?;
-        let machine = RealMachine::new(self, &invocation.directory);
+        let directory = invocation.directory.clone();
+        let machine = RealMachine::new(self, &directory);
         let plan = self
             .planner(&machine)
-            .plan(self.for_platform(invocation.arguments))?;
+            .plan(invocation.for_compiler(&self.install.llvm, self.install.platform.value))?;
         self.refuse_guessed_nvcc(&plan)?;
+        self.check_installation(&plan)?;
         let archives = plan
             .arguments
             .iter()
@@ -145,9 +158,12 @@ impl Session {
 
     /// One block of flags, as the arguments shape it.
     pub fn flags(&self, invocation: Invocation, block: Block) -> Result<Vec<OsString>> {
-        let machine = RealMachine::new(self, &invocation.directory);
-        self.planner(&machine)
-            .block(self.for_platform(invocation.arguments), block)
+        let directory = invocation.directory.clone();
+        let machine = RealMachine::new(self, &directory);
+        self.planner(&machine).block(
+            invocation.for_compiler(&self.install.llvm, self.install.platform.value),
+            block,
+        )
     }
 
     fn planner<'a>(&'a self, machine: &'a RealMachine) -> Planner<'a> {
@@ -160,15 +176,18 @@ impl Session {
         }
     }
 
-    /// The platform is known only once the arguments have led to a root. nvcc groups some words
-    /// differently from clang, so for it they are grouped anew.
-    fn for_platform(&self, arguments: Vec<Argument>) -> Vec<Argument> {
-        match self.install.platform.value {
-            Platform::Amd => arguments,
-            Platform::Nvidia => {
-                args::classify(CommandLine::of(arguments), Platform::Nvidia, Origin::User)
-            }
+    /// Reports faults that the rules would otherwise pass over in silence.
+    fn check_installation(&self, plan: &Plan) -> Result<()> {
+        let (request, on_amd) = (&plan.request, self.install.platform.value == Platform::Amd);
+        if on_amd && request.mode == Mode::Link {
+            self.install.check_runtime_is_unpacked()?;
         }
+        let uses_gcc = (request.compiles_cxx || request.mode == Mode::Link)
+            && !request.kinds.has(OptionKind::CxxLibrary);
+        if on_amd && uses_gcc {
+            self.install.gcc()?;
+        }
+        Ok(())
     }
 
     /// Someone who names an AMD GPU needs to hear why clang is missing, and not what nvcc makes of
@@ -193,6 +212,14 @@ impl Session {
             return Err(no_clang.clone());
         }
         Ok(())
+    }
+}
+
+fn as_read_by(llvm: &Llvm, line: CommandLine) -> CommandLine {
+    if line.has_empty_words() && !llvm.has(Habit::KeepsEmptyWords) {
+        line.without_empty_words()
+    } else {
+        line
     }
 }
 

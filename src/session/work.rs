@@ -64,9 +64,11 @@ pub fn work_for_compiler(compiler: &OsStr, words: Vec<OsString>) -> Result<Work>
         .jobs
         .get_or_insert(Chosen::found(Jobs::Auto, "the default of hipshim launch"));
     let llvm = Llvm::new(compiler.with_file_name(""), Some(compiler.clone()));
-    let plan = Plan::unchanged(Invocation::here(words)?.arguments, &settings, || {
-        llvm.is_amds()
-    })?;
+    let plan = Plan::unchanged(
+        Invocation::here(words)?.for_compiler(&llvm, Platform::Amd),
+        &settings,
+        || llvm.is_amds(),
+    )?;
     let launcher = settings
         .launcher
         .as_ref()

@@ -61,6 +61,15 @@ impl Config {
         })
     }
 
+    /// The same file as if it did not have some keys.
+    pub fn without(&self, variables: &[Variable]) -> Self {
+        let mut config = self.clone();
+        config
+            .values
+            .retain(|(variable, _)| !variables.contains(variable));
+        config
+    }
+
     pub fn get(&self, variable: Variable) -> Option<Chosen<OsString>> {
         let (_, value) = self.values.iter().find(|(set, _)| *set == variable)?;
         let source = Source::Config {

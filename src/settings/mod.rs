@@ -21,6 +21,9 @@ use config::Config;
 pub const DEFAULT_PROFILE: &str = "compat";
 pub const STOCK_PROFILE: &str = "stock";
 
+/// This value switches off a launcher that the config file names.
+const NO_LAUNCHER: &str = "none";
+
 pub struct Settings {
     pub config: Config,
     pub rocm_path: Option<Chosen<PathBuf>>,
@@ -37,6 +40,8 @@ pub struct Settings {
     pub launcher: Option<Chosen<OsString>>,
     pub jobs: Option<Chosen<Jobs>>,
     pub skips_empty: bool,
+    pub gcc: Option<Chosen<OsString>>,
+    pub rpath: bool,
     pub cxx_as_hip: bool,
     pub hcc_compat: Option<bool>,
     pub compile_append: Option<OsString>,
@@ -86,12 +91,15 @@ impl Settings {
             flagset,
             device_opt: parse_or_default(setting(Variable::DeviceOpt), values::optimisation_level)?,
             targets: targets.filter(|targets| !targets.value.is_empty()),
-            launcher: setting(Variable::Launcher),
+            launcher: setting(Variable::Launcher)
+                .filter(|launcher| !launcher.value.eq_ignore_ascii_case(NO_LAUNCHER)),
             jobs: setting(Variable::Jobs)
                 .map(|jobs| parse(&jobs, Jobs::parse).map(|value| jobs.map(|_| value)))
                 .transpose()?,
             skips_empty: setting(Variable::SkipEmpty)
                 .map_or(Ok(true), |skips| parse(&skips, values::switch))?,
+            gcc: setting(Variable::Gcc),
+            rpath: parse_or_default(setting(Variable::Rpath), values::switch)?,
             cxx_as_hip: value(Variable::CxxAsHip).is_none_or(|value| value != "0"),
             hcc_compat: value(Variable::HccCompat)
                 .filter(|on| on == "0" || on == "1")

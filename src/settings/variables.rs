@@ -95,7 +95,11 @@ variables! {
     TargetList: "ROCM_TARGET_LST", Path, Setting,
         "A file that lists this machine's GPUs";
     GpuOverride: "HSA_OVERRIDE_GFX_VERSION", Text, Setting,
-        "The version that the driver's GPUs count as, such as 10.3.0";
+        "The version that the driver's GPUs count as; with _N, only node N";
+    DisableStrict: "HSA_DISABLE_GFX12_STRICT", Text, Setting,
+        "0 makes the first revision of gfx1250 count as gfx1250-strict";
+    Xnack: "HSA_XNACK", Text, Setting,
+        "1 makes the driver's GPUs count as xnack+, for inspect and doctor";
 
     CompileAppend: "HIPCC_COMPILE_FLAGS_APPEND", Text, Setting,
         "Flags for every compile";
@@ -106,7 +110,7 @@ variables! {
     HccCompat: "HIP_CLANG_HCC_COMPAT_MODE", Text, ChangesFlags,
         "1 turns hcc compatibility on; 0 leaves out even its macro";
     Launcher: "HIP_CLANG_LAUNCHER" or "launcher", NameOrPath, Setting,
-        "A program to put before the compiler, such as ccache or sccache";
+        "A program to put before the compiler, such as ccache; or none";
     Verbose: "HIPCC_VERBOSE", Text, Setting,
         "A sum of 1 (the command), 2 (the paths) and 4 (the arguments)";
 
@@ -122,6 +126,10 @@ variables! {
         "auto, or a number: run that many of a command's jobs at once";
     SkipEmpty: "HIPSHIM_SKIP_EMPTY" or "skip_empty", Level, Setting,
         "0 runs GPU jobs even for a file with no GPU code";
+    Gcc: "HIPSHIM_GCC" or "gcc", NameOrPath, ChangesFlags,
+        "The GCC whose C++ library is used: a g++, or its prefix";
+    Rpath: "HIPSHIM_RPATH" or "rpath", Level, Setting,
+        "1 makes programs find this ROCm's runtime by themselves";
     Config: "HIPSHIM_CONFIG", Path, ChangesFlags,
         "The config file; default etc/hipshim.toml beside hipcc's bin";
     Topology: "HIPSHIM_KFD_TOPOLOGY", Text, Setting,
@@ -140,6 +148,11 @@ variables! {
     SpackWrappers: "SPACK_COMPILER_WRAPPER_PATH", Text, Foreign, "To avoid Spack's wrappers";
     CmakeCxxLauncher: "CMAKE_CXX_COMPILER_LAUNCHER", Text, Foreign, "For a warning from doctor";
     CmakeCLauncher: "CMAKE_C_COMPILER_LAUNCHER", Text, Foreign, "For a warning from doctor";
+    IncludePath: "CPATH", Text, Foreign, "For doctor's checks";
+    CxxIncludePath: "CPLUS_INCLUDE_PATH", Text, Foreign, "For doctor's checks";
+    LibraryPath: "LIBRARY_PATH", Text, Foreign, "For doctor's checks";
+    CcacheDirectory: "CCACHE_DIR", Text, Foreign, "For doctor's checks";
+    SccacheDirectory: "SCCACHE_DIR", Text, Foreign, "For doctor's checks";
     ClangEdits: "CCC_OVERRIDE_OPTIONS", Text, Foreign, "To keep your own value when caching";
     CcacheBaseDir: "CCACHE_BASEDIR", Text, Foreign, "To share objects between checkouts";
     CcacheCompilerCheck: "CCACHE_COMPILERCHECK", Text, Foreign, "To check the real clang likewise";
@@ -175,6 +188,16 @@ impl Variable {
 
     pub fn text(self) -> Option<String> {
         self.get().map(|value| value.to_string_lossy().into_owned())
+    }
+
+    /// The name and the value of the variable `NAME_NODE`, or else of this one.
+    pub fn for_node(self, node: &str) -> Option<(String, String)> {
+        [format!("{}_{node}", self.name()), self.name().to_owned()]
+            .into_iter()
+            .find_map(|name| {
+                let value = tidy(env::variable(&name)?)?;
+                Some((name, value.to_string_lossy().into_owned()))
+            })
     }
 
     pub fn path(self) -> Option<PathBuf> {

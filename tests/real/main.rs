@@ -10,6 +10,7 @@ mod build_systems;
 mod caches;
 mod clang;
 mod docs;
+mod machines;
 mod migration;
 mod prefix;
 mod snapshots;

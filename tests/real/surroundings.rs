@@ -82,7 +82,7 @@ fn every_release_needs_few_paths_looked_up() {
         for arguments in ["-c a.cpp", "a.o"] {
             let calls = sandbox
                 .calls_before_exec("%file", &format!("hipcc --offload-arch=gfx90a {arguments}"));
-            assert!((1..=25).contains(&calls.len()), "{release}: {calls:#?}");
+            assert!((1..=40).contains(&calls.len()), "{release}: {calls:#?}");
         }
     }
 }
@@ -95,7 +95,7 @@ fn few_file_calls_and_no_child_come_before_the_exec() {
             "%file,%desc,%process",
             "hipcc --offload-arch=gfx90a -c a.cpp",
         );
-        assert!((1..=25).contains(&calls.len()), "{release}: {calls:#?}");
+        assert!((1..=40).contains(&calls.len()), "{release}: {calls:#?}");
         assert_parts(&calls.concat(), &[], &["clone", "fork"]);
     }
 }

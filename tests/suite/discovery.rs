@@ -238,3 +238,75 @@ fn nvcc_is_found_on_path_and_gets_its_options() {
             .ends_with("cuda/bin/nvcc")
     );
 }
+
+#[test]
+fn a_release_is_named_by_rocms_number_and_reports_hips() {
+    for (hip, stated, table) in [
+        ("7.14", "", "7.14"),
+        ("7.15", "10.0.0", "10.0"),
+        ("7.16", "", "10.1"),
+        ("7.16", "10.2.0a1\r\n", "10.2"),
+        ("7.17", "7.17", "10.2"),
+    ] {
+        let sandbox = Sandbox::mock(hip);
+        sandbox.write("rocm/.info/version", stated);
+        let page = sandbox.quiet("hipshim explain -- -c a.c");
+        assert_parts(
+            &page,
+            &[&format!("{table} (inferred)"), &format!("{hip}.1-")],
+            &[],
+        );
+        assert_eq!(page.contains("ROCm version"), hip != table);
+        assert!(sandbox.quiet("hipconfig --version").starts_with(hip));
+        assert!(
+            sandbox
+                .quiet("hipcc --version")
+                .starts_with(&format!("HIP version: {hip}"))
+        );
+    }
+    Sandbox::mock("6.2").quiet(&format!("HIPSHIM_FLAGSET=10.0 {COMPILE}"));
+}
+
+#[test]
+fn wheels_on_path_win_in_the_order_of_path() {
+    let sandbox = bare();
+    sandbox.add_rocm("rocm", "7.0");
+    for packages in [
+        "venv/lib/python3.12/site-packages",
+        "local/lib/python3.11/dist-packages",
+    ] {
+        sandbox.add_hip(&format!("{packages}/_rocm_sdk_core"), "7.14");
+        let bin = format!("$W/{}/bin", packages.split('/').next().unwrap());
+        let root = |path: &str| {
+            sandbox.quiet(&format!("VIRTUAL_ENV=$W/venv PATH={path} hipconfig --path"))
+        };
+        assert_eq!(
+            root(&format!("{bin}:$W/rocm/bin")),
+            format!("$W/{packages}/_rocm_sdk_core")
+        );
+        assert_eq!(root(&format!("$W/rocm/bin:{bin}")), "$W/rocm");
+    }
+    assert_parts(
+        &sandbox
+            .run("PATH=$W/rocm/bin:$W/venv/bin hipshim doctor")
+            .stdout,
+        &["Installed", "used: its bin is on PATH", "HIP 7.14.1"],
+        &[],
+    );
+}
+
+#[test]
+fn a_development_wheel_that_is_not_unpacked_is_named() {
+    let sandbox = bare().with("VIRTUAL_ENV=$W/venv");
+    let packages = "venv/lib/python3.12/site-packages";
+    sandbox.add_rocm(&format!("{packages}/_rocm_sdk_core"), "7.14");
+    sandbox.remove(&format!("{packages}/_rocm_sdk_core/lib/libamdhip64.so"));
+    sandbox.mkdir(format!("{packages}/rocm_sdk_devel"));
+    sandbox.quiet(COMPILE);
+    sandbox.refused("hipcc a.o", &["rocm-sdk init"]);
+    assert_parts(
+        &sandbox.run("hipshim doctor").stdout,
+        &["FAILED", "rocm-sdk init"],
+        &[],
+    );
+}

@@ -34,13 +34,6 @@ fn the_topology_is_read_in_node_order_without_the_enumerator() {
 }
 
 #[test]
-fn a_topology_without_gpus_is_believed() {
-    let sandbox = with_nodes(&[0]);
-    assert_eq!(targets(&sandbox, "HSA_OVERRIDE_GFX_VERSION=10.3.0"), "");
-    assert!(!sandbox.path("enumerated").exists());
-}
-
-#[test]
 fn the_override_replaces_every_gpu() {
     let sandbox = with_nodes(&[100301, 110003]);
     assert_eq!(
@@ -95,4 +88,55 @@ fn stray_bytes_in_the_target_list_are_no_part_of_a_name() {
         sandbox.flags("hipcc -c a.cpp"),
         "--offload-arch=gfx906 --offload-arch=gfx11-generic -O3 -c -x hip a.cpp"
     );
+}
+
+#[test]
+fn a_topology_without_a_readable_gpu_leaves_it_to_the_enumerator() {
+    let sandbox = with_nodes(&[0]);
+    assert_eq!(targets(&sandbox, ""), "gfx90a");
+    assert_eq!(
+        targets(&sandbox, "MOCK_GPUS= HSA_OVERRIDE_GFX_VERSION=10.3.0"),
+        ""
+    );
+}
+
+#[test]
+fn a_nodes_own_override_beats_the_general_one() {
+    let sandbox = with_nodes(&[0, 110000, 100302]);
+    assert_eq!(
+        targets(&sandbox, "HSA_OVERRIDE_GFX_VERSION_2=10.3.0"),
+        "gfx1100 gfx1030"
+    );
+    assert_eq!(
+        targets(
+            &sandbox,
+            "HSA_OVERRIDE_GFX_VERSION_2=10.3.0 HSA_OVERRIDE_GFX_VERSION=11.0.1"
+        ),
+        "gfx1101 gfx1030"
+    );
+    sandbox.refused(
+        "HSA_OVERRIDE_GFX_VERSION_1=x hipcc -c a.hip",
+        &["HSA_OVERRIDE_GFX_VERSION_1=x"],
+    );
+}
+
+#[test]
+fn the_first_revision_of_gfx1250_is_strict_when_the_runtime_says_so() {
+    let sandbox = with_nodes(&[]);
+    for (revision, setting, name) in [
+        (0, "0", "gfx1250-strict"),
+        (0, "1", "gfx1250"),
+        (0, "", "gfx1250"),
+        (1, "0", "gfx1250"),
+    ] {
+        let capability = revision << 22 | 1 << 26 | 0x80;
+        sandbox.write(
+            "topology/1/properties",
+            format!("capability2 4194304\ncapability {capability}\ngfx_target_version 120500\n"),
+        );
+        assert_eq!(
+            targets(&sandbox, &format!("HSA_DISABLE_GFX12_STRICT={setting}")),
+            name
+        );
+    }
 }

@@ -74,3 +74,16 @@ fn endless_input_is_refused_under_a_cap_on_memory_and_time() {
     (0..40).for_each(|n| capped.write(format!("wide{n}"), format!("@wide{0} @wide{0}", n + 1)));
     capped.refused("hipcc @wide0", &["65536 response files"]);
 }
+
+#[test]
+fn an_empty_word_is_read_as_the_compiler_in_use_reads_it() {
+    let sandbox = Sandbox::mock("7.0");
+    sandbox.write("f.rsp", "-c -MT \"\" k.cpp");
+    let line = "hipcc --offload-arch=gfx90a @f.rsp";
+    assert_eq!(sandbox.flags(line), "--offload-arch=gfx90a -c -MT k.cpp");
+    sandbox.mkdir("rocm/lib/llvm/lib/clang/23/include");
+    assert_eq!(
+        sandbox.flags(line),
+        "--offload-arch=gfx90a -O3 -c -MT  -x hip k.cpp"
+    );
+}

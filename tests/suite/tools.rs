@@ -187,7 +187,9 @@ fn pack_toolchain_packs_what_clang_starts_and_reads() {
         &["clang-offload-bundler"],
     );
     assert!(!sandbox.path("hip.tar.gz").exists());
-    sandbox.shell("cd rocm/llvm/bin; cp /bin/true lld; touch clang-offload-bundler clang++.cfg");
+    sandbox.shell(
+        "cd rocm/llvm/bin; cp /bin/true lld; touch clang-20 clang-offload-bundler clang++.cfg",
+    );
     let config = sandbox.ok("hipshim pack-toolchain hip.tar.gz").stdout;
     let entry = [
         "path_override",
@@ -199,6 +201,7 @@ fn pack_toolchain_packs_what_clang_starts_and_reads() {
         "/amdclang++\n",
         "/clang++\n",
         "/lld\n",
+        "/clang-20\n",
         "bundler\n",
         ".cfg\n",
         "/ocml.bc\n",

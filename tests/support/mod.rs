@@ -1,6 +1,7 @@
 //! What the integration tests share.
 #![allow(dead_code, unused_imports, reason = "each test program uses a part")]
 
+mod machines;
 pub mod mock;
 mod options;
 pub mod real;

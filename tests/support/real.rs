@@ -60,13 +60,21 @@ impl Sandbox {
     /// The GPUs that a file has bundled code for, in order of name.
     pub fn gpus_in(&self, file: &str) -> String {
         let bytes = self.bytes(file);
-        let names = memchr::memmem::find_iter(&bytes, b"amdgcn-amd-amdhsa-").filter_map(|at| {
-            let rest =
-                String::from_utf8_lossy(&bytes[at + 18..bytes.len().min(at + 26)]).into_owned();
-            let number = rest.trim_start_matches('-').strip_prefix("gfx")?.to_owned();
-            let length = if number.starts_with('1') { 4 } else { 3 };
-            Some(format!("gfx{}", number.get(..length)?))
+        // A bundle has the target after the triple, and the new driver's package has it on its own.
+        let starts = ["amdgcn-amd-amdhsa-gfx", "amdgcn-amd-amdhsa--gfx", "\0gfx"].map(|lead| {
+            Vec::from_iter(memchr::memmem::find_iter(&bytes, lead).map(|at| at + lead.len()))
         });
+        let is_package = memchr::memmem::find(&bytes, b"\x10\xFF\x10\xAD").is_some();
+        let names = starts[..if is_package { 3 } else { 2 }]
+            .iter()
+            .flatten()
+            .filter_map(|&at| {
+                let number = bytes.get(at..at + if *bytes.get(at)? == b'1' { 4 } else { 3 })?;
+                number
+                    .iter()
+                    .all(u8::is_ascii_hexdigit)
+                    .then(|| format!("gfx{}", number.escape_ascii()))
+            });
         Vec::from_iter(names.collect::<BTreeSet<_>>()).join(" ")
     }
 

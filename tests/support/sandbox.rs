@@ -129,6 +129,20 @@ impl Sandbox {
         }
     }
 
+    /// Inside another root, puts a directory in the place of one of its own.
+    pub fn mounting(&self, directory: &str, place: &str) -> Self {
+        let mut changed = self.clone();
+        changed
+            .entry
+            .extend(["--bind", &self.expand(directory), place].map(OsString::from));
+        changed
+    }
+
+    pub fn hiding(&self, place: &str) -> Self {
+        self.mkdir("empty");
+        self.mounting("$W/empty", place)
+    }
+
     /// A line is split as a shell would split it, and may start with `NAME=value`.
     pub fn command(&self, line: &str) -> Command {
         let words = self.words(line);

@@ -128,7 +128,16 @@ impl Sandbox {
                 .filter(|(name, _)| is_split || *name == "kernel")
             {
                 let mut whole = sandbox.results(&format!("hipcc {}", arguments(name)));
-                assert_eq!(whole.0, *name != "failing", "{}", arguments(name));
+                // With the offload driver that is not its default, clang 21 cannot use -flto.
+                assert!(
+                    whole.0 == (*name != "failing")
+                        || !extra.is_empty() && options.contains("-flto"),
+                    "{}",
+                    arguments(name)
+                );
+                // The new offload driver names its temporary files in GPU code with split debug information.
+                let compare_bytes =
+                    is_split || sandbox.results(&format!("hipcc {}", arguments(name))) == whole;
                 // Some clangs leave files of their own after a failure.
                 whole.1.retain(|_| whole.0);
                 sandbox.shell("rm -rf \"$TMPDIR\"/*");
@@ -140,11 +149,11 @@ impl Sandbox {
                 } else {
                     usize::from(launcher.is_none())
                 } {
-                    if sandbox.results(&format!(
+                    let split = sandbox.results(&format!(
                         "HIPSHIM_JOBS=2 {variables} hipcc {}",
                         arguments(name)
-                    )) != whole
-                    {
+                    ));
+                    if split != whole && (compare_bytes || split.1.len() != whole.1.len()) {
                         failures.push(arguments(name));
                     }
                     assert!(

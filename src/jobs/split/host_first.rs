@@ -13,8 +13,8 @@ use crate::os::{Job, fs};
 use crate::text;
 
 /// The front end's options for embedding finished GPU code, and GPU code that is still to be linked.
-const EMBED_BUNDLE: &str = "-fcuda-include-gpubinary";
-const EMBED_PACKAGE: &str = "-fembed-offload-object=";
+pub(super) const EMBED_BUNDLE: &str = "-fcuda-include-gpubinary";
+pub(super) const EMBED_PACKAGE: &str = "-fembed-offload-object=";
 
 /// With these options, the embedded file shapes more of the object than its own section.
 const DEPENDS_ON_PAYLOAD: [&str; 2] = ["-fsanitize=", "-fembed-bitcode"];

@@ -1,10 +1,12 @@
 //! Splits a command into the jobs that clang would run one after another. The planned command
 //! defines the result, so whatever is not fully understood here is left to the ordinary exec.
 
+mod bundling;
 mod dependencies;
 mod edges;
 mod host_first;
 pub mod kernels;
+mod piece_check;
 mod pieces;
 
 use std::collections::HashSet;
@@ -19,9 +21,21 @@ use crate::cache::{HiddenInputs, Launcher};
 use crate::os::Job;
 use crate::plan::{Mode, Request, Splitting};
 use crate::settings::Variable;
+use pieces::Pieces;
 
 /// Why a command is not split. It completes the sentence "The command is not split, because …".
 pub type Refusal = String;
+
+/// Runs a job that has `-###`.
+pub type Lister = fn(&Job) -> Result<Listing, Refusal>;
+
+/// Makes the driver print the assembly that embeds linked GPU code. It counts the option as unused
+/// unless it links that code itself.
+const DUMP_SCRIPT: [&str; 3] = [
+    "--start-no-unused-arguments",
+    "-fhip-dump-offload-linker-script",
+    "--end-no-unused-arguments",
+];
 
 /// All that is needed to turn the driver's list of jobs into a graph.
 pub struct Split {
@@ -68,26 +82,19 @@ pub(super) fn check_request(request: &Request, arguments: &[Argument]) -> Result
 }
 
 impl Split {
-    /// The job that makes the driver list its jobs. They will name files in `directory`.
-    pub fn probe(&self) -> Job {
+    /// The job that makes the driver list its jobs for some arguments. They will name files in
+    /// `directory`.
+    fn probe<'a>(&self, arguments: impl Iterator<Item = &'a Argument>) -> Job {
         let mut job = Job::new(&self.compiler, ["-###"]);
         job.arguments.extend(
-            self.links
-                .then(|| "-fhip-dump-offload-linker-script".into()),
+            DUMP_SCRIPT
+                .iter()
+                .filter(|_| self.links)
+                .map(OsString::from),
         );
-        // The driver counts that option as unused unless it links GPU code itself.
-        if self.links {
-            job.arguments
-                .insert(1, "--start-no-unused-arguments".into());
-            job.arguments.push("--end-no-unused-arguments".into());
-        }
         job.arguments.extend(self.colour_option());
-        let kept = self
-            .arguments
-            .iter()
-            .filter(|argument| argument.kind != OptionKind::OffloadJobs);
         job.arguments
-            .extend(kept.flat_map(Argument::words).map(OsString::from));
+            .extend(arguments.flat_map(Argument::words).map(OsString::from));
         self.in_directory(job)
             .with_variable(Variable::Depth.name(), self.depth.to_string())
     }
@@ -96,7 +103,14 @@ impl Split {
         &self.directory
     }
 
-    pub fn graph(&self, listing: Listing) -> Result<Graph, Refusal> {
+    pub fn graph(&self, list: Lister) -> Result<Graph, Refusal> {
+        let listing = list(
+            &self.probe(
+                self.arguments
+                    .iter()
+                    .filter(|argument| argument.kind != OptionKind::OffloadJobs),
+            ),
+        )?;
         self.check_listing(&listing)?;
         let mut steps = edges::steps_of(&listing, self)?;
         let is_result =
@@ -111,9 +125,8 @@ impl Split {
         let merges = dependencies::separate(&mut steps, &listing, &self.directory)?;
         let host_compiles = host_first::candidates(&steps, &listing, self);
         let mut steps = match &self.launcher {
-            Some((launcher, hidden)) => {
-                pieces::through_launcher(steps, &listing, self, launcher, hidden, &host_compiles)?
-            }
+            Some((launcher, hidden)) => Pieces::new(&listing, self, launcher, hidden, list)?
+                .replace(steps, host_compiles.first())?,
             None => steps,
         };
         for host in host_compiles {

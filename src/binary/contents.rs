@@ -1,0 +1,202 @@
+//! Finds the GPU code in an object, an executable, a shared library, a bundle or a code object.
+
+use std::borrow::Cow;
+
+use object::{Object, ObjectSection, SectionKind};
+use serde::{Deserialize, Serialize};
+
+use super::bundle::{self, Bundle};
+use super::{Damage, FATBIN_SECTION, OFFLOADING_SECTION, REGISTRATION, code_object, offloading};
+use crate::target_id::SPIRV;
+use crate::text;
+
+/// TheRock's packaging leaves this section where it has moved the GPU code to archives.
+const KPACK_SECTION: &str = ".rocm_kpack_ref";
+const BITCODE_MAGIC: &[u8] = b"BC\xC0\xDE";
+
+/// The code for one target.
+pub struct Image<'a> {
+    pub target: String,
+    pub form: Form,
+    pub size: u64,
+    pub is_compressed: bool,
+    /// Under `Depth::Targets`, this is only the start of the code, or nothing.
+    pub bytes: Cow<'a, [u8]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(
+    tag = "form",
+    content = "code_object_version",
+    rename_all = "snake_case"
+)]
+pub enum Form {
+    CodeObject(u32),
+    /// LLVM bitcode, which is still to be linked.
+    Bitcode,
+    Spirv,
+    Other,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Depth {
+    /// Only the list of targets is wanted, so as little as possible is read.
+    Targets,
+    Code,
+}
+
+/// Where a file's GPU code is.
+#[derive(Debug, PartialEq)]
+pub enum Place {
+    /// Whatever there is has been visited.
+    Inside,
+    /// It was moved to these `.kpack` archives.
+    Archives(Vec<String>),
+    /// The file is LLVM bitcode with GPU code in it, which cannot be reached without LLVM.
+    Bitcode,
+    /// The file is of no kind that could hold GPU code.
+    UnknownFormat,
+}
+
+#[derive(Deserialize)]
+struct KpackReference {
+    kpack_search_paths: Vec<String>,
+}
+
+/// Gets the images of one compilation unit, or of one device link.
+pub type Visitor<'v> = &'v mut dyn FnMut(Vec<Image>) -> Result<(), Damage>;
+
+pub fn visit(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Damage> {
+    if bundle::is_bundle(file) {
+        visit_bundles(file, depth, visitor)?;
+    } else if file.starts_with(offloading::MAGIC) {
+        visitor(packaged(file)?)?;
+    } else if code_object::version(file).is_some() {
+        visitor(vec![Image::of(code_object::target(file)?, file)])?;
+    } else if file.starts_with(&object::elf::ELFMAG) {
+        return visit_elf(file, depth, visitor);
+    } else if !file.starts_with(BITCODE_MAGIC) {
+        return Ok(Place::UnknownFormat);
+    } else if [REGISTRATION, "llvm.embedded.object", "amdgcn-amd-amdhsa"]
+        .iter()
+        .any(|sign| text::contains(file, sign))
+    {
+        return Ok(Place::Bitcode);
+    }
+    Ok(Place::Inside)
+}
+
+fn visit_elf(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Damage> {
+    let elf = object::File::parse(file)?;
+    if let Some(section) = elf.section_by_name(KPACK_SECTION) {
+        let reference: KpackReference = rmp_serde::from_slice(section.data()?)
+            .map_err(|error| Damage(format!("its list of .kpack archives is broken: {error}")))?;
+        return Ok(Place::Archives(reference.kpack_search_paths));
+    }
+    let mut unlinked = Vec::new();
+    for section in elf.sections() {
+        let name = section.name_bytes()?;
+        if name == FATBIN_SECTION.as_bytes() {
+            if section.kind() == SectionKind::UninitializedData {
+                return Err(Damage(
+                    "its GPU code was stripped, as in a file of debug information".into(),
+                ));
+            }
+            visit_bundles(section.data()?, depth, visitor)?;
+        } else if name == OFFLOADING_SECTION.as_bytes() {
+            unlinked.extend(packaged(section.data()?)?);
+        } else if let Some(target) = bundle::target_of_section(name) {
+            unlinked.push(Image::of(target.into(), section.data()?));
+        }
+    }
+    if !unlinked.is_empty() {
+        visitor(unlinked)?;
+    }
+    Ok(Place::Inside)
+}
+
+/// A linked file has the bundles of its objects one after another, with zeros between them.
+fn visit_bundles(mut rest: &[u8], depth: Depth, visitor: Visitor) -> Result<(), Damage> {
+    while let Some(start) = rest.iter().position(|&byte| byte != 0) {
+        let bundle = Bundle::parse(&rest[start..])?;
+        visitor(images_of(&bundle, depth)?)?;
+        rest = &rest[start + bundle.stored_size..];
+    }
+    Ok(())
+}
+
+fn images_of<'a>(bundle: &Bundle<'a>, depth: Depth) -> Result<Vec<Image<'a>>, Damage> {
+    let for_gpu = |entry: &'_ &bundle::Entry| bundle::target_of(&entry.id).is_some();
+    let mut entries = Vec::from_iter(bundle.entries.iter().filter(for_gpu));
+    // One command made all of a bundle's code objects, so the first has the version of them all. That
+    // spares unpacking the rest.
+    let reads_only_first = depth == Depth::Targets && bundle.is_compressed();
+    entries.sort_by_key(|entry| (entry.id.ends_with(SPIRV), entry.offset));
+    let limit = if depth == Depth::Code {
+        u64::MAX
+    } else {
+        code_object::HEADER_SIZE
+    };
+    let contents = bundle.contents(
+        &entries[..if reads_only_first {
+            entries.len().min(1)
+        } else {
+            entries.len()
+        }],
+        limit,
+    )?;
+    let first_form = contents
+        .first()
+        .map_or(Form::Other, |bytes| Form::of("", bytes));
+
+    let mut contents = contents.into_iter();
+    let image = |entry: &bundle::Entry| {
+        let (target, bytes) = (
+            bundle::target_of(&entry.id).unwrap_or_default(),
+            contents.next(),
+        );
+        let form = if bytes.is_some() || target == SPIRV {
+            Form::of(target, bytes.as_deref().unwrap_or_default())
+        } else {
+            first_form
+        };
+        Image {
+            target: target.into(),
+            form,
+            size: entry.size,
+            is_compressed: bundle.is_compressed(),
+            bytes: bytes.unwrap_or_default(),
+        }
+    };
+    Ok(entries.into_iter().map(image).collect())
+}
+
+fn packaged(section: &[u8]) -> Result<Vec<Image<'_>>, Damage> {
+    Ok(offloading::images(section)?
+        .into_iter()
+        .map(|image| Image::of(image.target, image.bytes))
+        .collect())
+}
+
+impl<'a> Image<'a> {
+    fn of(target: String, bytes: &'a [u8]) -> Self {
+        Self {
+            form: Form::of(&target, bytes),
+            target,
+            size: bytes.len() as u64,
+            is_compressed: false,
+            bytes: bytes.into(),
+        }
+    }
+}
+
+impl Form {
+    fn of(target: &str, start: &[u8]) -> Self {
+        match code_object::version(start) {
+            Some(version) => Self::CodeObject(version),
+            None if start.starts_with(BITCODE_MAGIC) => Self::Bitcode,
+            None if target == SPIRV => Self::Spirv,
+            None => Self::Other,
+        }
+    }
+}

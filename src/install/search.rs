@@ -1,0 +1,128 @@
+//! The places where ROCm is looked for when no setting names it.
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+
+use super::version::{self, Version};
+use crate::marker::is_prefix;
+use crate::os::{env, fs};
+use crate::settings::Variable;
+use crate::source::Chosen;
+
+pub const DEFAULT_ROOT: &str = "/opt/rocm";
+const SYSTEM_ROOTS: [&str; 2] = ["/usr/local", "/usr"];
+
+/// The roots inside ROCm's Python wheels, the more complete one first.
+const WHEELS: [&str; 2] = ["_rocm_sdk_devel", CORE_WHEEL];
+const CORE_WHEEL: &str = "_rocm_sdk_core";
+/// The Python package that `rocm-sdk init` unpacks into the first of those.
+const PACKED_WHEEL: &str = "rocm_sdk_devel";
+
+pub type Place = Chosen<PathBuf>;
+
+pub fn is_system_root(root: &Path) -> bool {
+    SYSTEM_ROOTS.iter().any(|system| root == Path::new(system))
+}
+
+pub fn own_root() -> Option<Place> {
+    let root = env::executable()?.parent()?.parent()?.to_owned();
+    Some(Chosen::found(root, "hipshim is installed there"))
+}
+
+/// The places in their order. Each step is taken only if the earlier ones have been passed over.
+pub fn usual_places() -> impl Iterator<Item = Place> {
+    let steps: [fn() -> Vec<Place>; 5] = [
+        || own_root().into_iter().flat_map(with_wheels).collect(),
+        on_path,
+        || {
+            let environments = [Variable::VirtualEnv, Variable::CondaPrefix]
+                .into_iter()
+                .filter_map(Variable::path);
+            environments
+                .flat_map(|root| with_wheels(Chosen::found(root, "the active environment")))
+                .collect()
+        },
+        under_opt,
+        || {
+            SYSTEM_ROOTS
+                .map(|root| Chosen::found(root.into(), "the system's packages"))
+                .into()
+        },
+    ];
+    steps.into_iter().flat_map(|step| step())
+}
+
+/// The ROCm whose own hipcc the shell would run comes first. A distribution's is an exception, since
+/// its directory is on every PATH, but wheels that were installed there by hand are not.
+fn on_path() -> Vec<Place> {
+    let bins = Variable::SearchPath
+        .paths()
+        .into_iter()
+        .filter(|bin| bin.is_absolute() && fs::name(bin) == "bin");
+    let roots = bins
+        .filter_map(|bin| Some(bin.parent()?.to_owned()))
+        .filter(|root| root.parent().is_some());
+    let places_in = |root: PathBuf| match root {
+        // pip never installs into /usr, whose `lib` is too large to list on every run.
+        _ if root == Path::new("/usr") => Vec::new(),
+        _ if is_system_root(&root) => wheels_in(&root),
+        _ if is_prefix(&root) => Vec::new(),
+        _ => with_wheels(Chosen::found(root, "its bin is on PATH")),
+    };
+    roots.flat_map(places_in).collect()
+}
+
+/// AMD's default place, and then its versioned roots, the newest first.
+fn under_opt() -> Vec<Place> {
+    let named = |directory: &str, start: &'static str| {
+        fs::entries(Path::new(directory))
+            .into_iter()
+            .rev()
+            .filter(move |root| fs::name(root).starts_with(start))
+    };
+    let mut versioned = Vec::from_iter(named(DEFAULT_ROOT, "core").chain(named("/opt", "rocm-")));
+    // A name need not have a version in it, so the version files decide.
+    versioned.sort_by_cached_key(|root| {
+        let hip = [root.clone(), root.join("hip")]
+            .iter()
+            .find_map(|hip| Version::of(hip).ok().flatten());
+        Reverse(hip.map(|(hip, _)| (hip.major, hip.minor, version::of_rocm(root))))
+    });
+    let versioned = versioned
+        .into_iter()
+        .map(|root| Chosen::found(root, "the newest under /opt"));
+    [Chosen::found(DEFAULT_ROOT.into(), "AMD's default place")]
+        .into_iter()
+        .chain(versioned)
+        .collect()
+}
+
+/// An environment, then the ROCm wheels that are installed in it.
+fn with_wheels(environment: Place) -> Vec<Place> {
+    let wheels = wheels_in(&environment.value);
+    [environment].into_iter().chain(wheels).collect()
+}
+
+fn wheels_in(environment: &Path) -> Vec<Place> {
+    let pythons = fs::entries(&environment.join("lib"))
+        .into_iter()
+        .rev()
+        .filter(|lib| fs::name(lib).starts_with("python"));
+    let packages =
+        pythons.flat_map(|lib| ["site-packages", "dist-packages"].map(|name| lib.join(name)));
+    let roots = packages
+        .flat_map(|packages| WHEELS.map(|wheel| packages.join(wheel)))
+        .filter(|root| fs::exists(root));
+    roots
+        .map(|root| Chosen::found(root, "a ROCm wheel in the environment"))
+        .collect()
+}
+
+/// Whether a root is the core wheel, beside a development wheel that is not unpacked yet.
+pub fn awaits_unpacking(root: &Path) -> bool {
+    is_core_wheel(root) && fs::exists(&root.with_file_name(PACKED_WHEEL))
+}
+
+pub fn is_core_wheel(root: &Path) -> bool {
+    fs::name(root) == CORE_WHEEL
+}

@@ -1,0 +1,60 @@
+//! Finds out whether a prefix can still serve a build.
+
+use std::path::{Path, PathBuf};
+
+use super::manifest::Manifest;
+use crate::error::Error;
+use crate::os::fs;
+use crate::settings::Variable;
+use crate::settings::config::{self, Config};
+use crate::text;
+
+pub fn faults(prefix: &Path) -> Vec<Error> {
+    let remedy = format!(
+        "run `hipshim prefix {}` again, with --rocm-path if ROCm has moved",
+        text::shown([prefix])
+    );
+    let fault =
+        |cause: String| Error::new(format!("the prefix {} {cause}", prefix.display()), &remedy);
+    let manifest = match Manifest::read(prefix) {
+        Ok(manifest) => manifest,
+        Err(error) => return vec![fault(format!("has no readable list of its files: {error}"))],
+    };
+    // A link that leads nowhere in ROCm itself is no fault of the prefix.
+    let is_broken = |path: &&PathBuf| {
+        let path = prefix.join(path);
+        !fs::exists(&path)
+            && fs::link_target(&path).is_none_or(|target| fs::link_target(&target).is_none())
+    };
+    let broken = Vec::from_iter(manifest.paths().filter(is_broken));
+    let mut faults = Vec::from_iter(broken.first().map(|first| {
+        fault(format!(
+            "has {} missing file(s) or dangling link(s), such as {}",
+            broken.len(),
+            first.display()
+        ))
+    }));
+    faults.extend(
+        manifest
+            .made_at
+            .filter(|old| !fs::same_file(old, prefix))
+            .map(|old| {
+                fault(format!(
+                    "was made in {}, which its activate.sh and modulefile may still name",
+                    old.display()
+                ))
+            }),
+    );
+    faults
+}
+
+/// The ROCm that a prefix stands in for.
+pub fn real_root(prefix: &Path) -> Option<PathBuf> {
+    Some(
+        Config::read(&prefix.join(config::LOCATION))
+            .ok()?
+            .get(Variable::RocmPath)?
+            .value
+            .into(),
+    )
+}

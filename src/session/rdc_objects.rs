@@ -1,0 +1,115 @@
+//! Finds the `-fgpu-rdc` objects among a link's inputs, and works out which the linker will use.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use crate::archive::Archive;
+use crate::binary::unlinked::{self, LINKED_CODE, Symbols};
+use crate::os::fs::Mapped;
+use crate::plan::{RdcObject, RdcObjects, Usage};
+
+pub(super) enum Opened {
+    Object(PathBuf, Mapped),
+    /// An archive, and whether all its members are linked.
+    Archive(Rc<Archive>, bool),
+}
+
+/// An object, or a member of an archive.
+struct Candidate<'a> {
+    name: String,
+    bytes: &'a [u8],
+    usage: Usage,
+}
+
+pub(super) fn find<I: Iterator<Item = Opened>>(open_inputs: impl Fn() -> I) -> RdcObjects {
+    // The usual link has no such object. It pays only for this look at the sections' names.
+    let has_code = |input: Opened| {
+        input
+            .candidates()
+            .iter()
+            .any(|object| unlinked::code_in(object.bytes).is_some())
+    };
+    if !open_inputs().any(has_code) {
+        return RdcObjects::default();
+    }
+    let inputs = Vec::from_iter(open_inputs());
+    let mut candidates = Vec::from_iter(inputs.iter().flat_map(Opened::candidates));
+    let symbols = Vec::from_iter(
+        candidates
+            .iter()
+            .map(|object| unlinked::symbols_of(object.bytes)),
+    );
+    mark_needed_members(&mut candidates, &symbols);
+
+    let describe = |object: Candidate| {
+        Some(RdcObject {
+            code: unlinked::code_in(object.bytes)?,
+            name: object.name,
+            usage: object.usage,
+        })
+    };
+    let mut defined = symbols.iter().flat_map(|symbols| &symbols.defined);
+    RdcObjects {
+        are_linked_already: defined.any(|name| name.starts_with(LINKED_CODE.as_bytes())),
+        objects: candidates.into_iter().filter_map(describe).collect(),
+    }
+}
+
+/// Follows references from the named objects into archives, as the linker will.
+fn mark_needed_members(candidates: &mut [Candidate], symbols: &[Symbols]) {
+    let (mut pending, members): (Vec<_>, Vec<_>) =
+        (0..candidates.len()).partition(|&index| candidates[index].usage != Usage::Unreferenced);
+    let mut definers = HashMap::new();
+    for &index in pending.iter().chain(&members) {
+        for name in &symbols[index].defined {
+            definers.entry(&name[..]).or_insert(index);
+        }
+    }
+    // The C runtime's own object refers to `main`.
+    let mut wanted = vec![&b"main"[..]];
+    loop {
+        wanted.extend(
+            pending
+                .drain(..)
+                .flat_map(|index| &symbols[index].undefined)
+                .map(Vec::as_slice),
+        );
+        let Some(name) = wanted.pop() else { return };
+        if let Some(&index) = definers
+            .get(name)
+            .filter(|&&index| candidates[index].usage == Usage::Unreferenced)
+        {
+            candidates[index].usage = Usage::Needed;
+            pending.push(index);
+        }
+    }
+}
+
+impl Opened {
+    fn candidates(&self) -> Vec<Candidate<'_>> {
+        match self {
+            Self::Object(path, bytes) => vec![Candidate {
+                name: path.display().to_string(),
+                bytes,
+                usage: Usage::Named,
+            }],
+            Self::Archive(archive, is_whole) => {
+                let usage = if *is_whole {
+                    Usage::Needed
+                } else {
+                    Usage::Unreferenced
+                };
+                archive
+                    .members
+                    .iter()
+                    .map(|member| Candidate {
+                        name: archive.name_of(member),
+                        bytes: member.bytes(),
+                        usage,
+                    })
+                    .collect()
+            }
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! GPU target IDs, such as `gfx90a:sramecc+:xnack-`, and which code runs on which GPU.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+/// The target whose code is SPIR-V, which the runtime compiles for any GPU when a program loads.
+pub const SPIRV: &str = "amdgcnspirv";
+
+/// The GPUs that each generic target covers, from LLVM's guide to its AMDGPU back end.
+const GENERIC: [(&str, &[&str]); 7] = [
+    (
+        "gfx9-generic",
+        &["gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c"],
+    ),
+    ("gfx9-4-generic", &["gfx940", "gfx941", "gfx942", "gfx950"]),
+    (
+        "gfx10-1-generic",
+        &["gfx1010", "gfx1011", "gfx1012", "gfx1013"],
+    ),
+    (
+        "gfx10-3-generic",
+        &[
+            "gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036",
+        ],
+    ),
+    (
+        "gfx11-generic",
+        &[
+            "gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153",
+        ],
+    ),
+    ("gfx12-generic", &["gfx1200", "gfx1201"]),
+    ("gfx12-5-generic", &["gfx1250", "gfx1251"]),
+];
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TargetId {
+    pub processor: String,
+    /// Code that does not name a feature works whether it is on or off.
+    pub features: BTreeMap<String, bool>,
+}
+
+impl TargetId {
+    /// This fails if a feature does not end in `+` or `-`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let lower = text.trim().to_ascii_lowercase();
+        let mut parts = lower.split(':');
+        let processor = parts.next().filter(|name| !name.is_empty())?.to_owned();
+        let feature = |part: &str| {
+            Some((
+                part.strip_suffix(['+', '-'])?.to_owned(),
+                part.ends_with('+'),
+            ))
+        };
+        Some(Self {
+            processor,
+            features: parts.map(feature).collect::<Option<_>>()?,
+        })
+    }
+
+    /// Whether finished code for this target runs on a GPU. A feature whose state on the GPU is not
+    /// known does not count against the code.
+    pub fn runs_on(&self, gpu: &Self) -> bool {
+        let agrees = |(name, is_on): (&String, &bool)| {
+            gpu.features.get(name).is_none_or(|state| state == is_on)
+        };
+        let covers = [Some(gpu.processor.as_str()), gpu.generic(), Some(SPIRV)]
+            .contains(&Some(&self.processor));
+        covers && self.features.iter().all(agrees)
+    }
+
+    /// Whether clang takes unlinked code for this target when it links for another.
+    pub fn links_into(&self, linked: &Self) -> bool {
+        self.processor == linked.processor
+            && self
+                .features
+                .iter()
+                .all(|(name, is_on)| linked.features.get(name) == Some(is_on))
+    }
+
+    /// The generic target that covers this GPU.
+    pub fn generic(&self) -> Option<&'static str> {
+        GENERIC
+            .iter()
+            .find(|(_, members)| members.contains(&self.processor.as_str()))
+            .map(|(name, _)| *name)
+    }
+}
+
+impl fmt::Display for TargetId {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.processor)?;
+        self.features.iter().try_for_each(|(name, is_on)| {
+            write!(formatter, ":{name}{}", if *is_on { '+' } else { '-' })
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::TargetId;
+
+    #[test]
+    fn code_runs_where_its_processor_and_its_features_fit() {
+        for (code, gpu, runs) in [
+            ("gfx90a", "gfx90a:xnack+", true),
+            ("gfx90a:xnack-", "GFX90A:sramecc+:xnack-", true),
+            ("gfx90a:xnack-", "gfx90a:xnack+", false),
+            ("gfx90a:sramecc-", "gfx90a:sramecc+", false),
+            ("gfx906", "gfx90a", false),
+            ("gfx11-generic", "gfx1151", true),
+            ("gfx9-generic", "gfx90a", false),
+            ("gfx1100", "gfx11-generic", false),
+            ("amdgcnspirv", "gfx9999", true),
+        ] {
+            assert_eq!(
+                TargetId::parse(code)
+                    .unwrap()
+                    .runs_on(&TargetId::parse(gpu).unwrap()),
+                runs,
+                "{code} on {gpu}"
+            );
+        }
+    }
+}
