@@ -53,7 +53,12 @@ impl Archive {
     pub fn open(path: &Path) -> Fallible<Self> {
         let archive = Rc::new(fs::map(path)?);
         let mut members = Vec::new();
-        for member in ArchiveFile::parse(&**archive)?.members() {
+        let parsed = ArchiveFile::parse(&**archive)?;
+        // The index shows whether members are missing at the end.
+        if let Some(last) = parsed.symbols()?.and_then(Iterator::last) {
+            parsed.member(last?.offset())?;
+        }
+        for member in parsed.members() {
             let member = member?;
             let stored_name = Path::new(string::borrowed(member.name()));
             let (file, range) = if member.is_thin() {

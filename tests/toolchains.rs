@@ -180,13 +180,13 @@ fn the_newest_complete_gcc_is_taken_in_a_root_with_two() {
 
 #[test]
 fn inspect_agrees_with_llvm_on_debians_rocrand() {
-    let inside = CLANG_21.enter();
+    let inside = CLANG_15.enter();
     let library = inside
         .shell("ls /usr/lib/*-linux-gnu/librocrand.so.*.*")
         .stdout;
     inside.write("fatbin", inside.section(library.trim(), ".hip_fatbin"));
     let listed =
-        inside.quiet("/usr/lib/llvm-21/bin/clang-offload-bundler --list --type=o --input=fatbin");
+        inside.quiet("/usr/lib/llvm-15/bin/clang-offload-bundler --list --type=o --input=fatbin");
     let theirs = BTreeSet::from_iter(listed.lines().filter_map(|id| Some(&id[id.find("gfx")?..])));
     let inspected = inside.inspected(&format!("--kernels {library}"));
     let targets = inspected["targets"].as_array().unwrap();

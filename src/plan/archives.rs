@@ -4,10 +4,10 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use super::given::Given;
-use super::link_inputs::words_for_linker;
+use super::link_inputs::{library_file, words_for_linker};
 use super::request::Declarations;
 use super::rewrites::respelled;
-use super::{Mode, Planner, Request, Rewrite};
+use super::{Mode, Planner, RdcObjects, Request, Rewrite};
 use crate::args::{Language, OptionKind, Origin};
 use crate::error::Result;
 use crate::flagset::{Platform, Switch};
@@ -16,7 +16,12 @@ use crate::text;
 const WHY: &str =
     "this release's clang finds no GPU code inside an archive, so its members are passed";
 
-pub(super) fn rewrites(given: &Given, request: &Request, planner: Planner) -> Result<Vec<Rewrite>> {
+pub(super) fn rewrites(
+    given: &Given,
+    request: &Request,
+    objects: &RdcObjects,
+    planner: Planner,
+) -> Result<Vec<Rewrite>> {
     let applies = planner.table.is_on(Switch::UnpacksArchives) && planner.platform == Platform::Amd;
     if !applies || request.mode != Mode::Link {
         return Ok(Vec::new());
@@ -40,6 +45,14 @@ pub(super) fn rewrites(given: &Given, request: &Request, planner: Planner) -> Re
                 vec![argument.word.clone()]
             }
             OptionKind::LinkerWord | OptionKind::LinkerList => words_for_linker(argument, planner)?,
+            // clang takes device functions from such a library, but would lose the kernels in it.
+            OptionKind::Library => {
+                let file = library_file(argument.value(), ".a");
+                let found = objects
+                    .essential_archives()
+                    .find(|archive| archive.file_name() == Some(&file));
+                Vec::from_iter(found.map(OsString::from))
+            }
             _ => continue,
         };
         // An archive becomes an input of the driver, and the words around it still go to the linker.

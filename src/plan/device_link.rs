@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use super::{Mode, Planner, Request, link_inputs};
 use crate::args::{Argument, OFFLOAD_ARCH, OptionKind};
@@ -17,6 +18,7 @@ use crate::text;
 pub struct RdcObject {
     /// Its path, or its archive's with its own name in brackets.
     pub name: String,
+    pub archive: Option<PathBuf>,
     pub code: UnlinkedCode,
     pub usage: Usage,
 }
@@ -53,6 +55,12 @@ impl RdcObjects {
     /// The objects that the program would be broken without.
     fn essential(&self) -> impl Iterator<Item = &RdcObject> {
         self.objects.iter().filter(|object| object.is_essential())
+    }
+
+    /// The archives that have such objects.
+    pub(super) fn essential_archives(&self) -> impl Iterator<Item = &Path> {
+        self.essential()
+            .filter_map(|object| object.archive.as_deref())
     }
 
     /// The targets for a link that names none: those that all its kernels were compiled for.

@@ -94,6 +94,12 @@ pub(super) fn words_for_linker(option: &Argument, planner: Planner) -> Result<Ve
         .collect())
 }
 
+/// The name of the file that `-lNAME` or `-l:FILE` stands for.
+pub(super) fn library_file(name: &OsStr, suffix: &str) -> OsString {
+    let usual = || [OsStr::new("lib"), name, suffix.as_ref()].join(OsStr::new(""));
+    text::strip_prefix(name, ":").map_or_else(usual, OsString::from)
+}
+
 impl Linker {
     fn read(&mut self, word: &OsStr) {
         let name = word
@@ -118,13 +124,8 @@ impl Linker {
     }
 
     fn add_library(&mut self, name: &OsStr) {
-        let with_suffix =
-            |suffix: &str| [OsStr::new("lib"), name, suffix.as_ref()].join(OsStr::new(""));
-        let files = match text::strip_prefix(name, ":") {
-            Some(exact) => vec![exact.to_owned()],
-            None if self.is_static => vec![with_suffix(".a")],
-            None => vec![with_suffix(".so"), with_suffix(".a")],
-        };
+        let shared = (!self.is_static).then(|| library_file(name, ".so"));
+        let files = Vec::from_iter(shared.into_iter().chain([library_file(name, ".a")]));
         let candidates = self
             .directories
             .iter()

@@ -123,7 +123,7 @@ impl Planner<'_> {
                 .chain(job_options)
                 .chain(targets.rewrites(&given, &request, added.pass_targets, self)?)
                 .chain(rewrites::of_own_options(&given, self))
-                .chain(archives::rewrites(&given, &request, self)?),
+                .chain(archives::rewrites(&given, &request, &objects, self)?),
         );
         let warnings = [
             self.settings.warnings.clone(),

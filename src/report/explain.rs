@@ -7,6 +7,7 @@ use super::installation::{self, path_row, targets_row};
 use super::layout::{ADDED, NOTICE, PLAIN, REMOVED, Report, Row, row};
 use crate::args::{Argument, Arguments, Language, OptionKind, Origin};
 use crate::error::{Error, Result};
+use crate::flagset::Fact;
 use crate::jobs::Work;
 use crate::jobs::graph::{self, Graph};
 use crate::jobs::split::Refusal;
@@ -91,13 +92,11 @@ pub fn print(session: &Session, command: &Command, work: &Work) -> Result<()> {
 
     let mut chosen = installation::rows(session);
     chosen.push(path_row("compiler", &command.compiler));
-    let is_from_rule = |argument: &Argument| matches!(argument.origin, Origin::Rule(_));
-    if plan
+    let mut rules = plan
         .arguments
-        .of_kinds([OptionKind::CxxLibrary, OptionKind::LibraryDirectory])
-        .any(is_from_rule)
-        && !plan.request.kinds.has(OptionKind::CxxLibrary)
-    {
+        .iter()
+        .filter_map(|argument| session.table.rule(argument.origin.added_by()?));
+    if rules.any(|rule| rule.when.contains(&Fact::GccChosen)) {
         chosen.extend(installation::gcc_row(session));
     }
     chosen.extend(

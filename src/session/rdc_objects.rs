@@ -1,7 +1,7 @@
 //! Finds the `-fgpu-rdc` objects among a link's inputs, and works out which the linker will use.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::archive::Archive;
@@ -18,6 +18,7 @@ pub(super) enum Opened {
 /// An object, or a member of an archive.
 struct Candidate<'a> {
     name: String,
+    archive: Option<&'a Path>,
     bytes: &'a [u8],
     usage: Usage,
 }
@@ -46,6 +47,7 @@ pub(super) fn find<I: Iterator<Item = Opened>>(open_inputs: impl Fn() -> I) -> R
         Some(RdcObject {
             code: unlinked::code_in(object.bytes)?,
             name: object.name,
+            archive: object.archive.map(PathBuf::from),
             usage: object.usage,
         })
     };
@@ -91,6 +93,7 @@ impl Opened {
         match self {
             Self::Object(path, bytes) => vec![Candidate {
                 name: path.display().to_string(),
+                archive: None,
                 bytes,
                 usage: Usage::Named,
             }],
@@ -105,6 +108,7 @@ impl Opened {
                     .iter()
                     .map(|member| Candidate {
                         name: archive.name_of(member),
+                        archive: Some(&archive.path),
                         bytes: member.bytes(),
                         usage,
                     })
