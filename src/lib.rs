@@ -7,6 +7,7 @@ mod binary;
 mod cache;
 mod cli;
 mod compdb;
+mod database;
 mod error;
 mod flagset;
 #[cfg(feature = "fuzzing")]
@@ -17,6 +18,7 @@ mod install;
 mod jobs;
 mod marker;
 mod memo;
+mod migrate;
 mod os;
 mod pack;
 mod plan;

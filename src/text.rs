@@ -109,6 +109,22 @@ pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Vec<u8>
         .join(&b' ')
 }
 
+/// Joins words, with double quotes around those that need any. A shell, a response file and a
+/// compilation database all read this form in the same way.
+pub fn double_quoted_line(words: &[impl AsRef<str>]) -> String {
+    let quoted = |word: &str| {
+        let escaped = word
+            .chars()
+            .flat_map(|c| "\"\\$`".contains(c).then_some('\\').into_iter().chain([c]));
+        if shell_quote(word) == word.as_bytes() {
+            word.to_owned()
+        } else {
+            format!("\"{}\"", String::from_iter(escaped))
+        }
+    };
+    Vec::from_iter(words.iter().map(|word| quoted(word.as_ref()))).join(" ")
+}
+
 /// Quotes words for a message or a table.
 pub fn shown(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
     String::from_utf8_lossy(&shell_line(words)).into_owned()

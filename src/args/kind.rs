@@ -10,6 +10,9 @@ pub enum OptionKind {
     Output,
     Language,
     Optimise,
+    /// It names the version of the language.
+    Standard,
+    SystemInclude,
 
     // These say how far the compiler goes.
     Compile,

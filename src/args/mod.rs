@@ -12,6 +12,12 @@ pub mod response;
 pub use argument::{Argument, Arguments, Origin, classify};
 pub use kind::{Kinds, OptionKind};
 pub use language::{HipSuffixes, Language};
-pub use options::OFFLOAD_ARCH;
+pub use options::{NEVER_UNUSED, OFFLOAD_ARCH};
 pub use pattern::Pattern;
 pub use response::{CommandLine, ResponseFile};
+
+/// Wraps flags so that clang does not warn if a command has no use for them.
+pub fn never_unused(flags: Vec<std::ffi::OsString>) -> Vec<std::ffi::OsString> {
+    let [start, end] = NEVER_UNUSED.map(|word| vec![word.into()]);
+    [start, flags, end].concat()
+}

@@ -7,6 +7,9 @@ use Form::*;
 /// The spelling with which hipshim itself names a target.
 pub const OFFLOAD_ARCH: &str = "--offload-arch=";
 
+/// clang does not warn of unused options between these two.
+pub const NEVER_UNUSED: [&str; 2] = ["--start-no-unused-arguments", "--end-no-unused-arguments"];
+
 /// Where an option's value is.
 #[derive(Clone, Copy)]
 pub enum Form {
@@ -47,6 +50,9 @@ pub const FOR_BOTH: &[Row] = &[
     (Language, Joined, "-x= --language="),
     (Optimise, Joined, "-O --optimize="),
     (Optimise, Flag, "--optimize"),
+    (Standard, Joined, "-std= --std="),
+    (Standard, Separate(1), "--std"),
+    (SystemInclude, Separate(1), "-isystem"),
 
     (Genco, Flag, "--genco"),
     (DeviceOnly, Flag, "--cuda-device-only --offload-device-only"),
@@ -87,7 +93,7 @@ pub const FOR_BOTH: &[Row] = &[
     (Other, Flag, "-X"),
     (Other, Forwarding, "-X"),
     (Other, JoinedOrSeparate, "-D -U -I"),
-    (Other, Separate(1), "-MF -MT -include -isystem -arch -e --std --define-macro \
+    (Other, Separate(1), "-MF -MT -include -arch -e --define-macro \
         --undefine-macro"),
 ];
 

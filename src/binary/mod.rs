@@ -2,6 +2,7 @@
 
 pub mod bundle;
 pub mod code_object;
+pub mod comparison;
 pub mod contents;
 pub mod host_object;
 mod offloading;

@@ -9,7 +9,7 @@ use super::help::show_usage;
 use super::{hipconfig, manual};
 use crate::error::Result;
 use crate::os::output;
-use crate::report::{Answer, compare, doctor, explain, flagsets, inspect};
+use crate::report::{Answer, compare, doctor, explain, flagsets, inspect, migrate};
 use crate::{compdb, pack, prefix, run, session, text};
 
 const EXAMPLES: &str = "Examples:
@@ -37,6 +37,15 @@ enum Tool {
     /// Ask the compiler what differs between a build through hipcc and one without it
     #[command(after_help = "Example:\n  hipshim compare -- --offload-arch=gfx90a -c kernel.cpp")]
     Compare(compare::Options),
+
+    /// Show what a whole project gets from hipcc, and write a file that replaces it
+    #[command(after_help = "Examples:
+  hipshim migrate build/compile_commands.json
+  hipshim migrate build/compile_commands.json --emit cmake -o no-hipcc.cmake
+  hipshim migrate build/compile_commands.json --verify -o no-hipcc.cmake
+
+The exit status is 0 if the code is identical, 1 if it differs, and 2 for trouble.")]
+    Migrate(migrate::Options),
 
     /// Rewrite the hipcc entries of a compile_commands.json for clangd and clang-tidy
     #[command(after_help = "Examples:
@@ -87,6 +96,10 @@ The exit status is 0 if the code runs on each GPU, 1 if it does not, and 2 for t
         )]
         command: Vec<OsString>,
     },
+
+    /// A prefix's CMake files run this
+    #[command(hide = true)]
+    CmakeValue { name: prefix::cmake_value::Name },
 
     /// Pack the compiler for sccache-dist, and print the client's configuration
     #[command(
@@ -159,6 +172,8 @@ pub fn run(arguments: Vec<OsString>) -> Result<i32> {
         Tool::Compare(options) => compare::run(options)?,
         Tool::Compdb(options) => compdb::run(&options)?,
         Tool::Inspect(options) => return Ok(status_of(inspect::run(&options))),
+        Tool::Migrate(options) => return Ok(status_of(migrate::run(&options))),
+        Tool::CmakeValue { name } => prefix::cmake_value::print(name)?,
         Tool::Doctor => return doctor::run(),
         Tool::Flagsets(action) => flagsets::run(&action)?,
         Tool::Prefix(options) => prefix::run(&options)?,

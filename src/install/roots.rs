@@ -16,7 +16,7 @@ use crate::settings::config::{self, Config};
 use crate::source::{Chosen, Source};
 
 /// What the command line says about the installation.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RootOptions {
     rocm: Option<PathBuf>,
     hip: Option<PathBuf>,

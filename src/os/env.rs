@@ -39,6 +39,10 @@ pub fn which(program: impl AsRef<OsStr>) -> Option<PathBuf> {
     which::which(program).ok()
 }
 
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
 pub fn host_name() -> String {
     kernel_value("hostname")
 }

@@ -117,6 +117,11 @@ pub fn is_dir(path: &Path) -> bool {
     path.is_dir()
 }
 
+/// Whether it is a directory, and not a link to one.
+pub fn is_real_dir(path: &Path) -> bool {
+    std::fs::symlink_metadata(path).is_ok_and(|file| file.is_dir())
+}
+
 pub fn is_file(path: &Path) -> bool {
     path.is_file()
 }

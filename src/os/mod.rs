@@ -2,10 +2,12 @@
 //! runs on Unix. `clippy.toml` and `tests/suite/architecture.rs` keep it so.
 #![allow(clippy::disallowed_methods)]
 
+pub mod access;
 pub mod children;
 pub mod env;
 pub mod fs;
 mod job;
+pub mod lock;
 pub mod output;
 pub mod process;
 pub mod signals;

@@ -15,6 +15,12 @@ pub fn styled(text: &str) -> Result<()> {
     deliver(anstream::stdout().lock(), text.as_bytes())
 }
 
+/// The same for standard error.
+pub fn styled_stderr(text: &str) {
+    // There is nowhere left to report a failure.
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}
+
 fn deliver(mut stream: impl Write, bytes: &[u8]) -> Result<()> {
     match stream.write_all(bytes).and_then(|()| stream.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Error::new(

@@ -1,5 +1,6 @@
 //! Makes files, in such a way that a failure leaves nothing half-written.
 
+use std::ffi::CString;
 use std::fs::{DirBuilder, File, Permissions};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
@@ -7,7 +8,7 @@ use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-pub use std::fs::{copy, create_dir_all, hard_link, remove_dir, rename};
+pub use std::fs::{copy, create_dir_all, remove_dir, remove_dir_all, rename};
 pub use std::os::unix::fs::symlink;
 pub use tempfile::TempDir;
 
@@ -36,6 +37,52 @@ pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> i
         new.as_file().set_permissions(old.permissions())?;
     }
     new.persist(&path)?;
+    Ok(())
+}
+
+/// Renames `new` to `place`. Unlike `rename`, it can also put a directory in place of a file or a link,
+/// and the other way round. What was there ends up beside `new`, or is gone.
+pub fn swap_into_place(new: &Path, place: &Path) -> io::Result<()> {
+    if std::fs::symlink_metadata(place)
+        .map_or(true, |old| !old.is_dir() && !super::fs::is_real_dir(new))
+    {
+        return rename(new, place);
+    }
+    let [from, to] = [new, place].map(|path| CString::new(path.as_os_str().as_encoded_bytes()));
+    let (from, to) = (from?, to?);
+    // SAFETY: Both paths are C strings.
+    let swapped = unsafe {
+        libc::syscall(
+            libc::SYS_renameat2,
+            libc::AT_FDCWD,
+            from.as_ptr(),
+            libc::AT_FDCWD,
+            to.as_ptr(),
+            libc::RENAME_EXCHANGE,
+        )
+    };
+    if swapped == 0 {
+        return Ok(());
+    }
+    // NFS cannot exchange two names, so there the place is empty for a moment.
+    let mut aside = new.as_os_str().to_owned();
+    aside.push(TEMPORARY_NAME);
+    rename(place, aside)?;
+    rename(new, place)
+}
+
+/// Removes a file or a link, and then each directory below `top` that this leaves empty.
+pub fn remove_with_empty_parents(path: &Path, top: &Path) -> io::Result<()> {
+    match std::fs::symlink_metadata(path) {
+        Ok(file) if !file.is_dir() => std::fs::remove_file(path)?,
+        _ => return Ok(()),
+    }
+    // A directory that still holds something refuses to go, which ends the climb.
+    let _ = path
+        .ancestors()
+        .skip(1)
+        .take_while(|parent| *parent != top)
+        .try_for_each(remove_dir);
     Ok(())
 }
 

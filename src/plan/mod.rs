@@ -8,6 +8,7 @@ pub mod fixture;
 mod given;
 mod link_inputs;
 mod markers;
+mod precompiled;
 mod request;
 mod response_files;
 mod rewrites;
@@ -95,6 +96,13 @@ impl Plan {
 
 impl Planner<'_> {
     pub fn plan(self, user: Vec<Argument>) -> Result<Plan> {
+        let for_headers = if self.settings.cxx_as_hip && self.platform == Platform::Amd {
+            precompiled::rewrites(&user)
+        } else {
+            Vec::new()
+        };
+        // These rewrites change what the command asks for, so they come before it is read.
+        let (user, mut changes) = rewrites::apply_to_list(user, for_headers);
         let (given, request) = Given::gather(user, self, None)?;
         let objects = RdcObjects::of(&given.arguments, &request, self)?;
         let targets = targets::choose(&given, &request, &objects, self)?;
@@ -134,7 +142,8 @@ impl Planner<'_> {
         let markers = rules.markers();
         let files = response_files::named_in(&given.arguments);
 
-        let (parts, changes) = rewrites::apply(given, rewrites);
+        let (parts, later_changes) = rewrites::apply(given, rewrites);
+        changes.extend(later_changes);
         let arguments = self.assemble(added.blocks, parts);
         let arguments = markers::insert(arguments, &markers, request.hip_suffixes, self.platform)?;
         let (arguments, inlined) =

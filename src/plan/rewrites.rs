@@ -86,6 +86,24 @@ pub(super) fn warnings(given: &Given) -> Vec<String> {
         .collect()
 }
 
+/// Carries rewrites out on the command line alone.
+pub(super) fn apply_to_list(
+    arguments: Vec<Argument>,
+    rewrites: Vec<Rewrite>,
+) -> (Vec<Argument>, Vec<Change>) {
+    if rewrites.is_empty() {
+        return (arguments, Vec::new());
+    }
+    let (parts, changes) = apply(
+        Given {
+            arguments,
+            unused_compile_flags: Vec::new(),
+        },
+        rewrites,
+    );
+    (parts.user, changes)
+}
+
 /// Carries the rewrites out. Of several for one argument, the first applies.
 pub(super) fn apply(given: Given, rewrites: Vec<Rewrite>) -> (Parts, Vec<Change>) {
     let by_position = rewrites

@@ -1,6 +1,5 @@
 //! Plans a command that is meant for clang itself, as `hipshim launch` gets it. No flag is added.
 
-use super::given::Given;
 use super::request::Policy;
 use super::{Plan, Request, TargetsInUse, response_files, rewrites, splitting};
 use crate::args::{Argument, Arguments, OptionKind};
@@ -34,15 +33,9 @@ impl Plan {
         };
 
         let files = response_files::named_in(&arguments);
-        let (parts, changes) = rewrites::apply(
-            Given {
-                arguments,
-                unused_compile_flags: Vec::new(),
-            },
-            removals,
-        );
+        let (arguments, changes) = rewrites::apply_to_list(arguments, removals);
         let (arguments, inlined) =
-            response_files::settle(parts.user, files, &request, Platform::Amd);
+            response_files::settle(arguments, files, &request, Platform::Amd);
         Ok(Self {
             arguments,
             request,

@@ -9,7 +9,7 @@ use crate::settings::Variable;
 use crate::settings::config::{self, Config};
 use crate::text;
 
-pub fn faults(prefix: &Path) -> Vec<Error> {
+pub fn fault(prefix: &Path) -> Option<Error> {
     let remedy = format!(
         "run `hipshim prefix {}` again, with --rocm-path if ROCm has moved",
         text::shown([prefix])
@@ -18,7 +18,7 @@ pub fn faults(prefix: &Path) -> Vec<Error> {
         |cause: String| Error::new(format!("the prefix {} {cause}", prefix.display()), &remedy);
     let manifest = match Manifest::read(prefix) {
         Ok(manifest) => manifest,
-        Err(error) => return vec![fault(format!("has no readable list of its files: {error}"))],
+        Err(error) => return Some(fault(format!("has no readable list of its files: {error}"))),
     };
     // A link that leads nowhere in ROCm itself is no fault of the prefix.
     let is_broken = |path: &&PathBuf| {
@@ -27,25 +27,14 @@ pub fn faults(prefix: &Path) -> Vec<Error> {
             && fs::link_target(&path).is_none_or(|target| fs::link_target(&target).is_none())
     };
     let broken = Vec::from_iter(manifest.paths().filter(is_broken));
-    let mut faults = Vec::from_iter(broken.first().map(|first| {
+    let described = |first: &&PathBuf| {
         fault(format!(
             "has {} missing file(s) or dangling link(s), such as {}",
             broken.len(),
             first.display()
         ))
-    }));
-    faults.extend(
-        manifest
-            .made_at
-            .filter(|old| !fs::same_file(old, prefix))
-            .map(|old| {
-                fault(format!(
-                    "was made in {}, which its activate.sh and modulefile may still name",
-                    old.display()
-                ))
-            }),
-    );
-    faults
+    };
+    broken.first().map(described)
 }
 
 /// The ROCm that a prefix stands in for.

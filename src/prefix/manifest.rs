@@ -5,10 +5,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
+use super::tree::{Node, Tree};
 use crate::marker::PREFIX_FILE;
 use crate::os::{fs, string};
+use crate::text;
 
 const FORMAT: &str = "hipshim prefix, format 1";
 const MAX_BYTES: u64 = 1 << 30;
@@ -19,11 +21,34 @@ pub struct Manifest {
     pub files: BTreeSet<PathBuf>,
     /// The hash of each text file as it was written, which shows whether someone has edited it.
     pub hashes: BTreeMap<PathBuf, String>,
-    /// Where the prefix was when it was last made.
-    pub made_at: Option<PathBuf>,
 }
 
 impl Manifest {
+    pub fn of(tree: &Tree) -> Self {
+        let mut manifest = Self::default();
+        for (path, node) in &tree.0 {
+            let list = if matches!(node, Node::Link(_)) {
+                &mut manifest.links
+            } else {
+                &mut manifest.files
+            };
+            list.insert(path.clone());
+            if let Node::File(contents) = node {
+                manifest.hashes.insert(path.clone(), hash_of(contents));
+            }
+        }
+        manifest
+    }
+
+    /// The paths of both, with this one's hashes.
+    pub fn merged_with(&self, other: &Self) -> Self {
+        Self {
+            links: &self.links | &other.links,
+            files: &self.files | &other.files,
+            hashes: self.hashes.clone(),
+        }
+    }
+
     pub fn read(prefix: &Path) -> io::Result<Self> {
         let mut manifest = Self::default();
         for line in fs::read(&prefix.join(PREFIX_FILE), MAX_BYTES)?
@@ -34,7 +59,7 @@ impl Manifest {
             match first_word(line) {
                 (b"link", rest) => drop(manifest.links.insert(path(rest))),
                 (b"file", rest) => drop(manifest.files.insert(path(rest))),
-                (b"made-at", rest) => manifest.made_at = Some(path(rest)),
+
                 (b"hash", rest) => {
                     let (hash, file) = first_word(rest);
                     manifest
@@ -44,6 +69,13 @@ impl Manifest {
                 _ => {}
             }
         }
+        // A path that leads out of the prefix is not one that hipshim wrote.
+        let is_inside = |path: &PathBuf| {
+            path.components()
+                .all(|part| matches!(part, Component::Normal(_)))
+        };
+        manifest.links.retain(is_inside);
+        manifest.files.retain(is_inside);
         Ok(manifest)
     }
 
@@ -58,7 +90,7 @@ impl Manifest {
             .concat()
         };
         let mut bytes = format!("{FORMAT}\n").into_bytes();
-        bytes.extend(self.made_at.iter().flat_map(|path| line("made-at", path)));
+
         bytes.extend(self.files.iter().flat_map(|path| line("file", path)));
         bytes.extend(self.links.iter().flat_map(|path| line("link", path)));
         bytes.extend(
@@ -72,6 +104,10 @@ impl Manifest {
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.files.iter().chain(&self.links)
     }
+}
+
+pub fn hash_of(contents: &[u8]) -> String {
+    text::stable_hash([contents])
 }
 
 fn first_word(line: &[u8]) -> (&[u8], &[u8]) {

@@ -1,7 +1,8 @@
-//! The links that make a prefix look like the real root.
+//! Chooses the links that make a prefix look like the real root.
 
 use std::path::{Path, PathBuf};
 
+use super::files::CMAKE_SETTINGS;
 use super::tree::{Node, Tree};
 use crate::install::{Install, version};
 use crate::marker::PREFIX_FILE;
@@ -11,7 +12,7 @@ use crate::os::fs;
 pub const LINKER_HELPER: &str = "hipcc_cmake_linker_helper";
 pub const SCANNER: &str = "clang-scan-deps";
 
-/// How the names of ROCm's files start, after any `lib`.
+/// The names of ROCm's files start with one of these, after any `lib`.
 const ROCM_NAMES: [&str; 9] = [
     "hip", "roc", "amd", "hsa", "rccl", "miopen", "migraphx", "thrust", "half",
 ];
@@ -63,7 +64,7 @@ fn link_all(tree: &mut Tree, root: &Path) {
     }
 }
 
-/// Only ROCm's own files of a root such as /usr. A second name for all of /usr/include would break
+/// Links only ROCm's own files of a root such as /usr. A second name for all of /usr/include would break
 /// `#include_next`, and one for /usr/bin would reorder PATH.
 fn link_rocms_share(tree: &mut Tree, root: &Path, libraries: &Path) {
     let is_rocms = |entry: &PathBuf| {
@@ -93,9 +94,27 @@ fn link_rocms_share(tree: &mut Tree, root: &Path, libraries: &Path) {
 }
 
 fn relocate_cmake_packages(tree: &mut Tree, libraries: &Path) {
-    // Debian's packages take /usr for their root if their own directory resolves to the one there.
+    // HIP's packages take the real root for theirs if their own path resolves to the one there. The
+    // prefix therefore has copies, each with a first line that brings in the site's settings.
     for package in ["hip", "hip-lang"] {
-        tree.open(&libraries.join("cmake").join(package));
+        let directory = libraries.join("cmake").join(package);
+        tree.open(&directory);
+        let config = directory.join(format!("{package}-config.cmake"));
+        let Some(Node::Link(original)) = tree.0.get(&config) else {
+            continue;
+        };
+        let Ok(original) = fs::map(original) else {
+            continue;
+        };
+        let settings = format!(
+            "${{CMAKE_CURRENT_LIST_DIR}}/{}{CMAKE_SETTINGS}",
+            "../".repeat(directory.components().count())
+        );
+        let start = format!(
+            "include(\"{settings}\")\nhipshim_before_{}_package()\n",
+            package.replace('-', "_")
+        );
+        tree.set(config, Node::File([start.as_bytes(), &original].concat()));
     }
     // CMake 3.25 looks for this one only in lib/cmake, and it counts its root in levels from its usual place.
     let language = Path::new("cmake/hip-lang/hip-lang-config.cmake");

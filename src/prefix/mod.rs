@@ -1,10 +1,13 @@
-//! `hipshim prefix`: a directory that callers take for the ROCm root, and whose hipcc is ours.
+//! `hipshim prefix` makes a directory that builds take for the ROCm root, and whose hipcc is ours.
 
+pub mod cmake_value;
+mod edits;
 mod files;
 pub mod health;
 mod manifest;
 mod mirror;
 mod store;
+mod stored;
 mod tree;
 
 use std::ffi::OsString;
@@ -13,14 +16,16 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, Result};
 use crate::install::{Install, RootOptions};
 use crate::marker::{is_hipshims, is_prefix};
-use crate::os::{env, fs, output};
+use crate::os::{env, fs, output, write};
 use crate::session::Session;
 use crate::settings::config::{self, Config};
 use crate::settings::{Settings, Variable};
 use crate::source::{Chosen, Source};
 use crate::text;
+use manifest::Manifest;
 pub use mirror::{LINKER_HELPER, SCANNER};
-use tree::Node;
+use stored::Stored;
+use tree::{Node, Tree};
 
 const PROGRAMS: [&str; 3] = ["hipcc", "hipconfig", "hipshim"];
 
@@ -48,82 +53,174 @@ pub struct Options {
     /// GPUs to build for when a command names none
     #[arg(long, value_name = "LIST")]
     targets: Option<OsString>,
-    /// ccache or sccache
+    /// ccache or sccache, or none
     #[arg(long, value_name = "PROGRAM")]
     launcher: Option<OsString>,
+    /// auto, or how many of a command's jobs to run at once; 0 for no splitting
+    #[arg(long, value_name = "N")]
+    jobs: Option<OsString>,
+    /// The GCC whose C++ library is used
+    #[arg(long, value_name = "G++")]
+    gcc: Option<OsString>,
+    /// 1 to make programs find this ROCm's runtime by themselves
+    #[arg(long, value_name = "0|1", num_args = 0..=1, default_missing_value = "1")]
+    rpath: Option<OsString>,
+}
+
+/// A prefix as it is to be.
+struct Prepared {
+    tree: Tree,
+    real_root: PathBuf,
+    /// The settings that differ from those of an earlier run.
+    changes: Vec<String>,
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let directory = std::path::absolute(&options.directory)
-        .map_err(Error::file("resolve", &options.directory))?;
-    let directory: PathBuf = directory.components().collect();
+    let directory: PathBuf = fs::absolute(&options.directory).components().collect();
     check_available(&directory)?;
-    let stored = directory.join(config::LOCATION);
-    let is_rerun = is_prefix(&directory) && fs::exists(&stored);
+    let missing = Vec::from_iter(
+        directory
+            .ancestors()
+            .take_while(|ancestor| !fs::exists(ancestor)),
+    );
+    // Nothing is made, not even the lock, until the settings are known to be good.
+    if !is_prefix(&directory) {
+        prepare(options, &directory)?;
+    }
+    let made = make(options, &directory);
+    if made.is_err() && !is_prefix(&directory) {
+        write::remove_regular_file(&directory.join(store::LOCK_FILE));
+        missing
+            .into_iter()
+            .for_each(|made| drop(write::remove_dir(made)));
+    }
+    output::stdout(made?)
+}
+
+/// Returns what there is to tell the user.
+fn make(options: &Options, directory: &Path) -> Result<String> {
+    let failed = || Error::file("make the prefix", directory);
+    let on_wait = || output::stderr("hipshim: waiting for another `hipshim prefix` to finish\n");
+    write::create_dir_all(directory).map_err(failed())?;
+    let _lock = store::lock(directory, on_wait).map_err(failed())?;
+
+    let Prepared {
+        mut tree,
+        real_root,
+        changes,
+    } = prepare(options, directory)?;
+    let old = if is_prefix(directory) {
+        Manifest::read(directory).map_err(failed())?
+    } else {
+        Manifest::default()
+    };
+    let new = Manifest::of(&tree);
+    let mut lines = edits::keep(&mut tree, directory, &old, &new);
+    store::put(&tree, &old, &new, directory).map_err(failed())?;
+
+    if !changes.is_empty() {
+        lines.push("These settings have changed:".into());
+        lines.extend(changes.iter().map(|change| format!("  {change}")));
+        lines.push("CMake builds that use toolchain.cmake rebuild by themselves. Any other build needs a clean build.".into());
+    }
+    let shown = |name| text::shown([directory.join(name)]);
+    lines.extend([
+        format!(
+            "{} stands in for {}. Use it with one of:",
+            directory.display(),
+            real_root.display()
+        ),
+        format!("  . {}", shown(files::ACTIVATION)),
+        format!(
+            "  module use {} && module load hipshim",
+            shown(files::MODULE_DIRECTORY)
+        ),
+        format!("  cmake --toolchain {} ...\n", shown(files::TOOLCHAIN)),
+    ]);
+    Ok(lines.join("\n"))
+}
+
+fn prepare(options: &Options, directory: &Path) -> Result<Prepared> {
+    let file = directory.join(config::LOCATION);
+    let is_rerun = is_prefix(directory) && fs::exists(&file);
     let config = if is_rerun {
-        Config::read(&stored)?
+        Config::read(&file)?
     } else {
         Config::find(env::executable().as_deref())?
     };
-    let session = Session::open(
-        Settings::from(|name| options.setting(name), config)?,
-        &RootOptions::default(),
+    let emptied = Vec::from_iter(Variable::ALL.iter().copied().filter(|&variable| {
+        options
+            .value(variable)
+            .is_some_and(|(value, _)| value.is_empty())
+    }));
+    let settings = Settings::from(
+        |variable| options.setting(variable),
+        config.without(&emptied),
     )?;
+    let session = Session::open(settings, &RootOptions::default())?;
     session.install.compiler()?;
+    session.install.gcc()?;
     session.launcher()?;
-    check_apart(&directory, &session.install)?;
+    check_apart(directory, &session.install)?;
 
     let mut tree = mirror::of(&session.install);
     for name in PROGRAMS {
-        tree.set(Path::new("bin").join(name), Node::Copy(own_program(name)?));
+        tree.set(
+            Path::new("bin").join(name),
+            Node::Program(own_program(name)?),
+        );
     }
-    let old_config = if is_rerun {
-        fs::read_text(&stored).map_err(Error::file("read", &stored))?
+    for (path, contents) in files::all(directory, &session)? {
+        tree.set(path, Node::File(contents));
+    }
+    let old_text = if is_rerun {
+        fs::read_text(&file).map_err(Error::file("read", &file))?
     } else {
         String::new()
     };
-    for (path, contents) in files::all(&directory, &session, &old_config)? {
-        tree.set(path.into(), Node::File(contents));
-    }
-    store::put(tree, &directory).map_err(Error::file("make the prefix", &directory))?;
-
-    let shown = |name| text::shown([directory.join(name)]);
-    output::stdout(format!(
-        "{} stands in for {}. Use it with one of:\n  . {}\n  module use {} && module load hipshim\n  cmake --toolchain {} ...\n",
-        directory.display(),
-        session.install.roots.rocm.value.display(),
-        shown(files::ACTIVATION),
-        shown(files::MODULE_DIRECTORY),
-        shown(files::TOOLCHAIN),
-    ))
+    let Stored { text, changes } = stored::update(&old_text, &session)?;
+    tree.set(config::LOCATION.into(), Node::File(text.into()));
+    Ok(Prepared {
+        tree,
+        real_root: session.install.roots.rocm.value,
+        changes: if is_rerun { changes } else { Vec::new() },
+    })
 }
 
 impl Options {
+    /// The value of the option that sets the same as a variable, and that option's name.
+    fn value(&self, variable: Variable) -> Option<(&OsString, &'static str)> {
+        let options = [
+            (Variable::RocmPath, &self.rocm_path, "--rocm-path"),
+            (Variable::Profile, &self.profile, "--profile"),
+            (Variable::Flagset, &self.flagset, "--flagset"),
+            (Variable::Disable, &self.disable, "--disable"),
+            (Variable::DeviceOpt, &self.device_opt, "--device-opt"),
+            (Variable::Targets, &self.targets, "--targets"),
+            (Variable::Launcher, &self.launcher, "--launcher"),
+            (Variable::Jobs, &self.jobs, "--jobs"),
+            (Variable::Gcc, &self.gcc, "--gcc"),
+            (Variable::Rpath, &self.rpath, "--rpath"),
+        ];
+        options
+            .into_iter()
+            .find(|(known, ..)| *known == variable)
+            .and_then(|(_, value, name)| Some((value.as_ref()?, name)))
+    }
+
+    /// An option with an empty value removes the setting.
     fn setting(&self, variable: Variable) -> Option<Chosen<OsString>> {
-        let (value, option) = match variable {
-            Variable::RocmPath => (&self.rocm_path, "--rocm-path"),
-            Variable::Profile => (&self.profile, "--profile"),
-            Variable::Flagset => (&self.flagset, "--flagset"),
-            Variable::Disable => (&self.disable, "--disable"),
-            Variable::DeviceOpt => (&self.device_opt, "--device-opt"),
-            Variable::Targets => (&self.targets, "--targets"),
-            Variable::Launcher => (&self.launcher, "--launcher"),
-            // An activated prefix sets HIP_PATH, which must not outlive a new root.
-            Variable::HipPath
-                if self.rocm_path.is_some()
-                    && variable.path().is_some_and(|path| is_prefix(&path)) =>
-            {
-                return None;
-            }
-            _ => (&None, ""),
-        };
-        value
-            .clone()
-            .map(|value| Chosen {
-                value,
-                source: Source::Option(option),
-            })
-            .or_else(|| variable.chosen())
+        // An activated prefix sets HIP_PATH, which must not outlive a new root.
+        let is_outdated = variable == Variable::HipPath
+            && self.rocm_path.is_some()
+            && variable.path().is_some_and(|path| is_prefix(&path));
+        match self.value(variable) {
+            Some((value, name)) => (!value.is_empty()).then(|| Chosen {
+                value: value.clone(),
+                source: Source::Option(name),
+            }),
+            None => variable.chosen().filter(|_| !is_outdated),
+        }
     }
 }
 
@@ -143,7 +240,7 @@ fn check_available(directory: &Path) -> Result<()> {
         refuse("has a colon or a newline in its path, so it cannot go on PATH")
     } else if fs::exists(directory) && !fs::is_dir(directory) {
         refuse("is not a directory")
-    } else if !is_prefix(directory) && !store::contents(directory).is_empty() {
+    } else if !store::contents(directory).is_empty() && !is_prefix(directory) {
         refuse("is not empty, and `hipshim prefix` did not make it")
     } else {
         Ok(())

@@ -1,119 +1,153 @@
-//! Puts a prefix on disk: all of it or, after a failure, none.
+//! Puts a prefix on disk while builds may be using it. Everything new is made aside first, so that a
+//! failure changes nothing. Each changed file then takes its place in one step.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::manifest::Manifest;
 use super::tree::{Node, Tree};
 use crate::marker::PREFIX_FILE;
+use crate::os::access::Access;
+use crate::os::lock::Lock;
 use crate::os::signals::HeldSignals;
 use crate::os::{fs, write};
+use crate::settings::config;
 
-/// The marker's first line. The rest lists what we made, which tells it from the user's.
-const FORMAT: &[u8] = b"hipshim prefix, format 1";
+/// Whoever changes a prefix holds a lock on this file.
+pub const LOCK_FILE: &str = ".hipshim-lock";
 
-pub fn put(mut tree: Tree, directory: &Path) -> io::Result<()> {
-    let made = tree
-        .0
-        .iter()
-        .map(|(path, node)| marker_line(path, matches!(node, Node::Link(_))));
-    let marker = [FORMAT.to_vec()]
-        .into_iter()
-        .chain(made)
-        .chain([Vec::new()])
-        .collect::<Vec<_>>()
-        .join(&b'\n');
-    tree.set(PREFIX_FILE.into(), Node::File(marker));
-    if fs::exists(&directory.join(PREFIX_FILE)) {
-        let old = fs::read(&directory.join(PREFIX_FILE), 1 << 30)?.bytes;
-        keep_users_files(
-            &mut tree,
-            directory,
-            directory,
-            &old.split(|&byte| byte == b'\n').collect(),
-        );
+/// The lock's file is for whoever may change the prefix, whatever the umask of the first to take it.
+pub fn lock(prefix: &Path, on_wait: impl FnOnce()) -> io::Result<Lock> {
+    let file = prefix.join(LOCK_FILE);
+    let is_new = !fs::exists(&file);
+    let lock = Lock::take(&file, on_wait)?;
+    if is_new {
+        Access::of(prefix)?.for_file(false).give_to(&file)?;
     }
-
-    let _signals = HeldSignals::hold();
-    let missing: Vec<_> = directory
-        .ancestors()
-        .take_while(|ancestor| !fs::exists(ancestor))
-        .collect();
-    let outcome = write::create_dir_all(directory).and_then(|()| build_and_swap(&tree, directory));
-    if outcome.is_err() {
-        missing
-            .into_iter()
-            .for_each(|made| drop(write::remove_dir(made)));
-    }
-    outcome
+    Ok(lock)
 }
 
-fn marker_line(path: &Path, is_link: bool) -> Vec<u8> {
-    [
-        if is_link { b"link " } else { b"file " },
-        path.as_os_str().as_encoded_bytes(),
-    ]
-    .concat()
-}
-
-fn keep_users_files(tree: &mut Tree, prefix: &Path, directory: &Path, ours: &HashSet<&[u8]>) {
-    for entry in contents(directory) {
-        let path = entry.strip_prefix(prefix).unwrap_or(&entry).to_owned();
-        let is_link = fs::link_target(&entry).is_some();
-        if !is_link && fs::is_dir(&entry) {
-            keep_users_files(tree, prefix, &entry, ours);
-            continue;
-        }
-        let is_rewritten = matches!(tree.0.get(&path), Some(Node::Copy(_) | Node::File(_)));
-        if !is_rewritten && !ours.contains(&*marker_line(&path, is_link)) {
-            tree.set(path, Node::Kept(entry));
-        }
-    }
-}
-
-/// A directory's entries, less any temporary ones of ours.
+/// A directory's entries, without our lock and our temporary files.
 pub fn contents(directory: &Path) -> Vec<PathBuf> {
+    let is_content = |entry: &PathBuf| fs::name(entry) != LOCK_FILE && !is_temporary(entry);
     fs::entries(directory)
         .into_iter()
-        .filter(|entry| !fs::name(entry).starts_with(write::TEMPORARY_NAME))
+        .filter(is_content)
         .collect()
 }
 
-/// Builds inside `directory`, whose parent may be read-only or another file system.
-fn build_and_swap(tree: &Tree, directory: &Path) -> io::Result<()> {
-    let staging = write::staging_directory(directory)?;
-    let (new, old) = (staging.path().join("new"), staging.path().join("old"));
-    write::create_dir_all(&old)?;
-    for (path, node) in &tree.0 {
-        let path = new.join(path);
-        write::create_dir_all(path.parent().unwrap_or(&new))?;
-        match node {
-            Node::Link(target) => write::symlink(target, &path)?,
-            Node::Copy(program) => drop(write::copy(program, &path)?),
-            Node::File(bytes) => write::file(&path, bytes)?,
-            Node::Kept(file) => write::hard_link(file, &path)?,
-        }
-    }
+fn is_temporary(entry: &Path) -> bool {
+    fs::name(entry).starts_with(write::TEMPORARY_NAME)
+}
 
-    let moves_into = |from: &Path, to: &Path| -> Vec<_> {
-        contents(from)
-            .into_iter()
-            .map(|entry| (to.join(entry.file_name().unwrap_or_default()), entry))
-            .collect()
-    };
-    let moves = [moves_into(directory, &old), moves_into(&new, directory)].concat();
-    for (done, (to, from)) in moves.iter().enumerate() {
-        if let Err(error) = write::rename(from, to) {
-            if moves[..done]
-                .iter()
-                .rev()
-                .any(|(to, from)| write::rename(to, from).is_err())
-            {
-                // The old prefix is still in there.
-                drop(staging.keep());
-            }
-            return Err(error);
-        }
+/// Makes `prefix` hold `tree`. The caller must have the lock.
+pub fn put(tree: &Tree, old: &Manifest, new: &Manifest, prefix: &Path) -> io::Result<()> {
+    let _signals = HeldSignals::hold();
+    for leftover in fs::entries(prefix)
+        .iter()
+        .filter(|entry| is_temporary(entry))
+    {
+        write::remove_dir_all(leftover)?;
     }
-    Ok(())
+    let staging = write::staging_directory(prefix)?;
+    let staged = staging.path().join("new");
+    let mut parts = BTreeSet::new();
+    for (path, node) in tree
+        .0
+        .iter()
+        .filter(|(path, node)| !is_in_place(prefix, path, node))
+    {
+        stage(prefix, path, node, &staged)?;
+        parts.insert(first_to_replace(prefix, path));
+    }
+    // If this process is killed, the list must cover both what it has made and what it has left.
+    let lists = [old.merged_with(new).to_bytes(), new.to_bytes()];
+    for (list, name) in lists.into_iter().zip(["during", "after"]) {
+        stage(
+            prefix,
+            PREFIX_FILE.as_ref(),
+            &Node::File(list),
+            &staging.path().join(name),
+        )?;
+    }
+    let put_list = |name: &str| {
+        write::rename(
+            staging.path().join(name).join(PREFIX_FILE),
+            prefix.join(PREFIX_FILE),
+        )
+    };
+
+    put_list("during")?;
+    // The settings go last, since the programs that they replace may not know all their keys.
+    let (settings, others): (Vec<_>, Vec<_>) = parts
+        .into_iter()
+        .partition(|part| Path::new(config::LOCATION).starts_with(part));
+    for part in others.into_iter().chain(settings) {
+        write::swap_into_place(&staged.join(part), &prefix.join(part))?;
+    }
+    for path in old
+        .paths()
+        .filter(|path| !tree.has(path) && first_to_replace(prefix, path) == **path)
+    {
+        write::remove_with_empty_parents(&prefix.join(path), prefix)?;
+    }
+    put_list("after")
+}
+
+/// The path itself, or the first directory above it that is missing or is a link. Nothing is ever
+/// written through a link, since that would change the real ROCm.
+fn first_to_replace<'a>(prefix: &Path, path: &'a Path) -> &'a Path {
+    let above = path
+        .ancestors()
+        .skip(1)
+        .filter(|ancestor| !ancestor.as_os_str().is_empty());
+    above
+        .filter(|ancestor| !fs::is_real_dir(&prefix.join(ancestor)))
+        .last()
+        .unwrap_or(path)
+}
+
+/// An unchanged file keeps its time, so that no build runs again for nothing.
+fn is_in_place(prefix: &Path, path: &Path, node: &Node) -> bool {
+    let place = prefix.join(path);
+    let holds = |bytes: &[u8]| {
+        fs::link_target(&place).is_none() && fs::map(&place).is_ok_and(|found| *found == *bytes)
+    };
+    first_to_replace(prefix, path) == path
+        && match node {
+            Node::Link(target) => fs::link_target(&place).as_ref() == Some(target),
+            Node::Program(original) => fs::map(original).is_ok_and(|original| holds(&original)),
+            Node::File(bytes) => holds(bytes),
+            Node::Kept => true,
+        }
+}
+
+/// A replaced file keeps its mode and its group, and a new one takes those of its directory. The
+/// umask of whoever runs this must not lock the site's users out.
+fn stage(prefix: &Path, path: &Path, node: &Node, staged: &Path) -> io::Result<()> {
+    let part = first_to_replace(prefix, path);
+    let directorys = Access::of(&prefix.join(part.parent().unwrap_or(part)))?;
+    let (place, new) = (prefix.join(path), staged.join(path));
+    write::create_dir_all(new.parent().unwrap_or(staged))?;
+    for directory in path
+        .ancestors()
+        .skip(1)
+        .take_while(|ancestor| ancestor.starts_with(part))
+    {
+        directorys.give_to(&staged.join(directory))?;
+    }
+    match node {
+        Node::Link(target) => return write::symlink(target, &new),
+        Node::Program(original) => drop(write::copy(original, &new)?),
+        Node::File(bytes) => write::file(&new, bytes)?,
+        Node::Kept => return Ok(()),
+    }
+    let replaces_file = part == path && fs::link_target(&place).is_none() && fs::is_file(&place);
+    let access = if replaces_file {
+        Access::of(&place)?
+    } else {
+        directorys.for_file(matches!(node, Node::Program(_)))
+    };
+    access.give_to(&new)
 }

@@ -8,10 +8,11 @@ use crate::os::fs;
 
 pub enum Node {
     Link(PathBuf),
-    Copy(PathBuf),
+    /// A copy of this program.
+    Program(PathBuf),
     File(Vec<u8>),
-    /// A user's own file from the prefix as it was.
-    Kept(PathBuf),
+    /// A file of the user's, which stays as it is.
+    Kept,
 }
 
 /// Directories are implied by what is in them.
@@ -19,6 +20,14 @@ pub enum Node {
 pub struct Tree(pub BTreeMap<PathBuf, Node>);
 
 impl Tree {
+    /// Whether there is a node at this path or below it.
+    pub fn has(&self, path: &Path) -> bool {
+        self.0
+            .range(path.to_owned()..)
+            .next()
+            .is_some_and(|(other, _)| other.starts_with(path))
+    }
+
     /// Puts a node in place of whatever is there.
     pub fn set(&mut self, path: PathBuf, node: Node) {
         self.open(path.parent().unwrap_or(&path));
@@ -29,11 +38,7 @@ impl Tree {
     /// Links to `target`, unless the place is taken. Two directories are merged, `depth` levels down.
     pub fn offer(&mut self, path: PathBuf, target: &Path, depth: u32) {
         self.open(path.parent().unwrap_or(&path));
-        let is_taken = self
-            .0
-            .range(path.clone()..)
-            .next()
-            .is_some_and(|(other, _)| other.starts_with(&path));
+        let is_taken = self.has(&path);
         let can_merge = depth > 0
             && fs::is_dir(target)
             && match self.0.get(&path) {
@@ -41,10 +46,7 @@ impl Tree {
                 other => other.is_none(),
             };
         if !is_taken && fs::exists(target) {
-            self.0.insert(
-                path,
-                Node::Link(std::path::absolute(target).unwrap_or(target.into())),
-            );
+            self.0.insert(path, Node::Link(fs::absolute(target)));
         } else if can_merge {
             for entry in fs::entries(target) {
                 self.offer(

@@ -1,20 +1,18 @@
-//! `hipshim compare`: what the compiler's own jobs get through the wrapper, and without it.
+//! `hipshim compare` shows what the compiler's own jobs get through hipcc, and what they get without it.
 
-use std::collections::{BTreeMap, HashMap};
-use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::ffi::OsString;
 
-use super::explain;
-use super::layout::{HEADING, PLAIN, Report, row};
-use crate::args::{Argument, Arguments, Origin, response};
+use super::layout::{HEADING, NOTICE, PLAIN, Report, row};
+use super::{cmake_text, explain};
+use crate::args::{Argument, OptionKind, Origin};
 use crate::error::{Error, Result};
-use crate::flagset::{Block, Kind, Placeholder, Platform, Rule};
-use crate::os::Job;
-use crate::os::write::Scratch;
-use crate::os::{fs, process};
-use crate::session::{Command, Session};
+use crate::flagset::{Block, Kind, Platform};
+use crate::migrate::additions::{self, Addition, Role};
+use crate::migrate::effects::{self, Effects};
+use crate::os::fs;
+use crate::session::{Command, Invocation, Session};
 use crate::settings::Settings;
-use crate::source::Source;
 use crate::text;
 
 #[derive(clap::Args)]
@@ -24,254 +22,188 @@ pub struct Options {
     arguments: Vec<OsString>,
 }
 
-/// Each job's options with their values, by the job's name.
-type Jobs = BTreeMap<String, Vec<String>>;
-
 pub fn run(options: Options) -> Result<()> {
-    let (session, command) = explain::prepare(options.arguments, Settings::for_plain_commands)?;
+    let (session, invocation) = explain::read(options.arguments, Settings::for_plain_commands)?;
+    let command = session.command(invocation.clone())?;
     if session.install.platform.value != Platform::Amd {
         return Err(Error::new(
             "compare needs clang, and the platform is nvidia",
             "use hipshim explain",
         ));
     }
-    let scratch = Scratch::new()?;
-    let jobs_with = |keep: &dyn Fn(&Rule) -> bool, variables: bool| {
-        let words = command
-            .plan
-            .arguments
-            .iter()
-            .filter(|word| match word.origin {
-                Origin::Rule(rule) => session.table.rule(rule.name).is_some_and(keep),
-                Origin::Variable(_) => variables,
-                _ => true,
-            });
-        jobs(&command.compiler.value, words, scratch.path())
-    };
-    let wrapped = jobs_with(&|_| true, true)?;
-    // Without the language and the targets there would be no GPU compile to compare with.
-    let (plain, baseline) = match jobs_with(&is_essential, false) {
-        Ok(jobs) => (
-            jobs,
-            "your arguments, with only the language and the targets added",
-        ),
-        Err(_) => (
-            jobs_with(
-                &|rule| is_essential(rule) || rule.kind == Kind::Toolchain,
-                false,
-            )?,
-            "your arguments, with only the language, the targets and the paths that this clang fails without",
-        ),
-    };
+    let through_hipcc = Effects::of(&command, |_| true)?;
+    let (without, kept) = baseline(&session, &command)?;
 
     let mut report = Report::default();
     report.heading("Differences");
+    let paths = if kept.is_empty() {
+        String::new()
+    } else {
+        format!(
+            ", and the rules that it fails without ({})",
+            Vec::from_iter(kept).join(", ")
+        )
+    };
     report.line(&format!(
-        "\"Without\" is {} with {baseline}.",
+        "\"Without\" is {} with your arguments, the language and the targets{paths}.",
         command.compiler.value.display()
     ));
-    let mut rows = vec![row(HEADING, ["job", "through hipcc", "without"])];
-    for name in wrapped
-        .keys()
-        .chain(plain.keys().filter(|name| !wrapped.contains_key(*name)))
-    {
-        let [one, other] =
-            [&wrapped, &plain].map(|jobs| jobs.get(name).map_or(&[][..], Vec::as_slice));
-        rows.extend(
-            differences(one, other)
-                .iter()
-                .map(|(with, without)| row(PLAIN, [name, with, without])),
-        );
+    let differences = through_hipcc.differences(&without);
+    let rows = differences.iter().map(|difference| {
+        row(
+            PLAIN,
+            [
+                difference.job,
+                difference.one.as_deref().unwrap_or("-"),
+                difference.other.as_deref().unwrap_or("-"),
+            ],
+        )
+    });
+    match differences.is_empty() {
+        true => report.line("There are none."),
+        false => report.table(&Vec::from_iter(
+            [row(HEADING, ["job", "through hipcc", "without"])]
+                .into_iter()
+                .chain(rows),
+        )),
     }
-    if rows.len() == 1 {
-        report.line("There are none.")
-    } else {
-        report.table(&rows)
-    }
-    report.heading("Flags to add for parity");
-    report.line(&text::shown(parity_flags(&session, &command)));
+    let default_target = effects::default_target(&command);
+    add_flags(
+        &mut report,
+        &session,
+        &command,
+        invocation,
+        default_target.clone(),
+    )?;
     report.heading("The whole command");
-    report.line(&text::shown(command.words()));
+    report.line(&text::shown(
+        command.words().chain(default_target.as_deref()),
+    ));
+    report.section(
+        "Warnings",
+        command
+            .plan
+            .warnings
+            .iter()
+            .map(|warning| row(NOTICE, [warning])),
+    );
     report.print()
 }
 
-fn is_essential(rule: &Rule) -> bool {
-    let places = [
-        Block::InPlace,
-        Block::BeforeHipInput,
-        Block::BeforeCInput,
-        Block::BeforeOtherInput,
-    ];
-    rule.repeats_for(Placeholder::Target) || rule.blocks.iter().any(|block| places.contains(block))
-}
-
-/// What was added, each rule once, less the targets that the user named anyway.
-fn parity_flags<'a>(session: &Session, command: &'a Command) -> Vec<&'a OsStr> {
-    let named = command
-        .plan
-        .targets
-        .as_ref()
-        .is_some_and(|targets| matches!(targets.source, Source::Option(_)));
-    let mut groups: Vec<Vec<&OsStr>> = Vec::new();
-    for words in command
+/// The effects of the command with as little as possible added, and the rules that it still needs.
+fn baseline(session: &Session, command: &Command) -> Result<(Effects, BTreeSet<&'static str>)> {
+    let rule_of = |argument: &Argument| session.table.rule(argument.origin.added_by()?);
+    // Without the language and the targets, there would be no GPU compile to compare with.
+    let is_essential = |argument: &Argument| match argument.origin {
+        Origin::Rule(_) => {
+            [OptionKind::Language, OptionKind::Target].contains(&argument.kind)
+                || rule_of(argument).is_some_and(|rule| rule.blocks.contains(&Block::InPlace))
+        }
+        Origin::Variable(_) => argument.kind == OptionKind::Target,
+        Origin::User | Origin::Rewritten | Origin::GpuArchive => true,
+    };
+    let with = |rules: &BTreeSet<&str>| {
+        Effects::of(command, |argument| {
+            is_essential(argument)
+                || rule_of(argument).is_some_and(|rule| rules.contains(rule.name))
+        })
+    };
+    if let Ok(effects) = with(&BTreeSet::new()) {
+        return Ok((effects, BTreeSet::new()));
+    }
+    let optional = command
         .plan
         .arguments
-        .chunk_by(|one, next| one.origin.added_by() == next.origin.added_by())
-    {
-        let is_added = match words[0]
-            .origin
-            .added_by()
-            .and_then(|name| session.table.rule(name))
-        {
-            Some(rule) if rule.repeats_for(Placeholder::Target) => !named,
-            Some(rule) => !rule.blocks.contains(&Block::BeforeOtherInput),
-            None => matches!(words[0].origin, Origin::Variable(_)),
-        };
-        let group = words.words().collect();
-        if is_added && !groups.contains(&group) {
-            groups.push(group);
+        .iter()
+        .filter(|argument| !is_essential(argument))
+        .filter_map(rule_of);
+    let mut kept = BTreeSet::from_iter(
+        optional
+            .filter(|rule| rule.kind == Kind::Toolchain)
+            .map(|rule| rule.name),
+    );
+    for name in kept.clone() {
+        kept.remove(name);
+        if with(&kept).is_err() {
+            kept.insert(name);
         }
     }
-    groups.concat()
+    Ok((with(&kept)?, kept))
 }
 
-fn jobs<'a>(
-    compiler: &Path,
-    words: impl Iterator<Item = &'a Argument>,
-    scratch: &Path,
-) -> Result<Jobs> {
-    let arguments = [OsStr::new("-###")]
-        .into_iter()
-        .chain(words.flat_map(Argument::words));
-    let output = process::output(&Job::new(compiler, arguments).with_variable("TMPDIR", scratch))
-        .map_err(Error::file("run", compiler))?;
-    let report = String::from_utf8_lossy(&output.stderr);
-    // Older clangs exit with 0 after -### even when they report an error.
-    let complaint = report
-        .lines()
-        .filter(|line| !line.starts_with(' '))
-        .find_map(|line| Some(line.split_once("error: ")?.1));
-    if complaint.is_some() || !output.status.success() {
-        let cause = format!(
-            "{} rejects the command: {}",
-            compiler.display(),
-            complaint.unwrap_or(report.trim())
-        );
-        return Err(Error::new(
-            cause,
-            "give arguments that build, from the directory that they build in",
-        ));
-    }
-    let mut jobs = Jobs::new();
-    for line in report.lines().filter(|line| line.starts_with(" \"")) {
-        let words: Vec<_> = response::split(line.as_bytes()).collect();
-        if let Some(name) = job_name(&words) {
-            jobs.entry(name)
-                .or_default()
-                .extend(options_of(&words[1..], scratch));
-        }
-    }
-    Ok(jobs)
-}
-
-/// `None` for the steps that only move code between files.
-fn job_name(words: &[OsString]) -> Option<String> {
-    let value = |option: &str| {
-        words
-            .windows(2)
-            .find(|pair| pair[0] == option)
-            .map(|pair| pair[1].display().to_string())
+/// Gives the flags of a compile and those of a link apart, so that each list can be pasted into a build.
+fn add_flags(
+    report: &mut Report,
+    session: &Session,
+    command: &Command,
+    invocation: Invocation,
+    default_target: Option<OsString>,
+) -> Result<()> {
+    let request = &command.plan.request;
+    let target = default_target.map(Addition::of_default_target);
+    let additions_to = |mut invocation: Invocation, word: &str| -> Result<Vec<Addition>> {
+        invocation
+            .arguments
+            .extend(Invocation::here(vec![word.into()])?.arguments);
+        let planned = session.command(invocation)?;
+        let target = target.clone().filter(|_| planned.plan.targets.is_some());
+        Ok(target
+            .into_iter()
+            .chain(additions::of(&planned.plan, session))
+            .collect())
     };
-    if words.get(1)? == "-cc1" {
-        let is_device = value("-triple").is_some_and(|triple| triple.starts_with("amdgcn"));
-        return Some(if is_device {
-            format!("device {}", value("-target-cpu").unwrap_or_default())
-        } else {
-            "host".into()
+    let mut lists = Vec::new();
+    if request.compiles_source() {
+        lists.push(("compile", additions_to(invocation.clone(), "-c")?));
+    }
+    if request.links {
+        let mut link = invocation;
+        link.arguments.retain(|argument| {
+            argument.kind != OptionKind::Language
+                && !request
+                    .sources
+                    .iter()
+                    .any(|source| source.path == argument.word)
         });
+        lists.push(("link", additions_to(link, fs::EMPTY_FILE)?));
     }
-    let program = fs::name(words[0].as_ref());
-    (program.ends_with("ld") || program.contains("ld.") || program.contains("lld")).then(|| {
-        if words
+    for (stage, additions) in lists {
+        let (markers, flags): (Vec<_>, Vec<_>) = additions
             .iter()
-            .any(|word| word == "elf64_amdgpu" || word == "-flavor")
-        {
-            "device link"
+            .partition(|addition| addition.role == Role::Language);
+        let words =
+            |list: &[&Addition]| text::shown(list.iter().flat_map(|addition| &addition.words));
+        report.heading(&format!("Flags to add for parity, to a {stage}"));
+        report.line(&if flags.is_empty() {
+            "There are none.".into()
         } else {
-            "link"
-        }
-        .into()
-    })
-}
-
-/// Options with their values, less the names that differ from one run to the next.
-fn options_of(words: &[OsString], scratch: &Path) -> Vec<String> {
-    let mut options: Vec<String> = Vec::new();
-    let mut takes_anything = false;
-    for word in words {
-        let is_temporary = memchr::memmem::find(
-            word.as_encoded_bytes(),
-            scratch.as_os_str().as_encoded_bytes(),
-        )
-        .is_some();
-        let text = if is_temporary {
-            "<temporary>".into()
-        } else {
-            text::shown([word])
+            words(&flags)
+        });
+        report.section(
+            &format!("The same for CMake's target_{stage}_options"),
+            (!flags.is_empty()).then(|| {
+                row(
+                    PLAIN,
+                    [
+                        &Vec::from_iter(flags.iter().map(|flag| cmake_text::option(&flag.words)))
+                            .join(" "),
+                    ],
+                )
+            }),
+        );
+        let markers = BTreeSet::from_iter(markers.into_iter().map(|marker| words(&[marker])));
+        let place = |marker: &str| {
+            format!(
+                "directly before each {} source, and never before an object",
+                if marker.ends_with(" c") { "C" } else { "HIP" }
+            )
         };
-        match options.last_mut() {
-            Some(option)
-                if takes_anything
-                    || !text.starts_with('-')
-                        && option.starts_with('-')
-                        && !option.contains([' ', '=']) =>
-            {
-                option.extend([" ", &text]);
-            }
-            _ => options.push(text),
-        }
-        takes_anything = word == "-mllvm";
+        report.section(
+            "Languages",
+            markers
+                .iter()
+                .map(|marker| row(PLAIN, [marker, &place(marker)])),
+        );
     }
-    // clang derives the unit's ID from the whole command line.
-    options.retain(|option| !option.starts_with("-cuid=") && option != "<temporary>");
-    options
-}
-
-/// What only one side has, with two values of one option in the same row.
-fn differences(one: &[String], other: &[String]) -> Vec<(String, String)> {
-    let surplus = |of: &[String], over: &[String]| {
-        let mut counts = HashMap::<&String, usize>::new();
-        over.iter()
-            .for_each(|option| *counts.entry(option).or_default() += 1);
-        let mut left = Vec::new();
-        for option in of {
-            match counts.get_mut(option) {
-                Some(count @ 1..) => *count -= 1,
-                _ if left.contains(option) => {}
-                _ => left.push(option.clone()),
-            }
-        }
-        left
-    };
-    let key = |option: &str| {
-        if option.starts_with("-O") {
-            "-O"
-        } else {
-            option.split('=').next().unwrap_or(option)
-        }
-        .to_owned()
-    };
-    let mut unmatched = surplus(other, one);
-    let mut rows = Vec::new();
-    for option in surplus(one, other) {
-        let partner = unmatched
-            .iter()
-            .position(|candidate| key(candidate) == key(&option));
-        rows.push((
-            option,
-            partner.map_or("-".into(), |index| unmatched.remove(index)),
-        ));
-    }
-    rows.extend(unmatched.into_iter().map(|option| ("-".into(), option)));
-    rows
+    Ok(())
 }

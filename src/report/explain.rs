@@ -1,6 +1,7 @@
 //! `hipshim explain` shows what hipcc would run, and the reason for each word.
 
 use std::ffi::{OsStr, OsString};
+use std::rc::Rc;
 
 use super::explain_json;
 use super::installation::{self, path_row, targets_row};
@@ -11,9 +12,10 @@ use crate::flagset::Fact;
 use crate::jobs::Work;
 use crate::jobs::graph::{self, Graph};
 use crate::jobs::split::Refusal;
+use crate::migrate::effects;
 use crate::os::{Job, fs, output};
 use crate::plan::{Change, Plan};
-use crate::session::{Command, Invocation, Session};
+use crate::session::{Command, Invocation, LoggedCommands, Session};
 use crate::settings::{Settings, Variable};
 use crate::{run, text};
 
@@ -25,13 +27,14 @@ pub struct Options {
     /// Print only the compiler's command, quoted for a shell
     #[arg(long)]
     command: bool,
-    /// hipcc's arguments
+    /// hipcc's arguments, or a whole line from a build log
     #[arg(last = true, required = true, value_name = "ARGS")]
     arguments: Vec<OsString>,
 }
 
 pub fn run(options: Options) -> Result<()> {
-    let (session, command) = prepare(options.arguments, |settings| settings)?;
+    let (session, invocation) = read(options.arguments, |settings| settings)?;
+    let command = session.command(invocation)?;
     if options.command {
         return print_command(&command);
     }
@@ -43,12 +46,15 @@ pub fn run(options: Options) -> Result<()> {
     }
 }
 
-/// Plans the command that `explain` or `compare` was given.
-pub(super) fn prepare(
+/// Reads what `explain` or `compare` was given: hipcc's arguments, or a whole line from a build log.
+pub(super) fn read(
     words: Vec<OsString>,
     adjust: fn(Settings) -> Settings,
-) -> Result<(Session, Command)> {
-    let invocation = Invocation::here(words)?;
+) -> Result<(Rc<Session>, Invocation)> {
+    let (session, invocation) = match LoggedCommands::new(adjust).read_pasted(&words)? {
+        Some((session, invocation)) => (Some(session), invocation),
+        None => (None, Invocation::here(words)?),
+    };
     let own_queries = [
         OptionKind::ShortVersion,
         OptionKind::CxxFlags,
@@ -64,9 +70,13 @@ pub(super) fn prepare(
             "leave that option out, or run hipcc to see its answer",
         ));
     }
-    let session = Session::open(adjust(Settings::load()?), &invocation.root_options())?;
-    let command = session.command(invocation)?;
-    Ok((session, command))
+    let open = || {
+        Ok(Rc::new(Session::open(
+            adjust(Settings::load()?),
+            &invocation.root_options(),
+        )?))
+    };
+    Ok((session.map_or_else(open, Ok)?, invocation))
 }
 
 fn print_command(command: &Command) -> Result<()> {
@@ -81,7 +91,20 @@ fn print_command(command: &Command) -> Result<()> {
             ),
         );
     }
-    output::stdout([text::shell_line(command.words()), vec![b'\n']].concat())
+    command
+        .plan
+        .warnings
+        .iter()
+        .for_each(|warning| output::warn("hipshim", warning));
+    // The command must give the same result on a machine whose clang has another default.
+    let default_target = effects::default_target(command);
+    output::stdout(
+        [
+            text::shell_line(command.words().chain(default_target.as_deref())),
+            vec![b'\n'],
+        ]
+        .concat(),
+    )
 }
 
 pub fn print(session: &Session, command: &Command, work: &Work) -> Result<()> {

@@ -84,6 +84,10 @@ impl Report {
         }
     }
 
+    pub fn print_to_stderr(&self) {
+        output::styled_stderr(&self.0);
+    }
+
     pub fn print(&self) -> Result<()> {
         output::styled(&self.0)
     }

@@ -1,5 +1,6 @@
 //! The reports that `hipshim` prints for people and tools.
 
+mod cmake_text;
 pub mod compare;
 pub mod doctor;
 pub mod explain;
@@ -8,6 +9,7 @@ pub mod flagsets;
 pub mod inspect;
 mod installation;
 mod layout;
+pub mod migrate;
 mod reference;
 mod rule_text;
 

@@ -1,11 +1,11 @@
 //! Limits how many jobs run at once, across the whole build.
 
-use std::num::NonZeroUsize;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use jobserver::{Acquired, Client, HelperThread};
 
+use crate::os::env;
 use crate::os::slots::Slots;
 use crate::settings::{Jobs, Variable};
 
@@ -51,9 +51,8 @@ impl Pool {
     pub fn new(jobs: Jobs) -> Self {
         // SAFETY: This process has no other pipe open that could be taken for the jobserver's.
         let jobserver = unsafe { Client::from_env_ext(true) }.client;
-        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         // make 4.3 closes the jobserver for a recipe without `+`, but still says how wide the build is.
-        let shared_size = jobs_of_make().or_else(|| (jobs == Jobs::Auto).then(cores));
+        let shared_size = jobs_of_make().or_else(|| (jobs == Jobs::Auto).then(env::cores));
         let own_limit = if let Jobs::AtMost(limit) = jobs {
             limit
         } else {

@@ -1,5 +1,6 @@
 //! Joins the settings, the installation and the table of rules, and prepares commands with them.
 
+mod logged;
 mod machine;
 mod queries;
 mod rdc_objects;
@@ -21,6 +22,7 @@ use crate::plan::{Mode, Plan, Planner};
 use crate::settings::Settings;
 use crate::source::Chosen;
 use crate::text;
+pub use logged::LoggedCommands;
 use machine::RealMachine;
 pub use work::work_for_compiler;
 
@@ -44,6 +46,8 @@ pub struct Invocation {
 pub struct Command {
     pub compiler: Chosen<PathBuf>,
     pub plan: Plan,
+    /// The working directory, which is empty for this process's own.
+    pub directory: PathBuf,
     archives: Vec<Rc<Archive>>,
 }
 
@@ -152,6 +156,7 @@ impl Session {
         Ok(Command {
             compiler,
             plan,
+            directory,
             archives,
         })
     }

@@ -28,6 +28,7 @@ impl Session {
             compiler,
             plan,
             archives,
+            ..
         } = command;
         let launcher = if plan.request.uses_launcher {
             self.launcher()?

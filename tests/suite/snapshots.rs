@@ -4,7 +4,7 @@ use crate::support::{Sandbox, assert_snapshot};
 
 #[test]
 fn help_reads_as_before() {
-    let commands = "explain compare compdb inspect doctor flagsets prefix launch pack-toolchain completions man";
+    let commands = "explain compare migrate compdb inspect doctor flagsets prefix launch pack-toolchain completions man";
     let commands = Vec::from_iter(
         commands
             .split(' ')

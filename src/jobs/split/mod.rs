@@ -16,7 +16,7 @@ use std::rc::Rc;
 
 use super::graph::{Graph, Step};
 use super::listing::{Listing, Tool};
-use crate::args::{Argument, OptionKind};
+use crate::args::{Argument, NEVER_UNUSED, OptionKind};
 use crate::cache::{HiddenInputs, Launcher};
 use crate::os::Job;
 use crate::plan::{Mode, Request, Splitting};
@@ -32,9 +32,9 @@ pub type Lister = fn(&Job) -> Result<Listing, Refusal>;
 /// Makes the driver print the assembly that embeds linked GPU code. It counts the option as unused
 /// unless it links that code itself.
 const DUMP_SCRIPT: [&str; 3] = [
-    "--start-no-unused-arguments",
+    NEVER_UNUSED[0],
     "-fhip-dump-offload-linker-script",
-    "--end-no-unused-arguments",
+    NEVER_UNUSED[1],
 ];
 
 /// All that is needed to turn the driver's list of jobs into a graph.

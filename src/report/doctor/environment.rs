@@ -113,11 +113,10 @@ impl Findings {
             all.filter(|root| is_prefix(root))
                 .map(|root| fs::resolved(&root)),
         ) {
-            let faults = health::faults(&prefix);
-            if faults.is_empty() {
-                self.passed(&format!("the prefix {} is whole", prefix.display()));
+            match health::fault(&prefix) {
+                Some(fault) => self.failures.push(fault),
+                None => self.passed(&format!("the prefix {} is whole", prefix.display())),
             }
-            self.failures.extend(faults);
             self.check_root_of(&prefix);
         }
     }

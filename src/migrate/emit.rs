@@ -1,0 +1,156 @@
+//! Writes a recipe as a CMake toolchain file or a Make fragment, and reads one back.
+//!
+//! Each line of the recipe is a statement of its own, so that people can delete it. Its words have
+//! double quotes where they need any, which means the same to a shell and in a response file.
+
+use std::path::Path;
+
+use super::project::Project;
+use super::recipe::{Line, List, Recipe, Stage};
+use crate::error::{Error, Result};
+use crate::os::fs;
+use crate::text;
+
+const MAX_BYTES: u64 = 256 << 20;
+const CMAKE_STATEMENT: &str = "hipcc_add(";
+const MAKE_OPERATOR: &str = " += ";
+/// Make has no way to write this character that works both in and outside of quotes.
+const MAKE_HASH: &str = "$(HIPCC_HASH)";
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    /// A toolchain file
+    Cmake,
+    /// A fragment to read after the Makefile
+    Make,
+}
+
+pub fn write(recipe: &Recipe, project: &Project, format: Format) -> Result<String> {
+    let mut statements = String::new();
+    for (list, lines) in &recipe.0 {
+        statements.push('\n');
+        for line in lines {
+            // A comment must not go on in the next line, as it would in Make after a backslash.
+            statements.extend(line.comment.iter().map(|comment| {
+                format!(
+                    "# {}\n",
+                    comment.replace(['\n', '\r', '\\'], " ").trim_end()
+                )
+            }));
+            statements += &statement(&list.name(), &quoted(line)?, format);
+        }
+    }
+    let sets = Vec::from_iter(recipe.extra_sets().map(|number| number.to_string())).join(" ");
+    let has = |stage| recipe.0.contains_key(&List::Compiler(stage));
+    // The Makefile may use CXX for another compiler, and only HIPCC for hipcc.
+    let variables = [
+        ("HIPCC", true),
+        ("CXX", has(Stage::Cxx) && !project.has_other_cxx),
+        ("CC", has(Stage::C)),
+    ];
+    let variables = Vec::from_iter(
+        variables
+            .into_iter()
+            .filter(|(_, is_hipcc)| *is_hipcc)
+            .map(|(name, _)| name),
+    );
+    let template = match format {
+        Format::Cmake => include_str!("templates/toolchain.cmake"),
+        Format::Make => include_str!("templates/fragment.mk"),
+    };
+    Ok(template
+        .replace("@EXTRA_SETS@", &sets)
+        .replace("@VARIABLES@", &variables.join(" "))
+        .replace("@RECIPE@\n", &statements))
+}
+
+fn quoted(line: &Line) -> Result<String> {
+    let words = line
+        .words
+        .iter()
+        .map(|word| text::utf8(word, "CMake or Make"))
+        .collect::<Result<Vec<_>>>()?;
+    let quoted = text::double_quoted_line(&words);
+    if quoted.contains(['\n', '\r']) {
+        return Err(Error::new(
+            format!("the flag {} has a line break in it", quoted.escape_debug()),
+            "put that definition in a header",
+        ));
+    }
+    Ok(quoted)
+}
+
+fn statement(name: &str, words: &str, format: Format) -> String {
+    match format {
+        Format::Make => format!(
+            "{name}{MAKE_OPERATOR}{}\n",
+            words.replace('$', "$$").replace('#', MAKE_HASH)
+        ),
+        Format::Cmake => {
+            // A bracket argument ends only at a bracket with as many `=` as it began with.
+            let mut fence = String::new();
+            while words.contains(&format!("]{fence}]")) {
+                fence.push('=');
+            }
+            format!("{CMAKE_STATEMENT}{name} [{fence}[{words}]{fence}])\n")
+        }
+    }
+}
+
+/// Reads the recipe in an emitted file, which may have been edited since.
+pub fn read(path: &Path) -> Result<(Recipe, Format)> {
+    let bytes = fs::read(path, MAX_BYTES)
+        .map_err(Error::file("read", path))?
+        .bytes;
+    let (mut recipe, mut found) = (Recipe::default(), None);
+    for (index, line) in String::from_utf8_lossy(text::without_bom(&bytes))
+        .lines()
+        .enumerate()
+    {
+        let Some((list, words, format)) = parse_statement(line.trim()) else {
+            continue;
+        };
+        let words = words
+            .and_then(|words| text::split_shell_words(words.as_bytes()))
+            .ok_or_else(|| {
+                Error::new(
+                    format!(
+                        "{}:{}: a quote or a bracket is not closed",
+                        path.display(),
+                        index + 1
+                    ),
+                    "correct that line",
+                )
+            })?;
+        recipe.0.entry(list).or_default().push(Line {
+            words,
+            comment: None,
+        });
+        found = Some(format);
+    }
+    let not_ours = || {
+        Error::new(
+            format!(
+                "{} is not a file from `hipshim migrate --emit`",
+                path.display()
+            ),
+            "name one that is, or a new one together with --emit",
+        )
+    };
+    Ok((recipe, found.ok_or_else(not_ours)?))
+}
+
+fn parse_statement(line: &str) -> Option<(List, Option<String>, Format)> {
+    if let Some(arguments) = line.strip_prefix(CMAKE_STATEMENT) {
+        let (name, bracketed) = arguments.split_once('[')?;
+        let words = bracketed
+            .split_once('[')
+            .and_then(|(fence, rest)| Some(rest.split_once(&format!("]{fence}]"))?.0.to_owned()));
+        return Some((List::named(name.trim())?, words, Format::Cmake));
+    }
+    let (name, value) = line.split_once(MAKE_OPERATOR.trim())?;
+    let value = value.split('#').next().unwrap_or_default();
+    let words =
+        Vec::from_iter(value.split("$$").map(|part| part.replace(MAKE_HASH, "#"))).join("$");
+    Some((List::named(name.trim())?, Some(words), Format::Make))
+}

@@ -1,0 +1,43 @@
+//! Who may use a file: its mode and its group.
+
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+use std::path::Path;
+
+const READ_AND_WRITE: u32 = 0o666;
+const READ_WRITE_AND_RUN: u32 = 0o777;
+
+#[derive(Clone, Copy)]
+pub struct Access {
+    mode: u32,
+    group: u32,
+}
+
+impl Access {
+    pub fn of(path: &Path) -> io::Result<Self> {
+        fs::metadata(path).map(|file| Self {
+            mode: file.mode(),
+            group: file.gid(),
+        })
+    }
+
+    /// What a directory's access means for a new file in it.
+    pub fn for_file(self, is_program: bool) -> Self {
+        Self {
+            mode: self.mode
+                & if is_program {
+                    READ_WRITE_AND_RUN
+                } else {
+                    READ_AND_WRITE
+                },
+            ..self
+        }
+    }
+
+    pub fn give_to(self, path: &Path) -> io::Result<()> {
+        // Only a member of the group may give a file to it. For anyone else the mode still applies.
+        let _ = chown(path, None, Some(self.group));
+        fs::set_permissions(path, Permissions::from_mode(self.mode))
+    }
+}
