@@ -103,6 +103,10 @@ impl Toolchain {
         self.enter().assert_inspect_agrees_with_llvm(self.clang);
     }
 
+    fn cmake_follows_the_site(&self) {
+        self.enter().assert_cmake_follows_the_site();
+    }
+
     fn options_keep_their_values(&self) {
         self.enter().assert_options_keep_their_values();
     }
@@ -151,12 +155,31 @@ with_each_clang!(
     nvccs_options_are_translated,
     no_link_loses_its_kernels,
     inspect_agrees_with_llvm,
+    cmake_follows_the_site,
     options_keep_their_values,
     split_outputs_equal_the_unsplit_ones,
     split_outputs_through_ccache_equal_the_unsplit_ones,
     split_programs_equal_the_unsplit_ones,
     split_targets_are_cached_apart_with_their_headers,
 );
+
+#[test]
+fn projects_leave_hipcc_on_clang_21() {
+    CLANG_21.enter().assert_a_cmake_project_leaves_hipcc();
+    CLANG_21.enter().assert_a_make_project_leaves_hipcc();
+}
+
+#[test]
+fn compare_looks_into_the_linker_wrappers_arguments() {
+    let inside = CLANG_23.enter();
+    inside.quiet("hipcc --offload-arch=gfx90a -fgpu-rdc -c k.cpp");
+    let page = inside.quiet("hipshim compare -- --offload-arch=gfx90a -fgpu-rdc k.o");
+    assert_parts(
+        &page,
+        &["link", "--device-compiler=amdgcn-amd-amdhsa=-O3"],
+        &[],
+    );
+}
 
 #[test]
 fn the_newest_complete_gcc_is_taken_in_a_root_with_two() {

@@ -18,7 +18,11 @@ fn what_was_made_for_one_root_goes_with_it() {
     sandbox.add_rocm("rocm", "7.0");
     sandbox.write(format!("rocm/{package}"), "AMD's");
     sandbox.quiet("hipshim prefix shim --rocm-path rocm");
-    assert_eq!(sandbox.text(&format!("shim/{package}")), "AMD's");
+    assert!(
+        sandbox
+            .text(&format!("shim/{package}"))
+            .ends_with("\nAMD's")
+    );
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Spack's environment with the real clang, and the recipes against stand-ins. Spack itself is not run.
+//! Spack's environment with the real clang, and the recipes against stand-ins. `scripts/test-spack` runs Spack itself.
 
 use crate::support::{Sandbox, assert_parts, checkout};
 

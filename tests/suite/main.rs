@@ -13,6 +13,7 @@ mod inspect;
 mod manual;
 mod nvcc_options;
 mod prefix;
+mod prefix_reruns;
 mod recordings;
 mod response_files;
 mod robustness;

@@ -144,6 +144,8 @@ fn a_failure_leaves_no_prefix_or_the_old_one() {
     with_small_files.refused("hipshim prefix new/shim", &["cannot make the prefix"]);
     assert!(!sandbox.path("new").exists());
     sandbox.quiet("hipshim prefix shim");
+    // A rerun writes only what differs, so it is given a program to replace.
+    sandbox.program("shim/bin/hipconfig", "older");
     let before = sandbox.listing("shim");
     with_small_files.refused(
         "hipshim prefix shim --targets gfx906",

@@ -19,6 +19,10 @@ class CargoPackage:
     pass
 
 
+class CargoBuilder:
+    pass
+
+
 class Hip:
     def setup_dependent_package(self, module, dependent_spec):
         self.spec.hipcc = "/amd/bin/hipcc"
@@ -34,16 +38,18 @@ def directive(name):
 
 
 directives = {name: directive(name) for name in ["license", "version", "depends_on"]}
-provide("spack.package", Spec=Spec, InstallError=LookupError, **directives)
+provide("spack.package", Spec=Spec, EnvironmentModifications=object, InstallError=LookupError, **directives)
+cargo = types.SimpleNamespace(CargoPackage=CargoPackage, CargoBuilder=CargoBuilder)
 if series == "0.23":
-    provide("spack.package", CargoPackage=CargoPackage)
+    provide("spack.build_systems", cargo=cargo)
     provide("spack.pkg.builtin.hip", Hip=Hip)
 else:
-    provide("spack_repo.builtin.build_systems.cargo", CargoPackage=CargoPackage)
+    provide("spack_repo.builtin.build_systems", cargo=cargo)
     provide("spack_repo.builtin.packages.hip.package", Hip=Hip)
 
-hipshim = runpy.run_path(f"{repositories}/hipshim/packages/hipshim/package.py")["Hipshim"]()
-print("cargo", isinstance(hipshim, CargoPackage), *hipshim.build_args, hipshim.git)
+recipe = runpy.run_path(f"{repositories}/hipshim/packages/hipshim/package.py")
+hipshim = recipe["Hipshim"]()
+print("cargo", isinstance(hipshim, CargoPackage), *recipe["CargoBuilder"]().build_args, hipshim.git)
 
 hip = runpy.run_path(f"{repositories}/hipshim_hip/packages/hip/package.py")["Hip"]()
 hip.spec = Spec(hipshim=types.SimpleNamespace(prefix="/built"))

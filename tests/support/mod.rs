@@ -2,11 +2,13 @@
 #![allow(dead_code, unused_imports, reason = "each test program uses a part")]
 
 mod machines;
+mod migration;
 pub mod mock;
 mod options;
 pub mod real;
 mod sandbox;
 pub mod servers;
+pub mod site;
 pub mod split;
 
 pub use sandbox::{Outcome, Sandbox, built, checkout, spawn, tools};

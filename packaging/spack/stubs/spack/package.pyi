@@ -2,6 +2,10 @@
 
 class InstallError(Exception): ...
 
+class EnvironmentModifications:
+    def group_by_name(self) -> dict[str, list[object]]: ...
+    def unset(self, name: str) -> None: ...
+
 class Spec:
     external: bool
     extra_attributes: dict[str, str] | None

@@ -1,16 +1,17 @@
 # SPDX-License-Identifier: MIT OR Apache-2.0
 
-from contextlib import suppress
 from pathlib import Path
 
-# Spack 0.23 has no spack_repo, and exports the class from spack.package.
-with suppress(ImportError):
-    from spack_repo.builtin.build_systems.cargo import CargoPackage
+try:
+    from spack_repo.builtin.build_systems import cargo as cargo_system
+except ImportError:
+    # Spack 0.23 keeps its build systems in its own library.
+    from spack.build_systems import cargo as cargo_system
 
 from spack.package import *
 
 
-class Hipshim(CargoPackage):
+class Hipshim(cargo_system.CargoPackage):
     """A drop-in replacement for AMD's hipcc and hipconfig."""
 
     # The clone that this recipe is in. A site with a mirror of its own names it under package_attributes.
@@ -25,6 +26,10 @@ class Hipshim(CargoPackage):
     depends_on("rust@1.88:", type="build")
 
     sanity_check_is_file = ["bin/hipcc", "bin/hipconfig", "bin/hipshim"]
+
+
+class CargoBuilder(cargo_system.CargoBuilder):
+    """Spack finds a builder by its name, and 0.23 reads Cargo's arguments only from there."""
 
     @property
     def build_args(self) -> "list[str]":

@@ -10,6 +10,9 @@ except ImportError:
 
 from spack.package import *
 
+# For an external hip, Spack works these out from AMD's layout, which a distribution's packages do not have.
+GUESSED_DIRECTORIES = ["HIP_PATH", "HIP_CLANG_PATH", "HSA_PATH", "LLVM_PATH", "DEVICE_LIB_PATH", "HIP_DEVICE_LIB_PATH"]
+
 
 class Hip(BuiltinHip):
     """HIP, with hipshim as the hipcc that dependent packages are given."""
@@ -19,6 +22,23 @@ class Hip(BuiltinHip):
     def setup_dependent_package(self, module: ModuleType, dependent_spec: Spec) -> None:
         super().setup_dependent_package(module, dependent_spec)
         self.spec.hipcc = os.path.join(self.hipshim_prefix(), "bin", "hipcc")
+
+    def setup_dependent_build_environment(self, env: EnvironmentModifications, dependent_spec: Spec) -> None:
+        super().setup_dependent_build_environment(env, dependent_spec)
+        self.drop_wrong_guesses(env)
+
+    def setup_run_environment(self, env: EnvironmentModifications) -> None:
+        super().setup_run_environment(env)
+        self.drop_wrong_guesses(env)
+
+    def drop_wrong_guesses(self, env: EnvironmentModifications) -> None:
+        """hipshim refuses a directory that does not exist, and finds the right one when none is named."""
+        if not self.spec.external:
+            return
+        changes = env.group_by_name()
+        for name in GUESSED_DIRECTORIES:
+            if name in changes and not os.path.isdir(getattr(changes[name][-1], "value", "")):
+                env.unset(name)
 
     def hipshim_prefix(self) -> str:
         if not self.spec.external:

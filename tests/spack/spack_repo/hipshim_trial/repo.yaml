@@ -1,0 +1,3 @@
+repo:
+  namespace: hipshim_trial
+  api: v2.0
