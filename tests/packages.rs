@@ -20,10 +20,13 @@ fn assert_works(sandbox: &Sandbox, root: &str) {
     let installed = sandbox.with(&format!("PATH=$W/{root}/bin:/usr/bin:/bin"));
     let said = installed
         .shell("hipcc --offload-arch=gfx90a k.cpp -o app; hipconfig -v; hipshim flagsets list; hipcc --hipcc-help");
-    assert_parts(&said.stdout, &["5.2.21153", "7.13", "HIPSHIM_PROFILE"], &[]);
+    assert_parts(&said.stdout, &["5.2.21153", "10.2", "HIPSHIM_PROFILE"], &[]);
     sandbox.assert_kernel("app", "scale", "gfx90a");
     sandbox.assert_starts("app");
     sandbox.remove("app");
+}
+
+fn assert_is_static(sandbox: &Sandbox, root: &str) {
     assert!(
         !sandbox.holds(&format!("{root}/bin/hipcc"), "/ld-linux"),
         "hipcc needs the dynamic loader"
@@ -41,6 +44,7 @@ fn cargo_the_tarball_and_the_wheel_each_give_a_working_hipcc() {
     builder.ok("$SRC/scripts/package dist");
     sandbox.shell("mkdir tarball; tar -xf dist/hipshim-*.tar.gz -C tarball --strip-components=1");
     assert_works(&sandbox, "tarball");
+    assert_is_static(&sandbox, "tarball");
     let extras = [
         "man/man1/hipcc.1",
         "bash-completion/completions/hipshim",
@@ -51,6 +55,7 @@ fn cargo_the_tarball_and_the_wheel_each_give_a_working_hipcc() {
     assert_parts(&sandbox.listing("dist"), &["manylinux"], &[]);
     builder.shell("python3 -m venv wheel; wheel/bin/pip install --no-index dist/*.whl");
     assert_works(&sandbox, "wheel");
+    assert_is_static(&sandbox, "wheel");
 
     sandbox.shell(
         "mkdir clone; tar -C '$SRC' --exclude=./target --exclude=./.git -c . | tar -C clone -x --no-same-owner; cd clone

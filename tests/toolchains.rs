@@ -6,6 +6,7 @@ mod support;
 use std::collections::BTreeSet;
 
 use support::real::PROFILES;
+use support::recordings;
 use support::servers::{Server, sccache_stats};
 use support::{Sandbox, assert_parts};
 
@@ -164,6 +165,30 @@ with_each_clang!(
 );
 
 #[test]
+fn stock_runs_what_amds_hipcc_7_2_runs() {
+    let sandbox = recordings::installations("7.2");
+    // Debian has patched the place where it looks for clang.
+    sandbox.link("rocm/lib/llvm-22", "llvm");
+    let in_sid = sandbox.entered_through("/usr/bin/bwrap --ro-bind $TOOLS/sid / --dev /dev --proc /proc --tmpfs /tmp --bind $W $W");
+    let mut differences = Vec::new();
+    for case in recordings::cases("7.1").iter().filter(|case| case["tool"] == "hipcc") {
+        let amds = recordings::replay(&in_sid, "/usr/bin".as_ref(), case);
+        let ours = recordings::replay(&sandbox, support::built(), case);
+        if amds != ours {
+            differences.push(format!("{}\n  AMD's {amds}\n  ours  {ours}", case["id"]));
+        }
+    }
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
+}
+
+#[test]
+fn the_static_aarch64_build_replays_the_recordings() {
+    recordings::assert_all_match(|_, sandbox| {
+        (sandbox.entered_through("/usr/bin/qemu-aarch64"), support::tools().join("aarch64/bin"))
+    });
+}
+
+#[test]
 fn projects_leave_hipcc_on_clang_21() {
     CLANG_21.enter().assert_a_cmake_project_leaves_hipcc();
     CLANG_21.enter().assert_a_make_project_leaves_hipcc();
@@ -230,7 +255,7 @@ fn an_empty_word_in_a_response_file_is_read_as_the_compiler_reads_it() {
             inside
                 .run(&format!("{clang} -### @f.rsp"))
                 .stderr
-                .contains("no input files"),
+                .contains("'-MT k.cpp'"),
             !keeps_it
         );
         assert_eq!(

@@ -38,7 +38,7 @@ def directive(name):
 
 
 directives = {name: directive(name) for name in ["license", "version", "depends_on"]}
-provide("spack.package", Spec=Spec, EnvironmentModifications=object, InstallError=LookupError, **directives)
+provide("spack.package", Spec=Spec, InstallError=LookupError, **directives)
 cargo = types.SimpleNamespace(CargoPackage=CargoPackage, CargoBuilder=CargoBuilder)
 if series == "0.23":
     provide("spack.build_systems", cargo=cargo)

@@ -6,6 +6,7 @@ mod migration;
 pub mod mock;
 mod options;
 pub mod real;
+pub mod recordings;
 mod sandbox;
 pub mod servers;
 pub mod site;

@@ -23,15 +23,15 @@ class Hip(BuiltinHip):
         super().setup_dependent_package(module, dependent_spec)
         self.spec.hipcc = os.path.join(self.hipshim_prefix(), "bin", "hipcc")
 
-    def setup_dependent_build_environment(self, env: EnvironmentModifications, dependent_spec: Spec) -> None:
+    def setup_dependent_build_environment(self, env: "EnvironmentModifications", dependent_spec: Spec) -> None:
         super().setup_dependent_build_environment(env, dependent_spec)
         self.drop_wrong_guesses(env)
 
-    def setup_run_environment(self, env: EnvironmentModifications) -> None:
+    def setup_run_environment(self, env: "EnvironmentModifications") -> None:
         super().setup_run_environment(env)
         self.drop_wrong_guesses(env)
 
-    def drop_wrong_guesses(self, env: EnvironmentModifications) -> None:
+    def drop_wrong_guesses(self, env: "EnvironmentModifications") -> None:
         """hipshim refuses a directory that does not exist, and finds the right one when none is named."""
         if not self.spec.external:
             return
