@@ -7,11 +7,14 @@ use std::path::{Path, PathBuf};
 
 use super::{HiddenInputs, add_files, set_clang_edits};
 use crate::args::{Argument, Arguments, OptionKind};
-use crate::os::{Job, MemoryFile, env, fs, process};
+use crate::os::{Job, MemoryFile, env, fs, process, string};
 use crate::settings::Variable;
 
 /// The first version that notices a changed header under `--offload-compress`.
 const WITH_COMPRESSION: (u32, u32) = (4, 11);
+
+/// ccache hashes the word after this one and passes it on, without reading it as an option.
+const SKIP: &str = "--ccache-skip";
 
 pub struct Ccache {
     program: PathBuf,
@@ -37,7 +40,7 @@ impl Ccache {
         if arguments.has(OptionKind::Compress) && self.version() < Some(WITH_COMPRESSION) {
             return Err("this ccache misses changed headers under --offload-compress");
         }
-        job.arguments.extend(arguments.words().map(OsString::from));
+        job.arguments.extend(arguments.iter().flat_map(protected));
         set_clang_edits(job, &hidden.clang_edits);
         if hidden.compiles_hip {
             // Depend mode trusts clang's -MD list, which lacks the headers that only GPU code includes.
@@ -49,6 +52,11 @@ impl Ccache {
         let HiddenInputs {
             mut files, mut key, ..
         } = hidden.clone();
+        files.extend(
+            arguments
+                .of_kinds([OptionKind::OneSide])
+                .filter_map(named_file),
+        );
         if let Some(clang) = &hidden.real_clang {
             // Whoever has changed ccache's check does not trust file times, so the contents count.
             match self.setting("compiler_check", Variable::CcacheCompilerCheck) {
@@ -101,4 +109,20 @@ impl Ccache {
     fn ask(&self, option: &str) -> Option<String> {
         process::answer(&Job::new(&self.program, [option]))
     }
+}
+
+/// ccache 4.11 leaves `-Xarch_host` and the option after it out of the command that it runs.
+fn protected(argument: &Argument) -> Vec<OsString> {
+    let skip = (argument.kind == OptionKind::OneSide).then(|| OsString::from(SKIP));
+    let words = argument.words().map(OsString::from);
+    words
+        .flat_map(|word| skip.clone().into_iter().chain([word]))
+        .collect()
+}
+
+/// The file in an option such as `-fprofile-use=FILE`, which ccache does not hash if it skips the option.
+fn named_file(argument: &Argument) -> Option<PathBuf> {
+    let bytes = argument.value().as_encoded_bytes();
+    let file = PathBuf::from(string::borrowed(&bytes[memchr::memchr(b'=', bytes)? + 1..]));
+    fs::is_file(&file).then_some(file)
 }

@@ -16,7 +16,11 @@ const PLACES: [(&str, &str); 4] = [
 
 pub fn cases(release: &str) -> Vec<Value> {
     let lines = page(&format!("tests/recordings/{release}.jsonl"));
-    let cases = Vec::from_iter(lines.lines().map(|line| serde_json::from_str(line).unwrap()));
+    let cases = Vec::from_iter(
+        lines
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap()),
+    );
     assert!(cases.len() > 100, "{release}");
     cases
 }

@@ -128,10 +128,11 @@ impl Sandbox {
                 .filter(|(name, _)| is_split || *name == "kernel")
             {
                 let mut whole = sandbox.results(&format!("hipcc {}", arguments(name)));
-                // With the offload driver that is not its default, clang 21 cannot use -flto.
+                // With the offload driver that is not its default, clang 21 cannot use these.
                 assert!(
                     whole.0 == (*name != "failing")
-                        || !extra.is_empty() && options.contains("-flto"),
+                        || !extra.is_empty()
+                            && ["-c -flto", "-c --offload-compress"].contains(&options),
                     "{}",
                     arguments(name)
                 );
