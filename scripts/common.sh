@@ -12,6 +12,13 @@ hip_packages=(clang-15 lld-15 llvm-15 clang-tools-15 libamdhip64-dev rocm-device
 static_flags=(-C target-feature=+crt-static -C relocation-model=static)
 export tools built hip_packages static_flags
 
+# link_statically [RUSTC_FLAG...]: cargo must then be given --target, which keeps these flags from procedural macros.
+link_statically() {
+  local joined
+  printf -v joined '%s\x1f' "${static_flags[@]}" "$@"
+  export CARGO_ENCODED_RUSTFLAGS=${joined%?}
+}
+
 as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }

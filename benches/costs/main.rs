@@ -7,6 +7,7 @@
 
 mod builds;
 mod scale;
+mod split;
 mod start_up;
 #[path = "../../tests/support/mod.rs"]
 mod support;
@@ -14,10 +15,12 @@ mod support;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-const PARTS: [(&str, fn()); 6] = [
+const PARTS: [(&str, fn()); 8] = [
     ("start-up", start_up::measure),
     ("response-files", scale::response_files),
-    ("compdb", scale::compdb),
+    ("databases", scale::databases),
+    ("inspect", scale::inspect),
+    ("split", split::measure),
     ("configure", builds::configure),
     ("cached-build", builds::cached_build),
     ("device-opt", builds::device_opt),

@@ -1,6 +1,7 @@
 //! Large inputs.
 
 use crate::start_up::instant_rocm;
+use crate::support::Sandbox;
 use crate::{median, peak_megabytes, seconds};
 
 pub fn response_files() {
@@ -25,8 +26,8 @@ pub fn response_files() {
     }
 }
 
-pub fn compdb() {
-    let sandbox = instant_rocm("7.0");
+pub fn databases() {
+    let sandbox = Sandbox::real();
     let options: String = (0..10)
         .map(|n| format!("-I/project/include/part{n} -DFEATURE_{n}=1 "))
         .collect();
@@ -39,10 +40,39 @@ pub fn compdb() {
         "in.json",
         serde_json::Value::from_iter((0..50_000).map(entry)).to_string(),
     );
-    let line = "hipshim compdb in.json -o out.json";
+    for line in [
+        "hipshim compdb in.json -o out.json",
+        "hipshim migrate in.json",
+    ] {
+        report(&sandbox, "50000 entries", line);
+    }
+}
+
+/// A library of 2,000 units, each with a megabyte of GPU code.
+pub fn inspect() {
+    let sandbox = Sandbox::real();
+    sandbox.write(
+        "table.cpp",
+        "#include <hip/hip_runtime.h>\n__device__ char table[1 << 19] = {1};\n",
+    );
+    sandbox.ok("hipcc --offload-arch=gfx906,gfx90a --genco table.cpp -o unit");
+    sandbox.write(
+        "library.s",
+        ".section .hip_fatbin,\"a\"\n.rept 2000\n.balign 4096\n.incbin \"unit\"\n.endr\n",
+    );
+    sandbox.shell("clang-15 -c library.s; ld.lld-15 -shared library.o -o library.so; rm library.o");
+    let bytes = sandbox.path("library.so").metadata().unwrap().len();
+    report(
+        &sandbox,
+        &format!("{} MB", bytes >> 20),
+        "hipshim inspect --require gfx90a library.so",
+    );
+}
+
+fn report(sandbox: &Sandbox, size: &str, line: &str) {
     let time = median((0..5).map(|_| seconds(&mut sandbox.command(line))));
     println!(
-        "  50000 entries {time:.2} s {:.0} MB",
-        peak_megabytes(&sandbox, line)
+        "  {size}, {line}: {time:.2} s {:.0} MB",
+        peak_megabytes(sandbox, line)
     );
 }

@@ -1,4 +1,5 @@
-//! One call, in front of a compiler that exits at once.
+//! One call, in front of a compiler that exits at once. `OTHER_BUILDS` may name the directories of
+//! other builds of hipshim, with colons between them, to be measured in the same run.
 
 use crate::support::Sandbox;
 use crate::{median, peak_megabytes, seconds};
@@ -29,19 +30,34 @@ pub fn measure() {
     let arguments = format!("{options} --offload-arch=gfx90a -std=c++17 -c kernel.cpp -o kernel.o");
     for release in ["7.0", "5.2"] {
         let sandbox = instant_rocm(release);
-        let mut lines = vec![
-            ("hipcc", format!("$BUILT/hipcc {arguments}"), ROUNDS),
-            (
-                "hipconfig --version",
-                "$BUILT/hipconfig --version".to_owned(),
+        let mut lines = vec![(
+            "hipconfig --version".to_owned(),
+            "$BUILT/hipconfig --version".to_owned(),
+            ROUNDS,
+        )];
+        let others = std::env::var("OTHER_BUILDS").unwrap_or_default();
+        for (number, build) in ["$BUILT"]
+            .into_iter()
+            .chain(others.split_terminator(':'))
+            .enumerate()
+        {
+            sandbox.ok(&format!(
+                "{build}/hipshim prefix site{number} --targets gfx90a"
+            ));
+            let through_prefix =
+                format!("ROCM_PATH=$W/site{number} $W/site{number}/bin/hipcc {arguments}");
+            lines.push((
+                format!("{build}/hipcc"),
+                format!("{build}/hipcc {arguments}"),
                 ROUNDS,
-            ),
-        ];
+            ));
+            lines.push(("  through a prefix".into(), through_prefix, ROUNDS));
+        }
         if release == "5.2" {
             let debians = format!(
                 "ROCM_PATH=/usr HIP_CLANG_PATH=$W/rocm/llvm/bin /usr/bin/hipcc {arguments}"
             );
-            lines.push(("Debian's hipcc", debians, ROUNDS / 30));
+            lines.push(("Debian's hipcc".into(), debians, ROUNDS / 30));
         }
         let mut floor = sandbox.command(&format!("$W/floor {arguments}"));
         for (name, line, rounds) in lines {
