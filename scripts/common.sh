@@ -50,7 +50,12 @@ need_python() {
 need_conda() {
   local environment=$tools/$1
   shift
-  [ -d "$environment/conda-meta" ] || micromamba create --yes --quiet --prefix "$environment" --channel conda-forge "$@"
+  [ ! -d "$environment/conda-meta" ] || return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "micromamba is needed to install $*; put it on PATH and run this again" >&2
+    return 1
+  fi
+  micromamba create --yes --quiet --prefix "$environment" --channel conda-forge "$@"
 }
 
 # What the main test suite runs. Debian's hipcc is the reference that results are compared with.

@@ -139,6 +139,11 @@ pub fn stable_hash(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String 
     format!("{hash:016x}")
 }
 
+/// A number with its noun, such as "1 file" or "2 files".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

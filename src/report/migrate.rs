@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::layout::{ADDED, HEADING, NOTICE, PLAIN, REMOVED, Report, Row, print_json, row};
+use super::layout::{ADDED, NOTICE, PLAIN, REMOVED, Report, Row, print_json, row};
 use super::{Answer, cmake_text};
 use crate::args::OptionKind;
 use crate::error::{Error, Result};
@@ -97,12 +97,22 @@ pub fn run(options: &Options) -> Result<Answer> {
             .warnings
             .iter()
             .for_each(|warning| output::warn("hipshim", warning));
-        report.section("Verified", verified.iter().flatten().map(verified_row));
+        report.section("Without hipcc", verified.iter().flatten().map(verified_row));
         report.print_to_stderr();
     } else if options.json {
         print_json(&Migration::of(&project, verified)?)?;
+    } else if let Some(verified) = &verified {
+        report.section("Without hipcc", verified.iter().map(verified_row));
+        report.section(
+            "Warnings",
+            project
+                .warnings
+                .iter()
+                .map(|warning| row(NOTICE, [warning])),
+        );
+        report.print()?;
     } else {
-        Migration::of(&project, verified)?.describe(&project, &recipe, &mut report);
+        Migration::of(&project, None)?.describe(&project, &recipe, &mut report);
         report.print()?;
     }
     Ok(answer)
@@ -195,16 +205,15 @@ impl Migration {
     fn describe(&self, project: &Project, recipe: &Recipe, report: &mut Report) {
         report.heading("Entries");
         report.line(&format!(
-            "{} run hipcc, and {} do not. By what hipcc adds, they are in {} group(s):",
-            self.hipcc_entries,
+            "hipcc compiles {}, and other compilers {}. They are grouped by what hipcc adds:",
+            text::counted(self.hipcc_entries, "file"),
             self.other_entries,
-            self.groups.len()
         ));
         report.table(&Vec::from_iter(self.groups.iter().map(|group| {
             row(
                 PLAIN,
                 [
-                    &format!("{} file(s)", group.files),
+                    &text::counted(group.files, "file"),
                     &format!("such as {}", group.example),
                 ],
             )
@@ -212,7 +221,7 @@ impl Migration {
 
         let files = |need: &Need| {
             need.files
-                .map_or("links".into(), |files| format!("{files} file(s)"))
+                .map_or("links".into(), |files| text::counted(files, "file"))
         };
         for (title, needs) in [
             ("Compiles depend on", &self.compile),
@@ -253,7 +262,7 @@ impl Migration {
             };
             row(
                 REMOVED,
-                [&edit.from, &format!("{} file(s)", edit.files), &action],
+                [&edit.from, &text::counted(edit.files, "file"), &action],
             )
         });
         report.section(
@@ -274,15 +283,6 @@ impl Migration {
         self.lasting_form(project, recipe)
             .iter()
             .for_each(|line| report.line(line));
-        if let Some(verified) = &self.verified {
-            let header = row(HEADING, ["file", "without hipcc"]);
-            report.section(
-                "Verified",
-                [header]
-                    .into_iter()
-                    .chain(verified.iter().map(verified_row)),
-            );
-        }
     }
 
     /// CMake itself gives the language, the targets and the runtime.
@@ -376,11 +376,12 @@ fn verified_row(entry: &Verified) -> Row {
             } else {
                 format!("differs for {}", names(targets))
             };
-            for (kind, list) in [("kernels", kernels), ("functions", functions)]
-                .into_iter()
-                .filter(|(_, list)| !list.is_empty())
-            {
-                text += &format!(", in the {kind} {}", names(list));
+            // Other functions are named only if no kernel differs, since they can be many.
+            for (kind, list) in [("kernel", kernels), ("function", functions)] {
+                if !list.is_empty() {
+                    text += &format!(", in {}: {}", text::counted(list.len(), kind), names(list));
+                    break;
+                }
             }
             (REMOVED, text)
         }

@@ -217,3 +217,31 @@ fn tidy(value: OsString) -> Option<OsString> {
     let trimmed = text::without_bom(value.as_encoded_bytes()).trim_ascii();
     (!trimmed.is_empty()).then(|| string::owned(trimmed))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Role, Variable};
+
+    #[test]
+    fn the_manuals_table_is_current() {
+        const HEADER: &str = "| Variable | Config key | Meaning |\n|---|---|---|\n";
+        let (before, rest) = include_str!("../../docs/settings.md")
+            .split_once(HEADER)
+            .unwrap();
+        let after = &rest[rest.find("\n## ").unwrap()..];
+        let rows: String = (Variable::ALL.iter().map(|variable| variable.describe()))
+            .filter(|variable| variable.role != Role::Foreign)
+            .map(|variable| {
+                let key = variable
+                    .key
+                    .map_or(String::new(), |key| format!("`{key}` "));
+                format!("| `{}` | {key}| {} |\n", variable.name, variable.help)
+            })
+            .collect();
+        let page = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/settings.md");
+        snapbox::assert_data_eq!(
+            [before, HEADER, &rows, after].concat(),
+            snapbox::Data::read_from(page.as_ref(), None).raw()
+        );
+    }
+}

@@ -101,7 +101,9 @@ fn the_databases_of_bear_and_meson_are_read() {
     sandbox.ok("CXX=hipcc meson setup build");
     for database in ["compile_commands.json", "build/compile_commands.json"] {
         let report = sandbox
-            .ok(&format!("hipshim migrate {database} --verify"))
+            .shell(&format!(
+                "hipshim migrate {database}; hipshim migrate {database} --verify"
+            ))
             .stdout;
         assert_parts(
             &report,

@@ -33,6 +33,12 @@ pub fn page(name: &str) -> String {
 /// Compares text with `tests/snapshots/NAME.txt`. `SNAPSHOTS=overwrite` writes the file instead.
 #[track_caller]
 pub fn assert_snapshot(name: &str, text: &str) {
-    let file = checkout().join(format!("tests/snapshots/{name}.txt"));
+    assert_file_is(&format!("tests/snapshots/{name}.txt"), text);
+}
+
+/// The same for any file of the checkout.
+#[track_caller]
+pub fn assert_file_is(name: &str, text: &str) {
+    let file = checkout().join(name);
     snapbox::assert_data_eq!(text, snapbox::Data::read_from(&file, None).raw());
 }
