@@ -10,7 +10,9 @@ fn builder(sandbox: &Sandbox) -> Sandbox {
     let inherited = std::env::vars().fold(sandbox.clone(), |sandbox, (name, value)| {
         sandbox.with_variable(&name, value)
     });
-    inherited.with_variable(
+    // Optimising would take most of the test's time, and changes nothing about the routes.
+    let quick = inherited.with("CARGO_PROFILE_RELEASE_LTO=off CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16");
+    quick.with_variable(
         "CARGO_TARGET_DIR",
         concat!(env!("CARGO_TARGET_TMPDIR"), "/packages"),
     )

@@ -210,6 +210,39 @@ fn the_static_aarch64_build_replays_the_recordings() {
 }
 
 #[test]
+fn both_caches_give_the_compilers_own_object_with_the_new_offload_driver() {
+    let sandbox = CLANG_23.enter();
+    let compile = "hipcc --offload-arch=gfx906,gfx90a -cuid=same -c k.cpp";
+    sandbox.shell(&format!(
+        "touch -d '1 hour ago' k.cpp; {compile} -o plain.o"
+    ));
+    sandbox.program(
+        "sccache",
+        sandbox.bytes(&sandbox.expand("$TOOLS/venv/bin/sccache")),
+    );
+    for (cache, hits) in [
+        (
+            "ccache",
+            "ccache --print-stats | grep -P '^direct_cache_hit\\t1$'",
+        ),
+        (
+            "$W/sccache",
+            "$W/sccache --show-stats | grep -E '^Cache hits +1$'",
+        ),
+    ] {
+        // One shell runs all of it, so that sccache's server ends inside the root.
+        let twice = format!("for n in 1 2; do rm -f k.o; {compile} -o k.o; cmp k.o plain.o; done");
+        sandbox
+            .with(&format!(
+                "HIP_CLANG_LAUNCHER={cache} SCCACHE_SERVER_UDS=$W/socket"
+            ))
+            .shell(&format!(
+                "trap '$W/sccache --stop-server || :' EXIT; {twice}; {hits}"
+            ));
+    }
+}
+
+#[test]
 fn projects_leave_hipcc_on_clang_21() {
     CLANG_21.enter().assert_a_cmake_project_leaves_hipcc();
     CLANG_21.enter().assert_a_make_project_leaves_hipcc();

@@ -19,6 +19,8 @@ pub fn measure() {
     let sandbox = Sandbox::real();
     sandbox.write("templates.cpp", include_str!("templates.cpp"));
     sandbox.write("host.cpp", KERNEL_FREE);
+    // hipcc cannot see these kernels, so the GPU jobs wait for the host's. That is the worst case.
+    sandbox.write("hidden.cpp", "#include \"templates.cpp\"\n");
     let compile = format!("hipcc {FOUR} -c templates.cpp");
     let for_link =
         format!("HIPSHIM_JOBS=auto hipcc {FOUR} -fgpu-rdc -fPIC -c templates.cpp -o rdc.o");
@@ -32,12 +34,16 @@ pub fn measure() {
             &format!("hipcc {FOUR} -c host.cpp"),
         ),
         ("one target", &format!("hipcc {ONE} -c templates.cpp")),
+        (
+            "one, kernels in a header",
+            &format!("hipcc {ONE} -c hidden.cpp"),
+        ),
     ] {
         let [plain, split] = in_turn(
             &sandbox,
             [line.clone(), format!("HIPSHIM_JOBS=auto {line}")],
         );
-        let chain = longest_chain(&sandbox, line, !line.contains("host.cpp"));
+        let chain = longest_chain(&sandbox, line);
         println!(
             "  {name:24} plain {plain:5.2} s, split {split:5.2} s, {:.2} times; computed longest chain {chain:.2} s",
             plain / split
@@ -100,7 +106,8 @@ fn third_target(sandbox: &Sandbox) {
 }
 
 /// Times each of the driver's jobs alone. The chain is the slowest side, plus the jobs that join the sides.
-fn longest_chain(sandbox: &Sandbox, line: &str, needs_gpu_code: bool) -> f64 {
+fn longest_chain(sandbox: &Sandbox, line: &str) -> f64 {
+    let (needs_gpu_code, host_is_first) = (!line.contains("host.cpp"), line.contains("hidden.cpp"));
     let (mut sides, mut joining) = (BTreeMap::<String, f64>::new(), 0.0);
     let listing = sandbox.ok(&format!("{line} -###")).stderr;
     for job in listing.lines().filter(|line| line.starts_with(" \"")) {
@@ -113,6 +120,7 @@ fn longest_chain(sandbox: &Sandbox, line: &str, needs_gpu_code: bool) -> f64 {
             .iter()
             .find_map(|lead| job.split_once(lead)?.1.split('"').next());
         match side {
+            Some(cpu) if host_is_first && !cpu.starts_with("gfx") => joining += time,
             Some(cpu) if needs_gpu_code || !cpu.starts_with("gfx") => {
                 *sides.entry(cpu.into()).or_default() += time
             }

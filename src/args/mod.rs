@@ -13,6 +13,8 @@ pub use argument::{Argument, Arguments, Origin, classify};
 pub use kind::{Kinds, OptionKind};
 pub use language::{HipSuffixes, Language};
 pub use options::{NEVER_UNUSED, OFFLOAD_ARCH};
+pub use pattern::OptionIndex;
+#[cfg(any(test, feature = "fuzzing"))]
 pub use pattern::Pattern;
 pub use response::{CommandLine, ResponseFile};
 

@@ -1,5 +1,6 @@
 //! The patterns in a rule's `trigger` and `unless_given`.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 
 use super::{Argument, OptionKind};
@@ -37,6 +38,63 @@ impl<'a> Pattern<'a> {
         let rest = after(self.value, given).filter(|rest| self.is_open || rest.is_empty())?;
         (argument.kind != OptionKind::Input).then(|| string::borrowed(rest))
     }
+}
+
+/// A command's options by their first letters. A table has hundreds of patterns, and this lets each
+/// be tried on only the few options that start like it.
+pub struct OptionIndex<'a> {
+    arguments: &'a [Argument],
+    /// The initial and the position of each option, in that order.
+    sorted: Vec<(Option<u16>, usize)>,
+}
+
+impl<'a> OptionIndex<'a> {
+    pub fn new(arguments: &'a [Argument]) -> Self {
+        let options = arguments
+            .iter()
+            .enumerate()
+            .filter(|(_, argument)| argument.kind != OptionKind::Input);
+        let mut sorted = Vec::from_iter(
+            options.map(|(position, option)| (initial(option.word.as_encoded_bytes()), position)),
+        );
+        sorted.sort_unstable();
+        Self { arguments, sorted }
+    }
+
+    /// The position of each option that matches, with what the first matching pattern's `*` stood for.
+    pub fn find(&self, patterns: &[&str]) -> Vec<(usize, &'a OsStr)> {
+        let mut found = BTreeMap::new();
+        for text in patterns {
+            for &(_, position) in self.starting_like(text) {
+                if let Some(value) = Pattern::new(text).find_in(&self.arguments[position]) {
+                    found.entry(position).or_insert(value);
+                }
+            }
+        }
+        found.into_iter().collect()
+    }
+
+    fn starting_like(&self, pattern: &str) -> &[(Option<u16>, usize)] {
+        let Some(wanted) = initial(pattern.as_bytes()) else {
+            return &self.sorted;
+        };
+        let from = &self.sorted[self
+            .sorted
+            .partition_point(|(initial, _)| *initial < Some(wanted))..];
+        &from[..from.partition_point(|(initial, _)| *initial == Some(wanted))]
+    }
+}
+
+/// The first letter of an option or a pattern, together with the number of dashes before it.
+fn initial(word: &[u8]) -> Option<u16> {
+    let (dashes, letter) = match *word {
+        [b'-', b'-', letter, ..] => (2, letter),
+        [b'-', letter, ..] => (1, letter),
+        _ => return None,
+    };
+    letter
+        .is_ascii_alphabetic()
+        .then_some(u16::from_be_bytes([dashes, letter]))
 }
 
 /// Does what `strip_prefix` does. That function calls `memcmp`, whose AVX-512 version stalls on the

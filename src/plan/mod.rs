@@ -109,6 +109,7 @@ impl Planner<'_> {
         let rules = Rules {
             planner: self,
             given: &given,
+            options: args::OptionIndex::new(&given.arguments),
             request: &request,
             targets: &targets.for_rules,
         };
@@ -166,6 +167,7 @@ impl Planner<'_> {
         let rules = Rules {
             planner: self,
             given: &given,
+            options: args::OptionIndex::new(&given.arguments),
             request: &request,
             targets: &targets.for_rules,
         };

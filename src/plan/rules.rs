@@ -5,7 +5,7 @@ use std::ffi::{OsStr, OsString};
 use super::given::Given;
 use super::markers::Markers;
 use super::{Planner, Request, Rewrite};
-use crate::args::{Argument, Arguments, OptionKind, Origin, Pattern};
+use crate::args::{Argument, Arguments, OptionIndex, OptionKind, Origin};
 use crate::flagset::template::{Piece, pieces};
 use crate::flagset::{Block, Fact, Placeholder, Rule};
 use crate::install::{Location, Property};
@@ -16,6 +16,7 @@ use crate::text;
 pub(super) struct Rules<'a> {
     pub planner: Planner<'a>,
     pub given: &'a Given,
+    pub options: OptionIndex<'a>,
     pub request: &'a Request,
     pub targets: &'a [OsString],
 }
@@ -175,25 +176,15 @@ impl<'a> Rules<'a> {
     }
 
     fn matching(&self, patterns: &[&str]) -> Vec<Trigger<'a>> {
-        if patterns.is_empty() {
-            return Vec::new();
-        }
-        let patterns = Vec::from_iter(patterns.iter().copied().map(Pattern::new));
-        let trigger = |(position, option)| {
-            let value = patterns
-                .iter()
-                .find_map(|pattern| pattern.find_in(option))?;
-            Some(Trigger {
-                position,
-                option,
-                value,
-            })
+        let trigger = |(position, value)| Trigger {
+            position,
+            option: &self.given.arguments[position],
+            value,
         };
-        self.given
-            .arguments
-            .iter()
-            .enumerate()
-            .filter_map(trigger)
+        self.options
+            .find(patterns)
+            .into_iter()
+            .map(trigger)
             .collect()
     }
 

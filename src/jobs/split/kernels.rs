@@ -1,19 +1,22 @@
-//! Sees at a glance whether a source is sure to have a kernel. If so, its GPU jobs need not wait for
+//! Sees at a glance whether a source is all but sure to have a kernel. If so, its GPU jobs need not wait for
 //! the host compile. Either answer gives the same object; a wrong one only costs time.
 
 use crate::text;
 
 /// Before `__global__`, these words mean that the kernel may never be emitted.
 const MAY_BE_UNUSED: [&str; 3] = ["template", "static", "inline"];
+const LAUNCHES: [&str; 2] = ["<<<", "hipLaunchKernelGGL"];
 
-/// Whether the text defines an ordinary kernel outside every `#if`, macro and comment.
+/// Whether the text defines an ordinary kernel, or defines and launches any kernel, outside
+/// every `#if`, macro and comment.
 pub fn defines_kernel(source: &[u8]) -> bool {
     let code = unconditional_lines(&without_comments_and_strings(source));
     // Each part is what stands between two of `;`, `{` and `}`.
     let parts = code.split_inclusive(|byte| b";{}".contains(byte));
+    let launches = LAUNCHES.iter().any(|launch| text::contains(&code, launch));
     parts.filter(|part| part.ends_with(b"{")).any(|head| {
         text::contains(head, "__global__")
-            && !MAY_BE_UNUSED.iter().any(|word| text::contains(head, word))
+            && (launches || !MAY_BE_UNUSED.iter().any(|word| text::contains(head, word)))
     })
 }
 
@@ -59,9 +62,10 @@ mod tests {
     use super::defines_kernel;
 
     #[test]
-    fn only_a_kernel_that_is_always_emitted_counts() {
+    fn a_kernel_counts_if_it_is_launched_or_always_emitted() {
         for source in [
             "__global__ void k() {}",
+            "template <int N> __global__ void k() {}\nvoid run() { k<1><<<1, 1>>>(); }",
             "#if A\n#endif\nextern \"C\" __global__\nvoid k(int *x)\n{ }",
         ] {
             assert!(defines_kernel(source.as_bytes()), "{source}");

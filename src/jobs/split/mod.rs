@@ -48,7 +48,7 @@ pub struct Split {
     pub(super) target_count: usize,
     pub(super) depth: u32,
     pub(super) wants_colour: bool,
-    /// The sources that are sure to have GPU code.
+    /// The sources that almost surely have GPU code.
     pub(super) with_kernels: HashSet<OsString>,
     pub(super) launcher: Option<(Rc<Launcher>, HiddenInputs)>,
 }
