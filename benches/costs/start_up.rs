@@ -41,6 +41,8 @@ pub fn measure() {
             .chain(others.split_terminator(':'))
             .enumerate()
         {
+            // The kernel maps a file that the linker has just written more slowly than an installed copy.
+            sandbox.ok(&format!("install -Dt installed{number}/bin {build}/hipcc"));
             sandbox.ok(&format!(
                 "{build}/hipshim prefix site{number} --targets gfx90a"
             ));
@@ -48,7 +50,7 @@ pub fn measure() {
                 format!("ROCM_PATH=$W/site{number} $W/site{number}/bin/hipcc {arguments}");
             lines.push((
                 format!("{build}/hipcc"),
-                format!("{build}/hipcc {arguments}"),
+                format!("$W/installed{number}/bin/hipcc {arguments}"),
                 ROUNDS,
             ));
             lines.push(("  through a prefix".into(), through_prefix, ROUNDS));

@@ -98,7 +98,7 @@ pub fn named(setting: &Chosen<OsString>) -> Result<Gcc> {
         {
             vec![Gcc { directory: path }]
         }
-        None => under_prefix(&path),
+        None => under_prefix(&path).collect(),
     };
     let refuse = |fault, remedy| {
         Error::new(
@@ -139,7 +139,7 @@ pub fn check_clangs_choice(clang_directory: &Path) -> Choice {
 }
 
 /// The GCCs for this machine in a prefix, the newest first.
-fn under_prefix(prefix: &Path) -> Vec<Gcc> {
+fn under_prefix(prefix: &Path) -> impl Iterator<Item = Gcc> + use<> {
     let triples = ["lib/gcc", "lib64/gcc"]
         .into_iter()
         .map(|lib| fs::entries(&prefix.join(lib)))
@@ -156,11 +156,7 @@ fn under_prefix(prefix: &Path) -> Vec<Gcc> {
         .flatten()
         .filter(is_native)
         .flat_map(|triple| fs::entries(&triple));
-    let mut found = Vec::from_iter(
-        directories
-            .map(|directory| Gcc { directory })
-            .filter(Gcc::is_usable),
-    );
+    let mut found = Vec::from_iter(directories.map(|directory| Gcc { directory }));
     found.sort_by_cached_key(|gcc| std::cmp::Reverse(fs::numbers_in(gcc.version())));
-    found
+    found.into_iter().filter(Gcc::is_usable)
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use crate::args::{Argument, OptionKind};
 use crate::error::Result;
-use crate::flagset::{Kind, Platform};
+use crate::flagset::{Fact, Kind, Platform, Rule};
 use crate::install::RootOptions;
 use crate::os::{env, fs, output, string};
 use crate::session::{Invocation, Session};
@@ -118,24 +118,28 @@ fn compiler(session: &Session) -> PathBuf {
 }
 
 fn flags(session: &Session) -> Result<OsString> {
-    let words = ["--offload-arch=gfx90a", "-x", "hip", "-c", fs::EMPTY_FILE];
-    let plan = session
-        .command(Invocation::here(words.map(OsString::from).into())?)?
-        .plan;
-    let leads_to_toolchain = |argument: &&Argument| {
-        let rule = argument
-            .origin
-            .added_by()
-            .and_then(|name| session.table.rule(name));
-        rule.is_some_and(|rule| rule.kind == Kind::Toolchain) && argument.kind != OptionKind::Target
-    };
-    let flags = Vec::from_iter(
-        plan.arguments
+    let added = |words: &[&str], is_wanted: fn(&Rule) -> bool| -> Result<Vec<OsString>> {
+        let words = words
             .iter()
-            .filter(leads_to_toolchain)
+            .chain(&["--offload-arch=gfx90a", "-x", "hip", fs::EMPTY_FILE]);
+        let command = session.command(Invocation::here(words.map(OsString::from).collect())?)?;
+        let wanted = command.plan.arguments.iter().filter(|argument| {
+            let rule = argument
+                .origin
+                .added_by()
+                .and_then(|name| session.table.rule(name));
+            rule.is_some_and(is_wanted) && argument.kind != OptionKind::Target
+        });
+        Ok(wanted
             .flat_map(Argument::words)
-            .map(OsString::from),
-    );
+            .map(OsString::from)
+            .collect())
+    };
+    let mut flags = added(&["-c"], |rule| rule.kind == Kind::Toolchain)?;
+    // CMake identifies the compiler by linking a program, which this clang could not do by itself.
+    flags.extend(added(&[], |rule| {
+        rule.when.contains(&Fact::RuntimeMisplaced)
+    })?);
     // CMake passes the same flags to the link.
     Ok(if flags.is_empty() {
         OsString::new()
