@@ -74,11 +74,10 @@ fn the_lasting_form_builds_with_cmakes_own_hip_language() {
     let (_, lasting) = report.split_once("CMake's own HIP language\n").unwrap();
     let lasting = lasting
         .replace("YOUR_SOURCES", "k.cpp")
-        .replace("YOUR_TARGET", "app");
+        .replace("YOUR_TARGET", "app")
+        .replace("(HIP)", "(HIP)\nadd_executable(app k.cpp)");
     sandbox.quiet("hipshim prefix site");
-    sandbox.write_project(&format!(
-        "project(p CXX)\nadd_executable(app k.cpp)\n{lasting}"
-    ));
+    sandbox.write_project(&format!("project(p CXX)\n{lasting}"));
     sandbox.ok("cmake -B build --toolchain $W/site/toolchain.cmake");
     let built = sandbox.ok("cmake --build build -v").stdout;
     assert_parts(

@@ -241,11 +241,8 @@ fn explain_shows_the_jobs_or_why_there_are_none() {
     let explain =
         |arguments: &str| sandbox.quiet(&format!("hipshim explain -- {LIGHT} {arguments}"));
     assert_parts(
-        &explain("-c 'my src/template.cpp'"),
-        &[
-            "template.cpp for gfx90a",
-            "after 1, if the file has GPU code",
-        ],
+        &explain("-c 'my src/device.cpp'"),
+        &["device.cpp for gfx90a", "after 1, if the file has GPU code"],
         &[],
     );
     assert_parts(

@@ -267,7 +267,7 @@ impl<'a> Pieces<'a> {
                 .flat_map(|file| ["-MF".into(), file.into()]),
         );
         own.extend(["-o".into(), output.into()]);
-        // ccache refuses a command that has options for both sides.
+        // A change to an option for the other side should leave this piece cached.
         let is_for_side = |argument: &&Argument| {
             argument.kind != OptionKind::OneSide
                 || side == Side::Both
