@@ -116,6 +116,8 @@ fn tidy(text: &str) -> String {
         .fold(text.to_owned(), |text, (name, place)| {
             text.replace(place, name)
         });
+    // The recordings are from x86-64, and this library's name has the processor in it.
+    let text = text.replace("clang_rt.builtins-aarch64", "clang_rt.builtins-x86_64");
     let tidy_piece = |piece: &str| {
         let Some(start) = PLACES.iter().find_map(|(name, _)| piece.find(name)) else {
             return piece.to_owned();
