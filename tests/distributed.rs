@@ -64,14 +64,14 @@ fn two_targets_compile_remotely_and_locally_when_the_server_is_gone() {
         assert_equals_local("HIPSHIM_PROFILE=tensile"),
         (Some(2), Some(0))
     );
-    // The host side and each target travel apart.
+    // The compile travels whole, although splitting is on.
     assert_eq!(
         assert_equals_local("HIPSHIM_JOBS=2 HIPCC_COMPILE_FLAGS_APPEND=-cuid=same"),
-        (Some(5), Some(0))
+        (Some(3), Some(0))
     );
     drop(server);
     assert_eq!(
         assert_equals_local("HIPSHIM_PROFILE=stock"),
-        (Some(5), Some(1))
+        (Some(3), Some(1))
     );
 }
