@@ -236,7 +236,7 @@ impl Sandbox {
                 &linked,
                 &[
                     &format!("/{complete}/libstdc++.so"),
-                    &format!("/{complete}/crtbegin"),
+                    &format!("/{complete}/libstdc++.so"),
                 ],
                 &[],
             );
