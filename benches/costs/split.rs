@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::support::real::RDC_LINK;
+use crate::support::toolchain::CLANG_23;
 use crate::support::{Sandbox, tools};
 use crate::{median, seconds};
 
@@ -13,7 +14,6 @@ const THREE: &str = "--offload-arch=gfx906,gfx908,gfx90a -std=c++17";
 const FOUR: &str = "--offload-arch=gfx906,gfx908,gfx90a,gfx1030 -std=c++17";
 const KERNEL_FREE: &str = "#include <hip/hip_runtime.h>\n#include <map>\n#include <string>\n\
                            int count(std::map<std::string, int> &all) { return all[\"a\"]++; }\n";
-const CLANG_23: &str = "HIP_CLANG_PATH=/usr/lib/llvm-23/bin DEVICE_LIB_PATH=/usr/lib/llvm-22/lib/clang/22/amdgcn/bitcode";
 
 pub fn measure() {
     let sandbox = Sandbox::real();
@@ -56,7 +56,7 @@ pub fn measure() {
             "  --offload-jobs was not measured: scripts/test-toolchains sets up a clang that has it"
         );
     }
-    let inside = sandbox.inside("$TOOLS/sid").with(CLANG_23);
+    let inside = CLANG_23.around(&sandbox);
     inside.ok(&for_link);
     for (name, line) in [
         ("clang 23, four targets", &compile),

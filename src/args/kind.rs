@@ -65,6 +65,8 @@ pub enum OptionKind {
     /// `-Xclang`, whose value goes to the compiler's front end.
     FrontEnd,
     Compress,
+    NewDriver,
+    OldDriver,
     ConfigFile,
     ConfigDirectory,
     BitcodeDirectory,
@@ -74,6 +76,7 @@ pub enum OptionKind {
     ParallelJobs,
     OffloadJobs,
     UnitId,
+    NoUnitId,
     DependencyFile,
     DependencyTarget,
     /// `-Wp,-MD,FILE` and the like.

@@ -14,8 +14,6 @@ pub use kind::{Kinds, OptionKind};
 pub use language::{HipSuffixes, Language};
 pub use options::{NEVER_UNUSED, OFFLOAD_ARCH};
 pub use pattern::OptionIndex;
-#[cfg(any(test, feature = "fuzzing"))]
-pub use pattern::Pattern;
 pub use response::{CommandLine, ResponseFile};
 
 /// Wraps flags so that clang does not warn if a command has no use for them.

@@ -1,5 +1,6 @@
 //! The patterns in a rule's `trigger` and `unless_given`.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 
@@ -7,14 +8,14 @@ use super::{Argument, OptionKind};
 use crate::os::string;
 
 /// A final `*` matches anything. `-D NAME` matches the option with its value, joined or apart.
-pub struct Pattern<'a> {
+struct Pattern<'a> {
     option: &'a [u8],
     value: &'a [u8],
     is_open: bool,
 }
 
 impl<'a> Pattern<'a> {
-    pub fn new(text: &'a str) -> Self {
+    fn new(text: &'a str) -> Self {
         let (fixed, is_open) = text
             .strip_suffix('*')
             .map_or((text, false), |fixed| (fixed, true));
@@ -27,7 +28,7 @@ impl<'a> Pattern<'a> {
     }
 
     /// If the argument matches, returns what the `*` stood for.
-    pub fn find_in<'b>(&self, argument: &'b Argument) -> Option<&'b OsStr> {
+    fn find_in<'b>(&self, argument: &'b Argument) -> Option<&'b OsStr> {
         let given = match (
             after(self.option, argument.word.as_encoded_bytes())?,
             &argument.separate[..],
@@ -35,8 +36,9 @@ impl<'a> Pattern<'a> {
             ([], [value]) => value.as_encoded_bytes(),
             (joined, _) => joined,
         };
-        let rest = after(self.value, given).filter(|rest| self.is_open || rest.is_empty())?;
-        (argument.kind != OptionKind::Input).then(|| string::borrowed(rest))
+        after(self.value, given)
+            .filter(|rest| self.is_open || rest.is_empty())
+            .map(string::borrowed)
     }
 }
 
@@ -65,8 +67,10 @@ impl<'a> OptionIndex<'a> {
     pub fn find(&self, patterns: &[&str]) -> Vec<(usize, &'a OsStr)> {
         let mut found = BTreeMap::new();
         for text in patterns {
+            let pattern = OnceCell::new();
             for &(_, position) in self.starting_like(text) {
-                if let Some(value) = Pattern::new(text).find_in(&self.arguments[position]) {
+                let pattern = pattern.get_or_init(|| Pattern::new(text));
+                if let Some(value) = pattern.find_in(&self.arguments[position]) {
                     found.entry(position).or_insert(value);
                 }
             }

@@ -5,9 +5,9 @@ use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::{HiddenInputs, add_files, set_clang_edits};
+use super::{HiddenInputs, Preprocessed, add_files, set_clang_edits};
 use crate::args::{Argument, Arguments, OptionKind};
-use crate::os::{Job, MemoryFile, env, fs, process, string};
+use crate::os::{Job, MemoryFile, env, fs, process};
 use crate::settings::Variable;
 
 /// The first version that notices a changed header under `--offload-compress`.
@@ -35,7 +35,8 @@ impl Ccache {
         &self,
         job: &mut Job,
         arguments: &[Argument],
-        hidden: &HiddenInputs,
+        hidden: HiddenInputs,
+        preprocessed: Preprocessed,
     ) -> Result<(), &'static str> {
         if arguments.has(OptionKind::Compress) && self.version() < Some(WITH_COMPRESSION) {
             return Err("this ccache misses changed headers under --offload-compress");
@@ -43,20 +44,21 @@ impl Ccache {
         job.arguments.extend(arguments.iter().flat_map(protected));
         set_clang_edits(job, &hidden.clang_edits);
         if hidden.compiles_hip {
-            // Depend mode trusts clang's -MD list, which lacks the headers that only GPU code includes.
             job.variables.extend([
+                // Depend mode trusts clang's -MD list, which lacks the headers that only GPU code includes.
                 ("CCACHE_DEPEND", None),
                 ("CCACHE_NODEPEND", Some("1".into())),
+                // A compile of the preprocessed text, in place of the source, can lose the kernels.
+                ("CCACHE_NOCPP2", None),
+                ("CCACHE_CPP2", Some("1".into())),
             ]);
         }
-        let HiddenInputs {
-            mut files, mut key, ..
-        } = hidden.clone();
-        files.extend(
-            arguments
-                .of_kinds([OptionKind::OneSide])
-                .filter_map(named_file),
-        );
+        if preprocessed == Preprocessed::WithoutGpuSide {
+            // ccache cannot tell this from the name of the stand-in.
+            job.variables
+                .push(("CCACHE_COMPILERTYPE", Some("clang".into())));
+        }
+        let (mut files, mut key) = (hidden.files, hidden.key);
         if let Some(clang) = &hidden.real_clang {
             // Whoever has changed ccache's check does not trust file times, so the contents count.
             match self.setting("compiler_check", Variable::CcacheCompilerCheck) {
@@ -118,11 +120,4 @@ fn protected(argument: &Argument) -> Vec<OsString> {
     words
         .flat_map(|word| skip.clone().into_iter().chain([word]))
         .collect()
-}
-
-/// The file in an option such as `-fprofile-use=FILE`, which ccache does not hash if it skips the option.
-fn named_file(argument: &Argument) -> Option<PathBuf> {
-    let bytes = argument.value().as_encoded_bytes();
-    let file = PathBuf::from(string::borrowed(&bytes[memchr::memchr(b'=', bytes)? + 1..]));
-    fs::is_file(&file).then_some(file)
 }

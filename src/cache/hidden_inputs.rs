@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use crate::args::{Argument, Arguments, OptionKind};
 use crate::install::search::DEFAULT_ROOT;
-use crate::install::{ClangConfig, Install, Llvm};
-use crate::os::fs;
+use crate::install::{ClangConfig, Habit, Install, Llvm};
+use crate::os::{fs, string};
 use crate::settings::Variable;
 
 /// A compiler, and the places from which it may take the device libraries unless it is told others.
@@ -50,14 +50,20 @@ impl<'a> Toolchain<'a> {
     }
 }
 
-/// clang's config files and, for HIP, the device libraries. Listing too many only costs time.
+/// clang's config files, the files that `-Xarch_` options name and, for HIP, the device libraries.
+/// Listing too many only costs time.
 pub(super) fn files(
     toolchain: &Toolchain,
+    config: ClangConfig,
     arguments: &[Argument],
     compiles_hip: bool,
 ) -> Vec<PathBuf> {
-    let config = ClangConfig::read(toolchain.llvm, arguments);
     let mut files = config.files;
+    files.extend(
+        arguments
+            .of_kinds([OptionKind::OneSide])
+            .filter_map(named_file),
+    );
     if compiles_hip {
         files.extend(bitcode(toolchain, &[arguments, &config.arguments].concat()));
     }
@@ -65,6 +71,29 @@ pub(super) fn files(
     files.retain(|file| fs::is_file(file) && seen.insert(fs::id(file)));
     // sccache's server reads them from another working directory.
     files.iter().map(|file| fs::absolute(file)).collect()
+}
+
+/// The file in a forwarded option such as `-fprofile-use=FILE`, which a cache does not read as one.
+fn named_file(argument: &Argument) -> Option<PathBuf> {
+    let bytes = argument.value().as_encoded_bytes();
+    Some(string::borrowed(&bytes[memchr::memchr(b'=', bytes)? + 1..]).into())
+}
+
+/// Whether clang may take the new offload driver. In doubt the answer is yes, which is safe for both.
+pub(super) fn may_use_new_driver(
+    llvm: &Llvm,
+    config: &ClangConfig,
+    arguments: &[Argument],
+) -> bool {
+    match arguments.last_kind(&[OptionKind::NewDriver, OptionKind::OldDriver]) {
+        Some(OptionKind::NewDriver) => true,
+        Some(_) => llvm.has(Habit::LacksOldDriver),
+        None => {
+            config.arguments.has(OptionKind::NewDriver)
+                || llvm.has(Habit::PrefersNewDriver)
+                || llvm.major().is_none()
+        }
+    }
 }
 
 pub fn bitcode(toolchain: &Toolchain, arguments: &[Argument]) -> Vec<PathBuf> {

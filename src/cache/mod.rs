@@ -3,6 +3,7 @@
 mod ccache;
 pub mod hidden_inputs;
 pub mod outer;
+mod preprocessed;
 mod sccache;
 
 use std::ffi::{OsStr, OsString};
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use crate::args::{Argument, Arguments, OptionKind};
 use crate::error::{Error, Result};
+use crate::install::{ClangConfig, Habit};
 use crate::os::{Job, env, fs, process};
 use crate::plan::Plan;
 use crate::settings::Variable;
@@ -17,6 +19,7 @@ use crate::source::{Chosen, Source};
 use crate::text;
 use ccache::Ccache;
 use hidden_inputs::Toolchain;
+use preprocessed::Preprocessed;
 
 /// The options that both engines leave directly after an `-Xarch_…`. They sort others, such as `-D`
 /// and `-I`, into groups elsewhere on the line, which would change their meaning.
@@ -54,6 +57,12 @@ enum Cache {
 #[derive(Clone)]
 pub struct HiddenInputs {
     compiles_hip: bool,
+    may_use_new_driver: bool,
+    warns_of_line_markers: bool,
+    /// The compile is known to read its source once, for the host or for one target.
+    pub has_one_pass: bool,
+    /// The ID of the one HIP source, for a compile that may run on another machine.
+    unit_id: Option<String>,
     files: Vec<PathBuf>,
     /// The clang that the compiler starts, if the compiler is only a small program in front of it.
     real_clang: Option<PathBuf>,
@@ -115,32 +124,12 @@ impl Launcher {
         hidden: &HiddenInputs,
     ) -> Result<Job, &'static str> {
         let mut job = Job::new(&self.program, [compiler]);
-        let would_be_separated = |option: &Argument| {
-            !KEPT_AFTER_XARCH
-                .iter()
-                .any(|start| text::starts_with(option.value(), start))
-        };
-        if self.cache.is_some()
-            && arguments
-                .of_kinds([OptionKind::OneSide])
-                .any(would_be_separated)
-        {
-            return Err("a cache would move an option away from the -Xarch_ option before it");
-        }
-        if self.cache.is_some()
-            && arguments
-                .iter()
-                .any(|argument| argument.forwarded_kind() == Some(OptionKind::SideFiles))
-        {
-            return Err("a cache would not store the files of an option after -Xarch_");
-        }
         match &self.cache {
+            Some(cache) => cache.complete(&mut job, compiler, arguments, hidden.clone())?,
             None => {
                 job.arguments.extend(arguments.words().map(OsString::from));
                 set_clang_edits(&mut job, &hidden.clang_edits);
             }
-            Some(Cache::Ccache(ccache)) => ccache.complete(&mut job, arguments, hidden)?,
-            Some(Cache::Sccache) => sccache::complete(&mut job, arguments, hidden)?,
         }
         if process::fits(&job) {
             Ok(job)
@@ -173,10 +162,16 @@ impl Launcher {
                 .map(OsString::as_os_str)
                 .chain(output),
         );
+        let (llvm, arguments) = (toolchain.llvm, &plan.arguments);
+        let config = ClangConfig::read(llvm, arguments);
         HiddenInputs {
             compiles_hip,
-            files: hidden_inputs::files(toolchain, &plan.arguments, compiles_hip),
-            real_clang: toolchain.llvm.real_clang(),
+            may_use_new_driver: hidden_inputs::may_use_new_driver(llvm, &config, arguments),
+            warns_of_line_markers: llvm.has(Habit::WarnsOfLineMarkers),
+            has_one_pass: false,
+            unit_id: self.remote_unit_id(plan),
+            files: hidden_inputs::files(toolchain, config, arguments, compiles_hip),
+            real_clang: llvm.real_clang(),
             clang_edits: String::new(),
             key: if facts.is_empty() {
                 String::new()
@@ -204,6 +199,18 @@ impl Launcher {
         self.portable_hash(&[&[directory.as_os_str()], words].concat())
     }
 
+    fn remote_unit_id(&self, plan: &Plan) -> Option<String> {
+        let (request, arguments) = (&plan.request, &plan.arguments);
+        if !self.has_server() || !request.compiles_hip || request.sources.len() != 1 {
+            return None;
+        }
+        match arguments.last_value(OptionKind::UnitId) {
+            Some(given) => given.to_str().map(String::from),
+            None if arguments.has(OptionKind::NoUnitId) => None,
+            None => Some(self.unit_id(&Vec::from_iter(arguments.words()))),
+        }
+    }
+
     /// A hash that is the same in two checkouts under ccache's `base_dir`.
     fn portable_hash(&self, words: &[&OsStr]) -> String {
         let base = match &self.cache {
@@ -220,6 +227,46 @@ impl Launcher {
             ),
         )
     }
+}
+
+impl Cache {
+    /// Adds the compiler's arguments and the cache's variables to a job whose one argument is `compiler`.
+    fn complete(
+        &self,
+        job: &mut Job,
+        compiler: &Path,
+        arguments: &[Argument],
+        mut hidden: HiddenInputs,
+    ) -> Result<(), &'static str> {
+        check_forwarded_options(arguments)?;
+        let preprocessed = Preprocessed::of(arguments, &hidden);
+        if preprocessed == Preprocessed::WithoutGpuSide {
+            // `cli::stand_in` shows the cache both sides. The real compiler then becomes a hidden input.
+            let stand_in = env::executable().ok_or("a cache would not see changes to GPU code")?;
+            job.arguments = vec![stand_in.into()];
+            job.variables
+                .push((Variable::StandsInFor.name(), Some(compiler.into())));
+            hidden.real_clang.get_or_insert_with(|| compiler.into());
+            hidden.key.push_str(fs::name(compiler));
+        }
+        match self {
+            Self::Ccache(ccache) => ccache.complete(job, arguments, hidden, preprocessed),
+            Self::Sccache => sccache::complete(job, arguments, hidden, preprocessed),
+        }
+    }
+}
+
+fn check_forwarded_options(arguments: &[Argument]) -> Result<(), &'static str> {
+    for option in arguments.of_kinds([OptionKind::OneSide]) {
+        let stays = |start: &&str| text::starts_with(option.value(), start);
+        if !KEPT_AFTER_XARCH.iter().any(stays) {
+            return Err("a cache would move an option away from the -Xarch_ option before it");
+        }
+        if option.forwarded_kind() == Some(OptionKind::SideFiles) {
+            return Err("a cache would not store the files of an option after -Xarch_");
+        }
+    }
+    Ok(())
 }
 
 fn set_clang_edits(job: &mut Job, edits: &str) {

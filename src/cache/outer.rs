@@ -1,8 +1,9 @@
 //! Notices a cache in front of hipcc. Such a cache sees neither the added flags nor their causes.
 
-use super::Engine;
+use super::hidden_inputs::may_use_new_driver;
+use super::{Engine, preprocessed};
 use crate::args::{HipSuffixes, Language, OptionKind, Origin};
-use crate::install::Install;
+use crate::install::{ClangConfig, Install, Llvm};
 use crate::os::env;
 use crate::plan::{Mode, Plan};
 use crate::settings::{Role, Settings, Variable};
@@ -31,8 +32,21 @@ pub fn warning(plan: &Plan, settings: &Settings, install: &Install) -> Option<St
             "{cache} runs hipcc and has {source} compiled as plain C++, with no GPU code; {remedy}"
         ));
     }
-    let causes = causes_outside_the_command(plan, settings, install).join(", ");
+    let mut causes = causes_outside_the_command(plan, settings, install);
+    causes.extend(
+        hides_gpu_side(plan, &install.llvm).then(|| "the code that only the GPU compiles".into()),
+    );
+    let causes = causes.join(", ");
     (!causes.is_empty()).then(|| format!("{cache} runs hipcc and cannot see {causes}, so a change there gives a stale object; {remedy}"))
+}
+
+/// A clang of unknown version gets no warning, since it would be false for most.
+fn hides_gpu_side(plan: &Plan, llvm: &Llvm) -> bool {
+    let arguments = &plan.arguments;
+    plan.request.compiles_hip
+        && llvm.major().is_some()
+        && !preprocessed::is_for_one_side(arguments)
+        && may_use_new_driver(llvm, &ClangConfig::read(llvm, arguments), arguments)
 }
 
 fn causes_outside_the_command(plan: &Plan, settings: &Settings, install: &Install) -> Vec<String> {

@@ -6,6 +6,7 @@ mod hipcc;
 mod hipconfig;
 mod hipshim;
 mod manual;
+mod stand_in;
 
 use std::ffi::{OsString, c_char, c_int};
 
@@ -30,7 +31,10 @@ pub unsafe fn start(program: Program, argc: c_int, argv: *const *const c_char) -
     } else {
         words.remove(0)
     };
-    program(name, words)
+    match Variable::StandsInFor.path() {
+        Some(compiler) => exit_status("hipcc", stand_in::run(&compiler, words)),
+        None => program(name, words),
+    }
 }
 
 pub fn hipcc(_name: OsString, arguments: Vec<OsString>) -> c_int {

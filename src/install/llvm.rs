@@ -8,18 +8,25 @@ use crate::os::fs;
 /// What differs between versions of clang.
 #[derive(Clone, Copy)]
 pub enum Habit {
+    /// Under `-pedantic`, it warns of the line markers in preprocessed text.
+    WarnsOfLineMarkers,
     TakesGccInstallDir,
     /// It keeps a word such as `""` in a response file.
     KeepsEmptyWords,
     /// It links the HIP runtime by its path, and not with `-l`.
     NamesRuntimeByPath,
+    /// The new offload driver is its default for HIP.
+    PrefersNewDriver,
+    LacksOldDriver,
 }
 
 impl Habit {
     fn first_version(self) -> u32 {
         match self {
+            Self::WarnsOfLineMarkers => 15,
             Self::TakesGccInstallDir => 16,
-            Self::KeepsEmptyWords | Self::NamesRuntimeByPath => 23,
+            Self::KeepsEmptyWords | Self::NamesRuntimeByPath | Self::PrefersNewDriver => 23,
+            Self::LacksOldDriver => 24,
         }
     }
 }

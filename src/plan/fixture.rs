@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::{LinkInput, Machine, Plan, Planner, RdcObjects};
 use crate::args::{
-    self, Argument, Arguments, CommandLine, HipSuffixes, Language, OptionKind, Origin, Pattern,
+    self, Argument, Arguments, CommandLine, HipSuffixes, Language, OptionIndex, OptionKind, Origin,
 };
 use crate::error::Result;
 use crate::flagset::{self, Block, Layers, Platform, builtin};
@@ -145,8 +145,9 @@ fn is_trigger(argument: &Argument) -> bool {
     let in_place = flagset::builtin_layers()
         .flat_map(|layer| layer.rules)
         .filter(|rule| rule.blocks == Some(&[Block::InPlace]));
-    let mut patterns = in_place.flat_map(|rule| rule.trigger.unwrap_or_default());
-    patterns.any(|pattern| Pattern::new(pattern).find_in(argument).is_some())
+    let patterns = in_place.flat_map(|rule| rule.trigger.unwrap_or_default());
+    let index = OptionIndex::new(std::slice::from_ref(argument));
+    !index.find(&Vec::from_iter(patterns.copied())).is_empty()
 }
 
 /// The compiler groups the words as the plan does, so nothing is between an option and its value.

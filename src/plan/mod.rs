@@ -106,13 +106,7 @@ impl Planner<'_> {
         let (given, request) = Given::gather(user, self, None)?;
         let objects = RdcObjects::of(&given.arguments, &request, self)?;
         let targets = targets::choose(&given, &request, &objects, self)?;
-        let rules = Rules {
-            planner: self,
-            given: &given,
-            options: args::OptionIndex::new(&given.arguments),
-            request: &request,
-            targets: &targets.for_rules,
-        };
+        let rules = Rules::new(self, &given, &request, &targets.for_rules);
         let added = rules.additions();
         let knows_parallel_jobs =
             || self.table.is_on(Switch::KnowsParallelJobs) && self.machine.has(Property::AmdsClang);
@@ -164,13 +158,7 @@ impl Planner<'_> {
     pub fn block(self, user: Vec<Argument>, block: Block) -> Result<Vec<OsString>> {
         let (given, request) = Given::gather(user, self, Some(block))?;
         let targets = targets::choose(&given, &request, &RdcObjects::default(), self)?;
-        let rules = Rules {
-            planner: self,
-            given: &given,
-            options: args::OptionIndex::new(&given.arguments),
-            request: &request,
-            targets: &targets.for_rules,
-        };
+        let rules = Rules::new(self, &given, &request, &targets.for_rules);
         let mut arguments = rules.flags(block).arguments;
         if !self.table.is_on(Switch::AppendLast) {
             let rewrites = targets.rewrites(&given, &request, true, self)?;

@@ -14,11 +14,11 @@ use crate::text;
 
 /// The table, with all that its conditions and placeholders can refer to.
 pub(super) struct Rules<'a> {
-    pub planner: Planner<'a>,
-    pub given: &'a Given,
-    pub options: OptionIndex<'a>,
-    pub request: &'a Request,
-    pub targets: &'a [OsString],
+    planner: Planner<'a>,
+    given: &'a Given,
+    options: OptionIndex<'a>,
+    request: &'a Request,
+    targets: &'a [OsString],
 }
 
 /// What the rules of one block add.
@@ -57,6 +57,21 @@ enum Answer {
 }
 
 impl<'a> Rules<'a> {
+    pub fn new(
+        planner: Planner<'a>,
+        given: &'a Given,
+        request: &'a Request,
+        targets: &'a [OsString],
+    ) -> Self {
+        Self {
+            planner,
+            given,
+            options: OptionIndex::new(&given.arguments),
+            request,
+            targets,
+        }
+    }
+
     pub fn additions(&self) -> Additions {
         let Request {
             compiles_c,

@@ -29,8 +29,8 @@ pub fn fault(prefix: &Path) -> Option<Error> {
     let broken = Vec::from_iter(manifest.paths().filter(is_broken));
     let described = |first: &&PathBuf| {
         fault(format!(
-            "has {} missing file(s) or dangling link(s), such as {}",
-            broken.len(),
+            "has lost {}, such as {}",
+            text::counted(broken.len(), "file"),
             first.display()
         ))
     };

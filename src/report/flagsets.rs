@@ -11,6 +11,7 @@ use crate::flagset::site::Flagset;
 use crate::flagset::{self, Layer, Layers, Platform, Switch, Table, builtin};
 use crate::os::output;
 use crate::settings::STOCK_PROFILE;
+use crate::text;
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -127,8 +128,9 @@ pub fn run(action: &Action) -> Result<()> {
                 .pinned
                 .map_or("the installed release", |release| release.name);
             return output::stdout(format!(
-                "{} is valid: {rules} rule(s) on top of {base}\n",
-                file.display()
+                "{} is valid: {} on top of {base}\n",
+                file.display(),
+                text::counted(rules, "rule")
             ));
         }
         Action::Reference => return output::stdout(reference::markdown()),

@@ -140,7 +140,7 @@ fn in_response_files(arguments: &[OsString]) -> io::Result<Vec<OsString>> {
     Ok(shorter)
 }
 
-fn cannot_run(program: &Path, error: &io::Error) -> Error {
+pub fn cannot_run(program: &Path, error: &io::Error) -> Error {
     let remedy = match error.kind() {
         ErrorKind::PermissionDenied if fs::is_file(program) => {
             "make it executable with chmod +x, or choose another"

@@ -138,6 +138,8 @@ variables! {
         "An env_logger filter, such as debug";
     Depth: "HIPSHIM_DEPTH", Text, Setting,
         "Set by hipcc, to notice a compiler that leads back to it";
+    StandsInFor: "HIPSHIM_STANDS_IN_FOR", Path, Setting,
+        "Set by hipcc, when a cache is to reach this compiler through it";
 
     SearchPath: "PATH", Text, Foreign, "To find ROCm, nvcc and the launcher";
     TemporaryDirectory: "TMPDIR", Text, Foreign, "For temporary files";

@@ -1,7 +1,8 @@
 //! The real ccache, sccache and Redis. After each change, the cached object must equal an uncached one.
 
+use crate::support::caches::{ccache_count, ccache_hits};
 use crate::support::real::{KERNEL, RDC_LINK};
-use crate::support::servers::{Server, free_port, listens, sccache_stats};
+use crate::support::servers::{Server, free_port, listens, sccache_hits};
 use crate::support::{Sandbox, assert_parts};
 
 const COMPILE: &str = "hipcc -Werror -c k.cpp -o k.o -MD";
@@ -47,19 +48,8 @@ impl Cached {
 
     fn hits(&self) -> u64 {
         match self.sccache {
-            Some(_) => {
-                let stats = sccache_stats(&self.sandbox);
-                stats["cache_hits"]["counts"]
-                    .as_object()
-                    .unwrap()
-                    .values()
-                    .map(|count| count.as_u64().unwrap())
-                    .sum()
-            }
-            None => {
-                ccache_count(&self.sandbox, "direct_cache_hit")
-                    + ccache_count(&self.sandbox, "preprocessed_cache_hit")
-            }
+            Some(_) => sccache_hits(&self.sandbox),
+            None => ccache_hits(&self.sandbox),
         }
     }
 
@@ -182,14 +172,6 @@ impl Cached {
     }
 }
 
-fn ccache_count(sandbox: &Sandbox, counter: &str) -> u64 {
-    let stats = sandbox.quiet("ccache --print-stats");
-    stats
-        .lines()
-        .find_map(|line| line.strip_prefix(counter)?.strip_prefix('\t')?.parse().ok())
-        .unwrap()
-}
-
 macro_rules! with_each_engine {
     ($($check:ident),*) => {$(
         mod $check {
@@ -213,6 +195,18 @@ with_each_engine!(
     assert_keeps_one_sides_options_on_it,
     assert_keeps_rdc_objects_apart
 );
+
+#[test]
+fn both_caches_follow_the_gpu_side() {
+    Sandbox::real().assert_caches_follow_the_gpu_side("");
+}
+
+#[test]
+fn ccache_never_compiles_the_preprocessed_text() {
+    let sandbox = Cached::ccache().sandbox.with("CCACHE_NOCPP2=1");
+    sandbox.quiet("hipcc --genco -c k.cpp -o k.co");
+    sandbox.assert_kernel("k.co", "scale", "gfx90a");
+}
 
 #[test]
 fn sccache_gets_the_half_switch_of_tensile_and_tells_it_from_none() {

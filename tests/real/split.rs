@@ -36,11 +36,25 @@ fn ccache_compiles_only_the_added_target() {
 }
 
 #[test]
-fn sccache_gets_the_whole_compile() {
+fn sccache_compiles_only_the_added_target() {
     let (_server, sandbox) = Server::sccache(&light());
-    sandbox.quiet(&format!("hipcc {LIGHT} -c 'my src/kernel.cpp' -o k.o"));
-    assert_eq!(sccache_stats(&sandbox)["cache_misses"]["counts"]["HIP"], 1);
-    assert_eq!(sandbox.gpus_in("k.o"), "gfx906 gfx90a");
+    let compile = format!("hipcc {LIGHT} -cuid=same -MD -c 'my src/kernel.cpp' -o k.o");
+    sandbox.quiet(&compile);
+    sandbox.quiet(&format!("{compile} --offload-arch=gfx908"));
+    let stats = sccache_stats(&sandbox);
+    assert_eq!(
+        [
+            &stats["cache_hits"]["counts"]["HIP"],
+            &stats["cache_misses"]["counts"]["HIP"]
+        ],
+        [3, 4]
+    );
+    let cached = (sandbox.bytes("k.o"), sandbox.text("k.d"));
+    sandbox.quiet(&format!(
+        "HIPSHIM_JOBS=0 HIP_CLANG_LAUNCHER= {compile} --offload-arch=gfx908"
+    ));
+    assert!(cached.0 == sandbox.bytes("k.o"));
+    assert_parts(&cached.1, &["k.o: ", "prelude.h"], &[]);
 }
 
 #[test]

@@ -108,7 +108,7 @@ fn flagsets_are_listed_shown_compared_and_checked() {
         .write("site", "extends = '6.2'\n[[rule]]\nname = 'mine'\nflags = ['-g']\nwhen = ['links']\nwhy = 'Ours.'\n");
     assert_eq!(
         sandbox.quiet("hipshim flagsets check site"),
-        "site is valid: 1 rule(s) on top of 6.2\n"
+        "site is valid: 1 rule on top of 6.2\n"
     );
     sandbox.write("site", sandbox.text("site").replace("links", "lynx"));
     sandbox.refused("hipshim flagsets check site", &["site:5", "lynx"]);

@@ -1,6 +1,7 @@
 //! What the integration tests share.
 #![allow(dead_code, unused_imports, reason = "each test program uses a part")]
 
+pub mod caches;
 mod machines;
 mod migration;
 pub mod mock;
@@ -11,6 +12,7 @@ mod sandbox;
 pub mod servers;
 pub mod site;
 pub mod split;
+pub mod toolchain;
 
 pub use sandbox::{Outcome, Sandbox, built, checkout, spawn, tools};
 

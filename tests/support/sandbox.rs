@@ -119,13 +119,30 @@ impl Sandbox {
 
     /// Commands run with `root` as their `/`, and find our programs on PATH.
     pub fn inside(&self, root: &str) -> Self {
-        let mounts = "--dev /dev --proc /proc --tmpfs /tmp --bind $W $W --ro-bind $BUILT /mnt";
+        let mounts = "--dev /dev --proc /proc --tmpfs /tmp --bind $W $W --ro-bind $BUILT /mnt \
+                      --ro-bind $TOOLS/venv/bin /media";
         let entered = self.entered_through(&format!(
-            "/usr/bin/bwrap --ro-bind {root} / {mounts} --chdir $W"
+            "/usr/bin/bwrap --die-with-parent --ro-bind {root} / {mounts} --chdir $W"
         ));
         Self {
             is_another_root: true,
             ..entered.with("PATH=/mnt:/usr/bin")
+        }
+    }
+
+    pub fn sccache_program(&self) -> &'static str {
+        match self.is_another_root {
+            true => "/media/sccache",
+            false => "$TOOLS/venv/bin/sccache",
+        }
+    }
+
+    /// The same directory and variables, on this machine's own root.
+    pub fn outside(&self) -> Self {
+        Self {
+            entry: Vec::new(),
+            is_another_root: false,
+            ..self.with("PATH=$BUILT:/usr/bin:/bin")
         }
     }
 

@@ -38,11 +38,12 @@ impl Server {
     pub fn sccache(sandbox: &Sandbox) -> (Self, Sandbox) {
         let client =
             sandbox.with("SCCACHE_SERVER_UDS=$W/sccache.socket SCCACHE_DIR=$W/sccache SCCACHE_CONF=$W/sccache.toml");
-        let line = "SCCACHE_START_SERVER=1 SCCACHE_NO_DAEMON=1 $TOOLS/venv/bin/sccache";
-        let server = Self::start(&client, line, || sandbox.path("sccache.socket").exists());
+        let program = sandbox.sccache_program();
+        let line = format!("SCCACHE_START_SERVER=1 SCCACHE_NO_DAEMON=1 {program}");
+        let server = Self::start(&client, &line, || sandbox.path("sccache.socket").exists());
         (
             server,
-            client.with("HIP_CLANG_LAUNCHER=$TOOLS/venv/bin/sccache"),
+            client.with(&format!("HIP_CLANG_LAUNCHER={program}")),
         )
     }
 }
@@ -79,7 +80,16 @@ pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
 
 pub fn sccache_stats(client: &Sandbox) -> serde_json::Value {
     let text = client
-        .ok("$TOOLS/venv/bin/sccache --show-stats --stats-format=json")
+        .ok(&format!(
+            "{} --show-stats --stats-format=json",
+            client.sccache_program()
+        ))
         .stdout;
     serde_json::from_str::<serde_json::Value>(&text).unwrap()["stats"].take()
+}
+
+pub fn sccache_hits(client: &Sandbox) -> u64 {
+    let by_language = sccache_stats(client)["cache_hits"]["counts"].take();
+    let counts = by_language.as_object().unwrap().values();
+    counts.map(|count| count.as_u64().unwrap()).sum()
 }

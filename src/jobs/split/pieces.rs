@@ -65,11 +65,6 @@ impl<'a> Pieces<'a> {
         let first = &one_source
             .ok_or("a launcher takes one source at a time")?
             .job;
-        // A piece that sccache-dist compiles can come back without its kernels, and only sccache's
-        // server knows whether it distributes.
-        if launcher.has_server() {
-            return Err("sccache cannot be trusted with the targets apart".into());
-        }
         let has_comma = text::contains(split.directory.as_os_str().as_encoded_bytes(), ",");
         if Variable::ClangEdits.is_set()
             || has_comma
@@ -301,6 +296,7 @@ impl<'a> Pieces<'a> {
         }
 
         let mut hidden = self.hidden.clone();
+        hidden.has_one_pass = side != Side::Both;
         let omits_file = |listed: &ListedJob| {
             listed.tool == Tool::GpuCompiler && !listed.job.has(dependencies::OPTION)
         };
@@ -320,7 +316,12 @@ impl<'a> Pieces<'a> {
             .launcher
             .wrap(&self.split.compiler, &arguments, &hidden);
         let job = job.unwrap_or_else(|_| hidden.without_launcher(&self.split.compiler, &arguments));
-        Ok(self.split.in_directory(job))
+        // sccache's server would outlive our temporary directory.
+        Ok(if self.launcher.has_server() {
+            job
+        } else {
+            self.split.in_directory(job)
+        })
     }
 }
 

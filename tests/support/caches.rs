@@ -1,0 +1,68 @@
+//! Checks of ccache and sccache that every real clang must pass.
+
+use super::Sandbox;
+use super::servers::{Server, sccache_hits};
+use super::split::{LIGHT, PRELUDE};
+
+const GPU_ONLY_SOURCE: &str = r#"
+#ifdef __gfx90a__
+#include "gpu.h"
+#else
+#define FACTOR 0
+#endif
+extern "C" __global__ void scale(int *x) { *x *= FACTOR; }
+void run() { scale<<<1, 1>>>(0); }
+"#;
+
+impl Sandbox {
+    /// Writes `gpu.cpp`, which takes its factor from a header that only one target includes.
+    pub fn write_gpu_only_source(&self, factor: u32) {
+        self.write("gpu.cpp", [PRELUDE, GPU_ONLY_SOURCE].concat());
+        self.write("gpu.h", format!("#define FACTOR {factor}\n"));
+        // A cache takes no shortcut over files that were written a moment ago.
+        self.shell(&format!("touch -d '{factor} hours ago' gpu.cpp gpu.h"));
+    }
+
+    /// `extra` is added to every command.
+    pub fn assert_caches_follow_the_gpu_side(&self, extra: &str) {
+        let ccache = self.with("HIP_CLANG_LAUNCHER=ccache CCACHE_SLOPPINESS=include_file_ctime");
+        let (_server, sccache) = Server::sccache(self);
+        let hits = || ccache_hits(&ccache) + sccache_hits(&sccache);
+        for factor in [3, 55] {
+            self.write_gpu_only_source(factor);
+            for options in ["-c -MD", "-c -fgpu-rdc", "-c --genco"] {
+                let line = format!("hipcc {LIGHT} {extra} {options} -cuid=same gpu.cpp -o k.o");
+                let build = |sandbox: &Sandbox, jobs: u32| {
+                    sandbox.quiet(&format!("HIPSHIM_JOBS={jobs} {line}"));
+                    let object = self.bytes("k.o");
+                    self.remove("k.o");
+                    object
+                };
+                let uncached = build(self, 0);
+                for (name, cached) in [("ccache", &ccache), ("sccache", &sccache)] {
+                    for jobs in [0, 2] {
+                        let case = format!("{name}, {jobs} jobs, factor {factor}: {line}");
+                        assert!(build(cached, jobs) == uncached, "stale with {case}");
+                        let before = hits();
+                        assert!(build(cached, jobs) == uncached, "a wrong hit with {case}");
+                        // Up to clang 17, ccache's own preprocessing of this line fails, and it only compiles.
+                        let may_miss = (name, jobs, options) == ("ccache", 0, "-c --genco");
+                        assert!(may_miss || hits() > before, "no hit with {case}");
+                    }
+                }
+            }
+        }
+    }
+}
+
+pub fn ccache_hits(sandbox: &Sandbox) -> u64 {
+    ccache_count(sandbox, "direct_cache_hit") + ccache_count(sandbox, "preprocessed_cache_hit")
+}
+
+pub fn ccache_count(sandbox: &Sandbox, counter: &str) -> u64 {
+    let stats = sandbox.quiet("ccache --print-stats");
+    stats
+        .lines()
+        .find_map(|line| line.strip_prefix(counter)?.strip_prefix('\t')?.parse().ok())
+        .unwrap()
+}

@@ -1,0 +1,111 @@
+//! What every clang must pass.
+
+use crate::support::assert_parts;
+use crate::support::real::PROFILES;
+use crate::support::toolchain::{CLANG_15, CLANG_17, CLANG_21, CLANG_22, CLANG_23, Toolchain};
+
+impl Toolchain {
+    fn builds_everything(&self) {
+        let inside = self.enter();
+        assert_parts(
+            &inside.quiet("hipcc --version"),
+            &[&format!("clang version {}.", self.clang)],
+            &[],
+        );
+        for profile in PROFILES {
+            inside.assert_builds_everything(profile, self.gpus);
+        }
+        inside.quiet("ROCM_PATH=/usr HIP_CLANG_HCC_COMPAT_MODE=1 HIPSHIM_DEVICE_OPT=1 hipcc -Werror -O0 --offload-arch=gfx90a -c k.cpp");
+        inside.assert_kernel("k.o", "scale", "gfx90a");
+        assert_parts(
+            &inside.quiet("hipshim doctor"),
+            &[&format!("clang {}", self.clang)],
+            &["FAILED"],
+        );
+        inside.shell("hipshim prefix shim; . shim/activate.sh; hipcc -Werror --offload-arch=gfx908 k.cpp -o app");
+        inside.assert_kernel("app", "scale", "gfx908");
+    }
+
+    fn host_options_stay_on_the_host(&self) {
+        self.enter()
+            .assert_host_options_stay_on_the_host(self.clang);
+    }
+
+    fn nvccs_options_are_translated(&self) {
+        self.enter().assert_nvccs_options_are_translated();
+    }
+
+    fn no_link_loses_its_kernels(&self) {
+        self.drivers()
+            .for_each(|driver| self.enter().assert_no_link_loses_its_kernels(driver));
+    }
+
+    fn inspect_agrees_with_llvm(&self) {
+        self.enter().assert_inspect_agrees_with_llvm(self.clang);
+    }
+
+    fn cmake_follows_the_site(&self) {
+        self.enter().assert_cmake_follows_the_site();
+    }
+
+    fn options_keep_their_values(&self) {
+        self.enter().assert_options_keep_their_values();
+    }
+
+    fn split_outputs_equal_the_unsplit_ones(&self) {
+        self.drivers()
+            .for_each(|driver| self.enter().assert_split_equals_whole(driver, None));
+    }
+
+    fn split_outputs_through_ccache_equal_the_unsplit_ones(&self) {
+        self.drivers().for_each(|driver| {
+            self.enter()
+                .assert_split_equals_whole(driver, Some("ccache"))
+        });
+    }
+
+    fn split_programs_equal_the_unsplit_ones(&self) {
+        self.drivers()
+            .for_each(|driver| self.enter().assert_split_programs_equal_whole(driver));
+    }
+
+    fn split_targets_are_cached_apart_with_their_headers(&self) {
+        self.enter().assert_targets_are_cached_apart("");
+        self.enter().assert_gpu_headers_are_dependencies("");
+    }
+
+    fn caches_follow_the_gpu_side(&self) {
+        self.drivers()
+            .for_each(|driver| self.enter().assert_caches_follow_the_gpu_side(driver));
+    }
+}
+
+/// Makes a test of each check for each toolchain.
+macro_rules! with_each_clang {
+    ($($check:ident),* $(,)?) => {$(
+        mod $check {
+            with_each_clang!(@test $check: clang_15 CLANG_15, clang_17 CLANG_17, clang_21 CLANG_21, clang_22 CLANG_22, clang_23 CLANG_23);
+        }
+    )*};
+    (@test $check:ident: $($name:ident $toolchain:ident),*) => {$(
+        #[test]
+        fn $name() {
+            super::$toolchain.$check();
+        }
+    )*};
+}
+
+with_each_clang!(
+    builds_everything,
+    host_options_stay_on_the_host,
+    nvccs_options_are_translated,
+    no_link_loses_its_kernels,
+    inspect_agrees_with_llvm,
+    cmake_follows_the_site,
+    options_keep_their_values,
+    split_outputs_equal_the_unsplit_ones,
+    split_outputs_through_ccache_equal_the_unsplit_ones,
+    split_programs_equal_the_unsplit_ones,
+    split_targets_are_cached_apart_with_their_headers,
+    caches_follow_the_gpu_side,
+);
