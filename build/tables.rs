@@ -37,6 +37,9 @@ pub fn generate(root: &Path) -> Result<String, Box<dyn Error>> {
             },
         ) in sources.iter().enumerate()
         {
+            // Only releases are always applied in the order in which they are read here.
+            let earlier = known.clone();
+            let is_first = |rule: &str| numbered && !earlier.contains(rule);
             file.check(&mut known)
                 .map_err(|problem| located(path, text, problem))?;
 
@@ -52,7 +55,7 @@ pub fn generate(root: &Path) -> Result<String, Box<dyn Error>> {
                 let needs = "a `note` and a valid `extends`; a release is named MAJOR.MINOR, extends the one before it and has `evidence`";
                 return Err(format!("{} needs {needs}", path.display()).into());
             }
-            code += &file_literal(name, file);
+            code += &file_literal(name, file, is_first);
         }
         code += "];\n";
     }
@@ -106,7 +109,7 @@ fn version(name: &str) -> Option<(u32, u32)> {
     Some((major.parse().ok()?, minor.parse().ok()?))
 }
 
-fn file_literal(name: &str, file: &FileSource) -> String {
+fn file_literal(name: &str, file: &FileSource, is_first: impl Fn(&str) -> bool) -> String {
     let remove: Vec<_> = file.remove.iter().map(|name| name.get_ref()).collect();
     let switches: String = file
         .behaviour
@@ -116,7 +119,7 @@ fn file_literal(name: &str, file: &FileSource) -> String {
     let rules: String = file
         .rules
         .iter()
-        .map(|rule| rule_literal(name, rule))
+        .map(|rule| rule_literal(name, rule, is_first(rule.name.get_ref())))
         .collect();
     format!(
         "Layer {{ name: {name:?}, version: {:?}, hip_version: {:?}, extends: {:?}, evidence: {}, note: {:?}, remove: &{remove:?}, \
@@ -129,10 +132,10 @@ fn file_literal(name: &str, file: &FileSource) -> String {
     )
 }
 
-fn rule_literal(layer: &str, rule: &RuleSource) -> String {
+fn rule_literal(layer: &str, rule: &RuleSource, is_first: bool) -> String {
     format!(
-        "RuleEdit {{ layer: {layer:?}, name: {:?}, why: {:?}, after: {:?}, platform: {}, kind: {}, flags: {}, warning: {:?}, \
-         blocks: {}, when: {}, unless: {}, trigger: {}, unless_given: {}, moves: {:?} }},\n",
+        "RuleEdit {{ layer: {layer:?}, name: {:?}, is_first: {is_first}, why: {:?}, after: {:?}, platform: {}, kind: {}, \
+         flags: {}, warning: {:?}, blocks: {}, when: {}, unless: {}, trigger: {}, unless_given: {}, moves: {:?} }},\n",
         rule.name.get_ref(),
         rule.why,
         rule.after.as_ref().map(|after| after.get_ref()),

@@ -48,11 +48,11 @@ pub fn measure() {
             ));
             let through_prefix =
                 format!("ROCM_PATH=$W/site{number} $W/site{number}/bin/hipcc {arguments}");
-            lines.push((
-                format!("{build}/hipcc"),
-                format!("$W/installed{number}/bin/hipcc {arguments}"),
-                ROUNDS,
-            ));
+            let installed = format!("$W/installed{number}/bin/hipcc {arguments}");
+            // A command that chooses its own C++ headers is spared the check of the GCC.
+            let without_gcc_check = format!("{installed} -nostdinc++");
+            lines.push((format!("{build}/hipcc"), installed, ROUNDS));
+            lines.push(("  with -nostdinc++".into(), without_gcc_check, ROUNDS));
             lines.push(("  through a prefix".into(), through_prefix, ROUNDS));
         }
         if release == "5.2" {

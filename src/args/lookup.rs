@@ -30,14 +30,12 @@ pub fn read(word: &[u8], platform: Platform) -> Reading {
         return Reading::whole_word(Input);
     };
     let names = match platform {
-        Platform::Amd => &CLANG_NAMES[..],
-        Platform::Nvidia => &NVCC_NAMES[..],
+        Platform::Amd => CLANG_NAMES.starting_with(*initial),
+        Platform::Nvidia => NVCC_NAMES.starting_with(*initial),
     };
-    let not_after = &names[..names.partition_point(|entry| entry.name <= word)];
-    let candidates = not_after
+    let candidates = names[..names.partition_point(|entry| entry.name <= word)]
         .iter()
-        .rev()
-        .take_while(|entry| entry.name[1] == *initial);
+        .rev();
     let mut readings = candidates.filter_map(|entry| entry.read(word));
     readings.next().unwrap_or(Reading::whole_word(Other))
 }
@@ -68,9 +66,37 @@ impl Entry {
     }
 }
 
-// The rows are sorted while hipshim is compiled, so that a lookup is a binary search.
-static CLANG_NAMES: [Entry; count(FOR_BOTH) + count(FOR_CLANG)] = sorted([FOR_CLANG, FOR_BOTH]);
-static NVCC_NAMES: [Entry; count(FOR_BOTH) + count(FOR_NVCC)] = sorted([FOR_NVCC, FOR_BOTH]);
+/// The names in their order. They are sorted while hipshim is compiled, so that a lookup is a binary
+/// search among those that start like the word.
+struct Names<const N: usize> {
+    entries: [Entry; N],
+    /// For each byte, the number of names that have a lower one after their first dash.
+    starts: [u16; 257],
+}
+
+static CLANG_NAMES: Names<{ count(FOR_BOTH) + count(FOR_CLANG) }> =
+    Names::new([FOR_CLANG, FOR_BOTH]);
+static NVCC_NAMES: Names<{ count(FOR_BOTH) + count(FOR_NVCC) }> = Names::new([FOR_NVCC, FOR_BOTH]);
+
+impl<const N: usize> Names<N> {
+    const fn new(tables: [&[Row]; 2]) -> Self {
+        let entries: [Entry; N] = sorted(tables);
+        let (mut starts, mut initial, mut passed) = ([0; 257], 0, 0);
+        while initial < starts.len() {
+            while passed < N && (entries[passed].name[1] as usize) < initial {
+                passed += 1;
+            }
+            starts[initial] = passed as u16;
+            initial += 1;
+        }
+        Self { entries, starts }
+    }
+
+    fn starting_with(&self, initial: u8) -> &[Entry] {
+        let initial = usize::from(initial);
+        &self.entries[self.starts[initial].into()..self.starts[initial + 1].into()]
+    }
+}
 
 const fn count(mut rows: &[Row]) -> usize {
     let mut total = 0;

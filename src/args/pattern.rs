@@ -1,7 +1,5 @@
 //! The patterns in a rule's `trigger` and `unless_given`.
 
-use std::cell::OnceCell;
-use std::collections::BTreeMap;
 use std::ffi::OsStr;
 
 use super::{Argument, OptionKind};
@@ -47,7 +45,9 @@ impl<'a> Pattern<'a> {
 pub struct OptionIndex<'a> {
     arguments: &'a [Argument],
     /// The initial and the position of each option, in that order.
-    sorted: Vec<(Option<u16>, usize)>,
+    sorted: Vec<(Option<u8>, usize)>,
+    /// One bit for each initial that some option has.
+    initials: u128,
 }
 
 impl<'a> OptionIndex<'a> {
@@ -60,28 +60,42 @@ impl<'a> OptionIndex<'a> {
             options.map(|(position, option)| (initial(option.word.as_encoded_bytes()), position)),
         );
         sorted.sort_unstable();
-        Self { arguments, sorted }
+        let initials = sorted
+            .iter()
+            .filter_map(|(initial, _)| *initial)
+            .fold(0, |bits, initial| bits | 1 << initial);
+        Self {
+            arguments,
+            sorted,
+            initials,
+        }
     }
 
     /// The position of each option that matches, with what the first matching pattern's `*` stood for.
     pub fn find(&self, patterns: &[&str]) -> Vec<(usize, &'a OsStr)> {
-        let mut found = BTreeMap::new();
+        let mut found = Vec::new();
         for text in patterns {
-            let pattern = OnceCell::new();
-            for &(_, position) in self.starting_like(text) {
-                let pattern = pattern.get_or_init(|| Pattern::new(text));
-                if let Some(value) = pattern.find_in(&self.arguments[position]) {
-                    found.entry(position).or_insert(value);
-                }
+            let candidates = self.starting_like(text);
+            if candidates.is_empty() {
+                continue;
             }
+            let pattern = Pattern::new(text);
+            found.extend(candidates.iter().filter_map(|&(_, position)| {
+                Some((position, pattern.find_in(&self.arguments[position])?))
+            }));
         }
-        found.into_iter().collect()
+        found.sort_by_key(|(position, _)| *position);
+        found.dedup_by_key(|(position, _)| *position);
+        found
     }
 
-    fn starting_like(&self, pattern: &str) -> &[(Option<u16>, usize)] {
+    fn starting_like(&self, pattern: &str) -> &[(Option<u8>, usize)] {
         let Some(wanted) = initial(pattern.as_bytes()) else {
             return &self.sorted;
         };
+        if self.initials & 1 << wanted == 0 {
+            return &[];
+        }
         let from = &self.sorted[self
             .sorted
             .partition_point(|(initial, _)| *initial < Some(wanted))..];
@@ -89,16 +103,15 @@ impl<'a> OptionIndex<'a> {
     }
 }
 
-/// The first letter of an option or a pattern, together with the number of dashes before it.
-fn initial(word: &[u8]) -> Option<u16> {
-    let (dashes, letter) = match *word {
-        [b'-', b'-', letter, ..] => (2, letter),
-        [b'-', letter, ..] => (1, letter),
+/// A number below 128 that stands for the first letter of an option or a pattern, together with the
+/// dashes before it.
+fn initial(word: &[u8]) -> Option<u8> {
+    let (letter, offset) = match *word {
+        [b'-', b'-', letter, ..] => (letter, 64),
+        [b'-', letter, ..] => (letter, 0),
         _ => return None,
     };
-    letter
-        .is_ascii_alphabetic()
-        .then_some(u16::from_be_bytes([dashes, letter]))
+    letter.is_ascii_alphabetic().then(|| letter - b'A' + offset)
 }
 
 /// Does what `strip_prefix` does. That function calls `memcmp`, whose AVX-512 version stalls on the

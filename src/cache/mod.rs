@@ -117,6 +117,7 @@ impl Launcher {
 
     /// The job that runs a compile through the launcher. The error says why the compile must
     /// bypass it.
+    #[cold]
     pub fn wrap(
         &self,
         compiler: &Path,
@@ -139,6 +140,7 @@ impl Launcher {
     }
 
     /// `exports_unit_id` says that each HIP object has a global symbol made from its command.
+    #[cold]
     pub fn hidden_inputs(
         &self,
         toolchain: &Toolchain,

@@ -24,7 +24,7 @@ pub unsafe fn start(program: Program, argc: c_int, argv: *const *const c_char) -
     // SAFETY: The caller has made the same promise.
     let mut words = unsafe { process::arguments(argc, argv) };
     if let Some(filter) = Variable::Log.text() {
-        env_logger::Builder::new().parse_filters(&filter).init();
+        start_logging(&filter);
     }
     let name = if words.is_empty() {
         OsString::new()
@@ -35,6 +35,11 @@ pub unsafe fn start(program: Program, argc: c_int, argv: *const *const c_char) -
         Some(compiler) => exit_status("hipcc", stand_in::run(&compiler, words)),
         None => program(name, words),
     }
+}
+
+#[cold]
+fn start_logging(filter: &str) {
+    env_logger::Builder::new().parse_filters(filter).init();
 }
 
 pub fn hipcc(_name: OsString, arguments: Vec<OsString>) -> c_int {

@@ -1,12 +1,14 @@
 //! The tables of flags, which are built in from `flagsets/` or read from a site's file.
 
+mod rule;
 mod schema;
 pub mod site;
 mod table;
 pub mod template;
 mod vocabulary;
 
-pub use table::{Layers, Rule, Table};
+pub use rule::Rule;
+pub use table::{Layers, Table};
 pub use vocabulary::{Block, Evidence, Fact, Kind, Placeholder, Platform, Switch};
 
 use crate::error::{Error, Result};
@@ -40,6 +42,8 @@ pub struct RuleEdit {
     /// The name of the layer that has this definition.
     pub layer: &'static str,
     pub name: &'static str,
+    /// Whether it is sure that no layer below has a rule of this name, which saves a search for one.
+    pub is_first: bool,
     pub why: &'static str,
     pub after: Option<&'static str>,
     pub platform: Option<Platform>,

@@ -19,7 +19,6 @@ pub struct Flagset {
     pub pinned: Option<&'static Layer>,
     /// The site's files, each before those that extend it.
     pub files: Vec<&'static Layer>,
-    rule_names: HashSet<String>,
 }
 
 /// Whether a setting is a file's path rather than a release's number.
@@ -32,21 +31,27 @@ pub fn is_path(setting: &OsStr) -> bool {
 }
 
 impl Flagset {
+    #[cold]
     pub fn load(setting: &OsStr) -> Result<Self> {
         let mut flagset = Self::default();
         if is_path(setting) {
-            flagset.rule_names = builtin_layers()
+            let mut rule_names = builtin_layers()
                 .flat_map(|file| file.rules)
                 .map(|rule| rule.name.to_owned())
                 .collect();
-            flagset.add(Path::new(setting), &mut Vec::new())?;
+            flagset.add(Path::new(setting), &mut Vec::new(), &mut rule_names)?;
         } else {
             flagset.pinned = Some(release_named(&setting.to_string_lossy())?);
         }
         Ok(flagset)
     }
 
-    fn add(&mut self, path: &Path, open: &mut Vec<PathBuf>) -> Result<()> {
+    fn add(
+        &mut self,
+        path: &Path,
+        open: &mut Vec<PathBuf>,
+        rule_names: &mut HashSet<String>,
+    ) -> Result<()> {
         let text = read_toml(path, "read the flagset")?;
         let locate = |problem| {
             located(
@@ -88,10 +93,10 @@ impl Flagset {
                     "`extends` is nested past the limit of {MAX_DEPTH} files"
                 )));
             } else {
-                self.add(&parent, open)?;
+                self.add(&parent, open, rule_names)?;
             }
         }
-        source.check(&mut self.rule_names).map_err(locate)?;
+        source.check(rule_names).map_err(locate)?;
         self.files.push(Box::leak(Box::new(to_layer(path, source))));
         Ok(())
     }
@@ -143,6 +148,7 @@ fn to_layer(path: &Path, source: FileSource) -> Layer {
 
 fn to_edit(layer: &'static str, rule: RuleSource) -> RuleEdit {
     RuleEdit {
+        is_first: false,
         layer,
         name: rule.name.into_inner().leak(),
         why: rule.why.leak(),

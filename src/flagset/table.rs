@@ -1,23 +1,6 @@
 //! Folds flagset files into the one ordered list of rules that applies.
 
-use super::template::{Piece, pieces};
-use super::{Block, Fact, Kind, Layer, List, Placeholder, Platform, RuleEdit, Switch, builtin};
-
-#[derive(Clone, Copy, Debug)]
-pub struct Rule {
-    pub name: &'static str,
-    /// Its last definition, which has the reason and the layer's name.
-    pub definition: &'static RuleEdit,
-    pub kind: Kind,
-    pub flags: List<&'static str>,
-    pub warning: Option<&'static str>,
-    pub blocks: List<Block>,
-    pub when: List<Fact>,
-    pub unless: List<Fact>,
-    pub trigger: List<&'static str>,
-    pub unless_given: List<&'static str>,
-    pub moves: bool,
-}
+use super::{Block, Kind, Layer, Platform, Rule, RuleEdit, Switch, builtin};
 
 /// The layers that make a table. Each overrides those before it.
 #[derive(Clone, Copy)]
@@ -68,8 +51,10 @@ impl Table {
         let mut overlays = lineage(builtin::LAYOUTS, layout);
         overlays.extend(lineage(builtin::PROFILES, Some(profile)));
 
-        let mut slots = Vec::with_capacity(64);
-        for file in releases.iter().chain(overlays.iter().copied()) {
+        // The slots become the rules in place, since each fresh page of memory costs start-up time.
+        let files = releases.iter().chain(overlays.iter().copied());
+        let mut slots = Vec::with_capacity(files.clone().map(|file| file.rules.len()).sum());
+        for file in files {
             apply(&mut slots, file, file.rules.iter(), |kind| {
                 applies(file, kind)
             });
@@ -98,7 +83,7 @@ impl Table {
         }
         Self {
             rules: slots
-                .iter()
+                .into_iter()
                 .filter(|slot| slot.active)
                 .map(|slot| slot.rule)
                 .collect(),
@@ -118,16 +103,6 @@ impl Table {
         self.rules
             .iter()
             .filter(move |rule| rule.blocks.contains(&block))
-    }
-}
-
-impl Rule {
-    /// Whether the flags have a placeholder, such as `{target}`, that stands for each item of a list.
-    pub fn repeats_for(&self, list: Placeholder) -> bool {
-        self.flags
-            .iter()
-            .flat_map(|flag| pieces(flag))
-            .any(|piece| piece == Piece::Placeholder(list))
     }
 }
 
@@ -175,11 +150,13 @@ fn apply(
         }
     }
     for edit in edits {
-        let old = position(slots, edit.name);
-        let rule = edited(old.map(|index| &slots[index].rule), edit);
+        let old = (!edit.is_first)
+            .then(|| position(slots, edit.name))
+            .flatten();
+        let rule = Rule::new(edit, old.map(|index| &slots[index].rule));
         let slot = Slot {
-            rule,
             active: applies(rule.kind),
+            rule,
         };
         match old {
             Some(_) if !slot.active => continue,
@@ -190,44 +167,6 @@ fn apply(
                 slots.insert(anchor.map_or(slots.len(), |index| index + 1), slot);
             }
         }
-    }
-}
-
-fn edited(old: Option<&Rule>, edit: &'static RuleEdit) -> Rule {
-    let when = edit.when.or(old.map(|old| old.when)).unwrap_or_default();
-    let implied_block: List<Block> = match when {
-        _ if when.contains(&Fact::Links) => &[Block::Link],
-        _ if when.contains(&Fact::CompilesC) => &[Block::C],
-        _ if when.contains(&Fact::CompilesSource) => &[Block::C, Block::Cxx],
-        _ => &[Block::Cxx],
-    };
-    Rule {
-        name: edit.name,
-        definition: edit,
-        kind: edit
-            .kind
-            .or(old.map(|old| old.kind))
-            .unwrap_or(Kind::Policy),
-        flags: edit.flags.or(old.map(|old| old.flags)).unwrap_or_default(),
-        warning: edit.warning.or(old.and_then(|old| old.warning)),
-        blocks: edit
-            .blocks
-            .or(old.map(|old| old.blocks))
-            .unwrap_or(implied_block),
-        when,
-        unless: edit
-            .unless
-            .or(old.map(|old| old.unless))
-            .unwrap_or_default(),
-        trigger: edit
-            .trigger
-            .or(old.map(|old| old.trigger))
-            .unwrap_or_default(),
-        unless_given: edit
-            .unless_given
-            .or(old.map(|old| old.unless_given))
-            .unwrap_or_default(),
-        moves: edit.moves.or(old.map(|old| old.moves)).unwrap_or_default(),
     }
 }
 

@@ -44,17 +44,14 @@ impl Gcc {
     /// The directory of the C++ headers, in one of the places where clang looks for it.
     pub fn headers(&self) -> Option<PathBuf> {
         let (version, major) = (self.version(), self.version().split('.').next()?);
-        let places = [
-            self.prefix().join(format!("include/c++/{version}")),
-            self.prefix()
-                .join(format!("{}/include/c++/{version}", self.triple())),
-            self.directory.join("include/c++"),
-            self.directory.join(format!("include/g++-v{version}")),
-            self.directory.join(format!("include/g++-v{major}")),
-        ];
-        places
-            .into_iter()
-            .find(|place| fs::exists(&place.join("cmath")))
+        let holding_headers = |place: PathBuf| fs::exists(&place.join("cmath")).then_some(place);
+        let in_prefix = |path| holding_headers(self.prefix().join(path));
+        let inside = |path| holding_headers(self.directory.join(path));
+        in_prefix(format!("include/c++/{version}"))
+            .or_else(|| in_prefix(format!("{}/include/c++/{version}", self.triple())))
+            .or_else(|| inside("include/c++".to_owned()))
+            .or_else(|| inside(format!("include/g++-v{version}")))
+            .or_else(|| inside(format!("include/g++-v{major}")))
     }
 
     /// The directory of those C++ headers that differ between processors.

@@ -9,6 +9,7 @@ use crate::args::{self, Argument, Origin};
 use crate::flagset::Platform;
 
 /// Replaces each archive with GPU code by files in `scratch`.
+#[cold]
 pub(super) fn archives(
     planned: &[Argument],
     archives: &[Rc<Archive>],

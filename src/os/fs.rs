@@ -1,11 +1,14 @@
 //! Reads files and directories.
 
-use std::ffi::CString;
+use std::ffi::{CString, OsStr};
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
+use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
+
+use rustix::fs::{Mode, OFlags, RawDir};
 
 /// The limit for settings, flagsets and the small files of an installation.
 pub const SMALL_FILE_LIMIT: u64 = 1 << 20;
@@ -155,12 +158,19 @@ pub fn link_target(path: &Path) -> Option<PathBuf> {
 /// A directory's entries, ordered by the numbers in their names. A directory that cannot be read
 /// has none.
 pub fn entries(directory: &Path) -> Vec<PathBuf> {
-    let mut entries: Vec<_> = std::fs::read_dir(directory)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|e| e.path())
-        .collect();
+    let mut entries = Vec::new();
+    // `read_dir` makes one more system call and takes 32 kB, which shows in hipcc's start-up.
+    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
+    if let Ok(opened) = rustix::fs::open(directory, flags, Mode::empty()) {
+        let mut buffer = [MaybeUninit::uninit(); 2048];
+        let mut listing = RawDir::new(opened, &mut buffer);
+        while let Some(Ok(entry)) = listing.next() {
+            match entry.file_name().to_bytes() {
+                b"." | b".." => {}
+                name => entries.push(directory.join(OsStr::from_bytes(name))),
+            }
+        }
+    }
     entries.sort_by_cached_key(|path| (numbers_in(name(path)), path.clone()));
     entries
 }

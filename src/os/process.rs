@@ -37,7 +37,7 @@ pub fn exec(job: &Job) -> io::Error {
 }
 
 fn try_exec(job: &Job) -> io::Result<std::convert::Infallible> {
-    let mut strings = CStrings::default();
+    let mut strings = CStrings::with_room_for(job);
     for word in job.words() {
         strings.push(&[word.as_bytes()])?;
     }
@@ -81,13 +81,24 @@ fn try_exec(job: &Job) -> io::Result<std::convert::Infallible> {
 }
 
 /// C strings in one buffer, which costs fewer allocations than one buffer each.
-#[derive(Default)]
 struct CStrings {
     bytes: Vec<u8>,
     starts: Vec<usize>,
 }
 
 impl CStrings {
+    fn with_room_for(job: &Job) -> Self {
+        let variables = job
+            .variables
+            .iter()
+            .filter_map(|(name, value)| Some(name.len() + 1 + value.as_ref()?.len()));
+        let lengths = job.words().map(|word| word.len()).chain(variables);
+        Self {
+            bytes: Vec::with_capacity(lengths.map(|length| length + 1).sum()),
+            starts: Vec::with_capacity(1 + job.arguments.len() + job.variables.len()),
+        }
+    }
+
     fn push(&mut self, parts: &[&[u8]]) -> io::Result<()> {
         self.starts.push(self.bytes.len());
         for part in parts {

@@ -19,7 +19,7 @@ pub(super) struct Markers {
 type Insertions = Vec<(usize, Vec<Argument>)>;
 
 pub(super) fn insert(
-    arguments: Vec<Argument>,
+    mut arguments: Vec<Argument>,
     markers: &Markers,
     suffixes: HipSuffixes,
     platform: Platform,
@@ -28,18 +28,19 @@ pub(super) fn insert(
         Platform::Amd => for_clang(&arguments, markers, suffixes),
         Platform::Nvidia => for_nvcc(&arguments, markers, suffixes)?,
     };
-    if insertions.is_empty() {
+    let Some(&(first, _)) = insertions.first() else {
         return Ok(arguments);
-    }
-    let mut marked = Vec::with_capacity(arguments.len() + insertions.len());
+    };
+    // Inputs mostly come last, so few arguments have to move.
+    let later = arguments.split_off(first);
     let mut insertions = insertions.into_iter().peekable();
-    for (position, argument) in arguments.into_iter().enumerate() {
+    for (position, argument) in (first..).zip(later) {
         while let Some((_, marker)) = insertions.next_if(|(before, _)| *before == position) {
-            marked.extend(marker);
+            arguments.extend(marker);
         }
-        marked.push(argument);
+        arguments.push(argument);
     }
-    Ok(marked)
+    Ok(arguments)
 }
 
 /// How clang would read the next input.

@@ -1,6 +1,6 @@
 //! Decides which response files are passed on as they are, and which are replaced by their words.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::rc::Rc;
 
@@ -34,7 +34,7 @@ pub(super) fn settle(
             None
         }
     };
-    let mut passed_on = HashSet::new();
+    let mut passed_on = BTreeSet::new();
     for run in arguments.chunk_by_mut(Argument::shares_file_with) {
         let Some(file) = run[0].file.clone() else {
             continue;

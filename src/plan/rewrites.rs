@@ -1,6 +1,5 @@
 //! Removes or respells given arguments where they stand.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use super::given::{Given, Parts};
@@ -104,15 +103,16 @@ pub(super) fn apply_to_list(
     (parts.user, changes)
 }
 
+/// About how many arguments the rules add. With room for them, the list is not moved again.
+const ROOM_FOR_FLAGS: usize = 16;
+
 /// Carries the rewrites out. Of several for one argument, the first applies.
-pub(super) fn apply(given: Given, rewrites: Vec<Rewrite>) -> (Parts, Vec<Change>) {
-    let by_position = rewrites
-        .into_iter()
-        .rev()
-        .map(|rewrite| (rewrite.position, rewrite));
-    let mut pending = BTreeMap::from_iter(by_position).into_values().peekable();
+pub(super) fn apply(given: Given, mut rewrites: Vec<Rewrite>) -> (Parts, Vec<Change>) {
+    rewrites.sort_by_key(|rewrite| rewrite.position);
+    rewrites.dedup_by_key(|rewrite| rewrite.position);
+    let mut pending = rewrites.into_iter().peekable();
     let (mut parts, mut changes) = (Parts::default(), Vec::new());
-    parts.user.reserve(given.arguments.len());
+    parts.user.reserve(given.arguments.len() + ROOM_FOR_FLAGS);
     for (position, argument) in given.arguments.into_iter().enumerate() {
         let list = parts.list_for(argument.origin);
         let Some(rewrite) = pending.next_if(|rewrite| rewrite.position == position) else {

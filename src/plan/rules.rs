@@ -110,14 +110,16 @@ impl<'a> Rules<'a> {
         let mut flags = Flags::default();
         let rules = Vec::from_iter(self.planner.table.in_block(block));
         // Neighbouring rules with triggers come out in the order of the user's options.
-        for run in rules.chunk_by(|one, next| !one.trigger.is_empty() && !next.trigger.is_empty()) {
+        for run in
+            rules.chunk_by(|one, next| !one.trigger().is_empty() && !next.trigger().is_empty())
+        {
             let mut groups = Vec::new();
             for rule in run {
                 for (position, trigger) in self.uses_of(rule) {
                     let Some(arguments) = self.expand(rule, trigger) else {
                         continue;
                     };
-                    if rule.moves && trigger.is_some() {
+                    if rule.moves() && trigger.is_some() {
                         let words = arguments.words().map(OsString::from).collect();
                         flags
                             .moved
@@ -138,12 +140,12 @@ impl<'a> Rules<'a> {
     /// Each time that a rule adds its flags: the position that orders them, and the trigger that
     /// fills them in. A rule that moves options is used for each; any other, once for the last.
     fn uses_of(&self, rule: &Rule) -> Vec<(usize, Option<Trigger<'a>>)> {
-        if rule.trigger.is_empty() {
+        if rule.trigger().is_empty() {
             return Vec::from_iter(self.applies(rule).then_some((0, None)));
         }
         let triggers = self.triggers_of(rule);
         match (triggers.first(), triggers.last()) {
-            (Some(first), Some(&last)) if !rule.moves => vec![(first.position, Some(last))],
+            (Some(first), Some(&last)) if !rule.moves() => vec![(first.position, Some(last))],
             _ => triggers
                 .into_iter()
                 .map(|trigger| (trigger.position, Some(trigger)))
@@ -168,7 +170,7 @@ impl<'a> Rules<'a> {
 
     pub fn warnings(&self) -> Vec<String> {
         let warning = |rule: &Rule| {
-            let template = rule.warning?;
+            let template = rule.warning()?;
             let (_, trigger) = self.uses_of(rule).pop()?;
             Some(self.fill(template, trigger, None)?.display().to_string())
         };
@@ -182,7 +184,7 @@ impl<'a> Rules<'a> {
 
     /// There are none if the rule's conditions do not hold.
     fn triggers_of(&self, rule: &Rule) -> Vec<Trigger<'a>> {
-        let triggers = self.matching(rule.trigger);
+        let triggers = self.matching(rule.trigger());
         if triggers.is_empty() || self.applies(rule) {
             triggers
         } else {
@@ -205,13 +207,13 @@ impl<'a> Rules<'a> {
 
     fn applies(&self, rule: &Rule) -> bool {
         let conditions = || {
-            let required = rule.when.iter().map(|&fact| (self.answer(fact), true));
-            required.chain(rule.unless.iter().map(|&fact| (self.answer(fact), false)))
+            let required = rule.when().iter().map(|&fact| (self.answer(fact), true));
+            required.chain(rule.unless().iter().map(|&fact| (self.answer(fact), false)))
         };
         // The file system is consulted last, and only if the rest of the conditions hold.
         conditions()
             .all(|(answer, wanted)| !matches!(answer, Answer::Known(known) if known != wanted))
-            && self.matching(rule.unless_given).is_empty()
+            && self.matching(rule.unless_given()).is_empty()
             && conditions().all(|(answer, wanted)| match answer {
                 Answer::LookUp(property) => self.planner.machine.has(property) == wanted,
                 Answer::InConfig => {
@@ -289,7 +291,7 @@ impl<'a> Rules<'a> {
             vec![None]
         };
         let words = items.iter().flat_map(|item| {
-            rule.flags
+            rule.flags()
                 .iter()
                 .map(move |flag| self.fill(flag, trigger, item.as_deref()))
         });
@@ -304,7 +306,7 @@ impl<'a> Rules<'a> {
         trigger: Option<Trigger>,
         item: Option<&OsStr>,
     ) -> Option<OsString> {
-        let mut text = OsString::new();
+        let mut text = OsString::with_capacity(template.len());
         for piece in pieces(template) {
             match piece {
                 Piece::Text(literal) => text.push(literal),

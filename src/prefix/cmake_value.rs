@@ -138,7 +138,7 @@ fn flags(session: &Session) -> Result<OsString> {
     let mut flags = added(&["-c"], |rule| rule.kind == Kind::Toolchain)?;
     // CMake identifies the compiler by linking a program, which this clang could not do by itself.
     flags.extend(added(&[], |rule| {
-        rule.when.contains(&Fact::RuntimeMisplaced)
+        rule.when().contains(&Fact::RuntimeMisplaced)
     })?);
     // CMake passes the same flags to the link.
     Ok(if flags.is_empty() {

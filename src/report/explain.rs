@@ -107,6 +107,7 @@ fn print_command(command: &Command) -> Result<()> {
     )
 }
 
+#[cold]
 pub fn print(session: &Session, command: &Command, work: &Work) -> Result<()> {
     let plan = &command.plan;
     let mut report = Report::default();
@@ -119,7 +120,7 @@ pub fn print(session: &Session, command: &Command, work: &Work) -> Result<()> {
         .arguments
         .iter()
         .filter_map(|argument| session.table.rule(argument.origin.added_by()?));
-    if rules.any(|rule| rule.when.contains(&Fact::GccChosen)) {
+    if rules.any(|rule| rule.when().contains(&Fact::GccChosen)) {
         chosen.extend(installation::gcc_row(session));
     }
     chosen.extend(

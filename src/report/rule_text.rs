@@ -35,7 +35,7 @@ pub struct Change {
 }
 
 pub fn changes(old: &Table, new: &Table) -> Vec<Change> {
-    let find = |table: &Table, name| table.rules.iter().find(|rule| rule.name == name).copied();
+    let find = |table: &Table, name| table.rules.iter().find(|rule| rule.name == name).cloned();
     let change = |verb, rule: &Rule, details| Change {
         verb,
         name: rule.name,
@@ -91,7 +91,7 @@ pub fn changes(old: &Table, new: &Table) -> Vec<Change> {
 }
 
 pub fn effect(rule: &Rule) -> String {
-    match (rule.flags, rule.warning) {
+    match (rule.flags(), rule.warning()) {
         ([], Some(warning)) => format!("warns: {warning}"),
         ([], None) => "nothing".into(),
         (flags, _) => flags.join(" "),
@@ -104,13 +104,13 @@ pub fn conditions(rule: &Rule) -> String {
         .blocks
         .iter()
         .map(|block| block.name())
-        .filter(|_| !rule.flags.is_empty() || rule.warning.is_none());
+        .filter(|_| !rule.flags().is_empty() || rule.warning().is_none());
     let clauses = [
         ("in", blocks.collect::<Vec<_>>().join(", ")),
-        ("for", rule.trigger.join(" or ")),
-        ("when", facts(rule.when).join(" and ")),
-        ("unless", facts(rule.unless).join(" or ")),
-        ("unless given", rule.unless_given.join(" or ")),
+        ("for", rule.trigger().join(" or ")),
+        ("when", facts(rule.when()).join(" and ")),
+        ("unless", facts(rule.unless()).join(" or ")),
+        ("unless given", rule.unless_given().join(" or ")),
     ];
     let stated = clauses
         .iter()

@@ -36,6 +36,7 @@ pub fn run(work: Work) -> Result<i32> {
 }
 
 /// Returns `None` if the work turns out to need nothing but an exec.
+#[cold]
 fn run_with_scratch(work: &Work) -> Result<Option<i32>> {
     let split = work.split.as_ref().and_then(|split| split.as_ref().ok());
     // Listing the jobs runs the compiler, so that takes a slot too.

@@ -83,6 +83,8 @@ impl Invocation {
 }
 
 impl Session {
+    /// Inlined, its temporaries would keep a further page of the stack in use until the exec.
+    #[inline(never)]
     pub fn open(settings: Settings, options: &RootOptions) -> Result<Self> {
         let roots = Roots::find(&settings, options)?;
         let layout = Layout::of(&roots.rocm.value);

@@ -57,6 +57,7 @@ pub fn switch(setting: &OsStr) -> Result<bool> {
     ))
 }
 
+#[cold]
 pub fn rule_names(list: &OsStr, flagset: &Flagset) -> Result<Vec<&'static str>> {
     let layers = || flagset::builtin_layers().chain(flagset.files.iter().copied());
     let known = || layers().flat_map(|layer| layer.rules).map(|rule| rule.name);

@@ -54,6 +54,7 @@ pub struct Split {
 }
 
 /// Rules a split out on the evidence of the command line alone.
+#[cold]
 pub(super) fn check_request(request: &Request, arguments: &[Argument]) -> Result<(), Refusal> {
     let has_gpu_jobs = match request.mode {
         Mode::Compile => request.compiles_hip && !request.host_only,

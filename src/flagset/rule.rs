@@ -1,0 +1,85 @@
+//! A rule as all the layers together define it.
+
+use std::rc::Rc;
+
+use super::template::{Piece, pieces};
+use super::{Block, Fact, Kind, List, Placeholder, RuleEdit};
+
+/// What its last definition leaves out is looked up in the earlier ones. Copying those fields would
+/// cost more, since a command needs few of them.
+#[derive(Clone, Debug)]
+pub struct Rule {
+    pub name: &'static str,
+    /// Its last definition, which has the reason and the layer's name.
+    pub definition: &'static RuleEdit,
+    pub kind: Kind,
+    pub blocks: List<Block>,
+    earlier: Option<Rc<Rule>>,
+}
+
+impl Rule {
+    pub(super) fn new(definition: &'static RuleEdit, earlier: Option<&Self>) -> Self {
+        let kind = definition.kind.or(earlier.map(|rule| rule.kind));
+        let blocks = definition.blocks.or(earlier.map(|rule| rule.blocks));
+        let blocks = blocks.unwrap_or_else(|| implied_blocks(definition.when.unwrap_or_default()));
+        Self {
+            name: definition.name,
+            definition,
+            kind: kind.unwrap_or(Kind::Policy),
+            blocks,
+            earlier: earlier.cloned().map(Rc::new),
+        }
+    }
+
+    fn latest<T>(&self, field: impl Fn(&RuleEdit) -> Option<T>) -> Option<T> {
+        std::iter::successors(Some(self), |rule| rule.earlier.as_deref())
+            .find_map(|rule| field(rule.definition))
+    }
+
+    pub fn flags(&self) -> List<&'static str> {
+        self.latest(|edit| edit.flags).unwrap_or_default()
+    }
+
+    pub fn warning(&self) -> Option<&'static str> {
+        self.latest(|edit| edit.warning)
+    }
+
+    pub fn when(&self) -> List<Fact> {
+        self.latest(|edit| edit.when).unwrap_or_default()
+    }
+
+    pub fn unless(&self) -> List<Fact> {
+        self.latest(|edit| edit.unless).unwrap_or_default()
+    }
+
+    pub fn trigger(&self) -> List<&'static str> {
+        self.latest(|edit| edit.trigger).unwrap_or_default()
+    }
+
+    pub fn unless_given(&self) -> List<&'static str> {
+        self.latest(|edit| edit.unless_given).unwrap_or_default()
+    }
+
+    pub fn moves(&self) -> bool {
+        self.latest(|edit| edit.moves).unwrap_or_default()
+    }
+
+    /// Whether the flags have a placeholder, such as `{target}`, that stands for each item of a list.
+    pub fn repeats_for(&self, list: Placeholder) -> bool {
+        self.flags()
+            .iter()
+            .filter(|flag| flag.as_bytes().contains(&b'{'))
+            .flat_map(|flag| pieces(flag))
+            .any(|piece| piece == Piece::Placeholder(list))
+    }
+}
+
+/// Where the flags of a new rule go if it does not say.
+fn implied_blocks(when: List<Fact>) -> List<Block> {
+    match when {
+        _ if when.contains(&Fact::Links) => &[Block::Link],
+        _ if when.contains(&Fact::CompilesC) => &[Block::C],
+        _ if when.contains(&Fact::CompilesSource) => &[Block::C, Block::Cxx],
+        _ => &[Block::Cxx],
+    }
+}
