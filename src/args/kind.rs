@@ -46,6 +46,8 @@ pub enum OptionKind {
     CompileRdc,
     OpenMp,
     OpenMpTargets,
+    /// It names the kinds of GPU to compile for, in whichever language offloads.
+    OffloadTriples,
 
     // These are for the linker.
     Library,

@@ -67,6 +67,7 @@ pub const FOR_BOTH: &[Row] = &[
     (OpenMp, Flag, "-fopenmp"),
     (OpenMp, Joined, "-fopenmp="),
     (OpenMpTargets, Joined, "-fopenmp-targets="),
+    (OffloadTriples, Joined, "--offload-targets="),
 
     (Library, JoinedOrSeparate, "-l"),
     (LibraryDirectory, JoinedOrSeparate, "-L"),

@@ -2,6 +2,7 @@
 
 mod ccache;
 pub mod hidden_inputs;
+mod other_offloading;
 pub mod outer;
 mod preprocessed;
 mod sccache;
@@ -57,6 +58,7 @@ enum Cache {
 #[derive(Clone)]
 pub struct HiddenInputs {
     compiles_hip: bool,
+    offloads_without_hip: bool,
     may_use_new_driver: bool,
     warns_of_line_markers: bool,
     /// The compile is known to read its source once, for the host or for one target.
@@ -168,6 +170,8 @@ impl Launcher {
         let config = ClangConfig::read(llvm, arguments);
         HiddenInputs {
             compiles_hip,
+            offloads_without_hip: other_offloading::with_openmp(plan)
+                || other_offloading::with_cuda(plan),
             may_use_new_driver: hidden_inputs::may_use_new_driver(llvm, &config, arguments),
             warns_of_line_markers: llvm.has(Habit::WarnsOfLineMarkers),
             has_one_pass: false,
@@ -240,6 +244,9 @@ impl Cache {
         arguments: &[Argument],
         mut hidden: HiddenInputs,
     ) -> Result<(), &'static str> {
+        if hidden.offloads_without_hip {
+            return Err("a cache could miss a change to the GPU code of OpenMP or CUDA");
+        }
         check_forwarded_options(arguments)?;
         let preprocessed = Preprocessed::of(arguments, &hidden);
         if preprocessed == Preprocessed::WithoutGpuSide {

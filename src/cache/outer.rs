@@ -1,7 +1,7 @@
 //! Notices a cache in front of hipcc. Such a cache sees neither the added flags nor their causes.
 
 use super::hidden_inputs::may_use_new_driver;
-use super::{Engine, preprocessed};
+use super::{Engine, other_offloading, preprocessed};
 use crate::args::{HipSuffixes, Language, OptionKind, Origin};
 use crate::install::{ClangConfig, Install, Llvm};
 use crate::os::env;
@@ -33,9 +33,9 @@ pub fn warning(plan: &Plan, settings: &Settings, install: &Install) -> Option<St
         ));
     }
     let mut causes = causes_outside_the_command(plan, settings, install);
-    causes.extend(
-        hides_gpu_side(plan, &install.llvm).then(|| "the code that only the GPU compiles".into()),
-    );
+    if hides_gpu_side(plan, &install.llvm) || other_offloading::with_openmp(plan) {
+        causes.push("the code that only the GPU compiles".into());
+    }
     let causes = causes.join(", ");
     (!causes.is_empty()).then(|| format!("{cache} runs hipcc and cannot see {causes}, so a change there gives a stale object; {remedy}"))
 }

@@ -202,6 +202,42 @@ fn both_caches_follow_the_gpu_side() {
 }
 
 #[test]
+fn both_caches_follow_openmps_gpu_side() {
+    let by_triple = "-fopenmp-targets=amdgcn-amd-amdhsa -Xopenmp-target -march=gfx90a";
+    for targets in ["--offload-arch=gfx90a", by_triple] {
+        Sandbox::real().assert_caches_follow_openmps_gpu_side(targets);
+    }
+}
+
+#[test]
+fn only_compiles_that_offload_without_hip_bypass_the_cache() {
+    let sandbox = Cached::ccache().sandbox;
+    for (variables, options, is_cached) in [
+        ("", "-fopenmp --offload-arch=gfx90a k.cpp", true),
+        ("", "-fopenmp a.c", true),
+        ("", "a.cu", true),
+        ("", "-fopenmp=libomp --offload-arch=gfx90a a.c", false),
+        (
+            "",
+            "-fopenmp --offload-targets=amdgcn-amd-amdhsa a.c",
+            false,
+        ),
+        (
+            "",
+            "-fopenmp -fopenmp-targets=amdgcn-amd-amdhsa k.cpp",
+            false,
+        ),
+        ("", "-x cuda k.cpp", false),
+        ("HIP_COMPILE_CXX_AS_HIP=0", "a.cu", false),
+    ] {
+        let line = format!("{variables} hipshim explain -- -c {options}");
+        let report = sandbox.ok(&line).stdout;
+        assert_eq!(report.contains("/ccache "), is_cached, "{line}: {report}");
+        assert_eq!(report.contains("bypassed"), !is_cached, "{line}: {report}");
+    }
+}
+
+#[test]
 fn ccache_never_compiles_the_preprocessed_text() {
     let sandbox = Cached::ccache().sandbox.with("CCACHE_NOCPP2=1");
     sandbox.quiet("hipcc --genco -c k.cpp -o k.co");
@@ -315,10 +351,14 @@ fn a_cache_in_front_is_warned_about_when_it_cannot_see_enough() {
         &warning,
         &[],
     );
-    sandbox
-        .with("HCC_AMDGPU_TARGET")
-        .quiet("ccache $BUILT/hipcc --offload-arch=gfx90a -c k.cpp");
+    let sandbox = sandbox.with("HCC_AMDGPU_TARGET");
+    sandbox.quiet("ccache $BUILT/hipcc --offload-arch=gfx90a -c k.cpp");
     sandbox.assert_kernel("k.o", "scale", "gfx90a");
+
+    sandbox.write("omp.c", "int value;\n");
+    let openmp = "ccache $BUILT/hipcc -fopenmp --offload-arch=gfx90a -nogpulib -c omp.c";
+    let cause = ["cannot see the code that only the GPU compiles"];
+    assert_parts(&sandbox.ok(openmp).stderr, &cause, &[]);
 }
 
 #[test]

@@ -14,6 +14,18 @@ extern "C" __global__ void scale(int *x) { *x *= FACTOR; }
 void run() { scale<<<1, 1>>>(0); }
 "#;
 
+const OPENMP_SOURCE: &str = r#"
+#ifndef __AMDGCN__
+#define FACTOR 0
+#else
+#include "gpu.h"
+#endif
+void scale(int *x) {
+#pragma omp target map(x[0 : 1])
+  *x *= FACTOR;
+}
+"#;
+
 impl Sandbox {
     /// Writes `gpu.cpp`, which takes its factor from a header that only one target includes.
     pub fn write_gpu_only_source(&self, factor: u32) {
@@ -52,6 +64,25 @@ impl Sandbox {
                 }
             }
         }
+    }
+
+    /// `targets` are the options that make OpenMP offload.
+    pub fn assert_caches_follow_openmps_gpu_side(&self, targets: &str) {
+        let ccache = self.with("HIP_CLANG_LAUNCHER=ccache");
+        let (_server, sccache) = Server::sccache(self);
+        self.write("omp.c", OPENMP_SOURCE);
+        let line = format!("hipcc -fopenmp {targets} -nogpulib -c omp.c");
+        let objects = [3, 55].map(|factor| {
+            self.write_gpu_only_source(factor);
+            let [uncached, cached @ ..] = [self, &ccache, &sccache].map(|sandbox| {
+                sandbox.quiet(&line);
+                self.bytes("omp.o")
+            });
+            let are_fresh = cached.iter().all(|object| *object == uncached);
+            assert!(are_fresh, "stale with factor {factor}: {line}");
+            uncached
+        });
+        assert!(objects[0] != objects[1], "no GPU code from {line}");
     }
 }
 

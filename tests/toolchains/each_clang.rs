@@ -77,6 +77,8 @@ impl Toolchain {
     fn caches_follow_the_gpu_side(&self) {
         self.drivers()
             .for_each(|driver| self.enter().assert_caches_follow_the_gpu_side(driver));
+        self.enter()
+            .assert_caches_follow_openmps_gpu_side("--offload-arch=gfx90a");
     }
 }
 
