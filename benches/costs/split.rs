@@ -7,7 +7,7 @@ use crate::support::toolchain::CLANG_23;
 use crate::support::{Sandbox, tools};
 use crate::{median, seconds};
 
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 7;
 const ONE: &str = "--offload-arch=gfx90a -std=c++17";
 const TWO: &str = "--offload-arch=gfx906,gfx908 -std=c++17";
 const THREE: &str = "--offload-arch=gfx906,gfx908,gfx90a -std=c++17";
