@@ -35,7 +35,6 @@ pub struct Change {
 }
 
 pub fn changes(old: &Table, new: &Table) -> Vec<Change> {
-    let find = |table: &Table, name| table.rules.iter().find(|rule| rule.name == name).cloned();
     let change = |verb, rule: &Rule, details| Change {
         verb,
         name: rule.name,
@@ -44,12 +43,12 @@ pub fn changes(old: &Table, new: &Table) -> Vec<Change> {
     let removed = old
         .rules
         .iter()
-        .filter(|rule| find(new, rule.name).is_none());
+        .filter(|rule| new.rule(rule.name).is_none());
     let mut changes: Vec<_> = removed
         .map(|rule| change(Verb::Removed, rule, vec![effect(rule), conditions(rule)]))
         .collect();
     for rule in &new.rules {
-        let Some(before) = find(old, rule.name) else {
+        let Some(before) = old.rule(rule.name) else {
             changes.push(change(
                 Verb::Added,
                 rule,
@@ -60,10 +59,10 @@ pub fn changes(old: &Table, new: &Table) -> Vec<Change> {
         let mut details = vec![effect(rule)];
         for describe in [effect, conditions]
             .into_iter()
-            .filter(|describe| describe(&before) != describe(rule))
+            .filter(|describe| describe(before) != describe(rule))
         {
             details.extend([
-                format!("was: {}", describe(&before)),
+                format!("was: {}", describe(before)),
                 format!("now: {}", describe(rule)),
             ]);
         }
