@@ -4,7 +4,7 @@ use std::os::unix::process::ExitStatusExt;
 
 use crate::support::real::RDC_LINK;
 use crate::support::servers::wait_until;
-use crate::support::{Sandbox, assert_parts, spawn_to_be_ended_by};
+use crate::support::{Sandbox, assert_parts, spawn};
 
 const LINK: &str = "hipcc -Werror --offload-arch=gfx90a -fgpu-rdc";
 
@@ -108,8 +108,9 @@ fn a_signal_ends_the_compiler_and_nothing_is_left() {
         "echo $$ >pid.new; /bin/mv pid.new pid; exec /bin/sleep 600",
     );
     for signal in [libc::SIGTERM, libc::SIGHUP] {
-        let mut hipcc =
-            spawn_to_be_ended_by(signal, &mut sandbox.command(&format!("{LINK} gpu.a")));
+        // Under nohup, hipcc would otherwise inherit an ignored SIGHUP.
+        let link = format!("/usr/bin/env --default-signal $BUILT/{LINK} gpu.a");
+        let mut hipcc = spawn(&mut sandbox.command(&link));
         wait_until("the compiler", || sandbox.path("pid").exists());
         sandbox.shell(&format!("kill -{signal} {}", hipcc.id()));
         assert_eq!(hipcc.wait().unwrap().signal(), Some(signal));

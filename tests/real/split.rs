@@ -4,7 +4,7 @@ use std::os::unix::process::ExitStatusExt;
 
 use crate::support::servers::{Server, sccache_stats, wait_until};
 use crate::support::split::{LIGHT, PRELUDE};
-use crate::support::{Sandbox, assert_parts, spawn_to_be_ended_by};
+use crate::support::{Sandbox, assert_parts, spawn};
 
 fn light() -> Sandbox {
     Sandbox::real().with_light_sources().with("HIPSHIM_JOBS=2")
@@ -174,12 +174,9 @@ fn a_signal_ends_every_child_and_returns_every_token() {
     for signal in [libc::SIGTERM, libc::SIGINT, libc::SIGKILL] {
         std::io::Write::write_all(&mut tokens, b"+").unwrap();
         sandbox.write("pids", "");
-        let mut hipcc = spawn_to_be_ended_by(
-            signal,
-            &mut sandbox.command(&format!(
-                "env --default-signal hipcc {LIGHT} -c 'my src/kernel.cpp'"
-            )),
-        );
+        let mut hipcc = spawn(&mut sandbox.command(&format!(
+            "env --default-signal hipcc {LIGHT} -c 'my src/kernel.cpp'"
+        )));
         wait_until("two jobs", || sandbox.text("pids").lines().count() == 2);
         sandbox.shell(&format!("kill -{signal} {}", hipcc.id()));
         assert_eq!(hipcc.wait().unwrap().signal(), Some(signal));

@@ -14,7 +14,7 @@ pub mod site;
 pub mod split;
 pub mod toolchain;
 
-pub use sandbox::{Outcome, Sandbox, built, checkout, spawn, spawn_to_be_ended_by, tools};
+pub use sandbox::{Outcome, Sandbox, built, checkout, spawn, tools};
 
 /// Asserts that `text` has each of `present` in it and none of `absent`.
 #[track_caller]

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Arc, RwLock};
@@ -16,18 +15,6 @@ pub fn spawn(command: &mut Command) -> Child {
     let _no_writer = WRITING_A_PROGRAM.read().unwrap();
     command.spawn().unwrap_or_else(|error| {
         panic!("cannot start {command:?}: {error}; scripts/test installs it")
-    })
-}
-
-/// Starts a program that `signal` can end. A child would otherwise ignore what the tests ignore, which
-/// under `nohup` or in a shell's background is SIGHUP or SIGINT.
-pub fn spawn_to_be_ended_by(signal: libc::c_int, command: &mut Command) -> Child {
-    // SAFETY: The closure makes one system call, which is safe after a fork.
-    spawn(unsafe {
-        command.pre_exec(move || {
-            libc::signal(signal, libc::SIG_DFL);
-            Ok(())
-        })
     })
 }
 
