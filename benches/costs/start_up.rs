@@ -15,12 +15,19 @@ pub fn instant_rocm(release: &str) -> Sandbox {
     let sandbox = Sandbox::mock(release).with("HIPSHIM_PROFILE PATH=/usr/bin:/bin");
     for (name, source) in [("instant", COMPILER), ("floor", FLOOR)] {
         sandbox.write(format!("{name}.c"), sandbox.expand(source));
-        sandbox.ok(&format!("cc -O2 -static {name}.c -o {name}"));
+        sandbox.ok(&format!("cc -O2 -static {name}.c -o linked"));
+        install(&sandbox, "linked", name);
     }
     sandbox.shell(
         "for driver in rocm/llvm/bin/* rocm/llvm/bin/clang++-15; do ln -f instant $driver; done",
     );
     sandbox
+}
+
+/// The kernel maps a file that the linker has just written more slowly than a copy of it, so every
+/// program that is timed is a copy.
+fn install(sandbox: &Sandbox, program: &str, copy: &str) {
+    sandbox.ok(&format!("install -D {program} {copy}"));
 }
 
 pub fn measure() {
@@ -41,14 +48,14 @@ pub fn measure() {
             .chain(others.split_terminator(':'))
             .enumerate()
         {
-            // The kernel maps a file that the linker has just written more slowly than an installed copy.
-            sandbox.ok(&format!("install -Dt installed{number}/bin {build}/hipcc"));
+            let copy = format!("installed{number}/bin/hipcc");
+            install(&sandbox, &format!("{build}/hipcc"), &copy);
             sandbox.ok(&format!(
                 "{build}/hipshim prefix site{number} --targets gfx90a"
             ));
             let through_prefix =
                 format!("ROCM_PATH=$W/site{number} $W/site{number}/bin/hipcc {arguments}");
-            let installed = format!("$W/installed{number}/bin/hipcc {arguments}");
+            let installed = format!("$W/{copy} {arguments}");
             // A command that chooses its own C++ headers is spared the check of the GCC.
             let without_gcc_check = format!("{installed} -nostdinc++");
             lines.push((format!("{build}/hipcc"), installed, ROUNDS));
