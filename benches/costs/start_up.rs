@@ -30,6 +30,36 @@ fn install(sandbox: &Sandbox, program: &str, copy: &str) {
     sandbox.ok(&format!("install -D {program} {copy}"));
 }
 
+/// A fresh copy lies in larger pieces of the page cache than a file that was read back from disk,
+/// as after a restart. That changes what a page fault costs, and not by the same for every build.
+fn drop_from_page_cache(sandbox: &Sandbox) {
+    sandbox.shell(
+        "for program in floor instant installed*/bin/* site*/bin/hipcc; do
+            sync $program && dd if=$program iflag=nocache count=0 status=none || exit
+        done",
+    );
+}
+
+/// Times a command and the floor in pairs, in alternating order.
+fn compare(sandbox: &Sandbox, line: &str, floor: &str, rounds: usize) -> String {
+    let (mut command, mut floor) = (sandbox.command(line), sandbox.command(floor));
+    let pair = |round| match round % 2 {
+        0 => (seconds(&mut command), seconds(&mut floor)),
+        _ => {
+            let floors = seconds(&mut floor);
+            (seconds(&mut command), floors)
+        }
+    };
+    let pairs: Vec<_> = (0..rounds).map(pair).collect();
+    format!(
+        "{:7.3} ms, floor {:.3} ms, ratio {:6.2}, {:.1} MB",
+        median(pairs.iter().map(|pair| pair.0 * 1e3)),
+        median(pairs.iter().map(|pair| pair.1 * 1e3)),
+        median(pairs.iter().map(|pair| pair.0 / pair.1)),
+        peak_megabytes(sandbox, line),
+    )
+}
+
 pub fn measure() {
     let options: String = (0..17)
         .map(|n| format!("-I/project/include/part{n} -DFEATURE_{n}=1 "))
@@ -68,24 +98,13 @@ pub fn measure() {
             );
             lines.push(("Debian's hipcc".into(), debians, ROUNDS / 30));
         }
-        let mut floor = sandbox.command(&format!("$W/floor {arguments}"));
-        for (name, line, rounds) in lines {
-            let mut command = sandbox.command(&line);
-            let pair = |round| match round % 2 {
-                0 => (seconds(&mut command), seconds(&mut floor)),
-                _ => {
-                    let floors = seconds(&mut floor);
-                    (seconds(&mut command), floors)
-                }
-            };
-            let pairs: Vec<_> = (0..rounds).map(pair).collect();
-            println!(
-                "  ROCm {release} {name:20} {:7.3} ms, floor {:.3} ms, ratio {:6.2}, {:.1} MB",
-                median(pairs.iter().map(|pair| pair.0 * 1e3)),
-                median(pairs.iter().map(|pair| pair.1 * 1e3)),
-                median(pairs.iter().map(|pair| pair.0 / pair.1)),
-                peak_megabytes(&sandbox, &line),
-            );
+        let floor = format!("$W/floor {arguments}");
+        for state in ["just copied", "read from disk"] {
+            println!("  ROCm {release}, programs {state}");
+            for (name, line, rounds) in &lines {
+                println!("    {name:20} {}", compare(&sandbox, line, &floor, *rounds));
+            }
+            drop_from_page_cache(&sandbox);
         }
         let calls = sandbox
             .calls_before_exec("%file,getdents64", &format!("hipcc {arguments}"))
