@@ -24,8 +24,8 @@ pub fn instant_rocm(release: &str) -> Sandbox {
     sandbox
 }
 
-/// The kernel maps a file that the linker has just written more slowly than a copy of it, so every
-/// program that is timed is a copy.
+/// The kernel maps a file that the linker has just written more slowly than a copy of it, so the
+/// floor and each hipcc of hipshim's are timed as copies.
 fn install(sandbox: &Sandbox, program: &str, copy: &str) {
     sandbox.ok(&format!("install -D {program} {copy}"));
 }
@@ -99,13 +99,15 @@ pub fn measure() {
             lines.push(("Debian's hipcc".into(), debians, ROUNDS / 30));
         }
         let floor = format!("$W/floor {arguments}");
-        for state in ["just copied", "read from disk"] {
+        let time_all = |state: &str| {
             println!("  ROCm {release}, programs {state}");
             for (name, line, rounds) in &lines {
                 println!("    {name:20} {}", compare(&sandbox, line, &floor, *rounds));
             }
-            drop_from_page_cache(&sandbox);
-        }
+        };
+        time_all("just copied");
+        drop_from_page_cache(&sandbox);
+        time_all("read from disk");
         let calls = sandbox
             .calls_before_exec("%file,getdents64", &format!("hipcc {arguments}"))
             .len();
