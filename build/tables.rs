@@ -37,9 +37,6 @@ pub fn generate(root: &Path) -> Result<String, Box<dyn Error>> {
             },
         ) in sources.iter().enumerate()
         {
-            // Only releases are always applied in the order in which they are read here.
-            let earlier = known.clone();
-            let is_first = |rule: &str| numbered && !earlier.contains(rule);
             file.check(&mut known)
                 .map_err(|problem| located(path, text, problem))?;
 
@@ -55,7 +52,7 @@ pub fn generate(root: &Path) -> Result<String, Box<dyn Error>> {
                 let needs = "a `note` and a valid `extends`; a release is named MAJOR.MINOR, extends the one before it and has `evidence`";
                 return Err(format!("{} needs {needs}", path.display()).into());
             }
-            code += &file_literal(name, file, is_first);
+            code += &file_literal(name, file);
         }
         code += "];\n";
     }
@@ -109,7 +106,7 @@ fn version(name: &str) -> Option<(u32, u32)> {
     Some((major.parse().ok()?, minor.parse().ok()?))
 }
 
-fn file_literal(name: &str, file: &FileSource, is_first: impl Fn(&str) -> bool) -> String {
+fn file_literal(name: &str, file: &FileSource) -> String {
     let remove: Vec<_> = file.remove.iter().map(|name| name.get_ref()).collect();
     let switches: String = file
         .behaviour
@@ -119,7 +116,7 @@ fn file_literal(name: &str, file: &FileSource, is_first: impl Fn(&str) -> bool) 
     let rules: String = file
         .rules
         .iter()
-        .map(|rule| rule_literal(name, rule, is_first(rule.name.get_ref())))
+        .map(|rule| rule_literal(name, rule))
         .collect();
     format!(
         "Layer {{ name: {name:?}, version: {:?}, hip_version: {:?}, extends: {:?}, evidence: {}, note: {:?}, remove: &{remove:?}, \
@@ -132,10 +129,10 @@ fn file_literal(name: &str, file: &FileSource, is_first: impl Fn(&str) -> bool) 
     )
 }
 
-fn rule_literal(layer: &str, rule: &RuleSource, is_first: bool) -> String {
+fn rule_literal(layer: &str, rule: &RuleSource) -> String {
     format!(
-        "RuleEdit {{ layer: {layer:?}, name: {:?}, is_first: {is_first}, why: {:?}, after: {:?}, platform: {}, kind: {}, \
-         flags: {}, warning: {:?}, blocks: {}, when: {}, unless: {}, trigger: {}, unless_given: {}, moves: {:?} }},\n",
+        "RuleEdit {{ layer: {layer:?}, name: {:?}, why: {:?}, after: {:?}, platform: {}, kind: {}, \
+         flags: {}, warning: {:?}, blocks: {}, when: {}, unless: {}, trigger: {}, items: {}, unless_given: {}, moves: {:?} }},\n",
         rule.name.get_ref(),
         rule.why,
         rule.after.as_ref().map(|after| after.get_ref()),
@@ -147,6 +144,7 @@ fn rule_literal(layer: &str, rule: &RuleSource, is_first: bool) -> String {
         list("Fact::", &rule.when),
         list("Fact::", &rule.unless),
         list("", &rule.trigger),
+        list("", &rule.items),
         list("", &rule.unless_given),
         rule.moves,
     )

@@ -35,6 +35,11 @@ install_in() {
     ${release:+-t "$release"} "$@" >/dev/null
 }
 
+# clang 21, with HIP 6.4.
+forky_root() {
+  debian_root forky {clang,lld,llvm,clang-tools,rocm-device-libs}-21 libclang-rt-21-dev libamdhip64-dev
+}
+
 # clang 22 and 23, with HIP 7.2 and its hipcc.
 sid_root() {
   debian_root sid {clang,lld,llvm,clang-tools}-23 libclang-rt-23-dev

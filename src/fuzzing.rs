@@ -7,7 +7,7 @@ use crate::binary::contents::{self, Depth, Form};
 use crate::binary::{code_object, unlinked};
 use crate::install::gpus;
 use crate::install::version::Version;
-use crate::jobs::listing::Listing;
+use crate::listing::Listing;
 use crate::os::string;
 use crate::plan::fixture;
 
@@ -75,7 +75,7 @@ pub fn gpu_code(data: &[u8]) {
 }
 
 pub fn job_list(data: &[u8]) {
-    for listed in Listing::parse(data).jobs {
+    for listed in Listing::parse(data, "/tmp".as_ref()).jobs {
         assert!(!listed.title().is_empty() && listed.outputs().len() <= data.len());
     }
 }

@@ -16,6 +16,7 @@ pub mod fuzzing;
 mod inspect;
 mod install;
 mod jobs;
+mod listing;
 mod marker;
 mod memo;
 mod migrate;
@@ -28,6 +29,7 @@ mod run;
 mod session;
 mod settings;
 mod source;
+mod store;
 mod target_id;
 mod text;
 

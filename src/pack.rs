@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use flate2::{Compression, write::GzEncoder};
 
-use crate::cache::hidden_inputs::{self, Toolchain};
+use crate::args::{Argument, Arguments, OptionKind};
 use crate::error::{Error, Result};
 use crate::install::{ClangConfig, Install};
 use crate::os::{fs, output, process, write};
@@ -116,8 +116,9 @@ fn needed_files(install: &Install, compiler: &Path) -> Result<Vec<PathBuf>> {
     let ClangConfig {
         mut files,
         arguments,
+        ..
     } = ClangConfig::read(&install.llvm, &[]);
-    let bitcode = hidden_inputs::bitcode(&Toolchain::of(install), &arguments);
+    let bitcode = bitcode(install, &arguments);
     if bitcode.is_empty() {
         return Err(Error::new(
             "no device libraries were found",
@@ -176,4 +177,26 @@ fn pack(members: &BTreeSet<PathBuf>, file: &mut File) -> io::Result<()> {
         archive.append_path_with_name(member, member.strip_prefix("/").unwrap_or(member))?;
     }
     archive.into_inner()?.finish()?.flush()
+}
+
+/// The device libraries in every place where clang may look. `config` has the arguments of its config files.
+fn bitcode(install: &Install, config: &[Argument]) -> Vec<PathBuf> {
+    let mut roots = config.paths(OptionKind::RocmPath);
+    roots.push(install.roots.rocm.value.clone());
+    let resources = install.llvm.resource_dir().into_iter();
+    roots.extend(resources.flat_map(|directory| [directory.to_owned(), directory.join("lib")]));
+
+    let mut directories = config.paths(OptionKind::BitcodeDirectory);
+    directories.extend(Variable::HipDeviceLibPath.paths());
+    directories.extend(install.device_libs().map(|libs| libs.directory.clone()));
+    directories.extend(roots.iter().map(|root| root.join("amdgcn/bitcode")));
+    let named = config
+        .iter()
+        .map(|argument| PathBuf::from(argument.value()));
+    let found = directories
+        .iter()
+        .flat_map(|directory| fs::with_extension(directory, "bc"));
+    found
+        .chain(named.filter(|path| fs::has_extension(path, "bc")))
+        .collect()
 }

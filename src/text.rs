@@ -11,6 +11,23 @@ pub fn concat(prefix: &str, rest: impl AsRef<OsStr>) -> OsString {
     joined
 }
 
+pub fn append(word: impl Into<OsString>, ending: &str) -> OsString {
+    let mut joined = word.into();
+    joined.push(ending);
+    joined
+}
+
+/// The parts between the places where `separator` stands. There is at least one.
+pub fn split_at<'a>(bytes: &'a [u8], separator: &[u8]) -> Vec<&'a [u8]> {
+    let (mut parts, mut start) = (Vec::new(), 0);
+    for place in memchr::memmem::find_iter(bytes, separator) {
+        parts.push(&bytes[start..place]);
+        start = place + separator.len();
+    }
+    parts.push(&bytes[start..]);
+    parts
+}
+
 pub fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes)
 }
@@ -130,7 +147,26 @@ pub fn shown(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
     String::from_utf8_lossy(&shell_line(words)).into_owned()
 }
 
-/// Hashes with FNV-1a, because the result must stay the same from one build of hipshim to the next.
+/// The number of hexadecimal digits in a hash.
+pub const HASH_LENGTH: usize = 32;
+
+/// A hash that stays the same from one build of hipshim to the next.
+pub fn hash(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for part in parts {
+        let part = part.as_ref();
+        hasher
+            .update(&(part.len() as u64).to_le_bytes())
+            .update(part);
+    }
+    hasher.finalize().to_hex()[..HASH_LENGTH].to_owned()
+}
+
+pub fn hash_of_words<'a>(words: impl IntoIterator<Item = &'a OsStr>) -> String {
+    hash(words.into_iter().map(OsStr::as_encoded_bytes))
+}
+
+/// The FNV-1a hash that prefixes have stored since their first format.
 pub fn stable_hash(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
     let step = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
     let hash = parts.into_iter().fold(0xcbf2_9ce4_8422_2325, |hash, part| {

@@ -4,8 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::lookup::{self, Reading};
-use super::{CommandLine, Kinds, OptionKind, ResponseFile};
+use super::lookup::Reading;
+use super::{CommandLine, Kinds, OptionKind, ResponseFile, options};
 use crate::flagset::{Platform, RuleEdit};
 use crate::os::string;
 
@@ -58,7 +58,7 @@ pub fn classify(line: impl Into<CommandLine>, platform: Platform, origin: Origin
         } else if options_have_ended {
             Reading::whole_word(OptionKind::Input)
         } else {
-            lookup::read(word.as_encoded_bytes(), platform)
+            options::read(word.as_encoded_bytes(), platform)
         };
         let wanted = usize::from(reading.further_words);
         let mut separate = Vec::with_capacity(wanted);
@@ -108,8 +108,25 @@ impl Argument {
 
     /// The kind of the option that an `-Xarch_…` passes on.
     pub fn forwarded_kind(&self) -> Option<OptionKind> {
-        (self.kind == OptionKind::OneSide)
-            .then(|| lookup::read(self.value().as_encoded_bytes(), Platform::Amd).kind)
+        OptionKind::FOR_ONE_SIDE
+            .contains(&self.kind)
+            .then(|| options::read(self.value().as_encoded_bytes(), Platform::Amd).kind)
+    }
+
+    /// Whether a cache leaves this `-Xarch_…` and its value together.
+    pub fn stays_behind_xarch(&self) -> bool {
+        self.value_starts_with(&options::KEPT_AFTER_XARCH)
+    }
+
+    /// Whether this `-Xclang` passes an option that needs no further word.
+    pub fn forwards_switch(&self) -> bool {
+        self.value_starts_with(&options::FRONT_END_SWITCHES)
+    }
+
+    fn value_starts_with(&self, starts: &[&str]) -> bool {
+        starts
+            .iter()
+            .any(|start| crate::text::starts_with(self.value(), start))
     }
 
     /// Whether both came from the same response file, or both from none.

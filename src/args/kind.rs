@@ -12,6 +12,9 @@ pub enum OptionKind {
     Optimise,
     /// It names the version of the language.
     Standard,
+    /// `-D` or `-U`.
+    Macro,
+    IncludeDirectory,
     SystemInclude,
 
     // These say how far the compiler goes.
@@ -44,6 +47,12 @@ pub enum OptionKind {
     RdcSwitch,
     /// nvcc's `-dc`, which is `-fgpu-rdc` and `-c` in one.
     CompileRdc,
+    /// nvcc's `-dw`, which is `-fno-gpu-rdc` and `-c` in one.
+    CompileNoRdc,
+    /// nvcc's `-Xcompiler`, whose value is a list of options.
+    HostOptions,
+    /// `-Werror`, which for nvcc takes a value.
+    WarningsAreErrors,
     OpenMp,
     OpenMpTargets,
     /// It names the kinds of GPU to compile for, in whichever language offloads.
@@ -62,8 +71,10 @@ pub enum OptionKind {
     LinkerList,
 
     // These matter to a cache.
-    /// `-Xarch_…`, whose value is an option for the host alone or for GPUs alone.
-    OneSide,
+    /// `-Xarch_host`, whose value is an option for the host alone.
+    ForHost,
+    /// Any other `-Xarch_…`, whose value is an option for some or all GPUs.
+    ForGpus,
     /// `-Xclang`, whose value goes to the compiler's front end.
     FrontEnd,
     Compress,
@@ -83,12 +94,10 @@ pub enum OptionKind {
     DependencyTarget,
     /// `-Wp,-MD,FILE` and the like.
     PreprocessorDependencies,
-    /// The host's output is LLVM bitcode.
-    HostBitcode,
-    /// The compiler writes further files, whose names it chooses itself.
-    SideFiles,
-    /// The driver itself acts on the option, or records its command line in the output.
+    /// The driver itself acts on the option, or the compiler writes further files because of it.
     NeedsDriver,
+    /// It puts the command line into the object.
+    RecordsCommand,
 
     // These change how the rest of the line is read.
     RocmPath,
@@ -113,6 +122,7 @@ pub enum OptionKind {
 impl OptionKind {
     /// The options that name GPU targets.
     pub const TARGETS: [Self; 3] = [Self::Target, Self::OldTarget, Self::CudaTarget];
+    pub const FOR_ONE_SIDE: [Self; 2] = [Self::ForHost, Self::ForGpus];
     pub const FOR_LINKER: [Self; 3] = [Self::Library, Self::LinkerWord, Self::LinkerList];
 
     pub fn is_hipccs_own(self) -> bool {

@@ -4,7 +4,8 @@
 mod argument;
 mod kind;
 mod language;
-mod lookup;
+pub mod linker;
+pub mod lookup;
 mod options;
 mod pattern;
 pub mod response;
@@ -12,7 +13,7 @@ pub mod response;
 pub use argument::{Argument, Arguments, Origin, classify};
 pub use kind::{Kinds, OptionKind};
 pub use language::{HipSuffixes, Language};
-pub use options::{NEVER_UNUSED, OFFLOAD_ARCH};
+pub use options::{NEVER_UNUSED, NVCC_WARNING_KINDS, OFFLOAD_ARCH, OWN_COMMAS};
 pub use pattern::OptionIndex;
 pub use response::{CommandLine, ResponseFile};
 

@@ -1,8 +1,12 @@
 //! The table of options that take a value or change a decision. Any other option passes through
 //! unread. A test holds the table against the real clang.
 
+use std::sync::LazyLock;
+
 use super::OptionKind::{self, *};
-use Form::*;
+use super::lookup::Form::*;
+use super::lookup::{OptionTable, Reading, Row};
+use crate::flagset::Platform;
 
 /// The spelling with which hipshim itself names a target.
 pub const OFFLOAD_ARCH: &str = "--offload-arch=";
@@ -10,27 +14,43 @@ pub const OFFLOAD_ARCH: &str = "--offload-arch=";
 /// clang does not warn of unused options between these two.
 pub const NEVER_UNUSED: [&str; 2] = ["--start-no-unused-arguments", "--end-no-unused-arguments"];
 
-/// Where an option's value is.
-#[derive(Clone, Copy)]
-pub enum Form {
-    /// There is none.
-    Flag,
-    /// It follows the name in the same word.
-    Joined,
-    /// It is in this many further words.
-    Separate(u8),
-    JoinedOrSeparate,
-    /// The name may be followed by a suffix, and the value is the next word.
-    JoinedAndSeparate,
-    /// The same, unless the first word has a `=`, after which it holds the value itself.
-    Forwarding,
+/// The starts of the options that caches leave directly after an `-Xarch_…`. They sort others, such as
+/// `-D` and `-I`, into groups elsewhere on the line, which would change their meaning.
+pub const KEPT_AFTER_XARCH: [&str; 5] = ["-f", "-m", "-O", "--optimize", "-Wno-"];
+
+/// The starts of the front end's options that stand alone, and take no further word.
+pub const FRONT_END_SWITCHES: [&str; 2] = ["-f", "-cuid="];
+
+/// The options in whose value a comma is the option's own.
+pub const OWN_COMMAS: [&str; 3] = ["-Wl", "-Wp", "-Wa"];
+
+/// The values of nvcc's `-Werror`.
+pub const NVCC_WARNING_KINDS: [&str; 7] = [
+    "all-warnings",
+    "cross-execution-space-call",
+    "default-stream-launch",
+    "deprecated-declarations",
+    "ext-lambda-captures-this",
+    "missing-launch-bounds",
+    "reorder",
+];
+
+static CLANGS: LazyLock<OptionTable<OptionKind>> =
+    LazyLock::new(|| OptionTable::new(&[FOR_CLANG, FOR_BOTH]));
+static NVCCS: LazyLock<OptionTable<OptionKind>> =
+    LazyLock::new(|| OptionTable::new(&[FOR_NVCC, FOR_BOTH]));
+
+pub fn read(word: &[u8], platform: Platform) -> Reading<OptionKind> {
+    let known = match (word, platform) {
+        ([b'-', _, ..], Platform::Amd) => CLANGS.read(word),
+        ([b'-', _, ..], Platform::Nvidia) => NVCCS.read(word),
+        _ => return Reading::whole_word(Input),
+    };
+    known.unwrap_or(Reading::whole_word(Other))
 }
 
-/// Options of one kind and form, with blanks between their names.
-pub type Row = (OptionKind, Form, &'static str);
-
 #[rustfmt::skip]
-pub const FOR_BOTH: &[Row] = &[
+const FOR_BOTH: &[Row<OptionKind>] = &[
     (Compile, Flag, "-c -S --compile --assemble --precompile"),
     (Preprocess, Flag, "-E --preprocess"),
     (Dependencies, Flag, "-M -MM --dependencies --user-dependencies"),
@@ -93,13 +113,14 @@ pub const FOR_BOTH: &[Row] = &[
 
     (Other, Flag, "-X"),
     (Other, Forwarding, "-X"),
-    (Other, JoinedOrSeparate, "-D -U -I"),
+    (Macro, JoinedOrSeparate, "-D -U"),
+    (IncludeDirectory, JoinedOrSeparate, "-I"),
     (Other, Separate(1), "-MF -MT -include -arch -e --define-macro \
         --undefine-macro"),
 ];
 
 #[rustfmt::skip]
-pub const FOR_CLANG: &[Row] = &[
+const FOR_CLANG: &[Row<OptionKind>] = &[
     (LibraryDirectory, Separate(1), "--library-directory"),
     (LibraryDirectory, Joined, "--library-directory="),
     (StaticLink, Flag, "-static --static -static-pie"),
@@ -113,13 +134,18 @@ pub const FOR_CLANG: &[Row] = &[
     (RdcSwitch, Joined, "-rdc= --relocatable-device-code="),
     (RdcSwitch, Separate(1), "-rdc --relocatable-device-code"),
     (CompileRdc, Flag, "-dc --device-c"),
+    (CompileNoRdc, Flag, "-dw --device-w"),
+    (HostOptions, Separate(1), "-Xcompiler --compiler-options"),
+    (HostOptions, Joined, "-Xcompiler= --compiler-options="),
+    (WarningsAreErrors, Flag, "-Werror --Werror"),
     (Other, Flag, "-lineinfo"),
     (Other, Separate(1), "-gencode --generate-code --gpu-architecture --gpu-code -ccbin \
-        --compiler-bindir --compiler-options --ptxas-options -maxrregcount --maxrregcount -ftz \
+        --compiler-bindir --nvlink-options --ptxas-options -maxrregcount --maxrregcount -ftz \
         --ftz -prec-div --prec-div -prec-sqrt --prec-sqrt -fmad --fmad -default-stream \
-        --default-stream"),
+        --default-stream -diag-suppress --diag-suppress -diag-warn --diag-warn -diag-error --diag-error"),
 
-    (OneSide, JoinedAndSeparate, "-Xarch_"),
+    (ForHost, Separate(1), "-Xarch_host"),
+    (ForGpus, JoinedAndSeparate, "-Xarch_"),
     (FrontEnd, Separate(1), "-Xclang"),
     (Compress, Flag, "--offload-compress"),
     (NewDriver, Flag, "--offload-new-driver -foffload-via-llvm"),
@@ -137,20 +163,19 @@ pub const FOR_CLANG: &[Row] = &[
     (DependencyFile, JoinedOrSeparate, "-MF"),
     (DependencyTarget, JoinedOrSeparate, "-MT -MQ"),
     (PreprocessorDependencies, Joined, "-Wp,-M"),
-    (HostBitcode, Flag, "-flto -emit-llvm"),
-    (HostBitcode, Joined, "-flto="),
-    (SideFiles, Joined, "-save-temps --save-temps -save-stats --save-stats -gsplit-dwarf \
+    (NeedsDriver, Joined, "-save-temps --save-temps -save-stats --save-stats -gsplit-dwarf \
         -ftime-trace -fsave-optimization-record -foptimization-record-file= -fmodule-output \
         -fthin-link-bitcode= -fcodegen-data-generate"),
-    (SideFiles, Flag, "--coverage -coverage -ftest-coverage -fprofile-arcs -fstack-usage -fmodules"),
-    (SideFiles, JoinedOrSeparate, "-MJ"),
-    (SideFiles, Separate(1), "-gen-cdb-fragment-path -serialize-diagnostics \
+    (NeedsDriver, Flag, "--coverage -coverage -ftest-coverage -fprofile-arcs -fstack-usage -fmodules"),
+    (NeedsDriver, JoinedOrSeparate, "-MJ"),
+    (NeedsDriver, Separate(1), "-gen-cdb-fragment-path -serialize-diagnostics \
         --serialize-diagnostics -dependency-dot -dependency-file -module-dependency-dir"),
-    (NeedsDriver, Flag, "-v --verbose -H -time -frecord-command-line -frecord-gcc-switches \
-        -grecord-command-line -grecord-gcc-switches"),
+    (NeedsDriver, Flag, "-v --verbose -H -time"),
     (NeedsDriver, Joined, "-ftime-report -fproc-stat-report -fdiagnostics-format=sarif \
         -gen-reproducer -working-directory="),
     (NeedsDriver, Separate(1), "-working-directory"),
+    (RecordsCommand, Flag, "-frecord-command-line -frecord-gcc-switches -grecord-command-line \
+        -grecord-gcc-switches"),
 
     // Without these rows, they would be read as -o or -O with a value.
     (Other, Joined, "-object-file-name= -objcmt-"),
@@ -190,7 +215,7 @@ pub const FOR_CLANG: &[Row] = &[
 ];
 
 #[rustfmt::skip]
-pub const FOR_NVCC: &[Row] = &[
+const FOR_NVCC: &[Row<OptionKind>] = &[
     (Other, Separate(1), "--pre-include --library --include-path --system-include --library-path \
         -odir --output-directory --dependency-output --dependency-target-name -ccbin \
         --compiler-bindir -arbin --archiver-binary -cudart --cudart -cudadevrt --cudadevrt -ldir \

@@ -1,5 +1,6 @@
-//! The patterns in a rule's `trigger` and `unless_given`.
+//! The patterns in a rule's `trigger`, `items` and `unless_given`.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 
 use super::{Argument, OptionKind};
@@ -28,99 +29,59 @@ impl<'a> Pattern<'a> {
     /// If the argument matches, returns what the `*` stood for.
     fn find_in<'b>(&self, argument: &'b Argument) -> Option<&'b OsStr> {
         let given = match (
-            after(self.option, argument.word.as_encoded_bytes())?,
+            argument.word.as_encoded_bytes().strip_prefix(self.option)?,
             &argument.separate[..],
         ) {
             ([], [value]) => value.as_encoded_bytes(),
             (joined, _) => joined,
         };
-        after(self.value, given)
+        given
+            .strip_prefix(self.value)
             .filter(|rest| self.is_open || rest.is_empty())
             .map(string::borrowed)
     }
 }
 
-/// A command's options by their first letters. A table has hundreds of patterns, and this lets each
+/// A command's options in the order of their words. A table has hundreds of patterns, and this lets each
 /// be tried on only the few options that start like it.
-pub struct OptionIndex<'a> {
-    arguments: &'a [Argument],
-    /// The initial and the position of each option, in that order.
-    sorted: Vec<(Option<u8>, usize)>,
-    /// One bit for each initial that some option has.
-    initials: u128,
-}
+pub struct OptionIndex<'a>(Vec<(usize, &'a Argument)>);
 
 impl<'a> OptionIndex<'a> {
     pub fn new(arguments: &'a [Argument]) -> Self {
-        let options = arguments
-            .iter()
-            .enumerate()
-            .filter(|(_, argument)| argument.kind != OptionKind::Input);
-        let mut sorted = Vec::from_iter(
-            options.map(|(position, option)| (initial(option.word.as_encoded_bytes()), position)),
-        );
-        sorted.sort_unstable();
-        let initials = sorted
-            .iter()
-            .filter_map(|(initial, _)| *initial)
-            .fold(0, |bits, initial| bits | 1 << initial);
-        Self {
-            arguments,
-            sorted,
-            initials,
-        }
+        let options = arguments.iter().enumerate();
+        let mut options =
+            Vec::from_iter(options.filter(|(_, argument)| argument.kind != OptionKind::Input));
+        options.sort_by_key(|&(_, option)| &option.word);
+        Self(options)
     }
 
     /// The position of each option that matches, with what the first matching pattern's `*` stood for.
+    /// An option that matches a pattern with a `!` before it is left out.
     pub fn find(&self, patterns: &[&str]) -> Vec<(usize, &'a OsStr)> {
-        let mut found = Vec::new();
-        for text in patterns {
-            let candidates = self.starting_like(text);
-            if candidates.is_empty() {
-                continue;
+        let mut found = BTreeMap::new();
+        for text in patterns.iter().rev().filter(|text| !text.starts_with('!')) {
+            found.extend(self.matching(&Pattern::new(text)));
+        }
+        for text in patterns.iter().filter_map(|text| text.strip_prefix('!')) {
+            for (position, _) in self.matching(&Pattern::new(text)) {
+                found.remove(&position);
             }
-            let pattern = Pattern::new(text);
-            found.extend(candidates.iter().filter_map(|&(_, position)| {
-                Some((position, pattern.find_in(&self.arguments[position])?))
-            }));
         }
-        found.sort_by_key(|(position, _)| *position);
-        found.dedup_by_key(|(position, _)| *position);
-        found
+        found.into_iter().collect()
     }
 
-    fn starting_like(&self, pattern: &str) -> &[(Option<u8>, usize)] {
-        let Some(wanted) = initial(pattern.as_bytes()) else {
-            return &self.sorted;
+    fn matching(&self, pattern: &Pattern) -> impl Iterator<Item = (usize, &'a OsStr)> {
+        let start = if pattern.option.is_empty() {
+            pattern.value
+        } else {
+            pattern.option
         };
-        if self.initials & 1 << wanted == 0 {
-            return &[];
-        }
-        let from = &self.sorted[self
-            .sorted
-            .partition_point(|(initial, _)| *initial < Some(wanted))..];
-        &from[..from.partition_point(|(initial, _)| *initial == Some(wanted))]
+        let first = self
+            .0
+            .partition_point(|(_, option)| option.word.as_encoded_bytes() < start);
+        let alike = self.0[first..]
+            .iter()
+            .take_while(move |(_, option)| option.word.as_encoded_bytes().starts_with(start));
+        alike.filter_map(|&(position, option)| Some((position, pattern.find_in(option)?)))
     }
-}
-
-/// A number below 128 that stands for the first letter of an option or a pattern, together with the
-/// dashes before it.
-fn initial(word: &[u8]) -> Option<u8> {
-    let (letter, offset) = match *word {
-        [b'-', b'-', letter, ..] => (letter, 64),
-        [b'-', letter, ..] => (letter, 0),
-        _ => return None,
-    };
-    letter.is_ascii_alphabetic().then(|| letter - b'A' + offset)
-}
-
-/// Does what `strip_prefix` does. That function calls `memcmp`, whose AVX-512 version stalls on the
-/// dangling pointer of an empty prefix.
-fn after<'a>(prefix: &[u8], word: &'a [u8]) -> Option<&'a [u8]> {
-    let (start, rest) = word.split_at_checked(prefix.len())?;
-    prefix
-        .iter()
-        .zip(start)
-        .all(|(one, other)| one == other)
-        .then_some(rest)
 }

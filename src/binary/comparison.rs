@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 
 use super::contents::{self, Depth, Form};
-use super::{Damage, FATBIN_SECTION, OFFLOADING_SECTION, bundle, code_object};
+use super::{Damage, bundle, code_object};
 
 /// Turns a target's bitcode into an object, so that its functions can be compared.
 pub type Lower<'a> = &'a dyn Fn(&str, &[u8]) -> Option<Vec<u8>>;
@@ -95,13 +95,8 @@ fn host_parts(file: &[u8]) -> Vec<Vec<u8>> {
     let Ok(elf) = object::File::parse(file) else {
         return vec![file.to_vec()];
     };
-    let is_gpu_code = |name: &[u8]| {
-        code_object::version(file).is_some()
-            || name.starts_with(bundle::MAGIC)
-            || [FATBIN_SECTION, OFFLOADING_SECTION]
-                .iter()
-                .any(|section| name == section.as_bytes())
-    };
+    let is_gpu_code =
+        |name: &[u8]| code_object::version(file).is_some() || super::is_gpu_section(name);
     let sections = elf
         .sections()
         .filter(|section| !section.name_bytes().is_ok_and(is_gpu_code));

@@ -6,13 +6,14 @@ use object::{Object, ObjectSection, SectionKind};
 use serde::{Deserialize, Serialize};
 
 use super::bundle::{self, Bundle};
-use super::{Damage, FATBIN_SECTION, OFFLOADING_SECTION, REGISTRATION, code_object, offloading};
+use super::{BITCODE_MAGIC, Damage, FATBIN_SECTION, OFFLOADING_SECTION, code_object, offloading};
 use crate::target_id::SPIRV;
-use crate::text;
 
 /// TheRock's packaging leaves this section where it has moved the GPU code to archives.
 const KPACK_SECTION: &str = ".rocm_kpack_ref";
-const BITCODE_MAGIC: &[u8] = b"BC\xC0\xDE";
+
+/// No linker puts a bundle at a less aligned place than this.
+const BUNDLE_ALIGNMENT: usize = 8;
 
 /// The code for one target.
 pub struct Image<'a> {
@@ -77,10 +78,7 @@ pub fn visit(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Damag
         return visit_elf(file, depth, visitor);
     } else if !file.starts_with(BITCODE_MAGIC) {
         return Ok(Place::UnknownFormat);
-    } else if [REGISTRATION, "llvm.embedded.object", "amdgcn-amd-amdhsa"]
-        .iter()
-        .any(|sign| text::contains(file, sign))
-    {
+    } else if super::has_gpu_code(file) {
         return Ok(Place::Bitcode);
     }
     Ok(Place::Inside)
@@ -92,6 +90,9 @@ fn visit_elf(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Damag
         let reference: KpackReference = rmp_serde::from_slice(section.data()?)
             .map_err(|error| Damage(format!("its list of .kpack archives is broken: {error}")))?;
         return Ok(Place::Archives(reference.kpack_search_paths));
+    }
+    if elf.sections().next().is_none() {
+        return visit_without_sections(file, depth, visitor);
     }
     let mut unlinked = Vec::new();
     for section in elf.sections() {
@@ -111,6 +112,31 @@ fn visit_elf(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Damag
     }
     if !unlinked.is_empty() {
         visitor(unlinked)?;
+    }
+    Ok(Place::Inside)
+}
+
+/// A program whose table of sections was stripped still has its bundles, each at an aligned place.
+fn visit_without_sections(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Damage> {
+    let (mut start, mut has_bundle) = (0, false);
+    while start < file.len() {
+        let rest = &file[start..];
+        // The magic number can also be a mere string of the program's.
+        let bundle = bundle::is_bundle(rest)
+            .then(|| Bundle::parse(rest).ok())
+            .flatten();
+        let bundle = bundle.filter(|bundle| !bundle.entries.is_empty());
+        if let Some(bundle) = &bundle {
+            visitor(images_of(bundle, depth)?)?;
+            has_bundle = true;
+        }
+        start = (start + bundle.map_or(1, |bundle| bundle.stored_size))
+            .next_multiple_of(BUNDLE_ALIGNMENT);
+    }
+    if !has_bundle && crate::text::contains(file, super::REGISTRATION) {
+        return Err(Damage(
+            "its table of sections was stripped, and no bundle can be found without it".into(),
+        ));
     }
     Ok(Place::Inside)
 }

@@ -5,42 +5,31 @@ use object::elf::{FileHeader64, SHT_NOBITS, SHT_SYMTAB, SectionHeader64};
 use object::read::elf::{FileHeader, SectionHeader};
 use object::{LittleEndian as LE, Object, ObjectSection, pod};
 
-use super::bundle::{self, Bundle};
-use super::{FATBIN_SECTION, OFFLOADING_SECTION, REGISTRATION};
-use crate::text;
+use super::FATBIN_SECTION;
+use super::bundle::Bundle;
+
+/// The bitcode in such a section has its own copy of the placeholder.
+const BITCODE_SECTIONS: [&str; 2] = [".llvm.lto", ".llvmbc"];
 
 /// The table of section headers is aligned like an address.
 const TABLE_ALIGNMENT: usize = 8;
 
-/// Whether the host side found anything that needs GPU code. clang embeds none otherwise.
-pub fn needs_gpu_code(object: &[u8]) -> bool {
-    match object::File::parse(object) {
-        Ok(file) => [FATBIN_SECTION, OFFLOADING_SECTION]
-            .iter()
-            .any(|name| file.section_by_name(name).is_some()),
-        // LLVM bitcode has its symbols' names as plain text.
-        Err(_) => text::contains(object, REGISTRATION),
-    }
-}
-
-/// The code object of a file that was compiled for one target.
-pub fn only_code_object(object: &[u8]) -> Option<Vec<u8>> {
+/// The code object of a file whose bundle has just the two named entries, the host's and one target's.
+pub fn only_code_object(object: &[u8], ids: &[String; 2]) -> Option<Vec<u8>> {
     let section = object::File::parse(object)
         .ok()?
         .section_by_name(FATBIN_SECTION)?
         .data()
         .ok()?;
     let bundle = Bundle::parse(section).ok()?;
-    let for_gpus = Vec::from_iter(
-        bundle
-            .entries
-            .iter()
-            .filter(|entry| bundle::target_of(&entry.id).is_some()),
-    );
-    let [only] = &bundle.contents(&for_gpus, u64::MAX).ok()?[..] else {
+    let [host, gpu] = &bundle.entries[..] else {
         return None;
     };
-    Some(only.to_vec())
+    // The bundler ends a triple with a dash for each part that is missing.
+    if host.id.trim_end_matches('-') != ids[0] || gpu.id != ids[1] {
+        return None;
+    }
+    Some(bundle.contents(&[gpu], u64::MAX).ok()?.pop()?.into_owned())
 }
 
 /// Fills an empty section, and moves the sections after it. It returns `None` unless the object is
@@ -67,7 +56,10 @@ pub fn fill_section(object: &[u8], name: &str, payload: &[u8]) -> Option<Vec<u8>
         .filter(|other| table.section_name(LE, other) == Ok(name.as_bytes()))
         .count()
         > 1;
-    if has_named_symbol || has_twin {
+    let has_bitcode = BITCODE_SECTIONS
+        .iter()
+        .any(|name| table.section_by_name(LE, name.as_bytes()).is_some());
+    if has_named_symbol || has_twin || has_bitcode {
         return None;
     }
     let sections = table.iter().as_slice();

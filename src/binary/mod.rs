@@ -28,6 +28,8 @@ impl From<std::io::Error> for Damage {
     }
 }
 
+const BITCODE_MAGIC: &[u8] = b"BC\xC0\xDE";
+
 /// The function that every object with GPU code calls when it is loaded.
 const REGISTRATION: &str = "__hipRegisterFatBinary";
 
@@ -36,3 +38,28 @@ pub const FATBIN_SECTION: &str = ".hip_fatbin";
 
 /// The section in which the new offload driver keeps GPU code that is still to be linked.
 pub const OFFLOADING_SECTION: &str = ".llvm.offloading";
+
+/// Whether a section has GPU code in it, finished or not.
+fn is_gpu_section(name: &[u8]) -> bool {
+    [FATBIN_SECTION, OFFLOADING_SECTION]
+        .iter()
+        .any(|known| name == known.as_bytes())
+        || bundle::target_of_section(name).is_some()
+}
+
+/// Whether a file holds GPU code. For a host object, this also says whether it needs any, since clang embeds
+/// none otherwise.
+pub fn has_gpu_code(file: &[u8]) -> bool {
+    use object::{Object, ObjectSection};
+    match object::File::parse(file) {
+        _ if bundle::is_bundle(file) || code_object::version(file).is_some() => true,
+        Ok(elf) => elf
+            .sections()
+            .any(|section| section.name_bytes().is_ok_and(is_gpu_section)),
+        // LLVM bitcode has its symbols' names and its triple as plain text.
+        Err(_) => {
+            let mut signs = [REGISTRATION, "llvm.embedded.object", "amdgcn-amd-amdhsa"].into_iter();
+            file.starts_with(BITCODE_MAGIC) && signs.any(|sign| crate::text::contains(file, sign))
+        }
+    }
+}

@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use object::{Object, ObjectSection, ObjectSymbol};
 
 use super::bundle::{self, Bundle};
-use super::{OFFLOADING_SECTION, REGISTRATION, offloading};
+use super::{OFFLOADING_SECTION, offloading};
 use crate::target_id::TargetId;
-use crate::text;
 
 /// The names of the symbols that a device link defines start with this.
 pub const LINKED_CODE: &str = "__hip_fatbin";
@@ -81,7 +80,7 @@ fn in_bundle(object: &[u8]) -> Option<UnlinkedCode> {
         .contents(&host, u64::MAX)
         .ok()?
         .iter()
-        .any(|bitcode| text::contains(bitcode, REGISTRATION));
+        .any(|bitcode| super::has_gpu_code(bitcode));
     Some(UnlinkedCode {
         targets,
         is_used_by_host,

@@ -1,14 +1,16 @@
-//! Tells ccache about hidden inputs. Its variables override its config files, so a variable that we
+//! Tells ccache the key. Its variables override its config files, so a variable that we
 //! set must repeat what those files say.
 
 use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::{HiddenInputs, Preprocessed, add_files, set_clang_edits};
-use crate::args::{Argument, Arguments, OptionKind};
-use crate::os::{Job, MemoryFile, env, fs, process};
+use super::{CacheKey, Compile, Launch, Preprocessed, add_files, edits, identities};
+use crate::args::{Argument, OptionKind};
+use crate::listing::{self, Refusal};
+use crate::os::{Job, MemoryFile, env, process};
 use crate::settings::Variable;
+use crate::text;
 
 /// The first version that notices a changed header under `--offload-compress`.
 const WITH_COMPRESSION: (u32, u32) = (4, 11);
@@ -34,44 +36,58 @@ impl Ccache {
     pub(super) fn complete(
         &self,
         job: &mut Job,
-        arguments: &[Argument],
-        hidden: HiddenInputs,
+        launch: &Launch,
+        compile: &Compile,
         preprocessed: Preprocessed,
-    ) -> Result<(), &'static str> {
-        if arguments.has(OptionKind::Compress) && self.version() < Some(WITH_COMPRESSION) {
-            return Err("this ccache misses changed headers under --offload-compress");
+    ) -> Result<(), Refusal> {
+        if compile.may_compress() {
+            if self.version() < Some(WITH_COMPRESSION) {
+                return Err(
+                    "this ccache misses changed headers when GPU code is compressed".into(),
+                );
+            }
+            // ccache does this by itself only if it sees the option.
+            switch(job, ("CCACHE_NODIRECT", "CCACHE_DIRECT"));
         }
-        job.arguments.extend(arguments.iter().flat_map(protected));
-        set_clang_edits(job, &hidden.clang_edits);
-        if hidden.compiles_hip {
-            job.variables.extend([
-                // Depend mode trusts clang's -MD list, which lacks the headers that only GPU code includes.
-                ("CCACHE_DEPEND", None),
-                ("CCACHE_NODEPEND", Some("1".into())),
-                // A compile of the preprocessed text, in place of the source, can lose the kernels.
-                ("CCACHE_NOCPP2", None),
-                ("CCACHE_CPP2", Some("1".into())),
-            ]);
+        job.arguments
+            .extend(compile.arguments.iter().flat_map(protected));
+        edits::apply(job, &compile.edits);
+        if compile.jobs.is_empty() {
+            switch(job, ("CCACHE_DISABLE", "CCACHE_NODISABLE"));
+        }
+        if launch.compiles_hip || compile.jobs.iter().any(|listed| listed.compiles_hip()) {
+            // Depend mode trusts clang's -MD list, which lacks the headers that only GPU code includes.
+            switch(job, ("CCACHE_NODEPEND", "CCACHE_DEPEND"));
+            // A compile of the preprocessed text, in place of the source, can lose the kernels.
+            switch(job, ("CCACHE_CPP2", "CCACHE_NOCPP2"));
         }
         if preprocessed == Preprocessed::WithoutGpuSide {
             // ccache cannot tell this from the name of the stand-in.
-            job.variables
-                .push(("CCACHE_COMPILERTYPE", Some("clang".into())));
+            job.add_variable("CCACHE_COMPILERTYPE", "clang");
         }
-        let (mut files, mut key) = (hidden.files, hidden.key);
-        if let Some(clang) = &hidden.real_clang {
-            // Whoever has changed ccache's check does not trust file times, so the contents count.
-            match self.setting("compiler_check", Variable::CcacheCompilerCheck) {
-                Some(check) if check != "mtime" => files.push(fs::absolute(clang)),
-                _ => key.extend(fs::stamp(clang)),
-            }
+        if compile.is_part {
+            // ccache hashes what the preprocessor says, so only the compile itself may log its jobs.
+            let own = self
+                .setting("prefix_command", Variable::CcachePrefix)
+                .unwrap_or_default();
+            let prefix = format!("/usr/bin/env {}=1 ", listing::LOG_JOBS);
+            job.add_variable(Variable::CcachePrefix.name(), text::concat(&prefix, own));
         }
-        if !key.is_empty() {
-            files.push(job.memory_file.insert(MemoryFile::new(key.into())).path());
+
+        let CacheKey {
+            mut words,
+            mut files,
+            programs,
+        } = launch.key(compile);
+        // Whoever has changed ccache's check does not trust file times, so the contents count.
+        match self.setting("compiler_check", Variable::CcacheCompilerCheck) {
+            Some(check) if check != "mtime" => files.extend(programs),
+            _ => words.extend(identities(&programs)),
         }
-        let own = (!files.is_empty())
-            .then(|| self.setting("extra_files_to_hash", Variable::CcacheExtraFiles));
-        add_files(job, Variable::CcacheExtraFiles, own.flatten(), files)
+        let hash = MemoryFile::new(launch.launcher.portable_hash(words).into());
+        files.insert(job.memory_file.insert(hash).path());
+        let own = self.setting("extra_files_to_hash", Variable::CcacheExtraFiles);
+        add_files(job, Variable::CcacheExtraFiles, own, files)
     }
 
     /// The `base_dir` that the working directory is in.
@@ -113,9 +129,17 @@ impl Ccache {
     }
 }
 
+/// ccache has one variable that turns a setting on, and another that turns it off.
+fn switch(job: &mut Job, (wanted, opposite): (&'static str, &'static str)) {
+    job.variables
+        .extend([(opposite, None), (wanted, Some("1".into()))]);
+}
+
 /// ccache 4.11 leaves `-Xarch_host` and the option after it out of the command that it runs.
 fn protected(argument: &Argument) -> Vec<OsString> {
-    let skip = (argument.kind == OptionKind::OneSide).then(|| OsString::from(SKIP));
+    let skip = OptionKind::FOR_ONE_SIDE
+        .contains(&argument.kind)
+        .then(|| OsString::from(SKIP));
     let words = argument.words().map(OsString::from);
     words
         .flat_map(|word| skip.clone().into_iter().chain([word]))

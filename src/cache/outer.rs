@@ -1,7 +1,6 @@
 //! Notices a cache in front of hipcc. Such a cache sees neither the added flags nor their causes.
 
-use super::hidden_inputs::may_use_new_driver;
-use super::{Engine, other_offloading, preprocessed};
+use super::{Engine, other_offloading};
 use crate::args::{HipSuffixes, Language, OptionKind, Origin};
 use crate::install::{ClangConfig, Install, Llvm};
 use crate::os::env;
@@ -14,7 +13,8 @@ pub fn warning(plan: &Plan, settings: &Settings, install: &Install) -> Option<St
     if plan.request.mode != Mode::Compile || plan.request.kinds.has(OptionKind::DryRun) {
         return None;
     }
-    let cache = env::parent_program()?;
+    // A cache that another hipshim has started knows the listing.
+    let cache = env::parent_program().filter(|_| !Variable::Depth.is_set())?;
     let engine = Engine::named(&cache)?;
     let cache = cache.display();
     let remedy = format!("take {cache} off the command and set HIP_CLANG_LAUNCHER={cache}");
@@ -40,13 +40,15 @@ pub fn warning(plan: &Plan, settings: &Settings, install: &Install) -> Option<St
     (!causes.is_empty()).then(|| format!("{cache} runs hipcc and cannot see {causes}, so a change there gives a stale object; {remedy}"))
 }
 
-/// A clang of unknown version gets no warning, since it would be false for most.
+/// The default path lists no jobs, so this warning has to go by the version of clang.
 fn hides_gpu_side(plan: &Plan, llvm: &Llvm) -> bool {
     let arguments = &plan.arguments;
-    plan.request.compiles_hip
-        && llvm.major().is_some()
-        && !preprocessed::is_for_one_side(arguments)
-        && may_use_new_driver(llvm, &ClangConfig::read(llvm, arguments), arguments)
+    let request = &plan.request;
+    if !request.compiles_hip || request.host_only || request.device_only {
+        return false;
+    }
+    let config = ClangConfig::read(llvm, arguments).arguments;
+    llvm.takes_new_driver(config.iter().chain(arguments))
 }
 
 fn causes_outside_the_command(plan: &Plan, settings: &Settings, install: &Install) -> Vec<String> {

@@ -2,8 +2,8 @@
 //! text in place of the source. A HIP source is read once for the host and once for each target, so
 //! how much of it the text holds depends on the command and on the offload driver.
 
-use super::HiddenInputs;
-use crate::args::{Argument, Arguments, OptionKind};
+use super::Compile;
+use crate::listing::Tool;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Preprocessed {
@@ -18,23 +18,20 @@ pub(super) enum Preprocessed {
 }
 
 impl Preprocessed {
-    pub fn of(arguments: &[Argument], hidden: &HiddenInputs) -> Self {
-        if !hidden.compiles_hip {
+    pub fn of(compile: &Compile) -> Self {
+        let jobs = || compile.jobs.iter();
+        let has = |tool| jobs().any(|listed| listed.tool == tool);
+        let has_both_sides = has(Tool::HostCompiler) && has(Tool::GpuCompiler);
+        if !jobs().any(|listed| listed.compiles_hip()) {
             Self::Complete
-        } else if hidden.has_one_pass {
+        } else if !has_both_sides && compile.is_part {
             Self::OnePass
-        } else if is_for_one_side(arguments) {
+        } else if !has_both_sides {
             Self::OneSide
-        } else if hidden.may_use_new_driver {
+        } else if jobs().any(|listed| listed.is_of_new_driver()) {
             Self::WithoutGpuSide
         } else {
             Self::Complete
         }
     }
-}
-
-pub(super) fn is_for_one_side(arguments: &[Argument]) -> bool {
-    use OptionKind::{BothSides, DeviceOnly, HostOnly};
-    let last = arguments.last_kind(&[BothSides, DeviceOnly, HostOnly]);
-    last.is_some_and(|kind| kind != BothSides)
 }

@@ -19,13 +19,17 @@ pub fn link(mut words: Vec<OsString>) -> Result<i32> {
     let is_guess = |word: &OsString| Path::new(word).is_absolute() && !fs::is_file(word.as_ref());
     let guess = words.first().is_some_and(is_guess).then(|| words.remove(0));
     let clang_directory = guess.filter(|directory| fs::is_dir(directory.as_ref()));
-    hipcc::run(words, |variable| match (variable, &clang_directory) {
-        (Variable::ClangPath, Some(directory)) => Some(Chosen {
-            value: directory.clone(),
-            source: variable.source(),
-        }),
-        _ => variable.chosen(),
-    })
+    hipcc::run(
+        words,
+        |variable| match (variable, &clang_directory) {
+            (Variable::ClangPath, Some(directory)) => Some(Chosen {
+                value: directory.clone(),
+                source: variable.source(),
+            }),
+            _ => variable.chosen(),
+        },
+        &[],
+    )
 }
 
 /// The C++20 module scanner reads the command after `--` instead of running it. On its own it would

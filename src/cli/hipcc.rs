@@ -5,10 +5,10 @@ use std::ffi::OsString;
 use super::{help, hipconfig};
 use crate::args::{Arguments, OptionKind};
 use crate::error::{Error, Result};
-use crate::jobs::Work;
 use crate::os::{env, output};
 use crate::plan::Request;
 use crate::report::explain;
+use crate::run::trace::Trace;
 use crate::session::{Invocation, Session};
 use crate::settings::config::Config;
 use crate::settings::{Settings, Variable};
@@ -20,10 +20,11 @@ const TRACE_COMMAND: u32 = 1;
 const TRACE_PATHS: u32 = 2;
 const TRACE_ARGUMENTS: u32 = 4;
 
-/// `variables` supplies the environment.
+/// `variables` supplies the environment, and the config file's values for `ignored` do not count.
 pub fn run(
     words: Vec<OsString>,
     variables: impl Fn(Variable) -> Option<Chosen<OsString>>,
+    ignored: &[Variable],
 ) -> Result<i32> {
     if words.is_empty() {
         return Err(Error::new(
@@ -35,7 +36,10 @@ pub fn run(
     if invocation.arguments.has(OptionKind::Help) {
         return output::stdout(help::for_hipcc()).map(|()| 0);
     }
-    let settings = Settings::from(variables, Config::find(env::executable().as_deref())?)?;
+    let settings = Settings::from(
+        variables,
+        Config::find(env::executable().as_deref())?.without(ignored),
+    )?;
     let session = Session::open(settings, &invocation.root_options())?;
     if let Some(answer) = session.own_answer(&invocation)? {
         return output::stdout(answer).map(|()| 0);
@@ -64,11 +68,12 @@ pub fn run(
     if kinds.has(OptionKind::Version) {
         output::stdout(session.version_line())?;
     }
-    trace(&session, &plan.request, &work, given)?;
-    run::run(work)
+    let trace = start_trace(&session, &plan.request, given)?;
+    run::run(work, trace)
 }
 
-fn trace(session: &Session, request: &Request, work: &Work, given: Option<Vec<u8>>) -> Result<()> {
+/// Prints what comes before the jobs, and returns where to show those.
+fn start_trace(session: &Session, request: &Request, given: Option<Vec<u8>>) -> Result<Trace> {
     let level = request
         .verbosity
         .clone()
@@ -76,29 +81,22 @@ fn trace(session: &Session, request: &Request, work: &Work, given: Option<Vec<u8
     let level: u32 = level
         .and_then(|level| level.to_str()?.parse().ok())
         .unwrap_or(0);
-    let mut lines = Vec::new();
-    let mut add = |lead: &str, text: &[u8]| lines.extend([lead.as_bytes(), text, b"\n"].concat());
+    let trace = if request.result_is_on_stdout() {
+        Trace::Stderr
+    } else {
+        Trace::Stdout
+    };
     if level & TRACE_PATHS != 0 {
         for (name, value) in hipconfig::traced_values(session) {
-            add(&format!("{name}="), value.as_encoded_bytes());
+            trace.line(&format!("{name}="), value.as_encoded_bytes())?;
         }
     }
     if let Some(given) = given.filter(|_| level & TRACE_ARGUMENTS != 0) {
-        add("hipcc-args: ", &given);
+        trace.line("hipcc-args: ", &given)?;
     }
-    if level & TRACE_COMMAND != 0 {
-        let variables = explain::variable_changes(&work.job);
-        if !variables.is_empty() {
-            add("hipcc-env: ", &text::shell_line(variables));
-        }
-        add("hipcc-cmd: ", &text::shell_line(work.job.words()));
-    }
-    if lines.is_empty() {
-        Ok(())
-    } else if request.result_is_on_stdout() {
-        output::stderr(lines);
-        Ok(())
+    Ok(if level & TRACE_COMMAND != 0 {
+        trace
     } else {
-        output::stdout(lines)
-    }
+        Trace::Off
+    })
 }

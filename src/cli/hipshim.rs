@@ -10,6 +10,7 @@ use super::{hipconfig, manual};
 use crate::error::Result;
 use crate::os::output;
 use crate::report::{Answer, compare, doctor, explain, flagsets, inspect, migrate};
+use crate::settings::Variable;
 use crate::{compdb, pack, prefix, run, session, text};
 
 const EXAMPLES: &str = "Examples:
@@ -44,13 +45,19 @@ enum Tool {
   hipshim migrate build/compile_commands.json --emit cmake -o no-hipcc.cmake
   hipshim migrate build/compile_commands.json --verify -o no-hipcc.cmake
 
+This runs programs that the database names: an MPI wrapper, to ask for its flags, and the compiler that
+belongs to its hipcc. Use it only on a database that you would build from.
+
 The exit status is 0 if the code is identical, 1 if it differs, and 2 for trouble.")]
     Migrate(migrate::Options),
 
     /// Rewrite the hipcc entries of a compile_commands.json for clangd and clang-tidy
     #[command(after_help = "Examples:
   hipshim compdb build/compile_commands.json -o compile_commands.json
-  hipshim compdb compile_commands.json")]
+  hipshim compdb compile_commands.json
+
+This runs programs that the database names: an MPI wrapper, to ask for its flags, and the compiler that
+belongs to its hipcc. Use it only on a database that you would build from.")]
     Compdb(compdb::Options),
 
     /// Show the GPU code in files, and whether it runs on a GPU
@@ -148,10 +155,8 @@ fn status_of(answer: Result<Answer>) -> i32 {
 }
 
 fn launch(command: &[OsString]) -> Result<i32> {
-    run::run(session::work_for_compiler(
-        &command[0],
-        command[1..].to_vec(),
-    )?)
+    let work = session::work_for_compiler(&command[0], command[1..].to_vec())?;
+    run::run(work, run::trace::Trace::Off)
 }
 
 pub fn run(arguments: Vec<OsString>) -> Result<i32> {
@@ -161,6 +166,17 @@ pub fn run(arguments: Vec<OsString>) -> Result<i32> {
         && !text::starts_with(compiler, "-")
     {
         return launch(&arguments[1..]);
+    }
+    if let [tool, ignored, words @ ..] = &arguments[..]
+        && tool == doctor::TRIAL_COMMAND
+    {
+        let is_ignored = |variable: &Variable| {
+            text::list(ignored)
+                .iter()
+                .any(|name| name == variable.name())
+        };
+        let ignored = Vec::from_iter(Variable::ALL.iter().copied().filter(is_ignored));
+        return super::hipcc::run(words.to_vec(), Variable::chosen, &ignored);
     }
     let interface = match Interface::try_parse_from(["hipshim".into()].into_iter().chain(arguments))
     {

@@ -43,7 +43,7 @@ fn start_logging(filter: &str) {
 }
 
 pub fn hipcc(_name: OsString, arguments: Vec<OsString>) -> c_int {
-    exit_status("hipcc", hipcc::run(arguments, Variable::chosen))
+    exit_status("hipcc", hipcc::run(arguments, Variable::chosen, &[]))
 }
 
 pub fn hipconfig(_name: OsString, arguments: Vec<OsString>) -> c_int {

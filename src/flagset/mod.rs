@@ -42,8 +42,6 @@ pub struct RuleEdit {
     /// The name of the layer that has this definition.
     pub layer: &'static str,
     pub name: &'static str,
-    /// Whether it is sure that no layer below has a rule of this name, which saves a search for one.
-    pub is_first: bool,
     pub why: &'static str,
     pub after: Option<&'static str>,
     pub platform: Option<Platform>,
@@ -54,6 +52,7 @@ pub struct RuleEdit {
     pub when: Option<List<Fact>>,
     pub unless: Option<List<Fact>>,
     pub trigger: Option<List<&'static str>>,
+    pub items: Option<List<&'static str>>,
     pub unless_given: Option<List<&'static str>>,
     pub moves: Option<bool>,
 }

@@ -56,6 +56,11 @@ impl Rule {
         self.latest(|edit| edit.trigger).unwrap_or_default()
     }
 
+    /// The patterns of the items that the flags are repeated for. Without any, they are for all.
+    pub fn items(&self) -> List<&'static str> {
+        self.latest(|edit| edit.items).unwrap_or_default()
+    }
+
     pub fn unless_given(&self) -> List<&'static str> {
         self.latest(|edit| edit.unless_given).unwrap_or_default()
     }

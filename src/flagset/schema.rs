@@ -40,6 +40,7 @@ pub struct RuleSource {
     pub when: Option<Vec<Fact>>,
     pub unless: Option<Vec<Fact>>,
     pub trigger: Option<Vec<String>>,
+    pub items: Option<Vec<String>>,
     pub unless_given: Option<Vec<String>>,
     pub moves: Option<bool>,
 }

@@ -148,7 +148,6 @@ fn to_layer(path: &Path, source: FileSource) -> Layer {
 
 fn to_edit(layer: &'static str, rule: RuleSource) -> RuleEdit {
     RuleEdit {
-        is_first: false,
         layer,
         name: rule.name.into_inner().leak(),
         why: rule.why.leak(),
@@ -161,6 +160,7 @@ fn to_edit(layer: &'static str, rule: RuleSource) -> RuleEdit {
         when: rule.when.map(|facts| &*facts.leak()),
         unless: rule.unless.map(|facts| &*facts.leak()),
         trigger: rule.trigger.map(strings),
+        items: rule.items.map(strings),
         unless_given: rule.unless_given.map(strings),
         moves: rule.moves,
     }

@@ -150,9 +150,7 @@ fn apply(
         }
     }
     for edit in edits {
-        let old = (!edit.is_first)
-            .then(|| position(slots, edit.name))
-            .flatten();
+        let old = position(slots, edit.name);
         let rule = Rule::new(edit, old.map(|index| &slots[index].rule));
         let slot = Slot {
             active: applies(rule.kind),

@@ -135,6 +135,7 @@ vocabulary! {
         UnpacksArchives = "unpacks-archives": "objects with GPU code are taken out of static archives",
         ExportsUnitId = "exports-unit-id": "every HIP object has a global symbol made from its command, so a cache must tell outputs apart",
         KnowsParallelJobs = "knows-parallel-jobs": "AMD's clang takes `-parallel-jobs=`",
+        KnowsOffloadJobs = "knows-offload-jobs": "AMD's clang takes `--offload-jobs=` with either offload driver",
         AppendLast = "append-last": "the `APPEND` variables come after the user's arguments",
         LinksWithoutInputs = "links-without-inputs": "a command with nothing to link, such as `-v`, gets link flags",
     }

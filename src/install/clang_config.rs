@@ -14,6 +14,8 @@ const SYSTEM_CONFIGS: &str = "/etc/clang";
 
 /// clang's config files, and the arguments in them.
 pub struct ClangConfig {
+    /// The directories in which they were looked for.
+    pub directories: Vec<PathBuf>,
     pub files: Vec<PathBuf>,
     pub arguments: Vec<Argument>,
 }
@@ -27,9 +29,13 @@ impl ClangConfig {
             .map(|path| path.with_file_name(""));
         let directories = beside_programs
             .chain([SYSTEM_CONFIGS.into()])
-            .chain(given.paths(OptionKind::ConfigDirectory));
-        let mut files =
-            Vec::from_iter(directories.flat_map(|directory| fs::with_extension(&directory, "cfg")));
+            .chain(given.paths(OptionKind::ConfigDirectory))
+            .collect::<Vec<_>>();
+        let mut files = Vec::from_iter(
+            directories
+                .iter()
+                .flat_map(|directory| fs::with_extension(directory, "cfg")),
+        );
         files.extend(given.paths(OptionKind::ConfigFile));
 
         let (mut arguments, mut read, mut next) = (Vec::new(), HashSet::new(), 0);
@@ -47,7 +53,11 @@ impl ClangConfig {
                 arguments.extend(own);
             }
         }
-        Self { files, arguments }
+        Self {
+            directories,
+            files,
+            arguments,
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use super::parts::unless_system_include;
-use super::{Habit, Install, RUNTIME_LIBRARY};
+use super::{Feature, Install, RUNTIME_LIBRARY};
 use crate::os::fs;
 use crate::settings::Variable;
 use crate::source::Source;
@@ -67,10 +67,10 @@ impl Install {
         match property {
             Property::AmdsClang => self.llvm.is_amds(),
             Property::GccChosen => matches!(self.gcc(), Ok(Some(_))),
-            Property::ClangTakesGccDir => self.llvm.has(Habit::TakesGccInstallDir),
+            Property::ClangTakesGccDir => self.llvm.has(Feature::TakesGccInstallDir),
             Property::RuntimeShadowed => self.runtime_is_shadowed(),
             Property::RuntimeMisplaced => {
-                self.llvm.has(Habit::NamesRuntimeByPath)
+                self.llvm.has(Feature::NamesRuntimeByPath)
                     && !fs::exists(&self.roots.hip.value.join("lib").join(RUNTIME_LIBRARY))
             }
             Property::CDriver => self

@@ -3,11 +3,12 @@
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
+use crate::args::{Argument, OptionKind};
 use crate::os::fs;
 
 /// What differs between versions of clang.
 #[derive(Clone, Copy)]
-pub enum Habit {
+pub enum Feature {
     /// Under `-pedantic`, it warns of the line markers in preprocessed text.
     WarnsOfLineMarkers,
     TakesGccInstallDir,
@@ -18,14 +19,17 @@ pub enum Habit {
     /// The new offload driver is its default for HIP.
     PrefersNewDriver,
     LacksOldDriver,
+    /// With the new offload driver, it acts on `--offload-jobs=`.
+    TakesOffloadJobs,
 }
 
-impl Habit {
+impl Feature {
     fn first_version(self) -> u32 {
         match self {
             Self::WarnsOfLineMarkers => 15,
             Self::TakesGccInstallDir => 16,
             Self::KeepsEmptyWords | Self::NamesRuntimeByPath | Self::PrefersNewDriver => 23,
+            Self::TakesOffloadJobs => 21,
             Self::LacksOldDriver => 24,
         }
     }
@@ -82,10 +86,27 @@ impl Llvm {
             .is_some_and(|clang| fs::name(&fs::resolved(clang)).starts_with("amd"))
     }
 
+    /// Whether the arguments, or else its version, make clang take the new offload driver.
+    pub fn takes_new_driver<'a>(
+        &self,
+        arguments: impl DoubleEndedIterator<Item = &'a Argument>,
+    ) -> bool {
+        let mut kinds = arguments.map(|argument| argument.kind);
+        match kinds.rfind(|kind| matches!(kind, OptionKind::NewDriver | OptionKind::OldDriver)) {
+            Some(OptionKind::NewDriver) => self.major().is_some(),
+            Some(_) => self.has(Feature::LacksOldDriver),
+            None => self.has(Feature::PrefersNewDriver),
+        }
+    }
+
+    pub fn runs_offload_jobs(&self, arguments: &[Argument]) -> bool {
+        self.has(Feature::TakesOffloadJobs) && self.takes_new_driver(arguments.iter())
+    }
+
     /// A clang whose version cannot be found is taken to be old.
-    pub fn has(&self, habit: Habit) -> bool {
+    pub fn has(&self, feature: Feature) -> bool {
         self.major()
-            .is_some_and(|major| major >= habit.first_version())
+            .is_some_and(|major| major >= feature.first_version())
     }
 
     /// clang's major version, read from the name of its resource directory.

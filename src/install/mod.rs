@@ -20,7 +20,7 @@ use std::path::PathBuf;
 pub use clang_config::ClangConfig;
 pub use facts::{Location, Property};
 pub use layout::Layout;
-pub use llvm::{Habit, Llvm};
+pub use llvm::{Feature, Llvm};
 use parts::DeviceLibs;
 pub use parts::{RUNTIME_LIBRARY, bitcode_producer, clang_major};
 pub use roots::{RootOptions, Roots};

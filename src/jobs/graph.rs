@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use crate::listing::Refusal;
+use crate::listing::expected::Expected;
 use crate::os::Job;
 
 #[derive(Debug)]
@@ -11,11 +13,13 @@ pub struct Graph {
     pub steps: Vec<Step>,
     /// What the driver had to say about the command line.
     pub diagnostics: Vec<u8>,
-    /// The files that the user asked for. None of them may be left after a failure.
+    /// The files that the user asked for.
     pub results: Vec<PathBuf>,
+    /// Why the jobs are not changed to save more time.
+    pub declined: Vec<Refusal>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Step {
     pub title: String,
     pub action: Action,
@@ -26,11 +30,16 @@ pub struct Step {
     pub only_for: Option<PathBuf>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Action {
     Run(Job),
     /// Runs the linker wrapper, which can itself work on this many targets at once.
     RunWide(Job, usize),
+    /// Runs a driver command in place of some listed jobs. If it runs other jobs, the graph is given up.
+    RunDriver {
+        job: Job,
+        expected: Expected,
+    },
     Write(Vec<u8>),
     /// Puts the second input into a section of the first. If that cannot be done, the job compiles the host
     /// side again.
@@ -38,8 +47,10 @@ pub enum Action {
         section: Option<&'static str>,
         otherwise: Job,
     },
-    /// Takes the code object out of an object for one target.
-    TakeCodeObject,
+    /// Takes the code object out of an object whose bundle has these entries, the host's and one target's.
+    TakeCodeObject {
+        ids: [String; 2],
+    },
     /// Joins dependency files. The first input's form is kept.
     MergeDependencies {
         has_phony_targets: bool,
@@ -64,10 +75,10 @@ impl Step {
 
     pub fn job(&self) -> Option<&Job> {
         match &self.action {
-            Action::Run(job) | Action::RunWide(job, _) => Some(job),
+            Action::Run(job) | Action::RunWide(job, _) | Action::RunDriver { job, .. } => Some(job),
             Action::Write(_)
             | Action::Embed { .. }
-            | Action::TakeCodeObject
+            | Action::TakeCodeObject { .. }
             | Action::MergeDependencies { .. } => None,
         }
     }

@@ -1,122 +1,238 @@
-//! Turns a plan into what runs. `explain`, the trace and the runner all use the same value.
+//! Turns a plan into what runs, as data. `explain`, the trace and the runner all use the same values.
 
 pub mod graph;
-pub mod listing;
 pub mod split;
 mod unpack;
 
-use std::ffi::OsStr;
+use std::collections::HashSet;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::archive::{Archive, Extraction};
-use crate::args::Arguments;
-use crate::cache::{HiddenInputs, Launcher};
+use crate::args::{Argument, Arguments, NEVER_UNUSED, OptionKind};
+use crate::cache::{Compile, Launch};
 use crate::flagset::Platform;
+use crate::listing::ask::LIST_JOBS;
+use crate::listing::{Listing, Refusal, Shortcut};
 use crate::os::Job;
-use crate::plan::{Mode, Plan};
+use crate::plan::{Plan, Splitting};
 use crate::settings::Variable;
-use split::{Refusal, Split};
+use crate::store::Store;
+use graph::Graph;
 
-/// Everything that hipcc does for one command.
+/// Makes the driver print the assembly that embeds linked GPU code. It counts the option as unused
+/// unless it links that code itself.
+const DUMP_SCRIPT: [&str; 3] = [
+    NEVER_UNUSED[0],
+    "-fhip-dump-offload-linker-script",
+    NEVER_UNUSED[1],
+];
+
+/// Everything that hipcc is to do for one command.
 pub struct Work {
-    /// The one job that defines the result. It runs unless the command is split.
+    /// The planned command. It defines the result.
     pub job: Job,
     pub platform: Platform,
-    /// Why the launcher does not run this job, although there is one.
-    pub launcher_bypassed: Option<&'static str>,
-    /// This is `None` unless the user has asked for splitting.
-    pub split: Option<Result<Split, Refusal>>,
-    /// The temporary directory, if the work needs one.
+    /// The temporary directory, if the work may need one.
     pub scratch: Option<PathBuf>,
     /// The files to write there before any job starts.
     pub extractions: Vec<Extraction>,
+    /// This is `None` unless the user has asked for more than the planned command.
+    pub shortcuts: Option<Shortcuts>,
 }
 
-/// What must be known about the machine in order to turn a plan into work.
-pub struct Surroundings<'a> {
-    pub compiler: &'a Path,
-    pub platform: Platform,
-    pub launcher: Option<(Rc<Launcher>, HiddenInputs)>,
-    /// The archive for each argument whose origin is `GpuArchive`, in their order.
-    pub archives: Vec<Rc<Archive>>,
-    /// Chooses a name for the temporary directory.
-    pub choose_scratch: fn() -> PathBuf,
-    pub wants_colour: fn() -> bool,
-    /// Whether a source is sure to have a kernel. It gives no answer for one that is not a regular file.
-    pub has_kernel: fn(&OsStr) -> Option<bool>,
-    /// How many hipcc runs have led to the compiler, this one included.
-    pub depth: u32,
+/// The faster ways that the user has asked for, with what must be known of the command to take them.
+pub struct Shortcuts {
+    pub splitting: Option<Result<Splitting, Refusal>>,
+    pub launch: Option<Launch>,
+    pub store: Option<Store>,
+    /// Why only the driver itself may run the command, as far as is known without a listing.
+    pub obstacle: Option<Refusal>,
+    pub compiler: PathBuf,
+    pub arguments: Vec<Argument>,
+    /// The directory for the jobs' temporary files.
+    pub directory: PathBuf,
+    pub links: bool,
+    pub wants_colour: bool,
+    /// The sources that almost surely have GPU code.
+    pub with_kernels: HashSet<OsString>,
+    /// The programs that lead from the compiler to clang.
+    pub starters: Vec<PathBuf>,
+    /// clang's config files, and the directories in which it looks for them.
+    pub configs: Vec<PathBuf>,
+}
+
+/// What runs, once the listing is known.
+pub struct Choice {
+    /// The whole command, through the launcher if that is safe. It runs unless there is a graph.
+    pub job: Job,
+    /// Why the launcher does not run this job, although there is one.
+    pub launcher_bypassed: Option<Refusal>,
+    /// This is `None` unless the user has asked for splitting.
+    pub split: Option<Result<Graph, Refusal>>,
 }
 
 impl Work {
-    pub fn new(plan: &Plan, surroundings: Surroundings) -> Self {
-        let Surroundings {
-            compiler,
-            platform,
-            launcher,
-            archives,
-            ..
-        } = &surroundings;
-        let splits = plan
-            .splitting
-            .as_ref()
-            .map(|_| split::check_request(&plan.request, &plan.arguments));
-        let needs_scratch = !archives.is_empty() || matches!(splits, Some(Ok(())));
-        let scratch = needs_scratch.then(surroundings.choose_scratch);
+    /// `archives` has one for each argument whose origin is `GpuArchive`, and their members go to `scratch`.
+    /// This also returns the arguments with those members in their place.
+    pub fn new(
+        plan: &Plan,
+        compiler: &Path,
+        platform: Platform,
+        archives: &[Rc<Archive>],
+        scratch: Option<PathBuf>,
+    ) -> (Self, Vec<Argument>) {
         let (unpacked, extractions) = scratch
             .as_ref()
             .map(|scratch| unpack::archives(&plan.arguments, archives, scratch))
             .unwrap_or_default();
-
-        let launched = launcher
-            .as_ref()
-            .map(|(launcher, hidden)| launcher.wrap(compiler, &plan.arguments, hidden));
-        let launcher_bypassed = launched
-            .as_ref()
-            .and_then(|job| job.as_ref().err().copied());
-        let job = match launched {
-            Some(Ok(job)) => job,
-            _ if archives.is_empty() => Job::new(compiler, plan.words().map(|(word, _)| word)),
+        let job = match archives {
+            [] => Job::new(compiler, plan.words().map(|(word, _)| word)),
             _ => Job::new(compiler, unpacked.words()),
         };
-        let job = job.with_variable(Variable::Depth.name(), surroundings.depth.to_string());
-        let split = splits
-            .zip(plan.splitting.clone())
-            .map(|(allowed, splitting)| {
-                allowed?;
-                let mut with_kernels = std::collections::HashSet::new();
-                for source in &plan.request.sources {
-                    let has_kernel = (surroundings.has_kernel)(&source.path);
-                    if has_kernel
-                        .ok_or_else(|| format!("{} is not a regular file", source.path.display()))?
-                    {
-                        with_kernels.insert(source.path.clone());
-                    }
-                }
-                Ok(Split {
-                    splitting,
-                    compiler: compiler.to_path_buf(),
-                    arguments: unpacked,
-                    directory: scratch.clone().unwrap_or_default().join("jobs"),
-                    links: plan.request.mode == Mode::Link,
-                    target_count: plan
-                        .targets
-                        .as_ref()
-                        .map_or(1, |targets| targets.names.len()),
-                    wants_colour: (surroundings.wants_colour)(),
-                    with_kernels,
-                    launcher: launcher.clone(),
-                    depth: surroundings.depth,
-                })
-            });
-        Self {
-            job,
-            platform: *platform,
-            launcher_bypassed,
-            split,
-            scratch,
-            extractions,
+        let shortcuts = None;
+        (
+            Self {
+                job,
+                platform,
+                scratch,
+                extractions,
+                shortcuts,
+            },
+            unpacked,
+        )
+    }
+
+    /// The job that makes the driver list its jobs, if some shortcut depends on them.
+    pub fn probe(&self) -> Option<Job> {
+        let shortcuts = self
+            .shortcuts
+            .as_ref()
+            .filter(|shortcuts| shortcuts.obstacle.is_none())?;
+        let cache = shortcuts.cache().filter(|launch| launch.obstacle.is_none());
+        if shortcuts.split().is_none() && cache.is_none() {
+            return None;
+        }
+        let mut words = shortcuts.probe_options();
+        words.extend(shortcuts.arguments.words().map(OsString::from));
+        Some(Job {
+            arguments: words,
+            ..self.job.clone()
+        })
+    }
+
+    /// `listing` is the answer to `probe`, with any reason why its files are not ordinary ones.
+    pub fn choose(&self, listing: Option<&Result<Listing, Refusal>>) -> Choice {
+        let mut choice = Choice {
+            job: self.job.clone(),
+            launcher_bypassed: None,
+            split: None,
+        };
+        let Some(shortcuts) = &self.shortcuts else {
+            return choice;
+        };
+        let listing = match listing {
+            Some(listing) => listing.as_ref().map_err(Refusal::clone),
+            None => Err(shortcuts.obstacle.clone().unwrap_or_default()),
+        };
+        match shortcuts
+            .launch
+            .as_ref()
+            .map(|launch| shortcuts.launched(launch, listing.clone()))
+        {
+            Some(Ok(mut job)) => {
+                job.variables.extend_from_slice(&self.job.variables);
+                choice.job = job;
+            }
+            Some(Err(why)) => choice.launcher_bypassed = Some(why),
+            None => {}
+        }
+        let launch = shortcuts
+            .launch
+            .as_ref()
+            .filter(|_| choice.launcher_bypassed.is_none());
+        choice.split = (shortcuts.splitting.clone())
+            .map(|splitting| split::graph(shortcuts, &splitting?, listing?, launch));
+        choice
+    }
+}
+
+impl Shortcuts {
+    pub fn split(&self) -> Option<&Splitting> {
+        self.splitting.as_ref()?.as_ref().ok()
+    }
+
+    pub fn cache(&self) -> Option<&Launch> {
+        self.launch
+            .as_ref()
+            .filter(|launch| launch.launcher.is_cache())
+    }
+
+    /// The words that go before the command's own in order to list its jobs.
+    fn probe_options(&self) -> Vec<OsString> {
+        let script = DUMP_SCRIPT.into_iter().filter(|_| self.links);
+        let words = [LIST_JOBS]
+            .into_iter()
+            .chain(script)
+            .chain(self.colour_option());
+        words.map(OsString::from).collect()
+    }
+
+    /// The jobs write to files, so they must be told if the user's own output is a terminal. The
+    /// option comes first, so that the user's own choice wins.
+    fn colour_option(&self) -> Option<&'static str> {
+        self.wants_colour.then_some("-fcolor-diagnostics")
+    }
+
+    /// Makes a job keep its own temporary files with ours, so that they go even if it is stopped.
+    fn in_directory(&self, job: Job) -> Job {
+        job.with_variable(Variable::TemporaryDirectory.name(), &self.directory)
+    }
+
+    /// The whole command as one job of the launcher's.
+    fn launched(
+        &self,
+        launch: &Launch,
+        listing: Result<&Listing, Refusal>,
+    ) -> Result<Job, Refusal> {
+        let mut jobs = Vec::new();
+        if launch.launcher.is_cache() {
+            launch.obstacle.clone().map_or(Ok(()), Err)?;
+            let listing = listing?;
+            // Without jobs there is no key. The cache then runs the compiler, and reuses nothing.
+            if listing.error().is_none()
+                && (!listing.jobs.is_empty() || listing.unknown_line.is_some())
+            {
+                listing.check_jobs(self.links)?;
+                Shortcut::Cache.check(&listing.jobs)?;
+                self.check_result_is_the_usual(listing)?;
+                jobs.extend(&listing.jobs);
+            }
+        }
+        launch.job(&Compile {
+            compiler: &self.compiler,
+            arguments: &self.arguments,
+            jobs: &jobs,
+            is_part: false,
+            edits: Vec::new(),
+        })
+    }
+
+    /// A cache takes the output to be the file after `-o`, or else the source's name with `.o`.
+    fn check_result_is_the_usual(&self, listing: &Listing) -> Result<(), Refusal> {
+        let source = listing
+            .jobs
+            .iter()
+            .find_map(|listed| Path::new(listed.source()?).file_name());
+        let named = self
+            .arguments
+            .last_value(OptionKind::Output)
+            .map(PathBuf::from);
+        let expected = named.or(source.map(|name| Path::new(name).with_extension("o")));
+        match listing.results()[..] {
+            [result] if Some(result) == expected.as_deref() => Ok(()),
+            _ => Err("a cache would not know the names of its outputs".into()),
         }
     }
 }

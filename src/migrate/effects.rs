@@ -2,16 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
-use std::path::Path;
 
 use crate::args::{Argument, OFFLOAD_ARCH};
 use crate::error::{Error, Result};
-use crate::jobs::listing::{ListedJob, Tool};
+use crate::listing::{ListedJob, Listing, Tool};
 use crate::os::Job;
-use crate::os::write::Scratch;
 use crate::session::Command;
-use crate::settings::Variable;
-use crate::{run, text};
+use crate::text;
 
 /// Stands for a name that differs from one run to the next.
 const TEMPORARY: &str = "<temporary>";
@@ -30,7 +27,6 @@ pub struct Difference<'a> {
 impl Effects {
     /// The effects of a command with only some of its arguments.
     pub fn of(command: &Command, keep: impl Fn(&Argument) -> bool) -> Result<Self> {
-        let scratch = Scratch::new()?;
         let compiler = &command.compiler.value;
         let words = command
             .plan
@@ -38,14 +34,11 @@ impl Effects {
             .iter()
             .filter(|argument| keep(argument))
             .flat_map(Argument::words);
-        let mut probe = Job::new(compiler, ["-###".as_ref()].into_iter().chain(words));
+        let mut probe = Job::new(compiler, words);
         probe.directory =
             Some(command.directory.clone()).filter(|directory| !directory.as_os_str().is_empty());
         let remedy = "give arguments that build, from the directory that they build in";
-        let listing = run::list_jobs(
-            &probe.with_variable(Variable::TemporaryDirectory.name(), scratch.path()),
-        );
-        let listing = listing.map_err(|cause| Error::new(cause, remedy))?;
+        let listing = Listing::of(probe)?;
         if let Some(error) = listing.error() {
             return Err(Error::new(
                 format!("{} rejects the command: {error}", compiler.display()),
@@ -57,7 +50,7 @@ impl Effects {
             if let Some(name) = name_of(listed) {
                 jobs.entry(name)
                     .or_default()
-                    .extend(options_of(&listed.job.arguments, scratch.path()));
+                    .extend(options_of(&listed.job.arguments, &listing));
             }
         }
         Ok(Self(jobs))
@@ -87,23 +80,7 @@ pub fn default_target(command: &Command) -> Option<OsString> {
         .targets
         .as_ref()
         .filter(|targets| targets.names.is_empty())?;
-    let compiler = Job::new(
-        &command.compiler.value,
-        [
-            "-###",
-            "-nogpuinc",
-            "-nogpulib",
-            "-x",
-            "hip",
-            "-fsyntax-only",
-            crate::os::fs::EMPTY_FILE,
-        ],
-    );
-    let scratch = Scratch::new().ok()?;
-    let listing = run::list_jobs(
-        &compiler.with_variable(Variable::TemporaryDirectory.name(), scratch.path()),
-    )
-    .ok()?;
+    let listing = Listing::of_empty_source(&command.compiler.value, None).ok()?;
     listing
         .jobs
         .iter()
@@ -119,22 +96,18 @@ fn name_of(listed: &ListedJob) -> Option<String> {
             return Some(format!("device {}", gpu.unwrap_or_default().display()));
         }
         (Tool::Linker, Some(_)) => "device link",
-        (Tool::LinkerWrapper, _) if listed.job.has("--emit-fatbin-only") => "device link",
+        (Tool::LinkerWrapper, _) if listed.links_only_gpu_code() => "device link",
         (Tool::Linker | Tool::LinkerWrapper | Tool::Other, _) => "link",
         (Tool::Assembler | Tool::Bundler | Tool::Packager, _) => return None,
     };
     Some(name.into())
 }
 
-fn options_of(words: &[OsString], scratch: &Path) -> Vec<String> {
+fn options_of(words: &[OsString], listing: &Listing) -> Vec<String> {
     let mut options: Vec<String> = Vec::new();
     let mut awaits_value = false;
     for word in words {
-        let is_temporary = text::contains(
-            word.as_encoded_bytes(),
-            scratch.as_os_str().as_encoded_bytes(),
-        );
-        let text = if is_temporary {
+        let text = if listing.is_temporary(word) {
             TEMPORARY.into()
         } else {
             text::shown([word])

@@ -23,7 +23,7 @@ const LEFT_OUT: [OptionKind; 6] = [
     OptionKind::Output,
     OptionKind::DependencyFile,
     OptionKind::PreprocessorDependencies,
-    OptionKind::SideFiles,
+    OptionKind::RecordsCommand,
     OptionKind::NeedsDriver,
     OptionKind::UnitId,
 ];

@@ -7,6 +7,9 @@ use std::path::Path;
 
 const READ_AND_WRITE: u32 = 0o666;
 const READ_WRITE_AND_RUN: u32 = 0o777;
+const WRITE_FOR_GROUP: u32 = 0o020;
+const WRITE_FOR_OTHERS: u32 = 0o002;
+const STICKY: u32 = 0o1000;
 
 #[derive(Clone, Copy)]
 pub struct Access {
@@ -33,6 +36,23 @@ impl Access {
                 },
             ..self
         }
+    }
+
+    /// In a directory that anybody may write, such as `/tmp`, that is not meant for what is put there.
+    pub fn not_for_everybody(self) -> Self {
+        let removed = if self.lets_everybody_write() {
+            WRITE_FOR_OTHERS | WRITE_FOR_GROUP | STICKY
+        } else {
+            0
+        };
+        Self {
+            mode: self.mode & !removed,
+            ..self
+        }
+    }
+
+    pub fn lets_everybody_write(self) -> bool {
+        self.mode & WRITE_FOR_OTHERS != 0
     }
 
     pub fn give_to(self, path: &Path) -> io::Result<()> {

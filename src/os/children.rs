@@ -1,10 +1,10 @@
 //! Runs several jobs at once, and ends them together with whatever they have started.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, IsTerminal};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
-use std::process::{Child, ExitStatus};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ExitStatus, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use super::signals::HeldSignals;
@@ -14,6 +14,45 @@ use super::{Job, process};
 const TIME_TO_END: Duration = Duration::from_secs(2);
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
+/// The files that take what a job prints.
+pub struct Log {
+    stdout: PathBuf,
+    stderr: PathBuf,
+}
+
+impl Log {
+    pub fn at(stem: &Path) -> Self {
+        Self {
+            stdout: stem.with_extension("stdout"),
+            stderr: stem.with_extension("stderr"),
+        }
+    }
+
+    pub fn read(&self, status: ExitStatus) -> io::Result<Output> {
+        Ok(Output {
+            status,
+            stdout: std::fs::read(&self.stdout)?,
+            stderr: std::fs::read(&self.stderr)?,
+        })
+    }
+}
+
+/// Runs one job, and collects what it prints in files whose names start with `stem`. A fatal signal ends
+/// the job at once, and stays pending until the caller has cleaned up.
+pub fn run_to_end(job: &Job, stem: &Path, signals: &HeldSignals) -> io::Result<Output> {
+    let log = Log::at(stem);
+    let mut running = Running::start(job, &log, signals)?;
+    loop {
+        if let Some(status) = running.status()? {
+            return log.read(status);
+        }
+        if let Some(signal) = signals.wait(None) {
+            signals.defer(signal);
+            return Err(io::ErrorKind::Interrupted.into());
+        }
+    }
+}
+
 /// A job in a process group of its own. If it still runs when this is dropped, the group is ended.
 pub struct Running {
     child: Child,
@@ -21,10 +60,16 @@ pub struct Running {
 }
 
 impl Running {
-    /// The job's standard error goes to the file `log`.
-    pub fn start(job: &Job, log: &Path, signals: &HeldSignals) -> io::Result<Self> {
+    pub fn start(job: &Job, log: &Log, signals: &HeldSignals) -> io::Result<Self> {
         let mut command = process::command(job)?;
-        command.stderr(File::create(log)?).process_group(0);
+        command
+            .stdout(File::create(&log.stdout)?)
+            .stderr(File::create(&log.stderr)?)
+            .process_group(0);
+        // A source may include /dev/stdin. A job in the background that read a terminal would be stopped.
+        if !io::stdin().is_terminal() {
+            command.stdin(Stdio::inherit());
+        }
         let callers_mask = signals.callers_mask;
         // SAFETY: Both system calls are safe after a fork, and the set is initialised.
         unsafe {

@@ -43,6 +43,25 @@ pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
+/// The numbers of the cores that this process may use.
+pub fn core_numbers() -> Vec<usize> {
+    let allowed = rustix::thread::sched_getaffinity(None).ok();
+    let is_allowed = |core: &usize| allowed.is_none_or(|allowed| allowed.is_set(*core));
+    let numbers = 0..rustix::thread::CpuSet::MAX_CPU;
+    numbers.filter(is_allowed).take(cores()).collect()
+}
+
+pub const ROOT_USER: u32 = 0;
+
+pub fn user() -> u32 {
+    rustix::process::geteuid().as_raw()
+}
+
+/// This differs between machines, and after each restart.
+pub fn boot_id() -> String {
+    kernel_value("random/boot_id")
+}
+
 pub fn host_name() -> String {
     kernel_value("hostname")
 }

@@ -1,20 +1,24 @@
 //! Reads files and directories.
 
-use std::ffi::{CString, OsStr};
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
-use std::mem::MaybeUninit;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Mode, OFlags, RawDir};
+use rustix::fs::Access;
 
 /// The limit for settings, flagsets and the small files of an installation.
 pub const SMALL_FILE_LIMIT: u64 = 1 << 20;
 
 /// A file that is always there and always empty.
 pub const EMPTY_FILE: &str = "/dev/null";
+
+/// The paths by which a process names its own open files start like these.
+pub const DESCRIPTOR_NAMES: [&str; 4] =
+    ["/dev/std", "/dev/fd/", "/proc/self/", "/proc/thread-self/"];
+
+/// The kernel follows no more links than this.
+const MOST_LINKS: usize = 40;
 
 /// Two paths lead to the same file if their device and inode numbers are equal.
 pub type FileId = (u64, u64);
@@ -92,21 +96,43 @@ impl std::ops::Deref for Mapped {
     }
 }
 
-/// A file's size and the time of its last change, as text.
-pub fn stamp(path: &Path) -> Option<String> {
-    metadata(path).map(|file| format!("{}-{}.{};", file.len(), file.mtime(), file.mtime_nsec()))
-}
-
 fn metadata(path: &Path) -> Option<Metadata> {
     std::fs::metadata(path).ok()
 }
 
-/// This makes one system call. `Path::exists` makes a second after its first miss, to find out
-/// whether the kernel has `statx`.
 pub fn exists(path: &Path) -> bool {
-    // SAFETY: `path` is a C string.
-    CString::new(path.as_os_str().as_bytes())
-        .is_ok_and(|path| unsafe { libc::access(path.as_ptr(), libc::F_OK) } == 0)
+    path.exists()
+}
+
+/// Whether a path leads to a pipe or a device, or through one of a process's descriptors. Another
+/// process, or a second read, would not find the same there.
+pub fn is_stream(path: &Path) -> bool {
+    let follow = |link: &PathBuf| Some(link.with_file_name(link_target(link)?));
+    let mut links = std::iter::successors(Some(absolute(path)), follow).take(MOST_LINKS);
+    let is_descriptor = |link: PathBuf| {
+        link.parent()
+            .is_some_and(|parent| resolved(parent).starts_with("/proc"))
+    };
+    metadata(path).is_some_and(|file| !file.is_file() && !file.is_dir()) || links.any(is_descriptor)
+}
+
+/// Whether a path is free, or has a plain file that the user may write.
+pub fn is_replaceable(path: &Path) -> bool {
+    match std::fs::symlink_metadata(path) {
+        Ok(file) => file.is_file() && rustix::fs::access(path, Access::WRITE_OK).is_ok(),
+        Err(_) => true,
+    }
+}
+
+/// Whether it is a directory of this user's, which nobody else can read or change.
+pub fn is_private_directory(path: &Path) -> bool {
+    std::fs::symlink_metadata(path).is_ok_and(|file| {
+        file.is_dir() && file.uid() == super::env::user() && file.mode() & 0o077 == 0
+    })
+}
+
+pub fn owner(path: &Path) -> Option<u32> {
+    metadata(path).map(|file| file.uid())
 }
 
 /// Whether the user can write in a directory, or could make it.
@@ -158,19 +184,8 @@ pub fn link_target(path: &Path) -> Option<PathBuf> {
 /// A directory's entries, ordered by the numbers in their names. A directory that cannot be read
 /// has none.
 pub fn entries(directory: &Path) -> Vec<PathBuf> {
-    let mut entries = Vec::new();
-    // `read_dir` makes one more system call and takes 32 kB, which shows in hipcc's start-up.
-    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
-    if let Ok(opened) = rustix::fs::open(directory, flags, Mode::empty()) {
-        let mut buffer = [MaybeUninit::uninit(); 2048];
-        let mut listing = RawDir::new(opened, &mut buffer);
-        while let Some(Ok(entry)) = listing.next() {
-            match entry.file_name().to_bytes() {
-                b"." | b".." => {}
-                name => entries.push(directory.join(OsStr::from_bytes(name))),
-            }
-        }
-    }
+    let listed = std::fs::read_dir(directory).into_iter().flatten();
+    let mut entries = Vec::from_iter(listed.flatten().map(|entry| entry.path()));
     entries.sort_by_cached_key(|path| (numbers_in(name(path)), path.clone()));
     entries
 }

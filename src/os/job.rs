@@ -34,8 +34,12 @@ impl Job {
     }
 
     pub fn with_variable(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
-        self.variables.push((name, Some(value.into())));
+        self.add_variable(name, value);
         self
+    }
+
+    pub fn add_variable(&mut self, name: &'static str, value: impl Into<OsString>) {
+        self.variables.push((name, Some(value.into())));
     }
 
     pub fn has(&self, word: &str) -> bool {

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 pub struct Lock {
@@ -17,6 +18,7 @@ impl Lock {
             .write(true)
             .create(true)
             .truncate(false)
+            .custom_flags(libc::O_NOFOLLOW)
             .open(path)?;
         // SAFETY: flock touches no memory.
         let lock = |operation| match unsafe { libc::flock(file.as_raw_fd(), operation) } {

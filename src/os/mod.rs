@@ -12,6 +12,7 @@ pub mod output;
 pub mod process;
 pub mod signals;
 pub mod slots;
+pub mod stamp;
 pub mod string;
 pub mod write;
 

@@ -1,6 +1,7 @@
 //! Starts jobs. None goes through a shell.
 
-use std::ffi::{CStr, OsString, c_char, c_int};
+use std::collections::BTreeMap;
+use std::ffi::{CStr, CString, OsString, c_char, c_int};
 use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
@@ -12,10 +13,6 @@ use super::{Job, string, write};
 
 /// The kernel's limit for one argument, with its final NUL.
 const LONGEST_ARGUMENT: usize = 128 << 10;
-
-unsafe extern "C" {
-    static environ: *const *const c_char;
-}
 
 /// The words of C's `argv`.
 ///
@@ -37,35 +34,18 @@ pub fn exec(job: &Job) -> io::Error {
 }
 
 fn try_exec(job: &Job) -> io::Result<std::convert::Infallible> {
-    let mut strings = CStrings::with_room_for(job);
-    for word in job.words() {
-        strings.push(&[word.as_bytes()])?;
-    }
-    for (name, value) in &job.variables {
-        if let Some(value) = value {
-            strings.push(&[name.as_bytes(), b"=", value.as_bytes()])?;
-        }
-    }
-    let is_changed = |entry: &[u8]| {
-        let mut rests = job
-            .variables
-            .iter()
-            .filter_map(|(name, _)| entry.strip_prefix(name.as_bytes()));
-        rests.any(|rest| rest.starts_with(b"="))
-    };
-    let kept = inherited_variables().filter(|entry| !is_changed(entry.to_bytes()));
-    let mut pointers = strings.pointers();
-    let words: Vec<_> = pointers
-        .by_ref()
-        .take(job.arguments.len() + 1)
-        .chain([ptr::null()])
-        .collect();
-    let variables: Vec<_> = kept
-        .map(CStr::as_ptr)
-        .chain(pointers)
-        .chain([ptr::null()])
-        .collect();
-
+    let words = job.words().map(|word| CString::new(word.as_bytes()));
+    let words = words.collect::<Result<Vec<_>, _>>()?;
+    let variables = environment(job).map(CString::new);
+    let variables = variables.collect::<Result<Vec<_>, _>>()?;
+    let [words, variables] = [&words, &variables].map(|strings| {
+        Vec::from_iter(
+            strings
+                .iter()
+                .map(|string| string.as_ptr())
+                .chain([ptr::null()]),
+        )
+    });
     if let Some(directory) = &job.directory {
         std::env::set_current_dir(directory)?;
     }
@@ -80,55 +60,20 @@ fn try_exec(job: &Job) -> io::Result<std::convert::Infallible> {
     Err(io::Error::last_os_error())
 }
 
-/// C strings in one buffer, which costs fewer allocations than one buffer each.
-struct CStrings {
-    bytes: Vec<u8>,
-    starts: Vec<usize>,
-}
-
-impl CStrings {
-    fn with_room_for(job: &Job) -> Self {
-        let variables = job
-            .variables
+/// Each `NAME=value` that a job starts with.
+fn environment(job: &Job) -> impl Iterator<Item = Vec<u8>> {
+    let changes = BTreeMap::from_iter(
+        job.variables
             .iter()
-            .filter_map(|(name, value)| Some(name.len() + 1 + value.as_ref()?.len()));
-        let lengths = job.words().map(|word| word.len()).chain(variables);
-        Self {
-            bytes: Vec::with_capacity(lengths.map(|length| length + 1).sum()),
-            starts: Vec::with_capacity(1 + job.arguments.len() + job.variables.len()),
-        }
-    }
-
-    fn push(&mut self, parts: &[&[u8]]) -> io::Result<()> {
-        self.starts.push(self.bytes.len());
-        for part in parts {
-            if part.contains(&0) {
-                return Err(io::Error::new(
-                    io::ErrorKind::InvalidInput,
-                    "an argument has a NUL in it",
-                ));
-            }
-            self.bytes.extend_from_slice(part);
-        }
-        self.bytes.push(0);
-        Ok(())
-    }
-
-    fn pointers(&self) -> impl Iterator<Item = *const c_char> {
-        self.starts
-            .iter()
-            .map(|&start| self.bytes[start..].as_ptr().cast())
-    }
-}
-
-/// Each `NAME=value` of this process's environment.
-fn inherited_variables() -> impl Iterator<Item = &'static CStr> {
-    // SAFETY: Nothing in hipshim changes `environ`, which is a list of C strings that ends with a
-    // null pointer.
-    (0..).map_while(|index| unsafe {
-        let entry = *environ.add(index);
-        (!entry.is_null()).then(|| CStr::from_ptr(entry))
-    })
+            .map(|(name, value)| (OsString::from(name), value.clone())),
+    );
+    let kept = Vec::from_iter(std::env::vars_os().filter(|(name, _)| !changes.contains_key(name)));
+    let set = changes
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, value?)));
+    kept.into_iter()
+        .chain(set)
+        .map(|(name, value)| [name.as_bytes(), b"=", value.as_bytes()].concat())
 }
 
 /// Copies an open descriptor to the number `to`, where it survives an exec.
@@ -142,16 +87,8 @@ fn pass_down(from: c_int, to: c_int) -> io::Result<()> {
 
 /// Whether the kernel would accept a command of this size.
 pub fn fits(job: &Job) -> bool {
-    let set = job
-        .variables
-        .iter()
-        .filter_map(|(name, value)| Some(name.len() + 1 + value.as_ref()?.len()));
-    let inherited = inherited_variables().map(CStr::count_bytes);
-    let lengths = job
-        .words()
-        .map(|word| word.len())
-        .chain(set)
-        .chain(inherited);
+    let variables = environment(job).map(|entry| entry.len());
+    let lengths = job.words().map(|word| word.len()).chain(variables);
     let (longest, total) = lengths.fold((0, 0), |(longest, total), length| {
         (length.max(longest), total + length + 1 + size_of::<usize>())
     });

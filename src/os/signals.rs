@@ -26,6 +26,7 @@ pub struct Signal(c_int);
 pub struct HeldSignals {
     held: libc::sigset_t,
     pub(super) callers_mask: libc::sigset_t,
+    callers_child_handler: libc::sighandler_t,
 }
 
 impl HeldSignals {
@@ -36,8 +37,6 @@ impl HeldSignals {
     /// Holds signals in a process that waits for jobs of its own. The jobserver's thread needs
     /// SIGUSR1, so that one is not held.
     pub fn hold_for_jobs() -> Self {
-        // SAFETY: signal touches no memory. If SIGCHLD were ignored, the jobs' statuses would be lost.
-        unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
         Self::hold_only(FATAL.into_iter().filter(|&signal| signal != libc::SIGUSR1))
     }
 
@@ -49,8 +48,16 @@ impl HeldSignals {
         );
         let mut callers_mask = signal_set([]);
         // SAFETY: Both sets are initialised.
-        unsafe { libc::sigprocmask(libc::SIG_BLOCK, &held, &mut callers_mask) };
-        Self { held, callers_mask }
+        let callers_child_handler = unsafe {
+            libc::sigprocmask(libc::SIG_BLOCK, &held, &mut callers_mask);
+            // If SIGCHLD were ignored, the kernel would discard the statuses of children.
+            libc::signal(libc::SIGCHLD, libc::SIG_DFL)
+        };
+        Self {
+            held,
+            callers_mask,
+            callers_child_handler,
+        }
     }
 
     /// Runs `child` in a copy of this process that has the caller's signal settings. It passes
@@ -60,15 +67,12 @@ impl HeldSignals {
         // SAFETY: hipshim has one thread here, so the copy may do anything. Every pointer is to a
         // live local variable.
         unsafe {
-            // If SIGCHLD were ignored, the kernel would discard the child's status.
-            let callers_handler = libc::signal(libc::SIGCHLD, libc::SIG_DFL);
             let pid = libc::fork();
             if pid < 0 {
                 return Err(io::Error::last_os_error());
             }
             if pid == 0 {
                 libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM);
-                libc::signal(libc::SIGCHLD, callers_handler);
                 self.release();
                 libc::_exit(child());
             }
@@ -101,9 +105,18 @@ impl HeldSignals {
         (signal > 0 && signal != libc::SIGCHLD).then_some(Signal(signal))
     }
 
+    /// Makes a signal that `wait` has returned take effect once the signals are no longer held.
+    pub fn defer(&self, Signal(signal): Signal) {
+        // SAFETY: raise touches no memory.
+        unsafe { libc::raise(signal) };
+    }
+
     fn release(&self) {
         // SAFETY: The set is initialised.
-        unsafe { libc::sigprocmask(libc::SIG_SETMASK, &self.callers_mask, ptr::null_mut()) };
+        unsafe {
+            libc::signal(libc::SIGCHLD, self.callers_child_handler);
+            libc::sigprocmask(libc::SIG_SETMASK, &self.callers_mask, ptr::null_mut());
+        }
     }
 }
 

@@ -4,49 +4,78 @@
 use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use super::{env, fs};
 
 /// These are local to the machine, unlike a home directory, and the same in every environment.
 const DIRECTORIES: [&str; 2] = ["/dev/shm", "/tmp"];
 
 pub struct Slots(File);
 
+/// A process that holds a slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Holder(pub i32);
+
 impl Slots {
-    /// This fails if the user cannot have a file of their own in the usual places.
-    pub fn open() -> Option<Self> {
-        // SAFETY: geteuid touches no memory.
-        let user = unsafe { libc::geteuid() };
-        let open = |directory: &&str| {
+    /// This fails if the user cannot have a file of their own in the named place, or else the usual ones.
+    pub fn open(named: Option<PathBuf>) -> Option<Self> {
+        let user = env::user();
+        let open = |path: PathBuf| {
             let mut options = File::options();
-            options
-                .read(true)
-                .write(true)
-                .create(true)
-                .mode(0o600)
-                .custom_flags(libc::O_NOFOLLOW);
-            let file = options
-                .open(Path::new(directory).join(format!("hipshim-pool-{user}")))
-                .ok()?;
+            options.read(true).write(true).create(true).mode(0o600);
+            let file = options.custom_flags(libc::O_NOFOLLOW).open(path).ok()?;
             (file.metadata().ok()?.uid() == user).then_some(Self(file))
         };
-        DIRECTORIES.iter().find_map(open)
+        let usual =
+            DIRECTORIES.map(|directory| Path::new(directory).join(format!("hipshim-pool-{user}")));
+        named
+            .map_or(usual.into(), |named| vec![named])
+            .into_iter()
+            .find_map(open)
     }
 
-    /// Takes a slot unless another process has it. A slot that this process holds counts as free.
-    pub fn try_take(&self, number: usize) -> bool {
-        self.set(number, libc::F_WRLCK)
+    /// Takes a slot, or says who has it. A slot that this process holds counts as free.
+    pub fn try_take(&self, number: u64) -> Result<(), Holder> {
+        match self.control(libc::F_SETLK, number, libc::F_WRLCK) {
+            Some(_) => Ok(()),
+            None => Err(Holder(
+                self.control(libc::F_GETLK, number, libc::F_WRLCK)
+                    .map_or(0, |lock| lock.l_pid),
+            )),
+        }
     }
 
-    pub fn release(&self, number: usize) {
-        self.set(number, libc::F_UNLCK);
+    pub fn release(&self, number: u64) {
+        self.control(libc::F_SETLK, number, libc::F_UNLCK);
     }
 
-    fn set(&self, number: usize, state: libc::c_int) -> bool {
+    fn control(
+        &self,
+        command: libc::c_int,
+        number: u64,
+        state: libc::c_int,
+    ) -> Option<libc::flock> {
         // SAFETY: All zeros is a valid `flock`, and the pointer is to a live local variable.
         unsafe {
             let mut range: libc::flock = std::mem::zeroed();
             (range.l_type, range.l_start, range.l_len) = (state as _, number as _, 1);
-            libc::fcntl(self.0.as_raw_fd(), libc::F_SETLK, &range) == 0
+            (libc::fcntl(self.0.as_raw_fd(), command, &mut range) == 0).then_some(range)
         }
+    }
+}
+
+impl Holder {
+    /// Whether Ctrl-Z, a signal or a debugger has stopped it.
+    pub fn is_stopped(self) -> bool {
+        let status = fs::read_text(format!("/proc/{}/stat", self.0).as_ref()).unwrap_or_default();
+        // The state follows the program's name, which is in brackets.
+        status
+            .rsplit_once(") ")
+            .is_some_and(|(_, rest)| rest.starts_with(['T', 't']))
+    }
+
+    pub fn working_directory(self) -> Option<PathBuf> {
+        fs::link_target(format!("/proc/{}/cwd", self.0).as_ref())
     }
 }

@@ -4,11 +4,11 @@ use std::ffi::CString;
 use std::fs::{DirBuilder, File, Permissions};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
-use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-pub use std::fs::{copy, create_dir_all, remove_dir, remove_dir_all, rename};
+pub use std::fs::{copy, create_dir, create_dir_all, remove_dir, remove_dir_all, rename};
 pub use std::os::unix::fs::symlink;
 pub use tempfile::TempDir;
 
@@ -36,8 +36,32 @@ pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> i
     if let Some(old) = old {
         new.as_file().set_permissions(old.permissions())?;
     }
-    new.persist(&path)?;
+    let (file, name) = new.into_parts();
+    close(file)?;
+    name.persist(&path)?;
     Ok(())
+}
+
+/// NFS may report a full disk only now, and dropping a file would ignore that.
+fn close(file: File) -> io::Result<()> {
+    // SAFETY: Nothing else owns the descriptor.
+    checked(unsafe { libc::close(file.into_raw_fd()) }).map(drop)
+}
+
+/// Makes a directory that only this user can enter, or fails if another is in its place.
+pub fn private_directory(path: &Path) -> io::Result<()> {
+    if !super::fs::is_private_directory(path) {
+        DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+    }
+    match super::fs::is_private_directory(path) {
+        true => Ok(()),
+        false => Err(io::ErrorKind::PermissionDenied.into()),
+    }
+}
+
+/// Marks a file as just used, if that can be done.
+pub fn touch(path: &Path) {
+    let _ = File::open(path).and_then(|file| file.set_modified(std::time::SystemTime::now()));
 }
 
 /// Renames `new` to `place`. Unlike `rename`, it can also put a directory in place of a file or a link,

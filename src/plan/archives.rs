@@ -8,6 +8,7 @@ use super::link_inputs::{library_file, words_for_linker};
 use super::request::Declarations;
 use super::rewrites::respelled;
 use super::{Mode, Planner, RdcObjects, Request, Rewrite};
+use crate::args::linker::LinkerWords;
 use crate::args::{Language, OptionKind, Origin};
 use crate::error::Result;
 use crate::flagset::{Platform, Switch};
@@ -29,7 +30,7 @@ pub(super) fn rewrites(
     let is_gpu_archive =
         |word: &OsStr| is_archive_name(word) && planner.machine.is_gpu_archive(Path::new(word));
     let mut declarations = Declarations::default();
-    let mut rewrites = Vec::new();
+    let (mut rewrites, mut linker) = (Vec::new(), LinkerWords::default());
     for (position, argument) in given.arguments.iter().enumerate() {
         declarations.note(argument);
         let is_source = || {
@@ -53,13 +54,18 @@ pub(super) fn rewrites(
                     .find(|archive| archive.file_name() == Some(&file));
                 Vec::from_iter(found.map(OsString::from))
             }
+            OptionKind::Input => {
+                linker.option_of(&argument.word);
+                continue;
+            }
             _ => continue,
         };
         // An archive becomes an input of the driver, and the words around it still go to the linker.
-        let for_driver = |word: OsString| match is_gpu_archive(&word) {
-            true => planner.classify([word], Origin::GpuArchive),
-            false => planner.classify(["-Xlinker".into(), word], respelled(argument)),
-        };
+        let for_driver =
+            |word: OsString| match linker.option_of(&word).is_none() && is_gpu_archive(&word) {
+                true => planner.classify([word], Origin::GpuArchive),
+                false => planner.classify(["-Xlinker".into(), word], respelled(argument)),
+            };
         let replacement = Vec::from_iter(for_linker.into_iter().flat_map(for_driver));
         if replacement
             .iter()

@@ -47,6 +47,10 @@ impl Machine for Imaginary {
         RdcObjects::default()
     }
 
+    fn runs_offload_jobs(&self, _: &[Argument]) -> bool {
+        true
+    }
+
     fn config_chooses_cxx_library(&self, _: &[Argument]) -> bool {
         false
     }
@@ -135,7 +139,9 @@ fn may_change(argument: &Argument) -> bool {
             text::contains(argument.value().as_encoded_bytes(), "gpu.a")
         }
         // Rules translate nvcc's options, and confine some of clang's to the host.
-        RdcSwitch | CompileRdc | SideFiles => true,
+        RdcSwitch | CompileRdc | CompileNoRdc | HostOptions | WarningsAreErrors | NeedsDriver => {
+            true
+        }
         Other => is_trigger(argument),
         other => other.is_hipccs_own(),
     }

@@ -4,10 +4,10 @@
 use std::ffi::OsString;
 
 use super::request::Policy;
-use super::{Planner, Request};
+use super::{Planner, Request, nvcc};
 use crate::args::{Argument, Arguments, OptionKind, Origin};
 use crate::error::{Error, Result};
-use crate::flagset::{Block, Switch};
+use crate::flagset::{Block, Platform, Switch};
 use crate::settings::Variable;
 use crate::text;
 
@@ -117,7 +117,10 @@ fn read_variable(variable: Variable, value: &OsString, planner: Planner) -> Resu
         Origin::Variable(name),
     );
     check_readable(&arguments, name)?;
-    Ok(arguments)
+    Ok(match planner.platform {
+        Platform::Amd => nvcc::respell(arguments),
+        Platform::Nvidia => arguments,
+    })
 }
 
 fn check_readable(arguments: &[Argument], place: &str) -> Result<()> {

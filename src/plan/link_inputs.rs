@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::request::Declarations;
 use super::{Planner, Request};
+use crate::args::linker::{self, LinkerWords};
 use crate::args::{Argument, Language, OptionKind};
 use crate::error::Result;
 use crate::text;
@@ -40,6 +41,7 @@ struct Linker {
     is_whole: bool,
     is_static: bool,
     inputs: Vec<LinkInput>,
+    words: LinkerWords,
 }
 
 pub(super) fn list(
@@ -67,7 +69,9 @@ pub(super) fn list(
         };
         match argument.kind {
             OptionKind::Input if language() == Language::Other => {
-                linker.add(vec![argument.word.clone().into()])
+                if linker.words.option_of(&argument.word).is_none() {
+                    linker.add(vec![argument.word.clone().into()])
+                }
             }
             OptionKind::Library => linker.add_library(argument.value()),
             OptionKind::LinkerWord | OptionKind::LinkerList => words_for_linker(argument, planner)?
@@ -102,16 +106,19 @@ pub(super) fn library_file(name: &OsStr, suffix: &str) -> OsString {
 
 impl Linker {
     fn read(&mut self, word: &OsStr) {
-        let name = word
-            .to_str()
-            .and_then(|word| word.strip_prefix('-'))
-            .map(|name| name.trim_start_matches('-'));
+        match self.words.option_of(word) {
+            Some("l" | "library") => return self.add_library(word),
+            Some(_) => return,
+            None => {}
+        }
+        let name = linker::name_of(word);
         match SWITCHES.iter().find(|(known, _)| Some(*known) == name) {
             Some((_, Switch::Whole(is_whole))) => self.is_whole = *is_whole,
             Some((_, Switch::Static(is_static))) => self.is_static = *is_static,
             None => match text::strip_prefix(word, "-l") {
+                Some(library) if library.is_empty() => {}
                 Some(library) => self.add_library(library),
-                // Any other word could be an option's value, so only the usual suffixes count.
+                // A word could be the value of an unknown option, so only the usual suffixes count.
                 None if [".a", ".o"]
                     .iter()
                     .any(|suffix| text::ends_with(word, suffix)) =>

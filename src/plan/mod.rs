@@ -8,6 +8,7 @@ pub mod fixture;
 mod given;
 mod link_inputs;
 mod markers;
+mod nvcc;
 mod precompiled;
 mod request;
 mod response_files;
@@ -28,7 +29,7 @@ pub use request::{Mode, Request};
 pub use splitting::Splitting;
 pub use targets::TargetsInUse;
 
-use crate::args::{self, Argument, CommandLine, Origin};
+use crate::args::{self, Argument, CommandLine, OptionKind, Origin};
 use crate::error::Result;
 use crate::flagset::{Block, Platform, Switch, Table};
 use crate::install::{Location, Property};
@@ -49,6 +50,8 @@ pub trait Machine {
     /// Whether this is a static archive with members that hold unlinked GPU code.
     fn is_gpu_archive(&self, path: &Path) -> bool;
     fn rdc_objects(&self, inputs: Vec<LinkInput>) -> RdcObjects;
+    /// Whether `--offload-jobs=` has an effect among these arguments.
+    fn runs_offload_jobs(&self, given: &[Argument]) -> bool;
     /// Whether one of clang's config files chooses the C++ library.
     fn config_chooses_cxx_library(&self, given: &[Argument]) -> bool;
 }
@@ -96,23 +99,27 @@ impl Plan {
 
 impl Planner<'_> {
     pub fn plan(self, user: Vec<Argument>) -> Result<Plan> {
-        let for_headers = if self.settings.cxx_as_hip && self.platform == Platform::Amd {
-            precompiled::rewrites(&user)
-        } else {
-            Vec::new()
-        };
         // These rewrites change what the command asks for, so they come before it is read.
-        let (user, mut changes) = rewrites::apply_to_list(user, for_headers);
+        let mut early = Vec::new();
+        if self.platform == Platform::Amd {
+            early.extend(nvcc::rewrites(&user));
+            early.extend(
+                precompiled::rewrites(&user)
+                    .into_iter()
+                    .filter(|_| self.settings.cxx_as_hip),
+            );
+        }
+        let (user, mut changes) = rewrites::apply_to_list(user, early);
         let (given, request) = Given::gather(user, self, None)?;
         let objects = RdcObjects::of(&given.arguments, &request, self)?;
         let targets = targets::choose(&given, &request, &objects, self)?;
         let rules = Rules::new(self, &given, &request, &targets.for_rules);
         let added = rules.additions();
-        let knows_parallel_jobs =
-            || self.table.is_on(Switch::KnowsParallelJobs) && self.machine.has(Property::AmdsClang);
         let (splitting, job_options) = match self.platform {
             Platform::Amd => {
-                splitting::choose(&given.arguments, self.settings, knows_parallel_jobs)?
+                splitting::choose(&given.arguments, self.settings, |option, given| {
+                    self.compiler_acts_on(option, given)
+                })?
             }
             Platform::Nvidia => (None, Vec::new()),
         };
@@ -195,6 +202,15 @@ impl Planner<'_> {
         parts.user.splice(..0, before);
         parts.user.extend(after);
         parts.user
+    }
+
+    /// Whether the compiler itself runs its jobs side by side under an option.
+    fn compiler_acts_on(self, option: OptionKind, given: &[Argument]) -> bool {
+        let amds_knows = |switch| self.table.is_on(switch) && self.machine.has(Property::AmdsClang);
+        match option {
+            OptionKind::ParallelJobs => amds_knows(Switch::KnowsParallelJobs),
+            _ => amds_knows(Switch::KnowsOffloadJobs) || self.machine.runs_offload_jobs(given),
+        }
     }
 
     fn classify(self, words: impl Into<CommandLine>, origin: Origin) -> Vec<Argument> {

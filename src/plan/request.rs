@@ -114,7 +114,10 @@ impl Request {
             Mode::Preprocess
         } else if kinds.has(Check) {
             Mode::Check
-        } else if kinds.has_any(&[Compile, CompileRdc]) || has_only_headers || makes_code_object {
+        } else if kinds.has_any(&[Compile, CompileRdc, CompileNoRdc])
+            || has_only_headers
+            || makes_code_object
+        {
             Mode::Compile
         } else {
             Mode::Link
@@ -139,7 +142,7 @@ impl Request {
                 || asked == Some(Block::Cxx),
             compiles_hip,
             rdc: given
-                .of_kinds([Rdc, NoRdc, RdcSwitch, CompileRdc])
+                .of_kinds([Rdc, NoRdc, RdcSwitch, CompileRdc, CompileNoRdc])
                 .next_back()
                 .is_some_and(asks_for_rdc),
             host_only: side == Some(HostOnly),
@@ -174,7 +177,8 @@ impl Request {
 }
 
 fn asks_for_rdc(option: &Argument) -> bool {
-    option.kind != OptionKind::NoRdc && option.value() != "false"
+    !matches!(option.kind, OptionKind::NoRdc | OptionKind::CompileNoRdc)
+        && option.value() != "false"
 }
 
 /// The sources, and the number of all inputs.

@@ -85,7 +85,7 @@ pub(super) fn warnings(given: &Given) -> Vec<String> {
         .collect()
 }
 
-/// Carries rewrites out on the command line alone.
+/// Carries rewrites out on arguments that all come from one place.
 pub(super) fn apply_to_list(
     arguments: Vec<Argument>,
     rewrites: Vec<Rewrite>,
@@ -100,11 +100,14 @@ pub(super) fn apply_to_list(
         },
         rewrites,
     );
-    (parts.user, changes)
+    (
+        [parts.user, parts.compile, parts.link]
+            .into_iter()
+            .flatten()
+            .collect(),
+        changes,
+    )
 }
-
-/// About how many arguments the rules add. With room for them, the list is not moved again.
-const ROOM_FOR_FLAGS: usize = 16;
 
 /// Carries the rewrites out. Of several for one argument, the first applies.
 pub(super) fn apply(given: Given, mut rewrites: Vec<Rewrite>) -> (Parts, Vec<Change>) {
@@ -112,7 +115,6 @@ pub(super) fn apply(given: Given, mut rewrites: Vec<Rewrite>) -> (Parts, Vec<Cha
     rewrites.dedup_by_key(|rewrite| rewrite.position);
     let mut pending = rewrites.into_iter().peekable();
     let (mut parts, mut changes) = (Parts::default(), Vec::new());
-    parts.user.reserve(given.arguments.len() + ROOM_FOR_FLAGS);
     for (position, argument) in given.arguments.into_iter().enumerate() {
         let list = parts.list_for(argument.origin);
         let Some(rewrite) = pending.next_if(|rewrite| rewrite.position == position) else {

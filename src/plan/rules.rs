@@ -4,13 +4,12 @@ use std::ffi::{OsStr, OsString};
 
 use super::given::Given;
 use super::markers::Markers;
-use super::{Planner, Request, Rewrite};
+use super::{Planner, Request, Rewrite, nvcc};
 use crate::args::{Argument, Arguments, OptionIndex, OptionKind, Origin};
 use crate::flagset::template::{Piece, pieces};
 use crate::flagset::{Block, Fact, Placeholder, Rule};
 use crate::install::{Location, Property};
 use crate::settings::STOCK_PROFILE;
-use crate::text;
 
 /// The table, with all that its conditions and placeholders can refer to.
 pub(super) struct Rules<'a> {
@@ -153,19 +152,45 @@ impl<'a> Rules<'a> {
         }
     }
 
+    /// Of several rules for one option, the first applies. For a list, that holds for each of its items.
     pub fn in_place(&self) -> Vec<Rewrite> {
-        let mut rewrites = Vec::new();
-        for rule in self.planner.table.in_block(Block::InPlace) {
-            for trigger in self.triggers_of(rule) {
-                let flags = self.expand(rule, Some(trigger));
-                rewrites.extend(
-                    flags.map(|flags| {
-                        Rewrite::replace(trigger.position, flags, rule.definition.why)
-                    }),
-                );
+        let rules = self.planner.table.in_block(Block::InPlace);
+        let mut uses = Vec::from_iter(rules.flat_map(|rule| {
+            self.triggers_of(rule)
+                .into_iter()
+                .map(move |trigger| (rule, trigger))
+        }));
+        uses.sort_by_key(|(_, trigger)| trigger.position);
+        let rewrite = |uses: &[(&Rule, Trigger)]| {
+            let (first, trigger) = *uses
+                .iter()
+                .find(|&&(rule, trigger)| self.expand(rule, Some(trigger)).is_some())?;
+            if !first.repeats_for(Placeholder::Item) && first.items().is_empty() {
+                return Some(Rewrite::replace(
+                    trigger.position,
+                    self.expand(first, Some(trigger))?,
+                    first.definition.why,
+                ));
             }
-        }
-        rewrites
+            let for_item = |item: &Argument| {
+                uses.iter()
+                    .find_map(|&(rule, trigger)| self.expand_for_item(rule, trigger, item))
+            };
+            let flags = Vec::from_iter(
+                nvcc::listed_options(trigger.value)
+                    .iter()
+                    .filter_map(for_item)
+                    .flatten(),
+            );
+            let why = match flags.first().map(|flag| flag.origin) {
+                Some(Origin::Rule(rule)) => rule.why,
+                _ => first.definition.why,
+            };
+            Some(Rewrite::replace(trigger.position, flags, why))
+        };
+        uses.chunk_by(|one, next| one.1.position == next.1.position)
+            .filter_map(rewrite)
+            .collect()
     }
 
     pub fn warnings(&self) -> Vec<String> {
@@ -283,17 +308,57 @@ impl<'a> Rules<'a> {
 
     /// A rule's flags. There are none if a placeholder in them has no value.
     fn expand(&self, rule: &Rule, trigger: Option<Trigger>) -> Option<Vec<Argument>> {
-        let items: Vec<Option<OsString>> = if rule.repeats_for(Placeholder::Target) {
-            self.targets.iter().cloned().map(Some).collect()
-        } else if rule.repeats_for(Placeholder::Item) {
-            nvcc_list(trigger?.value).into_iter().map(Some).collect()
-        } else {
-            vec![None]
+        if rule.repeats_for(Placeholder::Item) {
+            let (trigger, items) = (trigger?, nvcc::listed_options(trigger?.value));
+            return Some(
+                items
+                    .iter()
+                    .filter_map(|item| self.expand_for_item(rule, trigger, item))
+                    .flatten()
+                    .collect(),
+            );
+        }
+        match rule.repeats_for(Placeholder::Target) {
+            true => {
+                self.expand_for_each(rule, trigger, self.targets.iter().map(|name| Some(&**name)))
+            }
+            false => self.expand_for_each(rule, trigger, [None].into_iter()),
+        }
+    }
+
+    /// A rule's flags for one option of a list, unless its `items` leave that option out.
+    fn expand_for_item(
+        &self,
+        rule: &Rule,
+        trigger: Trigger,
+        item: &Argument,
+    ) -> Option<Vec<Argument>> {
+        let value = match rule.items() {
+            [] => trigger.value,
+            patterns => {
+                OptionIndex::new(std::slice::from_ref(item))
+                    .find(patterns)
+                    .pop()?
+                    .1
+            }
         };
-        let words = items.iter().flat_map(|item| {
+        self.expand_for_each(
+            rule,
+            Some(Trigger { value, ..trigger }),
+            item.words().map(Some),
+        )
+    }
+
+    fn expand_for_each<'b>(
+        &self,
+        rule: &Rule,
+        trigger: Option<Trigger>,
+        items: impl Iterator<Item = Option<&'b OsStr>>,
+    ) -> Option<Vec<Argument>> {
+        let words = items.flat_map(|item| {
             rule.flags()
                 .iter()
-                .map(move |flag| self.fill(flag, trigger, item.as_deref()))
+                .map(move |flag| self.fill(flag, trigger, item))
         });
         let words: Vec<_> = words.collect::<Option<_>>()?;
         Some(self.planner.classify(words, Origin::Rule(rule.definition)))
@@ -306,7 +371,7 @@ impl<'a> Rules<'a> {
         trigger: Option<Trigger>,
         item: Option<&OsStr>,
     ) -> Option<OsString> {
-        let mut text = OsString::with_capacity(template.len());
+        let mut text = OsString::new();
         for piece in pieces(template) {
             match piece {
                 Piece::Text(literal) => text.push(literal),
@@ -363,22 +428,4 @@ impl<'a> Rules<'a> {
             Placeholder::DeviceLibs => machine.locate(Location::DeviceLibs),
         }
     }
-}
-
-/// The options in the value of an `-Xcompiler`. nvcc takes commas and blanks between them, and
-/// quotes around them. The commas of an option such as `-Wl,` are that option's own.
-fn nvcc_list(value: &OsStr) -> Vec<OsString> {
-    let words =
-        text::split_shell_words(value.as_encoded_bytes()).unwrap_or_else(|| vec![value.into()]);
-    let items = |word: OsString| {
-        let has_own_commas = ["-Wl,", "-Wp,", "-Wa,"]
-            .iter()
-            .any(|option| text::starts_with(&word, option));
-        if has_own_commas {
-            vec![word]
-        } else {
-            text::list(&word)
-        }
-    };
-    words.into_iter().flat_map(items).collect()
 }

@@ -6,6 +6,15 @@ use crate::error::Result;
 use crate::settings::{Jobs, Settings};
 use crate::source::{Chosen, Source};
 
+/// The options with which some clangs run their jobs side by side.
+const JOB_OPTIONS: [(OptionKind, &str); 2] = [
+    (OptionKind::ParallelJobs, "-parallel-jobs="),
+    (OptionKind::OffloadJobs, "--offload-jobs="),
+];
+
+/// With this value, the build's jobserver sets the limit.
+const FROM_JOBSERVER: &str = "jobserver";
+
 #[derive(Clone, Debug)]
 pub struct Splitting {
     pub jobs: Chosen<Jobs>,
@@ -13,46 +22,41 @@ pub struct Splitting {
     pub skips_empty: bool,
 }
 
-/// Also returns the removal of each `-parallel-jobs=` that the compiler is not to see.
+/// Also returns the removal of each option for the number of jobs that the compiler is not to see.
 pub(super) fn choose(
     given: &[Argument],
     settings: &Settings,
-    compiler_knows_option: impl Fn() -> bool,
+    compiler_acts_on: impl Fn(OptionKind, &[Argument]) -> bool,
 ) -> Result<(Option<Splitting>, Vec<Rewrite>)> {
     let setting = settings.jobs.clone().filter(|jobs| jobs.value != Jobs::Off);
-    let (splitting, why) = match (setting, given.last_value(OptionKind::ParallelJobs)) {
-        (Some(jobs), _) => (
-            Some(Splitting {
-                jobs,
-                skips_empty: settings.skips_empty,
-            }),
-            "the setting HIPSHIM_JOBS rules",
-        ),
-        (None, Some(count)) if !compiler_knows_option() => {
-            let source = Source::Option("-parallel-jobs=");
-            let jobs = Chosen {
-                value: Jobs::parse(count).map_err(|error| error.within(&source))?,
-                source,
+    let mut splitting = setting.clone().map(|jobs| Splitting {
+        jobs,
+        skips_empty: settings.skips_empty,
+    });
+    let mut removals = Vec::new();
+    for (kind, name) in JOB_OPTIONS {
+        let Some(count) = given.last_value(kind) else {
+            continue;
+        };
+        let why = if setting.is_some() {
+            "the setting HIPSHIM_JOBS rules"
+        } else if compiler_acts_on(kind, given) {
+            continue;
+        } else {
+            let source = Source::Option(name);
+            let value = match count == FROM_JOBSERVER {
+                true => Jobs::Auto,
+                false => Jobs::parse(count).map_err(|error| error.within(&source))?,
             };
-            let splitting = (jobs.value != Jobs::Off).then_some(Splitting {
+            let jobs = Chosen { value, source };
+            splitting = (value != Jobs::Off).then_some(Splitting {
                 jobs,
                 skips_empty: false,
             });
-            (
-                splitting,
-                "this compiler does not know the option, so hipshim runs the jobs",
-            )
-        }
-        (None, _) => return Ok((None, Vec::new())),
-    };
-    let options = given
-        .iter()
-        .enumerate()
-        .filter(|(_, argument)| argument.kind == OptionKind::ParallelJobs);
-    Ok((
-        splitting,
-        options
-            .map(|(position, _)| Rewrite::remove(position, why))
-            .collect(),
-    ))
+            "this compiler does not know the option, so hipshim runs the jobs"
+        };
+        let positions = (0..given.len()).filter(|&position| given[position].kind == kind);
+        removals.extend(positions.map(|position| Rewrite::remove(position, why)));
+    }
+    Ok((splitting, removals))
 }

@@ -13,14 +13,14 @@ impl Plan {
     pub fn unchanged(
         arguments: Vec<Argument>,
         settings: &Settings,
-        knows_parallel_jobs: impl Fn() -> bool,
+        compiler_acts_on: impl Fn(OptionKind, &[Argument]) -> bool,
     ) -> Result<Self> {
         let policy = Policy {
             has_launcher: settings.launcher.is_some(),
             ..Policy::CLANGS
         };
         let request = Request::of(&arguments, policy, None);
-        let (splitting, removals) = splitting::choose(&arguments, settings, knows_parallel_jobs)?;
+        let (splitting, removals) = splitting::choose(&arguments, settings, compiler_acts_on)?;
         let names = Vec::from_iter(
             arguments
                 .of_kinds(OptionKind::TARGETS)

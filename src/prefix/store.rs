@@ -20,6 +20,11 @@ pub const LOCK_FILE: &str = ".hipshim-lock";
 /// The lock's file is for whoever may change the prefix, whatever the umask of the first to take it.
 pub fn lock(prefix: &Path, on_wait: impl FnOnce()) -> io::Result<Lock> {
     let file = prefix.join(LOCK_FILE);
+    if fs::link_target(&file).is_some() {
+        return Err(io::Error::other(format!(
+            "its {LOCK_FILE} is a symbolic link, which must be removed"
+        )));
+    }
     let is_new = !fs::exists(&file);
     let lock = Lock::take(&file, on_wait)?;
     if is_new {
@@ -112,7 +117,9 @@ fn first_to_replace<'a>(prefix: &Path, path: &'a Path) -> &'a Path {
 fn is_in_place(prefix: &Path, path: &Path, node: &Node) -> bool {
     let place = prefix.join(path);
     let holds = |bytes: &[u8]| {
-        fs::link_target(&place).is_none() && fs::map(&place).is_ok_and(|found| *found == *bytes)
+        fs::link_target(&place).is_none()
+            && Access::of(&place).is_ok_and(|access| !access.lets_everybody_write())
+            && fs::map(&place).is_ok_and(|found| *found == *bytes)
     };
     first_to_replace(prefix, path) == path
         && match node {
@@ -127,7 +134,7 @@ fn is_in_place(prefix: &Path, path: &Path, node: &Node) -> bool {
 /// umask of whoever runs this must not lock the site's users out.
 fn stage(prefix: &Path, path: &Path, node: &Node, staged: &Path) -> io::Result<()> {
     let part = first_to_replace(prefix, path);
-    let directorys = Access::of(&prefix.join(part.parent().unwrap_or(part)))?;
+    let directorys = Access::of(&prefix.join(part.parent().unwrap_or(part)))?.not_for_everybody();
     let (place, new) = (prefix.join(path), staged.join(path));
     write::create_dir_all(new.parent().unwrap_or(staged))?;
     for directory in path
@@ -145,7 +152,7 @@ fn stage(prefix: &Path, path: &Path, node: &Node, staged: &Path) -> io::Result<(
     }
     let replaces_file = part == path && fs::link_target(&place).is_none() && fs::is_file(&place);
     let access = if replaces_file {
-        Access::of(&place)?
+        Access::of(&place)?.not_for_everybody()
     } else {
         directorys.for_file(matches!(node, Node::Program(_)))
     };

@@ -11,12 +11,12 @@ use crate::error::{Error, Result};
 use crate::flagset::Fact;
 use crate::jobs::Work;
 use crate::jobs::graph::{self, Graph};
-use crate::jobs::split::Refusal;
+use crate::listing::Refusal;
 use crate::migrate::effects;
-use crate::os::{Job, fs, output};
+use crate::os::{fs, output};
 use crate::plan::{Change, Plan};
 use crate::session::{Command, Invocation, LoggedCommands, Session};
-use crate::settings::{Settings, Variable};
+use crate::settings::Settings;
 use crate::{run, text};
 
 #[derive(clap::Args)]
@@ -40,7 +40,7 @@ pub fn run(options: Options) -> Result<()> {
     }
     let work = session.work(&command)?;
     if options.json {
-        explain_json::print(&session, &command, &work, graph_of(&work)?)
+        explain_json::print(&session, &command, &run::choose(&work)?)
     } else {
         print(&session, &command, &work)
     }
@@ -109,10 +109,10 @@ fn print_command(command: &Command) -> Result<()> {
 
 #[cold]
 pub fn print(session: &Session, command: &Command, work: &Work) -> Result<()> {
-    let plan = &command.plan;
+    let (plan, choice) = (&command.plan, run::choose(work)?);
     let mut report = Report::default();
     report.heading("Command");
-    report.line(&text::shown(work.job.words()));
+    report.line(&text::shown(choice.job.words()));
 
     let mut chosen = installation::rows(session);
     chosen.push(path_row("compiler", &command.compiler));
@@ -131,7 +131,7 @@ pub fn print(session: &Session, command: &Command, work: &Work) -> Result<()> {
     if plan.request.uses_launcher
         && let Some(launcher) = session.launcher()?
     {
-        chosen.push(match work.launcher_bypassed {
+        chosen.push(match &choice.launcher_bypassed {
             Some(why) => row(PLAIN, ["launcher", "bypassed", why]),
             None => row(
                 PLAIN,
@@ -153,7 +153,7 @@ pub fn print(session: &Session, command: &Command, work: &Work) -> Result<()> {
             ],
         )
     }));
-    let variables = variable_changes(&work.job);
+    let variables = run::trace::variable_changes(&choice.job);
     report.section(
         "Variables",
         variables
@@ -170,7 +170,7 @@ pub fn print(session: &Session, command: &Command, work: &Work) -> Result<()> {
         "Rewritten or dropped",
         plan.changes.iter().filter_map(change_row).chain(inlined),
     );
-    if let Some(graph) = graph_of(work)? {
+    if let Some(graph) = choice.split {
         add_jobs(&mut report, graph);
     }
     let c_sources = plan
@@ -197,19 +197,12 @@ pub fn print(session: &Session, command: &Command, work: &Work) -> Result<()> {
     report.print()
 }
 
-/// The steps of a split, or why there is none. This is `None` unless the user has asked for one.
-fn graph_of(work: &Work) -> Result<Option<Result<Graph, Refusal>>> {
-    let _scratch = run::prepare_scratch(work)?;
-    Ok(work
-        .split
-        .as_ref()
-        .map(|split| run::graph_of(split.as_ref().map_err(Refusal::clone)?)))
-}
-
 fn add_jobs(report: &mut Report, graph: Result<Graph, Refusal>) {
     report.heading("Jobs");
-    let steps = match graph {
-        Ok(graph) => graph.steps,
+    let Graph {
+        steps, declined, ..
+    } = match graph {
+        Ok(graph) => graph,
         Err(why) => return report.line(&format!("The command is not split, because {why}.")),
     };
     let rows = steps
@@ -236,20 +229,9 @@ fn add_jobs(report: &mut Report, graph: Result<Graph, Refusal>) {
             )
         });
     report.table(&Vec::from_iter(rows));
-}
-
-/// A job's changes to the environment, as arguments of `env`. The counter that guards against loops
-/// is left out, since every job has it.
-pub fn variable_changes(job: &Job) -> Vec<OsString> {
-    let changes = job
-        .variables
+    declined
         .iter()
-        .filter(|(name, _)| *name != Variable::Depth.name());
-    let word = |(name, value): &(&str, Option<OsString>)| match value {
-        Some(value) => text::concat(&format!("{name}="), value),
-        None => format!("--unset={name}").into(),
-    };
-    changes.map(word).collect()
+        .for_each(|why| report.line(&format!("{why}.")));
 }
 
 fn added_rows(plan: &Plan) -> impl Iterator<Item = Row> {

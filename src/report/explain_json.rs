@@ -11,9 +11,9 @@ use super::layout::print_json;
 use crate::args::Origin;
 use crate::error::Result;
 use crate::flagset::Evidence;
-use crate::jobs::Work;
+use crate::jobs::Choice;
 use crate::jobs::graph::{self, Graph};
-use crate::jobs::split::Refusal;
+use crate::listing::Refusal;
 use crate::os::Job;
 use crate::session::{Command, Session};
 use crate::source::Chosen;
@@ -40,6 +40,9 @@ struct Explanation<'a> {
     warnings: &'a [String],
     job: JobEntry<'a>,
     split: Option<SplitEntry<'a>>,
+    /// Why the launcher, or a change to the listed jobs, is not used.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    declined: Vec<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -116,14 +119,9 @@ struct JobEntry<'a> {
     variables: BTreeMap<&'static str, Option<Text<'a>>>,
 }
 
-pub fn print(
-    session: &Session,
-    command: &Command,
-    work: &Work,
-    graph: Option<Result<Graph, Refusal>>,
-) -> Result<()> {
+pub fn print(session: &Session, command: &Command, choice: &Choice) -> Result<()> {
     let (install, plan) = (&session.install, &command.plan);
-    let is_launched = plan.request.uses_launcher && work.launcher_bypassed.is_none();
+    let is_launched = plan.request.uses_launcher && choice.launcher_bypassed.is_none();
     let changes = plan.changes.iter().map(|change| Change {
         from: texts(&change.from),
         to: texts(&change.to),
@@ -134,9 +132,15 @@ pub fn print(
         file: file.to_string_lossy(),
         why,
     });
+    let declined = choice
+        .split
+        .iter()
+        .flatten()
+        .flat_map(|graph| &graph.declined);
+    let declined = choice.launcher_bypassed.iter().chain(declined);
     print_json(&Explanation {
         command: texts(command.words()),
-        launcher: is_launched.then(|| work.job.program.to_string_lossy()),
+        launcher: is_launched.then(|| choice.job.program.to_string_lossy()),
         compiler: chosen_path(&command.compiler),
         rocm: chosen_path(&install.roots.rocm),
         hip: chosen_path(&install.roots.hip),
@@ -154,8 +158,9 @@ pub fn print(
         changes: changes.collect(),
         inlined: inlined.collect(),
         warnings: &plan.warnings,
-        job: job_entry(&work.job),
-        split: graph.as_ref().map(split_entry),
+        job: job_entry(&choice.job),
+        split: choice.split.as_ref().map(split_entry),
+        declined: declined.map(String::as_str).collect(),
     })
 }
 

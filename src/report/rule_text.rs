@@ -107,6 +107,7 @@ pub fn conditions(rule: &Rule) -> String {
     let clauses = [
         ("in", blocks.collect::<Vec<_>>().join(", ")),
         ("for", rule.trigger().join(" or ")),
+        ("with the item", rule.items().join(" or ")),
         ("when", facts(rule.when()).join(" and ")),
         ("unless", facts(rule.unless()).join(" or ")),
         ("unless given", rule.unless_given().join(" or ")),

@@ -4,13 +4,16 @@ use std::collections::HashSet;
 
 use crate::text;
 
-const LEVELS: [&str; 4] = ["warning: ", "error: ", "fatal error: ", "remark: "];
+const LEVELS: [&str; 3] = ["warning: ", "error: ", "fatal error: "];
+const REMARK: &str = "remark: ";
 const INCLUDE_STACK: [&str; 2] = ["In file included from ", "In module '"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Line {
-    /// It starts a warning, an error or a remark.
+    /// It starts a warning or an error.
     Header,
+    /// It starts a remark, which is about one pass even if another prints the same.
+    Remark,
     /// It says how the file of the next header or note was reached.
     IncludeStack,
     /// It is such as "2 warnings generated when compiling for gfx90a."
@@ -25,6 +28,8 @@ struct Diagnostic {
     text: Vec<u8>,
     /// The text without colours and include stacks, which clang leaves out when they repeat.
     identity: Vec<u8>,
+    /// Whether it is about the source, so that once is enough.
+    may_repeat: bool,
 }
 
 /// A job's count of its diagnostics is kept only if some of them are new.
@@ -32,11 +37,10 @@ pub fn merge<'a>(logs: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
     let (mut merged, mut seen) = (Vec::new(), HashSet::new());
     for log in logs {
         let (diagnostics, count) = parse(log);
-        let new = Vec::from_iter(
-            diagnostics
-                .into_iter()
-                .filter(|diagnostic| !seen.contains(&diagnostic.identity)),
-        );
+        let new =
+            Vec::from_iter(diagnostics.into_iter().filter(|diagnostic| {
+                !(diagnostic.may_repeat && seen.contains(&diagnostic.identity))
+            }));
         if !new.is_empty() {
             merged.extend(
                 new.iter()
@@ -64,12 +68,9 @@ fn parse(log: &[u8]) -> (Vec<Diagnostic>, Vec<u8>) {
             Line::IncludeStack => stack.extend_from_slice(line),
             Line::Count => count = line.to_vec(),
             kind => {
-                let mut current = if kind == Line::Header {
-                    None
-                } else {
-                    diagnostics.pop()
-                }
-                .unwrap_or_default();
+                let continued = diagnostics.pop_if(|_| kind == Line::Other);
+                let mut current = continued.unwrap_or_default();
+                current.may_repeat |= kind == Line::Header;
                 current
                     .text
                     .extend(stack.drain(..).chain(line.iter().copied()));
@@ -100,6 +101,8 @@ fn kind_of(line: &[u8], next: Option<&Vec<u8>>) -> Line {
         && !line.contains(&b':')
     {
         Line::Count
+    } else if has_level(&REMARK) {
+        Line::Remark
     } else if LEVELS.iter().any(has_level) && !text::contains(line, ": note: ") {
         Line::Header
     } else {
@@ -110,6 +113,12 @@ fn kind_of(line: &[u8], next: Option<&Vec<u8>>) -> Line {
 #[cfg(test)]
 mod tests {
     use super::merge;
+
+    #[test]
+    fn remarks_and_reports_are_all_kept() {
+        let log = b"a report\nk.cpp:1:1: remark: VGPRs: 2\nremark: k.cpp:1:0: LDS Size: 0\n";
+        assert_eq!(merge([&log[..], log]), [*log, *log].concat());
+    }
 
     #[test]
     fn a_repeated_diagnostic_goes_and_a_new_one_stays_whole() {

@@ -4,7 +4,9 @@ mod dependency_file;
 mod diagnostics;
 mod pool;
 mod scheduler;
+mod shared_slots;
 mod steps;
+pub mod trace;
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
@@ -13,95 +15,154 @@ use std::path::Path;
 use crate::args::response;
 use crate::error::{Error, Result};
 use crate::flagset::Platform;
-use crate::jobs::Work;
 use crate::jobs::graph::Graph;
-use crate::jobs::listing::Listing;
-use crate::jobs::split::{Refusal, Split};
+use crate::jobs::{Choice, Shortcuts, Work};
+use crate::listing::remembered::Remembered;
+use crate::listing::{Listing, Refusal, ask};
 use crate::os::signals::{self, HeldSignals};
 use crate::os::write::{self, Scratch};
 use crate::os::{Job, fs, output, process};
 use crate::text;
 use pool::Pool;
 use scheduler::Outcome;
+use trace::Trace;
 
-/// Returns only with an error, or with the status of work that it had to wait for.
-pub fn run(work: Work) -> Result<i32> {
-    log::debug!("running {}", text::shown(work.job.words()));
-    if work.scratch.is_some()
-        && let Some(status) = run_with_scratch(&work)?
-    {
-        return Ok(status);
-    }
-    Err(exec(work.job, work.platform))
+/// The work's temporary directory. Signals wait until it is gone again.
+struct Workspace {
+    scratch: Option<Scratch>,
+    signals: HeldSignals,
 }
 
-/// Returns `None` if the work turns out to need nothing but an exec.
-#[cold]
-fn run_with_scratch(work: &Work) -> Result<Option<i32>> {
-    let split = work.split.as_ref().and_then(|split| split.as_ref().ok());
+/// Returns only with an error, or with the status of work that it had to wait for.
+pub fn run(work: Work, trace: Trace) -> Result<i32> {
+    let run_whole = |job: Job| {
+        trace.show(&job)?;
+        Err(exec(job, work.platform))
+    };
+    let probe = work.probe();
+    if probe.is_none() && work.extractions.is_empty() {
+        return run_whole(if work.shortcuts.is_some() {
+            work.choose(None).job
+        } else {
+            work.job
+        });
+    }
+    let splitting = work.shortcuts.as_ref().and_then(Shortcuts::split);
+    let mut pool = splitting.map(|splitting| Pool::new(splitting.jobs.value));
     // Listing the jobs runs the compiler, so that takes a slot too.
-    let mut pool = split.map(|split| Pool::new(split.splitting.jobs.value));
     let slot = pool.as_mut().map(Pool::take);
-    let signals = HeldSignals::hold();
-    let scratch = prepare_scratch(work)?;
-    let graph = split.map(graph_of).and_then(|graph| {
-        graph
-            .inspect_err(|why| log::debug!("not split, because {why}"))
-            .ok()
-    });
+    let workspace = Workspace::prepare(&work)?;
+    let Choice { job, split, .. } = workspace.choose(&work, probe);
     pool.iter_mut()
         .zip(slot)
         .for_each(|(pool, slot)| pool.give_back(slot));
 
-    let status = match (graph, split.zip(pool)) {
-        // The copy that runs the graph cleans up itself, in case this process is killed.
-        (Some(graph), Some((split, pool))) => signals
-            .supervise(|| run_graph(&graph, split, pool, scratch.as_ref().map(Scratch::share))),
-        _ if work.extractions.is_empty() => return Ok(None),
-        _ => signals.supervise(|| report(Err(exec(work.job.clone(), work.platform)))),
+    let graph = split.and_then(|graph| {
+        graph
+            .inspect_err(|why| log::debug!("not split, because {why}"))
+            .ok()
+    });
+    let status = match (graph, work.shortcuts.as_ref().zip(pool)) {
+        (Some(graph), Some((shortcuts, pool))) => workspace.signals.supervise(|| {
+            // This copy cleans up too, in case the first process is killed.
+            let scratch = workspace.scratch.as_ref().map(Scratch::share);
+            report(match run_graph(&graph, shortcuts, pool, trace, scratch) {
+                Ok(Some(status)) => Ok(status),
+                Ok(None) => run_whole(job),
+                Err(error) => Err(error),
+            })
+        }),
+        _ if work.extractions.is_empty() => {
+            drop(workspace);
+            return run_whole(job);
+        }
+        _ => workspace.signals.supervise(|| report(run_whole(job))),
     };
-    drop((scratch, signals));
-    Ok(Some(signals::end_like(
+    drop(workspace);
+    Ok(signals::end_like(
         status.map_err(|error| cannot_run(&work.job.program, &error))?,
-    )))
+    ))
 }
 
-/// Makes the work's temporary directory, with the files that its jobs expect there.
-pub fn prepare_scratch(work: &Work) -> Result<Option<Scratch>> {
-    let scratch = work.scratch.clone().map(Scratch::at).transpose()?;
-    for extraction in &work.extractions {
-        extraction.write()?;
+/// What `run` would do. It lists the jobs if it must, but runs none.
+pub fn choose(work: &Work) -> Result<Choice> {
+    match work.probe() {
+        Some(probe) => Ok(Workspace::prepare(work)?.choose(work, Some(probe))),
+        None => Ok(work.choose(None)),
     }
-    Ok(scratch)
 }
 
-/// Asks the compiler for its jobs. The temporary directory must exist.
-pub fn graph_of(split: &Split) -> Result<Graph, Refusal> {
-    write::create_dir_all(split.directory())
-        .map_err(|error| format!("there is no room for its files: {error}"))?;
-    split.graph(list_jobs)
-}
+impl Workspace {
+    fn prepare(work: &Work) -> Result<Self> {
+        let signals = HeldSignals::hold();
+        let scratch = match work.scratch.clone().map(Scratch::at).transpose() {
+            // The shortcuts are then refused, and the compiler may manage without the directory.
+            Err(_) if work.extractions.is_empty() => None,
+            made => made?,
+        };
+        work.extractions
+            .iter()
+            .try_for_each(|extraction| extraction.write())?;
+        Ok(Self { scratch, signals })
+    }
 
-/// Runs a compiler with `-###`. The errors that it reports are part of the listing.
-pub fn list_jobs(probe: &Job) -> Result<Listing, Refusal> {
-    let cannot = format!("{} cannot list its jobs", probe.program.display());
-    let listed = process::output(probe).map_err(|error| format!("{cannot}: {error}"))?;
-    let listing = Listing::parse(&listed.stderr);
-    if listed.status.success() || listing.error().is_some() {
+    fn choose(&self, work: &Work, probe: Option<Job>) -> Choice {
+        let listing = probe
+            .zip(work.shortcuts.as_ref())
+            .map(|(probe, shortcuts)| {
+                let listing = self.list(&probe, shortcuts)?;
+                listing.check_files().map(|()| listing)
+            });
+        work.choose(listing.as_ref())
+    }
+
+    fn list(&self, probe: &Job, shortcuts: &Shortcuts) -> Result<Listing, Refusal> {
+        let directory = &shortcuts.directory;
+        write::create_dir(directory)
+            .map_err(|error| format!("there is no room for its temporary files: {error}"))?;
+        let store = shortcuts
+            .store
+            .as_ref()
+            .filter(|_| shortcuts.cache().is_some());
+        let remembered = store.map(|store| Remembered::new(store, probe));
+        if let Some(listing) = remembered
+            .as_ref()
+            .and_then(|remembered| remembered.recall(directory))
+        {
+            return Ok(listing);
+        }
+        let printed = ask::printed(probe, directory, &self.signals)?;
+        let listing = Listing::parse(&printed, directory);
+        if let Some(remembered) = remembered {
+            remembered.keep(&printed, &listing, &shortcuts.starters, &shortcuts.configs);
+        }
         Ok(listing)
-    } else {
-        Err(cannot)
     }
 }
 
-fn run_graph(graph: &Graph, split: &Split, pool: Pool, scratch: Option<Scratch>) -> i32 {
+/// Returns `None` if the graph was given up, and the whole command is to run instead.
+fn run_graph(
+    graph: &Graph,
+    shortcuts: &Shortcuts,
+    pool: Pool,
+    trace: Trace,
+    scratch: Option<Scratch>,
+) -> Result<Option<i32>> {
     let signals = HeldSignals::hold_for_jobs();
-    let outcome = scheduler::run(graph, split.directory(), pool, &signals);
-    drop((scratch, signals));
-    report(outcome.map(|outcome| match outcome {
-        Outcome::Exit(status) => status,
-        Outcome::Interrupted(signal) => signals::end_by(signal),
-    }))
+    let outcome = scheduler::run(graph, &shortcuts.directory, pool, &signals, trace);
+    if let Ok(Outcome::GivenUp(why)) = &outcome {
+        log::debug!("running the whole command after all, because {why}");
+        // That command may need the directory, which the first process will remove.
+        std::mem::forget(scratch);
+    } else {
+        drop(scratch);
+    }
+    drop(signals);
+    Ok(match outcome? {
+        Outcome::Exit(status) => Some(status),
+        Outcome::Interrupted(signal) => Some(signals::end_by(signal)),
+        Outcome::GivenUp(_) => None,
+    })
 }
 
 /// The exit status for a copy of this process, which cannot return an error to `main`.

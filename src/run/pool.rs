@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use jobserver::{Acquired, Client, HelperThread};
 
+use super::shared_slots::SharedSlots;
 use crate::os::env;
-use crate::os::slots::Slots;
 use crate::settings::{Jobs, Variable};
 
 /// How long to wait before asking for a slot again.
@@ -16,8 +16,8 @@ pub const RETRY_INTERVAL: Duration = Duration::from_millis(5);
 enum Supply {
     /// make's or ninja's jobserver. This process has one slot already, as every recipe does.
     Jobserver(Client),
-    /// The slots that all the user's hipcc processes share, and their number.
-    Shared(Slots, usize),
+    /// The slots that all the user's hipcc processes share.
+    Shared(SharedSlots),
     /// Nothing limits this process but its own setting.
     Own,
 }
@@ -26,7 +26,7 @@ enum Supply {
 pub enum Slot {
     Own,
     Token(#[allow(dead_code, reason = "dropping it returns the token")] Acquired),
-    Shared(usize),
+    Shared(u64),
 }
 
 pub struct Pool {
@@ -35,7 +35,6 @@ pub struct Pool {
     limit: usize,
     taken: usize,
     own_slot_is_taken: bool,
-    shared_numbers: Vec<usize>,
     requests: Option<TokenRequests>,
 }
 
@@ -59,10 +58,11 @@ impl Pool {
             usize::MAX
         };
         let (supply, limit) = match (jobserver, shared_size) {
+            // The process that started this one holds a slot for it, and may hold all the others.
+            _ if Variable::InSlot.is_set() => (Supply::Own, 1),
             (Ok(client), _) => (Supply::Jobserver(client), own_limit),
-            (_, Some(size)) => Slots::open().map_or((Supply::Own, 1), |slots| {
-                (Supply::Shared(slots, size), own_limit)
-            }),
+            (_, Some(size)) => SharedSlots::open(size)
+                .map_or((Supply::Own, 1), |slots| (Supply::Shared(slots), own_limit)),
             (_, None) => (Supply::Own, own_limit),
         };
         Self {
@@ -70,7 +70,6 @@ impl Pool {
             limit,
             taken: 0,
             own_slot_is_taken: false,
-            shared_numbers: Vec::new(),
             requests: None,
         }
     }
@@ -90,7 +89,7 @@ impl Pool {
         if self.taken == self.limit {
             return None;
         }
-        let slot = match &self.supply {
+        let slot = match &mut self.supply {
             Supply::Own => Slot::Own,
             Supply::Jobserver(_) if !self.own_slot_is_taken => {
                 self.own_slot_is_taken = true;
@@ -103,13 +102,7 @@ impl Pool {
                     .or_else(|| TokenRequests::start(client));
                 Slot::Token(self.requests.as_mut()?.next()?)
             }
-            Supply::Shared(slots, size) => {
-                let number = (0..*size).find(|number| {
-                    !self.shared_numbers.contains(number) && slots.try_take(*number)
-                })?;
-                self.shared_numbers.push(number);
-                Slot::Shared(number)
-            }
+            Supply::Shared(slots) => Slot::Shared(slots.try_take()?),
         };
         self.taken += 1;
         Some(slot)
@@ -117,11 +110,8 @@ impl Pool {
 
     pub fn give_back(&mut self, slot: Slot) {
         self.taken -= 1;
-        match (slot, &self.supply) {
-            (Slot::Shared(number), Supply::Shared(slots, _)) => {
-                slots.release(number);
-                self.shared_numbers.retain(|held| *held != number);
-            }
+        match (slot, &mut self.supply) {
+            (Slot::Shared(number), Supply::Shared(slots)) => slots.release(number),
             (Slot::Own, _) => self.own_slot_is_taken = false,
             (Slot::Token(_) | Slot::Shared(_), _) => {}
         }

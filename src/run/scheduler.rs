@@ -1,20 +1,21 @@
 //! Runs the steps of a graph side by side, and behaves as one compiler would.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
-use std::process::ExitStatus;
+use std::path::Path;
+use std::process::Output;
 use std::time::{Duration, Instant};
 
 use super::pool::{Pool, RETRY_INTERVAL, Slot};
 use super::steps::{self, Progress};
+use super::trace::Trace;
 use super::{cannot_run, diagnostics};
 use crate::error::{Error, Result};
-use crate::jobs::graph::{self, Graph};
-use crate::memo::Memo;
-use crate::os::children::Running;
+use crate::jobs::graph::{self, Action, Graph};
+use crate::listing::{self, Refusal};
+use crate::os::children::{Log, Running};
 use crate::os::signals::{self, HeldSignals, Signal};
-use crate::os::{Job, fs, output, write};
-use crate::text;
+use crate::os::{Job, output, write};
+use crate::settings::Variable;
 
 /// The option that tells the linker wrapper how many targets to work on at once.
 const WRAPPER_JOBS: &str = "--wrapper-jobs=";
@@ -26,12 +27,15 @@ const TIME_TO_FAIL_TOO: Duration = Duration::from_millis(500);
 pub enum Outcome {
     Exit(i32),
     Interrupted(Signal),
+    /// Nothing has been printed, and only the whole command can give the right result.
+    GivenUp(Refusal),
 }
 
 struct Scheduler<'a> {
     graph: &'a Graph,
     directory: &'a Path,
     signals: &'a HeldSignals,
+    trace: Trace,
     /// For each step, how many others it still waits for, and which steps wait for it.
     waits_for: Vec<usize>,
     dependents: Vec<Vec<usize>>,
@@ -42,8 +46,9 @@ struct Scheduler<'a> {
     // The jobs must end before the pool does.
     running: Vec<Started>,
     pool: Pool,
-    finished: BTreeSet<usize>,
-    needs_gpu_code: Memo<PathBuf, Result<bool>>,
+    /// What each job that has ended has printed.
+    ended: BTreeMap<usize, Output>,
+    given_up: Option<Refusal>,
 }
 
 struct Started {
@@ -52,7 +57,13 @@ struct Started {
     slots: Vec<Slot>,
 }
 
-pub fn run(graph: &Graph, directory: &Path, pool: Pool, signals: &HeldSignals) -> Result<Outcome> {
+pub fn run(
+    graph: &Graph,
+    directory: &Path,
+    pool: Pool,
+    signals: &HeldSignals,
+    trace: Trace,
+) -> Result<Outcome> {
     let prerequisites = graph::prerequisites(&graph.steps);
     let mut dependents = vec![Vec::new(); graph.steps.len()];
     for (step, earlier) in prerequisites.iter().enumerate() {
@@ -60,10 +71,19 @@ pub fn run(graph: &Graph, directory: &Path, pool: Pool, signals: &HeldSignals) -
             .iter()
             .for_each(|&earlier| dependents[earlier].push(step));
     }
+    // The driver makes these directories as it lists the jobs, but the listing may be a remembered one.
+    let outputs = graph.steps.iter().flat_map(|step| &step.outputs);
+    for parent in outputs
+        .filter_map(|file| file.parent())
+        .filter(|parent| parent.starts_with(directory))
+    {
+        write::create_dir_all(parent).map_err(Error::file("make", parent))?;
+    }
     let mut scheduler = Scheduler {
         graph,
         directory,
         signals,
+        trace,
         waits_for: prerequisites.iter().map(Vec::len).collect(),
         dependents,
         ready: (0..graph.steps.len())
@@ -72,19 +92,13 @@ pub fn run(graph: &Graph, directory: &Path, pool: Pool, signals: &HeldSignals) -
         queue: BTreeMap::new(),
         running: Vec::new(),
         pool,
-        finished: BTreeSet::new(),
-        needs_gpu_code: Memo::default(),
+        ended: BTreeMap::new(),
+        given_up: None,
     };
     let outcome = scheduler.run_all();
     scheduler.stop_from(0);
-    if !matches!(outcome, Ok(Outcome::Exit(0))) {
-        graph
-            .results
-            .iter()
-            .for_each(|result| write::remove_regular_file(result));
-    }
-    if !matches!(outcome, Ok(Outcome::Interrupted(_))) {
-        output::stderr(scheduler.diagnostics());
+    if matches!(outcome, Ok(Outcome::Exit(_)) | Err(_)) {
+        scheduler.print()?;
     }
     outcome
 }
@@ -92,7 +106,17 @@ pub fn run(graph: &Graph, directory: &Path, pool: Pool, signals: &HeldSignals) -
 impl Scheduler<'_> {
     fn run_all(&mut self) -> Result<Outcome> {
         loop {
-            self.start_what_is_ready()?;
+            if let Some(why) = self.given_up.take() {
+                return Ok(Outcome::GivenUp(why));
+            }
+            if let Some(step) = self.first_failure() {
+                return self.fail(step);
+            }
+            self.begin_ready_steps()?;
+            if self.given_up.is_some() {
+                continue;
+            }
+            self.start_queued_jobs()?;
             if self.running.is_empty() && self.queue.is_empty() {
                 return Ok(Outcome::Exit(0));
             }
@@ -102,30 +126,22 @@ impl Scheduler<'_> {
             {
                 return Ok(Outcome::Interrupted(signal));
             }
-            if let Some((step, status)) = self.collect_ended()? {
-                return self.fail(step, status);
-            }
+            self.collect_ended()?;
         }
     }
 
-    fn start_what_is_ready(&mut self) -> Result<()> {
+    fn begin_ready_steps(&mut self) -> Result<()> {
         while let Some(number) = self.ready.pop_first() {
-            let step = &self.graph.steps[number];
-            let is_needed = match &step.only_for {
-                Some(object) => self
-                    .needs_gpu_code
-                    .get(object.clone(), || steps::needs_gpu_code(object))?,
-                None => true,
-            };
-            match if is_needed {
-                steps::begin(step)?
-            } else {
-                Progress::Done
-            } {
+            match steps::begin(&self.graph.steps[number])? {
                 Progress::Done => self.finish(number),
                 Progress::Run(job, width) => drop(self.queue.insert(number, (job, width))),
+                Progress::GiveUp(why) => self.given_up = Some(why),
             }
         }
+        Ok(())
+    }
+
+    fn start_queued_jobs(&mut self) -> Result<()> {
         while let Some(next) = self.queue.first_entry() {
             let slots = Vec::from_iter((0..next.get().1).map_while(|_| self.pool.try_take()));
             if slots.is_empty() {
@@ -136,7 +152,10 @@ impl Scheduler<'_> {
                 job.arguments
                     .insert(0, format!("{WRAPPER_JOBS}{}", slots.len()).into());
             }
-            log::debug!("starting step {}: {}", step + 1, text::shown(job.words()));
+            log::debug!("starting step {}", step + 1);
+            self.trace.show(&job)?;
+            job.add_variable(Variable::InSlot.name(), "1");
+            job.add_variable(Variable::Depth.name(), Variable::next_depth().to_string());
             let started = Running::start(&job, &self.log_of(step), self.signals);
             self.running.push(Started {
                 step,
@@ -148,9 +167,7 @@ impl Scheduler<'_> {
         Ok(())
     }
 
-    /// Notes the jobs that have ended, and returns the first of them that failed.
-    fn collect_ended(&mut self) -> Result<Option<(usize, ExitStatus)>> {
-        let mut failures = Vec::new();
+    fn collect_ended(&mut self) -> Result<()> {
         for index in (0..self.running.len()).rev() {
             let status = self.running[index].job.status();
             let Some(status) = status.map_err(Error::file("wait for a job in", self.directory))?
@@ -160,17 +177,32 @@ impl Scheduler<'_> {
             let Started { step, slots, .. } = self.running.remove(index);
             slots.into_iter().for_each(|slot| self.pool.give_back(slot));
             log::debug!("step {} has ended", step + 1);
+            let printed = self.log_of(step).read(status);
+            let mut printed =
+                printed.map_err(Error::file("read a job's messages in", self.directory))?;
+            if let Action::RunDriver { expected, .. } = &self.graph.steps[step].action {
+                let logged;
+                (logged, printed.stderr) = listing::take_logged_jobs(&printed.stderr);
+                if status.code().is_some() && !expected.is_met_by(&logged, status.success()) {
+                    self.given_up = Some("this clang compiles one side alone differently".into());
+                }
+            }
+            self.ended.insert(step, printed);
             if status.success() {
-                self.finish(step)
-            } else {
-                failures.push((step, status))
+                self.finish(step);
             }
         }
-        Ok(failures.into_iter().min_by_key(|(step, _)| *step))
+        Ok(())
+    }
+
+    fn first_failure(&self) -> Option<usize> {
+        let mut ended = self.ended.iter();
+        ended
+            .find(|(_, printed)| !printed.status.success())
+            .map(|(step, _)| *step)
     }
 
     fn finish(&mut self, step: usize) {
-        self.finished.insert(step);
         for &dependent in &self.dependents[step] {
             self.waits_for[dependent] -= 1;
             if self.waits_for[dependent] == 0 {
@@ -179,8 +211,14 @@ impl Scheduler<'_> {
         }
     }
 
-    fn fail(&mut self, mut step: usize, mut status: ExitStatus) -> Result<Outcome> {
+    /// Leaves what the driver would: the failed job's own output goes, and older results of later jobs stay.
+    fn fail(&mut self, mut step: usize) -> Result<Outcome> {
         self.pool.stop_asking();
+        if self.graph.results.len() > 1 {
+            return Ok(Outcome::GivenUp(
+                "the driver decides which other sources it still compiles".into(),
+            ));
+        }
         let deadline = Instant::now() + TIME_TO_FAIL_TOO;
         self.stop_from(step);
         while !self.running.is_empty()
@@ -189,46 +227,61 @@ impl Scheduler<'_> {
             if let Some(signal) = self.signals.wait(Some(left)) {
                 return Ok(Outcome::Interrupted(signal));
             }
-            (step, status) = self.collect_ended()?.unwrap_or((step, status));
+            self.collect_ended()?;
+            step = self.first_failure().unwrap_or(step);
             self.stop_from(step);
         }
-        self.finished.retain(|&earlier| earlier < step);
-        self.finished.insert(step);
-        // A job that crashed, or that said nothing, would otherwise fail without a cause.
-        let log = self.log_of(step);
-        let said = fs::map(&log).map(|said| said.to_vec()).unwrap_or_default();
-        if status.code().is_none() || said.is_empty() {
-            let note = format!(
-                "hipcc: error: the job to {} ended with {status}\n",
-                self.graph.steps[step].title
-            );
-            write::file(&log, [said, note.into()].concat()).map_err(Error::file("write", &log))?;
+        if let Some(why) = self.given_up.take() {
+            return Ok(Outcome::GivenUp(why));
         }
-        Ok(Outcome::Exit(signals::as_exit_code(status)))
+        self.remove_results_of(step);
+        steps::keep_dependencies(self.graph, &self.graph.steps[step]);
+        self.ended.retain(|&earlier, _| earlier <= step);
+        let Some(failed) = self.ended.get_mut(&step) else {
+            return Ok(Outcome::Exit(1));
+        };
+        // A job that crashed, or that said nothing, would otherwise fail without a cause.
+        if failed.status.code().is_none() || failed.stderr.is_empty() {
+            let title = &self.graph.steps[step].title;
+            failed.stderr.extend(
+                format!(
+                    "hipcc: error: the job to {title} ended with {}\n",
+                    failed.status
+                )
+                .bytes(),
+            );
+        }
+        Ok(Outcome::Exit(signals::as_exit_code(failed.status)))
     }
 
     /// Ends the running jobs of this step and of later ones.
     fn stop_from(&mut self, first: usize) {
         let stopped = Vec::from_iter(self.running.extract_if(.., |started| started.step >= first));
         stopped.iter().for_each(|started| started.job.interrupt());
-        for Started { job, slots, .. } in stopped {
+        for Started { step, job, slots } in stopped {
             drop(job);
+            self.remove_results_of(step);
             slots.into_iter().for_each(|slot| self.pool.give_back(slot));
         }
     }
 
-    fn diagnostics(&self) -> Vec<u8> {
-        let read = |step: &usize| Some(fs::map(&self.log_of(*step)).ok()?.to_vec());
-        let logs = Vec::from_iter(self.finished.iter().filter_map(read));
-        diagnostics::merge(
-            [&self.graph.diagnostics]
-                .into_iter()
-                .chain(&logs)
-                .map(Vec::as_slice),
-        )
+    fn remove_results_of(&self, step: usize) {
+        let outputs = self.graph.steps[step].outputs.iter();
+        let results = outputs.filter(|file| self.graph.results.contains(file));
+        results.for_each(|file| write::remove_regular_file(file));
     }
 
-    fn log_of(&self, step: usize) -> PathBuf {
-        self.directory.join(format!("{step}.log"))
+    fn print(&self) -> Result<()> {
+        let logs = self.ended.values().map(|printed| &printed.stderr[..]);
+        output::stderr(diagnostics::merge(
+            [&self.graph.diagnostics[..]].into_iter().chain(logs),
+        ));
+        self.ended
+            .values()
+            .try_for_each(|printed| output::stdout(&printed.stdout))
+    }
+
+    fn log_of(&self, step: usize) -> Log {
+        Log::at(&self.directory.join(step.to_string()))
     }
 }

@@ -1,12 +1,13 @@
 //! Carries out the steps of a graph that need no other program.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::dependency_file;
-use crate::binary::host_object;
+use crate::binary::{self, host_object};
 use crate::error::{Error, Result};
-use crate::jobs::graph::{Action, Step};
+use crate::jobs::graph::{Action, Graph, Step};
+use crate::listing::Refusal;
 use crate::os::{Job, fs, write};
 
 /// What is left to do for a step.
@@ -14,11 +15,19 @@ pub enum Progress {
     Done,
     /// A job is to run, which can use up to this many slots.
     Run(Job, usize),
+    GiveUp(Refusal),
 }
 
 pub fn begin(step: &Step) -> Result<Progress> {
+    if let Some(host_object) = &step.only_for
+        && !binary::has_gpu_code(&read(host_object)?)
+    {
+        return Ok(Progress::Done);
+    }
     let contents = match &step.action {
-        Action::Run(job) => return Ok(Progress::Run(job.clone(), 1)),
+        Action::Run(job) | Action::RunDriver { job, .. } => {
+            return Ok(Progress::Run(job.clone(), 1));
+        }
         Action::RunWide(job, width) => return Ok(Progress::Run(job.clone(), *width)),
         Action::Write(bytes) => bytes.clone(),
         Action::Embed { section, otherwise } => match embed(step, *section)? {
@@ -26,46 +35,69 @@ pub fn begin(step: &Step) -> Result<Progress> {
             None => return Ok(Progress::Run(otherwise.clone(), 1)),
         },
         // An object without GPU code leaves this file empty, and the host's object will not use it.
-        Action::TakeCodeObject => match read(&step.inputs[0])? {
-            object if !host_object::needs_gpu_code(&object) => Vec::new(),
-            object => host_object::only_code_object(&object).ok_or_else(|| {
-                Error::new(
-                    format!("cannot {}", step.title),
-                    "set HIPSHIM_JOBS=0 to compile without splitting",
-                )
-            })?,
+        Action::TakeCodeObject { ids } => match read(&step.inputs[0])? {
+            object if !binary::has_gpu_code(&object) => Vec::new(),
+            object => match host_object::only_code_object(&object, ids) {
+                Some(code) => code,
+                None => {
+                    return Ok(Progress::GiveUp(format!(
+                        "no bundle has just {}",
+                        ids.join(" and ")
+                    )));
+                }
+            },
         },
         Action::MergeDependencies { has_phony_targets } => {
-            // A skipped compile has written no file.
-            let others = step.inputs[1..]
-                .iter()
-                .filter(|part| fs::exists(part))
-                .map(|part| Ok(read(part)?.to_vec()));
-            dependency_file::merge(
-                &read(&step.inputs[0])?,
-                &others.collect::<Result<Vec<_>>>()?,
-                *has_phony_targets,
-            )
+            merge_dependencies(&step.inputs, *has_phony_targets)?
         }
     };
-    let output = &step.outputs[0];
-    write::replace(output, |file| file.write_all(&contents))
-        .map_err(Error::file("write", output))?;
+    // If this fails, an older output must not pass for the new one.
+    write_output(step, &contents).inspect_err(|_| write::remove_regular_file(&step.outputs[0]))?;
     Ok(Progress::Done)
+}
+
+/// clang writes the dependency file of a compile that fails, too.
+pub fn keep_dependencies(graph: &Graph, failed: &Step) {
+    for step in &graph.steps {
+        let own = step
+            .inputs
+            .iter()
+            .find(|part| failed.outputs.contains(part));
+        if let (Action::MergeDependencies { .. }, Some(Ok(part))) =
+            (&step.action, own.map(|part| read(part)))
+        {
+            // The compile's own error is the one to report.
+            let _ = write_output(step, &part);
+        }
+    }
+}
+
+fn write_output(step: &Step, contents: &[u8]) -> Result<()> {
+    let output = &step.outputs[0];
+    write::replace(output, |file| file.write_all(contents)).map_err(Error::file("write", output))
+}
+
+fn merge_dependencies(parts: &[PathBuf], has_phony_targets: bool) -> Result<Vec<u8>> {
+    // A skipped compile has written no file.
+    let others = parts[1..].iter().filter(|part| fs::exists(part));
+    let others = others
+        .map(|part| Ok(read(part)?.to_vec()))
+        .collect::<Result<Vec<_>>>()?;
+    Ok(dependency_file::merge(
+        &read(&parts[0])?,
+        &others,
+        has_phony_targets,
+    ))
 }
 
 /// The finished object, unless the host side must be compiled again.
 fn embed(step: &Step, section: Option<&str>) -> Result<Option<Vec<u8>>> {
     let draft = read(&step.inputs[0])?;
-    if !host_object::needs_gpu_code(&draft) {
+    if !binary::has_gpu_code(&draft) {
         return Ok(Some(draft.to_vec()));
     }
     let payload = read(&step.inputs[1])?;
     Ok(section.and_then(|section| host_object::fill_section(&draft, section, &payload)))
-}
-
-pub fn needs_gpu_code(host_object: &Path) -> Result<bool> {
-    Ok(host_object::needs_gpu_code(&read(host_object)?))
 }
 
 fn read(path: &Path) -> Result<fs::Mapped> {

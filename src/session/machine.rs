@@ -84,6 +84,10 @@ impl Machine for RealMachine<'_> {
         rdc_objects::find(|| inputs.iter().filter_map(|input| self.open(input)))
     }
 
+    fn runs_offload_jobs(&self, given: &[Argument]) -> bool {
+        self.session.install.llvm.runs_offload_jobs(given)
+    }
+
     fn config_chooses_cxx_library(&self, given: &[Argument]) -> bool {
         self.session.install.config_chooses_cxx_library(given)
     }

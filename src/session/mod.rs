@@ -16,7 +16,7 @@ use crate::args::{self, Argument, Arguments, CommandLine, OptionKind, Origin};
 use crate::cache::Launcher;
 use crate::error::{Error, Result};
 use crate::flagset::{Block, Layer, Layers, Platform, Table};
-use crate::install::{Habit, Install, Layout, Llvm, RootOptions, Roots};
+use crate::install::{Feature, Install, Layout, Llvm, RootOptions, Roots};
 use crate::os::Job;
 use crate::plan::{Mode, Plan, Planner};
 use crate::settings::Settings;
@@ -223,7 +223,7 @@ impl Session {
 }
 
 fn as_read_by(llvm: &Llvm, line: CommandLine) -> CommandLine {
-    if line.has_empty_words() && !llvm.has(Habit::KeepsEmptyWords) {
+    if line.has_empty_words() && !llvm.has(Feature::KeepsEmptyWords) {
         line.without_empty_words()
     } else {
         line

@@ -6,49 +6,48 @@ use std::rc::Rc;
 
 use super::{Command, Invocation, Session};
 use crate::archive::Archive;
-use crate::cache::hidden_inputs::Toolchain;
-use crate::cache::{HiddenInputs, Launcher};
+use crate::args::{Argument, OptionKind};
+use crate::cache::{Launch, Launcher};
 use crate::error::{Error, Result};
 use crate::flagset::{Platform, Switch};
-use crate::install::Llvm;
-use crate::jobs::split::kernels;
-use crate::jobs::{Surroundings, Work};
+use crate::install::{ClangConfig, Llvm};
+use crate::jobs::split::{self, kernels};
+use crate::jobs::{Shortcuts, Work};
+use crate::listing::{Refusal, safety};
 use crate::os::write::Scratch;
 use crate::os::{env, fs, output};
-use crate::plan::Plan;
+use crate::plan::{Mode, Plan};
 use crate::settings::{Jobs, Settings, Variable};
 use crate::source::Chosen;
+use crate::text;
 
 /// The most hipcc runs that may lead to one another before that counts as a loop.
 const MAX_DEPTH: u32 = 4;
 
+/// The compiler that a plan is for.
+struct Toolchain<'a> {
+    compiler: &'a Path,
+    llvm: &'a Llvm,
+    platform: Platform,
+    launcher: Option<Rc<Launcher>>,
+    exports_unit_id: bool,
+}
+
 impl Session {
     pub fn work(&self, command: &Command) -> Result<Work> {
-        let Command {
-            compiler,
-            plan,
-            archives,
-            ..
-        } = command;
-        let launcher = if plan.request.uses_launcher {
-            self.launcher()?
-        } else {
-            None
+        let uses_launcher = command.plan.request.uses_launcher;
+        let toolchain = Toolchain {
+            compiler: &command.compiler.value,
+            llvm: &self.install.llvm,
+            platform: self.install.platform.value,
+            launcher: if uses_launcher {
+                self.launcher()?.cloned()
+            } else {
+                None
+            },
+            exports_unit_id: self.table.is_on(Switch::ExportsUnitId),
         };
-        let launcher = launcher.map(|launcher| {
-            let exports_unit_id = self.table.is_on(Switch::ExportsUnitId);
-            (
-                launcher.clone(),
-                launcher.hidden_inputs(&Toolchain::of(&self.install), plan, exports_unit_id),
-            )
-        });
-        work(
-            plan,
-            &compiler.value,
-            self.install.platform.value,
-            launcher,
-            archives.clone(),
-        )
+        toolchain.work(&command.plan, &self.settings, &command.archives)
     }
 }
 
@@ -65,59 +64,101 @@ pub fn work_for_compiler(compiler: &OsStr, words: Vec<OsString>) -> Result<Work>
         .jobs
         .get_or_insert(Chosen::found(Jobs::Auto, "the default of hipshim launch"));
     let llvm = Llvm::new(compiler.with_file_name(""), Some(compiler.clone()));
-    let plan = Plan::unchanged(
-        Invocation::here(words)?.for_compiler(&llvm, Platform::Amd),
-        &settings,
-        || llvm.is_amds(),
-    )?;
+    let arguments = Invocation::here(words)?.for_compiler(&llvm, Platform::Amd);
+    let plan = Plan::unchanged(arguments, &settings, |option, given| {
+        llvm.is_amds() || option == OptionKind::OffloadJobs && llvm.runs_offload_jobs(given)
+    })?;
     let launcher = settings
         .launcher
         .as_ref()
-        .filter(|_| plan.request.uses_launcher)
-        .map(Launcher::find)
-        .transpose()?;
-    let launcher = launcher.map(|launcher| {
-        let hidden = launcher.hidden_inputs(&Toolchain::around(&llvm), &plan, true);
-        (Rc::new(launcher), hidden)
-    });
-    work(&plan, &compiler, Platform::Amd, launcher, Vec::new())
+        .filter(|_| plan.request.uses_launcher);
+    let toolchain = Toolchain {
+        compiler: &compiler,
+        llvm: &llvm,
+        platform: Platform::Amd,
+        launcher: launcher.map(Launcher::find).transpose()?.map(Rc::new),
+        exports_unit_id: true,
+    };
+    toolchain.work(&plan, &settings, &[])
 }
 
-fn work(
-    plan: &Plan,
-    compiler: &Path,
-    platform: Platform,
-    launcher: Option<(Rc<Launcher>, HiddenInputs)>,
-    archives: Vec<Rc<Archive>>,
-) -> Result<Work> {
-    let surroundings = Surroundings {
-        compiler,
-        platform,
-        launcher,
-        archives,
-        choose_scratch: Scratch::choose_path,
-        wants_colour: output::stderr_wants_colour,
-        has_kernel: |source| {
-            fs::map(source.as_ref())
-                .ok()
-                .map(|text| kernels::defines_kernel(&text))
-        },
-        depth: next_depth(compiler)?,
+impl Toolchain<'_> {
+    fn work(self, plan: &Plan, settings: &Settings, archives: &[Rc<Archive>]) -> Result<Work> {
+        let wants_shortcuts = plan.splitting.is_some() || self.launcher.is_some();
+        let scratch = (wants_shortcuts || !archives.is_empty()).then(Scratch::choose_path);
+        let (mut work, arguments) =
+            Work::new(plan, self.compiler, self.platform, archives, scratch);
+        work.job.add_variable(
+            Variable::Depth.name(),
+            next_depth(self.compiler)?.to_string(),
+        );
+        if let Some(scratch) = work.scratch.as_ref().filter(|_| wants_shortcuts) {
+            work.shortcuts = Some(self.shortcuts(plan, settings, arguments, scratch));
+        }
+        Ok(work)
+    }
+
+    fn shortcuts(
+        self,
+        plan: &Plan,
+        settings: &Settings,
+        arguments: Vec<Argument>,
+        scratch: &Path,
+    ) -> Shortcuts {
+        let config = ClangConfig::read(self.llvm, &arguments);
+        let splitting = (plan.splitting.clone())
+            .map(|splitting| split::check_request(&plan.request).map(|()| splitting));
+        let is_split = matches!(splitting, Some(Ok(_)));
+        let has_kernel = |source: &&OsString| {
+            is_split && fs::map(source.as_ref()).is_ok_and(|text| kernels::defines_kernel(&text))
+        };
+        let sources = plan.request.sources.iter().map(|source| &source.path);
+        Shortcuts {
+            splitting,
+            launch: (self.launcher).map(|launcher| {
+                Launch::new(
+                    launcher,
+                    plan,
+                    self.llvm,
+                    config.files.clone(),
+                    self.exports_unit_id,
+                )
+            }),
+            store: settings.store(),
+            obstacle: check_options(arguments.iter().chain(&config.arguments))
+                .and(safety::check_environment())
+                .err(),
+            compiler: self.compiler.into(),
+            arguments,
+            directory: scratch.join("jobs"),
+            links: plan.request.mode == Mode::Link,
+            wants_colour: is_split && output::stderr_wants_colour(),
+            with_kernels: sources.filter(has_kernel).cloned().collect(),
+            starters: Vec::from_iter(self.llvm.real_clang()),
+            configs: [config.directories, config.files].concat(),
+        }
+    }
+}
+
+/// The driver acts on some options itself, so no listing shows them.
+fn check_options<'a>(mut arguments: impl Iterator<Item = &'a Argument>) -> Result<(), Refusal> {
+    let needs_driver = |argument: &&Argument| {
+        [Some(argument.kind), argument.forwarded_kind()].contains(&Some(OptionKind::NeedsDriver))
     };
-    Ok(Work::new(plan, surroundings))
+    match arguments.find(needs_driver) {
+        Some(option) => Err(safety::needs_driver(text::shown(option.words()))),
+        None => Ok(()),
+    }
 }
 
 /// Counts the hipcc runs that led to this one, to catch a compiler that is a script which calls hipcc.
 fn next_depth(compiler: &Path) -> Result<u32> {
-    let depth = Variable::Depth
-        .text()
-        .and_then(|depth| depth.parse().ok())
-        .unwrap_or(0);
-    if depth >= MAX_DEPTH {
+    let depth = Variable::next_depth();
+    if depth > MAX_DEPTH {
         return Err(Error::new(
             format!("{} leads back to hipshim, in a loop", compiler.display()),
             "set HIP_CLANG_PATH to the directory of the real clang++, and check HIP_CLANG_LAUNCHER",
         ));
     }
-    Ok(depth + 1)
+    Ok(depth)
 }

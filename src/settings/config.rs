@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use toml::de::{DeTable, DeValue};
 
 use super::{ValueType, Variable};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::flagset::site::{self, Problem};
-use crate::os::fs;
+use crate::os::{env, fs};
 use crate::source::{Chosen, Source};
 
 /// Where the file is, from one level above the executable's directory.
@@ -28,10 +28,30 @@ impl Config {
             return Self::read(&path).map_err(|error| error.within(Variable::Config.name()));
         }
         let own = program.and_then(|program| Some(program.parent()?.parent()?.join(LOCATION)));
-        match own.filter(|path| fs::exists(path)) {
-            Some(path) => Self::read(&path),
-            None => Ok(Self::default()),
+        let Some((path, owner)) = own.and_then(|path| fs::owner(&path).map(|owner| (path, owner)))
+        else {
+            return Ok(Self::default());
+        };
+        // The file can name programs, and nobody has asked for it.
+        if ![
+            Some(env::ROOT_USER),
+            Some(env::user()),
+            program.and_then(fs::owner),
+        ]
+        .contains(&Some(owner))
+        {
+            return Err(Error::new(
+                format!(
+                    "{} belongs to user {owner}, who is not you, root or the owner of this program",
+                    path.display()
+                ),
+                format!(
+                    "give it to one of those with chown, or name it in {} if you trust it",
+                    Variable::Config.name()
+                ),
+            ));
         }
+        Self::read(&path)
     }
 
     pub fn read(path: &Path) -> Result<Self> {
@@ -109,7 +129,7 @@ fn read_entry(
         };
         return Err(format!("`{key}` must be a quoted string{or_list}"));
     };
-    let is_path = value_type == ValueType::Path
+    let is_path = matches!(value_type, ValueType::Path | ValueType::NewPath)
         || value_type == ValueType::NameOrPath && site::is_path(text.as_ref());
     Ok(match text {
         _ if text.is_empty() => None,

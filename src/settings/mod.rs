@@ -15,6 +15,7 @@ use crate::flagset::site::Flagset;
 use crate::flagset::{self, Layer, Layers, Platform, Table};
 use crate::os::env;
 use crate::source::Chosen;
+use crate::store::Store;
 use crate::text;
 use config::Config;
 
@@ -23,6 +24,8 @@ pub const STOCK_PROFILE: &str = "stock";
 
 /// This value switches off a launcher that the config file names.
 const NO_LAUNCHER: &str = "none";
+
+const DEFAULT_CACHE_SIZE: u64 = 2 << 30;
 
 pub struct Settings {
     pub config: Config,
@@ -40,6 +43,9 @@ pub struct Settings {
     pub launcher: Option<Chosen<OsString>>,
     pub jobs: Option<Chosen<Jobs>>,
     pub skips_empty: bool,
+    /// The store's directory. There is none for a user without a home.
+    pub cache_directory: Option<PathBuf>,
+    pub cache_size: u64,
     pub gcc: Option<Chosen<OsString>>,
     pub rpath: bool,
     pub cxx_as_hip: bool,
@@ -98,6 +104,11 @@ impl Settings {
                 .transpose()?,
             skips_empty: setting(Variable::SkipEmpty)
                 .map_or(Ok(true), |skips| parse(&skips, values::switch))?,
+            cache_directory: value(Variable::CacheDirectory)
+                .map(PathBuf::from)
+                .or_else(default_cache_directory),
+            cache_size: setting(Variable::CacheSize)
+                .map_or(Ok(DEFAULT_CACHE_SIZE), |size| parse(&size, values::size))?,
             gcc: setting(Variable::Gcc),
             rpath: parse_or_default(setting(Variable::Rpath), values::switch)?,
             cxx_as_hip: value(Variable::CxxAsHip).is_none_or(|value| value != "0"),
@@ -120,6 +131,13 @@ impl Settings {
         }
     }
 
+    pub fn store(&self) -> Option<Store> {
+        Some(Store {
+            root: crate::os::fs::absolute(self.cache_directory.as_ref()?),
+            limit: self.cache_size,
+        })
+    }
+
     /// Applies the pinned release, the profile, the site's files and the disabled rules to an
     /// installation's layers.
     pub fn table(&self, installation: Layers) -> Table {
@@ -134,6 +152,18 @@ impl Settings {
             .retain(|rule| !self.disabled.contains(&rule.name));
         table
     }
+}
+
+fn default_cache_directory() -> Option<PathBuf> {
+    // The XDG specification says to ignore a relative path.
+    let caches = Variable::UserCaches
+        .path()
+        .filter(|path| path.is_absolute());
+    Some(
+        caches
+            .or_else(|| Some(Variable::Home.path()?.join(".cache")))?
+            .join("hipshim"),
+    )
 }
 
 /// Interprets a setting. An error says where the value was set.

@@ -8,7 +8,7 @@ use crate::flagset::site::Flagset;
 use crate::flagset::{self, Platform};
 use crate::text;
 
-const OFF: [&str; 4] = ["0", "off", "false", "no"];
+const OFF: [&str; 5] = ["0", "off", "false", "no", "none"];
 const ON: [&str; 4] = ["1", "on", "true", "yes"];
 
 /// How many of a command's jobs may run at once.
@@ -47,9 +47,9 @@ impl std::fmt::Display for Jobs {
 }
 
 pub fn switch(setting: &OsStr) -> Result<bool> {
-    let is_among = |words: [&str; 4]| words.iter().any(|word| setting.eq_ignore_ascii_case(word));
-    if is_among(ON) || is_among(OFF) {
-        return Ok(is_among(ON));
+    let is_among = |words: &[&str]| words.iter().any(|word| setting.eq_ignore_ascii_case(word));
+    if is_among(&ON) || is_among(&OFF) {
+        return Ok(is_among(&ON));
     }
     Err(Error::new(
         format!("`{}` is neither on nor off", setting.display()),
@@ -57,7 +57,28 @@ pub fn switch(setting: &OsStr) -> Result<bool> {
     ))
 }
 
-#[cold]
+/// A number of bytes, such as `512M`, `1.5 GiB` or `2g`. Each unit is 1,024 of the one before.
+pub fn size(setting: &OsStr) -> Result<u64> {
+    let lower = setting.to_string_lossy().to_ascii_lowercase();
+    let (number, unit) = lower.split_at(lower.find(char::is_alphabetic).unwrap_or(lower.len()));
+    let unit = unit
+        .strip_suffix("ib")
+        .or(unit.strip_suffix('b'))
+        .unwrap_or(unit);
+    let power = ["", "k", "m", "g", "t"]
+        .iter()
+        .position(|known| *known == unit);
+    match (number.trim().parse::<f64>(), power) {
+        (Ok(number), Some(power)) if number >= 0.0 => {
+            Ok((number * 1024f64.powi(power as i32)) as u64)
+        }
+        _ => Err(Error::new(
+            format!("`{}` is not a size", setting.display()),
+            "use a number with K, M, G or T after it, such as 2G or 1.5G",
+        )),
+    }
+}
+
 pub fn rule_names(list: &OsStr, flagset: &Flagset) -> Result<Vec<&'static str>> {
     let layers = || flagset::builtin_layers().chain(flagset.files.iter().copied());
     let known = || layers().flat_map(|layer| layer.rules).map(|rule| rule.name);

@@ -12,6 +12,8 @@ use crate::text;
 pub enum ValueType {
     Text,
     Path,
+    /// A path that need not exist, since hipshim makes it.
+    NewPath,
     /// A name, or a path if it has a `/` or ends in `.toml`.
     NameOrPath,
     List,
@@ -126,6 +128,12 @@ variables! {
         "auto, or a number: run that many of a command's jobs at once";
     SkipEmpty: "HIPSHIM_SKIP_EMPTY" or "skip_empty", Level, Setting,
         "0 runs GPU jobs even for a file with no GPU code";
+    CacheDirectory: "HIPSHIM_CACHE_DIR" or "cache_dir", NewPath, Setting,
+        "Where hipshim keeps what it remembers; default ~/.cache/hipshim";
+    CacheSize: "HIPSHIM_CACHE_SIZE" or "cache_size", Level, Setting,
+        "The most that is kept there; default 2G";
+    Pool: "HIPSHIM_POOL", NewPath, Setting,
+        "The file through which builds share cores; default /dev/shm/hipshim-pool-UID";
     Gcc: "HIPSHIM_GCC" or "gcc", NameOrPath, ChangesFlags,
         "The GCC whose C++ library is used: a g++, or its prefix";
     Rpath: "HIPSHIM_RPATH" or "rpath", Level, Setting,
@@ -138,12 +146,18 @@ variables! {
         "An env_logger filter, such as debug";
     Depth: "HIPSHIM_DEPTH", Text, Setting,
         "Set by hipcc, to notice a compiler that leads back to it";
+    InSlot: "HIPSHIM_IN_SLOT", Text, Setting,
+        "Set by hipcc for its jobs, so that one which is hipshim takes no second slot";
     StandsInFor: "HIPSHIM_STANDS_IN_FOR", Path, Setting,
         "Set by hipcc, when a cache is to reach this compiler through it";
 
     SearchPath: "PATH", Text, Foreign, "To find ROCm, nvcc and the launcher";
     TemporaryDirectory: "TMPDIR", Text, Foreign, "For temporary files";
     MakeFlags: "MAKEFLAGS", Text, Foreign, "To share the build's limit on jobs";
+    Home: "HOME", Text, Foreign, "To find the cache directory";
+    UserCaches: "XDG_CACHE_HOME", Text, Foreign, "To find the cache directory";
+    BundlerCompresses: "OFFLOAD_BUNDLER_COMPRESS", Text, Foreign, "To know what a cache can read";
+    CcachePrefix: "CCACHE_PREFIX", Text, Foreign, "To keep your own value";
     RocmHome: "ROCM_HOME", Path, Foreign, "PyTorch's name for the root, which a prefix sets";
     VirtualEnv: "VIRTUAL_ENV", Text, Foreign, "To find ROCm";
     CondaPrefix: "CONDA_PREFIX", Text, Foreign, "To find ROCm";
@@ -200,6 +214,12 @@ impl Variable {
                 let value = tidy(env::variable(&name)?)?;
                 Some((name, value.to_string_lossy().into_owned()))
             })
+    }
+
+    /// How many hipcc runs have led to the compiler, this one included.
+    pub fn next_depth() -> u32 {
+        let depth = Self::Depth.text().and_then(|depth| depth.parse().ok());
+        depth.unwrap_or(0u32).saturating_add(1)
     }
 
     pub fn path(self) -> Option<PathBuf> {

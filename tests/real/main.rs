@@ -19,3 +19,4 @@ mod snapshots;
 mod spack;
 mod split;
 mod surroundings;
+mod sweep;

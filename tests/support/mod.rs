@@ -12,6 +12,7 @@ mod sandbox;
 pub mod servers;
 pub mod site;
 pub mod split;
+pub mod sweep;
 pub mod toolchain;
 
 pub use sandbox::{Outcome, Sandbox, built, checkout, spawn, tools};

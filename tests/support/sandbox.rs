@@ -67,7 +67,8 @@ impl Sandbox {
         sandbox.mkdir("tmp");
         sandbox.mkdir("topology");
         sandbox.with(
-            "PATH=$BUILT:/usr/bin:/bin HOME=$W TMPDIR=$W/tmp HIPSHIM_KFD_TOPOLOGY=$W/topology",
+            "PATH=$BUILT:/usr/bin:/bin HOME=$W TMPDIR=$W/tmp HIPSHIM_KFD_TOPOLOGY=$W/topology \
+             HIPSHIM_POOL=$W/.pool",
         )
     }
 

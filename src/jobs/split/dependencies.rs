@@ -2,22 +2,17 @@
 //! lacks the headers that only GPU code includes.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::Refusal;
 use crate::jobs::graph::{Action, Step};
-use crate::jobs::listing::{Listing, Tool};
+use crate::listing::job::DEPENDENCY_FILE;
+use crate::listing::{Listing, Refusal, Tool};
 
-pub(super) const OPTION: &str = "-dependency-file";
 /// The suffix of each compile's own file.
 pub(super) const SUFFIX: &str = "hipshim-d";
 
 /// Redirects the compiles among `steps`, and returns the steps that join their files.
-pub(super) fn separate(
-    steps: &mut [Step],
-    listing: &Listing,
-    directory: &Path,
-) -> Result<Vec<Step>, Refusal> {
+pub(super) fn separate(steps: &mut [Step], listing: &Listing) -> Result<Vec<Step>, Refusal> {
     let mut by_source = BTreeMap::<_, Vec<usize>>::new();
     for (number, listed) in listing.jobs.iter().enumerate() {
         if let Some(source) = listed.source() {
@@ -28,19 +23,17 @@ pub(super) fn separate(
     for mut numbers in by_source.into_values() {
         numbers.sort_by_key(|&number| listing.jobs[number].tool != Tool::HostCompiler);
         let first = &listing.jobs[numbers[0]].job;
-        let Some(file) = first.value_after(OPTION) else {
+        let Some(file) = first.value_after(DEPENDENCY_FILE) else {
             continue;
         };
-        if file == "-" || !taken.insert(file) {
-            return Err(
-                "its dependency file is standard output, or is shared by several sources".into(),
-            );
+        if !taken.insert(file) {
+            return Err("its dependency file is shared by several sources".into());
         }
         let mut parts = Vec::new();
         for number in numbers {
-            let part = directory.join(format!("{number}.{SUFFIX}"));
+            let part = listing.directory.join(format!("{number}.{SUFFIX}"));
             if let Action::Run(job) = &mut steps[number].action {
-                job.set_value(OPTION, &part);
+                job.set_value(DEPENDENCY_FILE, &part);
             }
             steps[number].outputs.push(part.clone());
             parts.push(part);

@@ -1,12 +1,13 @@
 //! Makes a step of each listed job, and finds the temporary files that connect them.
 
 use std::collections::HashSet;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use super::{Refusal, Split};
+use crate::jobs::Shortcuts;
 use crate::jobs::graph::{Action, Step};
-use crate::jobs::listing::{ListedJob, Listing, Tool};
+use crate::listing::{ListedJob, Listing, Refusal, Role, Tool};
+use crate::os::Job;
 use crate::os::string;
 use crate::text;
 
@@ -14,15 +15,20 @@ use crate::text;
 const SCRIPT_SUFFIX: &str = "mcin";
 
 /// The steps are the listed jobs, in their order, followed by any that writes the assembly file.
-pub(super) fn steps_of(listing: &Listing, split: &Split) -> Result<Vec<Step>, Refusal> {
+pub(super) fn steps_of(listing: &Listing, shortcuts: &Shortcuts) -> Result<Vec<Step>, Refusal> {
     let mut written = HashSet::new();
     let (mut steps, mut scripts) = (Vec::new(), Vec::new());
     for listed in &listing.jobs {
         let outputs = Vec::from_iter(listed.outputs().into_iter().map(PathBuf::from));
-        written.extend(outputs.iter().cloned());
+        if let Some(again) = outputs
+            .iter()
+            .find(|file| !written.insert(file.to_path_buf()))
+        {
+            return Err(format!("two of its jobs write {}", again.display()));
+        }
         let mut inputs = Vec::new();
         for word in &listed.job.arguments {
-            match temporaries_in(word, &split.directory, &written) {
+            match temporaries_in(word, &listing.directory, &written) {
                 Some(files) => {
                     inputs.extend(files.into_iter().filter(|file| !outputs.contains(file)))
                 }
@@ -54,6 +60,17 @@ pub(super) fn steps_of(listing: &Listing, split: &Split) -> Result<Vec<Step>, Re
                 }
             }
         }
+        // The driver keeps some files between jobs where the user is, and removes them itself.
+        let is_between_jobs = |word: &&OsString| {
+            let is_named = |file: &PathBuf| !outputs.contains(file) && is_named_by(word, file);
+            !listing.is_temporary(word) && written.iter().any(is_named)
+        };
+        if let Some(word) = listed.job.arguments.iter().find(is_between_jobs) {
+            return Err(format!(
+                "one of its jobs reads {}, which another writes",
+                word.display()
+            ));
+        }
         if outputs.is_empty() {
             return Err(format!(
                 "the output of {} is not known",
@@ -62,7 +79,7 @@ pub(super) fn steps_of(listing: &Listing, split: &Split) -> Result<Vec<Step>, Re
         }
         steps.push(Step::new(
             listed.title(),
-            action_of(listed, split),
+            action_of(listed, shortcuts)?,
             inputs,
             outputs,
         ));
@@ -74,12 +91,42 @@ pub(super) fn steps_of(listing: &Listing, split: &Split) -> Result<Vec<Step>, Re
     Ok(steps)
 }
 
-fn action_of(listed: &ListedJob, split: &Split) -> Action {
-    let job = split.in_directory(listed.job.clone());
-    match listed.tool {
-        Tool::LinkerWrapper if split.target_count > 1 => Action::RunWide(job, split.target_count),
+fn action_of(listed: &ListedJob, shortcuts: &Shortcuts) -> Result<Action, Refusal> {
+    let job = shortcuts.in_directory(without_probe_options(listed, shortcuts)?);
+    Ok(match listed.wrapped_targets() {
+        count @ 2.. => Action::RunWide(job, count),
         _ => Action::Run(job),
+    })
+}
+
+/// A job that records the driver's command line would record the words that asked for the listing too.
+fn without_probe_options(listed: &ListedJob, shortcuts: &Shortcuts) -> Result<Job, Refusal> {
+    let mut job = listed.job.clone();
+    let added = text::concat(" ", shortcuts.probe_options().join(OsStr::new(" ")));
+    for option in listed
+        .options()
+        .filter(|option| option.role == Role::CommandRecord)
+    {
+        let [before, after] =
+            text::split_at(option.value.as_encoded_bytes(), added.as_encoded_bytes())[..]
+        else {
+            return Err(crate::listing::safety::needs_driver(option));
+        };
+        for word in job
+            .arguments
+            .iter_mut()
+            .filter(|word| *word == option.value)
+        {
+            *word = string::owned([before, after].concat());
+        }
     }
+    Ok(job)
+}
+
+/// Whether a word is a file's name, or has it as a value.
+fn is_named_by(word: &OsStr, file: &Path) -> bool {
+    let mut values = word.as_encoded_bytes().split(|byte| b"=,".contains(byte));
+    word == file || values.any(|value| string::borrowed(value) == file)
 }
 
 fn is_script(file: &Path) -> bool {

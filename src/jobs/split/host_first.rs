@@ -1,74 +1,79 @@
-//! Moves a host compile ahead of the GPU code that it embeds. It is given an empty file in place of
+//! Moves a host pass ahead of the GPU code that it embeds. It is given an empty file in place of
 //! that code, which is put in afterwards. The two sides can then run together, and the host's
 //! object shows whether the GPU side is needed at all.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::{Split, writer_of};
+use super::writer_of;
 use crate::binary::{FATBIN_SECTION, OFFLOADING_SECTION};
+use crate::jobs::Shortcuts;
 use crate::jobs::graph::{self, Action, Step};
-use crate::jobs::listing::{Listing, Tool};
+use crate::listing::job::{EMBED_BUNDLE, EMBED_PACKAGE, OUTPUT};
+use crate::listing::{Listing, Refusal, Shortcut, Tool};
 use crate::os::{Job, fs};
+use crate::plan::Splitting;
 use crate::text;
 
-/// The front end's options for embedding finished GPU code, and GPU code that is still to be linked.
-pub(super) const EMBED_BUNDLE: &str = "-fcuda-include-gpubinary";
-pub(super) const EMBED_PACKAGE: &str = "-fembed-offload-object=";
-
-/// With these options, the embedded file shapes more of the object than its own section.
-const DEPENDS_ON_PAYLOAD: [&str; 2] = ["-fsanitize=", "-fembed-bitcode"];
-
-/// A host compile that embeds the output of other steps.
-pub(super) struct HostCompile {
+/// A host pass that embeds the output of other steps.
+pub(super) struct HostPass {
     /// The job as the driver listed it.
     listed: Job,
-    pub object: PathBuf,
+    object: PathBuf,
     /// The object before the GPU code is put in.
     pub draft: PathBuf,
     payload: PathBuf,
     /// The section to fill, unless the host side must be compiled again.
     section: Option<&'static str>,
-    pub may_skip_gpu: bool,
+    may_skip_gpu: bool,
 }
 
-pub(super) fn candidates(steps: &[Step], listing: &Listing, split: &Split) -> Vec<HostCompile> {
+/// Each shortcut that a word of the jobs rules out is added to `declined`.
+pub(super) fn candidates(
+    steps: &[Step],
+    listing: &Listing,
+    shortcuts: &Shortcuts,
+    splitting: &Splitting,
+    declined: &mut Vec<Refusal>,
+) -> Vec<HostPass> {
+    let mut is_allowed =
+        |checked: Result<(), Refusal>| checked.map_err(|why| declined.push(why)).is_ok();
     let candidate = |number: usize| {
         let (listed, job) = (&listing.jobs[number], steps[number].job()?);
         let bundle = job
             .value_after(EMBED_BUNDLE)
             .map(|file| (file, FATBIN_SECTION));
-        let (payload, section) = bundle.or(job
+        let package = job
             .joined_values(EMBED_PACKAGE)
             .next()
-            .map(|file| (file, OFFLOADING_SECTION)))?;
-        let is_embedded = steps[number].inputs == [PathBuf::from(payload)];
-
+            .map(|file| (file, OFFLOADING_SECTION));
+        let (payload, section) = bundle.or(package)?;
+        let payload = PathBuf::from(payload);
+        if listed.tool != Tool::HostCompiler || steps[number].inputs != [payload.clone()] {
+            return None;
+        }
+        let can_be_patched = is_allowed(Shortcut::Patch.check([listed]));
+        let gpu_jobs = graph::steps_behind(steps, &payload)
+            .into_iter()
+            .map(|step| &listing.jobs[step]);
         // Other files may call the device functions of one whose GPU code is still to be linked.
-        let may_skip_gpu = split.splitting.skips_empty
+        let may_skip_gpu = splitting.skips_empty
             && section == FATBIN_SECTION
-            && !split.with_kernels.contains(listed.source()?);
-        let is_shaped = DEPENDS_ON_PAYLOAD
-            .iter()
-            .any(|option| job.joined_values(option).next().is_some());
-        let can_be_filled = job.has("-emit-obj") && !is_shaped;
-        let shows_need = job.has("-emit-obj") || job.has("-emit-llvm-bc");
-        (listed.tool == Tool::HostCompiler
-            && is_embedded
-            && (can_be_filled || may_skip_gpu && shows_need))
-            .then(|| HostCompile {
-                listed: job.clone(),
-                object: steps[number].outputs[0].clone(),
-                draft: split.directory.join(format!("{number}.host.o")),
-                payload: payload.into(),
-                section: can_be_filled.then_some(section),
-                may_skip_gpu,
-            })
+            && !shortcuts.with_kernels.contains(listed.source()?)
+            && is_allowed(Shortcut::Skip.check(gpu_jobs.chain([listed])));
+        (can_be_patched || may_skip_gpu).then(|| HostPass {
+            listed: job.clone(),
+            object: steps[number].outputs[0].clone(),
+            draft: listing.directory.join(format!("{number}.host.o")),
+            payload,
+            section: can_be_patched.then_some(section),
+            may_skip_gpu,
+        })
     };
     (0..listing.jobs.len()).filter_map(candidate).collect()
 }
 
-impl HostCompile {
+impl HostPass {
     /// The front end's options that embed an empty file.
     pub fn placeholder(&self) -> Vec<OsString> {
         match self.listed.has(EMBED_BUNDLE) {
@@ -77,7 +82,8 @@ impl HostCompile {
         }
     }
 
-    pub fn move_ahead(self, mut steps: Vec<Step>, split: &Split) -> Vec<Step> {
+    /// A pass that goes through a launcher has its placeholder already.
+    pub fn move_ahead(self, mut steps: Vec<Step>, is_launched: bool) -> Vec<Step> {
         let Some(place) = writer_of(&steps, &self.object) else {
             return steps;
         };
@@ -98,8 +104,7 @@ impl HostCompile {
         let mut host = std::mem::replace(&mut steps[place], embed);
         host.inputs.clear();
         host.outputs[0] = self.draft.clone();
-        // A compile through a launcher has its placeholder already.
-        if split.launcher.is_none() {
+        if !is_launched {
             host.action = Action::Run(self.draft_job());
         }
         steps.insert(gpu_steps.first().copied().unwrap_or(place), host);
@@ -108,7 +113,7 @@ impl HostCompile {
 
     fn draft_job(&self) -> Job {
         let mut job = self.listed.clone();
-        job.set_value("-o", &self.draft);
+        job.set_value(OUTPUT, &self.draft);
         let package = text::concat(EMBED_PACKAGE, &self.payload);
         for word in job
             .arguments

@@ -6,12 +6,10 @@ use super::Findings;
 use crate::args::OFFLOAD_ARCH;
 use crate::error::Result;
 use crate::install::gpus;
-use crate::jobs::listing::Listing;
-use crate::os::write::Scratch;
-use crate::os::{Job, fs, process};
+use crate::listing::Listing;
+use crate::os::fs;
 use crate::report::installation::targets_row;
 use crate::session::{Invocation, Session};
-use crate::settings::Variable;
 use crate::target_id::{SPIRV, TargetId};
 
 /// For newer GPUs, a ROCm release whose compiler and device libraries have them.
@@ -84,26 +82,9 @@ fn lacking_support(
     session: &Session,
     compiler: &Path,
 ) -> Result<Option<&'static str>> {
-    let scratch = Scratch::new()?;
-    let option = format!("{OFFLOAD_ARCH}{target}");
-    let probe = Job::new(
-        compiler,
-        [
-            "-###",
-            "-nogpuinc",
-            "-nogpulib",
-            &option,
-            "-x",
-            "hip",
-            "-c",
-            fs::EMPTY_FILE,
-        ],
-    );
-    let said =
-        process::output(&probe.with_variable(Variable::TemporaryDirectory.name(), scratch.path()));
-    let error = said
-        .ok()
-        .and_then(|said| Listing::parse(&said.stderr).error());
+    let listing =
+        Listing::of_empty_source(compiler, Some(format!("{OFFLOAD_ARCH}{target}").into()));
+    let error = listing.ok().and_then(|listing| listing.error());
     if error.is_some_and(|error| error.contains(&target.processor)) {
         return Ok(Some("the compiler does not know the target"));
     }

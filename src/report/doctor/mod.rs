@@ -12,6 +12,8 @@ use crate::flagset::Platform;
 use crate::os::output;
 use crate::session::Session;
 
+pub use trial::TRIAL_COMMAND;
+
 #[derive(Default)]
 struct Findings {
     found: Vec<Row>,

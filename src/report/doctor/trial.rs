@@ -6,9 +6,9 @@ use std::path::Path;
 use super::Findings;
 use crate::error::{Error, Result};
 use crate::flagset::Platform;
-use crate::install::{RUNTIME_LIBRARY, RootOptions};
+use crate::install::RUNTIME_LIBRARY;
 use crate::os::write::{self, Scratch};
-use crate::os::{Job, fs, process};
+use crate::os::{Job, env, fs, process};
 use crate::session::{Invocation, Session};
 use crate::settings::{Settings, Variable};
 use crate::source::Source;
@@ -27,7 +27,7 @@ __global__ void hipshim_doctor(int *x) { const std::array<int, 2> pair{1, 2}; *x
 ";
 
 /// The settings that can break a compile, the likeliest first.
-const SUSPECTS: [Variable; 18] = [
+const SUSPECTS: [Variable; 19] = [
     Variable::CompileAppend,
     Variable::LinkAppend,
     Variable::IncludePath,
@@ -36,6 +36,7 @@ const SUSPECTS: [Variable; 18] = [
     Variable::ClangEdits,
     Variable::Targets,
     Variable::Launcher,
+    Variable::Jobs,
     Variable::Gcc,
     Variable::Flagset,
     Variable::Disable,
@@ -48,12 +49,16 @@ const SUSPECTS: [Variable; 18] = [
     Variable::RocmPath,
 ];
 
+/// The hidden command that runs hipcc as if the config file lacked the settings that its first word lists.
+pub const TRIAL_COMMAND: &str = "doctors-trial";
+
 /// The most lines of the compiler's output to show.
 const QUOTED_LINES: usize = 8;
 
 struct Trial<'a> {
     directory: &'a Path,
     settings: &'a Settings,
+    has_server: bool,
 }
 
 impl Findings {
@@ -66,17 +71,19 @@ impl Findings {
         let trial = Trial {
             directory: scratch.path(),
             settings: &session.settings,
+            has_server: session
+                .launcher()?
+                .is_some_and(|launcher| launcher.has_server()),
         };
         trial.build(&[]).map_err(|said| trial.diagnose(&said))?;
 
         let program = scratch.path().join("doctor");
         let is_amd = session.install.platform.value == Platform::Amd;
-        let section = if is_amd {
-            crate::binary::FATBIN_SECTION
-        } else {
-            ".nv_fatbin"
+        let has_gpu_code = |built: fs::Mapped| match is_amd {
+            true => crate::binary::has_gpu_code(&built),
+            false => text::contains(&built, ".nv_fatbin"),
         };
-        if !fs::map(&program).is_ok_and(|built| text::contains(&built, section)) {
+        if !fs::map(&program).is_ok_and(has_gpu_code) {
             return Err(Error::new(
                 "the test build gives no program with GPU code",
                 "check the compiler; `hipshim explain -- a.hip` shows the command",
@@ -84,11 +91,36 @@ impl Findings {
         }
         self.passed("a test kernel compiles and links, and the program holds GPU code");
         if is_amd {
+            self.report_shortcuts(session, scratch.path())?;
             self.check_program_loads(session, &program);
             let arguments = ["-std=c++17", "-O0", "-c", "library.hip", "-o", "library.o"];
             trial
                 .hipcc(&arguments, &[])
                 .map_err(|said| too_new_library(&said))?;
+        }
+        Ok(())
+    }
+
+    /// Says whether the test kernel was split and cached, where the settings ask for that.
+    fn report_shortcuts(&mut self, session: &Session, directory: &Path) -> Result<()> {
+        let [source, object] = ["doctor.hip", "doctor.o"].map(|name| directory.join(name).into());
+        let invocation = Invocation::here(vec!["-c".into(), source, "-o".into(), object])?;
+        let work = session.work(&session.command(invocation)?)?;
+        let choice = crate::run::choose(&work)?;
+        match &choice.split {
+            Some(Ok(_)) => self.passed("that compile was split into jobs"),
+            Some(Err(why)) => self.warn(&format!("that compile was not split, because {why}")),
+            None => {}
+        }
+        match (&choice.launcher_bypassed, session.launcher()?) {
+            (Some(why), _) => self.warn(&format!(
+                "that compile bypassed the launcher, because {why}"
+            )),
+            (None, Some(launcher)) => self.passed(&format!(
+                "that compile went through {}",
+                launcher.program.display()
+            )),
+            (None, None) => {}
         }
         Ok(())
     }
@@ -165,29 +197,27 @@ impl Trial<'_> {
         }
     }
 
+    /// The job is this program again, acting as hipcc, so that it splits and caches as a build would.
     fn job(&self, words: Vec<OsString>, without: &[Variable]) -> Result<Job> {
-        let given = |variable: Variable| variable.chosen().filter(|_| !without.contains(&variable));
-        let settings = Settings::from(given, self.settings.config.without(without))?;
-        let session = Session::open(
-            Settings {
-                jobs: None,
-                ..settings
-            },
-            &RootOptions::default(),
-        )?;
-        let mut job = session
-            .work(&session.command(Invocation::here(words)?)?)?
-            .job;
+        let program = env::executable().ok_or(Error::new(
+            "hipshim cannot find its own file",
+            "mount /proc",
+        ))?;
+        let ignored = Vec::from_iter(without.iter().map(|variable| variable.name())).join(",");
+        let mut job = Job::new(
+            program,
+            [TRIAL_COMMAND.into(), ignored.into()]
+                .into_iter()
+                .chain(words),
+        );
         job.variables
             .extend(without.iter().map(|variable| (variable.name(), None)));
-        let has_server = session
-            .launcher()?
-            .is_some_and(|launcher| launcher.has_server());
-        Ok(if has_server {
-            job
-        } else {
-            job.with_variable(Variable::TemporaryDirectory.name(), self.directory)
-        })
+        job.variables.push((Variable::Verbose.name(), None));
+        // sccache's server would outlive our temporary directory.
+        if !self.has_server {
+            job.add_variable(Variable::TemporaryDirectory.name(), self.directory);
+        }
+        Ok(job)
     }
 
     fn diagnose(&self, said: &str) -> Error {

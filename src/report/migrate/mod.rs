@@ -21,7 +21,8 @@ use verdicts::{answer_of, verified_row};
 #[derive(clap::Args)]
 pub struct Options {
     /// The project's compile_commands.json, from a build with hipcc
-    database: PathBuf,
+    #[arg(required_unless_present = "verify")]
+    database: Option<PathBuf>,
     /// Write a file with which the unchanged project builds without hipcc
     #[arg(long, value_enum, value_name = "KIND", ignore_case = true)]
     emit: Option<Format>,
@@ -30,10 +31,33 @@ pub struct Options {
     output: Option<PathBuf>,
     /// Compile N entries (default: all) with and without hipcc, and compare their code
     #[arg(long, value_name = "N")]
-    verify: Option<Option<NonZeroUsize>>,
+    verify: Option<Option<PathBuf>>,
     /// Print JSON, for tools
     #[arg(long)]
     json: bool,
+}
+
+impl Options {
+    /// The word after `--verify` is the database if no other word is.
+    fn database_and_count(&self) -> Result<(&Path, Option<NonZeroUsize>)> {
+        let after_verify = self.verify.as_ref().and_then(Option::as_deref);
+        let count = after_verify.and_then(|word| word.to_str()?.trim().parse().ok());
+        match (self.database.as_deref(), after_verify) {
+            (Some(_), Some(word)) if count.is_none() => Err(Error::new(
+                format!(
+                    "`{}` after --verify is not a number of entries",
+                    word.display()
+                ),
+                "give 1 or more, or nothing to check them all",
+            )),
+            (Some(database), _) => Ok((database, count)),
+            (None, Some(database)) if count.is_none() => Ok((database, None)),
+            (None, _) => Err(Error::new(
+                "no database is named",
+                "give the path of a compile_commands.json",
+            )),
+        }
+    }
 }
 
 pub fn run(options: &Options) -> Result<Answer> {
@@ -50,11 +74,13 @@ pub fn run(options: &Options) -> Result<Answer> {
             "give -o FILE with --emit or --verify, and always if --emit and --json are both given",
         ));
     }
-    let project = Project::read(&options.database)?;
-    let (recipe, format) = obtain_recipe(options, file, &project)?;
+    let (database, count) = options.database_and_count()?;
+    let project = Project::read(database)?;
+    let (recipe, format) = obtain_recipe(options, database, file, &project)?;
     let verified = options
         .verify
-        .map(|count| verify::run(&project, &recipe, format, count.map(NonZeroUsize::get)))
+        .as_ref()
+        .map(|_| verify::run(&project, &recipe, format, count.map(NonZeroUsize::get)))
         .transpose()?;
     let answer = verified
         .iter()
@@ -93,6 +119,7 @@ pub fn run(options: &Options) -> Result<Answer> {
 /// Reads the file that is to be verified, or else makes the recipe and emits it if that is asked for.
 fn obtain_recipe(
     options: &Options,
+    database: &Path,
     file: Option<&Path>,
     project: &Project,
 ) -> Result<(Recipe, Format)> {
@@ -108,7 +135,7 @@ fn obtain_recipe(
     };
     let text = emit::write(&recipe, project, format)?;
     match file {
-        Some(file) if fs::same_file(file, &options.database) => {
+        Some(file) if fs::same_file(file, database) => {
             return Err(Error::new(
                 format!("{} is the database itself", file.display()),
                 "give -o another name",

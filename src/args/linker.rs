@@ -1,0 +1,39 @@
+//! Tells the linker's inputs from the values of its options.
+
+use std::ffi::OsStr;
+
+/// The options of GNU ld, gold, lld and mold that take the next word for their value. Each may have one
+/// dash or two.
+const WITH_VALUE: &str = "A a b c dT e F f G h I L l m Map O o P R T u Y y z Tbss Tdata Ttext Ttext-segment \
+    architecture assert audit auxiliary call-graph-ordering-file chroot default-script defsym depaudit \
+    dependency-file dynamic-linker dynamic-list emulation entry error-handling-script exclude-libs \
+    exclude-symbols export-dynamic-symbol export-dynamic-symbol-list filter fini format gpsize hash-style \
+    ignore-unresolved-symbol image-base in-implib init just-symbols keep-unique library library-path \
+    lto-obj-path mllvm mri-script oformat out-implib output plugin plugin-opt print-archive-stats \
+    print-symbol-order remap-inputs remap-inputs-file reproduce require-defined retain-symbols-file rpath \
+    rpath-link script section-ordering-file section-start soname sort-section symbol-ordering-file sysroot \
+    trace-symbol undefined undefined-glob version-script warn-backrefs-exclude why-extract why-live wrap";
+
+/// Follows the words that the linker gets, in their order.
+#[derive(Default)]
+pub struct LinkerWords {
+    /// The name of the option that still lacks its value.
+    waiting: Option<&'static str>,
+}
+
+impl LinkerWords {
+    /// If the next word is the value of the option before it, this returns that option's name.
+    pub fn option_of(&mut self, word: &OsStr) -> Option<&'static str> {
+        let option = self.waiting.take();
+        if option.is_none() {
+            let name = name_of(word);
+            self.waiting = name.and_then(|name| WITH_VALUE.split(' ').find(|known| *known == name));
+        }
+        option
+    }
+}
+
+/// An option without its dashes.
+pub fn name_of(word: &OsStr) -> Option<&str> {
+    Some(word.to_str()?.strip_prefix('-')?.trim_start_matches('-'))
+}

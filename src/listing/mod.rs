@@ -1,0 +1,178 @@
+//! The jobs that clang's driver lists under `-###`. A listing shows what config files, variables and
+//! wrapper scripts have done to a command, so every shortcut is judged by it.
+
+pub mod ask;
+pub mod expected;
+pub mod job;
+pub mod remembered;
+pub mod safety;
+mod words;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+pub use job::{ListedJob, ListedOption, Tool};
+pub use safety::{Refusal, Shortcut};
+pub use words::Role;
+
+use crate::os::{Job, string};
+use crate::text;
+
+/// The lines that the driver prints about itself start with these.
+const BANNER: [&str; 8] = [
+    "Target: ",
+    "Thread model: ",
+    "InstalledDir: ",
+    "Build config: ",
+    "Configuration file: ",
+    "System configuration file directory: ",
+    "User configuration file directory: ",
+    IN_PROCESS,
+];
+
+/// With this variable set, the driver prints each job as it runs it, after `LOG_LINE`.
+pub const LOG_JOBS: &str = "CC_PRINT_OPTIONS";
+const LOG_LINE: &[u8] = b"[Logging clang options]";
+const IN_PROCESS: &str = " (in-process)";
+
+#[derive(Debug, Default)]
+pub struct Listing {
+    pub jobs: Vec<ListedJob>,
+    /// The directory of the jobs' temporary files.
+    pub directory: PathBuf,
+    /// The driver's own warnings and errors.
+    pub diagnostics: Vec<u8>,
+    /// The assembly that `-fhip-dump-offload-linker-script` printed.
+    pub script: Vec<u8>,
+    /// The first line that is none of the above.
+    pub unknown_line: Option<String>,
+}
+
+impl Listing {
+    pub fn parse(mut rest: &[u8], directory: &Path) -> Self {
+        let mut listing = Self {
+            directory: directory.into(),
+            ..Self::default()
+        };
+        while !rest.is_empty() {
+            if let Some((job, after)) = quoted_job(rest) {
+                listing.jobs.push(job);
+                rest = after;
+                continue;
+            }
+            let end = memchr::memchr(b'\n', rest).map_or(rest.len(), |newline| newline + 1);
+            listing.add_line(&rest[..end]);
+            rest = &rest[end..];
+        }
+        listing
+    }
+
+    fn add_line(&mut self, line: &[u8]) {
+        let continues_script = line.starts_with(b"  .") || line.ends_with(b":\n");
+        if line.starts_with(b"#") || !self.script.is_empty() && continues_script {
+            self.script.extend_from_slice(line);
+        } else if ["warning: ", "error: ", "note: "]
+            .iter()
+            .any(|level| text::contains(line, level))
+        {
+            self.diagnostics.extend_from_slice(line);
+        } else if !is_banner(line) {
+            self.unknown_line
+                .get_or_insert_with(|| String::from_utf8_lossy(line).trim().to_owned());
+        }
+    }
+
+    /// Whether a word names one of the jobs' temporary files.
+    pub fn is_temporary(&self, word: &std::ffi::OsStr) -> bool {
+        text::contains(
+            word.as_encoded_bytes(),
+            self.directory.as_os_str().as_encoded_bytes(),
+        )
+    }
+
+    /// The outputs that are not temporary.
+    pub fn results(&self) -> Vec<&Path> {
+        let outputs = self.jobs.iter().flat_map(ListedJob::outputs);
+        outputs
+            .filter(|file| !self.is_temporary(file))
+            .map(Path::new)
+            .collect()
+    }
+
+    /// The driver's first error. Older clangs exit with 0 under `-###` even when they report one.
+    pub fn error(&self) -> Option<String> {
+        let said = String::from_utf8_lossy(&self.diagnostics);
+        said.lines()
+            .find_map(|line| Some(line.split_once("error: ")?.1.to_owned()))
+    }
+}
+
+/// Takes the jobs that a driver has logged under `LOG_JOBS` out of what it printed.
+pub fn take_logged_jobs(printed: &[u8]) -> (Vec<ListedJob>, Vec<u8>) {
+    let parts = text::split_at(printed, LOG_LINE);
+    let (mut jobs, mut others) = (Vec::new(), parts[0].to_vec());
+    for part in &parts[1..] {
+        let mut rest = *part;
+        for lead in ["\n", IN_PROCESS, "\n"] {
+            rest = rest.strip_prefix(lead.as_bytes()).unwrap_or(rest);
+        }
+        let (job, after) = quoted_job(rest).unzip();
+        jobs.extend(job);
+        others.extend_from_slice(after.unwrap_or(rest));
+    }
+    (jobs, others)
+}
+
+fn is_banner(line: &[u8]) -> bool {
+    line.trim_ascii().is_empty()
+        || text::contains(line, "clang version ")
+        || BANNER
+            .iter()
+            .any(|start| line.starts_with(start.as_bytes()))
+}
+
+/// Reads one job, in which each word has a blank before it and double quotes around it. A word may
+/// hold a newline.
+fn quoted_job(mut rest: &[u8]) -> Option<(ListedJob, &[u8])> {
+    let mut words = Vec::<OsString>::new();
+    while let Some(inside) = rest.strip_prefix(b" \"") {
+        let (mut word, mut bytes) = (Vec::new(), inside.iter());
+        loop {
+            match *bytes.next()? {
+                b'"' => break,
+                b'\\' => word.push(*bytes.next()?),
+                byte => word.push(byte),
+            }
+        }
+        words.push(string::owned(word));
+        rest = bytes.as_slice();
+    }
+    let (program, arguments) = words.split_first()?;
+    Some((
+        ListedJob::new(Job::new(program, arguments)),
+        rest.strip_prefix(b"\n")?,
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_keep_quotes_and_newlines_and_other_lines_are_sorted() {
+        let text = "Debian clang version 15\nTarget: x\nclang: warning: unused\n# script\nlabel:\n  .incbin \"f\"\n \
+                    \"/bin/clang\" \"-cc1\" \"-DA=\\\"\n \\$\" \"\" \"a.cpp\"\n \"/bin/lld-15\" \"-o\" \"out\"\nstray\n";
+        let listing = Listing::parse(text.as_bytes(), "/tmp".as_ref());
+        assert_eq!(
+            listing.jobs[0].job.arguments,
+            ["-cc1", "-DA=\"\n $", "", "a.cpp"]
+        );
+        assert_eq!(
+            (listing.jobs[1].tool, listing.jobs[1].outputs()),
+            (Tool::Linker, vec!["out".as_ref()])
+        );
+        assert_eq!(listing.script, b"# script\nlabel:\n  .incbin \"f\"\n");
+        assert_eq!(listing.diagnostics, b"clang: warning: unused\n");
+        assert_eq!(listing.unknown_line.as_deref(), Some("stray"));
+    }
+}

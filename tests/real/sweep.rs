@@ -1,0 +1,47 @@
+//! A seeded sample of the option sweep, with pairs of options.
+
+use crate::support::Sandbox;
+use crate::support::sweep::cases::{self, Case};
+use crate::support::sweep::{Counts, Trial};
+use crate::support::toolchain::NEW_DRIVER;
+
+const SEED: u64 = 0x6869_7063;
+const OPTIONS: usize = 60;
+const VARIABLES: usize = 1;
+const PAIRS: usize = 12;
+
+fn sample(sandbox: Sandbox, driver: &str) {
+    let (trial, mut counts) = (Trial::new(sandbox, driver), Counts::default());
+    let options = cases::shuffled(trial.listed_options(), SEED);
+    counts.add_options(&trial, &options[..OPTIONS]);
+    let variables = cases::shuffled(Vec::from_iter(trial.variables()), SEED);
+    counts.add_variables(&trial, &variables.into_iter().take(VARIABLES).collect());
+
+    // Each pair has an option that is known to matter, and any other that clang accepts.
+    let switches = options
+        .iter()
+        .filter(|name| name.starts_with("-f") && !name.ends_with('='));
+    let accepted = switches
+        .map(Case::of)
+        .filter(|case| trial.plain(case).is_some());
+    let pairs = cases::shuffled(cases::with_values().collect(), SEED)
+        .into_iter()
+        .zip(accepted);
+    let pairs = Vec::from_iter(
+        pairs
+            .take(PAIRS)
+            .map(|(one, other)| Case::together(&[one, other])),
+    );
+    counts.add_cases(&trial, &pairs);
+    counts.assert_clean();
+}
+
+#[test]
+fn shortcuts_equal_the_plain_compile_with_the_old_offload_driver() {
+    sample(Sandbox::new(), "");
+}
+
+#[test]
+fn shortcuts_equal_the_plain_compile_with_the_new_offload_driver() {
+    sample(Sandbox::new().recent(), NEW_DRIVER);
+}

@@ -1,0 +1,46 @@
+//! The whole option sweep, which `scripts/test-sweep` runs. `SWEEP_ONLY` limits it to the listed options and
+//! variables that contain one of its words.
+#![allow(clippy::disallowed_methods, reason = "the rule is for the product")]
+
+#[path = "support/mod.rs"]
+mod support;
+
+use support::Sandbox;
+use support::sweep::{Counts, Trial, cases};
+use support::toolchain::{CLANG_21, CLANG_23};
+
+fn sweep(name: &str, sandbox: Sandbox) {
+    let only = std::env::var("SWEEP_ONLY").ok();
+    let is_wanted = |name: &str| {
+        only.as_ref()
+            .is_none_or(|only| only.split(' ').any(|word| name.contains(word)))
+    };
+    let (trial, mut counts) = (Trial::new(sandbox, ""), Counts::default());
+    let (mut options, mut variables) = (trial.listed_options(), trial.variables());
+    options.retain(|option| is_wanted(option));
+    variables.retain(|variable| is_wanted(variable));
+
+    counts.add_cases(
+        &trial,
+        &Vec::from_iter(cases::with_values().filter(|case| is_wanted(&case.options))),
+    );
+    counts.add_variables(&trial, &variables);
+    counts.add_options(&trial, &options);
+    println!("{name}: {counts:?}");
+    counts.assert_clean();
+}
+
+#[test]
+fn clang_15() {
+    sweep("clang 15", Sandbox::new());
+}
+
+#[test]
+fn clang_21() {
+    sweep("clang 21", CLANG_21.around(&Sandbox::new()));
+}
+
+#[test]
+fn clang_23() {
+    sweep("clang 23", CLANG_23.around(&Sandbox::new()));
+}
