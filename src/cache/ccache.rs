@@ -5,9 +5,9 @@ use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::{CacheKey, Compile, Launch, Preprocessed, add_files, edits, identities};
+use super::{CacheKey, Compile, Launch, OnMiss, Preprocessed, add_files, edits, identities};
 use crate::args::{Argument, OptionKind};
-use crate::listing::{self, Refusal};
+use crate::listing::Refusal;
 use crate::os::{Job, MemoryFile, env, process};
 use crate::settings::Variable;
 use crate::text;
@@ -67,11 +67,7 @@ impl Ccache {
         }
         if compile.is_part {
             // ccache hashes what the preprocessor says, so only the compile itself may log its jobs.
-            let own = self
-                .setting("prefix_command", Variable::CcachePrefix)
-                .unwrap_or_default();
-            let prefix = format!("/usr/bin/env {}=1 ", listing::LOG_JOBS);
-            job.add_variable(Variable::CcachePrefix.name(), text::concat(&prefix, own));
+            self.run_misses_through_us(job, OnMiss::LogJobs)?;
         }
 
         let CacheKey {
@@ -88,6 +84,21 @@ impl Ccache {
         files.insert(job.memory_file.insert(hash).path());
         let own = self.setting("extra_files_to_hash", Variable::CcacheExtraFiles);
         add_files(job, Variable::CcacheExtraFiles, own, files)
+    }
+
+    /// ccache puts its `prefix_command` before the compiler on a miss, and leaves it out of the key.
+    fn run_misses_through_us(&self, job: &mut Job, task: OnMiss) -> Result<(), Refusal> {
+        let has_no_blank = |path: &PathBuf| !path.as_os_str().as_encoded_bytes().contains(&b' ');
+        let mut prefix = env::executable()
+            .filter(has_no_blank)
+            .ok_or("hipshim's own path has a blank in it")?
+            .into_os_string();
+        if let Some(own) = self.setting("prefix_command", Variable::CcachePrefix) {
+            prefix.push(text::concat(" ", own));
+        }
+        job.add_variable(Variable::CcachePrefix.name(), prefix);
+        job.add_variable(Variable::OnMiss.name(), task.name());
+        Ok(())
     }
 
     /// The `base_dir` that the working directory is in.

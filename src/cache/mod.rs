@@ -42,6 +42,20 @@ pub struct Launch {
     gpu_linker: Option<PathBuf>,
 }
 
+/// What hipshim does when ccache starts it in front of the compiler.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OnMiss {
+    LogJobs,
+}
+
+impl OnMiss {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::LogJobs => "log-jobs",
+        }
+    }
+}
+
 /// One driver command for the launcher.
 pub struct Compile<'a> {
     pub compiler: &'a Path,

@@ -6,6 +6,7 @@ mod hipcc;
 mod hipconfig;
 mod hipshim;
 mod manual;
+mod on_miss;
 mod stand_in;
 
 use std::ffi::{OsString, c_char, c_int};
@@ -31,6 +32,14 @@ pub unsafe fn start(program: Program, argc: c_int, argv: *const *const c_char) -
     } else {
         words.remove(0)
     };
+    // As ccache's prefix, this program is given a command. As its compiler, it is given options first.
+    if Variable::OnMiss.is_set()
+        && words
+            .first()
+            .is_some_and(|first| !crate::text::starts_with(first, "-"))
+    {
+        return exit_status("hipcc", on_miss::run(words));
+    }
     match Variable::StandsInFor.path() {
         Some(compiler) => exit_status("hipcc", stand_in::run(&compiler, words)),
         None => program(name, words),

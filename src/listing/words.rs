@@ -134,7 +134,7 @@ const FOR_COMPILER: &[Row<Role>] = &[
         -fatomic-remote-memory -fatomic-fine-grained-memory -fatomic-ignore-denormal-mode \
         -fno-atomic-remote-memory -fno-atomic-fine-grained-memory -fno-atomic-ignore-denormal-mode \
         -fallow-half-arguments-and-returns -fnative-half-arguments-and-returns -fopenmp -fopenmp-simd \
-        -pthread"),
+        -pthread -foffload-uniform-block -fno-offload-uniform-block"),
     (VisitsEverything, Flag, "-fgpu-defer-diag -fgpu-allow-device-init"),
 
     // The language.
@@ -189,7 +189,7 @@ const FOR_OTHER_TOOLS: &[Row<Role>] = &[
     (Plumbing, Joined, "-input= -inputs= -output= -outputs= --image= --should-extract= -L"),
     (Code, Separate(1), "-flavor -m"),
     (Code, Flag, "--no-undefined -shared --whole-archive --no-whole-archive -compress --compress \
-        --emit-fatbin-only -r"),
+        --emit-fatbin-only -r --fat-lto-objects"),
     (Code, Joined, "-plugin-opt=mcpu= -plugin-opt=O -plugin-opt=thinlto --lto-CGO --lto-partitions= \
         --compress-debug-sections= -type= -bundle-align= -targets= -compression-level= \
         --compression-level= --host-triple= --linker-path= --opt-level= --device-debug"),
@@ -218,5 +218,5 @@ const FOR_LLVM: &[Row<Role>] = &[
         -treat-scalable-fixed-error-as-warning -inline-threshold= -unroll-threshold= -unroll-count= \
         -enable-post-misched -lsr-drop-solution -greedy-reverse-local-assignment -mattr= \
         -function-sections -data-sections -generate-arange-section -generate-type-units \
-        -x86-asm-syntax= -enable-tlsdesc -force-import-all -avail-extern-to-local"),
+        -x86-asm-syntax= -debugger-tune= -enable-tlsdesc -force-import-all -avail-extern-to-local"),
 ];

@@ -148,6 +148,8 @@ variables! {
         "Set by hipcc, to notice a compiler that leads back to it";
     InSlot: "HIPSHIM_IN_SLOT", Text, Setting,
         "Set by hipcc for its jobs, so that one which is hipshim takes no second slot";
+    OnMiss: "HIPSHIM_ON_MISS", Text, Setting,
+        "Set by hipcc, when ccache is to start it in front of the compiler";
     StandsInFor: "HIPSHIM_STANDS_IN_FOR", Path, Setting,
         "Set by hipcc, when a cache is to reach this compiler through it";
 

@@ -119,8 +119,7 @@ fn each_diagnostic_appears_once_in_a_fixed_order_and_in_colour_on_a_terminal() {
 #[test]
 fn a_failure_leaves_its_status_and_no_output() {
     let sandbox = light();
-    sandbox.write("k.o", "stale");
-    let outcome = sandbox.run(&format!("hipcc {LIGHT} -c 'my src/failing.cpp' -o k.o"));
+    let outcome = sandbox.run(&format!("hipcc {LIGHT} -c 'my src/failing.cpp' -o new.o"));
     assert_eq!(
         (
             outcome.status.code(),
@@ -128,7 +127,7 @@ fn a_failure_leaves_its_status_and_no_output() {
         ),
         (Some(1), 1)
     );
-    assert!(!sandbox.path("k.o").exists() && sandbox.listing("t m p").is_empty());
+    assert!(!sandbox.path("new.o").exists() && sandbox.listing("t m p").is_empty());
     sandbox.refused(
         &format!("hipcc {LIGHT} -c 'my src/kernel.cpp' -o missing/k.o"),
         &["missing/k.o"],

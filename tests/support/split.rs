@@ -53,7 +53,7 @@ const OPTIONS: [(&str, bool); 17] = [
     ("-shared -fPIC", true),
     ("-c -g -gsplit-dwarf", false),
     ("-c -save-temps=obj", false),
-    ("-c -g -grecord-command-line", false),
+    ("-c -g -grecord-command-line", true),
 ];
 
 pub const LIGHT: &str = "-nogpuinc -nogpulib --offload-arch=gfx906,gfx90a";
