@@ -18,8 +18,6 @@ use std::{env, error::Error, fs};
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=flagsets");
-    // The static builds are linked with this file, which cargo would not otherwise watch.
-    println!("cargo::rerun-if-changed=build/start-up.ld");
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("cargo did not set OUT_DIR")?);
     fs::write(
         out.join("builtin.rs"),

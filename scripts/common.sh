@@ -9,15 +9,13 @@ built=${CARGO_TARGET_DIR:-$PWD/target}/release
 
 # Debian 12's HIP, without AMD's hipcc.
 hip_packages=(clang-15 lld-15 llvm-15 clang-tools-15 libamdhip64-dev rocm-device-libs g++)
-static_flags=(-C target-feature=+crt-static -C relocation-model=static -C "link-arg=-T$PWD/build/start-up.ld")
-# With this, each instance of a generic function has its own name, so build/start-up.ld can pick those that run.
-mangling=-Csymbol-mangling-version=v0
-export tools built hip_packages static_flags mangling
+static_flags=(-C target-feature=+crt-static)
+export tools built hip_packages static_flags
 
 # link_statically [RUSTC_FLAG...]: cargo must then be given --target, which keeps these flags from procedural macros.
 link_statically() {
   local joined
-  printf -v joined '%s\x1f' "${static_flags[@]}" "$mangling" "$@"
+  printf -v joined '%s\x1f' "${static_flags[@]}" "$@"
   export CARGO_ENCODED_RUSTFLAGS=${joined%?}
 }
 

@@ -1,36 +1,26 @@
 //! The implementation of `hipcc`, `hipconfig` and `hipshim`. The executables are the interface;
 //! this library offers none. `docs/architecture.md` describes the modules and their order.
 
-mod archive;
 mod args;
 mod binary;
 mod cache;
 mod cli;
-mod compdb;
-mod database;
+mod commands;
 mod error;
 mod flagset;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;
-mod inspect;
 mod install;
 mod jobs;
 mod listing;
-mod marker;
 mod memo;
-mod migrate;
 mod os;
-mod pack;
 mod plan;
-mod prefix;
-mod report;
 mod run;
 mod session;
 mod settings;
-mod source;
 mod store;
-mod target_id;
 mod text;
 
 #[doc(hidden)]

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Read};
 
-use super::Damage;
+use super::Malformed;
 
 pub const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED_MAGIC: &[u8] = b"CCOB";
@@ -62,7 +62,7 @@ pub fn target_of_section(name: &[u8]) -> Option<&str> {
 
 impl<'a> Bundle<'a> {
     /// Reads the list of entries of the bundle that `bytes` starts with.
-    pub fn parse(bytes: &'a [u8]) -> Result<Self, Damage> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, Malformed> {
         if let Some(header) = bytes.strip_prefix(COMPRESSED_MAGIC) {
             return Self::parse_compressed(header);
         }
@@ -75,7 +75,7 @@ impl<'a> Bundle<'a> {
         })
     }
 
-    fn parse_compressed(after_magic: &'a [u8]) -> Result<Self, Damage> {
+    fn parse_compressed(after_magic: &'a [u8]) -> Result<Self, Malformed> {
         let mut rest = after_magic;
         let (version, method) = (number::<2>(&mut rest)?, number::<2>(&mut rest)?);
         let (stored_size, unpacked_size) = match version {
@@ -83,7 +83,7 @@ impl<'a> Bundle<'a> {
             2 => (Some(number::<4>(&mut rest)?), number::<4>(&mut rest)?),
             3 => (Some(number::<8>(&mut rest)?), number::<8>(&mut rest)?),
             _ => {
-                return Err(Damage(format!(
+                return Err(Malformed(format!(
                     "a compressed bundle has the unknown version {version}"
                 )));
             }
@@ -93,13 +93,13 @@ impl<'a> Bundle<'a> {
             0 => Compression::Zlib,
             1 => Compression::Zstd,
             _ => {
-                return Err(Damage(format!(
+                return Err(Malformed(format!(
                     "a bundle is compressed by the unknown method {method}"
                 )));
             }
         };
         if unpacked_size > MAX_UNPACKED {
-            return Err(Damage(format!(
+            return Err(Malformed(format!(
                 "a compressed bundle claims {unpacked_size} bytes, past the limit of {MAX_UNPACKED}"
             )));
         }
@@ -126,7 +126,11 @@ impl<'a> Bundle<'a> {
 
     /// Up to `limit` bytes from the start of each of the entries. A compressed bundle is unpacked
     /// once, and only as far as these reach.
-    pub fn contents(&self, entries: &[&Entry], limit: u64) -> Result<Vec<Cow<'a, [u8]>>, Damage> {
+    pub fn contents(
+        &self,
+        entries: &[&Entry],
+        limit: u64,
+    ) -> Result<Vec<Cow<'a, [u8]>>, Malformed> {
         let Some(compression) = self.compression else {
             let part = |entry: &&Entry| {
                 self.stored[entry.offset as usize..][..entry.size.min(limit) as usize].into()
@@ -141,7 +145,7 @@ impl<'a> Bundle<'a> {
             let gap = entry
                 .offset
                 .checked_sub(position)
-                .ok_or(Damage("a bundle's entries overlap".into()))?;
+                .ok_or(Malformed("a bundle's entries overlap".into()))?;
             io::copy(&mut stream.by_ref().take(gap), &mut io::sink())?;
             let length = entry.size.min(limit);
             contents[index] = read_exactly(&mut stream, length)?.into();
@@ -160,12 +164,12 @@ impl Compression {
     }
 
     /// The first version of the format does not say where its stream ends.
-    fn stream_size(self, bytes: &[u8], unpacked_size: u64) -> Result<u64, Damage> {
+    fn stream_size(self, bytes: &[u8], unpacked_size: u64) -> Result<u64, Malformed> {
         match self {
             Self::Zstd => zstd::zstd_safe::find_frame_compressed_size(bytes)
                 .map(|size| size as u64)
                 .map_err(|code| {
-                    Damage(format!(
+                    Malformed(format!(
                         "a compressed bundle is broken: {}",
                         zstd::zstd_safe::get_error_name(code)
                     ))
@@ -183,13 +187,13 @@ impl Compression {
 }
 
 /// Returns the entries, and where the bundle ends. `available` is the most that it can hold.
-fn read_entries(mut stream: impl Read, available: u64) -> Result<(Vec<Entry>, u64), Damage> {
+fn read_entries(mut stream: impl Read, available: u64) -> Result<(Vec<Entry>, u64), Malformed> {
     if read_exactly(&mut stream, MAGIC.len() as u64)? != MAGIC {
-        return Err(Damage("its GPU code is not an offload bundle".into()));
+        return Err(Malformed("its GPU code is not an offload bundle".into()));
     }
     let count = number::<8>(&mut stream)?;
     if count > MAX_ENTRIES {
-        return Err(Damage(format!(
+        return Err(Malformed(format!(
             "a bundle claims {count} entries, past the limit of {MAX_ENTRIES}"
         )));
     }
@@ -201,7 +205,7 @@ fn read_entries(mut stream: impl Read, available: u64) -> Result<(Vec<Entry>, u6
             number::<8>(&mut stream)?,
         );
         if id_length > MAX_ID_LENGTH {
-            return Err(Damage(format!(
+            return Err(Malformed(format!(
                 "a bundle claims a name of {id_length} bytes, past the limit of {MAX_ID_LENGTH}"
             )));
         }
@@ -216,8 +220,8 @@ fn read_entries(mut stream: impl Read, available: u64) -> Result<(Vec<Entry>, u6
     Ok((entries, end.max(header_size)))
 }
 
-fn too_large(claimed: u64, available: u64) -> Damage {
-    Damage(format!(
+fn too_large(claimed: u64, available: u64) -> Malformed {
+    Malformed(format!(
         "a bundle claims {claimed} bytes, but only {available} are there"
     ))
 }

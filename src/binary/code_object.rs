@@ -5,7 +5,7 @@ use object::elf::{EM_AMDGPU, FileHeader64};
 use object::read::elf::{FileHeader, SectionHeader};
 use serde::{Deserialize, Serialize};
 
-use super::Damage;
+use super::Malformed;
 
 /// The size of the ELF header, which is all that `version` needs.
 pub const HEADER_SIZE: u64 = 64;
@@ -69,7 +69,7 @@ pub fn version(bytes: &[u8]) -> Option<u32> {
     header(bytes).map(|header| u32::from(header.e_ident().abi_version) + 2)
 }
 
-pub fn target(bytes: &[u8]) -> Result<String, Damage> {
+pub fn target(bytes: &[u8]) -> Result<String, Malformed> {
     let stated = metadata(bytes)?
         .target
         .and_then(|triple| super::bundle::target_of(&triple).map(String::from));
@@ -80,12 +80,12 @@ pub fn target(bytes: &[u8]) -> Result<String, Damage> {
     Ok(stated.unwrap_or_else(|| old.map_or("unknown", |(_, name)| name).to_owned()))
 }
 
-pub fn kernels(bytes: &[u8]) -> Result<Vec<Kernel>, Damage> {
+pub fn kernels(bytes: &[u8]) -> Result<Vec<Kernel>, Malformed> {
     Ok(metadata(bytes)?.kernels)
 }
 
 /// A link that was divided among threads leaves one note for each part.
-fn metadata(bytes: &[u8]) -> Result<Metadata, Damage> {
+fn metadata(bytes: &[u8]) -> Result<Metadata, Malformed> {
     let mut all = Metadata::default();
     for section in FileHeader64::<LE>::parse(bytes)?
         .sections(LE, bytes)?
@@ -97,7 +97,7 @@ fn metadata(bytes: &[u8]) -> Result<Metadata, Damage> {
         while let Some(note) = notes.next()? {
             if (note.name(), note.n_type(LE).0) == METADATA_NOTE {
                 let part: Metadata = rmp_serde::from_slice(note.desc()).map_err(|error| {
-                    Damage(format!("a code object's metadata is broken: {error}"))
+                    Malformed(format!("a code object's metadata is broken: {error}"))
                 })?;
                 all.target = all.target.or(part.target);
                 all.kernels.extend(part.kernels);

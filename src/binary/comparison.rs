@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 
 use super::contents::{self, Depth, Form};
-use super::{Damage, bundle, code_object};
+use super::{Malformed, bundle, code_object};
 
 /// Turns a target's bitcode into an object, so that its functions can be compared.
 pub type Lower<'a> = &'a dyn Fn(&str, &[u8]) -> Option<Vec<u8>>;
@@ -23,7 +23,7 @@ pub struct Comparison {
 /// A function's instructions, and whether it is a kernel.
 type Function = (Vec<u8>, bool);
 
-pub fn compare(one: &[u8], other: &[u8], lower: Lower) -> Result<Comparison, Damage> {
+pub fn compare(one: &[u8], other: &[u8], lower: Lower) -> Result<Comparison, Malformed> {
     if one == other {
         return Ok(Comparison::default());
     }
@@ -63,7 +63,7 @@ pub fn compare(one: &[u8], other: &[u8], lower: Lower) -> Result<Comparison, Dam
     Ok(comparison)
 }
 
-fn images(file: &[u8]) -> Result<BTreeMap<String, (Form, Vec<u8>)>, Damage> {
+fn images(file: &[u8]) -> Result<BTreeMap<String, (Form, Vec<u8>)>, Malformed> {
     let mut all = BTreeMap::new();
     contents::visit(file, Depth::Code, &mut |images| {
         all.extend(

@@ -6,8 +6,10 @@ use object::{Object, ObjectSection, SectionKind};
 use serde::{Deserialize, Serialize};
 
 use super::bundle::{self, Bundle};
-use super::{BITCODE_MAGIC, Damage, FATBIN_SECTION, OFFLOADING_SECTION, code_object, offloading};
-use crate::target_id::SPIRV;
+use super::{
+    BITCODE_MAGIC, FATBIN_SECTION, Malformed, OFFLOADING_SECTION, code_object, offloading,
+};
+use crate::binary::target_id::SPIRV;
 
 /// TheRock's packaging leaves this section where it has moved the GPU code to archives.
 const KPACK_SECTION: &str = ".rocm_kpack_ref";
@@ -65,9 +67,9 @@ struct KpackReference {
 }
 
 /// Gets the images of one compilation unit, or of one device link.
-pub type Visitor<'v> = &'v mut dyn FnMut(Vec<Image>) -> Result<(), Damage>;
+pub type Visitor<'v> = &'v mut dyn FnMut(Vec<Image>) -> Result<(), Malformed>;
 
-pub fn visit(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Damage> {
+pub fn visit(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Malformed> {
     if bundle::is_bundle(file) {
         visit_bundles(file, depth, visitor)?;
     } else if file.starts_with(offloading::MAGIC) {
@@ -84,11 +86,13 @@ pub fn visit(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Damag
     Ok(Place::Inside)
 }
 
-fn visit_elf(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Damage> {
+fn visit_elf(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Malformed> {
     let elf = object::File::parse(file)?;
     if let Some(section) = elf.section_by_name(KPACK_SECTION) {
-        let reference: KpackReference = rmp_serde::from_slice(section.data()?)
-            .map_err(|error| Damage(format!("its list of .kpack archives is broken: {error}")))?;
+        let reference: KpackReference =
+            rmp_serde::from_slice(section.data()?).map_err(|error| {
+                Malformed(format!("its list of .kpack archives is broken: {error}"))
+            })?;
         return Ok(Place::Archives(reference.kpack_search_paths));
     }
     if elf.sections().next().is_none() {
@@ -99,7 +103,7 @@ fn visit_elf(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Damag
         let name = section.name_bytes()?;
         if name == FATBIN_SECTION.as_bytes() {
             if section.kind() == SectionKind::UninitializedData {
-                return Err(Damage(
+                return Err(Malformed(
                     "its GPU code was stripped, as in a file of debug information".into(),
                 ));
             }
@@ -117,7 +121,7 @@ fn visit_elf(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Damag
 }
 
 /// A program whose table of sections was stripped still has its bundles, each at an aligned place.
-fn visit_without_sections(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Damage> {
+fn visit_without_sections(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Malformed> {
     let (mut start, mut has_bundle) = (0, false);
     while start < file.len() {
         let rest = &file[start..];
@@ -134,7 +138,7 @@ fn visit_without_sections(file: &[u8], depth: Depth, visitor: Visitor) -> Result
             .next_multiple_of(BUNDLE_ALIGNMENT);
     }
     if !has_bundle && crate::text::contains(file, super::REGISTRATION) {
-        return Err(Damage(
+        return Err(Malformed(
             "its table of sections was stripped, and no bundle can be found without it".into(),
         ));
     }
@@ -142,7 +146,7 @@ fn visit_without_sections(file: &[u8], depth: Depth, visitor: Visitor) -> Result
 }
 
 /// A linked file has the bundles of its objects one after another, with zeros between them.
-fn visit_bundles(mut rest: &[u8], depth: Depth, visitor: Visitor) -> Result<(), Damage> {
+fn visit_bundles(mut rest: &[u8], depth: Depth, visitor: Visitor) -> Result<(), Malformed> {
     while let Some(start) = rest.iter().position(|&byte| byte != 0) {
         let bundle = Bundle::parse(&rest[start..])?;
         visitor(images_of(&bundle, depth)?)?;
@@ -151,7 +155,7 @@ fn visit_bundles(mut rest: &[u8], depth: Depth, visitor: Visitor) -> Result<(), 
     Ok(())
 }
 
-fn images_of<'a>(bundle: &Bundle<'a>, depth: Depth) -> Result<Vec<Image<'a>>, Damage> {
+fn images_of<'a>(bundle: &Bundle<'a>, depth: Depth) -> Result<Vec<Image<'a>>, Malformed> {
     let for_gpu = |entry: &'_ &bundle::Entry| bundle::target_of(&entry.id).is_some();
     let mut entries = Vec::from_iter(bundle.entries.iter().filter(for_gpu));
     // One command made all of a bundle's code objects, so the first has the version of them all. That
@@ -197,7 +201,7 @@ fn images_of<'a>(bundle: &Bundle<'a>, depth: Depth) -> Result<Vec<Image<'a>>, Da
     Ok(entries.into_iter().map(image).collect())
 }
 
-fn packaged(section: &[u8]) -> Result<Vec<Image<'_>>, Damage> {
+fn packaged(section: &[u8]) -> Result<Vec<Image<'_>>, Malformed> {
     Ok(offloading::images(section)?
         .into_iter()
         .map(|image| Image::of(image.target, image.bytes))

@@ -1,25 +1,27 @@
 //! Reads and edits the files that hold GPU code. Only what is particular to HIP is parsed here.
 
+pub mod archive;
 pub mod bundle;
 pub mod code_object;
 pub mod comparison;
 pub mod contents;
 pub mod host_object;
 mod offloading;
+pub mod target_id;
 pub mod unlinked;
 
 /// Why a file cannot be read.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct Damage(pub String);
+pub struct Malformed(pub String);
 
-impl From<object::Error> for Damage {
+impl From<object::Error> for Malformed {
     fn from(error: object::Error) -> Self {
         Self(error.to_string())
     }
 }
 
-impl From<std::io::Error> for Damage {
+impl From<std::io::Error> for Malformed {
     fn from(error: std::io::Error) -> Self {
         match error.kind() {
             std::io::ErrorKind::UnexpectedEof => Self("its GPU code is cut short".into()),

@@ -1,6 +1,6 @@
 //! The packages in which the new offload driver keeps GPU code that is still to be linked.
 
-use super::Damage;
+use super::Malformed;
 use super::bundle::number;
 
 pub const MAGIC: &[u8] = b"\x10\xFF\x10\xAD";
@@ -20,13 +20,13 @@ pub struct Image<'a> {
 }
 
 /// The images of all the packages in a section.
-pub fn images(mut section: &[u8]) -> Result<Vec<Image<'_>>, Damage> {
+pub fn images(mut section: &[u8]) -> Result<Vec<Image<'_>>, Malformed> {
     let mut images = Vec::new();
     while let Some(start) = section.iter().position(|&byte| byte != 0) {
         section = &section[start..];
         let mut header = section
             .strip_prefix(MAGIC)
-            .ok_or(Damage("its GPU code is not an offload package".into()))?;
+            .ok_or(Malformed("its GPU code is not an offload package".into()))?;
         let (version, size) = (number::<4>(&mut header)?, number::<8>(&mut header)?);
         let (first_entry, count) = (number::<8>(&mut header)?, number::<8>(&mut header)?);
         // The first version has one entry, and two numbers for each of its strings.
@@ -34,7 +34,7 @@ pub fn images(mut section: &[u8]) -> Result<Vec<Image<'_>>, Damage> {
             1 => (1, 16),
             2 if count <= MAX_ENTRIES => (count as usize, 24),
             _ => {
-                return Err(Damage(format!(
+                return Err(Malformed(format!(
                     "an offload package of version {version} claims {count} entries"
                 )));
             }
@@ -48,7 +48,11 @@ pub fn images(mut section: &[u8]) -> Result<Vec<Image<'_>>, Damage> {
     Ok(images)
 }
 
-fn image<'a>(package: &'a [u8], mut entry: &[u8], string_size: u64) -> Result<Image<'a>, Damage> {
+fn image<'a>(
+    package: &'a [u8],
+    mut entry: &[u8],
+    string_size: u64,
+) -> Result<Image<'a>, Malformed> {
     let (_image_kind, offload_kind, _flags) = (
         number::<2>(&mut entry)?,
         number::<2>(&mut entry)?,
@@ -83,12 +87,12 @@ fn image<'a>(package: &'a [u8], mut entry: &[u8], string_size: u64) -> Result<Im
     })
 }
 
-fn part(bytes: &[u8], offset: u64, size: u64) -> Result<&[u8], Damage> {
+fn part(bytes: &[u8], offset: u64, size: u64) -> Result<&[u8], Malformed> {
     let found = bytes
         .get(offset as usize..)
         .and_then(|rest| rest.get(..size as usize));
     found.ok_or_else(|| {
-        Damage(format!(
+        Malformed(format!(
             "an offload package claims {size} bytes at {offset}, but has only {}",
             bytes.len()
         ))

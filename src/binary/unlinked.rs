@@ -6,7 +6,7 @@ use object::{Object, ObjectSection, ObjectSymbol};
 
 use super::bundle::{self, Bundle};
 use super::{OFFLOADING_SECTION, offloading};
-use crate::target_id::TargetId;
+use crate::binary::target_id::TargetId;
 
 /// The names of the symbols that a device link defines start with this.
 pub const LINKED_CODE: &str = "__hip_fatbin";

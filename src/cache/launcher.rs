@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::ccache::Ccache;
 use crate::error::{Error, Result};
 use crate::os::{env, fs};
-use crate::source::{Chosen, Source};
+use crate::settings::{Chosen, Source};
 use crate::text;
 
 /// A unit ID has as many digits as one of clang's own.

@@ -4,14 +4,14 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use super::hipcc;
+use crate::commands::prefix::SCANNER;
 use crate::error::{Error, Result};
 use crate::flagset::Platform;
 use crate::os::{Job, fs};
-use crate::prefix::SCANNER;
 use crate::run;
 use crate::session::{Invocation, Session};
+use crate::settings::Chosen;
 use crate::settings::{Settings, Variable};
-use crate::source::Chosen;
 
 /// FindHIP's link step. It gets hipcc's arguments, preceded by FindHIP's guess at clang's directory
 /// if it has one.

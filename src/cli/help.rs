@@ -5,7 +5,6 @@ use crate::os::output;
 use crate::settings::{Role, Variable};
 
 /// The text of `hipcc --hipcc-help`.
-#[cold]
 pub fn for_hipcc() -> String {
     let variables = Variable::ALL.iter().map(|variable| variable.describe());
     let own = variables.filter(|variable| variable.role != Role::Foreign);

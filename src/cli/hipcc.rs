@@ -4,15 +4,15 @@ use std::ffi::OsString;
 
 use super::{help, hipconfig};
 use crate::args::{Arguments, OptionKind};
+use crate::commands::explain;
 use crate::error::{Error, Result};
 use crate::os::{env, output};
 use crate::plan::Request;
-use crate::report::explain;
 use crate::run::trace::Trace;
 use crate::session::{Invocation, Session};
+use crate::settings::Chosen;
 use crate::settings::config::Config;
 use crate::settings::{Settings, Variable};
-use crate::source::Chosen;
 use crate::{cache, run, text};
 
 // The bits of `HIPCC_VERBOSE`.

@@ -5,13 +5,16 @@ use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use super::help::show_usage;
-use super::{hipconfig, manual};
+use super::help::{self, show_usage};
+use super::hipconfig;
+use crate::commands::{
+    Answer, compare, compdb, doctor, explain, flagsets, inspect, manual, migrate, pack_toolchain,
+    prefix,
+};
 use crate::error::Result;
 use crate::os::output;
-use crate::report::{Answer, compare, doctor, explain, flagsets, inspect, migrate};
 use crate::settings::Variable;
-use crate::{compdb, pack, prefix, run, session, text};
+use crate::{run, session, text};
 
 const EXAMPLES: &str = "Examples:
   hipshim doctor
@@ -112,7 +115,7 @@ The exit status is 0 if the code runs on each GPU, 1 if it does not, and 2 for t
     #[command(
         after_help = "Example:\n  hipshim pack-toolchain ~/hip-toolchain.tar.gz >> ~/.config/sccache/config"
     )]
-    PackToolchain(pack::Options),
+    PackToolchain(pack_toolchain::Options),
 
     /// Print a shell's completion script
     #[command(
@@ -194,12 +197,13 @@ pub fn run(arguments: Vec<OsString>) -> Result<i32> {
         Tool::Flagsets(action) => flagsets::run(&action)?,
         Tool::Prefix(options) => prefix::run(&options)?,
         Tool::Launch { command } => return launch(&command),
-        Tool::PackToolchain(options) => pack::run(options)?,
+        Tool::PackToolchain(options) => pack_toolchain::run(options)?,
         Tool::Completions { shell, program } => {
             manual::print_completions(shell, program.interface())?
         }
         Tool::Man { directory } => manual::write_pages(
             &directory,
+            &help::for_hipcc(),
             [Program::Hipconfig, Program::Hipshim].map(Program::interface),
         )?,
     }

@@ -5,15 +5,14 @@ mod help;
 mod hipcc;
 mod hipconfig;
 mod hipshim;
-mod manual;
 mod on_miss;
 mod stand_in;
 
 use std::ffi::{OsString, c_char, c_int};
 
+use crate::commands::prefix::{LINKER_HELPER, SCANNER};
 use crate::error::Result;
 use crate::os::{fs, output, process};
-use crate::prefix::{LINKER_HELPER, SCANNER};
 use crate::settings::Variable;
 
 /// A program gets the name that it was called by and its arguments, and returns its exit status.
@@ -46,7 +45,6 @@ pub unsafe fn start(program: Program, argc: c_int, argv: *const *const c_char) -
     }
 }
 
-#[cold]
 fn start_logging(filter: &str) {
     env_logger::Builder::new().parse_filters(filter).init();
 }

@@ -12,7 +12,6 @@ use crate::os::{Job, output, process, signals, write};
 use crate::run;
 use crate::settings::Variable;
 
-#[cold]
 pub fn run(compiler: &Path, words: Vec<OsString>) -> Result<i32> {
     let arguments = args::classify(words.iter(), Platform::Amd, Origin::User);
     if !arguments.has(OptionKind::Preprocess) {

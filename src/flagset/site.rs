@@ -31,7 +31,6 @@ pub fn is_path(setting: &OsStr) -> bool {
 }
 
 impl Flagset {
-    #[cold]
     pub fn load(setting: &OsStr) -> Result<Self> {
         let mut flagset = Self::default();
         if is_path(setting) {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::os::{Job, env, fs, process};
-use crate::source::Chosen;
+use crate::settings::Chosen;
 
 /// Red Hat's newer compilers are below this directory, and clang prefers them to the system's.
 const TOOLSETS: &str = "/opt/rh";

@@ -8,6 +8,7 @@ pub mod gcc;
 pub mod gpus;
 mod layout;
 mod llvm;
+pub mod marker;
 mod parts;
 pub mod roots;
 pub mod search;
@@ -29,9 +30,9 @@ use crate::args::{Argument, Arguments, OptionKind};
 use crate::error::Result;
 use crate::flagset::{Platform, Switch, Table};
 use crate::memo::Memo;
+use crate::settings::Chosen;
 use crate::settings::Settings;
 use crate::settings::Variable;
-use crate::source::Chosen;
 use gcc::{Choice, Gcc};
 
 pub struct Install {

@@ -8,12 +8,12 @@ use super::version::{self, Version};
 use crate::args::{Argument, Arguments, OptionKind};
 use crate::error::{Error, Result};
 use crate::flagset::{self, Layer, Switch, builtin};
-use crate::marker::is_prefix;
+use crate::install::marker::is_prefix;
 use crate::os::fs;
 use crate::settings::Settings;
 use crate::settings::Variable;
 use crate::settings::config::{self, Config};
-use crate::source::{Chosen, Source};
+use crate::settings::{Chosen, Source};
 
 /// What the command line says about the installation.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]

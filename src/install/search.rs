@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use super::version::{self, Version};
-use crate::marker::is_prefix;
+use crate::install::marker::is_prefix;
 use crate::os::{env, fs};
+use crate::settings::Chosen;
 use crate::settings::Variable;
-use crate::source::Chosen;
 
 pub const DEFAULT_ROOT: &str = "/opt/rocm";
 const SYSTEM_ROOTS: [&str; 2] = ["/usr/local", "/usr"];

@@ -9,8 +9,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::archive::{Archive, Extraction};
 use crate::args::{Argument, Arguments, NEVER_UNUSED, OptionKind};
+use crate::binary::archive::{Archive, Extraction};
 use crate::cache::{Compile, Launch};
 use crate::flagset::Platform;
 use crate::listing::ask::LIST_JOBS;

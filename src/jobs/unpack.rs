@@ -4,12 +4,11 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
 
-use crate::archive::{Archive, Extraction};
 use crate::args::{self, Argument, Origin};
+use crate::binary::archive::{Archive, Extraction};
 use crate::flagset::Platform;
 
 /// Replaces each archive with GPU code by files in `scratch`.
-#[cold]
 pub(super) fn archives(
     planned: &[Argument],
     archives: &[Rc<Archive>],

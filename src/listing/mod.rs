@@ -33,6 +33,8 @@ const BANNER: [&str; 8] = [
 /// With this variable set, the driver prints each job as it runs it, after `LOG_LINE`.
 pub const LOG_JOBS: &str = "CC_PRINT_OPTIONS";
 const LOG_LINE: &[u8] = b"[Logging clang options]";
+/// The driver reports each edit of `CCC_OVERRIDE_OPTIONS` on a line that starts like this.
+const REPORT_OF_EDIT: &[u8] = b"### ";
 const IN_PROCESS: &str = " (in-process)";
 
 #[derive(Debug, Default)]
@@ -69,7 +71,9 @@ impl Listing {
 
     fn add_line(&mut self, line: &[u8]) {
         let continues_script = line.starts_with(b"  .") || line.ends_with(b":\n");
-        if line.starts_with(b"#") || !self.script.is_empty() && continues_script {
+        if line.starts_with(REPORT_OF_EDIT) {
+            self.diagnostics.extend_from_slice(line);
+        } else if line.starts_with(b"#") || !self.script.is_empty() && continues_script {
             self.script.extend_from_slice(line);
         } else if ["warning: ", "error: ", "note: "]
             .iter()

@@ -42,6 +42,9 @@ const VARIABLES_OF_TOOLS: [&str; 6] = [
     "COMPRESSED_BUNDLE_",
 ];
 
+/// The same for variables that a GPU job may warn of, even for a file with no GPU code.
+const VARIABLES_WITH_WARNINGS: [&str; 3] = ["CLANG_NO_DEFAULT_CONFIG", "COMPRESSED_BUNDLE_", "OFFLOAD_"];
+
 impl Role {
     fn allows(self, shortcut: Shortcut) -> bool {
         use Role::*;
@@ -70,6 +73,9 @@ impl Shortcut {
 
     /// The error names the first word of the jobs that stands in the way.
     pub fn check<'a>(self, jobs: impl IntoIterator<Item = &'a ListedJob>) -> Result<(), Refusal> {
+        if let (Self::Skip, [(name, _), ..]) = (self, &variables_starting_with(&VARIABLES_WITH_WARNINGS)[..]) {
+            return Err(format!("{} is not known to be safe for {}", name.display(), self.name()));
+        }
         let mut options = jobs.into_iter().flat_map(ListedJob::options);
         match options.find(|option| !option.role.allows(self)) {
             Some(option) => Err(format!(

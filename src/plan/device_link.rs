@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 
 use super::{Mode, Planner, Request, link_inputs};
 use crate::args::{Argument, OFFLOAD_ARCH, OptionKind};
+use crate::binary::target_id::TargetId;
 use crate::binary::unlinked::UnlinkedCode;
 use crate::error::{Error, Result};
 use crate::flagset::Platform;
-use crate::target_id::TargetId;
 use crate::text;
 
 /// An object among a link's inputs that was compiled with `-fgpu-rdc`.

@@ -10,7 +10,7 @@ use crate::args::{Argument, Arguments, Language, OFFLOAD_ARCH, OptionKind};
 use crate::error::{Error, Result};
 use crate::flagset::Platform;
 use crate::install::gpus::NO_GPU;
-use crate::source::{Chosen, Source};
+use crate::settings::{Chosen, Source};
 use crate::text;
 
 const NAMING_OR_CANCELLING: [OptionKind; 4] = [

@@ -6,7 +6,7 @@ use crate::args::{Argument, Arguments, OptionKind};
 use crate::error::Result;
 use crate::flagset::Platform;
 use crate::settings::Settings;
-use crate::source::Source;
+use crate::settings::Source;
 use crate::text;
 
 impl Plan {

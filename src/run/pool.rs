@@ -12,6 +12,8 @@ use crate::settings::{Jobs, Variable};
 /// How long to wait before asking for a slot again.
 pub const RETRY_INTERVAL: Duration = Duration::from_millis(5);
 
+const MAKES_JOBS: &str = "-j";
+
 /// Where this process gets its slots from.
 enum Supply {
     /// make's or ninja's jobserver. This process has one slot already, as every recipe does.
@@ -156,7 +158,7 @@ fn jobs_of_make() -> Option<usize> {
     let flags = Variable::MakeFlags.text()?;
     let options = flags.split(' ').take_while(|word| *word != "--");
     options
-        .filter_map(|word| word.strip_prefix("-j")?.parse().ok())
+        .filter_map(|word| word.strip_prefix(MAKES_JOBS)?.parse().ok())
         .last()
         .filter(|&jobs| jobs > 0)
 }

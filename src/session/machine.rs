@@ -6,14 +6,14 @@ use std::rc::Rc;
 
 use super::Session;
 use super::rdc_objects::{self, Opened};
-use crate::archive::{self, Archive};
 use crate::args::{Argument, CommandLine};
+use crate::binary::archive::{self, Archive};
 use crate::error::Result;
 use crate::install::{Location, Property};
 use crate::memo::Memo;
 use crate::os::fs::{self, FileId};
 use crate::plan::{LinkInput, Machine, RdcObjects};
-use crate::source::Chosen;
+use crate::settings::Chosen;
 
 /// The machine as one command sees it.
 pub(super) struct RealMachine<'a> {

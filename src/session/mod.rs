@@ -1,6 +1,5 @@
 //! Joins the settings, the installation and the table of rules, and prepares commands with them.
 
-mod logged;
 mod machine;
 mod queries;
 mod rdc_objects;
@@ -11,18 +10,17 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::archive::Archive;
 use crate::args::{self, Argument, Arguments, CommandLine, OptionKind, Origin};
+use crate::binary::archive::Archive;
 use crate::cache::Launcher;
 use crate::error::{Error, Result};
 use crate::flagset::{Block, Layer, Layers, Platform, Table};
 use crate::install::{Feature, Install, Layout, Llvm, RootOptions, Roots};
 use crate::os::Job;
 use crate::plan::{Mode, Plan, Planner};
+use crate::settings::Chosen;
 use crate::settings::Settings;
-use crate::source::Chosen;
 use crate::text;
-pub use logged::LoggedCommands;
 use machine::RealMachine;
 pub use work::work_for_compiler;
 
@@ -83,8 +81,6 @@ impl Invocation {
 }
 
 impl Session {
-    /// Inlined, its temporaries would keep a further page of the stack in use until the exec.
-    #[inline(never)]
     pub fn open(settings: Settings, options: &RootOptions) -> Result<Self> {
         let roots = Roots::find(&settings, options)?;
         let layout = Layout::of(&roots.rocm.value);

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::archive::Archive;
+use crate::binary::archive::Archive;
 use crate::binary::unlinked::{self, LINKED_CODE, Symbols};
 use crate::os::fs::Mapped;
 use crate::plan::{RdcObject, RdcObjects, Usage};

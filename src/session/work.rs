@@ -5,8 +5,8 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::{Command, Invocation, Session};
-use crate::archive::Archive;
 use crate::args::{Argument, OptionKind};
+use crate::binary::archive::Archive;
 use crate::cache::{Launch, Launcher};
 use crate::error::{Error, Result};
 use crate::flagset::{Platform, Switch};
@@ -17,8 +17,8 @@ use crate::listing::{Refusal, safety};
 use crate::os::write::Scratch;
 use crate::os::{env, fs, output};
 use crate::plan::{Mode, Plan};
+use crate::settings::Chosen;
 use crate::settings::{Jobs, Settings, Variable};
-use crate::source::Chosen;
 use crate::text;
 
 /// The most hipcc runs that may lead to one another before that counts as a loop.

@@ -9,7 +9,7 @@ use super::{ValueType, Variable};
 use crate::error::{Error, Result};
 use crate::flagset::site::{self, Problem};
 use crate::os::{env, fs};
-use crate::source::{Chosen, Source};
+use crate::settings::{Chosen, Source};
 
 /// Where the file is, from one level above the executable's directory.
 pub const LOCATION: &str = "etc/hipshim.toml";

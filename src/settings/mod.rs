@@ -1,12 +1,14 @@
 //! What the user asked for, through variables and the config file. A variable beats the file.
 
 pub mod config;
+mod source;
 mod values;
 mod variables;
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
+pub use source::{Chosen, Source};
 pub use values::Jobs;
 pub use variables::{Role, ValueType, Variable};
 
@@ -14,7 +16,6 @@ use crate::error::Result;
 use crate::flagset::site::Flagset;
 use crate::flagset::{self, Layer, Layers, Platform, Table};
 use crate::os::env;
-use crate::source::Chosen;
 use crate::store::Store;
 use crate::text;
 use config::Config;

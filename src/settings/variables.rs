@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use crate::os::{env, string};
-use crate::source::{Chosen, Source};
+use crate::settings::{Chosen, Source};
 use crate::text;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -125,3 +125,25 @@ fn only_os_knows_unix_and_only_settings_reads_variables() {
         );
     }
 }
+
+#[test]
+fn only_the_tables_know_the_users_options_by_their_text() {
+    let tests = ["starts_with(", "strip_prefix(", "== ", "!= "].map(|test| format!("{test}\"-"));
+    // `listing` has the tables for the words of clang's own jobs.
+    let is_on_hipccs_path =
+        |module: &str| ["plan", "cache", "jobs", "run", "session"].contains(&module);
+    for (module, file, code) in sources()
+        .iter()
+        .filter(|(module, ..)| is_on_hipccs_path(module))
+    {
+        let product = code.split("#[cfg(test)]").next().unwrap();
+        let rests = tests
+            .iter()
+            .flat_map(|test| product.split(test.as_str()).skip(1));
+        let found = rests
+            .filter(|rest| !rest.starts_with(['"', '-']))
+            .map(|rest| &rest[..20])
+            .next();
+        assert_eq!(found, None, "{module}: {}", file.display());
+    }
+}

@@ -5,20 +5,23 @@
 mod support;
 
 mod architecture;
+mod commands;
 mod discovery;
 mod faults;
 mod gpus;
+mod graphs;
 mod hipconfig;
 mod inspect;
 mod manual;
 mod nvcc_options;
+mod pool;
 mod prefix;
 mod prefix_reruns;
 mod recordings;
 mod response_files;
 mod robustness;
 mod settings;
+mod shared_machines;
 mod snapshots;
 mod split;
-mod tools;
 mod what_runs;

@@ -9,6 +9,12 @@ fn an_option_with_an_exact_meaning_is_translated_in_silence() {
         ("-c -rdc=true", "-c -fgpu-rdc"),
         ("-c --relocatable-device-code false", "-c -fno-gpu-rdc"),
         ("-dc", "-fgpu-rdc -c"),
+        ("-dw", "-fno-gpu-rdc -c"),
+        ("-c -Werror all-warnings", "-c -Werror"),
+        (
+            "-c -Xcompiler -DWIDE,-O2",
+            "-c -DWIDE -Xarch_host --optimize=2",
+        ),
         ("-c --expt-relaxed-constexpr --extended-lambda", "-c"),
         (
             "-c -Xcompiler -fPIC,-Wall",
@@ -57,6 +63,9 @@ fn any_other_gets_one_line_with_clangs_spelling() {
             "--offload-arch=",
         ),
         ("-maxrregcount 64", "__launch_bounds__"),
+        ("-dlink", "-fgpu-rdc -r"),
+        ("-Xcudafe --diag_suppress=177", "-Wno-NAME"),
+        ("-Werror missing-launch-bounds", "-Werror=NAME"),
     ] {
         let said = sandbox.ok(&format!("hipcc {given} a.cpp")).stderr;
         assert!(

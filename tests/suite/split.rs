@@ -68,6 +68,7 @@ fn the_settings_are_read_as_people_write_them() {
         [jobs("HIPSHIM_CONFIG=c.toml HIPSHIM_JOBS=0"), jobs("")],
         [None, None]
     );
+    assert_eq!(jobs("HIPSHIM_CONFIG=c.toml HIPSHIM_JOBS=None"), None);
     sandbox.refused(
         &format!("HIPSHIM_JOBS=-1 {COMPILE}"),
         &["HIPSHIM_JOBS", "auto"],

@@ -2,7 +2,8 @@
 #![allow(dead_code, unused_imports, reason = "each test program uses a part")]
 
 pub mod caches;
-mod machines;
+pub mod listings;
+mod machine_troubles;
 mod migration;
 pub mod mock;
 mod options;

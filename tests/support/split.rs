@@ -56,6 +56,8 @@ const OPTIONS: [(&str, bool); 17] = [
     ("-c -g -grecord-command-line", true),
 ];
 
+const FIRST_WITH_COMPRESSION: u32 = 18;
+
 pub const LIGHT: &str = "-nogpuinc -nogpulib --offload-arch=gfx906,gfx90a";
 
 impl Sandbox {
@@ -88,6 +90,12 @@ impl Sandbox {
         (succeeded, files)
     }
 
+    pub fn clang_version(&self) -> u32 {
+        let banner = self.quiet("hipcc --version");
+        let (_, version) = banner.split_once("clang version ").unwrap();
+        version.split('.').next().unwrap().parse().unwrap()
+    }
+
     /// The titles of a command's steps, or why it is not split.
     pub fn split_of(&self, arguments: &str) -> Result<Vec<String>, String> {
         let explained = self.quiet(&format!(
@@ -115,10 +123,10 @@ impl Sandbox {
                 format!("{LIGHT} {extra} -cuid=same {options} 'my src/{name}.cpp' -o 'my out/k.o'")
             };
             let split = sandbox.split_of(&arguments("kernel"));
-            // Older clangs have no compression.
             if options.contains("--offload-compress")
-                && split.as_ref().is_err_and(|why| why.contains("rejects"))
+                && self.clang_version() < FIRST_WITH_COMPRESSION
             {
+                assert!(split.is_err_and(|why| why.contains("rejects")), "{options}");
                 continue;
             }
             assert_eq!(split.is_ok(), is_split, "{options}: {split:?}");
@@ -145,11 +153,7 @@ impl Sandbox {
                 let variables = launcher.map_or(String::new(), |launcher| {
                     format!("HIP_CLANG_LAUNCHER={launcher}")
                 });
-                for _ in 0..if launcher.is_some() && is_split {
-                    2
-                } else {
-                    usize::from(launcher.is_none())
-                } {
+                for _ in 0..if launcher.is_some() && is_split { 2 } else { 1 } {
                     let split = sandbox.results(&format!(
                         "HIPSHIM_JOBS=2 {variables} hipcc {}",
                         arguments(name)

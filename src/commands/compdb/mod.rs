@@ -1,0 +1,81 @@
+//! `hipshim compdb` puts the real commands into a compilation database.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::commands::logged::LoggedCommands;
+use crate::commands::logged::database::{BEAR_REMEDY, Database};
+use crate::error::{Error, Result};
+use crate::os::{output, write};
+use crate::session::Command;
+use crate::settings::Settings;
+use crate::text;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The compile_commands.json to read
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+    /// Where to write, or - for standard output [default: replace IN]
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let mut database = Database::read(&options.input)?;
+    let commands = LoggedCommands::new(Settings::for_plain_commands);
+    let (mut rewritten, mut warnings, mut has_front_end_jobs) = (0, BTreeSet::new(), false);
+    database.for_each(|entry, words, directory| {
+        has_front_end_jobs |= words.iter().take(3).any(|word| word == "-cc1");
+        let Some((session, invocation)) = commands.read(&words, directory)? else {
+            return Ok(());
+        };
+        let command = session.command(invocation)?;
+        rewritten += 1;
+        warnings.extend(command.plan.warnings.iter().cloned());
+        put_command(entry, &command)
+    })?;
+    if rewritten == 0 && (has_front_end_jobs || database.entries.is_empty()) {
+        warnings.insert(format!(
+            "no entry runs hipcc, and clangd cannot use any that run clang -cc1; {BEAR_REMEDY}"
+        ));
+    }
+    warnings
+        .iter()
+        .for_each(|warning| output::warn("hipshim", warning));
+
+    let pretty = (rewritten > 0)
+        .then(|| serde_json::to_vec_pretty(&database.entries).ok())
+        .flatten();
+    let json = pretty.map(|json| [json, vec![b'\n']].concat());
+    let json = json.as_ref().unwrap_or(&database.bytes);
+    match options.output.as_deref().unwrap_or(database.path()) {
+        path if path == Path::new("-") => return output::stdout(json),
+        path if path == database.path() && rewritten == 0 => {}
+        path => {
+            write::replace(path, |file| file.write_all(json)).map_err(Error::file("write", path))?
+        }
+    }
+    output::stderr(format!(
+        "hipshim: rewrote {rewritten} of {} entries\n",
+        database.entries.len()
+    ));
+    Ok(())
+}
+
+fn put_command(entry: &mut Value, command: &Command) -> Result<()> {
+    let words = command
+        .words()
+        .map(|word| text::utf8(word, "JSON"))
+        .collect::<Result<Vec<_>>>()?;
+    if let Some(line) = entry.get_mut("command") {
+        *line = text::double_quoted_line(&words).into();
+    }
+    if let Some(list) = entry.get_mut("arguments") {
+        *list = words.into();
+    }
+    Ok(())
+}

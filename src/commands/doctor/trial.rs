@@ -1,0 +1,310 @@
+//! Builds and starts a test program. If that fails, it looks for the setting at fault.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use super::Findings;
+use crate::error::{Error, Result};
+use crate::flagset::Platform;
+use crate::install::RUNTIME_LIBRARY;
+use crate::os::write::{self, Scratch};
+use crate::os::{Job, env, fs, process};
+use crate::session::{Invocation, Session};
+use crate::settings::Source;
+use crate::settings::{Settings, Variable};
+use crate::text;
+
+/// It launches nothing unless it is given arguments, so it can be started without a GPU.
+const KERNEL: &str = "#include <hip/hip_runtime.h>
+__global__ void hipshim_doctor(float *x) { x[threadIdx.x] = sinf(x[threadIdx.x]); }
+int main(int count, char **) { if (count > 1) hipLaunchKernelGGL(hipshim_doctor, 1, 1, 0, 0, nullptr); }
+";
+
+/// Newer C++ libraries check indexes in unoptimised builds, by calling a host function.
+const KERNEL_WITH_LIBRARY: &str = "#include <hip/hip_runtime.h>
+#include <array>
+__global__ void hipshim_doctor(int *x) { const std::array<int, 2> pair{1, 2}; *x = pair[*x]; }
+";
+
+/// The settings that can break a compile, the likeliest first.
+const SUSPECTS: [Variable; 19] = [
+    Variable::CompileAppend,
+    Variable::LinkAppend,
+    Variable::IncludePath,
+    Variable::CxxIncludePath,
+    Variable::LibraryPath,
+    Variable::ClangEdits,
+    Variable::Targets,
+    Variable::Launcher,
+    Variable::Jobs,
+    Variable::Gcc,
+    Variable::Flagset,
+    Variable::Disable,
+    Variable::Profile,
+    Variable::HccCompat,
+    Variable::DeviceLibPath,
+    Variable::HipDeviceLibPath,
+    Variable::ClangPath,
+    Variable::HipPath,
+    Variable::RocmPath,
+];
+
+/// The hidden command that runs hipcc as if the config file lacked the settings that its first word lists.
+pub const TRIAL_COMMAND: &str = "doctors-trial";
+
+/// The most lines of the compiler's output to show.
+const QUOTED_LINES: usize = 8;
+
+struct Trial<'a> {
+    directory: &'a Path,
+    settings: &'a Settings,
+    has_server: bool,
+}
+
+impl Findings {
+    pub(super) fn try_a_build(&mut self, session: &Session) -> Result<()> {
+        let scratch = Scratch::new()?;
+        for (name, source) in [("doctor.hip", KERNEL), ("library.hip", KERNEL_WITH_LIBRARY)] {
+            let path = scratch.path().join(name);
+            write::file(&path, source).map_err(Error::file("write", &path))?;
+        }
+        let trial = Trial {
+            directory: scratch.path(),
+            settings: &session.settings,
+            has_server: session
+                .launcher()?
+                .is_some_and(|launcher| launcher.has_server()),
+        };
+        trial.build(&[]).map_err(|said| trial.diagnose(&said))?;
+
+        let program = scratch.path().join("doctor");
+        let is_amd = session.install.platform.value == Platform::Amd;
+        let has_gpu_code = |built: fs::Mapped| match is_amd {
+            true => crate::binary::has_gpu_code(&built),
+            false => text::contains(&built, ".nv_fatbin"),
+        };
+        if !fs::map(&program).is_ok_and(has_gpu_code) {
+            return Err(Error::new(
+                "the test build gives no program with GPU code",
+                "check the compiler; `hipshim explain -- a.hip` shows the command",
+            ));
+        }
+        self.passed("a test kernel compiles and links, and the program holds GPU code");
+        if is_amd {
+            self.report_shortcuts(session, scratch.path())?;
+            self.check_program_loads(session, &program);
+            let arguments = ["-std=c++17", "-O0", "-c", "library.hip", "-o", "library.o"];
+            trial
+                .hipcc(&arguments, &[])
+                .map_err(|said| too_new_library(&said))?;
+        }
+        Ok(())
+    }
+
+    /// Says whether the test kernel was split and cached, where the settings ask for that.
+    fn report_shortcuts(&mut self, session: &Session, directory: &Path) -> Result<()> {
+        let [source, object] = ["doctor.hip", "doctor.o"].map(|name| directory.join(name).into());
+        let invocation = Invocation::here(vec!["-c".into(), source, "-o".into(), object])?;
+        let work = session.work(&session.command(invocation)?)?;
+        let choice = crate::run::choose(&work)?;
+        match &choice.split {
+            Some(Ok(_)) => self.passed("that compile was split into jobs"),
+            Some(Err(why)) => self.warn(&format!("that compile was not split, because {why}")),
+            None => {}
+        }
+        match (&choice.launcher_bypassed, session.launcher()?) {
+            (Some(why), _) => self.warn(&format!(
+                "that compile bypassed the launcher, because {why}"
+            )),
+            (None, Some(launcher)) => self.passed(&format!(
+                "that compile went through {}",
+                launcher.program.display()
+            )),
+            (None, None) => {}
+        }
+        Ok(())
+    }
+
+    fn check_program_loads(&mut self, session: &Session, program: &Path) {
+        let directory = session.install.hip_lib();
+        let remedy = format!(
+            "set HIPSHIM_RPATH=1, or put {} on LD_LIBRARY_PATH",
+            directory.display()
+        );
+        let said = match process::output(&Job::new(program, [""; 0])) {
+            Ok(run) if run.status.success() => None,
+            Ok(run) => Some(format!(
+                "{}{}",
+                String::from_utf8_lossy(&run.stderr),
+                run.status
+            )),
+            // A temporary directory may forbid running programs, which says nothing about builds.
+            Err(error) => {
+                return self.warn(&format!("the test program could not be tried: {error}"));
+            }
+        };
+        if let Some(said) = said {
+            let said = said.replace(&*program.to_string_lossy(), "doctor");
+            return self.fail(
+                format!(
+                    "the program links, but it does not start:\n{}",
+                    quoted(&said)
+                ),
+                remedy,
+            );
+        }
+        let loaded = process::shared_libraries(program)
+            .into_iter()
+            .find(|library| fs::name(library).starts_with(RUNTIME_LIBRARY));
+        let linked = directory.join(RUNTIME_LIBRARY);
+        match loaded.filter(|loaded| fs::exists(&linked) && !fs::same_file(loaded, &linked)) {
+            Some(other) => self.warn(&format!(
+                "the program loads {}, which is not this ROCm's runtime; {remedy}",
+                other.display()
+            )),
+            None => self.passed("the program starts"),
+        }
+    }
+}
+
+impl Trial<'_> {
+    /// Compiles and links as if some settings were not made. The error is what the compiler said.
+    fn build(&self, without: &[Variable]) -> Result<(), String> {
+        self.hipcc(&["-c", "doctor.hip", "-o", "doctor.o"], without)?;
+        self.hipcc(&["doctor.o", "-o", "doctor"], without)
+    }
+
+    /// Words with the name of one of the trial's files stand for that file.
+    fn hipcc(&self, words: &[&str], without: &[Variable]) -> Result<(), String> {
+        let in_directory = |word: &&str| {
+            if word.starts_with('-') {
+                OsString::from(word)
+            } else {
+                self.directory.join(word).into()
+            }
+        };
+        let job = self
+            .job(words.iter().map(in_directory).collect(), without)
+            .map_err(|error| error.cause)?;
+        let run = process::output(&job)
+            .map_err(|error| format!("cannot run {}: {error}", job.program.display()))?;
+        let said = String::from_utf8_lossy(&run.stderr)
+            .replace(&format!("{}/", self.directory.display()), "");
+        if run.status.success() {
+            Ok(())
+        } else {
+            Err(said)
+        }
+    }
+
+    /// The job is this program again, acting as hipcc, so that it splits and caches as a build would.
+    fn job(&self, words: Vec<OsString>, without: &[Variable]) -> Result<Job> {
+        let program = env::executable().ok_or(Error::new(
+            "hipshim cannot find its own file",
+            "mount /proc",
+        ))?;
+        let ignored = Vec::from_iter(without.iter().map(|variable| variable.name())).join(",");
+        let mut job = Job::new(
+            program,
+            [TRIAL_COMMAND.into(), ignored.into()]
+                .into_iter()
+                .chain(words),
+        );
+        job.variables
+            .extend(without.iter().map(|variable| (variable.name(), None)));
+        job.variables.push((Variable::Verbose.name(), None));
+        // sccache's server would outlive our temporary directory.
+        if !self.has_server {
+            job.add_variable(Variable::TemporaryDirectory.name(), self.directory);
+        }
+        Ok(job)
+    }
+
+    fn diagnose(&self, said: &str) -> Error {
+        let culprits = Vec::from_iter(
+            self.culprits()
+                .iter()
+                .filter_map(|&variable| self.source_of(variable))
+                .map(|source| source.to_string()),
+        );
+        let culprits = culprits.join(" and ");
+        if !culprits.is_empty() {
+            let cause = format!(
+                "the test build fails because of {culprits}:\n{}",
+                quoted(said)
+            );
+            return Error::new(
+                cause,
+                format!("correct or remove {culprits}; without that, the build works"),
+            );
+        }
+        let is_in_cxx_library = said
+            .lines()
+            .any(|line| line.contains("/c++/") && line.contains(" error: "));
+        if is_in_cxx_library {
+            return too_new_library(said);
+        }
+        Error::new(
+            format!(
+                "the test build fails, whichever setting is left out:\n{}",
+                quoted(said)
+            ),
+            "install what the compiler says is missing; `hipshim explain -- a.hip` shows the command",
+        )
+    }
+
+    /// The fewest settings without which the build works.
+    fn culprits(&self) -> Vec<Variable> {
+        let suspects = Vec::from_iter(
+            SUSPECTS
+                .into_iter()
+                .filter(|&variable| self.source_of(variable).is_some()),
+        );
+        if let Some(&single) = suspects
+            .iter()
+            .find(|&&suspect| self.build(&[suspect]).is_ok())
+        {
+            return vec![single];
+        }
+        // Several are at fault. They are left out one after another until it works, and then those
+        // that made no difference are put back.
+        let Some(count) =
+            (2..=suspects.len()).find(|&count| self.build(&suspects[..count]).is_ok())
+        else {
+            return Vec::new();
+        };
+        let mut culprits = suspects[..count].to_vec();
+        for suspect in &suspects[..count - 1] {
+            let others = Vec::from_iter(culprits.iter().copied().filter(|other| other != suspect));
+            if self.build(&others).is_ok() {
+                culprits = others;
+            }
+        }
+        culprits
+    }
+
+    fn source_of(&self, variable: Variable) -> Option<Source> {
+        variable
+            .chosen()
+            .or_else(|| self.settings.config.get(variable))
+            .map(|setting| setting.source)
+    }
+}
+
+fn too_new_library(said: &str) -> Error {
+    Error::new(
+        format!(
+            "the C++ library is too new for this clang or this HIP:\n{}",
+            quoted(said)
+        ),
+        "name an older GCC in HIPSHIM_GCC, or if its assertions are the cause, add -Xarch_device -U_GLIBCXX_ASSERTIONS \
+         (from GCC 15 on, -Xarch_device -D_GLIBCXX_NO_ASSERTIONS)",
+    )
+}
+
+fn quoted(said: &str) -> String {
+    let lines = said
+        .lines()
+        .filter(|line| !line.starts_with("In file included from"));
+    Vec::from_iter(lines.take(QUOTED_LINES)).join("\n")
+}
