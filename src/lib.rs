@@ -17,6 +17,7 @@ mod listing;
 mod memo;
 mod os;
 mod plan;
+mod preamble;
 mod run;
 mod session;
 mod settings;

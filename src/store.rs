@@ -17,18 +17,26 @@ const LARGEST_RECORD: u64 = 64 << 20;
 /// The size is checked after one small entry in about this many, since that lists the whole store.
 const WRITES_FOR_ONE_TRIM: u8 = 32;
 
+/// A store with a smaller limit is quick to list, and small entries matter to it.
+const SMALL_LIMIT: u64 = 256 << 20;
+
 /// A directory of the store.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Shelf {
     Listings,
+    Preambles,
+    /// How much memory jobs have needed.
+    Peaks,
 }
 
 impl Shelf {
-    pub const ALL: [Self; 1] = [Self::Listings];
+    pub const ALL: [Self; 3] = [Self::Listings, Self::Preambles, Self::Peaks];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Listings => "listings",
+            Self::Preambles => "preambles",
+            Self::Peaks => "peaks",
         }
     }
 }
@@ -49,7 +57,8 @@ impl Store {
     }
 
     pub fn read<T: DeserializeOwned>(&self, shelf: Shelf, key: &str) -> Option<T> {
-        let file = self.directory(shelf)?.join(key);
+        let directory = self.root.join(shelf.name());
+        let file = fs::is_private_directory(&directory).then(|| directory.join(key))?;
         let bytes = fs::read(&file, LARGEST_RECORD).ok()?.bytes;
         let (sum, record) = bytes.split_at_checked(blake3::OUT_LEN)?;
         if checksum(key, record) != sum {
@@ -67,7 +76,10 @@ impl Store {
         let sum = checksum(key, &record);
         let bytes = [&sum[..], &record].concat();
         let written = write::replace(&directory.join(key), |file| file.write_all(&bytes));
-        if written.is_err() || sum[0].is_multiple_of(WRITES_FOR_ONE_TRIM) {
+        if written.is_err()
+            || sum[0].is_multiple_of(WRITES_FOR_ONE_TRIM)
+            || self.limit < SMALL_LIMIT
+        {
             self.trim();
         }
     }

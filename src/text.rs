@@ -175,6 +175,27 @@ pub fn stable_hash(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String 
     format!("{hash:016x}")
 }
 
+/// A number of bytes, in the largest unit that it reaches.
+pub fn size(bytes: u64) -> String {
+    let units = ["bytes", "KiB", "MiB", "GiB", "TiB"];
+    match (bytes.max(1).ilog(1024) as usize).min(units.len() - 1) {
+        0 => format!("{bytes} bytes"),
+        power => format!(
+            "{:.1} {}",
+            bytes as f64 / 1024f64.powi(power as i32),
+            units[power]
+        ),
+    }
+}
+
+pub fn duration(seconds: f64) -> String {
+    match seconds {
+        ..120.0 => format!("{seconds:.1} s"),
+        ..7200.0 => format!("{:.1} min", seconds / 60.0),
+        _ => format!("{:.1} h", seconds / 3600.0),
+    }
+}
+
 /// A number with its noun, such as "1 file" or "2 files".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -106,15 +106,3 @@ fn metadata(bytes: &[u8]) -> Result<Metadata, Malformed> {
     }
     Ok(all)
 }
-
-/// A symbol's name as it was written in the source.
-pub fn demangled(symbol: &str) -> String {
-    // Without the prefix of a mangled name, a kernel named `f` would be read as the type `float`.
-    let parsed = symbol
-        .starts_with("_Z")
-        .then(|| cpp_demangle::Symbol::new(symbol).ok())
-        .flatten();
-    parsed
-        .and_then(|name| name.demangle().ok())
-        .unwrap_or_else(|| symbol.to_owned())
-}

@@ -57,7 +57,7 @@ pub fn compare(one: &[u8], other: &[u8], lower: Lower) -> Result<Comparison, Mal
             } else {
                 &mut comparison.functions
             };
-            list.insert(code_object::demangled(name));
+            list.insert(super::demangle::demangled(name));
         }
     }
     Ok(comparison)

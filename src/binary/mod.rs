@@ -5,6 +5,7 @@ pub mod bundle;
 pub mod code_object;
 pub mod comparison;
 pub mod contents;
+pub mod demangle;
 pub mod host_object;
 mod offloading;
 pub mod target_id;

@@ -65,10 +65,7 @@ impl Ccache {
             // ccache cannot tell this from the name of the stand-in.
             job.add_variable("CCACHE_COMPILERTYPE", "clang");
         }
-        if compile.is_part {
-            // ccache hashes what the preprocessor says, so only the compile itself may log its jobs.
-            self.run_misses_through_us(job, OnMiss::LogJobs)?;
-        }
+        self.run_misses_through_us(job, launch, compile)?;
 
         let CacheKey {
             mut words,
@@ -87,17 +84,37 @@ impl Ccache {
     }
 
     /// ccache puts its `prefix_command` before the compiler on a miss, and leaves it out of the key.
-    fn run_misses_through_us(&self, job: &mut Job, task: OnMiss) -> Result<(), Refusal> {
+    fn run_misses_through_us(
+        &self,
+        job: &mut Job,
+        launch: &Launch,
+        compile: &Compile,
+    ) -> Result<(), Refusal> {
+        let own = self.setting("prefix_command", Variable::CcachePrefix);
         let has_no_blank = |path: &PathBuf| !path.as_os_str().as_encoded_bytes().contains(&b' ');
-        let mut prefix = env::executable()
-            .filter(has_no_blank)
+        let program = env::executable().filter(has_no_blank);
+        let preambles = launch
+            .preambles
+            .as_ref()
+            .filter(|_| own.is_none() && program.is_some());
+        // ccache hashes what the preprocessor says, so only the compile itself may log its jobs.
+        let tasks = OnMiss {
+            logs_jobs: compile.is_part,
+            uses_preamble: preambles.is_some(),
+        };
+        if !tasks.logs_jobs && !tasks.uses_preamble {
+            return Ok(());
+        }
+        let mut prefix = program
             .ok_or("hipshim's own path has a blank in it")?
             .into_os_string();
-        if let Some(own) = self.setting("prefix_command", Variable::CcachePrefix) {
-            prefix.push(text::concat(" ", own));
-        }
+        prefix.extend(own.map(|own| text::concat(" ", own)));
         job.add_variable(Variable::CcachePrefix.name(), prefix);
-        job.add_variable(Variable::OnMiss.name(), task.name());
+        job.add_variable(Variable::OnMiss.name(), tasks.words());
+        if let Some(store) = preambles {
+            job.add_variable(Variable::CacheDirectory.name(), &store.root);
+            job.add_variable(Variable::CacheSize.name(), store.limit.to_string());
+        }
         Ok(())
     }
 

@@ -21,6 +21,7 @@ use crate::listing::{self, ListedJob, Refusal, Tool, safety};
 use crate::os::{Job, env, fs, process};
 use crate::plan::Plan;
 use crate::settings::Variable;
+use crate::store::Store;
 use edits::Edit;
 use key::CacheKey;
 use launcher::Cache;
@@ -31,6 +32,8 @@ pub struct Launch {
     pub launcher: Rc<Launcher>,
     /// Why a cache must not see this command, whatever the listing says.
     pub obstacle: Option<Refusal>,
+    /// Where the preambles for ccache's misses are, if they are wanted.
+    pub preambles: Option<Store>,
     compiles_hip: bool,
     warns_of_line_markers: bool,
     /// The ID of the one HIP source, for a compile that may run on another machine.
@@ -44,15 +47,28 @@ pub struct Launch {
 
 /// What hipshim does when ccache starts it in front of the compiler.
 #[derive(Clone, Copy, PartialEq)]
-pub enum OnMiss {
-    LogJobs,
+pub struct OnMiss {
+    pub logs_jobs: bool,
+    pub uses_preamble: bool,
 }
 
 impl OnMiss {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::LogJobs => "log-jobs",
-        }
+    const WORDS: [&str; 2] = ["log-jobs", "use-preamble"];
+
+    pub fn from_environment() -> Option<Self> {
+        let words = Variable::OnMiss.text()?;
+        let [logs_jobs, uses_preamble] = Self::WORDS.map(|word| words.contains(word));
+        Some(Self {
+            logs_jobs,
+            uses_preamble,
+        })
+    }
+
+    fn words(self) -> String {
+        let words = Self::WORDS
+            .into_iter()
+            .zip([self.logs_jobs, self.uses_preamble]);
+        Vec::from_iter(words.filter_map(|(word, is_wanted)| is_wanted.then_some(word))).join(",")
     }
 }
 
@@ -84,6 +100,7 @@ impl Launch {
         };
         Self {
             obstacle,
+            preambles: None,
             compiles_hip,
             warns_of_line_markers: llvm.has(Feature::WarnsOfLineMarkers),
             remote_unit_id: remote_unit_id(&launcher, plan),

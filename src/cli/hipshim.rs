@@ -8,12 +8,12 @@ use clap::{CommandFactory, Parser, Subcommand};
 use super::help::{self, show_usage};
 use super::hipconfig;
 use crate::commands::{
-    Answer, compare, compdb, doctor, explain, flagsets, inspect, manual, migrate, pack_toolchain,
-    prefix,
+    Answer, cache, compare, compdb, doctor, explain, flagsets, inspect, manual, migrate,
+    pack_toolchain, prefix,
 };
 use crate::error::Result;
 use crate::os::output;
-use crate::settings::Variable;
+use crate::settings::{Chosen, Jobs, Settings, Variable};
 use crate::{run, session, text};
 
 const EXAMPLES: &str = "Examples:
@@ -71,6 +71,10 @@ belongs to its hipcc. Use it only on a database that you would build from.")]
 
 The exit status is 0 if the code runs on each GPU, 1 if it does not, and 2 for trouble.")]
     Inspect(inspect::Options),
+
+    /// Show the size of hipshim's own cache and what it has saved, or clear it
+    #[command(after_help = "Examples:\n  hipshim cache\n  hipshim cache --clear")]
+    Cache(cache::Options),
 
     /// Check the installation, and compile a test kernel
     #[command(after_help = "Example:\n  ROCM_PATH=/opt/rocm-6.2.4 hipshim doctor")]
@@ -158,7 +162,11 @@ fn status_of(answer: Result<Answer>) -> i32 {
 }
 
 fn launch(command: &[OsString]) -> Result<i32> {
-    let work = session::work_for_compiler(&command[0], command[1..].to_vec())?;
+    let mut settings = Settings::load()?;
+    settings
+        .jobs
+        .get_or_insert(Chosen::found(Jobs::Auto, "the default of hipshim launch"));
+    let work = session::work_for_compiler(&command[0], command[1..].to_vec(), &settings)?;
     run::run(work, run::trace::Trace::Off)
 }
 
@@ -193,6 +201,7 @@ pub fn run(arguments: Vec<OsString>) -> Result<i32> {
         Tool::Inspect(options) => return Ok(status_of(inspect::run(&options))),
         Tool::Migrate(options) => return Ok(status_of(migrate::run(&options))),
         Tool::CmakeValue { name } => prefix::cmake_value::print(name)?,
+        Tool::Cache(options) => cache::run(&options)?,
         Tool::Doctor => return doctor::run(),
         Tool::Flagsets(action) => flagsets::run(&action)?,
         Tool::Prefix(options) => prefix::run(&options)?,

@@ -10,10 +10,13 @@ mod stand_in;
 
 use std::ffi::{OsString, c_char, c_int};
 
+use crate::cache::OnMiss;
 use crate::commands::prefix::{LINKER_HELPER, SCANNER};
 use crate::error::Result;
+use crate::flagset::Platform;
 use crate::os::{fs, output, process};
 use crate::settings::Variable;
+use crate::{preamble, run, text};
 
 /// A program gets the name that it was called by and its arguments, and returns its exit status.
 type Program = fn(OsString, Vec<OsString>) -> c_int;
@@ -31,13 +34,17 @@ pub unsafe fn start(program: Program, argc: c_int, argv: *const *const c_char) -
     } else {
         words.remove(0)
     };
+    if let Some(pass) = words.strip_prefix(&[preamble::COMMAND.into()]) {
+        let rest = preamble::run(pass).map(|job| run::exec(job, Platform::Amd));
+        return exit_status("hipcc", rest.map_or(Ok(0), Err));
+    }
     // As ccache's prefix, this program is given a command. As its compiler, it is given options first.
-    if Variable::OnMiss.is_set()
+    if let Some(tasks) = OnMiss::from_environment()
         && words
             .first()
-            .is_some_and(|first| !crate::text::starts_with(first, "-"))
+            .is_some_and(|first| !text::starts_with(first, "-"))
     {
-        return exit_status("hipcc", on_miss::run(words));
+        return exit_status("hipcc", on_miss::run(tasks, words));
     }
     match Variable::StandsInFor.path() {
         Some(compiler) => exit_status("hipcc", stand_in::run(&compiler, words)),

@@ -2,15 +2,35 @@
 
 use std::ffi::OsString;
 
+use crate::cache::OnMiss;
 use crate::error::Result;
 use crate::flagset::Platform;
 use crate::os::Job;
-use crate::settings::Variable;
-use crate::{listing, run};
+use crate::run::trace::Trace;
+use crate::settings::{Settings, Variable};
+use crate::{listing, run, session};
 
 /// `command` is the compiler and its arguments.
-pub fn run(command: Vec<OsString>) -> Result<i32> {
-    let mut job = Job::new(&command[0], &command[1..]).with_variable(listing::LOG_JOBS, "1");
-    job.variables.push((Variable::OnMiss.name(), None));
-    Err(run::exec(job, Platform::Amd))
+pub fn run(tasks: OnMiss, command: Vec<OsString>) -> Result<i32> {
+    let prepare = |job: &mut Job| {
+        job.variables.push((Variable::OnMiss.name(), None));
+        if tasks.logs_jobs {
+            job.add_variable(listing::LOG_JOBS, "1");
+        }
+    };
+    if !tasks.uses_preamble {
+        let mut job = Job::new(&command[0], &command[1..]);
+        prepare(&mut job);
+        return Err(run::exec(job, Platform::Amd));
+    }
+    let settings = Settings {
+        uses_preambles: true,
+        ..Settings::load()?.for_plain_commands()
+    };
+    let mut work = session::work_for_compiler(&command[0], command[1..].to_vec(), &settings)?;
+    prepare(&mut work.job);
+    work.shortcuts
+        .iter_mut()
+        .for_each(|shortcuts| shortcuts.logs_jobs = tasks.logs_jobs);
+    run::run(work, Trace::Off)
 }

@@ -46,6 +46,8 @@ fn for_side(side: &str, arguments: &[Argument]) -> Vec<OsString> {
     let own = [side, "-Qunused-arguments"].map(OsString::from);
     own.into_iter()
         .chain(kept.flat_map(Argument::words).map(OsString::from))
+        // A bundle would go to a file, and might be compressed.
+        .chain(["--no-gpu-bundle-output".into()])
         .collect()
 }
 

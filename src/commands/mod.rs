@@ -1,6 +1,7 @@
 //! The commands of `hipshim`, one folder each. No compile runs any of this. `report` and `logged` are what
 //! several of them share.
 
+pub mod cache;
 pub mod compare;
 pub mod compdb;
 pub mod doctor;

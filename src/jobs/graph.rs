@@ -13,6 +13,8 @@ pub struct Graph {
     pub steps: Vec<Step>,
     /// What the driver had to say about the command line.
     pub diagnostics: Vec<u8>,
+    /// Whether a diagnostic that several passes print is shown only for the first.
+    pub prints_diagnostics_once: bool,
     /// The files that the user asked for.
     pub results: Vec<PathBuf>,
     /// Why the jobs are not changed to save more time.
@@ -28,6 +30,8 @@ pub struct Step {
     pub outputs: Vec<PathBuf>,
     /// The step is skipped if this host object turns out to need no GPU code.
     pub only_for: Option<PathBuf>,
+    /// Whether its pass is to load a precompiled preamble, if there is one.
+    pub uses_preamble: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -70,6 +74,7 @@ impl Step {
             inputs,
             outputs,
             only_for: None,
+            uses_preamble: false,
         }
     }
 

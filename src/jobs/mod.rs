@@ -47,6 +47,9 @@ pub struct Shortcuts {
     pub splitting: Option<Result<Splitting, Refusal>>,
     pub launch: Option<Launch>,
     pub store: Option<Store>,
+    pub uses_preambles: bool,
+    /// Whether the jobs are to be logged as the driver would log them.
+    pub logs_jobs: bool,
     /// Why only the driver itself may run the command, as far as is known without a listing.
     pub obstacle: Option<Refusal>,
     pub compiler: PathBuf,
@@ -71,6 +74,14 @@ pub struct Choice {
     pub launcher_bypassed: Option<Refusal>,
     /// This is `None` unless the user has asked for splitting.
     pub split: Option<Result<Graph, Refusal>>,
+    /// The jobs one after another, for a command that is to use preambles and is neither split nor launched.
+    pub sequence: Option<Result<Graph, Refusal>>,
+}
+
+impl Choice {
+    pub fn graph(&self) -> Option<&Graph> {
+        self.split.iter().chain(&self.sequence).flatten().next()
+    }
 }
 
 impl Work {
@@ -111,7 +122,7 @@ impl Work {
             .as_ref()
             .filter(|shortcuts| shortcuts.obstacle.is_none())?;
         let cache = shortcuts.cache().filter(|launch| launch.obstacle.is_none());
-        if shortcuts.split().is_none() && cache.is_none() {
+        if shortcuts.split().is_none() && cache.is_none() && !shortcuts.uses_preambles {
             return None;
         }
         let mut words = shortcuts.probe_options();
@@ -128,6 +139,7 @@ impl Work {
             job: self.job.clone(),
             launcher_bypassed: None,
             split: None,
+            sequence: None,
         };
         let Some(shortcuts) = &self.shortcuts else {
             return choice;
@@ -153,7 +165,10 @@ impl Work {
             .as_ref()
             .filter(|_| choice.launcher_bypassed.is_none());
         choice.split = (shortcuts.splitting.clone())
-            .map(|splitting| split::graph(shortcuts, &splitting?, listing?, launch));
+            .map(|splitting| split::graph(shortcuts, &splitting?, listing.clone()?, launch));
+        if shortcuts.uses_preambles && launch.is_none() && choice.graph().is_none() {
+            choice.sequence = Some(listing.and_then(|listing| split::sequence(shortcuts, listing)));
+        }
         choice
     }
 }

@@ -12,6 +12,8 @@ use crate::text;
 pub const OUTPUT: &str = "-o";
 pub const DEPENDENCY_FILE: &str = "-dependency-file";
 pub const DEPENDENCY_TARGET: &str = "-MT";
+pub const SYSTEM_DEPENDENCIES: &str = "-sys-header-deps";
+pub const RESOURCE_DIRECTORY: &str = "-resource-dir";
 pub const UNIT_ID: &str = "-cuid=";
 /// It embeds finished GPU code.
 pub const EMBED_BUNDLE: &str = "-fcuda-include-gpubinary";
@@ -36,7 +38,7 @@ const FOUND_BY_DRIVER: [&str; 5] = [
     "-internal-isystem",
     "-internal-externc-isystem",
     "-idirafter",
-    "-resource-dir",
+    RESOURCE_DIRECTORY,
     "-mlink-builtin-bitcode",
 ];
 
@@ -90,7 +92,7 @@ impl fmt::Display for ListedOption<'_> {
 }
 
 impl ListedJob {
-    pub(super) fn new(job: Job) -> Self {
+    pub fn new(job: Job) -> Self {
         let name =
             fs::name(&job.program).trim_end_matches(|c: char| c.is_ascii_digit() || c == '-');
         let tool = match job.arguments.first().and_then(|first| first.to_str()) {
@@ -128,6 +130,11 @@ impl ListedJob {
 
     pub fn dependency_file(&self) -> Option<&OsStr> {
         self.job.value_after(DEPENDENCY_FILE)
+    }
+
+    /// Whether its dependency file gives each header a rule of its own.
+    pub fn has_phony_targets(&self) -> bool {
+        self.job.has("-MP")
     }
 
     pub fn has_unit_id(&self) -> bool {

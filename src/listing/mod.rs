@@ -2,6 +2,7 @@
 //! wrapper scripts have done to a command, so every shortcut is judged by it.
 
 pub mod ask;
+pub mod dependency_file;
 pub mod expected;
 pub mod job;
 pub mod remembered;
@@ -101,6 +102,26 @@ impl Listing {
             .filter(|file| !self.is_temporary(file))
             .map(Path::new)
             .collect()
+    }
+
+    /// What the driver would print under `LOG_JOBS` as it ran these jobs.
+    pub fn log(&self) -> Vec<u8> {
+        let mut log = Vec::new();
+        for listed in &self.jobs {
+            log.extend([LOG_LINE, b"\n"].concat());
+            for word in listed.job.words() {
+                let escaped = word.as_encoded_bytes().iter().flat_map(|&byte| {
+                    b"\"\\"
+                        .contains(&byte)
+                        .then_some(b'\\')
+                        .into_iter()
+                        .chain([byte])
+                });
+                log.extend([b' ', b'"'].into_iter().chain(escaped).chain([b'"']));
+            }
+            log.push(b'\n');
+        }
+        log
     }
 
     /// The driver's first error. Older clangs exit with 0 under `-###` even when they report one.

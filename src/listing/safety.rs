@@ -21,6 +21,8 @@ pub enum Shortcut {
     Cache,
     /// A cache may answer for each pass.
     CachePasses,
+    /// A pass loads the headers at the top of its source precompiled.
+    Preamble,
 }
 
 /// The starts of the names of variables that make clang's tools write logs or further files.
@@ -43,7 +45,8 @@ const VARIABLES_OF_TOOLS: [&str; 6] = [
 ];
 
 /// The same for variables that a GPU job may warn of, even for a file with no GPU code.
-const VARIABLES_WITH_WARNINGS: [&str; 3] = ["CLANG_NO_DEFAULT_CONFIG", "COMPRESSED_BUNDLE_", "OFFLOAD_"];
+const VARIABLES_WITH_WARNINGS: [&str; 3] =
+    ["CLANG_NO_DEFAULT_CONFIG", "COMPRESSED_BUNDLE_", "OFFLOAD_"];
 
 impl Role {
     fn allows(self, shortcut: Shortcut) -> bool {
@@ -51,9 +54,11 @@ impl Role {
         use Shortcut::*;
         match self {
             Code | Diagnostics | Plumbing | Macro | SearchPath | Header | Directory | File => true,
-            VisitsEverything => true,
+            VisitsEverything => shortcut != Preamble,
+            Sanitizer => !matches!(shortcut, Patch | Preamble),
             CopiesGpuCode => shortcut != Patch,
-            CommandRecord => matches!(shortcut, Skip | Patch),
+            CommandRecord => matches!(shortcut, Skip | Patch | Preamble),
+            WarnedOfOnGpu => shortcut != Skip,
             Remarks => matches!(shortcut, Patch | Cache),
             Extension => shortcut == Cache,
             SideEffects | ForLlvm | ForDevice | Unknown => false,
@@ -67,14 +72,21 @@ impl Shortcut {
             Self::Skip => "skipping the GPU passes",
             Self::Patch => "compiling the host side first",
             Self::Cache => "caching",
+            Self::Preamble => "precompiling",
             Self::CachePasses => "caching each pass",
         }
     }
 
     /// The error names the first word of the jobs that stands in the way.
     pub fn check<'a>(self, jobs: impl IntoIterator<Item = &'a ListedJob>) -> Result<(), Refusal> {
-        if let (Self::Skip, [(name, _), ..]) = (self, &variables_starting_with(&VARIABLES_WITH_WARNINGS)[..]) {
-            return Err(format!("{} is not known to be safe for {}", name.display(), self.name()));
+        if let (Self::Skip, [(name, _), ..]) =
+            (self, &variables_starting_with(&VARIABLES_WITH_WARNINGS)[..])
+        {
+            return Err(format!(
+                "{} is not known to be safe for {}",
+                name.display(),
+                self.name()
+            ));
         }
         let mut options = jobs.into_iter().flat_map(ListedJob::options);
         match options.find(|option| !option.role.allows(self)) {

@@ -30,8 +30,12 @@ pub enum Role {
     Extension,
     /// Under it, embedded GPU code shapes more of the host object than one section.
     CopiesGpuCode,
-    /// It makes the compiler look at all that it parses, and not only at what is used.
+    /// The object then describes its own variables, the embedded GPU code among them, with their files' names.
+    Sanitizer,
+    /// It makes the compiler look at all that it parses, or at where it is, and not only at what is used.
     VisitsEverything,
+    /// It is like `Code`, but a GPU pass warns of it whatever the source is.
+    WarnedOfOnGpu,
     /// It asks each pass for a report.
     Remarks,
     /// It holds the driver's command line, which ends up in the object.
@@ -95,15 +99,19 @@ const FOR_COMPILER: &[Row<Role>] = &[
     (Diagnostics, Flag, "-w -pedantic -pedantic-errors -fcolor-diagnostics -fno-color-diagnostics \
         -fansi-escape-codes -fno-caret-diagnostics -fno-diagnostics-show-option -fno-show-column \
         -fdiagnostics-show-template-tree -fno-elide-type -fno-spell-checking -fno-diagnostics-fixit-info \
-        -fdiagnostics-absolute-paths -fno-diagnostics-show-line-numbers"),
+        -fno-diagnostics-show-line-numbers"),
+    (WarnedOfOnGpu, Joined, "-ffp-exception-behavior= -frounding-math"),
     (Remarks, Joined, "-R"),
     (CommandRecord, Separate(1), "-dwarf-debug-flags -record-command-line"),
 
     (CopiesGpuCode, Flag, "-emit-llvm-bc -emit-llvm-uselists -flto -flto-unit -fno-lto-unit -ffat-lto-objects \
         -fsplit-lto-unit -funified-lto -fwhole-program-vtables"),
-    (CopiesGpuCode, Joined, "-flto= -fsanitize="),
+    (CopiesGpuCode, Joined, "-flto="),
+    (Sanitizer, Joined, "-fsanitize="),
+    (VisitsEverything, Joined, "-Weverything -Wunused-macros -Werror=unused-macros -Wdocumentation -Wheader-hygiene"),
+    (VisitsEverything, Flag, "-fdiagnostics-absolute-paths"),
     (VisitsEverything, Flag, "-fcoverage-mapping -femit-all-decls -fkeep-static-consts -debug-info-macro \
-        -fno-eliminate-unused-debug-types -fno-pch-timestamp"),
+        -fno-eliminate-unused-debug-types"),
     (VisitsEverything, Joined, "-debug-info-kind=unused-types"),
 
     (SideEffects, Flag, "-v -H -fmodules -print-stats"),
@@ -153,7 +161,7 @@ const FOR_COMPILER: &[Row<Role>] = &[
         -fno-strict-return -ffinite-loops -fno-finite-loops -fmerge-all-constants -fmodules-reduced-bmi"),
 
     // Optimisation and arithmetic.
-    (Code, Joined, "-O -ffp-contract= -fdenormal-fp-math= -fdenormal-fp-math-f32= -ffp-exception-behavior= \
+    (Code, Joined, "-O -ffp-contract= -fdenormal-fp-math= -fdenormal-fp-math-f32= \
         -complex-range= -fcomplex-arithmetic= -ffp-eval-method= -ffloat16-excess-precision= \
         -fbfloat16-excess-precision= -fveclib= -falign-loops="),
     (Code, Separate(1), "-function-alignment"),
@@ -161,7 +169,7 @@ const FOR_COMPILER: &[Row<Role>] = &[
         -vectorize-loops -vectorize-slp -funroll-loops -fno-unroll-loops -fno-inline -fno-inline-functions \
         -finline-functions -finline-hint-functions -fno-jump-tables -mdisable-tail-calls \
         -fno-optimize-sibling-calls -ffunction-sections -fdata-sections -fno-unique-section-names \
-        -fno-zero-initialized-in-bss -floop-interchange -fno-loop-interchange -fmath-errno -frounding-math \
+        -fno-zero-initialized-in-bss -floop-interchange -fno-loop-interchange -fmath-errno \
         -fno-rounding-math -ffast-math -ffinite-math-only -menable-no-infs -menable-no-nans \
         -menable-unsafe-fp-math -funsafe-math-optimizations -fapprox-func -fno-signed-zeros -mreassociate \
         -freciprocal-math -fcx-limited-range -fprotect-parens"),

@@ -118,3 +118,33 @@ impl Drop for Running {
         let _ = self.child.wait();
     }
 }
+
+/// The CPU time of all the children that this process has waited for.
+pub fn time_used() -> Duration {
+    // SAFETY: All zeros is a valid `rusage`, and the pointer is to a live local variable.
+    Usage::of(unsafe {
+        let mut usage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage
+    })
+    .cpu
+}
+
+/// What a job has used, together with the programs that it has waited for.
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    pub cpu: Duration,
+    /// The most memory that any one of them has held, in bytes.
+    pub peak: u64,
+}
+
+impl Usage {
+    fn of(usage: libc::rusage) -> Self {
+        let time =
+            |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
+        Self {
+            cpu: time(usage.ru_utime) + time(usage.ru_stime),
+            peak: usage.ru_maxrss as u64 * 1024,
+        }
+    }
+}

@@ -13,6 +13,9 @@ pub const SMALL_FILE_LIMIT: u64 = 1 << 20;
 /// A file that is always there and always empty.
 pub const EMPTY_FILE: &str = "/dev/null";
 
+/// A directory that is never there, and so has nothing in it.
+pub const EMPTY_DIRECTORY: &str = "/nonexistent/hipshim";
+
 /// The paths by which a process names its own open files start like these.
 pub const DESCRIPTOR_NAMES: [&str; 4] =
     ["/dev/std", "/dev/fd/", "/proc/self/", "/proc/thread-self/"];

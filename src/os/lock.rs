@@ -2,9 +2,10 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+
+use rustix::fs::{FlockOperation, flock};
 
 pub struct Lock {
     _file: File,
@@ -13,27 +14,37 @@ pub struct Lock {
 impl Lock {
     /// Makes the file if need be. If another process has the lock, `on_wait` runs before the wait.
     pub fn take(path: &Path, on_wait: impl FnOnce()) -> io::Result<Self> {
-        // NFS locks only a file that is open for writing.
-        let file = File::options()
-            .write(true)
-            .create(true)
-            .truncate(false)
-            .custom_flags(libc::O_NOFOLLOW)
-            .open(path)?;
-        // SAFETY: flock touches no memory.
-        let lock = |operation| match unsafe { libc::flock(file.as_raw_fd(), operation) } {
-            0 => Ok(()),
-            _ => Err(io::Error::last_os_error()),
-        };
-        match lock(libc::LOCK_EX | libc::LOCK_NB) {
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                on_wait();
-                lock(libc::LOCK_EX)?;
-            }
-            // Some parallel file systems are mounted without locks, and must still be usable.
-            Err(error) if error.kind() != io::ErrorKind::Unsupported => return Err(error),
-            _ => {}
+        let file = open(path)?;
+        if !try_lock(&file)? {
+            on_wait();
+            flock(&file, FlockOperation::LockExclusive)?;
         }
         Ok(Self { _file: file })
+    }
+
+    /// The same, unless it would have to wait.
+    pub fn try_take(path: &Path) -> Option<Self> {
+        let file = open(path).ok()?;
+        try_lock(&file).ok()?.then_some(Self { _file: file })
+    }
+}
+
+fn open(path: &Path) -> io::Result<File> {
+    // NFS locks only a file that is open for writing.
+    let mut options = File::options();
+    options
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .custom_flags(libc::O_NOFOLLOW)
+        .open(path)
+}
+
+fn try_lock(file: &File) -> io::Result<bool> {
+    match flock(file, FlockOperation::NonBlockingLockExclusive).map_err(io::Error::from) {
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(false),
+        // Some parallel file systems are mounted without locks, and must still be usable.
+        Err(error) if error.kind() != io::ErrorKind::Unsupported => Err(error),
+        _ => Ok(true),
     }
 }

@@ -110,6 +110,13 @@ pub fn remove_with_empty_parents(path: &Path, top: &Path) -> io::Result<()> {
     Ok(())
 }
 
+pub fn remove_if_there(path: &Path) -> io::Result<()> {
+    match std::fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed,
+    }
+}
+
 /// Removes a file if it is there. A device or a link is left alone.
 pub fn remove_regular_file(path: &Path) {
     if std::fs::symlink_metadata(path).is_ok_and(|file| file.is_file()) {

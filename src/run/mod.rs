@@ -1,6 +1,5 @@
 //! Runs the work of one command. It does so by `exec`, unless there is something to do afterwards.
 
-mod dependency_file;
 mod diagnostics;
 mod pool;
 mod scheduler;
@@ -52,25 +51,26 @@ pub fn run(work: Work, trace: Trace) -> Result<i32> {
     // Listing the jobs runs the compiler, so that takes a slot too.
     let slot = pool.as_mut().map(Pool::take);
     let workspace = Workspace::prepare(&work)?;
-    let Choice { job, split, .. } = workspace.choose(&work, probe);
+    let choice = workspace.choose(&work, probe);
     pool.iter_mut()
         .zip(slot)
         .for_each(|(pool, slot)| pool.give_back(slot));
+    if let Some(Err(why)) = &choice.split {
+        log::debug!("not split, because {why}");
+    }
 
-    let graph = split.and_then(|graph| {
-        graph
-            .inspect_err(|why| log::debug!("not split, because {why}"))
-            .ok()
-    });
-    let status = match (graph, work.shortcuts.as_ref().zip(pool)) {
-        (Some(graph), Some((shortcuts, pool))) => workspace.signals.supervise(|| {
+    let job = choice.job.clone();
+    let status = match choice.graph().zip(work.shortcuts.as_ref()) {
+        Some((graph, shortcuts)) => workspace.signals.supervise(|| {
+            let pool = pool
+                .filter(|_| matches!(choice.split, Some(Ok(_))))
+                .unwrap_or_else(Pool::for_one_job);
             // This copy cleans up too, in case the first process is killed.
             let scratch = workspace.scratch.as_ref().map(Scratch::share);
-            report(match run_graph(&graph, shortcuts, pool, trace, scratch) {
-                Ok(Some(status)) => Ok(status),
-                Ok(None) => run_whole(job),
-                Err(error) => Err(error),
-            })
+            report(
+                run_graph(graph, shortcuts, pool, trace, scratch)
+                    .and_then(|status| status.map_or_else(|| run_whole(job), Ok)),
+            )
         }),
         _ if work.extractions.is_empty() => {
             drop(workspace);
@@ -123,7 +123,7 @@ impl Workspace {
         let store = shortcuts
             .store
             .as_ref()
-            .filter(|_| shortcuts.cache().is_some());
+            .filter(|_| shortcuts.cache().is_some() || shortcuts.uses_preambles);
         let remembered = store.map(|store| Remembered::new(store, probe));
         if let Some(listing) = remembered
             .as_ref()
@@ -149,7 +149,7 @@ fn run_graph(
     scratch: Option<Scratch>,
 ) -> Result<Option<i32>> {
     let signals = HeldSignals::hold_for_jobs();
-    let outcome = scheduler::run(graph, &shortcuts.directory, pool, &signals, trace);
+    let outcome = scheduler::run(graph, shortcuts, pool, &signals, trace);
     if let Ok(Outcome::GivenUp(why)) = &outcome {
         log::debug!("running the whole command after all, because {why}");
         // That command may need the directory, which the first process will remove.

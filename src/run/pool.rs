@@ -67,6 +67,15 @@ impl Pool {
                 .map_or((Supply::Own, 1), |slots| (Supply::Shared(slots), own_limit)),
             (_, None) => (Supply::Own, own_limit),
         };
+        Self::with(supply, limit)
+    }
+
+    /// For jobs that run one after another, as the driver's own would.
+    pub fn for_one_job() -> Self {
+        Self::with(Supply::Own, 1)
+    }
+
+    fn with(supply: Supply, limit: usize) -> Self {
         Self {
             supply,
             limit,

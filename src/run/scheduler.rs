@@ -10,12 +10,15 @@ use super::steps::{self, Progress};
 use super::trace::Trace;
 use super::{cannot_run, diagnostics};
 use crate::error::{Error, Result};
+use crate::jobs::Shortcuts;
 use crate::jobs::graph::{self, Action, Graph};
 use crate::listing::{self, Refusal};
 use crate::os::children::{Log, Running};
 use crate::os::signals::{self, HeldSignals, Signal};
 use crate::os::{Job, output, write};
+use crate::preamble;
 use crate::settings::Variable;
+use crate::store::Store;
 
 /// The option that tells the linker wrapper how many targets to work on at once.
 const WRAPPER_JOBS: &str = "--wrapper-jobs=";
@@ -34,6 +37,7 @@ pub enum Outcome {
 struct Scheduler<'a> {
     graph: &'a Graph,
     directory: &'a Path,
+    store: Option<&'a Store>,
     signals: &'a HeldSignals,
     trace: Trace,
     /// For each step, how many others it still waits for, and which steps wait for it.
@@ -59,12 +63,12 @@ struct Started {
 
 pub fn run(
     graph: &Graph,
-    directory: &Path,
+    shortcuts: &Shortcuts,
     pool: Pool,
     signals: &HeldSignals,
     trace: Trace,
 ) -> Result<Outcome> {
-    let prerequisites = graph::prerequisites(&graph.steps);
+    let (prerequisites, directory) = (graph::prerequisites(&graph.steps), &shortcuts.directory);
     let mut dependents = vec![Vec::new(); graph.steps.len()];
     for (step, earlier) in prerequisites.iter().enumerate() {
         earlier
@@ -82,6 +86,7 @@ pub fn run(
     let mut scheduler = Scheduler {
         graph,
         directory,
+        store: shortcuts.store.as_ref(),
         signals,
         trace,
         waits_for: prerequisites.iter().map(Vec::len).collect(),
@@ -153,6 +158,9 @@ impl Scheduler<'_> {
                     .insert(0, format!("{WRAPPER_JOBS}{}", slots.len()).into());
             }
             log::debug!("starting step {}", step + 1);
+            if let Some(store) = self.store.filter(|_| self.graph.steps[step].uses_preamble) {
+                job = preamble::job(job, store, &self.directory.join(format!("{step}.note")));
+            }
             self.trace.show(&job)?;
             job.add_variable(Variable::InSlot.name(), "1");
             job.add_variable(Variable::Depth.name(), Variable::next_depth().to_string());
@@ -273,9 +281,11 @@ impl Scheduler<'_> {
 
     fn print(&self) -> Result<()> {
         let logs = self.ended.values().map(|printed| &printed.stderr[..]);
-        output::stderr(diagnostics::merge(
-            [&self.graph.diagnostics[..]].into_iter().chain(logs),
-        ));
+        let logs = [&self.graph.diagnostics[..]].into_iter().chain(logs);
+        output::stderr(match self.graph.prints_diagnostics_once {
+            true => diagnostics::merge(logs),
+            false => logs.flatten().copied().collect(),
+        });
         self.ended
             .values()
             .try_for_each(|printed| output::stdout(&printed.stdout))

@@ -3,11 +3,10 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::dependency_file;
 use crate::binary::{self, host_object};
 use crate::error::{Error, Result};
 use crate::jobs::graph::{Action, Graph, Step};
-use crate::listing::Refusal;
+use crate::listing::{Refusal, dependency_file};
 use crate::os::{Job, fs, write};
 
 /// What is left to do for a step.

@@ -17,8 +17,8 @@ use crate::listing::{Refusal, safety};
 use crate::os::write::Scratch;
 use crate::os::{env, fs, output};
 use crate::plan::{Mode, Plan};
-use crate::settings::Chosen;
-use crate::settings::{Jobs, Settings, Variable};
+use crate::settings::{Settings, Variable};
+use crate::store::Store;
 use crate::text;
 
 /// The most hipcc runs that may lead to one another before that counts as a loop.
@@ -52,20 +52,20 @@ impl Session {
 }
 
 /// The work for `hipshim launch`, which needs no ROCm. `words` are the compiler's arguments.
-pub fn work_for_compiler(compiler: &OsStr, words: Vec<OsString>) -> Result<Work> {
+pub fn work_for_compiler(
+    compiler: &OsStr,
+    words: Vec<OsString>,
+    settings: &Settings,
+) -> Result<Work> {
     let compiler = env::which(compiler).ok_or_else(|| {
         Error::new(
             format!("there is no compiler `{}`", compiler.display()),
             "give its path, or put it on PATH",
         )
     })?;
-    let mut settings = Settings::load()?;
-    settings
-        .jobs
-        .get_or_insert(Chosen::found(Jobs::Auto, "the default of hipshim launch"));
     let llvm = Llvm::new(compiler.with_file_name(""), Some(compiler.clone()));
     let arguments = Invocation::here(words)?.for_compiler(&llvm, Platform::Amd);
-    let plan = Plan::unchanged(arguments, &settings, |option, given| {
+    let plan = Plan::unchanged(arguments, settings, |option, given| {
         llvm.is_amds() || option == OptionKind::OffloadJobs && llvm.runs_offload_jobs(given)
     })?;
     let launcher = settings
@@ -79,12 +79,14 @@ pub fn work_for_compiler(compiler: &OsStr, words: Vec<OsString>) -> Result<Work>
         launcher: launcher.map(Launcher::find).transpose()?.map(Rc::new),
         exports_unit_id: true,
     };
-    toolchain.work(&plan, &settings, &[])
+    toolchain.work(&plan, settings, &[])
 }
 
 impl Toolchain<'_> {
     fn work(self, plan: &Plan, settings: &Settings, archives: &[Rc<Archive>]) -> Result<Work> {
-        let wants_shortcuts = plan.splitting.is_some() || self.launcher.is_some();
+        let wants_shortcuts = plan.splitting.is_some()
+            || self.launcher.is_some()
+            || self.preambles(plan, settings).is_some();
         let scratch = (wants_shortcuts || !archives.is_empty()).then(Scratch::choose_path);
         let (mut work, arguments) =
             Work::new(plan, self.compiler, self.platform, archives, scratch);
@@ -98,6 +100,18 @@ impl Toolchain<'_> {
         Ok(work)
     }
 
+    /// The store, if the command's passes are to use preambles.
+    fn preambles(&self, plan: &Plan, settings: &Settings) -> Option<Store> {
+        let request = &plan.request;
+        let runs_passes = matches!(request.mode, Mode::Compile | Mode::Link)
+            && !request.kinds.has(OptionKind::DryRun);
+        let is_wanted = settings.uses_preambles
+            && self.platform == Platform::Amd
+            && request.compiles_hip
+            && runs_passes;
+        is_wanted.then(|| settings.store()).flatten()
+    }
+
     fn shortcuts(
         self,
         plan: &Plan,
@@ -106,6 +120,7 @@ impl Toolchain<'_> {
         scratch: &Path,
     ) -> Shortcuts {
         let config = ClangConfig::read(self.llvm, &arguments);
+        let preambles = self.preambles(plan, settings);
         let splitting = (plan.splitting.clone())
             .map(|splitting| split::check_request(&plan.request).map(|()| splitting));
         let is_split = matches!(splitting, Some(Ok(_)));
@@ -115,16 +130,20 @@ impl Toolchain<'_> {
         let sources = plan.request.sources.iter().map(|source| &source.path);
         Shortcuts {
             splitting,
-            launch: (self.launcher).map(|launcher| {
-                Launch::new(
+            launch: self.launcher.map(|launcher| {
+                let mut launch = Launch::new(
                     launcher,
                     plan,
                     self.llvm,
                     config.files.clone(),
                     self.exports_unit_id,
-                )
+                );
+                launch.preambles.clone_from(&preambles);
+                launch
             }),
             store: settings.store(),
+            uses_preambles: preambles.is_some(),
+            logs_jobs: false,
             obstacle: check_options(arguments.iter().chain(&config.arguments))
                 .and(safety::check_environment())
                 .err(),
@@ -132,7 +151,7 @@ impl Toolchain<'_> {
             arguments,
             directory: scratch.join("jobs"),
             links: plan.request.mode == Mode::Link,
-            wants_colour: is_split && output::stderr_wants_colour(),
+            wants_colour: (is_split || preambles.is_some()) && output::stderr_wants_colour(),
             with_kernels: sources.filter(has_kernel).cloned().collect(),
             starters: Vec::from_iter(self.llvm.real_clang()),
             configs: [config.directories, config.files].concat(),

@@ -9,7 +9,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 pub use source::{Chosen, Source};
-pub use values::Jobs;
+pub use values::{Jobs, Memory};
 pub use variables::{Role, ValueType, Variable};
 
 use crate::error::Result;
@@ -47,6 +47,10 @@ pub struct Settings {
     /// The store's directory. There is none for a user without a home.
     pub cache_directory: Option<PathBuf>,
     pub cache_size: u64,
+    pub uses_preambles: bool,
+    pub memory: Memory,
+    pub stats: Option<PathBuf>,
+    pub compresses: Option<Source>,
     pub gcc: Option<Chosen<OsString>>,
     pub rpath: bool,
     pub cxx_as_hip: bool,
@@ -110,6 +114,12 @@ impl Settings {
                 .or_else(default_cache_directory),
             cache_size: setting(Variable::CacheSize)
                 .map_or(Ok(DEFAULT_CACHE_SIZE), |size| parse(&size, values::size))?,
+            uses_preambles: parse_or_default(setting(Variable::Preambles), values::switch)?,
+            memory: parse_or_default(setting(Variable::Memory), Memory::parse)?,
+            stats: value(Variable::Stats).map(PathBuf::from),
+            compresses: parse_or_default(setting(Variable::Compress), values::switch)?
+                .then(|| setting(Variable::Compress).map(|setting| setting.source))
+                .flatten(),
             gcc: setting(Variable::Gcc),
             rpath: parse_or_default(setting(Variable::Rpath), values::switch)?,
             cxx_as_hip: value(Variable::CxxAsHip).is_none_or(|value| value != "0"),
@@ -128,6 +138,8 @@ impl Settings {
         Self {
             launcher: None,
             jobs: None,
+            uses_preambles: false,
+            stats: None,
             ..self
         }
     }

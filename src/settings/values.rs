@@ -46,6 +46,29 @@ impl std::fmt::Display for Jobs {
     }
 }
 
+/// How much memory the jobs of all commands that share a pool may use together.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Memory {
+    /// As much as the machine and the cgroup have left.
+    #[default]
+    Auto,
+    AtMost(u64),
+    Off,
+}
+
+impl Memory {
+    pub fn parse(setting: &OsStr) -> Result<Self> {
+        match switch(setting) {
+            Ok(false) => Ok(Self::Off),
+            _ if setting.eq_ignore_ascii_case("auto") => Ok(Self::Auto),
+            Ok(true) => Ok(Self::Auto),
+            Err(_) => size(setting).map(Self::AtMost).map_err(|error| {
+                Error::new(error.cause, format!("{}; or auto, or off", error.remedy))
+            }),
+        }
+    }
+}
+
 pub fn switch(setting: &OsStr) -> Result<bool> {
     let is_among = |words: &[&str]| words.iter().any(|word| setting.eq_ignore_ascii_case(word));
     if is_among(&ON) || is_among(&OFF) {

@@ -128,6 +128,14 @@ variables! {
         "auto, or a number: run that many of a command's jobs at once";
     SkipEmpty: "HIPSHIM_SKIP_EMPTY" or "skip_empty", Level, Setting,
         "0 runs GPU jobs even for a file with no GPU code";
+    Preambles: "HIPSHIM_PCH" or "pch", Level, Setting,
+        "1 precompiles the headers at the top of each source";
+    Memory: "HIPSHIM_MEMORY" or "memory", Level, Setting,
+        "What split jobs may use together: auto (the default), a size such as 16G, or off";
+    Stats: "HIPSHIM_STATS" or "stats", NewPath, Setting,
+        "A file to which each job adds a line, for hipshim stats";
+    Compress: "HIPSHIM_COMPRESS" or "compress", Level, ChangesFlags,
+        "1 compresses GPU code";
     CacheDirectory: "HIPSHIM_CACHE_DIR" or "cache_dir", NewPath, Setting,
         "Where hipshim keeps what it remembers; default ~/.cache/hipshim";
     CacheSize: "HIPSHIM_CACHE_SIZE" or "cache_size", Level, Setting,

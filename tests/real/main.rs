@@ -17,6 +17,7 @@ mod linker_options;
 mod machine_troubles;
 mod migrate;
 mod nvcc_options;
+mod preambles;
 mod prefix;
 mod site;
 mod snapshots;

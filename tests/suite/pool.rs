@@ -48,9 +48,9 @@ fn as_many_jobs_run_at_once_as_there_are_slots_and_no_more() {
     // No job ends before three have started, so this would not end with fewer slots.
     let sandbox = with_slots(3)
         .with("'BODY=until [ $(grep -c start $W/ran) -ge 3 ]; do sleep 0.02; done; sleep 0.05'");
-    sandbox.shell(
-        &format!("for n in 1 2 3; do timeout 100 $BUILT/{COMPILE} & done; wait"),
-    );
+    sandbox.shell(&format!(
+        "for n in 1 2 3; do timeout 100 $BUILT/{COMPILE} & done; wait"
+    ));
     assert_eq!(sandbox.most_at_once(""), 3);
 }
 

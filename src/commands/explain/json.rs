@@ -43,6 +43,9 @@ struct Explanation<'a> {
     /// Why the launcher, or a change to the listed jobs, is not used.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     declined: Vec<&'a str>,
+    /// The preamble of each pass, or why it has none.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    preambles: BTreeMap<String, String>,
 }
 
 #[derive(Serialize)]
@@ -119,7 +122,12 @@ struct JobEntry<'a> {
     variables: BTreeMap<&'static str, Option<Text<'a>>>,
 }
 
-pub fn print(session: &Session, command: &Command, choice: &Choice) -> Result<()> {
+pub fn print(
+    session: &Session,
+    command: &Command,
+    choice: &Choice,
+    preambles: Vec<(String, String)>,
+) -> Result<()> {
     let (install, plan) = (&session.install, &command.plan);
     let is_launched = plan.request.uses_launcher && choice.launcher_bypassed.is_none();
     let changes = plan.changes.iter().map(|change| Change {
@@ -160,6 +168,7 @@ pub fn print(session: &Session, command: &Command, choice: &Choice) -> Result<()
         warnings: &plan.warnings,
         job: job_entry(&choice.job),
         split: choice.split.as_ref().map(split_entry),
+        preambles: preambles.into_iter().collect(),
         declined: declined.map(String::as_str).collect(),
     })
 }

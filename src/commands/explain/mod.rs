@@ -6,20 +6,21 @@ use std::ffi::{OsStr, OsString};
 use std::rc::Rc;
 
 use crate::args::{Argument, Arguments, Language, OptionKind, Origin};
+use crate::cache::Engine;
 use crate::commands::logged::LoggedCommands;
 use crate::commands::migrate::effects;
 use crate::commands::report::installation::{self, path_row, targets_row};
 use crate::commands::report::{ADDED, NOTICE, PLAIN, REMOVED, Report, Row, row};
 use crate::error::{Error, Result};
 use crate::flagset::Fact;
-use crate::jobs::Work;
-use crate::jobs::graph::{self, Graph};
-use crate::listing::Refusal;
+use crate::jobs::graph::{self, Graph, Step};
+use crate::jobs::{Choice, Work};
+use crate::listing::{ListedJob, Refusal};
 use crate::os::{fs, output};
 use crate::plan::{Change, Plan};
 use crate::session::{Command, Invocation, Session};
 use crate::settings::Settings;
-use crate::{run, text};
+use crate::{preamble, run, text};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -42,7 +43,8 @@ pub fn run(options: Options) -> Result<()> {
     }
     let work = session.work(&command)?;
     if options.json {
-        json::print(&session, &command, &run::choose(&work)?)
+        let choice = run::choose(&work)?;
+        json::print(&session, &command, &choice, preambles_of(&work, &choice))
     } else {
         print(&session, &command, &work)
     }
@@ -171,9 +173,16 @@ pub fn print(session: &Session, command: &Command, work: &Work) -> Result<()> {
         "Rewritten or dropped",
         plan.changes.iter().filter_map(change_row).chain(inlined),
     );
+    let preambles = preambles_of(work, &choice);
     if let Some(graph) = choice.split {
         add_jobs(&mut report, graph);
     }
+    report.section(
+        "Preambles",
+        preambles
+            .iter()
+            .map(|(pass, preamble)| row(PLAIN, [pass, preamble])),
+    );
     let c_sources = plan
         .request
         .sources
@@ -196,6 +205,50 @@ pub fn print(session: &Session, command: &Command, work: &Work) -> Result<()> {
         plan.warnings.iter().map(|warning| row(NOTICE, [warning])),
     );
     report.print()
+}
+
+/// Each pass with the preamble that it would use, or the reason why it has none.
+fn preambles_of(work: &Work, choice: &Choice) -> Vec<(String, String)> {
+    let shortcuts = work
+        .shortcuts
+        .as_ref()
+        .filter(|shortcuts| shortcuts.uses_preambles);
+    let Some((shortcuts, store)) =
+        shortcuts.and_then(|shortcuts| Some((shortcuts, shortcuts.store.as_ref()?)))
+    else {
+        return Vec::new();
+    };
+    let for_all = |text: String| vec![("every pass".to_owned(), text)];
+    let launch = shortcuts
+        .launch
+        .as_ref()
+        .filter(|_| choice.launcher_bypassed.is_none());
+    match (
+        launch.map(|launch| launch.launcher.engine()),
+        choice.graph(),
+        &choice.sequence,
+    ) {
+        (Some(Some(Engine::Ccache)), ..) => for_all("chosen on each of ccache's misses".into()),
+        (Some(_), ..) => {
+            for_all("none, because only ccache can leave its misses to hipshim".into())
+        }
+        (None, Some(graph), _) => {
+            let passes = graph
+                .steps
+                .iter()
+                .filter_map(|step| Some((step, ListedJob::new(step.job()?.clone()))));
+            let describe = |(step, listed): (&Step, ListedJob)| match preamble::check(&listed) {
+                Ok(()) => (step.title.clone(), preamble::describe(&listed, store)),
+                Err(why) => (step.title.clone(), format!("none, because {why}")),
+            };
+            passes
+                .filter(|(_, listed)| listed.compiles_hip())
+                .map(describe)
+                .collect()
+        }
+        (None, None, Some(Err(why))) => for_all(format!("none, because {why}")),
+        (None, None, _) => Vec::new(),
+    }
 }
 
 fn add_jobs(report: &mut Report, graph: Result<Graph, Refusal>) {

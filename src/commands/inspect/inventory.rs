@@ -143,7 +143,7 @@ impl Inventory {
             code.compressed |= image.is_compressed;
             if let (Some(kernels), Form::CodeObject(_)) = (&mut code.kernels, image.form) {
                 let named = |details: Kernel| NamedKernel {
-                    name: code_object::demangled(&details.symbol),
+                    name: crate::binary::demangle::demangled(&details.symbol),
                     details,
                 };
                 kernels.extend(code_object::kernels(&image.bytes)?.into_iter().map(named));

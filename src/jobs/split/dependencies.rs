@@ -22,8 +22,8 @@ pub(super) fn separate(steps: &mut [Step], listing: &Listing) -> Result<Vec<Step
     let (mut merges, mut taken) = (Vec::new(), HashSet::new());
     for mut numbers in by_source.into_values() {
         numbers.sort_by_key(|&number| listing.jobs[number].tool != Tool::HostCompiler);
-        let first = &listing.jobs[numbers[0]].job;
-        let Some(file) = first.value_after(DEPENDENCY_FILE) else {
+        let first = &listing.jobs[numbers[0]];
+        let Some(file) = first.dependency_file() else {
             continue;
         };
         if !taken.insert(file) {
@@ -39,7 +39,7 @@ pub(super) fn separate(steps: &mut [Step], listing: &Listing) -> Result<Vec<Step
             parts.push(part);
         }
         let action = Action::MergeDependencies {
-            has_phony_targets: first.has("-MP"),
+            has_phony_targets: first.has_phony_targets(),
         };
         merges.push(Step::new(
             "join the dependency files",

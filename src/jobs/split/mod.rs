@@ -11,11 +11,12 @@ pub mod kernels;
 use std::path::Path;
 
 use super::Shortcuts;
-use super::graph::{Graph, Step};
+use super::graph::{Action, Graph, Step};
 use crate::args::OptionKind;
 use crate::cache::Launch;
-use crate::listing::{Listing, Refusal};
+use crate::listing::{ListedJob, Listing, Refusal};
 use crate::plan::{Mode, Request, Splitting};
+use crate::preamble;
 use cached_passes::CachedPasses;
 
 /// Rules a split out on the evidence of the command line alone.
@@ -53,6 +54,38 @@ pub(super) fn graph(
     for host in host_passes {
         steps = host.move_ahead(steps, launch.is_some());
     }
+    steps.extend(merges);
+    Ok(Graph {
+        prints_diagnostics_once: true,
+        ..finish(steps, listing, shortcuts, declined)
+    })
+}
+
+/// The jobs as the driver would run them, but for their preambles.
+pub(super) fn sequence(shortcuts: &Shortcuts, listing: &Listing) -> Result<Graph, Refusal> {
+    listing.check_jobs(shortcuts.links)?;
+    let graph = finish(
+        edges::steps_of(listing, shortcuts)?,
+        listing,
+        shortcuts,
+        Vec::new(),
+    );
+    match graph.steps.iter().any(|step| step.uses_preamble) {
+        true => Ok(graph),
+        false => Err(graph
+            .declined
+            .into_iter()
+            .next()
+            .unwrap_or("it has no HIP pass".into())),
+    }
+}
+
+fn finish(
+    mut steps: Vec<Step>,
+    listing: &Listing,
+    shortcuts: &Shortcuts,
+    mut declined: Vec<Refusal>,
+) -> Graph {
     // The driver makes no later result once a job has failed.
     let results = Vec::from_iter(listing.results().into_iter().map(Path::to_owned));
     for pair in results.windows(2) {
@@ -60,14 +93,29 @@ pub(super) fn graph(
             steps[later].inputs.push(pair[0].clone());
         }
     }
-    steps.extend(merges);
+    for step in steps.iter_mut().filter(|_| shortcuts.uses_preambles) {
+        if let Action::Run(job) = &step.action
+            && let listed = ListedJob::new(job.clone())
+            && listed.compiles_hip()
+        {
+            step.uses_preamble = preamble::check(&listed)
+                .map_err(|why| declined.push(why))
+                .is_ok();
+        }
+    }
     declined.dedup();
-    Ok(Graph {
+    let log = if shortcuts.logs_jobs {
+        listing.log()
+    } else {
+        Vec::new()
+    };
+    Graph {
         steps,
-        diagnostics: listing.diagnostics.clone(),
+        diagnostics: [&listing.diagnostics[..], &log].concat(),
+        prints_diagnostics_once: false,
         results,
         declined,
-    })
+    }
 }
 
 /// The number of the step that writes a file.

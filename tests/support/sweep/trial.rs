@@ -29,6 +29,8 @@ const SPLIT: &str = "HIPSHIM_JOBS=2";
 const CACHED: &str = "HIP_CLANG_LAUNCHER=/usr/bin/ccache";
 const BOTH: &str = "HIPSHIM_JOBS=2 HIP_CLANG_LAUNCHER=/usr/bin/ccache";
 
+const PRECOMPILED: &str = "HIPSHIM_PCH=1";
+
 pub struct Trial {
     pub sandbox: Sandbox,
     pub clang: String,
@@ -78,7 +80,7 @@ impl Trial {
 
     pub fn arguments(&self, options: &str) -> String {
         format!(
-            "-nogpuinc -nogpulib --offload-arch=gfx90a {} -cuid=same -c k.cpp -o k.o {options}",
+            "-nogpuinc -nogpulib --offload-arch=gfx90a {} -cuid=same -c $W/k.cpp -o k.o {options}",
             self.driver
         )
     }
@@ -136,9 +138,10 @@ impl Trial {
                 .iter()
                 .any(|step| step["title"] == "put the GPU code into the object")
         });
-        // Where the cache is bypassed, the other two ways are this one and the plain one again.
+        // A word that rules the cache out rules a preamble out too, so the other ways would repeat this one
+        // or the plain one. A preamble is made on the second compile.
         let ways = if is_cached {
-            &[BOTH, BOTH, SPLIT, CACHED, CACHED][..]
+            &[BOTH, BOTH, SPLIT, CACHED, CACHED, PRECOMPILED, PRECOMPILED][..]
         } else {
             &[BOTH]
         };
