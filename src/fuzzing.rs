@@ -66,7 +66,9 @@ pub fn gpu_code(data: &[u8]) {
                 if let Form::CodeObject(_) = image.form {
                     code_object::kernels(&image.bytes)?
                         .iter()
-                        .for_each(|kernel| drop(code_object::demangled(&kernel.symbol)));
+                        .for_each(|kernel| {
+                            drop(crate::binary::demangle::demangled(&kernel.symbol))
+                        });
                 }
             }
             Ok(())

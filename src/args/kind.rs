@@ -78,6 +78,7 @@ pub enum OptionKind {
     /// `-Xclang`, whose value goes to the compiler's front end.
     FrontEnd,
     Compress,
+    NoCompress,
     NewDriver,
     OldDriver,
     ConfigFile,

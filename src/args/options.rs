@@ -148,6 +148,7 @@ const FOR_CLANG: &[Row<OptionKind>] = &[
     (ForGpus, JoinedAndSeparate, "-Xarch_"),
     (FrontEnd, Separate(1), "-Xclang"),
     (Compress, Flag, "--offload-compress"),
+    (NoCompress, Flag, "--no-offload-compress"),
     (NewDriver, Flag, "--offload-new-driver -foffload-via-llvm"),
     (OldDriver, Flag, "--no-offload-new-driver"),
     (ConfigFile, Separate(1), "--config"),

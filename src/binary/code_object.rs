@@ -1,11 +1,14 @@
 //! A code object is the finished code for one GPU: an ELF file whose notes describe its kernels.
 
-use object::LittleEndian as LE;
+use std::collections::HashMap;
+
 use object::elf::{EM_AMDGPU, FileHeader64};
 use object::read::elf::{FileHeader, SectionHeader};
+use object::{LittleEndian as LE, Object, ObjectSection, ObjectSymbol};
 use serde::{Deserialize, Serialize};
 
 use super::Malformed;
+use super::occupancy::{self, Demand};
 
 /// The size of the ELF header, which is all that `version` needs.
 pub const HEADER_SIZE: u64 = 64;
@@ -13,25 +16,26 @@ const METADATA_NOTE: (&[u8], u32) = (b"AMDGPU", 32);
 
 /// The machine numbers in `e_flags` of the GPUs that had code objects before version 4. Later
 /// versions name their target in their metadata.
-const OLD_MACHINES: [(u8, &str); 17] = [
-    (0x28, "gfx801"),
-    (0x29, "gfx802"),
-    (0x2a, "gfx803"),
-    (0x2c, "gfx900"),
-    (0x2d, "gfx902"),
-    (0x2e, "gfx904"),
-    (0x2f, "gfx906"),
-    (0x30, "gfx908"),
-    (0x31, "gfx909"),
-    (0x32, "gfx90c"),
-    (0x33, "gfx1010"),
-    (0x34, "gfx1011"),
-    (0x35, "gfx1012"),
-    (0x36, "gfx1030"),
-    (0x37, "gfx1031"),
-    (0x38, "gfx1032"),
-    (0x3f, "gfx90a"),
+#[rustfmt::skip]
+const OLD_MACHINES: [(u8, &str); 42] = [
+    (0x20, "gfx600"), (0x21, "gfx601"), (0x22, "gfx700"), (0x23, "gfx701"), (0x24, "gfx702"), (0x25, "gfx703"),
+    (0x26, "gfx704"), (0x28, "gfx801"), (0x29, "gfx802"), (0x2a, "gfx803"), (0x2b, "gfx810"), (0x2c, "gfx900"),
+    (0x2d, "gfx902"), (0x2e, "gfx904"), (0x2f, "gfx906"), (0x30, "gfx908"), (0x31, "gfx909"), (0x32, "gfx90c"),
+    (0x33, "gfx1010"), (0x34, "gfx1011"), (0x35, "gfx1012"), (0x36, "gfx1030"), (0x37, "gfx1031"), (0x38, "gfx1032"),
+    (0x39, "gfx1033"), (0x3a, "gfx602"), (0x3b, "gfx705"), (0x3c, "gfx805"), (0x3d, "gfx1035"), (0x3e, "gfx1034"),
+    (0x3f, "gfx90a"), (0x40, "gfx940"), (0x41, "gfx1100"), (0x42, "gfx1013"), (0x43, "gfx1150"), (0x44, "gfx1103"),
+    (0x45, "gfx1036"), (0x46, "gfx1101"), (0x47, "gfx1102"), (0x4a, "gfx1151"), (0x4b, "gfx941"), (0x4c, "gfx942"),
 ];
+
+/// These are places in a kernel's descriptor, and bits of its settings.
+pub const DISTANCE_TO_CODE: std::ops::Range<usize> = 16..24;
+const SETTINGS: usize = 48;
+const VGPR_BLOCKS: u32 = 0x3f;
+const PAIRS_UNITS: u32 = 1 << 29;
+
+/// The GPU whose vector and accumulation registers are apart, so that its metadata has the larger count.
+/// On the later ones it has the sum.
+const WITH_SEPARATE_AGPRS: &str = "gfx908";
 
 #[derive(Default, Deserialize)]
 struct Metadata {
@@ -41,20 +45,45 @@ struct Metadata {
     kernels: Vec<Kernel>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(default)]
 pub struct Kernel {
     #[serde(rename(deserialize = ".name"))]
     pub symbol: String,
-    #[serde(rename(deserialize = ".vgpr_count"), default)]
+    /// This counts the accumulation registers too.
+    #[serde(rename(deserialize = ".vgpr_count"))]
     pub vgprs: u64,
-    #[serde(rename(deserialize = ".agpr_count"), default)]
+    #[serde(rename(deserialize = ".agpr_count"))]
     pub agprs: u64,
-    #[serde(rename(deserialize = ".sgpr_count"), default)]
+    #[serde(rename(deserialize = ".sgpr_count"))]
     pub sgprs: u64,
-    #[serde(rename(deserialize = ".group_segment_fixed_size"), default)]
+    #[serde(rename(deserialize = ".group_segment_fixed_size"))]
     pub lds_bytes: u64,
-    #[serde(rename(deserialize = ".private_segment_fixed_size"), default)]
+    #[serde(rename(deserialize = ".private_segment_fixed_size"))]
     pub scratch_bytes: u64,
+    #[serde(rename(deserialize = ".vgpr_spill_count"))]
+    pub vgpr_spills: u64,
+    #[serde(rename(deserialize = ".sgpr_spill_count"))]
+    pub sgpr_spills: u64,
+    #[serde(rename(deserialize = ".uses_dynamic_stack"))]
+    pub dynamic_stack: bool,
+    #[serde(rename(deserialize = ".wavefront_size"), skip_serializing)]
+    wave_size: u64,
+    #[serde(rename(deserialize = ".max_flat_workgroup_size"), skip_serializing)]
+    most_threads: u64,
+    #[serde(rename(deserialize = ".reqd_workgroup_size"), skip_serializing)]
+    required_threads: Option<[u16; 3]>,
+
+    /// The vector registers alone, as clang counts them.
+    #[serde(skip_deserializing)]
+    pub arch_vgprs: u64,
+    #[serde(skip_deserializing)]
+    pub spills: u64,
+    #[serde(skip_deserializing)]
+    pub occupancy: Option<u64>,
+    /// The size of its own code, without the functions that it calls.
+    #[serde(skip_deserializing)]
+    pub bytes: u64,
 }
 
 fn header(bytes: &[u8]) -> Option<&FileHeader64<LE>> {
@@ -70,18 +99,78 @@ pub fn version(bytes: &[u8]) -> Option<u32> {
 }
 
 pub fn target(bytes: &[u8]) -> Result<String, Malformed> {
-    let stated = metadata(bytes)?
+    Ok(target_in(&metadata(bytes)?, bytes))
+}
+
+fn target_in(metadata: &Metadata, bytes: &[u8]) -> String {
+    let stated = metadata
         .target
-        .and_then(|triple| super::bundle::target_of(&triple).map(String::from));
+        .as_deref()
+        .and_then(super::bundle::target_of);
     let machine = header(bytes).map(|header| header.e_flags(LE).0 as u8);
     let old = OLD_MACHINES
         .iter()
         .find(|(number, _)| Some(*number) == machine);
-    Ok(stated.unwrap_or_else(|| old.map_or("unknown", |(_, name)| name).to_owned()))
+    stated
+        .unwrap_or(old.map_or("unknown", |(_, name)| name))
+        .into()
 }
 
 pub fn kernels(bytes: &[u8]) -> Result<Vec<Kernel>, Malformed> {
-    Ok(metadata(bytes)?.kernels)
+    let (mut metadata, elf) = (metadata(bytes)?, object::File::parse(bytes)?);
+    let target = target_in(&metadata, bytes);
+    let gpu = target.split(':').next().unwrap_or_default();
+    let symbols = elf.dynamic_symbols().chain(elf.symbols());
+    let symbols = HashMap::<_, _>::from_iter(
+        symbols.filter_map(|symbol| Some((symbol.name_bytes().ok()?, symbol))),
+    );
+    for kernel in &mut metadata.kernels {
+        let symbol = |suffix: &str| symbols.get([&*kernel.symbol, suffix].concat().as_bytes());
+        let (code, descriptor, counted) = (symbol(""), symbol(".kd"), symbol(".num_vgpr"));
+        kernel.bytes = code.map_or(0, ObjectSymbol::size);
+        kernel.spills = kernel.vgpr_spills.saturating_add(kernel.sgpr_spills);
+        // From clang 20, a symbol has the exact count. Without it, the count may be up to three too high.
+        let shared = if gpu == WITH_SEPARATE_AGPRS {
+            0
+        } else {
+            kernel.agprs
+        };
+        let counted = counted
+            .filter(|_| kernel.agprs > 0)
+            .map(ObjectSymbol::address);
+        kernel.arch_vgprs = counted.unwrap_or(kernel.vgprs.saturating_sub(shared));
+        let descriptor = descriptor.and_then(|symbol| contents_of(&elf, symbol));
+        kernel.occupancy =
+            descriptor.and_then(|descriptor| occupancy::of(gpu, &kernel.demand(descriptor)?));
+    }
+    Ok(metadata.kernels)
+}
+
+pub fn contents_of<'a>(elf: &object::File<'a>, symbol: &object::Symbol) -> Option<&'a [u8]> {
+    let section = elf.section_by_index(symbol.section_index()?).ok()?;
+    section.data_range(symbol.address(), symbol.size()).ok()?
+}
+
+impl Kernel {
+    pub fn named(self, symbol: String) -> Self {
+        Self { symbol, ..self }
+    }
+
+    /// Only the descriptor shows the registers that `amdgpu_waves_per_eu` has set aside.
+    fn demand(&self, descriptor: &[u8]) -> Option<Demand> {
+        let settings = u32::from_le_bytes(*descriptor.get(SETTINGS..)?.first_chunk()?);
+        let required = self
+            .required_threads
+            .map(|sizes| sizes.map(u64::from).iter().product());
+        Some(Demand {
+            wave_size: self.wave_size,
+            vgpr_blocks: (settings & VGPR_BLOCKS).into(),
+            sgprs: self.sgprs,
+            lds_bytes: self.lds_bytes,
+            threads: (required.unwrap_or(1), self.most_threads),
+            pairs_units: settings & PAIRS_UNITS != 0,
+        })
+    }
 }
 
 /// A link that was divided among threads leaves one note for each part.

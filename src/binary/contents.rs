@@ -22,7 +22,8 @@ pub struct Image<'a> {
     pub target: String,
     pub form: Form,
     pub size: u64,
-    pub is_compressed: bool,
+    /// The size of the whole bundle that it is in, if that is compressed.
+    pub compressed_size: Option<u64>,
     /// Under `Depth::Targets`, this is only the start of the code, or nothing.
     pub bytes: Cow<'a, [u8]>,
 }
@@ -194,7 +195,7 @@ fn images_of<'a>(bundle: &Bundle<'a>, depth: Depth) -> Result<Vec<Image<'a>>, Ma
             target: target.into(),
             form,
             size: entry.size,
-            is_compressed: bundle.is_compressed(),
+            compressed_size: bundle.is_compressed().then_some(bundle.stored_size as u64),
             bytes: bytes.unwrap_or_default(),
         }
     };
@@ -214,7 +215,7 @@ impl<'a> Image<'a> {
             form: Form::of(&target, bytes),
             target,
             size: bytes.len() as u64,
-            is_compressed: false,
+            compressed_size: None,
             bytes: bytes.into(),
         }
     }
@@ -229,4 +230,26 @@ impl Form {
             None => Self::Other,
         }
     }
+}
+
+/// The shared libraries that a linked file names.
+pub fn needed_libraries(file: &[u8]) -> Vec<String> {
+    use object::elf::{DT_NEEDED, FileHeader64};
+    use object::read::elf::{Dyn, FileHeader};
+    let read = || -> Option<Vec<String>> {
+        let sections = FileHeader64::<object::Endianness>::parse(file).ok()?;
+        let endian = sections.endian().ok()?;
+        let sections = sections.sections(endian, file).ok()?;
+        let (entries, link) = sections.dynamic(endian, file).ok()??;
+        let strings = sections.strings(endian, file, link).ok()?;
+        let needed = entries
+            .iter()
+            .filter(|entry| entry.d_tag(endian) == DT_NEEDED);
+        needed
+            .map(|entry| {
+                Some(String::from_utf8_lossy(entry.string(endian, strings).ok()?).into_owned())
+            })
+            .collect()
+    };
+    read().unwrap_or_default()
 }

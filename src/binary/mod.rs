@@ -7,7 +7,10 @@ pub mod comparison;
 pub mod contents;
 pub mod demangle;
 pub mod host_object;
+pub mod layout;
+mod occupancy;
 mod offloading;
+pub mod package;
 pub mod target_id;
 pub mod unlinked;
 

@@ -6,31 +6,27 @@ use std::fmt;
 /// The target whose code is SPIR-V, which the runtime compiles for any GPU when a program loads.
 pub const SPIRV: &str = "amdgcnspirv";
 
-/// The GPUs that each generic target covers, from LLVM's guide to its AMDGPU back end.
-const GENERIC: [(&str, &[&str]); 7] = [
-    (
-        "gfx9-generic",
-        &["gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c"],
-    ),
-    ("gfx9-4-generic", &["gfx940", "gfx941", "gfx942", "gfx950"]),
-    (
-        "gfx10-1-generic",
-        &["gfx1010", "gfx1011", "gfx1012", "gfx1013"],
-    ),
-    (
-        "gfx10-3-generic",
-        &[
-            "gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036",
-        ],
-    ),
-    (
-        "gfx11-generic",
-        &[
-            "gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153",
-        ],
-    ),
-    ("gfx12-generic", &["gfx1200", "gfx1201"]),
-    ("gfx12-5-generic", &["gfx1250", "gfx1251"]),
+/// A target whose code runs on a whole family of GPUs.
+pub struct Generic {
+    pub name: &'static str,
+    /// The first ROCm whose runtime loads its code.
+    pub first_rocm: &'static str,
+    members: &'static str,
+}
+
+/// The families are from LLVM's guide to its AMDGPU back end. The releases after 6.4 are inferred from when
+/// the compiler and the runtime gained each target.
+#[rustfmt::skip]
+pub const GENERIC: [Generic; 9] = [
+    Generic { name: "gfx9-generic", first_rocm: "6.4", members: "gfx900 gfx902 gfx904 gfx906 gfx909 gfx90c" },
+    Generic { name: "gfx9-4-generic", first_rocm: "6.4", members: "gfx940 gfx941 gfx942 gfx950" },
+    Generic { name: "gfx10-1-generic", first_rocm: "6.4", members: "gfx1010 gfx1011 gfx1012 gfx1013" },
+    Generic { name: "gfx10-3-generic", first_rocm: "6.4", members: "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036" },
+    Generic { name: "gfx11-generic", first_rocm: "6.4", members: "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153 gfx1154" },
+    Generic { name: "gfx11-7-generic", first_rocm: "10.0", members: "gfx1170 gfx1171 gfx1172" },
+    Generic { name: "gfx12-generic", first_rocm: "6.4", members: "gfx1200 gfx1201" },
+    Generic { name: "gfx12-5-generic", first_rocm: "7.14", members: "gfx1250 gfx1251" },
+    Generic { name: "gfx13-generic", first_rocm: "10.0", members: "gfx1310" },
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,8 +60,12 @@ impl TargetId {
         let agrees = |(name, is_on): (&String, &bool)| {
             gpu.features.get(name).is_none_or(|state| state == is_on)
         };
-        let covers = [Some(gpu.processor.as_str()), gpu.generic(), Some(SPIRV)]
-            .contains(&Some(&self.processor));
+        let covers = [
+            Some(gpu.processor.as_str()),
+            gpu.generic().map(|generic| generic.name),
+            Some(SPIRV),
+        ]
+        .contains(&Some(&self.processor));
         covers && self.features.iter().all(agrees)
     }
 
@@ -79,11 +79,13 @@ impl TargetId {
     }
 
     /// The generic target that covers this GPU.
-    pub fn generic(&self) -> Option<&'static str> {
-        GENERIC
-            .iter()
-            .find(|(_, members)| members.contains(&self.processor.as_str()))
-            .map(|(name, _)| *name)
+    pub fn generic(&self) -> Option<&'static Generic> {
+        GENERIC.iter().find(|generic| {
+            generic
+                .members
+                .split(' ')
+                .any(|member| member == self.processor)
+        })
     }
 }
 
@@ -109,6 +111,10 @@ mod tests {
             ("gfx90a:sramecc-", "gfx90a:sramecc+", false),
             ("gfx906", "gfx90a", false),
             ("gfx11-generic", "gfx1151", true),
+            ("gfx11-generic", "gfx1154", true),
+            ("gfx11-generic", "gfx1170", false),
+            ("gfx11-7-generic", "gfx1172", true),
+            ("gfx13-generic", "gfx1310", true),
             ("gfx9-generic", "gfx90a", false),
             ("gfx1100", "gfx11-generic", false),
             ("amdgcnspirv", "gfx9999", true),

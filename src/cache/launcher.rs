@@ -9,9 +9,6 @@ use crate::os::{env, fs};
 use crate::settings::{Chosen, Source};
 use crate::text;
 
-/// A unit ID has as many digits as one of clang's own.
-const UNIT_ID_LENGTH: usize = 16;
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Engine {
     Ccache,
@@ -93,8 +90,7 @@ impl Launcher {
     /// An ID that differs between any two objects of one build.
     pub fn unit_id(&self, words: &[&OsStr]) -> String {
         let directory = env::working_directory().unwrap_or_default();
-        let hash = self.portable_hash([directory.as_os_str()].iter().chain(words));
-        hash[..UNIT_ID_LENGTH].to_owned()
+        text::unit_id(&self.portable_hash([directory.as_os_str()].iter().chain(words)))
     }
 
     /// A hash that is the same in two checkouts under ccache's `base_dir`.

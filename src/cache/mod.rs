@@ -22,6 +22,7 @@ use crate::os::{Job, env, fs, process};
 use crate::plan::Plan;
 use crate::settings::Variable;
 use crate::store::Store;
+use crate::text;
 use edits::Edit;
 use key::CacheKey;
 use launcher::Cache;
@@ -199,7 +200,12 @@ fn remote_unit_id(launcher: &Launcher, plan: &Plan) -> Option<String> {
     match arguments.last_value(OptionKind::UnitId) {
         Some(given) => given.to_str().map(String::from),
         None if arguments.has(OptionKind::NoUnitId) => None,
-        None => Some(launcher.unit_id(&Vec::from_iter(arguments.words()))),
+        // sccache hashes the ID, so it has the source's text where clang's own has its directory.
+        None => {
+            let source = fs::map(request.sources[0].path.as_ref()).ok()?;
+            let words = arguments.words().map(|word| word.as_encoded_bytes());
+            Some(text::unit_id(&text::hash(words.chain([&*source]))))
+        }
     }
 }
 

@@ -87,7 +87,7 @@ pub(super) fn complete(
     );
 
     // From clang 17, preprocessed text gets no unit ID, and two objects from a build server would
-    // define the same symbols. Like an ID that clang derives, ours is not part of the key.
+    // define the same symbols.
     if let Some(id) = &launch.remote_unit_id
         && may_edit
         && preprocessed == Preprocessed::Complete

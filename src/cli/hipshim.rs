@@ -8,8 +8,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 use super::help::{self, show_usage};
 use super::hipconfig;
 use crate::commands::{
-    Answer, cache, compare, compdb, doctor, explain, flagsets, inspect, manual, migrate,
-    pack_toolchain, prefix,
+    Answer, cache, compare, compdb, diff, doctor, explain, flagsets, inspect, manual, migrate,
+    pack_toolchain, prefix, stats,
 };
 use crate::error::Result;
 use crate::os::output;
@@ -67,10 +67,26 @@ belongs to its hipcc. Use it only on a database that you would build from.")]
     #[command(after_help = "Examples:
   hipshim inspect app libkernels.so
   hipshim inspect --kernels kernel.o
-  hipshim inspect --require gfx90a:xnack+ --require gfx1100 libkernels.so
+  hipshim inspect --match gemm --sort spills --top 10 build
+  hipshim inspect --max spills=0 --min occupancy=4 libkernels.so
+  hipshim inspect --require gfx90a:xnack+ --require gfx1100 kernels.whl
 
-The exit status is 0 if the code runs on each GPU, 1 if it does not, and 2 for trouble.")]
+The exit status is 0 if the code runs on each GPU and keeps to each limit, 1 if not, and 2 for trouble.")]
     Inspect(inspect::Options),
+
+    /// Show which targets and kernels differ between two builds, and whether the host code does
+    #[command(after_help = "Examples:
+  hipshim diff before.o after.o
+  hipshim diff build-with-hipcc build-without
+
+The exit status is 0 if the code is the same, 1 if it differs, and 2 for trouble.")]
+    Diff(diff::Options),
+
+    /// Show where the time and the memory of a build have gone
+    #[command(after_help = "Example:
+  HIPSHIM_STATS=$PWD/stats.jsonl ninja
+  hipshim stats --trace timeline.json stats.jsonl")]
+    Stats(stats::Options),
 
     /// Show the size of hipshim's own cache and what it has saved, or clear it
     #[command(after_help = "Examples:\n  hipshim cache\n  hipshim cache --clear")]
@@ -199,8 +215,10 @@ pub fn run(arguments: Vec<OsString>) -> Result<i32> {
         Tool::Compare(options) => compare::run(options)?,
         Tool::Compdb(options) => compdb::run(&options)?,
         Tool::Inspect(options) => return Ok(status_of(inspect::run(&options))),
+        Tool::Diff(options) => return Ok(status_of(diff::run(&options))),
         Tool::Migrate(options) => return Ok(status_of(migrate::run(&options))),
         Tool::CmakeValue { name } => prefix::cmake_value::print(name)?,
+        Tool::Stats(options) => stats::run(&options)?,
         Tool::Cache(options) => cache::run(&options)?,
         Tool::Doctor => return doctor::run(),
         Tool::Flagsets(action) => flagsets::run(&action)?,

@@ -1,19 +1,23 @@
-//! The commands of `hipshim`, one folder each. No compile runs any of this. `report` and `logged` are what
+//! The commands of `hipshim`, one folder each. No compile runs any of this. The private modules are what
 //! several of them share.
 
 pub mod cache;
 pub mod compare;
 pub mod compdb;
+pub mod diff;
 pub mod doctor;
 pub mod explain;
+mod figures;
 pub mod flagsets;
 pub mod inspect;
 mod logged;
+mod lowering;
 pub mod manual;
 pub mod migrate;
 pub mod pack_toolchain;
 pub mod prefix;
 mod report;
+pub mod stats;
 
 /// The exit status of a command that answers a question, as `grep` and `cmp` have it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

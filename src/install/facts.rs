@@ -13,6 +13,7 @@ use crate::settings::Variable;
 pub enum Property {
     /// The compiler is AMD's own build of clang.
     AmdsClang,
+    ClangCannotCompress,
     GccChosen,
     ClangTakesGccDir,
     RuntimeShadowed,
@@ -66,6 +67,9 @@ impl Install {
         let hip_source = &self.roots.hip.source;
         match property {
             Property::AmdsClang => self.llvm.is_amds(),
+            Property::ClangCannotCompress => {
+                self.llvm.major().is_some() && !self.llvm.has(Feature::Compresses)
+            }
             Property::GccChosen => matches!(self.gcc(), Ok(Some(_))),
             Property::ClangTakesGccDir => self.llvm.has(Feature::TakesGccInstallDir),
             Property::RuntimeShadowed => self.runtime_is_shadowed(),

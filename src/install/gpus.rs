@@ -14,6 +14,11 @@ pub const ENUMERATOR: &str = "bin/rocm_agent_enumerator";
 pub const NO_GPU: &str = "gfx000";
 const TOPOLOGY: &str = "/sys/class/kfd/kfd/topology/nodes";
 
+const NO_RETRY: &str = "/sys/module/amdgpu/parameters/noretry";
+
+/// For these APUs, the driver's default has XNACK on in some kernels and off in others.
+const XNACK_MAY_BE_ON: [&str; 4] = ["gfx801", "gfx902", "gfx909", "gfx90c"];
+
 // These are parts of a node's `capability`, as the kernel's kfd_sysfs.h defines them.
 const REVISION_BITS: u64 = 0xF << 22;
 const SRAM_ECC_BIT: u64 = 1 << 26;
@@ -67,10 +72,10 @@ pub fn detect(rocm: &Path) -> Result<Chosen<Vec<OsString>>> {
 pub fn with_features() -> Result<Vec<TargetId>> {
     let describe = |node: Node| {
         let mut gpu = TargetId::parse(&node.name)?;
-        gpu.features.insert(
-            "xnack".into(),
-            Variable::Xnack.get().is_some_and(|value| value == "1"),
-        );
+        let noretry = fs::read_text(NO_RETRY.as_ref()).unwrap_or_default();
+        let xnack = xnack(&gpu.processor, Variable::Xnack.text().as_deref(), &noretry);
+        gpu.features
+            .extend(xnack.map(|is_on| ("xnack".into(), is_on)));
         gpu.features.extend(
             node.capability
                 .map(|bits| ("sramecc".into(), bits & SRAM_ECC_BIT != 0)),
@@ -78,6 +83,16 @@ pub fn with_features() -> Result<Vec<TargetId>> {
         Some(gpu)
     };
     Ok(distinct(nodes()?.into_iter().filter_map(describe)))
+}
+
+/// Whether XNACK is on, as far as `HSA_XNACK` and the driver's `noretry` tell.
+pub fn xnack(processor: &str, asked: Option<&str>, noretry: &str) -> Option<bool> {
+    match (asked, noretry.trim()) {
+        (Some("1"), _) => Some(true),
+        (Some("0"), _) | (_, "1") => Some(false),
+        (_, "0") => Some(true),
+        _ => (!XNACK_MAY_BE_ON.contains(&processor)).then_some(false),
+    }
 }
 
 fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
@@ -179,4 +194,25 @@ pub fn parse_override(setting: &str) -> Option<String> {
 
 fn gpu_name(major: u64, minor: u64, step: u64) -> String {
     format!("gfx{major}{minor:x}{step:x}")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn xnack_follows_the_variable_then_the_driver_and_may_be_unknown() {
+        for (processor, asked, noretry, is_on) in [
+            ("gfx90a", None, "-1\n", Some(false)),
+            ("gfx90a", None, "0\n", Some(true)),
+            ("gfx90a", Some("0"), "0\n", Some(false)),
+            ("gfx90c", None, "", None),
+            ("gfx902", None, "1\n", Some(false)),
+            ("gfx902", Some("1"), "", Some(true)),
+        ] {
+            assert_eq!(
+                super::xnack(processor, asked, noretry),
+                is_on,
+                "{processor} {asked:?} {noretry}"
+            );
+        }
+    }
 }

@@ -12,6 +12,8 @@ pub enum Feature {
     /// Under `-pedantic`, it warns of the line markers in preprocessed text.
     WarnsOfLineMarkers,
     TakesGccInstallDir,
+    /// It takes `--offload-compress`.
+    Compresses,
     /// It keeps a word such as `""` in a response file.
     KeepsEmptyWords,
     /// It links the HIP runtime by its path, and not with `-l`.
@@ -28,6 +30,7 @@ impl Feature {
         match self {
             Self::WarnsOfLineMarkers => 15,
             Self::TakesGccInstallDir => 16,
+            Self::Compresses => 18,
             Self::KeepsEmptyWords | Self::NamesRuntimeByPath | Self::PrefersNewDriver => 23,
             Self::TakesOffloadJobs => 21,
             Self::LacksOldDriver => 24,

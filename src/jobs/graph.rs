@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use super::subject::Subject;
 use crate::listing::Refusal;
 use crate::listing::expected::Expected;
 use crate::os::Job;
@@ -24,6 +25,7 @@ pub struct Graph {
 #[derive(Clone, Debug)]
 pub struct Step {
     pub title: String,
+    pub subject: Subject,
     pub action: Action,
     /// The files of other steps that it reads.
     pub inputs: Vec<PathBuf>,
@@ -70,6 +72,7 @@ impl Step {
     ) -> Self {
         Self {
             title: title.into(),
+            subject: Subject::default(),
             action,
             inputs,
             outputs,

@@ -2,6 +2,7 @@
 
 pub mod graph;
 pub mod split;
+pub mod subject;
 mod unpack;
 
 use std::collections::HashSet;
@@ -17,9 +18,10 @@ use crate::listing::ask::LIST_JOBS;
 use crate::listing::{Listing, Refusal, Shortcut};
 use crate::os::Job;
 use crate::plan::{Plan, Splitting};
-use crate::settings::Variable;
+use crate::settings::{Memory, Variable};
 use crate::store::Store;
 use graph::Graph;
+use subject::Subject;
 
 /// Makes the driver print the assembly that embeds linked GPU code. It counts the option as unused
 /// unless it links that code itself.
@@ -40,6 +42,26 @@ pub struct Work {
     pub extractions: Vec<Extraction>,
     /// This is `None` unless the user has asked for more than the planned command.
     pub shortcuts: Option<Shortcuts>,
+    pub watch: Watch,
+}
+
+/// What is to be measured while the jobs run.
+#[derive(Default)]
+pub struct Watch {
+    pub memory: Memory,
+    pub stats: Option<PathBuf>,
+    /// Where peaks of memory are remembered.
+    pub store: Option<Store>,
+    /// The command as one job.
+    pub whole: Subject,
+    /// The output's name as it was given.
+    pub result: PathBuf,
+}
+
+impl Watch {
+    pub fn is_on(&self) -> bool {
+        self.memory != Memory::Off || self.stats.is_some()
+    }
 }
 
 /// The faster ways that the user has asked for, with what must be known of the command to take them.
@@ -102,14 +124,14 @@ impl Work {
             [] => Job::new(compiler, plan.words().map(|(word, _)| word)),
             _ => Job::new(compiler, unpacked.words()),
         };
-        let shortcuts = None;
         (
             Self {
                 job,
                 platform,
                 scratch,
                 extractions,
-                shortcuts,
+                shortcuts: None,
+                watch: Watch::default(),
             },
             unpacked,
         )

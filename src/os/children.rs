@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal};
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ExitStatus, Output, Stdio};
 use std::time::{Duration, Instant};
@@ -43,7 +43,7 @@ pub fn run_to_end(job: &Job, stem: &Path, signals: &HeldSignals) -> io::Result<O
     let log = Log::at(stem);
     let mut running = Running::start(job, &log, signals)?;
     loop {
-        if let Some(status) = running.status()? {
+        if let Some((status, _)) = running.status()? {
             return log.read(status);
         }
         if let Some(signal) = signals.wait(None) {
@@ -86,10 +86,14 @@ impl Running {
     }
 
     /// The job's status, once it has ended.
-    pub fn status(&mut self) -> io::Result<Option<ExitStatus>> {
-        let status = self.child.try_wait()?;
-        self.has_ended = status.is_some();
-        Ok(status)
+    pub fn status(&mut self) -> io::Result<Option<(ExitStatus, Usage)>> {
+        let ended = reap(self.process())?;
+        self.has_ended = ended.is_some();
+        Ok(ended)
+    }
+
+    pub fn process(&self) -> u32 {
+        self.child.id()
     }
 
     /// Asks the job to end, without waiting for it.
@@ -116,6 +120,24 @@ impl Drop for Running {
         self.signal_group(libc::SIGKILL);
         // The job was stopped on purpose, so its status does not matter.
         let _ = self.child.wait();
+    }
+}
+
+/// A child's status, if it has ended.
+pub(super) fn reap(process: u32) -> io::Result<Option<(ExitStatus, Usage)>> {
+    // SAFETY: All zeros is a valid `rusage`, and the pointers are to live local variables.
+    unsafe {
+        let (mut status, mut usage) = (0, std::mem::zeroed());
+        match libc::wait4(
+            process as libc::pid_t,
+            &mut status,
+            libc::WNOHANG,
+            &mut usage,
+        ) {
+            ..0 => Err(io::Error::last_os_error()),
+            0 => Ok(None),
+            _ => Ok(Some((ExitStatus::from_raw(status), Usage::of(usage)))),
+        }
     }
 }
 

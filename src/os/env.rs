@@ -77,3 +77,9 @@ fn kernel_value(name: &str) -> String {
     let text = fs::read_text(&Path::new("/proc/sys/kernel").join(name));
     text.unwrap_or_default().trim().to_owned()
 }
+
+/// The milliseconds since the machine has started. All processes share this clock, and nobody can set it.
+pub fn uptime() -> u64 {
+    let time = rustix::time::clock_gettime(rustix::time::ClockId::Monotonic);
+    time.tv_sec as u64 * 1000 + time.tv_nsec as u64 / 1_000_000
+}

@@ -218,3 +218,7 @@ pub fn with_extension(directory: &Path, extension: &str) -> Vec<PathBuf> {
 pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|found| found == extension)
 }
+
+pub fn open(path: &Path) -> io::Result<File> {
+    File::open(path)
+}

@@ -8,6 +8,7 @@ pub mod env;
 pub mod fs;
 mod job;
 pub mod lock;
+pub mod memory;
 pub mod output;
 pub mod process;
 pub mod signals;

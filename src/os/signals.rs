@@ -8,6 +8,8 @@ use std::process::ExitStatus;
 use std::ptr;
 use std::time::Duration;
 
+use super::children::{self, Usage};
+
 /// The signals with which people and build tools end a process.
 const FATAL: [c_int; 7] = [
     libc::SIGHUP,
@@ -18,6 +20,9 @@ const FATAL: [c_int; 7] = [
     libc::SIGUSR2,
     libc::SIGALRM,
 ];
+
+/// The status that a shell reports for SIGKILL.
+pub const KILLED: c_int = 128 + libc::SIGKILL;
 
 #[derive(Clone, Copy)]
 pub struct Signal(c_int);
@@ -60,36 +65,32 @@ impl HeldSignals {
         }
     }
 
-    /// Runs `child` in a copy of this process that has the caller's signal settings. It passes
-    /// signals on to the copy, and waits for it. `child` either execs or returns an exit status.
-    /// If this process is killed outright, the copy gets SIGTERM and can still clean up.
-    pub fn supervise(&self, child: impl FnOnce() -> c_int) -> io::Result<ExitStatus> {
-        // SAFETY: hipshim has one thread here, so the copy may do anything. Every pointer is to a
-        // live local variable.
-        unsafe {
-            let pid = libc::fork();
-            if pid < 0 {
-                return Err(io::Error::last_os_error());
-            }
-            if pid == 0 {
+    /// Runs `child` in a copy of this process that has the caller's signal settings. `child` either execs or
+    /// returns an exit status. If this process is killed outright, the copy gets SIGTERM and can still clean up.
+    pub fn fork(&self, child: impl FnOnce() -> c_int) -> io::Result<Forked<'_>> {
+        // SAFETY: hipshim has one thread here, so the copy may do anything.
+        match unsafe { libc::fork() } {
+            ..0 => Err(io::Error::last_os_error()),
+            // SAFETY: Neither call touches memory.
+            0 => unsafe {
                 libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM);
                 self.release();
-                libc::_exit(child());
+                libc::_exit(child())
+            },
+            process => Ok(Forked {
+                signals: self,
+                process: process as u32,
+            }),
+        }
+    }
+
+    /// Forks, and waits for the copy to end.
+    pub fn supervise(&self, child: impl FnOnce() -> c_int) -> io::Result<ExitStatus> {
+        let copy = self.fork(child)?;
+        loop {
+            if let Some((status, _)) = copy.wait(None)? {
+                return Ok(status);
             }
-            let (mut signal, mut status) = (0, 0);
-            while libc::waitpid(pid, &mut status, libc::WNOHANG) == 0 {
-                if libc::sigwait(&self.held, &mut signal) == 0 && signal != libc::SIGCHLD {
-                    libc::kill(
-                        pid,
-                        if signal == libc::SIGUSR1 {
-                            libc::SIGTERM
-                        } else {
-                            signal
-                        },
-                    );
-                }
-            }
-            Ok(ExitStatus::from_raw(status))
         }
     }
 
@@ -117,6 +118,34 @@ impl HeldSignals {
             libc::signal(libc::SIGCHLD, self.callers_child_handler);
             libc::sigprocmask(libc::SIG_SETMASK, &self.callers_mask, ptr::null_mut());
         }
+    }
+}
+
+/// A copy of this process.
+pub struct Forked<'a> {
+    signals: &'a HeldSignals,
+    pub process: u32,
+}
+
+impl Forked<'_> {
+    /// Sleeps until the copy ends, the time is up or a signal comes. The signal is passed on.
+    pub fn wait(&self, limit: Option<Duration>) -> io::Result<Option<(ExitStatus, Usage)>> {
+        if let Some(Signal(signal)) = self.signals.wait(limit) {
+            let signal = if signal == libc::SIGUSR1 {
+                libc::SIGTERM
+            } else {
+                signal
+            };
+            // SAFETY: kill touches no memory.
+            unsafe { libc::kill(self.process as libc::pid_t, signal) };
+        }
+        children::reap(self.process)
+    }
+}
+
+impl From<Signal> for ExitStatus {
+    fn from(Signal(signal): Signal) -> Self {
+        Self::from_raw(signal)
     }
 }
 
@@ -168,4 +197,9 @@ pub fn as_exit_code(status: ExitStatus) -> c_int {
     status
         .code()
         .unwrap_or_else(|| 128 + status.signal().unwrap_or_default())
+}
+
+/// Whether SIGKILL has ended a process, or the last command of a script.
+pub fn was_killed(status: ExitStatus) -> bool {
+    as_exit_code(status) == KILLED
 }

@@ -1,17 +1,29 @@
 //! Numbered slots that all of one user's processes share. Each is a lock on one byte of a file, so
-//! the kernel frees it when its holder ends, however that happens.
+//! the kernel frees it when its holder ends, however that happens. The file's contents are a record that
+//! the processes take turns to change.
 
 use std::fs::File;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use super::{env, fs};
 
 /// These are local to the machine, unlike a home directory, and the same in every environment.
 const DIRECTORIES: [&str; 2] = ["/dev/shm", "/tmp"];
 
+/// No core has this slot. It guards the record.
+const RECORD_SLOT: u64 = 1 << 62;
+const LARGEST_RECORD: u64 = 1 << 20;
+/// The record is held for microseconds. A holder that takes longer has been stopped, and is passed over.
+const TIME_FOR_RECORD: Duration = Duration::from_millis(500);
+
+/// Closing the file frees all of this process's slots, however often it has the file open.
 pub struct Slots(File);
+
+/// The file's contents, while no other process changes them.
+pub struct Record<'a>(&'a Slots);
 
 /// A process that holds a slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,6 +58,18 @@ impl Slots {
         }
     }
 
+    pub fn record(&self) -> Record<'_> {
+        let deadline = Instant::now() + TIME_FOR_RECORD;
+        while self
+            .try_take(RECORD_SLOT)
+            .is_err_and(|holder| !holder.is_stopped())
+            && Instant::now() < deadline
+        {
+            std::thread::sleep(Duration::from_micros(200));
+        }
+        Record(self)
+    }
+
     pub fn release(&self, number: u64) {
         self.control(libc::F_SETLK, number, libc::F_UNLCK);
     }
@@ -62,6 +86,30 @@ impl Slots {
             (range.l_type, range.l_start, range.l_len) = (state as _, number as _, 1);
             (libc::fcntl(self.0.as_raw_fd(), command, &mut range) == 0).then_some(range)
         }
+    }
+}
+
+impl Record<'_> {
+    /// The bytes may end with the rest of an earlier, longer record.
+    pub fn read(&self) -> Vec<u8> {
+        let size = self.0.0.metadata().map_or(0, |file| file.len());
+        let mut bytes = vec![0; size.min(LARGEST_RECORD) as usize];
+        self.0
+            .0
+            .read_exact_at(&mut bytes, 0)
+            .map(|()| bytes)
+            .unwrap_or_default()
+    }
+
+    pub fn write(&self, bytes: &[u8]) {
+        // If the file system is full, each command sees only its own jobs.
+        let _ = self.0.0.write_all_at(bytes, 0);
+    }
+}
+
+impl Drop for Record<'_> {
+    fn drop(&mut self) {
+        self.0.release(RECORD_SLOT);
     }
 }
 

@@ -17,6 +17,8 @@ use crate::error::{Error, Result};
 /// The name of each temporary file and directory starts with this.
 pub const TEMPORARY_NAME: &str = ".hipshim-tmp-";
 
+const TRIES_FOR_LOCK: usize = 200;
+
 /// Writes a file in a directory of our own.
 pub fn file(path: &Path, bytes: impl AsRef<[u8]>) -> io::Result<()> {
     create_dir_all(directory_of(path))?;
@@ -217,4 +219,30 @@ fn checked(descriptor: libc::c_int) -> io::Result<libc::c_int> {
     } else {
         Ok(descriptor)
     }
+}
+
+/// Adds a line to a file that other processes add to as well. It never blocks for long.
+pub fn append_line(path: &Path, line: &[u8]) -> io::Result<()> {
+    use rustix::fs::{FlockOperation, flock};
+    use std::os::unix::fs::{FileExt, OpenOptionsExt};
+
+    let mut options = File::options();
+    options.read(true).append(true).create(true);
+    let mut file = options.custom_flags(libc::O_NONBLOCK).open(path)?;
+    // One write is enough on a local disk. On NFS only the lock keeps two machines' lines apart.
+    for _ in 0..TRIES_FOR_LOCK {
+        if flock(&file, FlockOperation::NonBlockingLockExclusive)
+            != Err(rustix::io::Errno::WOULDBLOCK)
+        {
+            break;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    // A line that a full disk has cut must not swallow this one.
+    let mut last = *b"\n";
+    if let Some(end) = file.metadata()?.len().checked_sub(1) {
+        file.read_at(&mut last, end)?;
+    }
+    let start = if last == *b"\n" { "" } else { "\n" };
+    file.write_all(&[start.as_bytes(), line, b"\n"].concat())
 }

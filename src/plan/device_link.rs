@@ -38,6 +38,8 @@ pub struct RdcObjects {
     pub objects: Vec<RdcObject>,
     /// Whether some input is the result of a device link that was run by hand.
     pub are_linked_already: bool,
+    /// Whether all the link's objects, of any kind, have more GPU code than the usual layout has room for.
+    pub need_gpu_code_last: bool,
 }
 
 impl RdcObjects {

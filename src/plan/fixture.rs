@@ -35,6 +35,14 @@ impl Machine for Imaginary {
         "id".into()
     }
 
+    fn mapped_unit_id(&self, _: &Path, _: &[&OsStr], _: &[&OsStr]) -> Option<OsString> {
+        Some("mapped".into())
+    }
+
+    fn script_for_large_link(&self) -> Option<OsString> {
+        None
+    }
+
     fn gpus(&self) -> Result<Chosen<Vec<OsString>>> {
         Ok(Chosen::found(vec!["gfx1030".into()], "imagined"))
     }

@@ -29,9 +29,9 @@ pub use request::{Mode, Request};
 pub use splitting::Splitting;
 pub use targets::TargetsInUse;
 
-use crate::args::{self, Argument, CommandLine, OptionKind, Origin};
-use crate::error::Result;
-use crate::flagset::{Block, Platform, Switch, Table};
+use crate::args::{self, Argument, Arguments, CommandLine, OptionKind, Origin};
+use crate::error::{Error, Result};
+use crate::flagset::{self, Block, Platform, Switch, Table};
 use crate::install::{Location, Property};
 use crate::settings::Chosen;
 use crate::settings::Settings;
@@ -45,6 +45,10 @@ pub trait Machine {
     fn locate(&self, location: Location) -> Option<OsString>;
     /// An ID for this compilation unit that differs from that of every other object in the build.
     fn unit_id(&self, words: &[&OsStr]) -> OsString;
+    /// An ID that is the same in any directory which these values of `-ffile-prefix-map=` hide.
+    fn mapped_unit_id(&self, source: &Path, words: &[&OsStr], maps: &[&OsStr]) -> Option<OsString>;
+    /// The name of a linker script that puts GPU code last.
+    fn script_for_large_link(&self) -> Option<OsString>;
     fn gpus(&self) -> Result<Chosen<Vec<OsString>>>;
     fn read_response_files(&self, words: Vec<OsString>) -> Result<CommandLine>;
     /// Whether this is a static archive with members that hold unlinked GPU code.
@@ -113,7 +117,8 @@ impl Planner<'_> {
         let (given, request) = Given::gather(user, self, None)?;
         let objects = RdcObjects::of(&given.arguments, &request, self)?;
         let targets = targets::choose(&given, &request, &objects, self)?;
-        let rules = Rules::new(self, &given, &request, &targets.for_rules);
+        self.check_compression(&given, &request)?;
+        let rules = Rules::new(self, &given, &request, &targets.for_rules, &objects);
         let added = rules.additions();
         let (splitting, job_options) = match self.platform {
             Platform::Amd => {
@@ -138,6 +143,7 @@ impl Planner<'_> {
         let warnings = [
             self.settings.warnings.clone(),
             targets.check(&objects, &request)?,
+            Vec::from_iter(targets.warning_of_clash(&given, &request)),
             rewrites::warnings(&given),
             rules.warnings(),
         ];
@@ -164,8 +170,9 @@ impl Planner<'_> {
     /// One block as the user's arguments shape it, for `--cxxflags`, `--ldflags` and `--cpp_config`.
     pub fn block(self, user: Vec<Argument>, block: Block) -> Result<Vec<OsString>> {
         let (given, request) = Given::gather(user, self, Some(block))?;
-        let targets = targets::choose(&given, &request, &RdcObjects::default(), self)?;
-        let rules = Rules::new(self, &given, &request, &targets.for_rules);
+        let objects = RdcObjects::default();
+        let targets = targets::choose(&given, &request, &objects, self)?;
+        let rules = Rules::new(self, &given, &request, &targets.for_rules, &objects);
         let mut arguments = rules.flags(block).arguments;
         if !self.table.is_on(Switch::AppendLast) {
             let rewrites = targets.rewrites(&given, &request, true, self)?;
@@ -202,6 +209,34 @@ impl Planner<'_> {
         parts.user.splice(..0, before);
         parts.user.extend(after);
         parts.user
+    }
+
+    /// Code that is compressed for a runtime which cannot unpack it would fail only when it runs.
+    fn check_compression(self, given: &Given, request: &Request) -> Result<()> {
+        let packs_gpu_code =
+            request.compiles_hip && !request.host_only || request.links && request.rdc;
+        let applies = self.platform == Platform::Amd
+            && packs_gpu_code
+            && matches!(request.mode, Mode::Compile | Mode::Link);
+        let Some(source) = self.settings.compresses.as_ref().filter(|_| applies) else {
+            return Ok(());
+        };
+        let is_able = self.table.is_on(Switch::CompressesGpuCode)
+            && !self.machine.has(Property::ClangCannotCompress);
+        if is_able || given.arguments.has(OptionKind::NoCompress) {
+            return Ok(());
+        }
+        let mut releases = flagset::builtin::RELEASES.iter();
+        let first = releases.find(|release| flagset::switch_in(release, Switch::CompressesGpuCode));
+        Err(Error::new(
+            format!(
+                "{source} asks for compressed GPU code, which this ROCm's compiler or runtime lacks"
+            ),
+            format!(
+                "use ROCm {} or later, or remove {source}",
+                first.map_or("", |release| release.name)
+            ),
+        ))
     }
 
     /// Whether the compiler itself runs its jobs side by side under an option.

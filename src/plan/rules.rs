@@ -4,12 +4,13 @@ use std::ffi::{OsStr, OsString};
 
 use super::given::Given;
 use super::markers::Markers;
-use super::{Planner, Request, Rewrite, nvcc};
+use super::{Planner, RdcObjects, Request, Rewrite, nvcc};
 use crate::args::{Argument, Arguments, OptionIndex, OptionKind, Origin};
 use crate::flagset::template::{Piece, pieces};
 use crate::flagset::{Block, Fact, Placeholder, Rule};
 use crate::install::{Location, Property};
 use crate::settings::STOCK_PROFILE;
+use crate::text;
 
 /// The table, with all that its conditions and placeholders can refer to.
 pub(super) struct Rules<'a> {
@@ -18,6 +19,7 @@ pub(super) struct Rules<'a> {
     options: OptionIndex<'a>,
     request: &'a Request,
     targets: &'a [OsString],
+    objects: &'a RdcObjects,
 }
 
 /// What the rules of one block add.
@@ -61,6 +63,7 @@ impl<'a> Rules<'a> {
         given: &'a Given,
         request: &'a Request,
         targets: &'a [OsString],
+        objects: &'a RdcObjects,
     ) -> Self {
         Self {
             planner,
@@ -68,6 +71,7 @@ impl<'a> Rules<'a> {
             options: OptionIndex::new(&given.arguments),
             request,
             targets,
+            objects,
         }
     }
 
@@ -284,6 +288,9 @@ impl<'a> Rules<'a> {
             Fact::HccCompatOff => Known(settings.hcc_compat == Some(false)),
             Fact::StockProfile => Known(settings.profile.value.name == STOCK_PROFILE),
             Fact::Launched => Known(request.uses_launcher),
+            Fact::CompressWanted => Known(settings.compresses.is_some()),
+            Fact::LargeGpuCode => Known(self.objects.need_gpu_code_last),
+            Fact::SanitizerIgnored => Known(self.gpu_ignores_sanitizer()),
             Fact::RpathWanted => Known(settings.rpath),
             Fact::CxxLibraryGiven if request.kinds.has(OptionKind::CxxLibrary) => Known(true),
             Fact::CxxLibraryGiven if settings.gcc.is_some() => Known(false),
@@ -304,6 +311,32 @@ impl<'a> Rules<'a> {
             Fact::RootNamedToClang => LookUp(Property::RootNamedToClang),
             Fact::RootUnknownToClang => LookUp(Property::RootUnknownToClang),
         }
+    }
+
+    /// GPU code can have only the address sanitizer, and only for a target with XNACK.
+    fn gpu_ignores_sanitizer(&self) -> bool {
+        let has_xnack = |name: &OsString| text::contains(name.as_encoded_bytes(), ":xnack+");
+        let can_sanitize = !self.targets.is_empty() && self.targets.iter().all(has_xnack);
+        let sanitizers = self.matching(&["-fsanitize=*"]);
+        sanitizers
+            .iter()
+            .any(|given| given.value != "address" || !can_sanitize)
+    }
+
+    /// The words that tell this compilation unit from others. The targets are left out, so that a cache can
+    /// reuse the code for each when one is added.
+    fn words_of_unit(&self) -> Vec<&'a OsStr> {
+        use OptionKind::{Explain, OffloadJobs, ParallelJobs, Verbose};
+        let has_no_effect = |kind| {
+            OptionKind::TARGETS.contains(&kind)
+                || matches!(kind, Explain | Verbose | ParallelJobs | OffloadJobs)
+        };
+        let arguments = self
+            .given
+            .arguments
+            .iter()
+            .filter(|argument| !has_no_effect(argument.kind));
+        arguments.flat_map(Argument::words).collect()
     }
 
     /// A rule's flags. There are none if a placeholder in them has no value.
@@ -398,17 +431,21 @@ impl<'a> Rules<'a> {
             Placeholder::Option => Some(trigger?.option.word.clone()),
             Placeholder::Value => Some(trigger?.value.into()),
             Placeholder::DeviceOpt => settings.device_opt.as_ref().map(OsString::from),
-            Placeholder::UnitId => {
-                {
-                    // The targets are left out, so that a cache can reuse the code for each when one is added.
-                    let arguments = self
-                        .given
-                        .arguments
+            Placeholder::UnitId => Some(machine.unit_id(&self.words_of_unit())),
+            Placeholder::MappedUnitId => {
+                let maps = Vec::from_iter(
+                    self.matching(&["-ffile-prefix-map=*"])
                         .iter()
-                        .filter(|argument| !OptionKind::TARGETS.contains(&argument.kind));
-                    Some(machine.unit_id(&Vec::from_iter(arguments.flat_map(Argument::words))))
-                }
+                        .map(|map| map.value),
+                );
+                let source = self
+                    .request
+                    .sources
+                    .iter()
+                    .find(|source| source.language.is_source())?;
+                machine.mapped_unit_id(source.path.as_ref(), &self.words_of_unit(), &maps)
             }
+            Placeholder::LargeLinkScript => machine.script_for_large_link(),
             Placeholder::Cpu => Some(std::env::consts::ARCH.into()),
             Placeholder::Rocm => machine.locate(Location::Rocm),
             Placeholder::Hip => machine.locate(Location::Hip),

@@ -7,6 +7,7 @@ use super::given::Given;
 use super::rewrites::respelled;
 use super::{Mode, Planner, RdcObjects, Request, Rewrite};
 use crate::args::{Argument, Arguments, Language, OFFLOAD_ARCH, OptionKind};
+use crate::binary::target_id::TargetId;
 use crate::error::{Error, Result};
 use crate::flagset::Platform;
 use crate::install::gpus::NO_GPU;
@@ -19,6 +20,9 @@ const NAMING_OR_CANCELLING: [OptionKind; 4] = [
     OptionKind::CudaTarget,
     OptionKind::NoTarget,
 ];
+
+/// With these options, a compile of the GPU side alone does not bundle its results.
+const UNBUNDLED: [&str; 2] = ["-S", "-emit-llvm"];
 
 /// The targets of a finished plan.
 #[derive(Debug)]
@@ -39,6 +43,8 @@ pub(super) struct Targets {
     source: Option<Source>,
     /// The given options that `for_rules` stands in for, by position, each with its share of them.
     gathered: BTreeMap<usize, Vec<OsString>>,
+    /// The targets that are not on the command line, each with where it is from.
+    unseen: Vec<(OsString, Source)>,
     includes_native: bool,
     come_from_objects: bool,
 }
@@ -76,7 +82,13 @@ pub(super) fn choose(
             let Some(variable) = option.origin.added_by() else {
                 continue;
             };
-            list.extend(resolver.names_in(option)?);
+            let names = resolver.names_in(option)?;
+            targets.unseen.extend(
+                names
+                    .iter()
+                    .map(|name| (name.clone(), Source::Variable(variable))),
+            );
+            list.extend(names);
             targets.source.get_or_insert(Source::Variable(variable));
         }
     }
@@ -95,8 +107,14 @@ pub(super) fn choose(
             None => planner.machine.gpus()?,
         };
         targets.includes_native = chosen.value.iter().any(is_native);
-        (targets.for_rules, targets.source) =
-            (resolver.resolve(chosen.value)?, Some(chosen.source));
+        targets.for_rules = resolver.resolve(chosen.value)?;
+        targets.unseen.extend(
+            targets
+                .for_rules
+                .iter()
+                .map(|name| (name.clone(), chosen.source.clone())),
+        );
+        targets.source = Some(chosen.source);
     }
     Ok(targets)
 }
@@ -213,6 +231,45 @@ impl Targets {
         );
         warnings.extend(self.warning_of_no_target(request));
         Ok(warnings)
+    }
+
+    /// clang's error would be about options that the user has never typed, so this says where they are from.
+    pub fn warning_of_clash(&self, given: &Given, request: &Request) -> Option<String> {
+        if self.unseen.is_empty() {
+            return None;
+        }
+        let names = BTreeSet::from_iter(self.for_rules.iter().chain(&self.in_place));
+        let mut features = BTreeMap::new();
+        let mut ids = names
+            .iter()
+            .filter_map(|name| TargetId::parse(name.to_str()?));
+        let has_clash = ids.any(|id| {
+            let own = Vec::from_iter(id.features.into_keys());
+            features
+                .insert(id.processor, own.clone())
+                .is_some_and(|other| other != own)
+        });
+        let makes_loose_files = request.device_only
+            && given
+                .arguments
+                .iter()
+                .any(|argument| UNBUNDLED.iter().any(|word| argument.word == *word));
+        let trouble = if has_clash {
+            "clang takes no GPU both with and without a feature"
+        } else if makes_loose_files && names.len() > 1 && request.output.is_some() {
+            "each target gets a file of its own here, so -o allows only one target"
+        } else {
+            return None;
+        };
+        let with_source =
+            |name: &&OsString| match self.unseen.iter().find(|(unseen, _)| unseen == *name) {
+                Some((_, source)) => format!("{} is from {source}", name.display()),
+                None => format!("{} is from the command line", name.display()),
+            };
+        Some(format!(
+            "{trouble}: {}",
+            Vec::from_iter(names.iter().map(with_source)).join(", ")
+        ))
     }
 
     fn warning_of_no_target(&self, request: &Request) -> Option<String> {

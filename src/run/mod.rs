@@ -1,29 +1,35 @@
 //! Runs the work of one command. It does so by `exec`, unless there is something to do afterwards.
 
 mod diagnostics;
+mod killed;
+mod memory;
 mod pool;
 mod scheduler;
 mod shared_slots;
+pub mod stats;
 mod steps;
 pub mod trace;
+mod whole;
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use crate::args::response;
 use crate::error::{Error, Result};
 use crate::flagset::Platform;
-use crate::jobs::graph::Graph;
 use crate::jobs::{Choice, Shortcuts, Work};
 use crate::listing::remembered::Remembered;
 use crate::listing::{Listing, Refusal, ask};
 use crate::os::signals::{self, HeldSignals};
 use crate::os::write::{self, Scratch};
 use crate::os::{Job, fs, output, process};
+use crate::settings::Variable;
 use crate::text;
 use pool::Pool;
-use scheduler::Outcome;
+use scheduler::{Context, Outcome};
+use stats::{Taken, Way};
 use trace::Trace;
 
 /// The work's temporary directory. Signals wait until it is gone again.
@@ -34,22 +40,21 @@ struct Workspace {
 
 /// Returns only with an error, or with the status of work that it had to wait for.
 pub fn run(work: Work, trace: Trace) -> Result<i32> {
-    let run_whole = |job: Job| {
-        trace.show(&job)?;
-        Err(exec(job, work.platform))
-    };
     let probe = work.probe();
-    if probe.is_none() && work.extractions.is_empty() {
-        return run_whole(if work.shortcuts.is_some() {
-            work.choose(None).job
-        } else {
-            work.job
-        });
+    let must_stay = !work.extractions.is_empty() || work.watch.is_on();
+    if probe.is_none() && !must_stay {
+        let job = match work.shortcuts {
+            Some(_) => work.choose(None).job,
+            None => work.job,
+        };
+        return become_job(job, work.platform, trace);
     }
     let splitting = work.shortcuts.as_ref().and_then(Shortcuts::split);
     let mut pool = splitting.map(|splitting| Pool::new(splitting.jobs.value));
     // Listing the jobs runs the compiler, so that takes a slot too.
+    let asked = Instant::now();
     let slot = pool.as_mut().map(Pool::take);
+    let waited = asked.elapsed();
     let workspace = Workspace::prepare(&work)?;
     let choice = workspace.choose(&work, probe);
     pool.iter_mut()
@@ -59,29 +64,96 @@ pub fn run(work: Work, trace: Trace) -> Result<i32> {
         log::debug!("not split, because {why}");
     }
 
-    let job = choice.job.clone();
     let status = match choice.graph().zip(work.shortcuts.as_ref()) {
         Some((graph, shortcuts)) => workspace.signals.supervise(|| {
             let pool = pool
                 .filter(|_| matches!(choice.split, Some(Ok(_))))
                 .unwrap_or_else(Pool::for_one_job);
+            let context = Context {
+                graph,
+                directory: &shortcuts.directory,
+                store: shortcuts.store.as_ref(),
+                watch: &work.watch,
+                way: way_of(&work, &choice),
+                waited,
+                trace,
+            };
             // This copy cleans up too, in case the first process is killed.
             let scratch = workspace.scratch.as_ref().map(Scratch::share);
-            report(
-                run_graph(graph, shortcuts, pool, trace, scratch)
-                    .and_then(|status| status.map_or_else(|| run_whole(job), Ok)),
-            )
+            report(run_graph(context, pool, scratch, &work, &choice))
         }),
-        _ if work.extractions.is_empty() => {
-            drop(workspace);
-            return run_whole(job);
+        None if must_stay => {
+            let way = way_of(&work, &choice);
+            run_whole(&work, &choice, way, waited, &workspace.signals, trace)
         }
-        _ => workspace.signals.supervise(|| report(run_whole(job))),
+        None => {
+            drop(workspace);
+            return become_job(choice.job, work.platform, trace);
+        }
     };
     drop(workspace);
     Ok(signals::end_like(
         status.map_err(|error| cannot_run(&work.job.program, &error))?,
     ))
+}
+
+fn become_job(job: Job, platform: Platform, trace: Trace) -> Result<i32> {
+    trace.show(&job)?;
+    Err(exec(job, platform))
+}
+
+fn run_whole(
+    work: &Work,
+    choice: &Choice,
+    way: Way,
+    waited: Duration,
+    signals: &HeldSignals,
+    trace: Trace,
+) -> io::Result<std::process::ExitStatus> {
+    let mut job = choice.job.clone();
+    if work.watch.is_on() {
+        job.add_variable(Variable::InSlot.name(), "1");
+    }
+    whole::run(&work.watch, way, waited, signals, || {
+        report(become_job(job, work.platform, trace))
+    })
+}
+
+/// The shortcuts that all of a command's jobs share.
+fn way_of(work: &Work, choice: &Choice) -> Way {
+    let has_launcher = work
+        .shortcuts
+        .as_ref()
+        .is_some_and(|shortcuts| shortcuts.launch.is_some());
+    let not_split = match &choice.split {
+        Some(split) => split.as_ref().err().cloned(),
+        None => Some(stats::NOT_ASKED.into()),
+    };
+    let taken = [
+        (Taken::Split, not_split.is_none()),
+        (
+            Taken::Launcher,
+            has_launcher && choice.launcher_bypassed.is_none(),
+        ),
+    ];
+    let of_graph = choice.graph().into_iter().flat_map(|graph| &graph.declined);
+    let of_sequence = choice
+        .sequence
+        .iter()
+        .filter_map(|sequence| sequence.as_ref().err());
+    Way {
+        shortcuts: Vec::from_iter(
+            taken
+                .into_iter()
+                .filter_map(|(shortcut, is_taken)| is_taken.then_some(shortcut)),
+        ),
+        not_split,
+        declined: of_graph
+            .chain(of_sequence)
+            .chain(&choice.launcher_bypassed)
+            .cloned()
+            .collect(),
+    }
 }
 
 /// What `run` would do. It lists the jobs if it must, but runs none.
@@ -140,29 +212,30 @@ impl Workspace {
     }
 }
 
-/// Returns `None` if the graph was given up, and the whole command is to run instead.
+/// If the graph is given up, the whole command runs instead.
 fn run_graph(
-    graph: &Graph,
-    shortcuts: &Shortcuts,
+    context: Context,
     pool: Pool,
-    trace: Trace,
     scratch: Option<Scratch>,
-) -> Result<Option<i32>> {
-    let signals = HeldSignals::hold_for_jobs();
-    let outcome = scheduler::run(graph, shortcuts, pool, &signals, trace);
-    if let Ok(Outcome::GivenUp(why)) = &outcome {
-        log::debug!("running the whole command after all, because {why}");
-        // That command may need the directory, which the first process will remove.
-        std::mem::forget(scratch);
-    } else {
-        drop(scratch);
-    }
-    drop(signals);
-    Ok(match outcome? {
-        Outcome::Exit(status) => Some(status),
-        Outcome::Interrupted(signal) => Some(signals::end_by(signal)),
-        Outcome::GivenUp(_) => None,
-    })
+    work: &Work,
+    choice: &Choice,
+) -> Result<i32> {
+    // The directory goes before the signals are let through.
+    let (signals, scratch) = (HeldSignals::hold_for_jobs(), scratch);
+    let status = match scheduler::run(&context, pool, &signals)? {
+        Outcome::Exit(status) => return Ok(status),
+        Outcome::Interrupted(signal) => signal.into(),
+        Outcome::GivenUp(why) => {
+            log::debug!("running the whole command after all, because {why}");
+            let mut way = context.way;
+            way.shortcuts.retain(|&shortcut| shortcut != Taken::Split);
+            way.not_split = Some(why);
+            let status = run_whole(work, choice, way, Duration::ZERO, &signals, context.trace);
+            status.map_err(|error| cannot_run(&work.job.program, &error))?
+        }
+    };
+    drop((scratch, signals));
+    Ok(signals::end_like(status))
 }
 
 /// The exit status for a copy of this process, which cannot return an error to `main`.

@@ -6,12 +6,15 @@ use std::rc::Rc;
 
 use super::Session;
 use super::rdc_objects::{self, Opened};
+use super::unit_id;
 use crate::args::{Argument, CommandLine};
 use crate::binary::archive::{self, Archive};
+use crate::binary::layout;
 use crate::error::Result;
 use crate::install::{Location, Property};
 use crate::memo::Memo;
 use crate::os::fs::{self, FileId};
+use crate::os::write;
 use crate::plan::{LinkInput, Machine, RdcObjects};
 use crate::settings::Chosen;
 
@@ -67,6 +70,16 @@ impl Machine for RealMachine<'_> {
             .map(|launcher| launcher.unit_id(words))
             .unwrap_or_default()
             .into()
+    }
+
+    fn mapped_unit_id(&self, source: &Path, words: &[&OsStr], maps: &[&OsStr]) -> Option<OsString> {
+        unit_id::mapped(&self.directory.join(source), words, maps).map(Into::into)
+    }
+
+    fn script_for_large_link(&self) -> Option<OsString> {
+        write::inherited_file(layout::GPU_CODE_LAST.as_bytes())
+            .ok()
+            .map(Into::into)
     }
 
     fn gpus(&self) -> Result<Chosen<Vec<OsString>>> {

@@ -3,6 +3,7 @@
 mod machine;
 mod queries;
 mod rdc_objects;
+mod unit_id;
 mod work;
 
 use std::cell::OnceCell;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::binary::archive::Archive;
+use crate::binary::layout;
 use crate::binary::unlinked::{self, LINKED_CODE, Symbols};
 use crate::os::fs::Mapped;
 use crate::plan::{RdcObject, RdcObjects, Usage};
@@ -24,14 +25,20 @@ struct Candidate<'a> {
 }
 
 pub(super) fn find<I: Iterator<Item = Opened>>(open_inputs: impl Fn() -> I) -> RdcObjects {
-    // The usual link has no such object. It pays only for this look at the sections' names.
-    let has_code = |input: Opened| {
-        input
-            .candidates()
+    // The usual link has no such object, and is not huge. It pays only for this look at the sections' names.
+    let mut size = 0;
+    let is_unusual = |input: Opened| {
+        let objects = input.candidates();
+        size += objects
             .iter()
-            .any(|object| unlinked::code_in(object.bytes).is_some())
+            .map(|object| object.bytes.len() as u64)
+            .sum::<u64>();
+        size >= layout::ROOMY
+            || objects
+                .iter()
+                .any(|object| unlinked::code_in(object.bytes).is_some())
     };
-    if !open_inputs().any(has_code) {
+    if !open_inputs().any(is_unusual) {
         return RdcObjects::default();
     }
     let inputs = Vec::from_iter(open_inputs());
@@ -53,6 +60,9 @@ pub(super) fn find<I: Iterator<Item = Opened>>(open_inputs: impl Fn() -> I) -> R
     };
     let mut defined = symbols.iter().flat_map(|symbols| &symbols.defined);
     RdcObjects {
+        need_gpu_code_last: layout::need_gpu_code_last(
+            candidates.iter().map(|object| object.bytes),
+        ),
         are_linked_already: defined.any(|name| name.starts_with(LINKED_CODE.as_bytes())),
         objects: candidates.into_iter().filter_map(describe).collect(),
     }

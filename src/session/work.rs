@@ -1,7 +1,7 @@
 //! Looks up what is needed to turn a plan into work.
 
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::{Command, Invocation, Session};
@@ -12,12 +12,13 @@ use crate::error::{Error, Result};
 use crate::flagset::{Platform, Switch};
 use crate::install::{ClangConfig, Llvm};
 use crate::jobs::split::{self, kernels};
-use crate::jobs::{Shortcuts, Work};
+use crate::jobs::subject::{Pass, Subject};
+use crate::jobs::{Shortcuts, Watch, Work};
 use crate::listing::{Refusal, safety};
 use crate::os::write::Scratch;
 use crate::os::{env, fs, output};
 use crate::plan::{Mode, Plan};
-use crate::settings::{Settings, Variable};
+use crate::settings::{Memory, Settings, Variable};
 use crate::store::Store;
 use crate::text;
 
@@ -97,6 +98,12 @@ impl Toolchain<'_> {
         if let Some(scratch) = work.scratch.as_ref().filter(|_| wants_shortcuts) {
             work.shortcuts = Some(self.shortcuts(plan, settings, arguments, scratch));
         }
+        if matches!(plan.request.mode, Mode::Compile | Mode::Link)
+            && !plan.request.kinds.has(OptionKind::DryRun)
+        {
+            let is_split = work.shortcuts.as_ref().and_then(Shortcuts::split).is_some();
+            work.watch = watch(plan, settings, is_split);
+        }
         Ok(work)
     }
 
@@ -156,6 +163,31 @@ impl Toolchain<'_> {
             starters: Vec::from_iter(self.llvm.real_clang()),
             configs: [config.directories, config.files].concat(),
         }
+    }
+}
+
+fn watch(plan: &Plan, settings: &Settings, is_split: bool) -> Watch {
+    let memory = settings.memory.or(is_split.then_some(Memory::Auto));
+    if memory.is_none() && settings.stats.is_none() {
+        return Watch::default();
+    }
+    let result = PathBuf::from(plan.request.output.clone().unwrap_or_default());
+    let targets = plan.targets.iter().flat_map(|targets| &targets.names);
+    let targets = Vec::from_iter(targets.map(|name| name.display().to_string()));
+    Watch {
+        memory: memory.unwrap_or_default(),
+        stats: settings.stats.clone(),
+        store: settings.store(),
+        whole: Subject {
+            file: Some(match &plan.request.sources[..] {
+                [source] => source.path.clone().into(),
+                [first, ..] if plan.request.output.is_none() => first.path.clone().into(),
+                _ => result.clone(),
+            }),
+            pass: Pass::Whole,
+            target: (!targets.is_empty()).then(|| targets.join(",")),
+        },
+        result,
     }
 }
 

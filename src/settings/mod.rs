@@ -48,7 +48,7 @@ pub struct Settings {
     pub cache_directory: Option<PathBuf>,
     pub cache_size: u64,
     pub uses_preambles: bool,
-    pub memory: Memory,
+    pub memory: Option<Memory>,
     pub stats: Option<PathBuf>,
     pub compresses: Option<Source>,
     pub gcc: Option<Chosen<OsString>>,
@@ -115,7 +115,9 @@ impl Settings {
             cache_size: setting(Variable::CacheSize)
                 .map_or(Ok(DEFAULT_CACHE_SIZE), |size| parse(&size, values::size))?,
             uses_preambles: parse_or_default(setting(Variable::Preambles), values::switch)?,
-            memory: parse_or_default(setting(Variable::Memory), Memory::parse)?,
+            memory: parse_or_default(setting(Variable::Memory), |value| {
+                Memory::parse(value).map(Some)
+            })?,
             stats: value(Variable::Stats).map(PathBuf::from),
             compresses: parse_or_default(setting(Variable::Compress), values::switch)?
                 .then(|| setting(Variable::Compress).map(|setting| setting.source))
@@ -139,6 +141,7 @@ impl Settings {
             launcher: None,
             jobs: None,
             uses_preambles: false,
+            memory: None,
             stats: None,
             ..self
         }

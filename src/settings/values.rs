@@ -50,9 +50,9 @@ impl std::fmt::Display for Jobs {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Memory {
     /// As much as the machine and the cgroup have left.
-    #[default]
     Auto,
     AtMost(u64),
+    #[default]
     Off,
 }
 

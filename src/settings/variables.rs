@@ -164,6 +164,7 @@ variables! {
     SearchPath: "PATH", Text, Foreign, "To find ROCm, nvcc and the launcher";
     TemporaryDirectory: "TMPDIR", Text, Foreign, "For temporary files";
     MakeFlags: "MAKEFLAGS", Text, Foreign, "To share the build's limit on jobs";
+    WorkingDirectory: "PWD", Path, Foreign, "To apply -ffile-prefix-map as clang does";
     Home: "HOME", Text, Foreign, "To find the cache directory";
     UserCaches: "XDG_CACHE_HOME", Text, Foreign, "To find the cache directory";
     BundlerCompresses: "OFFLOAD_BUNDLER_COMPRESS", Text, Foreign, "To know what a cache can read";

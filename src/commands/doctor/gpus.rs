@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Findings;
 use crate::args::OFFLOAD_ARCH;
-use crate::binary::target_id::{SPIRV, TargetId};
+use crate::binary::target_id::{GENERIC, Generic, SPIRV, TargetId};
 use crate::commands::report::installation::targets_row;
 use crate::error::Result;
 use crate::install::gpus;
@@ -50,16 +50,21 @@ impl Findings {
             let Some(lacking) = lacking_support(target, session, compiler)? else {
                 continue;
             };
-            let release = SUPPORTED_BY
-                .iter()
-                .find(|(names, _)| names.contains(&target.processor.as_str()));
-            let mut remedy = release.map_or("use a newer ROCm".into(), |(_, release)| {
+            let name = target.processor.as_str();
+            let of_gpu = SUPPORTED_BY.iter().find(|(names, _)| names.contains(&name));
+            let of_generic = GENERIC.iter().find(|generic| generic.name == name);
+            let release = of_gpu
+                .map(|(_, release)| *release)
+                .or(of_generic.map(|generic| generic.first_rocm));
+            let mut remedy = release.map_or("use a newer ROCm".into(), |release| {
                 format!("use ROCm {release} or later")
             });
             match target.generic() {
-                Some(generic) => {
+                Some(Generic {
+                    name, first_rocm, ..
+                }) => {
                     remedy += &format!(
-                        ", or build for the generic target {generic}, which needs ROCm 6.4"
+                        ", or build for the generic target {name}, which needs ROCm {first_rocm}"
                     )
                 }
                 None if release.is_none() && source.is_set_by_user() => {

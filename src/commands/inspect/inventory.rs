@@ -1,17 +1,17 @@
-//! Takes stock of the GPU code in a file, and judges whether it runs on a GPU.
+//! Takes stock of the GPU code in a file.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
 use serde::Serialize;
 
-use crate::binary::Malformed;
-use crate::binary::archive::{self, Archive};
 use crate::binary::code_object::{self, Kernel};
 use crate::binary::contents::{self, Depth, Form, Image, Place};
+use crate::binary::package::{self, File};
 use crate::binary::target_id::TargetId;
-use crate::error::{Error, Result};
-use crate::os::fs;
+use crate::binary::{Malformed, demangle};
+use crate::error::Result;
+
+const MOST_EXAMPLES: usize = 3;
 
 #[derive(Default, Serialize)]
 pub struct Inventory {
@@ -20,9 +20,22 @@ pub struct Inventory {
     pub kpack_archives: Vec<String>,
     /// The objects that are LLVM bitcode with GPU code in it, which cannot be read.
     pub bitcode_objects: Vec<String>,
-    /// Each set of targets that some compilation unit has, with the number of such units.
+    /// The room that its compressed bundles take in the file.
+    pub compressed_bytes: u64,
+    /// For a file without GPU code, the shared libraries that may have it.
+    pub needed_libraries: Vec<String>,
+    /// The compilation units, by the set of targets that they have.
     #[serde(skip)]
-    units: BTreeMap<BTreeSet<TargetId>, usize>,
+    pub units: BTreeMap<BTreeSet<TargetId>, Units>,
+    #[serde(skip)]
+    pub is_of_known_format: bool,
+}
+
+#[derive(Default)]
+pub struct Units {
+    pub count: usize,
+    /// For some of them, a few words that tell which they are.
+    pub examples: Vec<String>,
 }
 
 /// All of a file's code of one form for one target.
@@ -42,47 +55,42 @@ pub struct Code {
 
 #[derive(Serialize)]
 pub struct NamedKernel {
+    /// It is filled in only for the kernels that are shown.
     pub name: String,
     #[serde(flatten)]
     pub details: Kernel,
+    /// The number of its code object among those that were saved.
+    #[serde(skip)]
+    pub saved_as: usize,
 }
 
-#[derive(Serialize)]
-pub struct Verdict {
-    pub gpu: String,
-    /// This is `None` if the code is out of reach.
-    pub runs: Option<bool>,
-    pub why: String,
-}
+/// Gets each image with the name of its file and with its kernels, of which it may drop some.
+pub type Filter<'f> = &'f mut dyn FnMut(&str, &Image, &mut Vec<NamedKernel>);
 
 impl Inventory {
-    pub fn of(path: &Path, depth: Depth) -> Result<Self> {
-        let file = fs::map(path).map_err(Error::file("read", path))?;
-        let damaged = |name: &str, damage: &dyn std::fmt::Display| {
-            Error::new(
-                format!("{name} is damaged or cut short: {damage}"),
-                "build, copy or install it again",
-            )
+    pub fn of(file: &File, depth: Depth, filter: Filter) -> Result<Self> {
+        let mut inventory = Self {
+            is_of_known_format: file.is_archive,
+            ..Self::default()
         };
-        let (mut inventory, name) = (Self::default(), path.display().to_string());
-        if archive::is_archive(&file) {
-            let archive = Archive::open(path).map_err(|damage| damaged(&name, &damage))?;
-            for member in &archive.members {
-                let name = archive.name_of(member);
-                inventory
-                    .add(&name, member.bytes(), depth, &|| member.release())
-                    .map_err(|damage| damaged(&name, &damage))?;
+        for part in &file.parts {
+            let place = contents::visit(part.bytes, depth, &mut |images| {
+                inventory.add_unit(&part.name, file.is_archive, &images, depth, filter)?;
+                (part.release)();
+                Ok(())
+            });
+            match place.map_err(|error| package::damaged(&part.name, error))? {
+                Place::Inside => {}
+                Place::Archives(archives) => inventory.kpack_archives.extend(archives),
+                Place::Bitcode => inventory.bitcode_objects.push(part.name.clone()),
+                Place::UnknownFormat => continue,
             }
-        } else if !inventory
-            .add(&name, &file, depth, &|| file.release())
-            .map_err(|damage| damaged(&name, &damage))?
+            inventory.is_of_known_format = true;
+        }
+        if let [part] = &file.parts[..]
+            && !inventory.has_gpu_code()
         {
-            return Err(Error::new(
-                format!(
-                    "{name} is not an object, archive, executable, shared library or code object"
-                ),
-                "name a file that a compiler or a linker has made",
-            ));
+            inventory.needed_libraries = contents::needed_libraries(part.bytes);
         }
         inventory
             .targets
@@ -90,120 +98,87 @@ impl Inventory {
         Ok(inventory)
     }
 
-    /// Returns whether the file is of a known format. `release` frees what has been read so far.
-    fn add(
+    fn add_unit(
         &mut self,
         name: &str,
-        file: &[u8],
+        is_member: bool,
+        images: &[Image],
         depth: Depth,
-        release: &dyn Fn(),
-    ) -> Result<bool, Malformed> {
-        let place = contents::visit(file, depth, &mut |images| {
-            self.add_unit(&images, depth)?;
-            release();
-            Ok(())
-        })?;
-        match place {
-            Place::Inside => {}
-            Place::Archives(archives) => self.kpack_archives.extend(archives),
-            Place::Bitcode => self.bitcode_objects.push(name.into()),
-            Place::UnknownFormat => return Ok(false),
+        filter: Filter,
+    ) -> Result<(), Malformed> {
+        let mut some_kernel = None;
+        for image in images {
+            let has_kernels = depth == Depth::Code && matches!(image.form, Form::CodeObject(_));
+            let kernels = if has_kernels {
+                code_object::kernels(&image.bytes)?
+            } else {
+                Vec::new()
+            };
+            some_kernel = some_kernel.or_else(|| Some(kernels.first()?.symbol.clone()));
+            let mut kernels = Vec::from_iter(kernels.into_iter().map(|details| NamedKernel {
+                name: String::new(),
+                details,
+                saved_as: 0,
+            }));
+            filter(name, image, &mut kernels);
+            let code = self.code_for(image, depth);
+            (code.count, code.bytes) = (code.count + 1, code.bytes.saturating_add(image.size));
+            code.compressed |= image.compressed_size.is_some();
+            code.kernels
+                .iter_mut()
+                .for_each(|all| all.append(&mut kernels));
         }
-        Ok(true)
-    }
-
-    fn add_unit(&mut self, images: &[Image], depth: Depth) -> Result<(), Malformed> {
+        self.compressed_bytes += images
+            .first()
+            .and_then(|image| image.compressed_size)
+            .unwrap_or(0);
         let targets = BTreeSet::from_iter(
             images
                 .iter()
                 .filter_map(|image| TargetId::parse(&image.target)),
         );
         if !targets.is_empty() {
-            *self.units.entry(targets).or_default() += 1;
-        }
-        for image in images {
-            let known = self
-                .targets
-                .iter()
-                .position(|code| code.target == image.target && code.form == image.form);
-            let index = known.unwrap_or_else(|| {
-                let kernels = (depth == Depth::Code).then(Vec::new);
-                self.targets.push(Code {
-                    target: image.target.clone(),
-                    form: image.form,
-                    count: 0,
-                    bytes: 0,
-                    compressed: false,
-                    kernels,
-                });
-                self.targets.len() - 1
-            });
-            let code = &mut self.targets[index];
-            (code.count, code.bytes) = (code.count + 1, code.bytes.saturating_add(image.size));
-            code.compressed |= image.is_compressed;
-            if let (Some(kernels), Form::CodeObject(_)) = (&mut code.kernels, image.form) {
-                let named = |details: Kernel| NamedKernel {
-                    name: crate::binary::demangle::demangled(&details.symbol),
-                    details,
+            let units = self.units.entry(targets).or_default();
+            units.count += 1;
+            if units.examples.len() < MOST_EXAMPLES {
+                let by_kernel = || {
+                    Some(format!(
+                        "the one with {}",
+                        demangle::demangled(&some_kernel?)
+                    ))
                 };
-                kernels.extend(code_object::kernels(&image.bytes)?.into_iter().map(named));
+                units
+                    .examples
+                    .extend(is_member.then(|| name.to_owned()).or_else(by_kernel));
             }
         }
         Ok(())
+    }
+
+    fn code_for(&mut self, image: &Image, depth: Depth) -> &mut Code {
+        let known = self
+            .targets
+            .iter()
+            .position(|code| code.target == image.target && code.form == image.form);
+        let index = known.unwrap_or_else(|| {
+            self.targets.push(Code {
+                target: image.target.clone(),
+                form: image.form,
+                count: 0,
+                bytes: 0,
+                compressed: false,
+                kernels: (depth == Depth::Code).then(Vec::new),
+            });
+            self.targets.len() - 1
+        });
+        &mut self.targets[index]
     }
 
     pub fn is_out_of_reach(&self) -> bool {
         !self.kpack_archives.is_empty() || !self.bitcode_objects.is_empty()
     }
 
-    /// A file runs on a GPU only if each of its compilation units has code for it.
-    pub fn verdict(&self, gpu: &TargetId) -> Verdict {
-        let code_for = |targets: &'_ BTreeSet<TargetId>| {
-            let usable = targets.iter().filter(|target| target.runs_on(gpu));
-            usable
-                .min_by_key(|target| target.processor != gpu.processor)
-                .map(TargetId::to_string)
-        };
-        let total: usize = self.units.values().sum();
-        let lacking: usize = self
-            .units
-            .iter()
-            .filter(|(targets, _)| code_for(targets).is_none())
-            .map(|(_, count)| count)
-            .sum();
-        let used =
-            Vec::from_iter(BTreeSet::from_iter(self.units.keys().filter_map(code_for))).join(", ");
-        let similar = self
-            .units
-            .keys()
-            .flatten()
-            .find(|target| target.processor == gpu.processor);
-        let (runs, why) = match similar {
-            _ if lacking == 0 && self.is_out_of_reach() => {
-                (None, "its GPU code cannot be read".into())
-            }
-            _ if total == 0 => (Some(false), "it has no GPU code".into()),
-            _ if lacking == 0 => (Some(true), format!("it has code for {used}")),
-            _ if lacking < total => (
-                Some(false),
-                format!("{lacking} of its {total} compilation units have no code for that GPU"),
-            ),
-            Some(other) => (
-                Some(false),
-                format!("its code for {other} needs other features"),
-            ),
-            None => (
-                Some(false),
-                format!(
-                    "it has no code for that GPU; build it with --offload-arch={}",
-                    gpu.processor
-                ),
-            ),
-        };
-        Verdict {
-            gpu: gpu.to_string(),
-            runs,
-            why,
-        }
+    pub fn has_gpu_code(&self) -> bool {
+        !self.targets.is_empty() || self.is_out_of_reach()
     }
 }

@@ -1,40 +1,80 @@
-//! `hipshim inspect` shows the GPU code in files, and whether it runs on a GPU.
+//! `hipshim inspect` shows the GPU code in files, whether it runs on a GPU, and whether it keeps to limits.
 
+mod describe;
+mod extraction;
+mod gate;
 mod inventory;
+mod selection;
+mod verdict;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use regex::Regex;
 use serde::Serialize;
 
-use self::inventory::{Code, Inventory, Verdict};
-use crate::binary::contents::{Depth, Form};
-use crate::binary::target_id::{SPIRV, TargetId};
-use crate::commands::Answer;
-use crate::commands::report::{ADDED, HEADING, NOTICE, PLAIN, REMOVED, Report, print_json, row};
+use super::Answer;
+use super::figures::Column;
+use super::report::print_json;
+use crate::binary::contents::Depth;
+use crate::binary::target_id::TargetId;
+use crate::binary::{demangle, package};
 use crate::error::{Error, Result};
 use crate::install::gpus;
 use crate::os::output;
-use crate::text;
+use extraction::{Extracted, Saved};
+use gate::{Gate, Limit, Violation};
+use inventory::Inventory;
+use selection::Template;
+use verdict::Verdict;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// List each kernel, with its registers, LDS and scratch
+    /// List each kernel, with its registers, memory, spills, occupancy and size
     #[arg(long)]
     kernels: bool,
     /// Check for this GPU, such as gfx90a:xnack+, instead of this machine's
     #[arg(long, value_name = "TARGET")]
     require: Vec<String>,
+    /// Take only the kernels whose name or symbol this matches
+    #[arg(long = "match", value_name = "REGEX")]
+    pattern: Option<Regex>,
+    /// List the kernels by this figure, the worst first
+    #[arg(long, value_name = "COLUMN", ignore_case = true)]
+    sort: Option<Column>,
+    /// List only the first N kernels; without --sort, the largest
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+    /// Fail if a kernel has more, as in spills=0
+    #[arg(long, value_name = "COLUMN=N", value_parser = Limit::parse)]
+    max: Vec<Limit>,
+    /// Fail if a kernel has less, as in occupancy=4
+    #[arg(long, value_name = "COLUMN=N", value_parser = Limit::parse)]
+    min: Vec<Limit>,
+    /// Write the code objects into this directory
+    #[arg(long, value_name = "DIR")]
+    extract: Option<PathBuf>,
+    /// Show the instructions of the kernels that are listed
+    #[arg(long, conflicts_with = "json")]
+    disassemble: bool,
     /// Print JSON, for tools
     #[arg(long)]
     json: bool,
-    /// Objects, archives, executables, shared libraries or code objects
-    #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
+    /// Objects, archives, programs, libraries or code objects; or directories, wheels or tarballs of them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Inspection {
     files: Vec<File>,
+    packages: Vec<Package>,
+    templates: Vec<Template>,
+    /// This is `None` if no limit is set.
+    violations: Option<Vec<Violation>>,
+    extracted: Vec<Extracted>,
+    /// Whether everything that was asked for could be read.
+    #[serde(skip)]
+    is_complete: bool,
 }
 
 #[derive(Serialize)]
@@ -45,181 +85,214 @@ struct File {
     verdicts: Vec<Verdict>,
 }
 
+/// A directory, a wheel or a tarball.
+#[derive(Serialize)]
+struct Package {
+    path: String,
+    files: usize,
+    without_gpu_code: usize,
+}
+
+struct Reader {
+    gpus: Vec<TargetId>,
+    is_required: bool,
+    depth: Depth,
+    saved: Option<Saved>,
+    found: Inspection,
+}
+
 pub fn run(options: &Options) -> Result<Answer> {
-    let is_required = !options.require.is_empty();
-    let gpus = if is_required {
-        required(&options.require)?
-    } else {
-        gpus::with_features()?
+    let gate = Gate {
+        max: &options.max,
+        min: &options.min,
     };
-    let depth = if options.kernels {
-        Depth::Code
-    } else {
-        Depth::Targets
+    let order = options.sort.or(options.top.map(|_| Column::Bytes));
+    let selects = options.pattern.is_some() || options.top.is_some();
+    let lists_kernels =
+        options.kernels || order.is_some() || options.disassemble || selects && !gate.is_set();
+    let objdump = options.disassemble.then(extraction::objdump).transpose()?;
+    let (saves, is_required) = (
+        options.disassemble || options.extract.is_some(),
+        !options.require.is_empty(),
+    );
+    let mut reader = Reader {
+        gpus: if is_required {
+            verdict::required(&options.require)?
+        } else {
+            gpus::with_features()?
+        },
+        is_required,
+        depth: if lists_kernels || gate.is_set() || saves {
+            Depth::Code
+        } else {
+            Depth::Targets
+        },
+        saved: saves.then(Saved::new).transpose()?,
+        found: Inspection {
+            is_complete: true,
+            ..Inspection::default()
+        },
     };
-    let (mut files, mut answer) = (Vec::new(), Answer::Yes);
-    for path in &options.files {
-        match Inventory::of(path, depth) {
-            Ok(inventory) => {
-                let judged = if is_required || !inventory.targets.is_empty() {
-                    &gpus[..]
-                } else {
-                    &[]
-                };
-                let verdicts = gpus_verdicts(&inventory, judged);
-                files.push(File {
-                    path: path.display().to_string(),
-                    inventory,
-                    verdicts,
-                });
-            }
-            Err(error) => {
-                output::error("hipshim", &error);
-                answer = Answer::Trouble;
-            }
-        }
+    options.paths.iter().for_each(|path| reader.read(path));
+    let Reader {
+        mut found,
+        mut saved,
+        ..
+    } = reader;
+    saved.iter_mut().try_for_each(Saved::check)?;
+
+    if let Some(pattern) = &options.pattern {
+        selection::keep_matching(&mut found.files, pattern);
     }
-    for verdict in files.iter().flat_map(|file| &file.verdicts) {
-        answer = answer.max(verdict.runs.map_or(Answer::Trouble, Answer::from));
+    found.templates = selection::templates(&found.files);
+    if gate.is_set() {
+        found.hold_against(&gate);
+    }
+    if let Some(column) = order {
+        selection::sort(&mut found.files, column, options.top.unwrap_or(usize::MAX));
+    }
+    if let Some((saved, directory)) = saved.as_ref().zip(options.extract.as_ref()) {
+        found.extracted = saved.extract(directory, selects.then_some(&found.files))?;
+    }
+    if lists_kernels {
+        selection::fill_in_names(&mut found.files);
+    } else {
+        found
+            .files
+            .iter_mut()
+            .flat_map(|file| &mut file.inventory.targets)
+            .for_each(|code| code.kernels = None);
     }
     if options.json {
-        print_json(&Inspection { files })?;
+        print_json(&found)?;
     } else {
-        let mut report = Report::default();
-        files.iter().for_each(|file| describe(file, &mut report));
-        report.print()?;
+        describe::report(&found, order).print()?;
     }
-    Ok(answer)
+    if let Some((saved, objdump)) = saved.zip(objdump) {
+        saved.disassemble(&found.files, &objdump)?;
+    }
+    Ok(found.answer(is_required))
 }
 
-fn required(lists: &[String]) -> Result<Vec<TargetId>> {
-    let parse = |name: &str| {
-        let gpu = TargetId::parse(name)
-            .filter(|gpu| gpu.processor.starts_with("gfx") || gpu.processor == SPIRV);
-        let is_known = |gpu: &TargetId| {
-            gpu.features
-                .keys()
-                .all(|feature| feature == "xnack" || feature == "sramecc")
+impl Reader {
+    fn read(&mut self, path: &Path) {
+        let (mut files, mut without_gpu_code) = (0, 0);
+        let is_package = package::visit(path, &mut |file| match file
+            .and_then(|file| self.inspect(&file))
+        {
+            Ok(Some(file)) => {
+                files += 1;
+                self.found.files.push(file);
+            }
+            Ok(None) => (files, without_gpu_code) = (files + 1, without_gpu_code + 1),
+            Err(error) => self.found.report(&error),
+        });
+        let path = path.display().to_string();
+        self.found.packages.extend(is_package.then_some(Package {
+            path,
+            files,
+            without_gpu_code,
+        }));
+    }
+
+    /// Returns `None` for a file in a package that has no GPU code.
+    fn inspect(&mut self, file: &package::File) -> Result<Option<File>> {
+        let is_in_package = !file.inner_name.is_empty();
+        // A package's report says what makes it large, which takes its kernels.
+        let depth = if is_in_package {
+            Depth::Code
+        } else {
+            self.depth
         };
-        gpu.filter(is_known).ok_or_else(|| {
-            Error::new(
-                format!("--require names `{name}`, which is not a GPU target"),
-                "write one such as gfx90a or gfx90a:sramecc+:xnack-",
-            )
-        })
-    };
-    // An empty value is kept, so that it is refused.
-    let names = lists.iter().flat_map(|list| {
-        Some(text::list(list.as_ref()))
-            .filter(|names| !names.is_empty())
-            .unwrap_or(vec![list.into()])
-    });
-    names.map(|name| parse(&name.to_string_lossy())).collect()
-}
-
-/// The runtime leaves xnack off unless it is asked for, so that is assumed of a GPU that does not say.
-fn gpus_verdicts(inventory: &Inventory, gpus: &[TargetId]) -> Vec<Verdict> {
-    let verdict = |gpu: &TargetId| {
-        let mut assumed = gpu.clone();
-        assumed.features.entry("xnack".into()).or_insert(false);
-        Verdict {
-            gpu: gpu.to_string(),
-            ..inventory.verdict(&assumed)
+        let mut inventory = Inventory::of(file, depth, &mut |name, image, kernels| {
+            if let Some(number) = self.saved.as_mut().map(|saved| saved.add(name, image)) {
+                kernels
+                    .iter_mut()
+                    .for_each(|kernel| kernel.saved_as = number);
+            }
+        })?;
+        if is_in_package && !inventory.has_gpu_code() {
+            return Ok(None);
+        } else if !inventory.is_of_known_format {
+            return Err(Error::new(
+                format!(
+                    "{} is not an object, archive, executable, shared library or code object",
+                    file.name
+                ),
+                "name a file that a compiler or a linker has made, or a directory, a wheel or a tarball",
+            ));
         }
-    };
-    gpus.iter().map(verdict).collect()
-}
-
-fn describe(file: &File, report: &mut Report) {
-    let inventory = &file.inventory;
-    report.heading(&file.path);
-    if !inventory.targets.is_empty() {
-        let rows = inventory.targets.iter().map(|code| {
-            row(
-                PLAIN,
-                [
-                    &code.target,
-                    &code.bytes.to_string(),
-                    &code.count.to_string(),
-                    &form_of(code),
-                ],
-            )
-        });
-        report.table(&Vec::from_iter(
-            [row(HEADING, ["target", "bytes", "units", "form"])]
-                .into_iter()
-                .chain(rows),
-        ));
-    } else if !inventory.is_out_of_reach() {
-        report.line("It has no GPU code.");
-    }
-    if !inventory.kpack_archives.is_empty() {
-        report.line(&format!(
-            "Its GPU code was moved to .kpack archives, which hipshim cannot read: {}",
-            inventory.kpack_archives.join(", ")
-        ));
-    }
-    for name in &inventory.bitcode_objects {
-        report.line(&format!(
-            "{name} is LLVM bitcode, whose GPU code hipshim cannot read; inspect the linked file."
-        ));
-    }
-    let verdicts = file.verdicts.iter().map(|verdict| {
-        let (style, lead) = match verdict.runs {
-            Some(true) => (ADDED, "Runs on"),
-            Some(false) => (REMOVED, "Does not run on"),
-            None => (NOTICE, "May or may not run on"),
+        let gpus = if self.is_required || !inventory.targets.is_empty() {
+            &self.gpus[..]
+        } else {
+            &[]
         };
-        row(
-            style,
-            [&format!("{lead} {}: {}.", verdict.gpu, verdict.why)],
-        )
-    });
-    report.table(&Vec::from_iter(verdicts));
-
-    for (code, kernels) in inventory
-        .targets
-        .iter()
-        .filter_map(|code| Some((code, code.kernels.as_ref()?)))
-    {
-        let rows = kernels.iter().map(|kernel| {
-            let used = &kernel.details;
-            let numbers = [
-                used.vgprs,
-                used.agprs,
-                used.sgprs,
-                used.lds_bytes,
-                used.scratch_bytes,
-            ]
-            .map(|number| number.to_string());
-            (
-                PLAIN,
-                numbers.into_iter().chain([kernel.name.clone()]).collect(),
-            )
-        });
-        let header = (!kernels.is_empty()).then(|| {
-            row(
-                HEADING,
-                ["VGPRs", "AGPRs", "SGPRs", "LDS", "scratch", "kernel"],
-            )
-        });
-        report.section(
-            &format!("Kernels of {} for {}", file.path, code.target),
-            header.into_iter().chain(rows),
-        );
+        let judge = |inventory: &Inventory| {
+            Vec::from_iter(gpus.iter().map(|gpu| verdict::of(inventory, gpu)))
+        };
+        let fails = judge(&inventory)
+            .iter()
+            .any(|verdict| verdict.runs == Some(false));
+        // Only a kernel can tell which of a library's units lacks the target.
+        if fails
+            && inventory.units.len() > 1
+            && depth == Depth::Targets
+            && !file.is_archive
+            && let Ok(deeper) =
+                Inventory::of(file, Depth::Code, &mut |_, _, kernels| kernels.clear())
+        {
+            inventory.units = deeper.units;
+        }
+        Ok(Some(File {
+            path: file.name.clone(),
+            verdicts: judge(&inventory),
+            inventory,
+        }))
     }
 }
 
-fn form_of(code: &Code) -> String {
-    let form = match code.form {
-        Form::CodeObject(version) => format!("code object version {version}"),
-        Form::Bitcode => "LLVM bitcode, still to be linked".into(),
-        Form::Spirv => "SPIR-V, compiled for the GPU when the program loads".into(),
-        Form::Other => "unknown".into(),
-    };
-    if code.compressed {
-        format!("{form}, compressed")
-    } else {
-        form
+impl Inspection {
+    fn report(&mut self, error: &Error) {
+        output::error("hipshim", error);
+        self.is_complete = false;
+    }
+
+    fn hold_against(&mut self, gate: &Gate) {
+        let mut violations = gate.violations(selection::kernels(&self.files));
+        let names = demangle::names(violations.iter().map(|violation| &*violation.symbol));
+        let names = Vec::from_iter(
+            violations
+                .iter()
+                .map(|violation| names[&*violation.symbol].clone()),
+        );
+        violations
+            .iter_mut()
+            .zip(names)
+            .for_each(|(violation, name)| violation.name = name);
+        self.violations = Some(violations);
+        gate.lack_of_data(&self.files)
+            .inspect(|error| self.report(error));
+    }
+
+    fn answer(&self, is_required: bool) -> Answer {
+        let verdicts = self.files.iter().flat_map(|file| &file.verdicts);
+        let worst = verdicts
+            .map(|verdict| verdict.runs.map_or(Answer::Trouble, Answer::from))
+            .max();
+        let lacks_code = is_required
+            && self
+                .packages
+                .iter()
+                .any(|package| package.files == package.without_gpu_code);
+        let is_within_limits = self.violations.as_ref().is_none_or(Vec::is_empty);
+        let read = if self.is_complete {
+            Answer::Yes
+        } else {
+            Answer::Trouble
+        };
+        worst
+            .unwrap_or(Answer::Yes)
+            .max(read)
+            .max((is_within_limits && !lacks_code).into())
     }
 }

@@ -9,14 +9,15 @@ use std::rc::Rc;
 
 use crate::cache::Engine;
 use crate::error::Result;
-use crate::install::RootOptions;
+use crate::flagset;
 use crate::install::version::Version;
+use crate::install::{RootOptions, marker};
 use crate::memo::Memo;
 use crate::os::{Job, env, fs, process};
 use crate::session::{Invocation, Session};
 use crate::settings::Chosen;
 use crate::settings::config::Config;
-use crate::settings::{Settings, Variable};
+use crate::settings::{STOCK_PROFILE, Settings, Variable};
 use crate::text;
 
 const HIPCC_NAMES: [&str; 3] = ["hipcc", "hipcc.pl", "hipcc.bin"];
@@ -145,6 +146,16 @@ impl LoggedCommands {
                 None => variable.chosen(),
             };
         let mut settings = (self.adjust)(Settings::from(given, Config::find(Some(hipcc))?)?);
+        // AMD's own hipcc adds nothing of hipshim's default profile.
+        if !settings.profile.source.is_set_by_user()
+            && fs::is_file(hipcc)
+            && !marker::is_hipshims(hipcc)
+        {
+            settings.profile = Chosen::found(
+                flagset::profile_named(STOCK_PROFILE)?,
+                "the command's hipcc is AMD's",
+            );
+        }
         let root = hipcc
             .ancestors()
             .nth(2)

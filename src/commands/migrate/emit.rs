@@ -3,6 +3,7 @@
 //! Each line of the recipe is a statement of its own, so that people can delete it. Its words have
 //! double quotes where they need any, which means the same to a shell and in a response file.
 
+use std::ffi::OsString;
 use std::path::Path;
 
 use super::project::Project;
@@ -27,6 +28,10 @@ pub enum Format {
 
 pub fn write(recipe: &Recipe, project: &Project, format: Format) -> Result<String> {
     let mut statements = String::new();
+    // A source that CMake generates is named by its place in the build tree, so that any tree will do.
+    let has = |name| fs::is_file(&project.directory.join(name));
+    let is_build_tree = format == Format::Cmake && has("CMakeCache.txt") && !has("CMakeLists.txt");
+    let build_tree = is_build_tree.then_some(&project.directory);
     for (list, lines) in &recipe.0 {
         statements.push('\n');
         for line in lines {
@@ -37,7 +42,14 @@ pub fn write(recipe: &Recipe, project: &Project, format: Format) -> Result<Strin
                     comment.replace(['\n', '\r', '\\'], " ").trim_end()
                 )
             }));
-            statements += &statement(&list.name(), &quoted(line)?, format);
+            let words = match (
+                list,
+                build_tree.and_then(|tree| Path::new(line.words.first()?).strip_prefix(tree).ok()),
+            ) {
+                (List::ExtraSources(_), Some(generated)) => &[generated.into()][..],
+                _ => &line.words,
+            };
+            statements += &statement(&list.name(), &quoted(words)?, format);
         }
     }
     let sets = Vec::from_iter(recipe.extra_sets().map(|number| number.to_string())).join(" ");
@@ -64,9 +76,8 @@ pub fn write(recipe: &Recipe, project: &Project, format: Format) -> Result<Strin
         .replace("@RECIPE@\n", &statements))
 }
 
-fn quoted(line: &Line) -> Result<String> {
-    let words = line
-        .words
+fn quoted(words: &[OsString]) -> Result<String> {
+    let words = words
         .iter()
         .map(|word| text::utf8(word, "CMake or Make"))
         .collect::<Result<Vec<_>>>()?;

@@ -35,34 +35,35 @@ pub struct Options {
     /// The file to write. With --verify, a file that is already there is checked as it is
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Compile N entries (default: all) with and without hipcc, and compare their code
-    #[arg(long, value_name = "N")]
-    verify: Option<Option<PathBuf>>,
+    /// Compile entries with and without hipcc, and compare their code: all, N of them, or each FILE that is named
+    #[arg(long, value_name = "N|FILE", num_args = 0..=1, action = clap::ArgAction::Append)]
+    verify: Option<Vec<PathBuf>>,
     /// Print JSON, for tools
     #[arg(long)]
     json: bool,
 }
 
 impl Options {
-    /// The word after `--verify` is the database if no other word is.
-    fn database_and_count(&self) -> Result<(&Path, Option<NonZeroUsize>)> {
-        let after_verify = self.verify.as_ref().and_then(Option::as_deref);
-        let count = after_verify.and_then(|word| word.to_str()?.trim().parse().ok());
-        match (self.database.as_deref(), after_verify) {
-            (Some(_), Some(word)) if count.is_none() => Err(Error::new(
-                format!(
-                    "`{}` after --verify is not a number of entries",
-                    word.display()
-                ),
-                "give 1 or more, or nothing to check them all",
-            )),
-            (Some(database), _) => Ok((database, count)),
-            (None, Some(database)) if count.is_none() => Ok((database, None)),
-            (None, _) => Err(Error::new(
+    /// The word after the last `--verify` is the database if no other word is.
+    fn database_and_choice(&self) -> Result<(PathBuf, verify::Choice)> {
+        let mut choice = verify::Choice::default();
+        for word in self.verify.iter().flatten() {
+            match word
+                .to_str()
+                .and_then(|word| word.trim().parse::<NonZeroUsize>().ok())
+            {
+                Some(count) => choice.count = Some(count.get()),
+                None => choice.files.push(word.clone()),
+            }
+        }
+        let database = self.database.clone().or_else(|| choice.files.pop());
+        let missing = || {
+            Error::new(
                 "no database is named",
                 "give the path of a compile_commands.json",
-            )),
-        }
+            )
+        };
+        Ok((database.ok_or_else(missing)?, choice))
     }
 }
 
@@ -80,13 +81,13 @@ pub fn run(options: &Options) -> Result<Answer> {
             "give -o FILE with --emit or --verify, and always if --emit and --json are both given",
         ));
     }
-    let (database, count) = options.database_and_count()?;
+    let (database, choice) = &options.database_and_choice()?;
     let project = Project::read(database)?;
     let (recipe, format) = obtain_recipe(options, database, file, &project)?;
     let verified = options
         .verify
         .as_ref()
-        .map(|_| verify::run(&project, &recipe, format, count.map(NonZeroUsize::get)))
+        .map(|_| verify::run(&project, &recipe, format, choice))
         .transpose()?;
     let answer = verified
         .iter()

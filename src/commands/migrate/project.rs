@@ -8,6 +8,7 @@ use std::rc::Rc;
 use super::additions::{self, Addition};
 use super::effects;
 use crate::args::{Argument, Arguments, HipSuffixes, Language, OFFLOAD_ARCH, OptionKind};
+use crate::binary;
 use crate::commands::logged::LoggedCommands;
 use crate::commands::logged::database::{BEAR_REMEDY, Database};
 use crate::error::{Error, Result};
@@ -17,9 +18,20 @@ use crate::session::{Command, Invocation, Session};
 use crate::settings::Settings;
 use crate::text;
 
+const SIGNS_OF_GPU_CODE: [&str; 6] = [
+    "__global__",
+    "__device__",
+    "__constant__",
+    "<<<",
+    "hipLaunchKernel",
+    "_LAMBDA",
+];
+
 pub struct Project {
     pub commands: LoggedCommands,
     pub session: Rc<Session>,
+    /// The directory of the database.
+    pub directory: PathBuf,
     pub entries: Vec<Entry>,
     pub groups: Vec<Group>,
     /// How many entries run another compiler, and whether any of those compiles C++.
@@ -37,9 +49,28 @@ pub struct Entry {
     pub words: Vec<OsString>,
     pub directory: PathBuf,
     pub source: PathBuf,
-    /// The object, if it has GPU code that is still to be linked.
-    pub rdc_object: Option<PathBuf>,
+    pub object: Option<PathBuf>,
+    /// Whether its GPU code is left for the link.
+    pub is_rdc: bool,
     pub group: usize,
+}
+
+impl Entry {
+    /// The object tells, if it has been built. Otherwise the source's own text gives a hint.
+    pub fn seems_to_have_gpu_code(&self) -> bool {
+        match self
+            .object
+            .as_ref()
+            .map(|object| fs::map(&self.directory.join(object)))
+        {
+            Some(Ok(object)) => binary::has_gpu_code(&object),
+            _ => fs::map(&self.source).is_ok_and(|text| {
+                SIGNS_OF_GPU_CODE
+                    .iter()
+                    .any(|sign| text::contains(&text, sign))
+            }),
+        }
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -68,6 +99,7 @@ impl Project {
             },
         )?;
         let (name, total) = (database.path().display(), database.entries.len());
+        reader.settle_default_target();
         let session = reader.session.ok_or_else(|| {
             Error::new(
                 format!("none of the {total} entries of {name} compiles a source with hipcc"),
@@ -99,6 +131,10 @@ impl Project {
         Ok(Self {
             commands,
             session,
+            directory: lexically_normal(database.path())
+                .parent()
+                .map(PathBuf::from)
+                .unwrap_or_default(),
             entries,
             groups: groups.into_values().collect(),
             other_entries,
@@ -169,6 +205,8 @@ struct Reader {
     rdc_targets: Option<BTreeSet<OsString>>,
     warnings: BTreeSet<String>,
     default_target: std::cell::OnceCell<Option<OsString>>,
+    /// The entries that name no target, by their numbers.
+    without_target: Vec<usize>,
 }
 
 impl Reader {
@@ -199,21 +237,17 @@ impl Reader {
             *self.edits.entry((from.to_vec(), to.to_vec())).or_default() += 1;
         }
 
-        let mut additions = additions::of(plan, &session);
-        let mut targets = Vec::from_iter(
+        let additions = additions::of(plan, &session);
+        let targets = Vec::from_iter(
             plan.arguments
                 .of_kinds(OptionKind::TARGETS)
                 .map(Argument::value)
                 .map(OsString::from),
         );
-        if request.compiles_hip
-            && targets.is_empty()
-            && let Some(option) = self
-                .default_target
-                .get_or_init(|| effects::default_target(&command))
-        {
-            targets.extend(text::strip_prefix(option, OFFLOAD_ARCH).map(OsString::from));
-            additions.insert(0, Addition::of_default_target(option.clone()));
+        if request.compiles_hip && targets.is_empty() {
+            self.default_target
+                .get_or_init(|| effects::default_target(&command));
+            self.without_target.push(self.entries.len());
         }
         let is_rdc = request.rdc && request.compiles_hip;
         if is_rdc {
@@ -237,11 +271,50 @@ impl Reader {
         self.entries.push(Entry {
             words,
             source: lexically_normal(&command.directory.join(&source.path)),
-            rdc_object: object.filter(|_| is_rdc),
+            object,
+            is_rdc,
             directory: command.directory.clone(),
             group: *self.groups.entry(group).or_insert(next),
         });
         Ok(())
+    }
+
+    /// An entry that names no target gets clang's default. In a project that names others, that matters only
+    /// if the entry has GPU code.
+    fn settle_default_target(&mut self) {
+        let Some(Some(option)) = self.default_target.take() else {
+            return;
+        };
+        let (target, names_none) = (
+            text::strip_prefix(&option, OFFLOAD_ARCH).map(OsString::from),
+            self.targets.is_empty(),
+        );
+        let mut groups =
+            BTreeMap::from_iter(self.groups.drain().map(|(group, number)| (number, group)));
+        let count = groups.len();
+        for &number in &self.without_target {
+            let entry = &mut self.entries[number];
+            if names_none || entry.seems_to_have_gpu_code() {
+                let mut group = groups[&entry.group].clone();
+                group
+                    .additions
+                    .insert(0, Addition::of_default_target(option.clone()));
+                entry.group += count;
+                groups.insert(entry.group, group);
+                self.targets.extend(target.clone());
+                self.rdc_targets
+                    .iter_mut()
+                    .filter(|_| entry.is_rdc)
+                    .for_each(|targets| targets.extend(target.clone()));
+            }
+        }
+        for entry in &mut self.entries {
+            let next = self.groups.len();
+            entry.group = *self
+                .groups
+                .entry(groups[&entry.group].clone())
+                .or_insert(next);
+        }
     }
 }
 

@@ -140,7 +140,8 @@ impl Recipe {
             let objects = project
                 .entries
                 .iter()
-                .filter_map(|entry| entry.rdc_object.as_deref());
+                .filter(|entry| entry.is_rdc)
+                .filter_map(|entry| entry.object.as_deref());
             objects.for_each(|object| recipe.add_path(List::RdcObjects, object));
         }
         Ok(recipe)

@@ -11,7 +11,16 @@ use crate::commands::migrate::verify::Verified;
 use crate::commands::report::cmake_text;
 use crate::commands::report::{ADDED, NOTICE, PLAIN, REMOVED, Report, row};
 use crate::error::Result;
+use crate::os::fs;
 use crate::text;
+
+const USERS_OF_A_LIBRARY: &str = "Its users' own sources get hipcc's flags only while they use hipcc. Without it they lose \
+    -O3, unless their build type has it. Tell them, or export the flags with the library.";
+
+/// Where `enable_language(HIP)` looks in the ROCm root, before CMake 3.28.
+const HIP_LANGUAGE_PACKAGE: &str = "lib/cmake/hip-lang/hip-lang-config.cmake";
+const LACKS_LANGUAGE_PACKAGE: &str = "# On this installation, as on Debian 12, enable_language(HIP) needs help to find HIP: run \
+    `hipshim prefix DIR`, and configure with --toolchain DIR/toolchain.cmake.";
 
 #[derive(Serialize)]
 pub struct Migration {
@@ -162,10 +171,24 @@ impl Migration {
                 .map(|warning| row(NOTICE, [warning])),
         );
 
+        report.heading("If others build against this project");
+        report.line(USERS_OF_A_LIBRARY);
+
         report.heading("The lasting form, in CMake's own HIP language");
         self.lasting_form(project, recipe)
             .iter()
             .for_each(|line| report.line(line));
+        if !fs::is_file(
+            &project
+                .session
+                .install
+                .roots
+                .rocm
+                .value
+                .join(HIP_LANGUAGE_PACKAGE),
+        ) {
+            report.line(LACKS_LANGUAGE_PACKAGE);
+        }
     }
 
     /// CMake itself gives the language, the targets and the runtime.

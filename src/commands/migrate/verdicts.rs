@@ -9,7 +9,7 @@ use crate::text;
 
 pub fn answer_of(outcome: &Outcome) -> Answer {
     match outcome {
-        Outcome::Identical => Answer::Yes,
+        Outcome::Identical { .. } => Answer::Yes,
         Outcome::Different { .. } | Outcome::FailsWithoutHipcc { .. } => Answer::No,
         Outcome::Trouble { .. } => Answer::Trouble,
     }
@@ -19,7 +19,15 @@ pub fn verified_row(entry: &Verified) -> Row {
     let names =
         |names: &BTreeSet<String>| Vec::from_iter(names.iter().map(String::as_str)).join("; ");
     let (style, result) = match &entry.outcome {
-        Outcome::Identical => (ADDED, "host and GPU code are identical".into()),
+        Outcome::Identical { has_gpu_code: true } => {
+            (ADDED, "host and GPU code are identical".into())
+        }
+        Outcome::Identical {
+            has_gpu_code: false,
+        } => (
+            ADDED,
+            "host code is identical, and there is no GPU code".into(),
+        ),
         Outcome::FailsWithoutHipcc { error } => (REMOVED, format!("does not compile: {error}")),
         Outcome::Trouble { error } => (
             NOTICE,

@@ -12,7 +12,9 @@ use super::emit::Format;
 use super::project::{Entry, Project};
 use super::recipe::{List, Recipe, Stage};
 use crate::args::{self, Argument, OptionKind};
-use crate::binary::comparison::{self, Comparison};
+use crate::binary::comparison::{Comparison, Fingerprint};
+use crate::binary::{self, demangle};
+use crate::commands::lowering;
 use crate::error::{Error, Result};
 use crate::os::write::{self, Scratch};
 use crate::os::{Job, env, fs, output, process};
@@ -41,7 +43,9 @@ pub struct Verified {
 #[derive(Serialize)]
 #[serde(tag = "result", rename_all = "snake_case")]
 pub enum Outcome {
-    Identical,
+    Identical {
+        has_gpu_code: bool,
+    },
     Different {
         host_differs: bool,
         targets: BTreeSet<String>,
@@ -64,32 +68,69 @@ struct Pair {
     by_recipe: Job,
 }
 
-/// `count` limits how many entries are compiled. One of each group comes first.
+/// Which entries are compiled.
+#[derive(Default)]
+pub struct Choice {
+    pub count: Option<usize>,
+    pub files: Vec<PathBuf>,
+}
+
+impl Choice {
+    /// Entries with GPU code come first, and among those one of each group.
+    fn entries<'a>(&self, project: &'a Project) -> Result<Vec<&'a Entry>> {
+        let is_named = |entry: &Entry, file: &PathBuf| {
+            entry.source.ends_with(file) || fs::same_file(&entry.source, file)
+        };
+        if let Some(file) = self
+            .files
+            .iter()
+            .find(|file| !project.entries.iter().any(|entry| is_named(entry, file)))
+        {
+            return Err(Error::new(
+                format!(
+                    "`{}` after --verify is not a number of entries, nor a source that hipcc compiles",
+                    file.display()
+                ),
+                "give 1 or more, a source of the database, or nothing to check them all",
+            ));
+        }
+        let is_wanted = |entry: &&Entry| {
+            self.files.is_empty() || self.files.iter().any(|file| is_named(entry, file))
+        };
+        let (mut entries, mut seen) = (
+            Vec::from_iter(project.entries.iter().filter(is_wanted)),
+            HashSet::new(),
+        );
+        entries.sort_by_cached_key(|entry| {
+            let lacks_code = !entry.seems_to_have_gpu_code();
+            (lacks_code, !seen.insert((entry.group, lacks_code)))
+        });
+        entries.truncate(self.count.unwrap_or(usize::MAX));
+        Ok(entries)
+    }
+}
+
 pub fn run(
     project: &Project,
     recipe: &Recipe,
     format: Format,
-    count: Option<usize>,
+    choice: &Choice,
 ) -> Result<Vec<Verified>> {
-    let mut seen = HashSet::new();
-    let (first, others): (Vec<_>, Vec<_>) = project
-        .entries
-        .iter()
-        .partition(|entry| seen.insert(entry.group));
-    let chosen = first
-        .into_iter()
-        .chain(others)
-        .take(count.unwrap_or(usize::MAX));
+    let chosen = choice.entries(project)?.into_iter();
     let extra_sets = Vec::from_iter(recipe.extra_sets().map(|number| {
         (
             number,
-            HashSet::<_>::from_iter(recipe.words(List::ExtraSources(number))),
+            HashSet::<_>::from_iter(
+                recipe
+                    .words(List::ExtraSources(number))
+                    .map(|source| project.directory.join(source)),
+            ),
         )
     }));
     let pair = |entry: &Entry| {
         let sets = extra_sets
             .iter()
-            .filter(|(_, sources)| sources.contains(entry.source.as_os_str()));
+            .filter(|(_, sources)| sources.contains(&entry.source));
         Pair::new(
             entry,
             project,
@@ -196,36 +237,42 @@ impl Pair {
             Err(error) => return Ok(Outcome::FailsWithoutHipcc { error }),
         };
         if expected == actual {
-            return Ok(Outcome::Identical);
+            return Ok(Outcome::Identical {
+                has_gpu_code: binary::has_gpu_code(&expected),
+            });
         }
-        let lower = |target: &str, bitcode: &[u8]| self.lower(target, bitcode, scratch.path());
-        let compared = comparison::compare(&expected, &actual, &lower);
+        let [old, new] = [expected, actual]
+            .map(|object| Fingerprint::of(&object).map_err(|damage| Error::new(damage.0, "")));
+        let lower = |target: &str, bitcode: &[u8]| {
+            lowering::to_object(&self.through_hipcc.program, target, bitcode)
+        };
         let Comparison {
             host_differs,
             targets,
-            kernels,
-            functions,
-        } = compared.map_err(|damage| Error::new(damage.0, ""))?;
+        } = old?.compare(new?, &lower);
+        let names = |symbols: Vec<&String>| {
+            demangle::names(symbols.into_iter().map(String::as_str))
+                .into_values()
+                .collect()
+        };
         Ok(Outcome::Different {
-            host_differs,
-            targets,
-            kernels,
-            functions,
+            // The objects differ, if only in their debug information.
+            host_differs: host_differs || targets.is_empty(),
+            kernels: names(
+                targets
+                    .values()
+                    .flat_map(|target| &target.kernels)
+                    .map(|kernel| &kernel.symbol)
+                    .collect(),
+            ),
+            functions: names(
+                targets
+                    .values()
+                    .flat_map(|target| &target.functions)
+                    .collect(),
+            ),
+            targets: targets.into_keys().collect(),
         })
-    }
-
-    fn lower(&self, target: &str, bitcode: &[u8], scratch: &Path) -> Option<Vec<u8>> {
-        let file = scratch.join("gpu.bc");
-        write::file(&file, bitcode).ok()?;
-        let options = [
-            "--target=amdgcn-amd-amdhsa",
-            &format!("-mcpu={target}"),
-            "-nogpulib",
-            "-c",
-        ];
-        let mut job = Job::new(&self.through_hipcc.program, options);
-        job.arguments.push(file.into());
-        compile(&job, scratch).ok()
     }
 }
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::jobs::Shortcuts;
 use crate::jobs::graph::{Action, Step};
+use crate::jobs::subject::Subject;
 use crate::listing::{ListedJob, Listing, Refusal, Role, Tool};
 use crate::os::Job;
 use crate::os::string;
@@ -77,12 +78,27 @@ pub(super) fn steps_of(listing: &Listing, shortcuts: &Shortcuts) -> Result<Vec<S
                 listed.job.program.display()
             ));
         }
-        steps.push(Step::new(
-            listed.title(),
-            action_of(listed, shortcuts)?,
-            inputs,
-            outputs,
-        ));
+        let mut subject = Subject::of(listed);
+        if subject.file.is_none() {
+            let is_before = |step: &&Step| step.outputs.iter().any(|file| inputs.contains(file));
+            let mut sources = steps
+                .iter()
+                .filter(is_before)
+                .map(|step| &step.subject.file);
+            let first = sources
+                .next()
+                .filter(|first| sources.all(|other| other == *first));
+            subject.file = first.cloned().flatten();
+        }
+        steps.push(Step {
+            subject,
+            ..Step::new(
+                listed.title(),
+                action_of(listed, shortcuts)?,
+                inputs,
+                outputs,
+            )
+        });
     }
     if scripts.len() > 1 {
         return Err("it embeds more than one bundle".into());

@@ -95,12 +95,15 @@ impl HostPass {
             section: self.section,
             otherwise: self.listed.clone(),
         };
-        let embed = Step::new(
-            "put the GPU code into the object",
-            embed,
-            vec![self.draft.clone(), self.payload.clone()],
-            vec![self.object.clone()],
-        );
+        let embed = Step {
+            subject: steps[place].subject.clone(),
+            ..Step::new(
+                "put the GPU code into the object",
+                embed,
+                vec![self.draft.clone(), self.payload.clone()],
+                vec![self.object.clone()],
+            )
+        };
         let mut host = std::mem::replace(&mut steps[place], embed);
         host.inputs.clear();
         host.outputs[0] = self.draft.clone();

@@ -93,6 +93,14 @@ fn finish(
             steps[later].inputs.push(pair[0].clone());
         }
     }
+    let first_source = listing
+        .jobs
+        .iter()
+        .find_map(ListedJob::source)
+        .filter(|_| !shortcuts.links);
+    for step in steps.iter_mut().filter(|step| step.subject.file.is_none()) {
+        step.subject.file = first_source.map(Into::into).or(results.last().cloned());
+    }
     for step in steps.iter_mut().filter(|_| shortcuts.uses_preambles) {
         if let Action::Run(job) = &step.action
             && let listed = ListedJob::new(job.clone())

@@ -12,6 +12,10 @@ module-whatis {Description: ROCm @RELEASE@ with hipshim's hipcc and hipconfig}
 # Each of these sets ROCM_PATH and puts a hipcc on PATH.
 conflict hipshim
 conflict rocm
+# Under Lmod, a conflict is checked only when this file is loaded. A family also counts for a later module.
+if {[info exists ModuleTool] && $ModuleTool eq "Lmod"} {
+    family rocm
+}
 
 # The prefix may have been moved with this file in it, or this file may have been copied out of it.
 set root [file dirname [file dirname [file dirname $ModulesCurrentModulefile]]]

@@ -1,0 +1,38 @@
+//! Keeps large GPU code from pushing the host's code and data apart. x86-64 code reaches only 2 GB.
+
+use object::elf::SHF_ALLOC;
+use object::{Object, ObjectSection, SectionFlags};
+
+/// Only a 64-bit pointer refers to GPU code, so it can go after everything else, and then has no limit.
+pub const GPU_CODE_LAST: &str = "SECTIONS { .hip_fatbin : { *(.hip_fatbin) } } INSERT AFTER .bss;
+ASSERT(ADDR(.bss) < 0x80000000, \"the host's own code and data pass 2 GB even with the GPU code after them; \
+divide the library, or compile with -mcmodel=large and set HIPSHIM_DISABLE=large-gpu-code\");
+";
+
+/// A link whose inputs add up to less than this has room for what the linker adds.
+pub const ROOMY: u64 = 7 << 28;
+
+/// With less GPU code than this, it is not what makes a link large.
+const NOTABLE: u64 = 1 << 28;
+
+/// Whether these objects may be too large to link in the usual order.
+pub fn need_gpu_code_last<'a>(objects: impl Iterator<Item = &'a [u8]>) -> bool {
+    let (mut gpu, mut all) = (0u64, 0u64);
+    for elf in objects.filter_map(|bytes| object::File::parse(bytes).ok()) {
+        for section in elf
+            .sections()
+            .filter(|_| elf.kind() == object::ObjectKind::Relocatable)
+        {
+            // The size of unlinked code stands in for that of the code which will be made from it.
+            let is_gpu = section.name_bytes().is_ok_and(super::is_gpu_section);
+            let is_loaded = matches!(section.flags(), SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(SHF_ALLOC));
+            gpu = gpu.saturating_add(if is_gpu { section.size() } else { 0 });
+            all = all.saturating_add(if is_gpu || is_loaded {
+                section.size()
+            } else {
+                0
+            });
+        }
+    }
+    gpu >= NOTABLE && all >= ROOMY
+}

@@ -1,0 +1,198 @@
+//! `hipshim diff` says what differs between two builds, in their host code and kernel by kernel.
+
+mod describe;
+
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::report::print_json;
+use super::{Answer, lowering};
+use crate::binary::code_object::Kernel;
+use crate::binary::comparison::{Change, Comparison, Fingerprint};
+use crate::binary::{demangle, package};
+use crate::error::{Error, Result};
+use crate::install::RootOptions;
+use crate::session::Session;
+use crate::settings::Settings;
+
+/// CMake keeps the programs with which it tries the compiler here, in a directory named after its version.
+const CMAKES_OWN: &str = "CMakeFiles/";
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Print JSON, for tools
+    #[arg(long)]
+    json: bool,
+    /// A file, a build tree, a wheel or a tarball
+    old: PathBuf,
+    /// The same kind of thing, built later or in another way
+    new: PathBuf,
+}
+
+#[derive(Serialize)]
+struct Difference {
+    /// How many files both sides have, with the same code.
+    same_files: usize,
+    files: Vec<FileChange>,
+}
+
+#[derive(Serialize)]
+struct FileChange {
+    path: String,
+    change: Change,
+    host_differs: bool,
+    targets: Vec<TargetChange>,
+}
+
+#[derive(Serialize)]
+struct TargetChange {
+    target: String,
+    change: Change,
+    kernels: Vec<KernelChange>,
+    functions: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct KernelChange {
+    name: String,
+    change: Change,
+    old: Option<Kernel>,
+    new: Option<Kernel>,
+}
+
+pub fn run(options: &Options) -> Result<Answer> {
+    let (mut olds, mut news) = (fingerprints(&options.old)?, fingerprints(&options.new)?);
+    if olds.contains_key("") != news.contains_key("") {
+        return Err(Error::new(
+            "one side is a file, and the other has many",
+            "name two files, or two directories",
+        ));
+    }
+    // Only -fgpu-rdc objects that differ need the compiler.
+    let compiler = LazyCell::new(|| {
+        let session = Session::open(Settings::load().ok()?, &RootOptions::default()).ok()?;
+        Some(session.install.compiler().ok()?.value)
+    });
+    let lower =
+        |target: &str, bitcode: &[u8]| lowering::to_object(compiler.as_ref()?, target, bitcode);
+    let mut difference = Difference {
+        same_files: 0,
+        files: Vec::new(),
+    };
+    for name in BTreeSet::from_iter(olds.keys().chain(news.keys()).cloned()) {
+        let (old, new) = (olds.remove(&name), news.remove(&name));
+        let change = Change::between(&old, &new);
+        let comparison = old.zip(new).map(|(old, new)| old.compare(new, &lower));
+        if comparison
+            .as_ref()
+            .is_some_and(|found| !found.host_differs && found.targets.is_empty())
+        {
+            difference.same_files += 1;
+        } else {
+            let path = if name.is_empty() {
+                options.new.display().to_string()
+            } else {
+                name
+            };
+            difference.files.push(FileChange::new(
+                path,
+                change,
+                comparison.unwrap_or_default(),
+            ));
+        }
+    }
+    if options.json {
+        print_json(&difference)?;
+    } else {
+        describe::report(&difference).print()?;
+    }
+    Ok(difference.files.is_empty().into())
+}
+
+/// By each built file's name in its tree. A file by itself has the empty name.
+fn fingerprints(path: &Path) -> Result<BTreeMap<String, Fingerprint>> {
+    let (mut all, mut trouble) = (BTreeMap::new(), None);
+    let mut add = |file: package::File| {
+        let is_cmakes = file
+            .inner_name
+            .strip_prefix(CMAKES_OWN)
+            .is_some_and(|rest| {
+                let directory = rest.split('/').next().unwrap_or_default();
+                directory.starts_with(|c: char| c.is_ascii_digit()) && !directory.ends_with(".dir")
+            });
+        if is_cmakes
+            || !file.is_archive && !file.parts.iter().any(|part| package::is_built(part.bytes))
+        {
+            return Ok(());
+        }
+        let fingerprint: &mut Fingerprint = all.entry(file.inner_name).or_default();
+        for part in file.parts {
+            fingerprint
+                .add(part.bytes, &part.release)
+                .map_err(|error| package::damaged(&part.name, error))?;
+        }
+        if fingerprint.is_incomplete {
+            return Err(Error::new(
+                format!("the GPU code of {} was moved to .kpack archives", file.name),
+                "compare the files from before packaging",
+            ));
+        }
+        Ok(())
+    };
+    package::visit(path, &mut |file| {
+        if trouble.is_none() {
+            trouble = file.and_then(&mut add).err();
+        }
+    });
+    match trouble {
+        Some(error) => Err(error),
+        None if all.is_empty() => Err(Error::new(
+            format!(
+                "{} has no object, archive, executable, shared library or code object",
+                path.display()
+            ),
+            "name what a compiler or a linker has made, or a directory that has been built",
+        )),
+        None => Ok(all),
+    }
+}
+
+impl FileChange {
+    fn new(path: String, change: Change, comparison: Comparison) -> Self {
+        let symbols = comparison.targets.values().flat_map(|target| {
+            target
+                .kernels
+                .iter()
+                .map(|kernel| &kernel.symbol)
+                .chain(&target.functions)
+        });
+        let names = demangle::names(symbols.map(String::as_str));
+        let targets = comparison
+            .targets
+            .iter()
+            .map(|(name, target)| TargetChange {
+                target: name.clone(),
+                change: target.change,
+                kernels: Vec::from_iter(target.kernels.iter().map(|kernel| KernelChange {
+                    name: names[&*kernel.symbol].clone(),
+                    change: Change::between(&kernel.old, &kernel.new),
+                    old: kernel.old.clone(),
+                    new: kernel.new.clone(),
+                })),
+                functions: target
+                    .functions
+                    .iter()
+                    .map(|symbol| names[&**symbol].clone())
+                    .collect(),
+            });
+        Self {
+            path,
+            change,
+            host_differs: comparison.host_differs,
+            targets: targets.collect(),
+        }
+    }
+}

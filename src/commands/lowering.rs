@@ -1,0 +1,25 @@
+//! Compiles GPU bitcode, so that the code of two `-fgpu-rdc` objects can be compared kernel by kernel.
+
+use std::path::Path;
+
+use crate::os::write::{self, Scratch};
+use crate::os::{Job, fs, process};
+
+pub fn to_object(compiler: &Path, target: &str, bitcode: &[u8]) -> Option<Vec<u8>> {
+    let scratch = Scratch::new().ok()?;
+    let [input, output] = ["gpu.bc", "gpu.o"].map(|name| scratch.path().join(name));
+    write::file(&input, bitcode).ok()?;
+    let mut job = Job::new(
+        compiler,
+        [
+            "--target=amdgcn-amd-amdhsa",
+            &format!("-mcpu={target}"),
+            "-nogpulib",
+            "-c",
+        ],
+    );
+    job.arguments
+        .extend([input.into(), "-o".into(), output.clone().into()]);
+    process::answer(&job)?;
+    Some(fs::map(&output).ok()?.to_vec())
+}

@@ -1,0 +1,43 @@
+//! What a job works on. Statistics and remembered peaks of memory are kept by this.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::listing::{ListedJob, Tool};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Pass {
+    Host,
+    Gpu,
+    Link,
+    /// A job that only packs what others have made.
+    #[default]
+    Bundle,
+    /// A command that is not split.
+    Whole,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Subject {
+    /// The source, or the result of a job that has no single source.
+    pub file: Option<PathBuf>,
+    pub pass: Pass,
+    pub target: Option<String>,
+}
+
+impl Subject {
+    pub fn of(listed: &ListedJob) -> Self {
+        Self {
+            file: listed.source().map(PathBuf::from),
+            pass: match listed.tool {
+                Tool::HostCompiler => Pass::Host,
+                Tool::GpuCompiler => Pass::Gpu,
+                Tool::Linker | Tool::LinkerWrapper | Tool::Other => Pass::Link,
+                Tool::Assembler | Tool::Bundler | Tool::Packager => Pass::Bundle,
+            },
+            target: listed.gpu().map(|gpu| gpu.display().to_string()),
+        }
+    }
+}
