@@ -97,7 +97,9 @@ impl Launch {
         let obstacle = if other_offloading::with_openmp(plan) || other_offloading::with_cuda(plan) {
             Some("a cache could miss a change to the GPU code of OpenMP or CUDA".into())
         } else {
-            check_forwarded_options(&plan.arguments).err()
+            check_forwarded_options(&plan.arguments)
+                .and(check_output_options(&plan.arguments))
+                .err()
         };
         Self {
             obstacle,
@@ -215,6 +217,20 @@ fn check_forwarded_options(arguments: &[Argument]) -> Result<(), Refusal> {
         true => Ok(()),
         false => Err("a cache would move an option away from the -Xarch_ option before it".into()),
     }
+}
+
+/// A cache takes any option that starts with `-o` for the output's name.
+fn check_output_options(arguments: &[Argument]) -> Result<(), Refusal> {
+    let is_mistaken = |argument: &&Argument| {
+        argument.kind != OptionKind::Output
+            && text::starts_with(&argument.word, listing::job::OUTPUT)
+    };
+    arguments.iter().find(is_mistaken).map_or(Ok(()), |option| {
+        Err(format!(
+            "a cache would take {} for the output",
+            option.word.display()
+        ))
+    })
 }
 
 /// Each program's size and time, which is how the caches themselves tell compilers apart.

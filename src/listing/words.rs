@@ -100,7 +100,7 @@ const FOR_COMPILER: &[Row<Role>] = &[
         -fansi-escape-codes -fno-caret-diagnostics -fno-diagnostics-show-option -fno-show-column \
         -fdiagnostics-show-template-tree -fno-elide-type -fno-spell-checking -fno-diagnostics-fixit-info \
         -fno-diagnostics-show-line-numbers"),
-    (WarnedOfOnGpu, Joined, "-ffp-exception-behavior= -frounding-math"),
+    (WarnedOfOnGpu, Joined, "-ffp-exception-behavior= -frounding-math -Wsystem-headers"),
     (Remarks, Joined, "-R"),
     (CommandRecord, Separate(1), "-dwarf-debug-flags -record-command-line"),
 

@@ -143,8 +143,8 @@ fn may_change(argument: &Argument) -> bool {
     match argument.kind {
         Target | OldTarget | CudaTarget | NoTarget | Genco | EndOfOptions => true,
         Input if text::starts_with(&argument.word, "-") => true,
-        Input | LinkerWord | LinkerList => {
-            text::contains(argument.value().as_encoded_bytes(), "gpu.a")
+        Input | LinkerWord | LinkerList | Library => {
+            text::contains(argument.value().as_encoded_bytes(), "gpu.a") || is_trigger(argument)
         }
         // Rules translate nvcc's options, and confine some of clang's to the host.
         RdcSwitch | CompileRdc | CompileNoRdc | HostOptions | WarningsAreErrors | NeedsDriver => {

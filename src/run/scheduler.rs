@@ -313,6 +313,10 @@ impl Scheduler<'_> {
                 && !expected.is_met_by(&logged, status.success())
             {
                 self.given_up = Some("this clang compiles one side alone differently".into());
+            } else if status.success() && steps::has_made_bundle(&self.graph.steps[step]) {
+                self.given_up = Some(
+                    "this clang bundles the code of one target although it is told not to".into(),
+                );
             }
         }
         if was_killed {

@@ -55,6 +55,11 @@ pub fn begin(step: &Step) -> Result<Progress> {
     Ok(Progress::Done)
 }
 
+/// A pass must give bare code, since a later step bundles it.
+pub fn has_made_bundle(step: &Step) -> bool {
+    read(&step.outputs[0]).is_ok_and(|code| binary::bundle::is_bundle(&code))
+}
+
 /// clang writes the dependency file of a compile that fails, too.
 pub fn keep_dependencies(graph: &Graph, failed: &Step) {
     for step in &graph.steps {

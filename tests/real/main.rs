@@ -13,6 +13,8 @@ mod default_path;
 mod docs;
 mod explain_and_doctor;
 mod fail_closed;
+mod inspect;
+mod large_builds;
 mod linker_options;
 mod machine_troubles;
 mod migrate;

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::split::PRELUDE;
 use crate::support::{Sandbox, assert_parts};
 
 /// Tells Bear that hipcc is a compiler. The manual gives the same file.
@@ -133,6 +134,99 @@ fn a_command_without_a_target_is_given_clangs_default_and_a_warning() {
             &(outcome.stdout + &outcome.stderr),
             &["no GPU was named or found"],
             &[],
+        );
+    }
+}
+
+const LIGHT_PROJECT: &str = r#"project(p CXX)
+add_compile_options(-nogpuinc -nogpulib)
+file(WRITE ${CMAKE_BINARY_DIR}/made.cpp "__attribute__((device)) int made = 1;")
+add_library(l STATIC callee.cpp)
+add_library(other STATIC none.cpp ${CMAKE_BINARY_DIR}/made.cpp)
+add_executable(app caller.cpp)
+target_compile_options(l PUBLIC -fgpu-rdc --offload-arch=gfx90a)
+target_link_options(app PRIVATE -fgpu-rdc --offload-arch=gfx90a -Wl,-z,noexecstack)
+target_link_libraries(app l)
+"#;
+
+#[test]
+fn an_rdc_library_links_under_both_generators_in_any_tree_and_diff_proves_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "callee.cpp",
+        [
+            PRELUDE,
+            "__device__ int elsewhere(int x) { return x + 41; }\nint plain() { return 0; }",
+        ]
+        .concat(),
+    );
+    sandbox.write("caller.cpp", [PRELUDE, "__device__ int elsewhere(int);\n__global__ void caller(int *x) { *x = elsewhere(*x); }\nint plain();\nint main() { return plain(); }"].concat());
+    sandbox.write("none.cpp", "int none;\n");
+    sandbox.write("own.cmake", "message(STATUS own-include-${PROJECT_NAME})\n");
+    sandbox.write_project(LIGHT_PROJECT);
+    for generator in ["Ninja", "'Unix Makefiles'"] {
+        sandbox.shell(&format!(
+            "rm -rf old new; CXX=hipcc cmake -G {generator} -B old -DCMAKE_EXPORT_COMPILE_COMMANDS=ON; cmake --build old
+             hipshim migrate old/compile_commands.json --emit cmake -o bare.cmake"
+        ));
+        assert_parts(
+            &sandbox.text("bare.cmake"),
+            &["[[made.cpp]]"],
+            &["/old/", "none.cpp"],
+        );
+        let configured = sandbox.ok(&format!("cmake -G {generator} -B new --toolchain $W/bare.cmake -DCMAKE_PROJECT_INCLUDE=$W/own.cmake"));
+        assert_eq!(configured.stdout.matches("own-include-p").count(), 1);
+        sandbox.ok("cmake --build new");
+        sandbox.assert_kernel("new/app", "callerPi", "gfx90a");
+        sandbox.ok("hipshim diff old new");
+    }
+}
+
+#[test]
+fn verify_takes_files_with_kernels_first_or_those_that_are_named() {
+    let sandbox = with_database(&[
+        "hipcc -c none.cpp",
+        "hipcc --offload-arch=gfx90a -nogpuinc -c light.cpp",
+    ]);
+    sandbox.write("none.cpp", "int none;\n");
+    sandbox.write("light.cpp", [PRELUDE, "__global__ void k() {}"].concat());
+    let said = |options: &str| sandbox.ok(&format!("hipshim migrate {options}")).stdout;
+    assert_parts(
+        &said("compile_commands.json --verify 1"),
+        &["light.cpp", "GPU code are identical"],
+        &["none.cpp"],
+    );
+    assert_parts(
+        &said("compile_commands.json --verify none.cpp"),
+        &["there is no GPU code"],
+        &["light.cpp"],
+    );
+    assert_parts(
+        &said("--verify compile_commands.json"),
+        &["none.cpp", "light.cpp"],
+        &[],
+    );
+    assert_parts(
+        &said("compile_commands.json"),
+        &[
+            "ARCHITECTURES gfx90a)",
+            "they lose -O3",
+            "hipshim prefix DIR",
+        ],
+        &["gfx803"],
+    );
+}
+
+#[test]
+fn a_build_with_amds_hipcc_gets_only_the_flags_that_it_had() {
+    for (hipcc, has_more) in [("/usr/bin/hipcc", false), ("hipcc", true)] {
+        let sandbox = with_database(&[&format!("{hipcc} --offload-arch=gfx90a -c k.cpp")]);
+        let emitted = sandbox
+            .ok("hipshim migrate compile_commands.json --emit make")
+            .stdout;
+        assert_eq!(
+            ["__HIP_HCC_COMPAT_MODE__", "frame-pointer"].map(|flag| emitted.contains(flag)),
+            [has_more; 2]
         );
     }
 }

@@ -39,7 +39,7 @@ fn options_for_the_host_and_the_linker_have_their_effect() {
 #[test]
 fn the_last_of_two_opposite_options_wins() {
     let sandbox = Sandbox::new();
-    sandbox.write("k.cpp", format!("{PRELUDE}__global__ void k(float *x) {{ *x *= 3; }}\n#ifdef HIP_API_PER_THREAD_DEFAULT_STREAM\nint per_thread;\n#endif\n"));
+    sandbox.write("k.cpp", format!("{PRELUDE}extern \"C\" decltype(hipLaunchKernel) hipLaunchKernel_spt;\n__global__ void k(float *x) {{ *x *= 3; }}\n#ifdef HIP_API_PER_THREAD_DEFAULT_STREAM\nint per_thread;\n#endif\n"));
     let object = |options: &str| {
         sandbox.quiet(&format!(
             "hipcc -Werror {LIGHT} -cuid=same {options} -c k.cpp"

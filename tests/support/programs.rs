@@ -1,6 +1,8 @@
-//! Describes an object without the order of its contents, by way of LLVM's own tools.
+//! Describes an object without the order of its contents.
 
 use std::collections::BTreeSet;
+
+use object::{Object, ObjectSection, ObjectSymbol};
 
 use super::Sandbox;
 
@@ -9,45 +11,53 @@ const BUNDLE: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 impl Sandbox {
     /// Each symbol of the host and of each GPU with its kind and size, and the names that the host registers.
     pub fn program_in(&self, file: &str) -> BTreeSet<String> {
-        let bytes = self.bytes(file);
-        let mut parts = vec![("host".to_owned(), bytes.clone())];
-        if let Some(start) = memchr::memmem::find(&bytes, &[BUNDLE, &[3]].concat())
-            .or(memchr::memmem::find(&bytes, &[BUNDLE, &[2]].concat()))
-        {
-            parts.extend(entries_of(&bytes[start..]));
-        }
-        let mut described = BTreeSet::new();
-        for (name, part) in parts
-            .iter()
-            .filter(|(_, part)| part.starts_with(b"\x7fELF"))
-        {
-            self.write("part.o", part);
-            let listed = self
-                .outside()
-                .ok("llvm-nm-22 --print-size --format=posix part.o")
-                .stdout;
-            let symbols = listed.lines().map(|line| Vec::from_iter(line.split(' ')));
-            // The numbers in the names of labels and initialisers depend on the order.
-            let named = symbols.filter(|fields| {
-                !fields[0].starts_with(".L")
-                    && !fields[0].starts_with("GCC_except")
-                    && !fields[0].starts_with("__cxx_global")
-            });
-            described.extend(
-                named.map(|fields| format!("{name}: {} {} {}", fields[0], fields[1], fields[3])),
-            );
-            let strings = self
-                .outside()
-                .ok("llvm-readelf-22 -p .rodata.str1.1 -p .llvm.rodata.offloading part.o")
-                .stdout;
-            described.extend(
-                strings
-                    .lines()
-                    .filter_map(|line| Some(format!("{name}: text {}", line.split_once("] ")?.1))),
-            );
-        }
-        described
+        program_of(&self.bytes(file))
     }
+}
+
+pub fn program_of(bytes: &[u8]) -> BTreeSet<String> {
+    let mut parts = vec![("host".to_owned(), bytes.to_vec())];
+    let start = [3, 2]
+        .into_iter()
+        .find_map(|count| memchr::memmem::find(bytes, &[BUNDLE, &[count]].concat()));
+    parts.extend(
+        start
+            .into_iter()
+            .flat_map(|start| entries_of(&bytes[start..])),
+    );
+    let mut described = BTreeSet::new();
+    for (part, elf) in parts
+        .iter()
+        .filter_map(|(part, bytes)| Some((part, object::File::parse(&**bytes).ok()?)))
+    {
+        for symbol in elf.symbols() {
+            let (name, section) = (
+                symbol.name().unwrap(),
+                symbol
+                    .section_index()
+                    .map(|index| elf.section_by_index(index).unwrap().kind()),
+            );
+            // The numbers in the names of labels and initialisers depend on the order.
+            if ![".L", "GCC_except", "__cxx_global"]
+                .iter()
+                .any(|start| name.starts_with(start))
+            {
+                described.insert(format!(
+                    "{part}: {name} {:?} {section:?} {}",
+                    symbol.flags(),
+                    symbol.size()
+                ));
+            }
+        }
+        for section in [".rodata.str1.1", ".llvm.rodata.offloading"]
+            .iter()
+            .filter_map(|name| elf.section_by_name(name))
+        {
+            let strings = section.data().unwrap().split(|&byte| byte == 0);
+            described.extend(strings.map(|text| format!("{part}: text {}", text.escape_ascii())));
+        }
+    }
+    described
 }
 
 fn entries_of(bundle: &[u8]) -> Vec<(String, Vec<u8>)> {

@@ -148,7 +148,7 @@ impl Sandbox {
                 let compare_bytes =
                     is_split || sandbox.results(&format!("hipcc {}", arguments(name))) == whole;
                 // Some clangs leave files of their own after a failure.
-                whole.1.retain(|_| whole.0);
+                whole.1.retain(|(name, _)| whole.0 || name.ends_with(".d"));
                 sandbox.shell("rm -rf \"$TMPDIR\"/*");
                 let variables = launcher.map_or(String::new(), |launcher| {
                     format!("HIP_CLANG_LAUNCHER={launcher}")

@@ -5,6 +5,7 @@
 mod support;
 
 mod each_clang;
+mod lmod;
 mod nvidia;
 mod one_root;
 mod recordings;

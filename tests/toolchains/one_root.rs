@@ -167,3 +167,18 @@ fn the_versioned_roots_under_opt_come_before_the_distributions() {
             .ends_with("dist-packages/_rocm_sdk_core")
     );
 }
+
+#[test]
+fn the_figures_of_kernels_are_clang_21s_on_every_target_that_it_knows() {
+    let inside = CLANG_21.enter();
+    let listed = inside
+        .ok("clang-21 --target=amdgcn-amd-amdhsa -nogpulib --print-supported-cpus")
+        .stderr;
+    let targets = Vec::from_iter(
+        listed
+            .split_whitespace()
+            .filter(|name| name.starts_with("gfx")),
+    );
+    assert!(targets.len() > 50, "{listed}");
+    inside.assert_figures_are_clangs(&targets);
+}

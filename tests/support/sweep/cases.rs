@@ -15,7 +15,7 @@ const WITH_VALUES: &str = "-O0|-O2|-Os|-g|-g3|-flto -ffat-lto-objects|-flto=thin
     -Xclang -fdump-record-layouts|-Xarch_host -O1|-Xarch_device -DONE|-Xarch_device -ffast-math|\
     -Rpass-analysis=kernel-resource-usage|-Rpass=.*|-g -grecord-gcc-switches|-g -gsplit-dwarf|-MD -MP|\
     -MMD -MF deps.d|-Wp,-MD,deps.d|-fgpu-rdc -g -MD|-fgpu-rdc -flto|--cuda-device-only -S|\
-    --cuda-device-only -MD|--offload-arch=gfx906|--offload-arch=amdgcnspirv|-ffile-prefix-map=$W=. -g";
+    --cuda-device-only -MD|--genco|--offload-arch=gfx906|--offload-arch=amdgcnspirv|-ffile-prefix-map=$W=. -g";
 
 /// Some tools read a variable only while they compress.
 const AROUND_VARIABLES: [&str; 2] = ["", "--offload-compress"];

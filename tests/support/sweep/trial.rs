@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::cases::Case;
 use crate::support::Sandbox;
+use crate::support::programs::program_of;
 use crate::support::split::PRELUDE;
 
 /// The kernel is in a header, so that the host pass has to find it.
@@ -165,7 +166,12 @@ impl Trial {
 
     fn check(&self, case: &Case, plain: &Seen, ways: &[&str]) -> Result<(), String> {
         for way in ways {
-            let mut differences = plain.differences(&self.compile(way, case));
+            let seen = self.compile(way, case);
+            let mut differences = plain.differences(&seen);
+            // A preamble may change the order of an object's contents.
+            if *way == PRECOMPILED && seen.program() == plain.program() {
+                differences.remove("k.o");
+            }
             if !differences.is_empty() {
                 // Some options print times, or put the names of temporary files into the object.
                 let unsteady = plain.differences(&self.compile("", case));
@@ -236,6 +242,10 @@ impl Trial {
 }
 
 impl Seen {
+    fn program(&self) -> Option<BTreeSet<String>> {
+        self.files.get("k.o").map(|object| program_of(object))
+    }
+
     /// Each part that differs, with how.
     fn differences(&self, other: &Self) -> BTreeMap<String, String> {
         let mut found = BTreeMap::new();
