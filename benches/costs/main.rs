@@ -6,6 +6,8 @@
 )]
 
 mod builds;
+mod memory;
+mod preambles;
 mod scale;
 mod split;
 mod start_up;
@@ -15,12 +17,16 @@ mod support;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-const PARTS: [(&str, fn()); 8] = [
+const PARTS: [(&str, fn()); 12] = [
     ("start-up", start_up::measure),
     ("response-files", scale::response_files),
     ("databases", scale::databases),
     ("inspect", scale::inspect),
+    ("kernels", scale::kernels),
+    ("stats", scale::stats),
     ("split", split::measure),
+    ("preambles", preambles::measure),
+    ("memory", memory::measure),
     ("configure", builds::configure),
     ("cached-build", builds::cached_build),
     ("device-opt", builds::device_opt),

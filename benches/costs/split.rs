@@ -76,7 +76,7 @@ pub fn measure() {
 }
 
 /// Runs the commands in turn, so that a slow moment of the machine meets all of them.
-fn in_turn<const N: usize>(sandbox: &Sandbox, lines: [String; N]) -> [f64; N] {
+pub fn in_turn<const N: usize>(sandbox: &Sandbox, lines: [String; N]) -> [f64; N] {
     let round = |_| {
         lines
             .each_ref()

@@ -96,6 +96,8 @@ pub fn measure() {
             let debians = format!(
                 "ROCM_PATH=/usr HIP_CLANG_PATH=$W/rocm/llvm/bin /usr/bin/hipcc {arguments}"
             );
+            let with_gcc = format!("HIPSHIM_GCC=/usr/bin/g++ $W/installed0/bin/hipcc {arguments}");
+            lines.push(("with HIPSHIM_GCC".into(), with_gcc, ROUNDS / 30));
             lines.push(("Debian's hipcc".into(), debians, ROUNDS / 30));
         }
         let floor = format!("$W/floor {arguments}");

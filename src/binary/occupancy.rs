@@ -32,9 +32,9 @@ const FAMILIES: [Family; 8] = [
         gpus: "gfx1010 gfx1011 gfx1012 gfx1013 gfx10-1-generic" },
     Family { waves: 16, vgprs: 512, vgpr_unit: 8, sgpr_steps: &[], lds: 64, is_rdna: true,
         gpus: "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036 gfx10-3-generic gfx1102 gfx1103 gfx1150 gfx1152 \
-               gfx1153 gfx11-generic gfx12-generic gfx1250" },
+               gfx1153 gfx11-generic gfx1250" },
     Family { waves: 16, vgprs: 768, vgpr_unit: 12, sgpr_steps: &[], lds: 64, is_rdna: true,
-        gpus: "gfx1100 gfx1101 gfx1151 gfx1200 gfx1201" },
+        gpus: "gfx1100 gfx1101 gfx1151 gfx1200 gfx1201 gfx12-generic" },
 ];
 
 /// What a kernel asks of the GPU.

@@ -55,6 +55,7 @@ vocabulary! {
         CxxLibraryGiven = "cxx-library-given": "an option, on the command line or in clang's config file, chooses the C++ library",
         GccChosen = "gcc-chosen": "`HIPSHIM_GCC` is set, or clang's own choice of GCC has no C++ headers and another has",
         ClangTakesGccDir = "clang-takes-gcc-dir": "clang knows `--gcc-install-dir=`, as it does from version 16",
+        ClangLinksRuntime = "clang-links-runtime": "clang adds the HIP runtime to a link and knows `-no-hip-rt`, as it does from version 15",
         RuntimeShadowed = "runtime-shadowed": "another HIP runtime library is in one of the system's directories",
         RuntimeMisplaced = "runtime-misplaced": "clang would name the HIP runtime by a path in the root's `lib`, and it is elsewhere",
         CDriver = "c-driver": "the compiler is `clang`, not `clang++`",

@@ -16,6 +16,7 @@ pub enum Property {
     ClangCannotCompress,
     GccChosen,
     ClangTakesGccDir,
+    ClangLinksRuntime,
     RuntimeShadowed,
     RuntimeMisplaced,
     CDriver,
@@ -72,6 +73,7 @@ impl Install {
             }
             Property::GccChosen => matches!(self.gcc(), Ok(Some(_))),
             Property::ClangTakesGccDir => self.llvm.has(Feature::TakesGccInstallDir),
+            Property::ClangLinksRuntime => self.llvm.has(Feature::LinksRuntime),
             Property::RuntimeShadowed => self.runtime_is_shadowed(),
             Property::RuntimeMisplaced => {
                 self.llvm.has(Feature::NamesRuntimeByPath)

@@ -12,6 +12,8 @@ pub enum Feature {
     /// Under `-pedantic`, it warns of the line markers in preprocessed text.
     WarnsOfLineMarkers,
     TakesGccInstallDir,
+    /// `--hip-link` adds the HIP runtime, unless `-no-hip-rt` is given.
+    LinksRuntime,
     /// It takes `--offload-compress`.
     Compresses,
     /// It keeps a word such as `""` in a response file.
@@ -28,7 +30,7 @@ pub enum Feature {
 impl Feature {
     fn first_version(self) -> u32 {
         match self {
-            Self::WarnsOfLineMarkers => 15,
+            Self::WarnsOfLineMarkers | Self::LinksRuntime => 15,
             Self::TakesGccInstallDir => 16,
             Self::Compresses => 18,
             Self::KeepsEmptyWords | Self::NamesRuntimeByPath | Self::PrefersNewDriver => 23,

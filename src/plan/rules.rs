@@ -297,6 +297,7 @@ impl<'a> Rules<'a> {
             Fact::CxxLibraryGiven => Answer::InConfig,
             Fact::GccChosen => LookUp(Property::GccChosen),
             Fact::ClangTakesGccDir => LookUp(Property::ClangTakesGccDir),
+            Fact::ClangLinksRuntime => LookUp(Property::ClangLinksRuntime),
             Fact::RuntimeShadowed => LookUp(Property::RuntimeShadowed),
             Fact::RuntimeMisplaced => LookUp(Property::RuntimeMisplaced),
             Fact::CDriver => LookUp(Property::CDriver),

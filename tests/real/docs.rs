@@ -46,14 +46,32 @@ fn follow(name: &str) -> Sandbox {
     sandbox
 }
 
+/// Follows the part of a page from one heading of the second level to the next.
+fn follow_section(name: &str, heading: &str) -> Sandbox {
+    let (sandbox, text) = (in_examples(), page(&format!("docs/{name}.md")));
+    let (_, rest) = text.split_once(&format!("\n## {heading}\n")).unwrap();
+    run_blocks(&sandbox, rest.split("\n## ").next().unwrap());
+    sandbox
+}
+
 #[test]
-fn the_readme_shows_real_output() {
-    check_sessions("README.md", &in_examples(), |_| {});
+fn the_troubleshooting_page_shows_real_output() {
+    follow("troubleshooting");
+}
+
+#[test]
+fn the_recipes_for_python_and_fortran_can_be_followed() {
+    let python = follow_section("build-systems", "A Python extension");
+    python.shell("cp scale.*.so scale.so");
+    python.assert_kernel("scale.so", "scalePf", "gfx90a");
+    follow_section("build-systems", "A Fortran program").assert_kernel("main", "fillPf", "gfx90a");
 }
 
 #[test]
 fn the_splitting_page_can_be_followed() {
-    assert_saxpy(&follow("splitting"), &["saxpy.o"], "gfx906 gfx90a");
+    let sandbox = follow("splitting");
+    assert_saxpy(&sandbox, &["saxpy.o"], "gfx90a");
+    assert!(sandbox.holds("timeline.json", "saxpy.cpp gfx906"));
 }
 
 #[test]
@@ -62,8 +80,8 @@ fn the_inspect_page_can_be_followed() {
 }
 
 #[test]
-fn the_administrators_page_can_be_followed() {
-    let sandbox = follow("site");
+fn the_section_for_a_site_can_be_followed() {
+    let sandbox = follow_section("install", "For a whole site");
     assert_saxpy(&sandbox, &["saxpy"], "gfx90a");
     assert_saxpy(&sandbox, &["build/saxpy"], "gfx908 gfx90a");
 }
@@ -72,7 +90,7 @@ fn the_administrators_page_can_be_followed() {
 fn the_migration_page_can_be_followed() {
     assert_saxpy(
         &follow("migration"),
-        &["build-bare/saxpy", "saxpy"],
+        &["build-bare/saxpy", "saxpy", "through-hipcc.o"],
         "gfx90a",
     );
 }
@@ -85,30 +103,37 @@ fn assert_saxpy(sandbox: &Sandbox, files: &[&str], gpus: &str) {
 
 #[test]
 fn the_install_page_can_be_followed() {
-    assert!(follow("install").holds(".local/share/man/man1/hipcc.1", "offload"));
+    assert!(
+        follow_section("install", "Man pages and completions")
+            .holds(".local/share/man/man1/hipcc.1", "offload")
+    );
 }
 
 #[test]
-fn the_cmake_page_can_be_followed() {
+fn the_cmake_section_can_be_followed() {
     assert_saxpy(
-        &follow("cmake"),
+        &follow_section("build-systems", "CMake"),
         &["build/saxpy", "build-prefix/saxpy"],
         "gfx90a",
     );
 }
 
 #[test]
-fn the_path_page_can_be_followed() {
+fn the_make_section_can_be_followed() {
     assert_saxpy(
-        &follow("path"),
+        &follow_section("build-systems", "Make, Meson, MPI and autotools"),
         &["saxpy", "build/saxpy", "saxpy-mpi"],
         "gfx90a",
     );
 }
 
 #[test]
-fn the_prefix_page_can_be_followed() {
-    assert_saxpy(&follow("prefix"), &["saxpy"], "gfx90a");
+fn the_prefix_section_can_be_followed() {
+    assert_saxpy(
+        &follow_section("install", "A prefix that looks like ROCm"),
+        &["saxpy"],
+        "gfx90a",
+    );
 }
 
 #[test]
@@ -133,8 +158,7 @@ fn the_caching_page_can_be_followed() {
 }
 
 #[test]
-fn the_commands_page_can_be_followed() {
-    let sandbox = follow("commands");
-    assert_saxpy(&sandbox, &["through-hipcc.o"], "gfx90a");
+fn the_clangd_section_can_be_followed() {
+    let sandbox = follow_section("build-systems", "clangd and clang-tidy");
     assert!(sandbox.holds("compile_commands.json", "clang++"));
 }

@@ -90,7 +90,7 @@ fn kernels_are_found_sorted_and_named_as_binutils_names_them() {
 fn code_is_extracted_and_disassembled() {
     let sandbox = built();
     answer(&sandbox, "inspect --extract out k.o", 0);
-    assert_eq!(sandbox.listing("out"), "0-gfx906.co 1-gfx90a.co");
+    assert_eq!(sandbox.quiet("ls out"), "0-gfx906.co\n1-gfx90a.co\n");
     assert_parts(
         &answer(&sandbox, "inspect --kernels out/1-gfx90a.co", 0),
         &["tuned"],
@@ -169,7 +169,7 @@ fn directories_wheels_and_tarballs_are_read_in_place() {
     answer(&sandbox, "inspect --require gfx90a none.tar", 1);
     answer(&sandbox, "inspect cut.tar.gz", 2);
     answer(&sandbox, "inspect --extract out up.tar", 0);
-    assert_eq!(sandbox.listing("out"), "0-gfx906.co 1-gfx90a.co");
+    assert_eq!(sandbox.quiet("ls out"), "0-gfx906.co\n1-gfx90a.co\n");
     sandbox.shell("truncate -s 100G huge; tar cSzf huge.tar.gz huge");
     assert_parts(
         &answer(&sandbox, "inspect huge.tar.gz", 2),

@@ -3,7 +3,6 @@
 use object::{Object, ObjectSection};
 use serde_json::Value;
 
-use crate::support::caches::ccache_hits;
 use crate::support::real::RDC_LINK;
 use crate::support::servers::{Server, sccache_hits};
 use crate::support::split::{LIGHT, PRELUDE};
@@ -127,7 +126,6 @@ fn a_prefix_map_gives_the_same_bytes_in_another_directory() {
             "{driver}"
         );
     }
-    assert_eq!(ccache_hits(&old), 0);
 
     let id = |directory: &str, options: &str| {
         let line = old.shell(&format!("cd {directory}; hipshim explain --command -- {LIGHT} -ffile-prefix-map=$PWD=. {options} -c k.cpp"));

@@ -21,6 +21,8 @@ KERNEL(THREADS(192)) lds_odd_group(int *x) LDS(9000)
 KERNEL(THREADS(256)) lds_much(int *x) LDS(30000)
 KERNEL() lds_large_group(int *x) LDS(25000)
 KERNEL(THREADS(256), amdgpu_waves_per_eu(1, 3)) few_waves(int *x) { *x = 1; }
+// The oldest GPUs have no flat addresses, which these need.
+#ifndef __GFX6__
 KERNEL() array(int *x) { volatile int a[100]; a[*x] = 1; *x = a[x[1]]; }
 KERNEL(amdgpu_num_vgpr(24)) spills(volatile int *x) {
   int a[48];
@@ -29,6 +31,7 @@ KERNEL(amdgpu_num_vgpr(24)) spills(volatile int *x) {
 }
 __attribute__((device, noinline)) int deep(int n) { volatile int own = n; return n ? deep(n - 1) + own : 0; }
 KERNEL() recurses(int *x) { *x = deep(*x); }
+#endif
 #if defined __gfx908__ || defined __gfx90a__ || defined __gfx942__ || defined __gfx950__
 KERNEL(THREADS(256)) agprs() { USE("v9", "a70"); }
 #endif
@@ -64,7 +67,7 @@ impl Sandbox {
             let kernels = report["files"][0]["targets"][0]["kernels"]
                 .as_array()
                 .unwrap();
-            assert!(kernels.len() >= 14, "{target}");
+            assert!(kernels.len() >= 11, "{target}");
             for kernel in kernels {
                 let name = kernel["name"].as_str().unwrap();
                 let own = remarks

@@ -19,8 +19,10 @@ const USERS_OF_A_LIBRARY: &str = "Its users' own sources get hipcc's flags only 
 
 /// Where `enable_language(HIP)` looks in the ROCm root, before CMake 3.28.
 const HIP_LANGUAGE_PACKAGE: &str = "lib/cmake/hip-lang/hip-lang-config.cmake";
-const LACKS_LANGUAGE_PACKAGE: &str = "# On this installation, as on Debian 12, enable_language(HIP) needs help to find HIP: run \
-    `hipshim prefix DIR`, and configure with --toolchain DIR/toolchain.cmake.";
+const LACKS_LANGUAGE_PACKAGE: [&str; 2] = [
+    "# On this installation, as on Debian 12, CMake's HIP language needs help to find HIP:",
+    "# run `hipshim prefix DIR`, and configure with --toolchain DIR/toolchain.cmake.",
+];
 
 #[derive(Serialize)]
 pub struct Migration {
@@ -187,7 +189,9 @@ impl Migration {
                 .value
                 .join(HIP_LANGUAGE_PACKAGE),
         ) {
-            report.line(LACKS_LANGUAGE_PACKAGE);
+            LACKS_LANGUAGE_PACKAGE
+                .iter()
+                .for_each(|line| report.line(line));
         }
     }
 

@@ -61,7 +61,7 @@ impl Trial {
         sandbox.remove("tmp");
         sandbox.mkdir("state/tmp");
         let sandbox = sandbox.with(
-            "HOME=$W/state TMPDIR=$W/state/tmp HIPSHIM_CACHE_DIR=$W/state/store CCACHE_DIR=$W/state/ccache \
+            "HOME=$W/state HIPSHIM_POOL=$W/state/pool TMPDIR=$W/state/tmp HIPSHIM_CACHE_DIR=$W/state/store CCACHE_DIR=$W/state/ccache \
              CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime CCACHE_NOINODECACHE=1",
         );
         let command = sandbox.quiet("hipshim explain --command -- --version");
