@@ -7,13 +7,17 @@ use crate::support::toolchain::CLANG_23;
 use crate::support::{Sandbox, tools};
 use crate::{median, seconds};
 
-const ROUNDS: usize = 7;
 const ONE: &str = "--offload-arch=gfx90a -std=c++17";
 const TWO: &str = "--offload-arch=gfx906,gfx908 -std=c++17";
 const THREE: &str = "--offload-arch=gfx906,gfx908,gfx90a -std=c++17";
 const FOUR: &str = "--offload-arch=gfx906,gfx908,gfx90a,gfx1030 -std=c++17";
 const KERNEL_FREE: &str = "#include <hip/hip_runtime.h>\n#include <map>\n#include <string>\n\
                            int count(std::map<std::string, int> &all) { return all[\"a\"]++; }\n";
+
+/// `ROUNDS` in the environment trades steadiness for time.
+fn rounds() -> std::ops::Range<usize> {
+    0..std::env::var("ROUNDS").map_or(7, |count| count.parse().unwrap())
+}
 
 pub fn measure() {
     let sandbox = Sandbox::real();
@@ -82,7 +86,7 @@ pub fn in_turn<const N: usize>(sandbox: &Sandbox, lines: [String; N]) -> [f64; N
             .each_ref()
             .map(|line| seconds(&mut sandbox.command(line)))
     };
-    let rounds = Vec::from_iter((0..ROUNDS).map(round));
+    let rounds = Vec::from_iter(rounds().map(round));
     std::array::from_fn(|index| median(rounds.iter().map(|times| times[index])))
 }
 
@@ -96,7 +100,7 @@ fn third_target(sandbox: &Sandbox) {
             seconds(&mut sandbox.command(&format!("{variables} hipcc {THREE} -c templates.cpp")))
         })
     };
-    let rounds = Vec::from_iter((0..ROUNDS).map(round));
+    let rounds = Vec::from_iter(rounds().map(round));
     let [warm, plain] = [0, 1].map(|index| median(rounds.iter().map(|times| times[index])));
     println!(
         "  {:24} plain {plain:5.2} s, split {warm:5.2} s, {:.0}%",

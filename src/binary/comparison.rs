@@ -294,7 +294,9 @@ fn host_hash(file: &[u8]) -> Hash {
     let mut parts = BTreeSet::new();
     for section in elf.sections().filter(is_loaded) {
         let name = section.name_bytes().unwrap_or_default();
-        if !super::is_gpu_section(name) && !(is_linked && name.starts_with(UNWIND_TABLES)) {
+        let is_left_out =
+            super::is_gpu_section(name) || is_linked && name.starts_with(UNWIND_TABLES);
+        if !is_left_out {
             let (data, mut hasher) = (
                 without_ids(section.data().unwrap_or_default()),
                 blake3::Hasher::new(),

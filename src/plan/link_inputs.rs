@@ -69,8 +69,10 @@ pub(super) fn list(
         };
         match argument.kind {
             OptionKind::Input if language() == Language::Other => {
-                if linker.words.option_of(&argument.word).is_none() {
-                    linker.add(vec![argument.word.clone().into()])
+                // The word may be the value of the linker option before it.
+                match linker.words.option_of(&argument.word) {
+                    None => linker.add(vec![argument.word.clone().into()]),
+                    Some(_) => continue,
                 }
             }
             OptionKind::Library => linker.add_library(argument.value()),

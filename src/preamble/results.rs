@@ -91,9 +91,7 @@ fn own_name(demangled: &str) -> Option<&str> {
         }
         false
     };
-    let end = demangled
-        .trim_end_matches(|c: char| c == '.')
-        .rfind(is_name_end)?;
+    let end = demangled.trim_end_matches('.').rfind(is_name_end)?;
     let before = &demangled.as_bytes()[..end + demangled[end..].chars().next()?.len_utf8()];
     str::from_utf8(identifiers(before).last()?).ok()
 }

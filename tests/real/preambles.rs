@@ -290,6 +290,29 @@ fn a_store_in_any_state_gives_the_right_object() {
 }
 
 #[test]
+fn a_kill_at_any_moment_and_a_full_disk_leave_a_store_that_works() {
+    let sandbox = project();
+    for step in 1..=12 {
+        sandbox.write("second/a.h", format!("#define VALUE {step}\n"));
+        sandbox.quiet(COMPILE);
+        // The jobs have groups of their own, so the whole session is killed.
+        sandbox.shell(&format!(
+            "setsid {COMPILE} & sleep {}; pkill -KILL -s $! || true; wait",
+            f64::from(step) * 0.03
+        ));
+    }
+    assert_eq!(assert_as_plain(&sandbox, COMPILE, 4), 2);
+
+    // There is room for an object, but not for a precompiled header.
+    let full = project();
+    full.script("cramped", "trap '' XFSZ; ulimit -f 100; exec \"$@\"");
+    assert_eq!(
+        assert_as_plain(&full, &format!("$W/cramped $BUILT/{COMPILE}"), 3),
+        0
+    );
+}
+
+#[test]
 fn many_compiles_at_once_keep_a_small_store_within_its_limit_while_it_is_cleared() {
     let sandbox = project().with("HIPSHIM_CACHE_SIZE=800K");
     sandbox.quiet(&format!("HIPSHIM_PCH=0 {COMPILE}"));
