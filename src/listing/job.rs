@@ -232,9 +232,16 @@ impl ListedJob {
             };
             let is_unknown_language =
                 words[0] == "-x" && !words::LANGUAGES.iter().any(|name| name.as_bytes() == value);
+            let is_unusual_feature = self.tool == Tool::GpuCompiler
+                && words[0] == "-target-feature"
+                && !words::GPU_FEATURES
+                    .iter()
+                    .any(|name| value.get(1..) == Some(name.as_bytes()));
             Some(ListedOption {
                 role: if is_unknown_language {
                     Role::Unknown
+                } else if is_unusual_feature {
+                    Role::WarnedOfOnGpu
                 } else {
                     final_role(reading.kind, value)
                 },

@@ -228,3 +228,12 @@ const FOR_LLVM: &[Row<Role>] = &[
         -function-sections -data-sections -generate-arange-section -generate-type-units \
         -x86-asm-syntax= -debugger-tune= -enable-tlsdesc -force-import-all -avail-extern-to-local"),
 ];
+
+/// The back end may warn of any other feature of a GPU, even for a file with no GPU code.
+pub(super) const GPU_FEATURES: [&str; 5] = [
+    "xnack",
+    "sramecc",
+    "wavefrontsize32",
+    "wavefrontsize64",
+    "cumode",
+];

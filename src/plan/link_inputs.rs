@@ -68,12 +68,12 @@ pub(super) fn list(
             )
         };
         match argument.kind {
-            OptionKind::Input if language() == Language::Other => {
-                // The word may be the value of the linker option before it.
-                match linker.words.option_of(&argument.word) {
-                    None => linker.add(vec![argument.word.clone().into()]),
-                    Some(_) => continue,
-                }
+            // The word may be the value of the linker option before it.
+            OptionKind::Input
+                if language() == Language::Other
+                    && linker.words.option_of(&argument.word).is_none() =>
+            {
+                linker.add(vec![argument.word.clone().into()])
             }
             OptionKind::Library => linker.add_library(argument.value()),
             OptionKind::LinkerWord | OptionKind::LinkerList => words_for_linker(argument, planner)?
