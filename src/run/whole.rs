@@ -46,7 +46,7 @@ pub fn run(
         )
     };
     Recorder::new(watch.stats.as_deref()).add(line);
-    if signals::was_killed(status) {
+    if signals::was_killed(status) && watch.is_on() {
         output::stderr(super::killed::message(subject, peak, false));
     }
     Ok(status)

@@ -220,7 +220,9 @@ fn verify_takes_files_with_kernels_first_or_those_that_are_named() {
 #[test]
 fn a_build_with_amds_hipcc_gets_only_the_flags_that_it_had() {
     for (hipcc, has_more) in [("/usr/bin/hipcc", false), ("hipcc", true)] {
-        let sandbox = with_database(&[&format!("{hipcc} --offload-arch=gfx90a -c k.cpp")]);
+        let sandbox = with_database(&[&format!(
+            "{hipcc} --offload-arch=gfx90a -ffile-prefix-map=/a=b -c k.cpp"
+        )]);
         let emitted = sandbox
             .ok("hipshim migrate compile_commands.json --emit make")
             .stdout;
@@ -228,5 +230,6 @@ fn a_build_with_amds_hipcc_gets_only_the_flags_that_it_had() {
             ["__HIP_HCC_COMPAT_MODE__", "frame-pointer"].map(|flag| emitted.contains(flag)),
             [has_more; 2]
         );
+        assert_parts(&emitted, &[], &["-cuid"]);
     }
 }

@@ -53,7 +53,11 @@ pub fn of(plan: &Plan, session: &Session) -> Vec<Addition> {
         let is_stand_in = blocks
             .iter()
             .any(|block| matches!(block, Block::InPlace | Block::BeforeOtherInput));
+        // An ID belongs to one text of one source, so it must not be written down.
+        let is_unit_id =
+            argument.kind == OptionKind::UnitId && matches!(argument.origin, Origin::Rule(_));
         if is_stand_in
+            || is_unit_id
             || argument.kind == OptionKind::Target
                 && has_plain_targets
                 && matches!(argument.origin, Origin::Rule(_))
