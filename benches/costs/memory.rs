@@ -11,7 +11,7 @@ use crate::support::listings::COMPILE;
 const BUDGET: u64 = 500;
 
 /// A mock compiler's GPU pass. It mostly sleeps, so the build is not limited by this machine's cores.
-const BODY: &str = "case $pass$word in gfx*heavy*) (head -c 200M /dev/zero; sleep 0.6) | tail -c 200M >/dev/null;; \
+const BODY: &str = "case $pass$PWD in gfx*heavy*) (head -c 200M /dev/zero; sleep 0.6) | tail -c 200M >/dev/null;; \
                     gfx*) sleep 0.6;; esac";
 
 pub fn measure() {
@@ -27,21 +27,14 @@ pub fn measure() {
     );
 
     let sandbox = Sandbox::with_listing("old").with_variable("BODY", BODY);
-    let listing = sandbox.text("listing.txt");
     let files =
         (0..16).map(|number| format!("{}{number}", if number % 8 < 2 { "heavy" } else { "light" }));
     let mut makefile = String::new();
     for name in files {
         sandbox.write(format!("{name}/k.cpp"), sandbox.text("k.cpp"));
-        sandbox.link(&format!("{name}/{name}.cpp"), "k.cpp");
-        sandbox.write(
-            format!("{name}/listing.txt"),
-            listing.replace("\"k.cpp\"", &format!("\"{name}.cpp\"")),
-        );
         makefile += &format!("all: {name}.done\n{name}.done:\n\tcd {name} && {COMPILE}\n");
     }
     sandbox.write("Makefile", makefile);
-    sandbox.shell("sed -i \"s,$PWD/listing.txt,listing.txt,\" rocm/lib/llvm/bin/amdclang++");
     let sandbox = sandbox.with("PATH=$BUILT:/usr/bin:/bin HIPSHIM_JOBS=auto");
     for (memory, jobs) in [
         ("off".into(), 2),
