@@ -60,6 +60,8 @@ pub enum Action {
     /// Joins dependency files. The first input's form is kept.
     MergeDependencies {
         has_phony_targets: bool,
+        /// The inputs whose passes would write the file under the driver too.
+        from_listing: Vec<PathBuf>,
     },
 }
 

@@ -46,9 +46,9 @@ pub fn begin(step: &Step) -> Result<Progress> {
                 }
             },
         },
-        Action::MergeDependencies { has_phony_targets } => {
-            merge_dependencies(&step.inputs, *has_phony_targets)?
-        }
+        Action::MergeDependencies {
+            has_phony_targets, ..
+        } => merge_dependencies(&step.inputs, *has_phony_targets)?,
     };
     // If this fails, an older output must not pass for the new one.
     write_output(step, &contents).inspect_err(|_| write::remove_regular_file(&step.outputs[0]))?;
@@ -63,12 +63,11 @@ pub fn has_made_bundle(step: &Step) -> bool {
 /// clang writes the dependency file of a compile that fails, too.
 pub fn keep_dependencies(graph: &Graph, failed: &Step) {
     for step in &graph.steps {
-        let own = step
-            .inputs
-            .iter()
-            .find(|part| failed.outputs.contains(part));
-        if let (Action::MergeDependencies { .. }, Some(Ok(part))) =
-            (&step.action, own.map(|part| read(part)))
+        if let Action::MergeDependencies { from_listing, .. } = &step.action
+            && let Some(Ok(part)) = from_listing
+                .iter()
+                .find(|part| failed.outputs.contains(part))
+                .map(|part| read(part))
         {
             // The compile's own error is the one to report.
             let _ = write_output(step, &part);

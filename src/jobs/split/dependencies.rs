@@ -29,17 +29,19 @@ pub(super) fn separate(steps: &mut [Step], listing: &Listing) -> Result<Vec<Step
         if !taken.insert(file) {
             return Err("its dependency file is shared by several sources".into());
         }
-        let mut parts = Vec::new();
+        let (mut parts, mut from_listing) = (Vec::new(), Vec::new());
         for number in numbers {
             let part = listing.directory.join(format!("{number}.{SUFFIX}"));
             if let Action::Run(job) = &mut steps[number].action {
                 job.set_value(DEPENDENCY_FILE, &part);
             }
             steps[number].outputs.push(part.clone());
+            from_listing.extend(listing.jobs[number].dependency_file().map(|_| part.clone()));
             parts.push(part);
         }
         let action = Action::MergeDependencies {
             has_phony_targets: first.has_phony_targets(),
+            from_listing,
         };
         merges.push(Step::new(
             "join the dependency files",
