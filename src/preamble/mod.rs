@@ -42,7 +42,8 @@ pub fn check(listed: &ListedJob) -> Result<(), Refusal> {
 
 /// The job that runs a pass through this program. It writes the file `note`.
 pub fn job(pass: Job, store: &Store, note: &Path) -> Job {
-    let Some(program) = env::executable() else {
+    // An upgrade may have replaced this program since it has started.
+    let Some(program) = env::executable().filter(|program| fs::is_file(program)) else {
         return pass;
     };
     let own = [
