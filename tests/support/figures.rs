@@ -80,7 +80,8 @@ impl Sandbox {
                         .map_or("0", |(_, rest)| rest.split(' ').next().unwrap());
                     // For a recursive kernel, the remark is made before the callee's needs are known.
                     let is_number = !said.contains(['(', '.']);
-                    if is_number && said.to_lowercase() != kernel[key].to_string() {
+                    let shown = kernel[key].to_string();
+                    if is_number && said.to_lowercase() != shown {
                         differences.push(format!(
                             "{target} {name}: {label} is {said}, and not {}",
                             kernel[key]
