@@ -14,9 +14,7 @@ use crate::binary::code_object::Kernel;
 use crate::binary::comparison::{Change, Comparison, Fingerprint};
 use crate::binary::{demangle, package};
 use crate::error::{Error, Result};
-use crate::install::RootOptions;
 use crate::session::Session;
-use crate::settings::Settings;
 
 /// CMake keeps the programs with which it tries the compiler here, in a directory named after its version.
 const CMAKES_OWN: &str = "CMakeFiles/";
@@ -73,7 +71,7 @@ pub fn run(options: &Options) -> Result<Answer> {
     }
     // Only -fgpu-rdc objects that differ need the compiler.
     let compiler = LazyCell::new(|| {
-        let session = Session::open(Settings::load().ok()?, &RootOptions::default()).ok()?;
+        let session = Session::current().ok()?;
         Some(session.install.compiler().ok()?.value)
     });
     let lower =

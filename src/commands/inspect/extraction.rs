@@ -10,11 +10,9 @@ use super::{File, selection};
 use crate::binary::contents::{Form, Image};
 use crate::commands::report::Report;
 use crate::error::{Error, Result};
-use crate::install::RootOptions;
 use crate::os::write::{self, Scratch};
 use crate::os::{Job, MemoryFile, fs, output, process};
 use crate::session::Session;
-use crate::settings::Settings;
 use crate::{args, run, text};
 
 const OBJDUMP: &str = "llvm-objdump";
@@ -144,7 +142,7 @@ impl Saved {
 }
 
 pub fn objdump() -> Result<PathBuf> {
-    let session = Session::open(Settings::load()?, &RootOptions::default())?;
+    let session = Session::current()?;
     let found = session
         .install
         .llvm
