@@ -9,6 +9,8 @@ use support::Sandbox;
 use support::sweep::{Counts, Trial, cases};
 use support::toolchain::{CLANG_21, CLANG_23};
 
+const OPTIONS_PER_REPORT: usize = 256;
+
 fn sweep(name: &str, sandbox: Sandbox) {
     let only = std::env::var("SWEEP_ONLY").ok();
     let is_wanted = |name: &str| {
@@ -25,8 +27,10 @@ fn sweep(name: &str, sandbox: Sandbox) {
         &Vec::from_iter(cases::with_values().filter(|case| is_wanted(&case.options))),
     );
     counts.add_variables(&trial, &variables);
-    counts.add_options(&trial, &options);
-    println!("{name}: {counts:?}");
+    for part in options.chunks(OPTIONS_PER_REPORT) {
+        counts.add_options(&trial, part);
+        println!("{name}, up to {}: {counts:?}", part[part.len() - 1]);
+    }
     counts.assert_clean();
 }
 

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use cases::Case;
 pub use trial::Trial;
 
-/// Warning options, and options that clang says it ignores, are given this many at a time.
+/// Warning options, and options that change nothing in the plain compile, are given this many at a time.
 const BATCH: usize = 64;
 
 #[derive(Debug, Default)]
@@ -41,7 +41,7 @@ impl Counts {
                 .iter()
                 .find_map(|case| Some((case, trial.plain(case)?)))
             {
-                Some((case, plain)) if trial.is_ignored(&plain) => batched.push(case.clone()),
+                Some((case, plain)) if trial.changes_nothing(case, &plain) => batched.push(case.clone()),
                 Some((case, plain)) => self.note(case, trial.compare(case, &plain), 1),
                 None => self.rejected += 1,
             }

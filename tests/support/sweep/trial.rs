@@ -1,7 +1,9 @@
 //! Compiles one kernel plainly and through each shortcut, and compares all that a user can see.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::Value;
 
 use super::cases::Case;
@@ -39,6 +41,7 @@ pub struct Trial {
     driver: String,
     /// What the compile gives with no further option.
     usual: Seen,
+    usual_listing: String,
 }
 
 /// All that a compile shows.
@@ -71,8 +74,10 @@ impl Trial {
             clang,
             driver: driver.into(),
             usual: Seen::default(),
+            usual_listing: String::new(),
         };
         trial.write_inputs();
+        trial.usual_listing = trial.listing(&Case::default());
         trial.usual = trial.plain(&Case::default()).expect("the kernel compiles");
         // A case that the key does not show would now be a stale hit.
         assert_eq!(trial.compare(&Case::default(), &trial.usual), Ok(2));
@@ -111,15 +116,21 @@ impl Trial {
         Some(self.compile("", case)).filter(|seen| seen.status == Some(0))
     }
 
-    /// Whether clang says that it has no use for the option, and does as it would without it.
-    pub fn is_ignored(&self, plain: &Seen) -> bool {
-        let says_so = |line: &String| {
-            line.ends_with("[-Wunused-command-line-argument]")
-                || line.ends_with("[-Wignored-optimization-argument]")
-        };
+    /// Whether clang has no use for an option, or it restates a default: the jobs and their results are the usual ones.
+    pub fn changes_nothing(&self, case: &Case, plain: &Seen) -> bool {
         plain.files == self.usual.files
             && plain.stdout.is_empty()
-            && plain.diagnostics.iter().any(says_so)
+            && self.listing(case) == self.usual_listing
+    }
+
+    /// clang's jobs, without the random part of each temporary file's name.
+    fn listing(&self, case: &Case) -> String {
+        static RANDOM: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"-[0-9a-f]{6}\b").unwrap());
+        let line = format!("hipcc '-###' {}", self.arguments(&case.options));
+        let listed = self.sandbox.run(&line).stderr;
+        self.take_files();
+        let jobs = String::from_iter(listed.lines().filter(|line| line.starts_with(" \"")));
+        RANDOM.replace_all(&jobs, "").into_owned()
     }
 
     /// The error says which shortcut differs from the plain compile, and in what.
