@@ -69,6 +69,11 @@ pub fn path_of(name: &OsStr) -> PathBuf {
     string::owned(bytes).into()
 }
 
+/// A path as clang lists it, which is without a leading `./`.
+pub fn as_listed(path: &OsStr) -> &OsStr {
+    text::strip_prefix(path, "./").map_or(path, as_listed)
+}
+
 /// The first rule ends at the first newline that no backslash continues.
 fn end_of_rule(text: &[u8]) -> usize {
     memchr::memchr_iter(b'\n', text)

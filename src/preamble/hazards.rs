@@ -8,7 +8,13 @@ use crate::listing::Refusal;
 use crate::text;
 
 /// These would keep the value that they had when the preamble was made.
-const FROZEN_MACROS: [&str; 4] = ["__BASE_FILE__", "__DATE__", "__TIME__", "__TIMESTAMP__"];
+const FROZEN_MACROS: [&str; 5] = [
+    "__BASE_FILE__",
+    "__INCLUDE_LEVEL__",
+    "__DATE__",
+    "__TIME__",
+    "__TIMESTAMP__",
+];
 
 /// The starts of the pragmas that act where they stand, or that clang stores, or that it ignores.
 const KEPT_PRAGMAS: &str = "once|GCC system_header|clang system_header|GCC diagnostic|clang diagnostic|GCC poison|\

@@ -7,10 +7,12 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
+use super::first_header::PLACEHOLDER;
 use super::hazards;
 use super::lookups::{self, Lookups};
 use super::module::Module;
 use super::pass::{self, Division, Pass};
+use super::spelling::Renamed;
 use crate::listing::job::{
     DEPENDENCY_FILE, DEPENDENCY_TARGET, OUTPUT, RESOURCE_DIRECTORY, SYSTEM_DEPENDENCIES,
 };
@@ -41,8 +43,7 @@ pub struct Precompiled {
     /// Its headers as a dependency file lists them, with those of the system and without.
     pub all_headers: Vec<OsString>,
     pub own_headers: Vec<OsString>,
-    /// The headers that clang knows by another name once they are precompiled: that name, and the usual one.
-    pub renamed: Vec<(OsString, OsString)>,
+    pub renamed: Renamed,
     pub possible_gpu_variables: BTreeSet<String>,
 }
 
@@ -77,6 +78,7 @@ pub fn make(pass: &Pass, division: &Division, directory: &Path) -> Option<(Made,
     let paths = Vec::from_iter(
         all_headers
             .iter()
+            .filter(|name| *name != PLACEHOLDER)
             .map(|name| dependency_file::path_of(name)),
     );
     let texts = paths
@@ -92,7 +94,11 @@ pub fn make(pass: &Pass, division: &Division, directory: &Path) -> Option<(Made,
         .map(Path::new);
     let checked = said
         .and_then(|()| hazards::check_headers(named_texts, clangs_own))
-        .and_then(|()| hazards::check_pragmas(&preprocessed));
+        .and_then(|()| hazards::check_pragmas(&preprocessed))
+        .and_then(|()| match &division.first_header {
+            Some(first) => first.check_read_once(&preprocessed),
+            None => Ok(()),
+        });
     let outcome = match checked {
         Ok(()) => maker.precompile(&preprocessed, all_headers)?,
         Err(why) => Err(why),
@@ -158,8 +164,8 @@ impl Maker<'_> {
         preprocessed: &[u8],
         all_headers: Vec<OsString>,
     ) -> Option<Result<Precompiled, Refusal>> {
-        let renamed = renamed_headers(preprocessed);
-        if let Some((_, name)) = renamed.first().filter(|_| !self.pass.listed.emits_object()) {
+        let renamed = Renamed::of(preprocessed);
+        if let Some(name) = renamed.first().filter(|_| !self.pass.listed.emits_object()) {
             return Some(Err(format!(
                 "{} is not reached by its full path, which bitcode could show unnoticed",
                 name.display()
@@ -259,22 +265,4 @@ impl Maker<'_> {
         });
         Lookups::of(searched.chain(beside), start)
     }
-}
-
-/// A precompiled header holds each file's full path, without any `.` in it.
-fn renamed_headers(preprocessed: &[u8]) -> Vec<(OsString, OsString)> {
-    let markers = preprocessed
-        .split(|&byte| byte == b'\n')
-        .filter_map(|line| line.strip_prefix(b"# 1 \""));
-    let names = markers.filter_map(|rest| Some(&rest[..memchr::memrchr(b'"', rest)?]));
-    let names = names
-        .filter(|name| !name.starts_with(b"<") && !name.ends_with(pass::HEADER_NAME.as_bytes()));
-    let pairs = BTreeSet::from_iter(names)
-        .into_iter()
-        .map(string::owned)
-        .map(|name| {
-            let full: PathBuf = fs::absolute(name.as_ref()).components().collect();
-            (full.into_os_string(), name)
-        });
-    pairs.filter(|(full, name)| full != name).collect()
 }

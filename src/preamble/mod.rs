@@ -1,6 +1,7 @@
 //! Runs one compiler pass with the headers at the top of its source precompiled. Whatever goes wrong, the
 //! pass is run again as it was listed.
 
+mod first_header;
 mod hazards;
 mod lookups;
 mod make;
@@ -9,6 +10,7 @@ mod pass;
 mod results;
 pub mod shelf;
 mod source;
+mod spelling;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -110,15 +112,14 @@ fn run_with_preamble(listed: &ListedJob, store: &Store) -> Result<(), Refusal> {
         );
         return Err("the compile has failed".into());
     }
-    if !read_source(listed)?
-        .1
-        .starts_with(&contents[..found.division.cut.bytes])
-    {
+    let now = Pass::new(listed, &source, &read_source(listed)?.1);
+    if !now.divisions().contains(&found.division) {
         return Err("the source has changed during the compile".into());
     }
-    results::check_object(&pass, &found).inspect_err(|why| preambles.veto(&found.division, why))?;
+    results::check_object(&pass, &found)
+        .and_then(|()| results::complete_dependency_file(&pass, &found))
+        .inspect_err(|why| preambles.veto(&found.division, why))?;
     let said = results::diagnostics(&pass, &found, &ended.stderr)?;
-    results::complete_dependency_file(&pass, &found).map_err(|error| error.to_string())?;
     shelf::count(store, |savings| {
         savings.uses += 1;
         savings.saved += found.precompiled.time_to_parse;
@@ -135,11 +136,13 @@ pub fn describe(listed: &ListedJob, store: &Store) -> String {
     };
     let pass = Pass::new(listed, &source, &contents);
     let mut preambles = Preambles::new(store, &pass);
-    let lines =
-        |found: &Found| memchr::memchr_iter(b'\n', &contents[..found.division.cut.bytes]).count();
-    let found = preambles.find().map(|found| match lines(&found) {
-        0 => "the headers that options name".to_owned(),
-        lines => format!("the first {}", text::counted(lines, "line")),
+    let found = preambles.find().map(|Found { division, .. }| {
+        let lines = memchr::memchr_iter(b'\n', &contents[..division.cut.bytes]).count();
+        match (division.first_header, lines) {
+            (Some(first), _) => format!("the first #include of {}", first.path.display()),
+            (None, 0) => "the headers that options name".to_owned(),
+            (None, lines) => format!("the first {}", text::counted(lines, "line")),
+        }
     });
     match (found, preambles.refusals.pop()) {
         (Some(found), None) => found,

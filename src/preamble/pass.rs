@@ -1,13 +1,16 @@
 //! The jobs that are derived from one compiler pass, in order to make or use a preamble.
 
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use super::source::{Cut, Top};
+use super::first_header::FirstHeader;
+use super::source::{Cut, Directive, Top};
+use super::spelling;
 use crate::listing::job::OUTPUT;
-use crate::listing::{ListedJob, ListedOption, Role, safety};
+use crate::listing::{ListedJob, ListedOption, Refusal, Role, dependency_file, safety};
 use crate::os::stamp::Stamp;
-use crate::os::{Job, env, fs, string};
+use crate::os::{Job, env, fs};
 use crate::text;
 
 /// The name under which clang sees a preamble's text. No such file is ever there.
@@ -25,13 +28,27 @@ pub struct Pass<'a> {
 }
 
 /// One way to divide a source into a preamble and the rest.
+#[derive(PartialEq)]
 pub struct Division {
     pub cut: Cut,
+    /// If there is one, the preamble is the start of this header, and the cut is before all of the source.
+    pub first_header: Option<FirstHeader>,
     pub header: Vec<u8>,
     /// Where clang is told that the header is.
     pub place: PathBuf,
     /// Sources that have the same key can use the same preamble.
     pub key: String,
+}
+
+impl Division {
+    /// How many of the source's directives the preamble stands for, in whole or in part.
+    pub fn reach(&self) -> usize {
+        self.cut.directives + usize::from(self.first_header.is_some())
+    }
+
+    fn is_beside_source(&self) -> bool {
+        !self.place.starts_with(fs::EMPTY_DIRECTORY)
+    }
 }
 
 impl<'a> Pass<'a> {
@@ -73,26 +90,73 @@ impl<'a> Pass<'a> {
 
     /// The longest preamble comes first.
     pub fn divisions(&self) -> Vec<Division> {
-        let divide = |&cut: &Cut| {
-            // Sources in different directories can share a preamble that takes nothing from beside them.
-            let is_beside =
-                |name: &[u8]| fs::exists(&self.source.with_file_name(string::borrowed(name)));
-            let place = match self.top.quoted_names(cut).any(is_beside) {
-                true => self.source.with_file_name(HEADER_NAME),
-                false => Path::new(fs::EMPTY_DIRECTORY).join(HEADER_NAME),
-            };
-            let (header, absolute) = (self.top.header(cut), fs::absolute(&place));
-            let [spelled, absolute] =
-                [&place, &absolute].map(|path| path.as_os_str().as_encoded_bytes());
-            let key = text::hash([self.setting.as_bytes(), spelled, absolute, &header]);
-            Division {
-                cut,
-                header,
-                place,
-                key,
-            }
+        let mut divisions = Vec::from_iter(self.top.cuts.iter().map(|&cut| {
+            let directives = &self.top.directives[..cut.directives];
+            self.division(cut, directives, self.top.header(cut))
+        }));
+        if let Some(first) = FirstHeader::of(self.source, &self.top) {
+            let include = std::slice::from_ref(&first.include);
+            let mut division = self.division(Cut::default(), include, first.preamble());
+            division.first_header = Some(first);
+            divisions.insert(1, division);
+        }
+        divisions.reverse();
+        divisions
+    }
+
+    fn division(&self, cut: Cut, directives: &[Directive], header: Vec<u8>) -> Division {
+        // Sources in different directories can share a preamble that takes nothing from beside them.
+        let mut names = directives.iter().filter_map(Directive::quoted_name);
+        let place = match names.any(|name| fs::exists(&spelling::beside(self.source, name))) {
+            true => spelling::beside(self.source, HEADER_NAME.as_bytes()),
+            false => Path::new(fs::EMPTY_DIRECTORY).join(HEADER_NAME),
         };
-        self.top.cuts.iter().rev().map(divide).collect()
+        let absolute = fs::absolute(&place);
+        let [spelled, absolute] =
+            [&place, &absolute].map(|path| path.as_os_str().as_encoded_bytes());
+        Division {
+            cut,
+            first_header: None,
+            key: text::hash([self.setting.as_bytes(), spelled, absolute, &header]),
+            header,
+            place,
+        }
+    }
+
+    /// Whether a preamble that has read `headers` suits this source. Another source may have made it.
+    pub fn check_suits(&self, division: &Division, headers: &[OsString]) -> Result<(), Refusal> {
+        let headers = Vec::from_iter(headers.iter().map(|name| dependency_file::path_of(name)));
+        if let Some(FirstHeader { path, .. }) = &division.first_header
+            && headers.iter().any(|header| fs::same_file(header, path))
+        {
+            return Err(format!(
+                "{} is included again by the header that it starts with",
+                path.display()
+            ));
+        }
+        // clang 15 names a directory as it has first met it, and a preamble is made without the source.
+        let own = spelling::directory_of(self.source);
+        let is_own = |directory: &&OsStr| fs::same_file(directory.as_ref(), own.as_ref());
+        let mut of_headers =
+            BTreeSet::from_iter(headers.iter().map(|header| spelling::directory_of(header)));
+        of_headers.retain(is_own);
+        if of_headers.is_empty() && !division.is_beside_source() {
+            return Ok(());
+        }
+        let searched = self.search_path().into_iter();
+        let searched = searched.map(|directory| spelling::without_last_slashes(directory.as_ref()));
+        let mut others = searched.filter(|name| is_own(name) && *name != own).chain(
+            of_headers
+                .into_iter()
+                .filter(|name| *name != dependency_file::as_listed(own)),
+        );
+        others.next().map_or(Ok(()), |other| {
+            Err(format!(
+                "the source's directory is spelled both {} and {}",
+                own.display(),
+                other.display()
+            ))
+        })
     }
 
     /// The directories in which headers are looked for.

@@ -84,7 +84,7 @@ impl<'a> Preambles<'a> {
             .pass
             .divisions()
             .into_iter()
-            .filter(|division| division.cut.directives < most)
+            .filter(|division| division.reach() < most)
         {
             match self.store.read::<Made>(Shelf::Preambles, &division.key) {
                 Some(made) if !made.is_current() => self.discard(&division, &made),
@@ -98,6 +98,9 @@ impl<'a> Preambles<'a> {
                     outcome: Ok(precompiled),
                     ..
                 }) => {
+                    if !self.suits(&division, &precompiled) {
+                        continue;
+                    }
                     let file = self.file_of(&division, &precompiled)?;
                     if fs::map(&file).is_ok_and(|bytes| text::hash([&*bytes]) == precompiled.hash) {
                         write::touch(&file);
@@ -167,6 +170,7 @@ impl<'a> Preambles<'a> {
                 savings.spent += children::time_used() - before
             });
             match made {
+                Some(Ok((precompiled, _))) if !self.suits(&division, &precompiled) => {}
                 Some(Ok((precompiled, file))) => {
                     return Some(Found {
                         division,
@@ -185,6 +189,11 @@ impl<'a> Preambles<'a> {
             }
         }
         None
+    }
+
+    fn suits(&mut self, division: &Division, precompiled: &Precompiled) -> bool {
+        let checked = self.pass.check_suits(division, &precompiled.all_headers);
+        checked.map_err(|why| self.refusals.push(why)).is_ok()
     }
 
     fn make(
@@ -208,7 +217,7 @@ impl<'a> Preambles<'a> {
 
     /// Keeps this source to much shorter preambles than one that has given it a wrong result.
     pub fn veto(&self, division: &Division, why: &Refusal) {
-        let fewer_directives_than = division.cut.directives.div_ceil(2);
+        let fewer_directives_than = division.reach().div_ceil(2);
         self.store.write(
             Shelf::Preambles,
             &self.key_of_veto(),

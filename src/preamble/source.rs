@@ -27,7 +27,7 @@ pub struct Top {
     pub cuts: Vec<Cut>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Directive {
     pub text: Vec<u8>,
     /// Its line in the source.
@@ -47,30 +47,22 @@ impl Top {
             directives: Vec::new(),
             cuts: vec![Cut::default()],
         };
-        let (mut rest, mut line, mut depth, mut has_new_include) =
-            (text::without_bom(source), 1, 0usize, false);
-        while let Some((text, after)) = logical_line(rest).filter(|_| top.cuts.len() < MOST_CUTS) {
-            let lines = memchr::memchr_iter(b'\n', &rest[..rest.len() - after.len()]).count();
-            if !text.is_empty() {
-                match name_of(&text) {
-                    _ if OF_THIS_FILE.iter().any(|word| text::contains(&text, word)) => break,
-                    // clang names the line on which an include's directive ends.
-                    Some(b"include") if included_name(&text).is_some() && lines == 1 => {
-                        has_new_include = true
-                    }
-                    Some(b"define" | b"undef") => {}
-                    Some(b"if" | b"ifdef" | b"ifndef") => depth += 1,
-                    Some(b"else" | b"elif") if depth > 0 => {}
-                    Some(b"endif") if depth > 0 => depth -= 1,
-                    _ => break,
-                }
-                top.directives.push(Directive { text, line });
+        let (mut depth, mut has_new_include) = (0usize, false);
+        for (directive, end) in lines(source) {
+            match directive.name() {
+                _ if top.cuts.len() == MOST_CUTS => break,
+                _ if directive.included_name().is_some() => has_new_include = true,
+                Some(b"define" | b"undef") => {}
+                Some(b"if" | b"ifdef" | b"ifndef") => depth += 1,
+                Some(b"else" | b"elif") if depth > 0 => {}
+                Some(b"endif") if depth > 0 => depth -= 1,
+                _ => break,
             }
-            (rest, line) = (after, line + lines);
+            top.directives.push(directive);
             if depth == 0 && std::mem::take(&mut has_new_include) {
                 top.cuts.push(Cut {
                     directives: top.directives.len(),
-                    bytes: source.len() - rest.len(),
+                    bytes: end,
                 });
             }
         }
@@ -84,14 +76,59 @@ impl Top {
             .flat_map(|directive| [&directive.text[..], b"\n"].concat())
             .collect()
     }
+}
 
-    /// The names in quotes, which are first looked for beside the source.
-    pub fn quoted_names(&self, cut: Cut) -> impl Iterator<Item = &[u8]> {
-        let names = self.directives[..cut.directives]
-            .iter()
-            .filter_map(|directive| included_name(&directive.text));
-        names.filter_map(|name| name.strip_prefix(b"\"")?.strip_suffix(b"\""))
+impl Directive {
+    fn name(&self) -> Option<&[u8]> {
+        let rest = self.text.strip_prefix(b"#")?.trim_ascii_start();
+        rest.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_')
+            .next()
     }
+
+    /// What follows the directive's name, if that is `name`.
+    fn operand_of(&self, name: &str) -> Option<&[u8]> {
+        let rest = self.text.strip_prefix(b"#")?.trim_ascii_start();
+        Some(rest.strip_prefix(name.as_bytes())?.trim_ascii_start())
+    }
+
+    /// The name after `#include`, with its quotes or brackets. A macro there has none.
+    fn included_name(&self) -> Option<&[u8]> {
+        self.operand_of("include")
+            .filter(|name| matches!(name, [b'"', .., b'"'] | [b'<', .., b'>']))
+    }
+
+    /// A name in quotes is first looked for beside the file that includes it.
+    pub fn quoted_name(&self) -> Option<&[u8]> {
+        let name = self.included_name()?;
+        name.strip_prefix(b"\"")?.strip_suffix(b"\"")
+    }
+}
+
+/// The `#include` that a header starts with, after any `#pragma once`.
+pub fn first_include(header: &[u8]) -> Option<Directive> {
+    lines(header)
+        .map(|(directive, _)| directive)
+        .find(|directive| directive.operand_of("pragma") != Some(b"once"))
+        .filter(|directive| directive.included_name().is_some())
+}
+
+/// A file's lines that are not blank, each with the place where it ends, up to the first that could not be
+/// moved into another file.
+fn lines(file: &[u8]) -> impl Iterator<Item = (Directive, usize)> {
+    let (mut rest, mut line) = (text::without_bom(file), 1);
+    let all = std::iter::from_fn(move || {
+        let (text, after) = logical_line(rest)?;
+        let height = memchr::memchr_iter(b'\n', &rest[..rest.len() - after.len()]).count();
+        let directive = Directive { text, line };
+        (rest, line) = (after, line + height);
+        let is_of_this_file = OF_THIS_FILE
+            .iter()
+            .any(|word| text::contains(&directive.text, word));
+        // clang names the line on which an include's directive ends.
+        let is_tall_include = height > 1 && directive.included_name().is_some();
+        (!is_of_this_file && !is_tall_include).then_some((directive, file.len() - rest.len()))
+    });
+    all.filter(|(directive, _)| !directive.text.is_empty())
 }
 
 /// One line, with its continuations joined and its comments removed. There is none at the end of the file,
@@ -139,25 +176,9 @@ fn plain_comment(comment: &[u8]) -> Option<usize> {
     is_plain.then_some(comment.len())
 }
 
-fn name_of(directive: &[u8]) -> Option<&[u8]> {
-    let rest = directive.strip_prefix(b"#")?.trim_ascii_start();
-    rest.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_')
-        .next()
-}
-
-/// The name after `#include`, with its quotes or brackets. A macro there has none.
-fn included_name(directive: &[u8]) -> Option<&[u8]> {
-    let name = directive
-        .strip_prefix(b"#")?
-        .trim_ascii_start()
-        .strip_prefix(b"include")?
-        .trim_ascii_start();
-    matches!(name, [b'"', .., b'"'] | [b'<', .., b'>']).then_some(name)
-}
-
 #[cfg(test)]
 mod tests {
-    use super::Top;
+    use super::{Top, first_include};
 
     /// Each header that the source could have, with the source's text after it.
     fn cuts(source: &str) -> Vec<(String, &str)> {
@@ -180,6 +201,15 @@ mod tests {
             [("#define A 1\n#include <a.h>\n".into(), "int x;")]
         );
         assert_eq!(Top::of(source.as_bytes()).directives[1].line, 6);
+    }
+
+    #[test]
+    fn only_comments_and_pragma_once_may_precede_a_headers_first_include() {
+        let line = |header: &str| first_include(header.as_bytes()).map(|include| include.line);
+        assert_eq!(line("// a\n# pragma  once\r\n\n#include <a>\n"), Some(4));
+        for start in ["#define A", "#ifndef A", "#pragma pack(1)", "int x;"] {
+            assert_eq!(line(&format!("{start}\n#include <a>\n")), None, "{start}");
+        }
     }
 
     #[test]

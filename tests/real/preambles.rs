@@ -150,6 +150,109 @@ fn every_change_that_the_plain_compile_would_see_is_seen() {
     }
 }
 
+/// A project whose sources each start with a header of their own, which starts with `common.h`.
+fn project_with_own_headers(common: &str) -> Sandbox {
+    let sandbox = project();
+    sandbox.write("common.h", format!("{common}\n#include <prelude.h>\n"));
+    for name in ["one", "two", "k"] {
+        let header = format!("// {name}\n#pragma once\n\n#include \"common.h\"\nvoid {name}();\n");
+        let source =
+            format!("\n#include \"{name}.h\"\n#include <a.h>\n__global__ void in_{name}() {{}}\n");
+        sandbox.write(format!("{name}.h"), header);
+        sandbox.write(format!("{name}.cpp"), source);
+    }
+    sandbox
+}
+
+/// Compiles the two other sources of such a project, and returns how many passes of `k.cpp` use a preamble.
+#[track_caller]
+fn assert_as_plain_after_others(sandbox: &Sandbox, line: &str) -> usize {
+    for other in ["one.cpp", "two.cpp"] {
+        assert_as_plain(sandbox, &line.replace("k.cpp", other), 1);
+    }
+    assert_as_plain(sandbox, line, 1)
+}
+
+#[test]
+fn sources_share_what_their_own_headers_start_with() {
+    let half = "template <class T> T half() { return 0.5; }";
+    let common = format!("#pragma once\n{half}");
+    let relative = COMPILE.replace("$W/k.cpp", "k.cpp");
+    for (is_recent, line) in [(false, COMPILE), (true, COMPILE), (false, &relative)] {
+        let sandbox = project_with_own_headers(&common);
+        let sandbox = if is_recent { sandbox.recent() } else { sandbox };
+        sandbox.shell("echo 'int whole = half<int>(), cut = 0.5;' >>k.h");
+        assert_eq!(assert_as_plain_after_others(&sandbox, line), 2, "{line}");
+    }
+
+    let sandbox = project_with_own_headers(&common);
+    assert_as_plain_after_others(&sandbox, COMPILE);
+    assert_parts(
+        &explained(&sandbox, ""),
+        &["the first #include of", "k.h"],
+        &[],
+    );
+    let [plain, precompiled] = [0, 1].map(|is_on| {
+        for name in ["one.cpp", "two.cpp", "k.cpp"] {
+            let line = COMPILE.replace("k.cpp", name);
+            sandbox.quiet(&format!("HIPSHIM_PCH={is_on} {line} -MMD"));
+        }
+        sandbox.text("k.d")
+    });
+    assert_eq!(precompiled, plain);
+}
+
+#[test]
+fn a_shared_header_that_would_mean_something_else_is_not_read_ahead() {
+    for (common, why) in [
+        ("#ifdef SEEN\nint twice;\n#endif\n#define SEEN", "no guard"),
+        (
+            "#pragma once\nchar level[__INCLUDE_LEVEL__];",
+            "__INCLUDE_LEVEL__",
+        ),
+        (
+            "#pragma once\n#define INSIDE\n#include \"k.h\"\n#undef INSIDE",
+            "included again",
+        ),
+    ] {
+        let sandbox = project_with_own_headers(common);
+        sandbox.shell("printf '#ifdef INSIDE\\nint inside;\\n#endif\\n' >>k.h");
+        assert_as_plain_after_others(&sandbox, COMPILE);
+        assert_parts(&explained(&sandbox, ""), &[why], &["the first #include"]);
+    }
+}
+
+#[test]
+fn headers_are_named_as_in_the_plain_compile_however_their_directory_is_spelled() {
+    let named = |name: &str| format!("const char *{name}() {{ return __FILE__; }}\n");
+    for (source, options, top) in [
+        ("$W/src/./k.cpp", "", "\"beside.h\""),
+        ("$W/src/k.cpp", "-Isrc/../src", "\"beside.h\""),
+        ("src/k.cpp", "-I$W/src", "\"beside.h\""),
+        ("src/k.cpp", "-I$W", "<src/outer.h>"),
+        ("src/k.cpp", "", "\"sub/early.h\""),
+    ] {
+        let sandbox = project();
+        sandbox.write("src/outer.h", "#include \"beside.h\"\n");
+        sandbox.write("src/beside.h", named("beside"));
+        sandbox.write("src/sub/early.h", "");
+        sandbox.write("src/sub/late.h", "#include \"named.h\"\n");
+        sandbox.write("src/sub/named.h", named("late"));
+        let text = format!(
+            "#include <prelude.h>\n#include {top}\n__global__ void k() {{}}\n#include \"sub/late.h\"\n"
+        );
+        sandbox.write("src/k.cpp", text);
+        let line = COMPILE.replace("$W/k.cpp", &format!("{options} {source}"));
+        assert_as_plain(&sandbox, &line, 3);
+        // Without a dependency file, only the object can show the difference.
+        let plain = sandbox.program_in("k.o");
+        for _ in 0..3 {
+            sandbox.quiet(&format!("HIPSHIM_CACHE_DIR=$W/other {line}"));
+            assert_eq!(sandbox.program_in("k.o"), plain, "{line}");
+        }
+    }
+}
+
 /// What a header may hold, each with the source that uses it. `@` stands for a number.
 const PARTS: [(&str, &str); 14] = [
     (

@@ -41,7 +41,9 @@ impl Counts {
                 .iter()
                 .find_map(|case| Some((case, trial.plain(case)?)))
             {
-                Some((case, plain)) if trial.changes_nothing(case, &plain) => batched.push(case.clone()),
+                Some((case, plain)) if trial.changes_nothing(case, &plain) => {
+                    batched.push(case.clone())
+                }
                 Some((case, plain)) => self.note(case, trial.compare(case, &plain), 1),
                 None => self.rejected += 1,
             }
