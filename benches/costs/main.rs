@@ -8,6 +8,7 @@
 mod builds;
 mod memory;
 mod preambles;
+mod project;
 mod scale;
 mod split;
 mod start_up;
@@ -17,7 +18,7 @@ mod support;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-const PARTS: [(&str, fn()); 12] = [
+const PARTS: [(&str, fn()); 13] = [
     ("start-up", start_up::measure),
     ("response-files", scale::response_files),
     ("databases", scale::databases),
@@ -26,6 +27,7 @@ const PARTS: [(&str, fn()); 12] = [
     ("stats", scale::stats),
     ("split", split::measure),
     ("preambles", preambles::measure),
+    ("project", project::measure),
     ("memory", memory::measure),
     ("configure", builds::configure),
     ("cached-build", builds::cached_build),
@@ -66,6 +68,20 @@ fn median(samples: impl IntoIterator<Item = f64>) -> f64 {
     let mut samples = Vec::from_iter(samples);
     samples.sort_by(f64::total_cmp);
     samples[samples.len() / 2]
+}
+
+/// `ROUNDS` in the environment trades steadiness for time.
+fn rounds(usual: usize) -> std::ops::Range<usize> {
+    0..std::env::var("ROUNDS").map_or(usual, |count| count.parse().unwrap())
+}
+
+/// The CPU time of a command and of all that it starts, and what it has printed on standard error.
+fn cpu_seconds(sandbox: &support::Sandbox, line: &str) -> (f64, String) {
+    let timed = sandbox.entered_through("/usr/bin/time -o $W/time -f %U+%S");
+    let said = timed.ok(line).stderr;
+    let times = sandbox.text("time");
+    let parts = times.trim().split('+');
+    (parts.map(|part| part.parse::<f64>().unwrap()).sum(), said)
 }
 
 fn peak_megabytes(sandbox: &support::Sandbox, line: &str) -> f64 {

@@ -1,11 +1,8 @@
 //! The CPU time of builds with `HIPSHIM_PCH=1`, beside the same builds without it.
 
-use crate::median;
 use crate::support::Sandbox;
 use crate::support::real::KERNEL;
-
-/// Each of these files starts with a header that no other has.
-const UNSHARED: [&str; 6] = ["map", "set", "deque", "list", "queue", "bitset"];
+use crate::{cpu_seconds, median};
 
 pub fn measure() {
     let sandbox = Sandbox::real();
@@ -15,6 +12,7 @@ pub fn measure() {
             &sandbox,
             &format!("HIPSHIM_PCH={setting} hipcc --offload-arch=gfx90a -c k.cpp"),
         )
+        .0
     };
     let rounds = Vec::from_iter((0..10).map(|number| [0, 1].map(|setting| edit(setting, number))));
     report("a small kernel, the compile that makes them", rounds[1]);
@@ -33,15 +31,21 @@ pub fn measure() {
             KERNEL.replace("scale", &format!("kernel{number}")),
         );
     }
-    for header in UNSHARED {
-        sandbox.write(
-            format!("unshared/{header}.cpp"),
-            format!("#include <{header}>\n{KERNEL}"),
-        );
+    // Each of these files starts with a header that no other has.
+    for count in [6, 24] {
+        for number in 0..count {
+            let file = format!("unshared{count}/k{number}");
+            sandbox.write(format!("{file}.h"), format!("struct Own{number};\n"));
+            sandbox.write(
+                format!("{file}.cpp"),
+                format!("#include \"k{number}.h\"\n{KERNEL}"),
+            );
+        }
     }
     for (name, tree) in [
         ("100 small kernels, empty store", "small"),
-        ("files that share nothing, empty store", "unshared"),
+        ("6 files that share nothing, empty store", "unshared6"),
+        ("24 files that share nothing, empty store", "unshared24"),
     ] {
         let line = |setting| {
             format!(
@@ -50,27 +54,14 @@ pub fn measure() {
         };
         report(
             name,
-            [0, 1].map(|setting| cpu_seconds(&sandbox, &line(setting))),
+            [0, 1].map(|setting| cpu_seconds(&sandbox, &line(setting)).0),
         );
     }
 }
 
-fn report(name: &str, [plain, precompiled]: [f64; 2]) {
+pub fn report(name: &str, [plain, precompiled]: [f64; 2]) {
     println!(
         "  {name:45} plain {plain:6.2} s, with preambles {precompiled:6.2} s, {:.2} times",
         plain / precompiled
     );
-}
-
-fn cpu_seconds(sandbox: &Sandbox, line: &str) -> f64 {
-    let said = sandbox
-        .entered_through("/usr/bin/time -f %U+%S")
-        .ok(line)
-        .stderr;
-    said.lines()
-        .last()
-        .unwrap()
-        .split('+')
-        .map(|part| part.parse::<f64>().unwrap())
-        .sum()
 }

@@ -14,11 +14,6 @@ const FOUR: &str = "--offload-arch=gfx906,gfx908,gfx90a,gfx1030 -std=c++17";
 const KERNEL_FREE: &str = "#include <hip/hip_runtime.h>\n#include <map>\n#include <string>\n\
                            int count(std::map<std::string, int> &all) { return all[\"a\"]++; }\n";
 
-/// `ROUNDS` in the environment trades steadiness for time.
-fn rounds() -> std::ops::Range<usize> {
-    0..std::env::var("ROUNDS").map_or(7, |count| count.parse().unwrap())
-}
-
 pub fn measure() {
     let sandbox = Sandbox::real();
     sandbox.write("templates.cpp", include_str!("templates.cpp"));
@@ -86,7 +81,7 @@ pub fn in_turn<const N: usize>(sandbox: &Sandbox, lines: [String; N]) -> [f64; N
             .each_ref()
             .map(|line| seconds(&mut sandbox.command(line)))
     };
-    let rounds = Vec::from_iter(rounds().map(round));
+    let rounds = Vec::from_iter(crate::rounds(7).map(round));
     std::array::from_fn(|index| median(rounds.iter().map(|times| times[index])))
 }
 
@@ -100,7 +95,7 @@ fn third_target(sandbox: &Sandbox) {
             seconds(&mut sandbox.command(&format!("{variables} hipcc {THREE} -c templates.cpp")))
         })
     };
-    let rounds = Vec::from_iter(rounds().map(round));
+    let rounds = Vec::from_iter(crate::rounds(7).map(round));
     let [warm, plain] = [0, 1].map(|index| median(rounds.iter().map(|times| times[index])));
     println!(
         "  {:24} plain {plain:5.2} s, split {warm:5.2} s, {:.0}%",

@@ -6,8 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use object::{
-    Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationTarget, SectionFlags, SectionKind,
-    SymbolKind,
+    Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationTarget, SectionKind, SymbolKind,
 };
 use regex::bytes::Regex;
 
@@ -230,11 +229,10 @@ fn without_ids(bytes: &[u8]) -> Cow<'_, [u8]> {
 
 /// Whether a section is code or data of the program's own, and not a table for the loader.
 fn is_loaded(section: &object::Section) -> bool {
-    let is_allocated = matches!(section.flags(), SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(object::elf::SHF_ALLOC));
     let is_table = section.name_bytes().is_ok_and(|name| {
         name.ends_with(b"hash") || name.starts_with(b".gnu.version") || name == b".dynstr"
     });
-    is_allocated
+    super::is_allocated(section)
         && !is_table
         && !matches!(section.kind(), SectionKind::Metadata | SectionKind::Note)
 }

@@ -1,7 +1,6 @@
 //! Keeps large GPU code from pushing the host's code and data apart. x86-64 code reaches only 2 GB.
 
-use object::elf::SHF_ALLOC;
-use object::{Object, ObjectSection, SectionFlags};
+use object::{Object, ObjectSection};
 
 /// Only a 64-bit pointer refers to GPU code, so it can go after everything else, and then has no limit.
 pub const GPU_CODE_LAST: &str = "SECTIONS { .hip_fatbin : { *(.hip_fatbin) } } INSERT AFTER .bss;
@@ -25,7 +24,7 @@ pub fn need_gpu_code_last<'a>(objects: impl Iterator<Item = &'a [u8]>) -> bool {
         {
             // The size of unlinked code stands in for that of the code which will be made from it.
             let is_gpu = section.name_bytes().is_ok_and(super::is_gpu_section);
-            let is_loaded = matches!(section.flags(), SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(SHF_ALLOC));
+            let is_loaded = super::is_allocated(&section);
             gpu = gpu.saturating_add(if is_gpu { section.size() } else { 0 });
             all = all.saturating_add(if is_gpu || is_loaded {
                 section.size()

@@ -53,6 +53,12 @@ fn is_gpu_section(name: &[u8]) -> bool {
         || bundle::target_of_section(name).is_some()
 }
 
+/// Whether a section takes up memory when the program runs.
+fn is_allocated(section: &object::Section) -> bool {
+    use object::{ObjectSection, SectionFlags, elf::SHF_ALLOC};
+    matches!(section.flags(), SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(SHF_ALLOC))
+}
+
 /// Whether a file holds GPU code. For a host object, this also says whether it needs any, since clang embeds
 /// none otherwise.
 pub fn has_gpu_code(file: &[u8]) -> bool {

@@ -5,8 +5,7 @@ use crate::args::{HipSuffixes, Language, OptionKind, Origin};
 use crate::install::{ClangConfig, Install, Llvm};
 use crate::os::env;
 use crate::plan::{Mode, Plan};
-use crate::settings::Source;
-use crate::settings::{Role, Settings, Variable};
+use crate::settings::{Role, Settings, Source, Variable};
 
 /// A cache stores the warning with the object, so a later hit repeats it although hipcc does not run.
 pub fn warning(plan: &Plan, settings: &Settings, install: &Install) -> Option<String> {

@@ -10,8 +10,7 @@ use crate::flagset::Platform;
 use crate::os::{Job, fs};
 use crate::run;
 use crate::session::{Invocation, Session};
-use crate::settings::Chosen;
-use crate::settings::{Settings, Variable};
+use crate::settings::{Chosen, Settings, Variable};
 
 /// FindHIP's link step. It gets hipcc's arguments, preceded by FindHIP's guess at clang's directory
 /// if it has one.

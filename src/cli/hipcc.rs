@@ -10,9 +10,8 @@ use crate::os::{env, output};
 use crate::plan::Request;
 use crate::run::trace::Trace;
 use crate::session::{Invocation, Session};
-use crate::settings::Chosen;
 use crate::settings::config::Config;
-use crate::settings::{Settings, Variable};
+use crate::settings::{Chosen, Settings, Variable};
 use crate::{cache, run, text};
 
 // The bits of `HIPCC_VERBOSE`.

@@ -10,8 +10,7 @@ use super::roots::Roots;
 use crate::error::{Error, Result};
 use crate::flagset::{Switch, Table};
 use crate::os::{env, fs};
-use crate::settings::Chosen;
-use crate::settings::Variable;
+use crate::settings::{Chosen, Variable};
 
 /// A directory for `hipconfig -l`, and the programs to try for it in order.
 struct Candidate {

@@ -5,8 +5,7 @@ use std::ffi::OsString;
 use super::parts::unless_system_include;
 use super::{Feature, Install, RUNTIME_LIBRARY};
 use crate::os::fs;
-use crate::settings::Source;
-use crate::settings::Variable;
+use crate::settings::{Source, Variable};
 
 /// What can be true of an installation. `flagset::Fact` gives the meanings of those that rules use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::binary::target_id::TargetId;
 use crate::error::{Error, Result};
 use crate::os::{Job, fs, process};
-use crate::settings::Chosen;
-use crate::settings::Variable;
+use crate::settings::{Chosen, Variable};
 
 pub const ENUMERATOR: &str = "bin/rocm_agent_enumerator";
 /// What the enumerator prints for a CPU.

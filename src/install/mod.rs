@@ -30,9 +30,7 @@ use crate::args::{Argument, Arguments, OptionKind};
 use crate::error::Result;
 use crate::flagset::{Platform, Switch, Table};
 use crate::memo::Memo;
-use crate::settings::Chosen;
-use crate::settings::Settings;
-use crate::settings::Variable;
+use crate::settings::{Chosen, Settings, Variable};
 use gcc::{Choice, Gcc};
 
 pub struct Install {

@@ -7,8 +7,7 @@ use super::search::{self, DEFAULT_ROOT, is_system_root};
 use super::{Install, Layout, layout};
 use crate::error::{Error, Result};
 use crate::os::fs;
-use crate::settings::Source;
-use crate::settings::Variable;
+use crate::settings::{Source, Variable};
 
 pub const RUNTIME_LIBRARY: &str = "libamdhip64.so";
 /// The directories that every compiler searches for headers, in its order.

@@ -10,10 +10,8 @@ use crate::error::{Error, Result};
 use crate::flagset::{self, Layer, Switch, builtin};
 use crate::install::marker::is_prefix;
 use crate::os::fs;
-use crate::settings::Settings;
-use crate::settings::Variable;
 use crate::settings::config::{self, Config};
-use crate::settings::{Chosen, Source};
+use crate::settings::{Chosen, Settings, Source, Variable};
 
 /// What the command line says about the installation.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use super::version::{self, Version};
 use crate::install::marker::is_prefix;
 use crate::os::{env, fs};
-use crate::settings::Chosen;
-use crate::settings::Variable;
+use crate::settings::{Chosen, Variable};
 
 pub const DEFAULT_ROOT: &str = "/opt/rocm";
 const SYSTEM_ROOTS: [&str; 2] = ["/usr/local", "/usr"];

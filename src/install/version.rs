@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::os::fs;
 use crate::text;
 
+/// Where HIP's version is, below its root. clang's driver looks in the same places.
 pub const LOCATIONS: [&str; 2] = ["share/hip/version", "bin/.hipVersion"];
 
 #[derive(Clone, Debug, PartialEq)]

@@ -9,6 +9,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::{ListedJob, Listing, Role};
+use crate::install::version;
 use crate::os::stamp::Stamps;
 use crate::os::{Job, env, fs, string};
 use crate::store::{Shelf, Store};
@@ -25,9 +26,6 @@ const VOLATILE_VARIABLES: [&str; 8] = [
     "MAKE_TERMOUT",
     "MAKE_TERMERR",
 ];
-
-/// Where the driver finds HIP's version, from the root above a directory of headers.
-const VERSION_FILES: [&str; 2] = ["share/hip/version", "bin/.hipVersion"];
 
 /// The driver takes a file with one of these endings in place of a header that `-include` names.
 const PRECOMPILED_ENDINGS: [&str; 2] = [".pch", ".gch"];
@@ -122,7 +120,7 @@ fn consulted_for(listed: &ListedJob) -> Vec<PathBuf> {
                     .ancestors()
                     .filter(|above| above.ancestors().count() > 2);
                 paths.extend(above.map(PathBuf::from));
-                paths.extend(VERSION_FILES.map(|file| path.with_file_name(file)));
+                paths.extend(version::LOCATIONS.map(|file| path.with_file_name(file)));
             }
             Role::File | Role::Extension => paths.push(path.into()),
             Role::Header => {

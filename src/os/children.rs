@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ExitStatus, Output, Stdio};
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process_group};
+
 use super::signals::HeldSignals;
 use super::{Job, process};
 
@@ -98,12 +100,12 @@ impl Running {
 
     /// Asks the job to end, without waiting for it.
     pub fn interrupt(&self) {
-        self.signal_group(libc::SIGTERM);
+        self.signal_group(Signal::TERM);
     }
 
-    fn signal_group(&self, signal: libc::c_int) {
-        // SAFETY: kill touches no memory.
-        unsafe { libc::kill(-(self.child.id() as libc::pid_t), signal) };
+    fn signal_group(&self, signal: Signal) {
+        // This fails only if the group has ended already.
+        let _ = kill_process_group(Pid::from_child(&self.child), signal);
     }
 }
 
@@ -117,7 +119,7 @@ impl Drop for Running {
         while matches!(self.child.try_wait(), Ok(None)) && Instant::now() < deadline {
             std::thread::sleep(POLL_INTERVAL);
         }
-        self.signal_group(libc::SIGKILL);
+        self.signal_group(Signal::KILL);
         // The job was stopped on purpose, so its status does not matter.
         let _ = self.child.wait();
     }

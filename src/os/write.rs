@@ -1,12 +1,16 @@
 //! Makes files, in such a way that a failure leaves nothing half-written.
 
-use std::ffi::CString;
 use std::fs::{DirBuilder, File, Permissions};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
-use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::fd::IntoRawFd;
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+
+use rustix::fs::{
+    CWD, FlockOperation, MemfdFlags, RenameFlags, flock, memfd_create, renameat_with,
+};
+use rustix::io::{FdFlags, fcntl_dupfd_cloexec, fcntl_setfd};
 
 pub use std::fs::{copy, create_dir, create_dir_all, remove_dir, remove_dir_all, rename};
 pub use std::os::unix::fs::symlink;
@@ -47,7 +51,7 @@ pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> i
 /// NFS may report a full disk only now, and dropping a file would ignore that.
 fn close(file: File) -> io::Result<()> {
     // SAFETY: Nothing else owns the descriptor.
-    checked(unsafe { libc::close(file.into_raw_fd()) }).map(drop)
+    Ok(unsafe { rustix::io::try_close(file.into_raw_fd()) }?)
 }
 
 /// Makes a directory that only this user can enter, or fails if another is in its place.
@@ -74,20 +78,7 @@ pub fn swap_into_place(new: &Path, place: &Path) -> io::Result<()> {
     {
         return rename(new, place);
     }
-    let [from, to] = [new, place].map(|path| CString::new(path.as_os_str().as_encoded_bytes()));
-    let (from, to) = (from?, to?);
-    // SAFETY: Both paths are C strings.
-    let swapped = unsafe {
-        libc::syscall(
-            libc::SYS_renameat2,
-            libc::AT_FDCWD,
-            from.as_ptr(),
-            libc::AT_FDCWD,
-            to.as_ptr(),
-            libc::RENAME_EXCHANGE,
-        )
-    };
-    if swapped == 0 {
+    if renameat_with(CWD, new, CWD, place, RenameFlags::EXCHANGE).is_ok() {
         return Ok(());
     }
     // NFS cannot exchange two names, so there the place is empty for a moment.
@@ -192,40 +183,20 @@ fn directory_of(path: &Path) -> &Path {
 
 /// Makes a file in memory that later programs inherit, and returns the path that opens it.
 pub fn inherited_file(bytes: &[u8]) -> io::Result<PathBuf> {
-    let file = memory_file(bytes)?;
-    // SAFETY: `file` is open. The copy stays clear of 0 to 2, which the caller may have closed.
-    let kept = checked(unsafe { libc::fcntl(file.as_raw_fd(), libc::F_DUPFD, 3) })?;
-    Ok(format!("/proc/self/fd/{kept}").into())
+    // The copy stays clear of 0 to 2, which the caller may have closed.
+    let kept = fcntl_dupfd_cloexec(memory_file(bytes)?, 3)?;
+    fcntl_setfd(&kept, FdFlags::empty())?;
+    Ok(format!("/proc/self/fd/{}", kept.into_raw_fd()).into())
 }
 
 pub(super) fn memory_file(bytes: &[u8]) -> io::Result<File> {
-    // SAFETY: The name is a C string, and nothing else owns the new descriptor. The system call is
-    // made directly because glibc before 2.27 has no function for it.
-    let mut file = unsafe {
-        let made = libc::syscall(
-            libc::SYS_memfd_create,
-            c"hipshim".as_ptr(),
-            libc::MFD_CLOEXEC,
-        );
-        File::from_raw_fd(checked(made as libc::c_int)?)
-    };
+    let mut file = File::from(memfd_create("hipshim", MemfdFlags::CLOEXEC)?);
     file.write_all(bytes)?;
     Ok(file)
 }
 
-fn checked(descriptor: libc::c_int) -> io::Result<libc::c_int> {
-    if descriptor < 0 {
-        Err(io::Error::last_os_error())
-    } else {
-        Ok(descriptor)
-    }
-}
-
 /// Adds a line to a file that other processes add to as well. It never blocks for long.
 pub fn append_line(path: &Path, line: &[u8]) -> io::Result<()> {
-    use rustix::fs::{FlockOperation, flock};
-    use std::os::unix::fs::{FileExt, OpenOptionsExt};
-
     let mut options = File::options();
     options.read(true).append(true).create(true);
     let mut file = options.custom_flags(libc::O_NONBLOCK).open(path)?;

@@ -11,9 +11,8 @@ use crate::args::{
 use crate::error::Result;
 use crate::flagset::{self, Block, Layers, Platform, builtin};
 use crate::install::{Location, Property};
-use crate::settings::Chosen;
 use crate::settings::config::Config;
-use crate::settings::{Settings, Variable};
+use crate::settings::{Chosen, Settings, Variable};
 use crate::text;
 
 /// A machine with AMD's layout and one gfx1030.

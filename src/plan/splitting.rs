@@ -3,8 +3,7 @@
 use super::Rewrite;
 use crate::args::{Argument, Arguments, OptionKind};
 use crate::error::Result;
-use crate::settings::{Chosen, Source};
-use crate::settings::{Jobs, Settings};
+use crate::settings::{Chosen, Jobs, Settings, Source};
 
 /// The options with which some clangs run their jobs side by side.
 const JOB_OPTIONS: [(OptionKind, &str); 2] = [

@@ -5,8 +5,7 @@ use super::{Plan, Request, TargetsInUse, response_files, rewrites, splitting};
 use crate::args::{Argument, Arguments, OptionKind};
 use crate::error::Result;
 use crate::flagset::Platform;
-use crate::settings::Settings;
-use crate::settings::Source;
+use crate::settings::{Settings, Source};
 use crate::text;
 
 impl Plan {

@@ -8,7 +8,7 @@ mod machine_troubles;
 mod migration;
 pub mod mock;
 mod options;
-mod programs;
+pub mod programs;
 pub mod real;
 pub mod recordings;
 mod sandbox;

@@ -10,8 +10,7 @@ use crate::install::RUNTIME_LIBRARY;
 use crate::os::write::{self, Scratch};
 use crate::os::{Job, env, fs, process};
 use crate::session::{Invocation, Session};
-use crate::settings::Source;
-use crate::settings::{Settings, Variable};
+use crate::settings::{Settings, Source, Variable};
 use crate::text;
 
 /// It launches nothing unless it is given arguments, so it can be started without a GPU.

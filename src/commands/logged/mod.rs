@@ -15,9 +15,8 @@ use crate::install::{RootOptions, marker};
 use crate::memo::Memo;
 use crate::os::{Job, env, fs, process};
 use crate::session::{Invocation, Session};
-use crate::settings::Chosen;
 use crate::settings::config::Config;
-use crate::settings::{STOCK_PROFILE, Settings, Variable};
+use crate::settings::{Chosen, STOCK_PROFILE, Settings, Variable};
 use crate::text;
 
 const HIPCC_NAMES: [&str; 3] = ["hipcc", "hipcc.pl", "hipcc.bin"];

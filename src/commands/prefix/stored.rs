@@ -9,8 +9,7 @@ use crate::error::{Error, Result};
 use crate::flagset::site;
 use crate::os::{env, fs};
 use crate::session::Session;
-use crate::settings::Chosen;
-use crate::settings::{Jobs, Variable, config};
+use crate::settings::{Chosen, Jobs, Variable, config};
 use crate::text;
 
 pub struct Stored {
