@@ -10,6 +10,7 @@ use crate::text;
 
 /// The front end's options that hipshim reads or changes.
 pub const OUTPUT: &str = "-o";
+pub const EMIT_OBJECT: &str = "-emit-obj";
 pub const DEPENDENCY_FILE: &str = "-dependency-file";
 pub const DEPENDENCY_TARGET: &str = "-MT";
 pub const SYSTEM_DEPENDENCIES: &str = "-sys-header-deps";
@@ -125,7 +126,7 @@ impl ListedJob {
 
     /// Whether this compiler makes an ELF object, and not bitcode or text.
     pub fn emits_object(&self) -> bool {
-        self.job.has("-emit-obj")
+        self.job.has(EMIT_OBJECT)
     }
 
     pub fn dependency_file(&self) -> Option<&OsStr> {

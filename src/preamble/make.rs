@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::first_header::PLACEHOLDER;
 use super::hazards;
 use super::lookups::{self, Lookups};
-use super::module::Module;
+use super::module::{Initialiser, Module};
 use super::pass::{self, Division, Pass};
 use super::spelling::Renamed;
 use crate::listing::job::{
@@ -18,7 +18,7 @@ use crate::listing::job::{
 };
 use crate::listing::{Refusal, Tool, dependency_file};
 use crate::os::stamp::Stamps;
-use crate::os::{Job, children, fs, process, string, write};
+use crate::os::{Job, children, fs, string, write};
 use crate::text;
 
 /// The header is not a real file, so its text must be inside the precompiled one.
@@ -45,6 +45,8 @@ pub struct Precompiled {
     pub own_headers: Vec<OsString>,
     pub renamed: Renamed,
     pub possible_gpu_variables: BTreeSet<String>,
+    /// The initialisers of the headers' variables in their order, or none if clang keeps to it.
+    pub order_to_restore: Vec<Initialiser>,
 }
 
 impl Made {
@@ -133,14 +135,9 @@ impl Maker<'_> {
 
     /// A diagnostic would not be printed again when the preamble is used, so the inner result refuses it.
     fn run(&self, job: &Job) -> Result<Result<(), Refusal>, ()> {
-        let ended = process::output(job).map_err(drop)?;
-        let said =
-            String::from_utf8_lossy(&anstream::adapter::strip_bytes(&ended.stderr).into_vec())
-                .into_owned();
-        if !ended.status.success() {
-            log::debug!("no preamble can be made: {said}");
-            return Err(());
-        }
+        let printed = pass::run(job).map_err(drop)?.stderr;
+        let said = String::from_utf8_lossy(&anstream::adapter::strip_bytes(&printed).into_vec())
+            .into_owned();
         Ok(
             match said
                 .lines()
@@ -177,15 +174,17 @@ impl Maker<'_> {
         }
         let time_to_parse = children::time_used() - before;
         let is_for_gpu = self.pass.listed.tool == Tool::GpuCompiler;
-        if let Err(why) = self.compare_modules(is_for_gpu)? {
-            return Some(Err(why));
-        }
+        let order_to_restore = match self.compare_modules(is_for_gpu)? {
+            Ok(order) => order,
+            Err(why) => return Some(Err(why)),
+        };
         Some(Ok(Precompiled {
             hash: text::hash([&*fs::map(&self.file("pch")).ok()?]),
             time_to_parse,
             all_headers,
             own_headers: self.headers_read_for("pch")?,
             renamed,
+            order_to_restore,
             possible_gpu_variables: if is_for_gpu {
                 BTreeSet::new()
             } else {
@@ -194,8 +193,8 @@ impl Maker<'_> {
         }))
     }
 
-    /// Compiles the preamble alone in both ways.
-    fn compare_modules(&self, is_for_gpu: bool) -> Option<Result<(), Refusal>> {
+    /// Compiles the preamble alone in both ways, and returns the order that is to be restored.
+    fn compare_modules(&self, is_for_gpu: bool) -> Option<Result<Vec<Initialiser>, Refusal>> {
         let module_of = |job: &Job| {
             self.run(job).ok()?.ok()?;
             Some(Module::parse(&String::from_utf8_lossy(
@@ -207,7 +206,7 @@ impl Maker<'_> {
         *job.arguments.last_mut()? = fs::EMPTY_FILE.into();
         let precompiled = module_of(&job)?;
         if !is_for_gpu && !precompiled.has_order() {
-            return Some(Ok(()));
+            return Some(Ok(Vec::new()));
         }
         let plain = module_of(&plain)?;
         // The host's variables are checked in each object, since only those that are used show.
@@ -216,7 +215,7 @@ impl Maker<'_> {
         } else {
             Ok(())
         };
-        Some(symbols.and_then(|()| precompiled.check_order(&plain)))
+        Some(symbols.and_then(|()| precompiled.order_to_restore(plain, !is_for_gpu)))
     }
 
     fn lookups(

@@ -11,6 +11,7 @@ mod results;
 pub mod shelf;
 mod source;
 mod spelling;
+mod two_steps;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -18,7 +19,7 @@ use std::path::{Path, PathBuf};
 use crate::error::Result;
 use crate::listing::{ListedJob, Refusal, Shortcut, Tool};
 use crate::os::write::{self, Scratch};
-use crate::os::{Job, env, fs, output, process};
+use crate::os::{Job, env, fs, output};
 use crate::store::Store;
 use crate::text;
 use pass::Pass;
@@ -103,15 +104,10 @@ fn run_with_preamble(listed: &ListedJob, store: &Store) -> Result<(), Refusal> {
     let found = found.ok_or_else(|| preambles.refusals.pop().unwrap_or(NOT_WANTED_YET.into()))?;
 
     let job = pass::with_preamble(&listed.job, &found.file, found.division.cut.bytes);
-    let ended = process::output(&job).map_err(|error| error.to_string())?;
-    if !ended.status.success() {
-        // The pass as it was listed has the right words for any error.
-        log::debug!(
-            "with the preamble: {}",
-            String::from_utf8_lossy(&ended.stderr)
-        );
-        return Err("the compile has failed".into());
-    }
+    let ended = match &found.precompiled.order_to_restore[..] {
+        [] => pass::run(&job)?,
+        order => two_steps::compile(listed, &job, order, scratch.path())?,
+    };
     let now = Pass::new(listed, &source, &read_source(listed)?.1);
     if !now.divisions().contains(&found.division) {
         return Err("the source has changed during the compile".into());

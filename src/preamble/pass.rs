@@ -3,21 +3,22 @@
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::process::Output;
 
 use super::first_header::FirstHeader;
 use super::source::{Cut, Directive, Top};
 use super::spelling;
-use crate::listing::job::OUTPUT;
+use crate::listing::job::{EMIT_OBJECT, OUTPUT};
 use crate::listing::{ListedJob, ListedOption, Refusal, Role, dependency_file, safety};
 use crate::os::stamp::Stamp;
-use crate::os::{Job, env, fs};
+use crate::os::{Job, env, fs, process};
 use crate::text;
 
 /// The name under which clang sees a preamble's text. No such file is ever there.
 pub const HEADER_NAME: &str = ".hipshim-preamble.h";
 
 /// The options that say what a pass makes.
-const ACTIONS: [&str; 3] = ["-emit-obj", "-emit-llvm-bc", "-emit-llvm-uselists"];
+const ACTIONS: [&str; 3] = [EMIT_OBJECT, "-emit-llvm-bc", "-emit-llvm-uselists"];
 
 pub struct Pass<'a> {
     pub listed: &'a ListedJob,
@@ -229,6 +230,19 @@ pub fn with_preamble(job: &Job, precompiled: &Path, bytes: usize) -> Job {
         arguments,
         ..job.clone()
     }
+}
+
+/// What a job has printed, if it has succeeded. The pass as it was listed has the right words for any error.
+pub fn run(job: &Job) -> Result<Output, Refusal> {
+    let ended = process::output(job).map_err(|error| error.to_string())?;
+    if !ended.status.success() {
+        log::debug!(
+            "with a preamble: {}",
+            String::from_utf8_lossy(&ended.stderr)
+        );
+        return Err("the compile has failed".into());
+    }
+    Ok(ended)
 }
 
 /// Whether an option names what one compile reads or writes, which a preamble does not depend on.

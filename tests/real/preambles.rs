@@ -340,18 +340,60 @@ fn generated_headers_give_the_same_program() {
     assert!(passes_with_preamble > PARTS.len(), "{passes_with_preamble}");
 }
 
+/// A program that fails unless its variables, of which two are in a header, get their values in order.
+fn project_with_variables(storage: &str) -> Sandbox {
+    let sandbox = project();
+    sandbox.write("second/a.h", format!("int count();\nnamespace inner {{ {storage} int first = count(); }}\n{storage} int second = count();\n"));
+    let rest = "int count() { static int n; return ++n; }\nint third = count();\nint main() { return inner::first > second; }\n";
+    sandbox.write(
+        "k.cpp",
+        format!("#include <prelude.h>\n#include \"a.h\"\n{rest}"),
+    );
+    sandbox
+}
+
 #[test]
 fn a_headers_variables_are_initialised_in_their_order() {
-    let sandbox = project();
-    sandbox.write("second/a.h", "#define VALUE 1\nint count();\nnamespace inner { static int first = count(); }\nstatic int second = count();\n");
-    sandbox.write("k.cpp", "#include <prelude.h>\n#include \"a.h\"\nint count() { static int n; return ++n; }\nint main() { return inner::first > second; }\n");
-    assert_as_plain(&sandbox, COMPILE, 2);
-    sandbox.shell("g++ k.o -o app; ./app");
-    assert_parts(
-        &explained(&sandbox, ""),
-        &["only the first 1 line, because", "another order"],
-        &[],
-    );
+    for options in ["", "-O0 -g"] {
+        for sandbox in [
+            project_with_variables("static"),
+            project_with_variables("static").recent(),
+        ] {
+            assert_eq!(
+                assert_as_plain(&sandbox, &format!("{COMPILE} {options}"), 2),
+                2
+            );
+            sandbox.shell("g++ k.o -o app; ./app");
+            assert_parts(
+                &explained(&sandbox, options),
+                &["the first 2 lines"],
+                &["because"],
+            );
+        }
+    }
+    // The GPU code is embedded by one of the host pass's two steps alone.
+    let sandbox = project_with_variables("static").recent();
+    let sizes = [0, 1, 1].map(|is_on| {
+        sandbox.quiet(&format!(
+            "HIPSHIM_PCH={is_on} {COMPILE} {NEW_DRIVER} -fgpu-rdc"
+        ));
+        sandbox.bytes("k.o").len()
+    });
+    assert_eq!((sizes, uses(&sandbox)), ([sizes[0]; 3], 2));
+}
+
+#[test]
+fn an_order_that_cannot_be_restored_ends_the_preamble() {
+    for storage in ["inline", "static thread_local"] {
+        let sandbox = project_with_variables(storage);
+        assert_as_plain(&sandbox, COMPILE, 2);
+        sandbox.shell("g++ k.o -o app; ./app");
+        assert_parts(
+            &explained(&sandbox, ""),
+            &["only the first 1 line, because", "another order"],
+            &[],
+        );
+    }
 }
 
 #[test]
