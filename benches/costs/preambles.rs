@@ -31,8 +31,9 @@ pub fn measure() {
             KERNEL.replace("scale", &format!("kernel{number}")),
         );
     }
-    // Each of these files starts with a header that no other has.
-    for count in [6, 24] {
+    // Each of these files starts with a header that no other has. The 32nd makes a preamble of clang's own
+    // header, so that number is the worst.
+    for count in [6, 32, 64] {
         for number in 0..count {
             let file = format!("unshared{count}/k{number}");
             sandbox.write(format!("{file}.h"), format!("struct Own{number};\n"));
@@ -45,7 +46,8 @@ pub fn measure() {
     for (name, tree) in [
         ("100 small kernels, empty store", "small"),
         ("6 files that share nothing, empty store", "unshared6"),
-        ("24 files that share nothing, empty store", "unshared24"),
+        ("32 files that share nothing, empty store", "unshared32"),
+        ("64 files that share nothing, empty store", "unshared64"),
     ] {
         let line = |setting| {
             format!(

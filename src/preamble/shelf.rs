@@ -18,6 +18,9 @@ use crate::text;
 const DEMAND_FOR_ANY: i32 = 1;
 /// The same where a shorter one is there already.
 const DEMAND_FOR_LONGER: i32 = 2;
+/// The same for the headers that options name, when other sources want them. This preamble saves the least, so
+/// it waits until making it would add less than a tenth to the compiles so far.
+const DEMAND_FOR_FORCED_HEADERS: i32 = 31;
 /// A source that is edited below its preamble is likely to be edited again.
 const DEMAND_OF_EDIT: i32 = 2;
 /// Headers that have changed are likely to change again.
@@ -128,21 +131,22 @@ impl<'a> Preambles<'a> {
         let source = text::hash([fs::absolute(self.pass.source)
             .as_os_str()
             .as_encoded_bytes()]);
-        let (contents, needed) = (
-            text::hash([contents]),
-            if has_shorter {
-                DEMAND_FOR_LONGER
-            } else {
-                DEMAND_FOR_ANY
-            },
-        );
+        let contents = text::hash([contents]);
         let mut wanted = std::mem::take(&mut self.wanted);
         wanted.retain(|division| {
             let earlier = self
                 .store
                 .read::<Demand>(Shelf::Preambles, &key_of_demand(division));
+            let is_again = earlier.as_ref().is_some_and(|last| last.source == source);
+            let needed = if has_shorter {
+                DEMAND_FOR_LONGER
+            } else if division.reach() == 0 && !is_again {
+                DEMAND_FOR_FORCED_HEADERS
+            } else {
+                DEMAND_FOR_ANY
+            };
             let score = earlier.map_or(0, |earlier| {
-                let is_edit = earlier.source == source && earlier.contents != contents;
+                let is_edit = is_again && earlier.contents != contents;
                 earlier
                     .score
                     .saturating_add(if is_edit { DEMAND_OF_EDIT } else { 1 })

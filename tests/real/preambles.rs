@@ -132,6 +132,22 @@ fn files_share_a_preamble_and_keep_their_own_names_in_diagnostics() {
 }
 
 #[test]
+fn sources_that_share_only_forced_headers_get_a_preamble_once_they_are_many() {
+    let sandbox = project();
+    let line = format!("{COMPILE} -include $W/second/prelude.h");
+    let write_source = |number: usize| {
+        let text = format!("#define OWN {number}\n#include <a.h>\n__global__ void k() {{}}\n");
+        sandbox.write(format!("{number}.cpp"), text);
+        line.replace("k.cpp", &format!("{number}.cpp"))
+    };
+    for number in 1..32 {
+        sandbox.quiet(&format!("{} -MD -MP", write_source(number)));
+    }
+    assert_eq!(uses(&sandbox), 0);
+    assert_eq!(assert_as_plain(&sandbox, &write_source(32), 1), 2);
+}
+
+#[test]
 fn every_change_that_the_plain_compile_would_see_is_seen() {
     let sandbox = project();
     sandbox.write("second/a.h", "#if __has_include(<sub/new.h>)\n#define VALUE 7\nint asked;\n#else\n#define VALUE 1\nint one;\n#endif\n");
