@@ -17,6 +17,9 @@ use crate::text;
 /// The name under which clang sees a preamble's text. No such file is ever there.
 pub const HEADER_NAME: &str = ".hipshim-preamble.h";
 
+/// clang's driver makes every HIP pass start with this header.
+const CLANGS_HEADER: &str = "__clang_hip_runtime_wrapper.h";
+
 /// The options that say what a pass makes.
 const ACTIONS: [&str; 3] = [EMIT_OBJECT, "-emit-llvm-bc", "-emit-llvm-uselists"];
 
@@ -176,6 +179,10 @@ impl<'a> Pass<'a> {
             .options()
             .filter(|option| option.role == Role::Header);
         options.map(|option| option.value)
+    }
+
+    pub fn has_only_clangs_header(&self, division: &Division) -> bool {
+        division.reach() == 0 && self.forced_headers().all(|name| name == CLANGS_HEADER)
     }
 
     /// The pass with other actions and files. `text` is the file that really holds the header.

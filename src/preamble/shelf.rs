@@ -18,9 +18,9 @@ use crate::text;
 const DEMAND_FOR_ANY: i32 = 1;
 /// The same where a shorter one is there already.
 const DEMAND_FOR_LONGER: i32 = 2;
-/// The same for the headers that options name, when other sources want them. This preamble saves the least, so
-/// it waits until making it would add less than a tenth to the compiles so far.
-const DEMAND_FOR_FORCED_HEADERS: i32 = 31;
+/// The same for clang's own header alone, when other sources want it. This preamble saves the least, so it
+/// waits until making it would add less than a tenth to the compiles so far.
+const DEMAND_FOR_CLANGS_HEADER: i32 = 31;
 /// A source that is edited below its preamble is likely to be edited again.
 const DEMAND_OF_EDIT: i32 = 2;
 /// Headers that have changed are likely to change again.
@@ -140,8 +140,8 @@ impl<'a> Preambles<'a> {
             let is_again = earlier.as_ref().is_some_and(|last| last.source == source);
             let needed = if has_shorter {
                 DEMAND_FOR_LONGER
-            } else if division.reach() == 0 && !is_again {
-                DEMAND_FOR_FORCED_HEADERS
+            } else if self.pass.has_only_clangs_header(division) && !is_again {
+                DEMAND_FOR_CLANGS_HEADER
             } else {
                 DEMAND_FOR_ANY
             };

@@ -132,9 +132,11 @@ fn files_share_a_preamble_and_keep_their_own_names_in_diagnostics() {
 }
 
 #[test]
-fn sources_that_share_only_forced_headers_get_a_preamble_once_they_are_many() {
+fn sources_that_share_only_clangs_header_get_a_preamble_once_they_are_many() {
     let sandbox = project();
-    let line = format!("{COMPILE} -include $W/second/prelude.h");
+    // A small header stands in for clang's, so that 32 compiles are quick.
+    sandbox.write("second/__clang_hip_runtime_wrapper.h", PRELUDE);
+    let line = format!("{COMPILE} -include __clang_hip_runtime_wrapper.h");
     let write_source = |number: usize| {
         let text = format!("#define OWN {number}\n#include <a.h>\n__global__ void k() {{}}\n");
         sandbox.write(format!("{number}.cpp"), text);

@@ -7,6 +7,8 @@ use object::{Object, ObjectSection, ObjectSymbol};
 use super::Sandbox;
 
 const BUNDLE: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
+/// clang 21's linker wrapper ends these names with a hash of the object's bytes, which depends on the order.
+const BEFORE_HASH: &str = "llvm_offload_entries_";
 
 impl Sandbox {
     /// Each symbol of the host and of each GPU with its kind and size, and the names that the host registers.
@@ -37,6 +39,7 @@ pub fn program_of(bytes: &[u8]) -> BTreeSet<String> {
                     .section_index()
                     .map(|index| elf.section_by_index(index).unwrap().kind()),
             );
+            let name = name.split_inclusive(BEFORE_HASH).next().unwrap_or_default();
             // The numbers in the names of labels and initialisers depend on the order.
             if ![".L", "GCC_except", "__cxx_global"]
                 .iter()
