@@ -1,10 +1,11 @@
 //! The whole option sweep, which `scripts/test-sweep` runs. `SWEEP_ONLY` limits it to the listed options and
-//! variables that contain one of its words.
+//! variables that match it, as a regular expression.
 #![allow(clippy::disallowed_methods, reason = "the rule is for the product")]
 
 #[path = "support/mod.rs"]
 mod support;
 
+use regex::Regex;
 use support::Sandbox;
 use support::sweep::{Counts, Trial, cases};
 use support::toolchain::{CLANG_21, CLANG_23};
@@ -12,11 +13,8 @@ use support::toolchain::{CLANG_21, CLANG_23};
 const OPTIONS_PER_REPORT: usize = 256;
 
 fn sweep(name: &str, sandbox: Sandbox) {
-    let only = std::env::var("SWEEP_ONLY").ok();
-    let is_wanted = |name: &str| {
-        only.as_ref()
-            .is_none_or(|only| only.split(' ').any(|word| name.contains(word)))
-    };
+    let only = Regex::new(&std::env::var("SWEEP_ONLY").unwrap_or_default()).unwrap();
+    let is_wanted = |name: &str| only.is_match(name);
     let (trial, mut counts) = (Trial::new(sandbox, ""), Counts::default());
     let (mut options, mut variables) = (trial.listed_options(), trial.variables());
     options.retain(|option| is_wanted(option));

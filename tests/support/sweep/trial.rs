@@ -182,8 +182,11 @@ impl Trial {
             let seen = self.compile(way, case);
             let mut differences = plain.differences(&seen);
             // A preamble may change the order of an object's contents.
-            if *way == PRECOMPILED && seen.program() == plain.program() {
-                differences.remove("k.o");
+            if *way == PRECOMPILED {
+                differences.retain(|file, _| {
+                    let program = plain.program_in(file);
+                    program.is_empty() || program != seen.program_in(file)
+                });
             }
             if !differences.is_empty() {
                 // Some options print times, or put the names of temporary files into the object.
@@ -255,8 +258,10 @@ impl Trial {
 }
 
 impl Seen {
-    fn program(&self) -> Option<BTreeSet<String>> {
-        self.files.get("k.o").map(|object| program_of(object))
+    /// It is empty for anything but an object.
+    fn program_in(&self, file: &str) -> BTreeSet<String> {
+        let program = self.files.get(file).map(|bytes| program_of(bytes));
+        program.unwrap_or_default()
     }
 
     /// Each part that differs, with how.
