@@ -19,7 +19,7 @@ pub enum Form {
 /// Options of one kind and form, with blanks between their names.
 pub type Row<Kind> = (Kind, Form, &'static str);
 
-/// One row for each name, in the order of the character after the first dash.
+/// One row for each name, in the order of the names.
 pub struct OptionTable<Kind>(Vec<Row<Kind>>);
 
 /// What a table says about a word.
@@ -49,18 +49,16 @@ impl<Kind: Copy> OptionTable<Kind> {
             let names = names.split_ascii_whitespace();
             names.map(move |name| (kind, form, name))
         }));
-        names.sort_by_key(|&(_, _, name)| initial(name.as_bytes()));
+        names.sort_by_key(|&(_, _, name)| name);
         Self(names)
     }
 
     /// As in clang, the longest name that fits the word decides.
     pub fn read(&self, word: &[u8]) -> Option<Reading<Kind>> {
-        let first = self
-            .0
-            .partition_point(|row| initial(row.2.as_bytes()) < initial(word));
-        let starts_alike = |row: &&Row<Kind>| initial(row.2.as_bytes()) == initial(word);
-        let candidates = self.0[first..].iter().take_while(starts_alike);
-        let fitting = candidates.filter_map(|&(kind, form, name)| {
+        let end = self.0.partition_point(|row| row.2.as_bytes() <= word);
+        let starts_alike = |row: &&Row<Kind>| row.2.as_bytes().get(..2) == word.get(..2);
+        let mut candidates = self.0[..end].iter().rev().take_while(starts_alike);
+        candidates.find_map(|&(kind, form, name)| {
             let rest = word.strip_prefix(name.as_bytes())?;
             let further_words = match (form, rest) {
                 (Form::Flag, []) | (Form::Joined, _) => 0,
@@ -75,11 +73,6 @@ impl<Kind: Copy> OptionTable<Kind> {
                 value_start: name.len() as u8,
                 further_words,
             })
-        });
-        fitting.max_by_key(|reading| reading.value_start)
+        })
     }
-}
-
-fn initial(word: &[u8]) -> Option<u8> {
-    word.get(1).copied()
 }
