@@ -1,14 +1,20 @@
-//! Compiles `flagsets/` into the executables.
+//! Compiles `flagsets/` and the table of options into the executables, so that no run has to prepare them.
 #![allow(
     clippy::disallowed_methods,
     reason = "the rule is for the product, not its build"
 )]
+#![allow(dead_code, reason = "only a part of each shared file is needed here")]
 
+#[path = "../src/args/kind.rs"]
+mod kind;
+#[path = "../src/args/lookup.rs"]
+mod lookup;
+#[path = "../src/args/options.rs"]
+mod options;
 #[path = "../src/flagset/schema.rs"]
 mod schema;
 mod tables;
 #[path = "../src/flagset/template.rs"]
-#[allow(dead_code, reason = "only the checks are needed here")]
 mod template;
 #[path = "../src/flagset/vocabulary.rs"]
 mod vocabulary;
@@ -16,12 +22,19 @@ mod vocabulary;
 use std::path::{Path, PathBuf};
 use std::{env, error::Error, fs};
 
+use kind::OptionKind;
+use options::{FOR_BOTH, FOR_CLANG, FOR_NVCC};
+
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=flagsets");
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("cargo did not set OUT_DIR")?);
-    fs::write(
-        out.join("builtin.rs"),
-        tables::generate(Path::new("flagsets"))?,
-    )?;
+    let flagsets = tables::generate(Path::new("flagsets"))?;
+    fs::write(out.join("builtin.rs"), flagsets)?;
+
+    let options = [("CLANG", FOR_CLANG), ("NVCC", FOR_NVCC)].map(|(name, own)| {
+        let table = lookup::table(&[own, FOR_BOTH]);
+        format!("pub static {name}: &[Row<OptionKind>] = &{table:?};\n")
+    });
+    fs::write(out.join("options.rs"), options.concat())?;
     Ok(())
 }

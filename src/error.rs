@@ -14,18 +14,13 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
     pub fn new(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self {
-            cause: cause.into(),
-            remedy: remedy.into(),
-        }
+        let (cause, remedy) = (cause.into(), remedy.into());
+        Self { cause, remedy }
     }
 
     /// Says where the fault is, such as in which variable or file.
     pub fn within(self, place: impl std::fmt::Display) -> Self {
-        Self {
-            cause: format!("{place}: {}", self.cause),
-            ..self
-        }
+        Self::new(format!("{place}: {}", self.cause), self.remedy)
     }
 
     /// Makes a function for `map_err` on a file operation. `action` is a verb such as "read".
@@ -36,10 +31,8 @@ impl Error {
                 io::ErrorKind::StorageFull => "make room on that file system",
                 _ => "check the path and its permissions",
             };
-            Self::new(
-                format!("cannot {action} {}: {error}", path.display()),
-                remedy,
-            )
+            let cause = format!("cannot {action} {}: {error}", path.display());
+            Self::new(cause, remedy)
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Entry points for `fuzz/`, each with the properties that its parser must keep.
 
-use std::ffi::OsString;
+use bstr::ByteSlice;
 
 use crate::args::response;
 use crate::binary::contents::{self, Depth, Form};
@@ -13,7 +13,7 @@ use crate::plan::fixture;
 
 /// The first line chooses the release and the profile; each further line is an argument.
 pub fn arguments(data: &[u8]) {
-    let mut lines = data.split(|&byte| byte == b'\n');
+    let mut lines = data.split_str("\n");
     let choice = lines
         .next()
         .and_then(|line| line.first())
@@ -26,13 +26,12 @@ pub fn response_file(data: &[u8]) {
     let words: Vec<_> = response::split(data)
         .filter(|word| !word.is_empty())
         .collect();
-    let again: Vec<_> =
-        response::split(&response::join(words.iter().map(OsString::as_os_str))).collect();
+    let again: Vec<_> = response::split(&response::join(&words)).collect();
     assert_eq!(words, again);
 }
 
 pub fn version_file(data: &[u8]) {
-    if let Ok(version) = Version::parse(&String::from_utf8_lossy(data)) {
+    if let Ok(version) = Version::parse(&String::from_utf8_lossy(data), "".as_ref()) {
         assert!(
             version
                 .to_string()

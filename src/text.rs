@@ -2,8 +2,22 @@
 
 use std::ffi::{OsStr, OsString};
 
+use bstr::ByteSlice;
+use itertools::{Itertools, chain};
+
 use crate::error::{Error, Result};
 use crate::os::string;
+
+/// A list of words, from values of any types that can be one.
+macro_rules! words {
+    ($($word:expr),* $(,)?) => { vec![$(std::ffi::OsString::from($word)),*] };
+}
+pub(crate) use words;
+
+/// The bytes of a word or a path.
+pub fn bytes(word: &(impl AsRef<OsStr> + ?Sized)) -> &[u8] {
+    word.as_ref().as_encoded_bytes()
+}
 
 pub fn concat(prefix: &str, rest: impl AsRef<OsStr>) -> OsString {
     let mut joined = OsString::from(prefix);
@@ -17,15 +31,8 @@ pub fn append(word: impl Into<OsString>, ending: &str) -> OsString {
     joined
 }
 
-/// The parts between the places where `separator` stands. There is at least one.
-pub fn split_at<'a>(bytes: &'a [u8], separator: &[u8]) -> Vec<&'a [u8]> {
-    let (mut parts, mut start) = (Vec::new(), 0);
-    for place in memchr::memmem::find_iter(bytes, separator) {
-        parts.push(&bytes[start..place]);
-        start = place + separator.len();
-    }
-    parts.push(&bytes[start..]);
-    parts
+pub fn without_colours(printed: &[u8]) -> Vec<u8> {
+    anstream::adapter::strip_bytes(printed).into_vec()
 }
 
 pub fn without_bom(bytes: &[u8]) -> &[u8] {
@@ -34,46 +41,42 @@ pub fn without_bom(bytes: &[u8]) -> &[u8] {
 
 /// The items of a list as people and CMake write it, with commas, semicolons or blanks between them.
 pub fn list(text: &OsStr) -> Vec<OsString> {
-    let separates = |byte: &u8| b",;".contains(byte) || byte.is_ascii_whitespace();
-    let items = text
-        .as_encoded_bytes()
-        .split(separates)
-        .filter(|item| !item.is_empty());
+    let items = bytes(text).split(|byte| b",;".contains(byte) || byte.is_ascii_whitespace());
+    let items = items.filter(|item| !item.is_empty());
     items.map(string::owned).collect()
 }
 
 pub fn split_at_commas(word: &OsStr) -> impl Iterator<Item = &OsStr> {
-    word.as_encoded_bytes()
-        .split(|&byte| byte == b',')
-        .map(string::borrowed)
+    bytes(word).split_str(",").map(string::borrowed)
 }
 
 pub fn strip_prefix<'a>(word: &'a OsStr, prefix: &str) -> Option<&'a OsStr> {
-    word.as_encoded_bytes()
-        .strip_prefix(prefix.as_bytes())
-        .map(string::borrowed)
+    let rest = bytes(word).strip_prefix(prefix.as_bytes());
+    rest.map(string::borrowed)
 }
 
 pub fn starts_with(word: &OsStr, prefix: &str) -> bool {
     word.as_encoded_bytes().starts_with(prefix.as_bytes())
 }
 
+pub fn starts_with_any(word: &OsStr, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| starts_with(word, prefix))
+}
+
 pub fn ends_with(word: &OsStr, suffix: &str) -> bool {
     word.as_encoded_bytes().ends_with(suffix.as_bytes())
 }
 
-pub fn contains(bytes: &[u8], part: impl AsRef<[u8]>) -> bool {
-    memchr::memmem::find(bytes, part.as_ref()).is_some()
+pub fn contains(word: impl AsRef<OsStr>, part: impl AsRef<OsStr>) -> bool {
+    bytes(&word).contains_str(bytes(&part))
 }
 
 /// A word for a file in a `format`, such as TOML, that can hold only UTF-8.
 pub fn utf8<'a>(word: &'a OsStr, format: &str) -> Result<&'a str> {
     word.to_str().ok_or_else(|| {
+        let word = word.display();
         Error::new(
-            format!(
-                "{} is not UTF-8, so a {format} file cannot hold it",
-                word.display()
-            ),
+            format!("{word} is not UTF-8, so a {format} file cannot hold it"),
             "rename it, or reach it through a link with a plain name",
         )
     })
@@ -93,58 +96,49 @@ pub fn split_shell_words(line: &[u8]) -> Option<Vec<OsString>> {
     // Latin-1 maps every byte to one character and back.
     let characters: String = line.iter().copied().map(char::from).collect();
     let words = shell_words::split(&characters.replace("\r\n", "\n")).ok()?;
-    Some(
-        words
-            .iter()
-            .map(|word| string::owned(Vec::from_iter(word.chars().map(|c| c as u8))))
-            .collect(),
-    )
+    let as_bytes = |word: &String| string::owned(word.chars().map(|c| c as u8).collect_vec());
+    Some(words.iter().map(as_bytes).collect())
 }
 
 /// Quotes a word for `sh`. Unlike `shell_words::quote`, it keeps any bytes and leaves `=` bare.
 pub fn shell_quote(word: impl AsRef<OsStr>) -> Vec<u8> {
-    let bytes = word.as_ref().as_encoded_bytes();
-    if !bytes.is_empty()
-        && bytes
-            .iter()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"_-+=@%:,./".contains(byte))
-    {
+    let bytes = bytes(&word);
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-+=@%:,./".contains(byte);
+    if !bytes.is_empty() && bytes.iter().all(is_plain) {
         return bytes.to_vec();
     }
-    let inside = bytes
-        .split(|&byte| byte == b'\'')
-        .collect::<Vec<_>>()
-        .join(&b"'\\''"[..]);
-    [b"'", &inside[..], b"'"].concat()
+    [b"'", &bytes.replace("'", "'\\''")[..], b"'"].concat()
 }
 
 pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Vec<u8> {
-    words
-        .into_iter()
-        .map(shell_quote)
-        .collect::<Vec<_>>()
-        .join(&b' ')
+    bstr::join(" ", words.into_iter().map(shell_quote))
+}
+
+/// Puts a backslash before each character that is special.
+pub fn escaped(text: &str, is_special: impl Fn(char) -> bool) -> String {
+    let with_backslash = |c| chain(is_special(c).then_some('\\'), [c]);
+    text.chars().flat_map(with_backslash).collect()
 }
 
 /// Joins words, with double quotes around those that need any. A shell, a response file and a
 /// compilation database all read this form in the same way.
 pub fn double_quoted_line(words: &[impl AsRef<str>]) -> String {
-    let quoted = |word: &str| {
-        let escaped = word
-            .chars()
-            .flat_map(|c| "\"\\$`".contains(c).then_some('\\').into_iter().chain([c]));
-        if shell_quote(word) == word.as_bytes() {
-            word.to_owned()
-        } else {
-            format!("\"{}\"", String::from_iter(escaped))
-        }
+    let quoted = |word: &str| match shell_quote(word) == word.as_bytes() {
+        true => word.to_owned(),
+        false => format!("\"{}\"", escaped(word, |c| "\"\\$`".contains(c))),
     };
-    Vec::from_iter(words.iter().map(|word| quoted(word.as_ref()))).join(" ")
+    words.iter().map(|word| quoted(word.as_ref())).join(" ")
 }
 
 /// Quotes words for a message or a table.
 pub fn shown(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
     String::from_utf8_lossy(&shell_line(words)).into_owned()
+}
+
+/// Words for JSON, which can hold only Unicode.
+pub fn strings(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Vec<String> {
+    let words = words.into_iter();
+    Vec::from_iter(words.map(|word| word.as_ref().display().to_string()))
 }
 
 /// The number of hexadecimal digits in a hash.
@@ -155,15 +149,14 @@ pub fn hash(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
     let mut hasher = blake3::Hasher::new();
     for part in parts {
         let part = part.as_ref();
-        hasher
-            .update(&(part.len() as u64).to_le_bytes())
-            .update(part);
+        hasher.update(&(part.len() as u64).to_le_bytes());
+        hasher.update(part);
     }
     hasher.finalize().to_hex()[..HASH_LENGTH].to_owned()
 }
 
-pub fn hash_of_words<'a>(words: impl IntoIterator<Item = &'a OsStr>) -> String {
-    hash(words.into_iter().map(OsStr::as_encoded_bytes))
+pub fn hash_of_words(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
+    hash(words.into_iter().map(|word| bytes(&word).to_vec()))
 }
 
 /// The FNV-1a hash that prefixes have stored since their first format.
@@ -183,14 +176,9 @@ pub fn unit_id(hash: &str) -> String {
 /// A number of bytes, in the largest unit that it reaches.
 pub fn size(bytes: u64) -> String {
     let units = ["bytes", "KiB", "MiB", "GiB", "TiB"];
-    match (bytes.max(1).ilog(1024) as usize).min(units.len() - 1) {
-        0 => format!("{bytes} bytes"),
-        power => format!(
-            "{:.1} {}",
-            bytes as f64 / 1024f64.powi(power as i32),
-            units[power]
-        ),
-    }
+    let power = (bytes.max(1).ilog(1024) as usize).min(units.len() - 1);
+    let number = bytes as f64 / 1024f64.powi(power as i32);
+    format!("{number:.*} {}", power.min(1), units[power])
 }
 
 pub fn duration(seconds: f64) -> String {

@@ -4,10 +4,20 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::lookup::Reading;
+use itertools::chain;
+
+use super::lookup::{self, Reading};
 use super::{CommandLine, Kinds, OptionKind, ResponseFile, options};
 use crate::flagset::{Platform, RuleEdit};
 use crate::os::string;
+use crate::text;
+
+mod tables {
+    use super::OptionKind::{self, *};
+    use super::lookup::{Form::*, Row};
+
+    include!(concat!(env!("OUT_DIR"), "/options.rs"));
+}
 
 #[derive(Clone, Debug)]
 pub struct Argument {
@@ -58,15 +68,12 @@ pub fn classify(line: impl Into<CommandLine>, platform: Platform, origin: Origin
         } else if options_have_ended {
             Reading::whole_word(OptionKind::Input)
         } else {
-            options::read(word.as_encoded_bytes(), platform)
+            read(&word, platform)
         };
         let wanted = usize::from(reading.further_words);
         let mut separate = Vec::with_capacity(wanted);
-        for (value, its_file) in words
-            .by_ref()
-            .filter(|(_, file)| !is_empty(file))
-            .take(wanted)
-        {
+        let values = words.by_ref().filter(|(_, file)| !is_empty(file));
+        for (value, its_file) in values.take(wanted) {
             separate.push(value);
             file = file.filter(|file| its_file.is_some_and(|its| Rc::ptr_eq(file, &its)));
         }
@@ -82,6 +89,18 @@ pub fn classify(line: impl Into<CommandLine>, platform: Platform, origin: Origin
         });
     }
     arguments
+}
+
+fn read(word: &OsStr, platform: Platform) -> Reading<OptionKind> {
+    match (word.as_encoded_bytes(), platform) {
+        (word @ [b'-', _, ..], Platform::Amd) => {
+            lookup::read(tables::CLANG, word, OptionKind::Other)
+        }
+        (word @ [b'-', _, ..], Platform::Nvidia) => {
+            lookup::read(tables::NVCC, word, OptionKind::Other)
+        }
+        _ => Reading::whole_word(OptionKind::Input),
+    }
 }
 
 fn is_empty(file: &Option<Rc<ResponseFile>>) -> bool {
@@ -100,33 +119,36 @@ impl Argument {
     /// An empty response file has no words.
     pub fn words(&self) -> impl Iterator<Item = &OsStr> {
         let first = (self.kind != OptionKind::EmptyResponseFile).then_some(&self.word);
-        first
-            .into_iter()
-            .chain(&self.separate)
-            .map(OsString::as_os_str)
+        chain(first, &self.separate).map(OsString::as_os_str)
     }
 
     /// The kind of the option that an `-Xarch_…` passes on.
-    pub fn forwarded_kind(&self) -> Option<OptionKind> {
-        OptionKind::FOR_ONE_SIDE
-            .contains(&self.kind)
-            .then(|| options::read(self.value().as_encoded_bytes(), Platform::Amd).kind)
+    fn forwarded_kind(&self) -> Option<OptionKind> {
+        let forwards = OptionKind::FOR_ONE_SIDE.contains(&self.kind);
+        forwards.then(|| read(self.value(), Platform::Amd).kind)
+    }
+
+    pub fn is_gpu_archive(&self) -> bool {
+        matches!(self.origin, Origin::GpuArchive)
+    }
+
+    /// Whether it is of a kind, or passes on an option that is.
+    pub fn is_or_forwards(&self, kind: OptionKind) -> bool {
+        self.kind == kind || self.forwarded_kind() == Some(kind)
     }
 
     /// Whether a cache leaves this `-Xarch_…` and its value together.
     pub fn stays_behind_xarch(&self) -> bool {
-        self.value_starts_with(&options::KEPT_AFTER_XARCH)
+        text::starts_with_any(self.value(), &options::KEPT_AFTER_XARCH)
     }
 
     /// Whether this `-Xclang` passes an option that needs no further word.
     pub fn forwards_switch(&self) -> bool {
-        self.value_starts_with(&options::FRONT_END_SWITCHES)
+        text::starts_with_any(self.value(), &options::FRONT_END_SWITCHES)
     }
 
-    fn value_starts_with(&self, starts: &[&str]) -> bool {
-        starts
-            .iter()
-            .any(|start| crate::text::starts_with(self.value(), start))
+    pub fn skips_bundling(&self) -> bool {
+        options::UNBUNDLED.iter().any(|word| self.word == *word)
     }
 
     /// Whether both came from the same response file, or both from none.
@@ -142,6 +164,8 @@ pub trait Arguments {
         &self,
         kinds: impl AsRef<[OptionKind]>,
     ) -> impl DoubleEndedIterator<Item = &Argument>;
+    /// A copy that lacks the arguments of some kinds.
+    fn without(&self, kinds: &[OptionKind]) -> Vec<Argument>;
     /// All the words, with the contents of response files in place of their names.
     fn words(&self) -> impl Iterator<Item = &OsStr>;
 
@@ -151,14 +175,19 @@ pub trait Arguments {
 
     /// Which of several options that override each other is in force.
     fn last_kind(&self, kinds: &[OptionKind]) -> Option<OptionKind> {
-        self.of_kinds(kinds)
-            .next_back()
-            .map(|argument| argument.kind)
+        Some(self.of_kinds(kinds).next_back()?.kind)
     }
 
     fn paths(&self, kind: OptionKind) -> Vec<PathBuf> {
-        self.of_kinds([kind])
-            .map(|option| option.value().into())
+        let options = self.of_kinds([kind]);
+        options.map(|option| option.value().into()).collect()
+    }
+
+    /// The GPUs that the options name, as they are written.
+    fn named_targets(&self) -> Vec<OsString> {
+        let options = self.of_kinds(OptionKind::TARGETS);
+        options
+            .flat_map(|option| text::list(option.value()))
             .collect()
     }
 
@@ -179,6 +208,13 @@ impl Arguments for [Argument] {
         let wanted = Kinds::from_iter(kinds.as_ref().iter().copied());
         self.iter()
             .filter(move |argument| wanted.has(argument.kind))
+    }
+
+    fn without(&self, kinds: &[OptionKind]) -> Vec<Argument> {
+        let kept = self
+            .iter()
+            .filter(|argument| !kinds.contains(&argument.kind));
+        kept.cloned().collect()
     }
 
     fn words(&self) -> impl Iterator<Item = &OsStr> {

@@ -1,6 +1,6 @@
-//! What an argument means, as far as hipshim needs to know.
+//! What an argument means, as far as hipshim needs to know. The build script shares this file.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum OptionKind {
     Input,
     /// An option that changes no decision.
@@ -106,7 +106,7 @@ pub enum OptionKind {
     EndOfOptions,
     WindowsQuoting,
 
-    // These are hipcc's own, and never reach the compiler.
+    // All the rest are hipcc's own, and never reach the compiler.
     ShortVersion,
     CxxFlags,
     LdFlags,
@@ -127,20 +127,7 @@ impl OptionKind {
     pub const FOR_LINKER: [Self; 3] = [Self::Library, Self::LinkerWord, Self::LinkerList];
 
     pub fn is_hipccs_own(self) -> bool {
-        use OptionKind::*;
-        matches!(
-            self,
-            ShortVersion
-                | CxxFlags
-                | LdFlags
-                | Verbose
-                | Explain
-                | Help
-                | FuncSupp
-                | NoFuncSupp
-                | ForRules
-                | Misspelled
-        )
+        self >= Self::ShortVersion
     }
 }
 
@@ -160,10 +147,7 @@ impl Kinds {
 
 impl FromIterator<OptionKind> for Kinds {
     fn from_iter<I: IntoIterator<Item = OptionKind>>(kinds: I) -> Self {
-        Self(
-            kinds
-                .into_iter()
-                .fold(0, |bits, kind| bits | 1 << kind as u8),
-        )
+        let with = |bits: u128, kind: OptionKind| bits | 1 << kind as u8;
+        Self(kinds.into_iter().fold(0, with))
     }
 }

@@ -1,7 +1,7 @@
-//! Looks a word up in a table of options.
+//! Looks a word up in a table of options. The build script shares this file.
 
 /// Where an option's value is.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Form {
     /// There is none.
     Flag,
@@ -18,9 +18,6 @@ pub enum Form {
 
 /// Options of one kind and form, with blanks between their names.
 pub type Row<Kind> = (Kind, Form, &'static str);
-
-/// One row for each name, in the order of the names.
-pub struct OptionTable<Kind>(Vec<Row<Kind>>);
 
 /// What a table says about a word.
 pub struct Reading<Kind> {
@@ -41,38 +38,37 @@ impl<Kind> Reading<Kind> {
     }
 }
 
-impl<Kind: Copy> OptionTable<Kind> {
-    /// Of two rows that fit a word with the same name, the one that is listed first wins.
-    pub fn new(lists: &[&[Row<Kind>]]) -> Self {
-        let rows = lists.iter().copied().flatten().rev();
-        let mut names = Vec::from_iter(rows.flat_map(|&(kind, form, names)| {
-            let names = names.split_ascii_whitespace();
-            names.map(move |name| (kind, form, name))
-        }));
-        names.sort_by_key(|&(_, _, name)| name);
-        Self(names)
+/// Makes a table, which has one row for each name, in the order of the names. Of two rows that fit a word
+/// with the same name, the one that is listed first wins.
+pub fn table<Kind: Copy>(lists: &[&[Row<Kind>]]) -> Vec<Row<Kind>> {
+    let mut table = Vec::new();
+    for &(kind, form, names) in lists.iter().copied().flatten().rev() {
+        table.extend(names.split_whitespace().map(|name| (kind, form, name)));
     }
+    table.sort_by_key(|&(_, _, name)| name);
+    table
+}
 
-    /// As in clang, the longest name that fits the word decides.
-    pub fn read(&self, word: &[u8]) -> Option<Reading<Kind>> {
-        let end = self.0.partition_point(|row| row.2.as_bytes() <= word);
-        let starts_alike = |row: &&Row<Kind>| row.2.as_bytes().get(..2) == word.get(..2);
-        let mut candidates = self.0[..end].iter().rev().take_while(starts_alike);
-        candidates.find_map(|&(kind, form, name)| {
-            let rest = word.strip_prefix(name.as_bytes())?;
-            let further_words = match (form, rest) {
-                (Form::Flag, []) | (Form::Joined, _) => 0,
-                (Form::Separate(count), []) => count,
-                (Form::Flag | Form::Separate(_), _) => return None,
-                (Form::JoinedOrSeparate, _) => u8::from(rest.is_empty()),
-                (Form::JoinedAndSeparate, _) => 1,
-                (Form::Forwarding, _) => u8::from(!rest.contains(&b'=')),
-            };
-            Some(Reading {
-                kind,
-                value_start: name.len() as u8,
-                further_words,
-            })
+/// As in clang, the longest name that fits the word decides. If none does, the word's kind is `otherwise`.
+pub fn read<Kind: Copy>(table: &[Row<Kind>], word: &[u8], otherwise: Kind) -> Reading<Kind> {
+    let end = table.partition_point(|row| row.2.as_bytes() <= word);
+    let starts_alike = |row: &&Row<Kind>| row.2.as_bytes().get(..2) == word.get(..2);
+    let mut candidates = table[..end].iter().rev().take_while(starts_alike);
+    let found = candidates.find_map(|&(kind, form, name)| {
+        let rest = word.strip_prefix(name.as_bytes())?;
+        let further_words = match (form, rest) {
+            (Form::Flag, []) | (Form::Joined, _) => 0,
+            (Form::Separate(count), []) => count,
+            (Form::Flag | Form::Separate(_), _) => return None,
+            (Form::JoinedOrSeparate, _) => u8::from(rest.is_empty()),
+            (Form::JoinedAndSeparate, _) => 1,
+            (Form::Forwarding, _) => u8::from(!rest.contains(&b'=')),
+        };
+        Some(Reading {
+            kind,
+            value_start: name.len() as u8,
+            further_words,
         })
-    }
+    });
+    found.unwrap_or(Reading::whole_word(otherwise))
 }

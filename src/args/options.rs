@@ -1,12 +1,10 @@
 //! The table of options that take a value or change a decision. Any other option passes through
-//! unread. A test holds the table against the real clang.
-
-use std::sync::LazyLock;
+//! unread. The build script sorts the rows, and a test holds them against the real clang.
+#![allow(dead_code, reason = "only the build script reads the rows")]
 
 use super::OptionKind::{self, *};
 use super::lookup::Form::*;
-use super::lookup::{OptionTable, Reading, Row};
-use crate::flagset::Platform;
+use super::lookup::Row;
 
 /// The spelling with which hipshim itself names a target.
 pub const OFFLOAD_ARCH: &str = "--offload-arch=";
@@ -21,6 +19,8 @@ pub const KEPT_AFTER_XARCH: [&str; 5] = ["-f", "-m", "-O", "--optimize", "-Wno-"
 /// The starts of the front end's options that stand alone, and take no further word.
 pub const FRONT_END_SWITCHES: [&str; 2] = ["-f", "-cuid="];
 
+/// With these options, a compile of the GPU side alone does not bundle its results.
+pub const UNBUNDLED: [&str; 2] = ["-S", "-emit-llvm"];
 /// The options in whose value a comma is the option's own.
 pub const OWN_COMMAS: [&str; 3] = ["-Wl", "-Wp", "-Wa"];
 
@@ -35,22 +35,8 @@ pub const NVCC_WARNING_KINDS: [&str; 7] = [
     "reorder",
 ];
 
-static CLANGS: LazyLock<OptionTable<OptionKind>> =
-    LazyLock::new(|| OptionTable::new(&[FOR_CLANG, FOR_BOTH]));
-static NVCCS: LazyLock<OptionTable<OptionKind>> =
-    LazyLock::new(|| OptionTable::new(&[FOR_NVCC, FOR_BOTH]));
-
-pub fn read(word: &[u8], platform: Platform) -> Reading<OptionKind> {
-    let known = match (word, platform) {
-        ([b'-', _, ..], Platform::Amd) => CLANGS.read(word),
-        ([b'-', _, ..], Platform::Nvidia) => NVCCS.read(word),
-        _ => return Reading::whole_word(Input),
-    };
-    known.unwrap_or(Reading::whole_word(Other))
-}
-
 #[rustfmt::skip]
-const FOR_BOTH: &[Row<OptionKind>] = &[
+pub const FOR_BOTH: &[Row<OptionKind>] = &[
     (Compile, Flag, "-c -S --compile --assemble --precompile"),
     (Preprocess, Flag, "-E --preprocess"),
     (Dependencies, Flag, "-M -MM --dependencies --user-dependencies"),
@@ -120,7 +106,7 @@ const FOR_BOTH: &[Row<OptionKind>] = &[
 ];
 
 #[rustfmt::skip]
-const FOR_CLANG: &[Row<OptionKind>] = &[
+pub const FOR_CLANG: &[Row<OptionKind>] = &[
     (LibraryDirectory, Separate(1), "--library-directory"),
     (LibraryDirectory, Joined, "--library-directory="),
     (StaticLink, Flag, "-static --static -static-pie"),
@@ -216,7 +202,7 @@ const FOR_CLANG: &[Row<OptionKind>] = &[
 ];
 
 #[rustfmt::skip]
-const FOR_NVCC: &[Row<OptionKind>] = &[
+pub const FOR_NVCC: &[Row<OptionKind>] = &[
     (Other, Separate(1), "--pre-include --library --include-path --system-include --library-path \
         -odir --output-directory --dependency-output --dependency-target-name -ccbin \
         --compiler-bindir -arbin --archiver-binary -cudart --cudart -cudadevrt --cudadevrt -ldir \

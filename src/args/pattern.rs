@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 
 use super::{Argument, OptionKind};
 use crate::os::string;
+use crate::text;
 
 /// A final `*` matches anything. `-D NAME` matches the option with its value, joined or apart.
 struct Pattern<'a> {
@@ -15,30 +16,24 @@ struct Pattern<'a> {
 
 impl<'a> Pattern<'a> {
     fn new(text: &'a str) -> Self {
-        let (fixed, is_open) = text
-            .strip_suffix('*')
-            .map_or((text, false), |fixed| (fixed, true));
+        let fixed = text.strip_suffix('*').unwrap_or(text);
         let (option, value) = fixed.split_once(' ').unwrap_or(("", fixed));
         Self {
             option: option.as_bytes(),
             value: value.as_bytes(),
-            is_open,
+            is_open: fixed.len() < text.len(),
         }
     }
 
     /// If the argument matches, returns what the `*` stood for.
     fn find_in<'b>(&self, argument: &'b Argument) -> Option<&'b OsStr> {
-        let given = match (
-            argument.word.as_encoded_bytes().strip_prefix(self.option)?,
-            &argument.separate[..],
-        ) {
+        let joined = text::bytes(&argument.word).strip_prefix(self.option)?;
+        let given = match (joined, &argument.separate[..]) {
             ([], [value]) => value.as_encoded_bytes(),
-            (joined, _) => joined,
+            _ => joined,
         };
-        given
-            .strip_prefix(self.value)
-            .filter(|rest| self.is_open || rest.is_empty())
-            .map(string::borrowed)
+        let rest = given.strip_prefix(self.value)?;
+        (self.is_open || rest.is_empty()).then(|| string::borrowed(rest))
     }
 }
 
@@ -71,17 +66,16 @@ impl<'a> OptionIndex<'a> {
     }
 
     fn matching(&self, pattern: &Pattern) -> impl Iterator<Item = (usize, &'a OsStr)> {
-        let start = if pattern.option.is_empty() {
-            pattern.value
-        } else {
-            pattern.option
+        let start = match pattern.option {
+            [] => pattern.value,
+            option => option,
         };
         let first = self
             .0
-            .partition_point(|(_, option)| option.word.as_encoded_bytes() < start);
-        let alike = self.0[first..]
+            .partition_point(|(_, option)| text::bytes(&option.word) < start);
+        self.0[first..]
             .iter()
-            .take_while(move |(_, option)| option.word.as_encoded_bytes().starts_with(start));
-        alike.filter_map(|&(position, option)| Some((position, pattern.find_in(option)?)))
+            .take_while(move |(_, option)| text::bytes(&option.word).starts_with(start))
+            .filter_map(|&(position, option)| Some((position, pattern.find_in(option)?)))
     }
 }

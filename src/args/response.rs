@@ -1,9 +1,12 @@
 //! Reads response files (`@FILE`) as clang reads them.
 
 use std::ffi::{OsStr, OsString};
-use std::io::ErrorKind;
+use std::io::ErrorKind::{FileTooLarge, OutOfMemory};
 use std::path::Path;
 use std::rc::Rc;
+
+use bstr::ByteSlice;
+use itertools::Itertools;
 
 use super::Argument;
 use crate::error::{Error, Result};
@@ -40,19 +43,11 @@ impl CommandLine {
     /// `directory` is where the compiler will run, or empty if it runs here. clang looks for nested
     /// files there too.
     pub fn read(arguments: Vec<OsString>, directory: &Path) -> Result<Self> {
-        let mut reader = Reader {
-            directory,
-            words: Vec::new(),
-            open: Vec::new(),
-            bytes: 0,
-            files: 0,
-            word_count: 0,
-            rereadable: true,
-        };
+        let mut reader = Reader::default();
         let mut words = Vec::with_capacity(arguments.len());
         for argument in arguments {
             reader.rereadable = true;
-            if !reader.expand(&argument)? {
+            if !reader.expand(&argument, directory)? {
                 words.push((argument, None));
                 continue;
             }
@@ -67,20 +62,15 @@ impl CommandLine {
                 rereadable,
                 has_empty_word,
             });
-            words.extend(
-                reader
-                    .words
-                    .drain(..)
-                    .map(|word| (word, Some(file.clone()))),
-            );
+            let expanded = reader.words.drain(..);
+            words.extend(expanded.map(|word| (word, Some(file.clone()))));
         }
         Ok(Self { words })
     }
 
     pub fn has_empty_words(&self) -> bool {
-        self.words
-            .iter()
-            .any(|(_, file)| file.as_ref().is_some_and(|file| file.has_empty_word))
+        let mut files = self.words.iter().flat_map(|(_, file)| file);
+        files.any(|file| file.has_empty_word)
     }
 
     /// The line as a clang reads it that drops the empty words of response files.
@@ -120,8 +110,8 @@ impl<Words: IntoIterator<Item: Into<OsString>>> From<Words> for CommandLine {
     }
 }
 
-struct Reader<'a> {
-    directory: &'a Path,
+#[derive(Default)]
+struct Reader {
     words: Vec<OsString>,
     open: Vec<FileId>,
     bytes: u64,
@@ -130,67 +120,54 @@ struct Reader<'a> {
     rereadable: bool,
 }
 
-impl Reader<'_> {
+impl Reader {
     /// If `word` names a response file, adds the file's words and returns true. As in clang, `@name`
     /// is an input if there is no such file.
-    fn expand(&mut self, word: &OsStr) -> Result<bool> {
+    fn expand(&mut self, word: &OsStr, directory: &Path) -> Result<bool> {
         let Some(name) = text::strip_prefix(word, "@") else {
             return Ok(false);
         };
-        let path = self.directory.join(name);
-        let refuse = |fault: String, remedy| {
-            Error::new(format!("response file {} {fault}", path.display()), remedy)
+        let path = directory.join(name);
+        let refuse = |fault: &str, remedy| {
+            let cause = format!("response file {} {fault}", path.display());
+            Err(Error::new(cause, remedy))
         };
         let past = |limit: String| {
-            refuse(
-                format!("goes past the limit of {limit}"),
-                "split the command into smaller ones",
-            )
+            let fault = format!("goes past the limit of {limit}");
+            refuse(&fault, "split the command into smaller ones")
         };
-
         let contents = match fs::read(&path, MAX_BYTES) {
             Ok(contents) => contents,
-            Err(error)
-                if matches!(
-                    error.kind(),
-                    ErrorKind::FileTooLarge | ErrorKind::OutOfMemory
-                ) =>
-            {
+            Err(error) if matches!(error.kind(), FileTooLarge | OutOfMemory) => {
                 return Err(Error::file("read response file", &path)(error));
             }
             Err(_) => return Ok(false),
         };
         if self.open.contains(&contents.id) {
-            return Err(refuse(
-                "includes itself".into(),
-                "remove the @FILE that closes the cycle",
-            ));
+            return refuse("includes itself", "remove the @FILE that closes the cycle");
         }
         if self.open.len() == MAX_DEPTH {
-            return Err(refuse(
-                format!("is nested past the limit of {MAX_DEPTH} files"),
-                "flatten the files",
-            ));
+            let fault = format!("is nested past the limit of {MAX_DEPTH} files");
+            return refuse(&fault, "flatten the files");
         }
         self.bytes += contents.bytes.len() as u64;
         self.files += 1;
         self.rereadable &= contents.rereadable;
         if self.bytes > MAX_BYTES || self.files > MAX_FILES {
-            return Err(past(format!(
-                "{MAX_BYTES} bytes in {MAX_FILES} response files"
-            )));
+            return past(format!("{MAX_BYTES} bytes in {MAX_FILES} response files"));
         }
-        let bytes = decode(contents.bytes)
-            .ok_or_else(|| refuse("is broken UTF-16".into(), "save it as UTF-8"))?;
+        let Some(bytes) = decode(contents.bytes) else {
+            return refuse("is broken UTF-16", "save it as UTF-8");
+        };
 
         self.open.push(contents.id);
         for word in split(text::without_bom(&bytes)) {
-            if !self.expand(&word)? {
+            if !self.expand(&word, directory)? {
                 self.words.push(word);
             }
             self.word_count += 1;
             if self.word_count > MAX_WORDS {
-                return Err(past(format!("{MAX_WORDS} arguments")));
+                return past(format!("{MAX_WORDS} arguments"));
             }
         }
         self.open.pop();
@@ -208,9 +185,8 @@ fn decode(bytes: Vec<u8>) -> Option<Vec<u8>> {
     let (pairs, []) = bytes.as_chunks::<2>() else {
         return None;
     };
-    String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>())
-        .ok()
-        .map(String::into_bytes)
+    let units = pairs.iter().copied().map(unit).collect_vec();
+    String::from_utf16(&units).ok().map(String::into_bytes)
 }
 
 /// Splits a file by clang's rules. A backslash escapes inside any quotes too, a quote may stay
@@ -231,19 +207,13 @@ pub fn split(text: &[u8]) -> impl Iterator<Item = OsString> {
                 _ => word.push(byte),
             }
         }
-        (has_started || !word.is_empty()).then(|| {
-            string::owned(
-                &word[..word
-                    .iter()
-                    .position(|&byte| byte == 0)
-                    .unwrap_or(word.len())],
-            )
-        })
+        let end = word.find_byte(0).unwrap_or(word.len());
+        (has_started || !word.is_empty()).then(|| string::owned(&word[..end]))
     })
 }
 
 /// Writes a response file that `split` turns back into these words. None of them may be empty.
-pub fn join<'a>(words: impl IntoIterator<Item = &'a OsStr>) -> Vec<u8> {
+pub fn join(words: &[OsString]) -> Vec<u8> {
     // The first newline keeps a word from being taken for a byte order mark.
     let mut text = vec![b'\n'];
     for word in words {
@@ -285,7 +255,7 @@ mod tests {
         #[test]
         fn joined_words_split_back(words in prop::collection::vec(prop::collection::vec(1u8.., 1..9), 0..6)) {
             let words: Vec<_> = words.iter().map(|bytes| string::owned(&bytes[..])).collect();
-            prop_assert_eq!(split(&join(words.iter().map(OsString::as_os_str))).collect::<Vec<_>>(), words);
+            prop_assert_eq!(split(&join(&words)).collect::<Vec<_>>(), words);
         }
     }
 }

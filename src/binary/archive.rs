@@ -12,6 +12,8 @@ use std::rc::Rc;
 use ar_archive_writer::{
     ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream,
 };
+use bstr::ByteSlice;
+use itertools::Itertools;
 use object::read::archive::ArchiveFile;
 use object::{FileKind, Object, ObjectSection};
 
@@ -66,18 +68,12 @@ impl Archive {
                 let length = own.len();
                 (Rc::new(own), 0..length)
             } else {
-                let (start, length) = (
-                    member.file_range().0 as usize,
-                    member.data(&**archive)?.len(),
-                );
+                let start = member.file_range().0 as usize;
+                let length = member.data(&**archive)?.len();
                 (archive.clone(), start..start + length)
             };
-            let name = stored_name
-                .file_name()
-                .unwrap_or("member".as_ref())
-                .to_owned();
             members.push(Member {
-                name,
+                name: stored_name.file_name().unwrap_or("member".as_ref()).into(),
                 is_bundled: OnceCell::new(),
                 file,
                 range,
@@ -99,9 +95,8 @@ impl Archive {
     }
 
     fn members_where(&self, is_bundled: bool) -> impl Iterator<Item = &Member> {
-        self.members
-            .iter()
-            .filter(move |member| member.is_bundled() == is_bundled)
+        let members = self.members.iter();
+        members.filter(move |member| member.is_bundled() == is_bundled)
     }
 }
 
@@ -123,7 +118,7 @@ impl Member {
 
 /// clang bundles GPU code into named sections of an ELF object, or into a format of its own.
 fn is_bundled(bytes: &[u8]) -> bool {
-    let is_bundle = |name: &[u8]| text::contains(name, bundle::MAGIC);
+    let is_bundle = |name: &[u8]| name.contains_str(bundle::MAGIC);
     match FileKind::parse(bytes) {
         Ok(FileKind::Elf32 | FileKind::Elf64) => object::File::parse(bytes).is_ok_and(|file| {
             file.sections()
@@ -139,29 +134,16 @@ impl Extraction {
     pub fn new(archive: Rc<Archive>, directory: &Path) -> Self {
         // Members may share a name, and clang would compile one that is named like a source.
         let object = |(number, member): (usize, &Member)| {
-            let mut path = directory
-                .join(number.to_string())
-                .join(&member.name)
-                .into_os_string();
-            if !text::ends_with(&path, ".o") {
-                path.push(".o");
-            }
-            path.into()
+            let path = directory.join(number.to_string()).join(&member.name);
+            let has_suffix = text::ends_with(path.as_ref(), ".o");
+            PathBuf::from(text::append(path, if has_suffix { "" } else { ".o" }))
         };
-        let objects = archive
-            .members_where(true)
-            .enumerate()
-            .map(object)
-            .collect();
         let name = archive.path.file_name().unwrap_or_default();
-        let remainder = archive
-            .members_where(false)
-            .next()
-            .map(|_| directory.join(name).with_extension("a"));
+        let has_others = archive.members_where(false).next().is_some();
         Self {
+            objects: Vec::from_iter(archive.members_where(true).enumerate().map(object)),
+            remainder: has_others.then(|| directory.join(name).with_extension("a")),
             archive,
-            objects,
-            remainder,
         }
     }
 
@@ -180,20 +162,11 @@ impl Extraction {
             return Ok(());
         };
         let members = self.archive.members_where(false).map(|member| {
-            NewArchiveMember::new(
-                member.bytes(),
-                &DEFAULT_OBJECT_READER,
-                member.name.display().to_string(),
-            )
+            let name = member.name.display().to_string();
+            NewArchiveMember::new(member.bytes(), &DEFAULT_OBJECT_READER, name)
         });
-        let mut bytes = Cursor::new(Vec::new());
-        write_archive_to_stream(
-            &mut bytes,
-            &Vec::from_iter(members),
-            ArchiveKind::Gnu,
-            false,
-            None,
-        )?;
+        let (members, mut bytes) = (members.collect_vec(), Cursor::new(Vec::new()));
+        write_archive_to_stream(&mut bytes, &members, ArchiveKind::Gnu, false, None)?;
         Ok(write::file(remainder, bytes.into_inner())?)
     }
 }

@@ -3,7 +3,11 @@
 use std::borrow::Cow;
 use std::io::{self, Read};
 
-use super::Malformed;
+use zstd::zstd_safe::{find_frame_compressed_size, get_error_name};
+
+use itertools::Itertools;
+
+use super::{Malformed, malformed};
 
 pub const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED_MAGIC: &[u8] = b"CCOB";
@@ -42,16 +46,10 @@ pub fn is_bundle(bytes: &[u8]) -> bool {
 /// The GPU target in an entry's ID. The host's entry has none.
 pub fn target_of(id: &str) -> Option<&str> {
     // The triple has three or four parts, and the target's own name may have dashes in it.
-    let start = ["-gfx", "-amdgcnspirv"]
-        .iter()
-        .find_map(|name| id.find(name));
-    match start {
+    match id.find("-gfx").or(id.find("-amdgcnspirv")) {
         _ if id.starts_with("host-") => None,
         Some(dash) => Some(&id[dash + 1..]),
-        None => id
-            .trim_end_matches('-')
-            .split_once('-')
-            .map(|(_, triple)| triple),
+        None => Some(id.trim_end_matches('-').split_once('-')?.1),
     }
 }
 
@@ -82,35 +80,26 @@ impl<'a> Bundle<'a> {
             1 => (None, number::<4>(&mut rest)?),
             2 => (Some(number::<4>(&mut rest)?), number::<4>(&mut rest)?),
             3 => (Some(number::<8>(&mut rest)?), number::<8>(&mut rest)?),
-            _ => {
-                return Err(Malformed(format!(
-                    "a compressed bundle has the unknown version {version}"
-                )));
-            }
+            _ => malformed!("a compressed bundle has the unknown version {version}"),
         };
         let _hash = number::<8>(&mut rest)?;
         let compression = match method {
             0 => Compression::Zlib,
             1 => Compression::Zstd,
-            _ => {
-                return Err(Malformed(format!(
-                    "a bundle is compressed by the unknown method {method}"
-                )));
-            }
+            _ => malformed!("a bundle is compressed by the unknown method {method}"),
         };
         if unpacked_size > MAX_UNPACKED {
-            return Err(Malformed(format!(
+            malformed!(
                 "a compressed bundle claims {unpacked_size} bytes, past the limit of {MAX_UNPACKED}"
-            )));
+            );
         }
         let header_size = COMPRESSED_MAGIC.len() + after_magic.len() - rest.len();
         let stream_size = match stored_size {
             Some(total) => total.saturating_sub(header_size as u64),
             None => compression.stream_size(rest, unpacked_size)?,
         };
-        let stored = rest
-            .get(..stream_size as usize)
-            .ok_or_else(|| too_large(stream_size, rest.len() as u64))?;
+        check_size(stream_size, rest.len() as u64)?;
+        let stored = &rest[..stream_size as usize];
         let (entries, _) = read_entries(compression.decoder(stored)?, unpacked_size)?;
         Ok(Self {
             entries,
@@ -118,6 +107,22 @@ impl<'a> Bundle<'a> {
             compression: Some(compression),
             stored_size: header_size + stored.len(),
         })
+    }
+
+    /// The entries for GPUs, each with its target.
+    pub fn for_gpus(&self) -> impl Iterator<Item = (&str, &Entry)> {
+        self.entries
+            .iter()
+            .filter_map(|entry| Some((target_of(&entry.id)?, entry)))
+    }
+
+    /// The contents of the entries for the host.
+    pub fn host_code(&self) -> Result<Vec<Cow<'a, [u8]>>, Malformed> {
+        let entries = self
+            .entries
+            .iter()
+            .filter(|entry| target_of(&entry.id).is_none());
+        self.contents(&entries.collect_vec(), u64::MAX)
     }
 
     pub fn is_compressed(&self) -> bool {
@@ -142,10 +147,9 @@ impl<'a> Bundle<'a> {
         in_file_order.sort_by_key(|(_, entry)| (entry.offset, entry.size));
         let mut contents = vec![Cow::default(); entries.len()];
         for (index, entry) in in_file_order {
-            let gap = entry
-                .offset
-                .checked_sub(position)
-                .ok_or(Malformed("a bundle's entries overlap".into()))?;
+            let Some(gap) = entry.offset.checked_sub(position) else {
+                malformed!("a bundle's entries overlap");
+            };
             io::copy(&mut stream.by_ref().take(gap), &mut io::sink())?;
             let length = entry.size.min(limit);
             contents[index] = read_exactly(&mut stream, length)?.into();
@@ -166,21 +170,14 @@ impl Compression {
     /// The first version of the format does not say where its stream ends.
     fn stream_size(self, bytes: &[u8], unpacked_size: u64) -> Result<u64, Malformed> {
         match self {
-            Self::Zstd => zstd::zstd_safe::find_frame_compressed_size(bytes)
-                .map(|size| size as u64)
-                .map_err(|code| {
-                    Malformed(format!(
-                        "a compressed bundle is broken: {}",
-                        zstd::zstd_safe::get_error_name(code)
-                    ))
-                }),
+            Self::Zstd => match find_frame_compressed_size(bytes) {
+                Ok(size) => Ok(size as u64),
+                Err(code) => malformed!("a compressed bundle is broken: {}", get_error_name(code)),
+            },
             Self::Zlib => {
-                let mut decoder = flate2::bufread::ZlibDecoder::new(bytes);
-                io::copy(
-                    &mut decoder.by_ref().take(unpacked_size + 1),
-                    &mut io::sink(),
-                )?;
-                Ok(decoder.total_in())
+                let mut decoder = flate2::bufread::ZlibDecoder::new(bytes).take(unpacked_size + 1);
+                io::copy(&mut decoder, &mut io::sink())?;
+                Ok(decoder.get_ref().total_in())
             }
         }
     }
@@ -189,30 +186,24 @@ impl Compression {
 /// Returns the entries, and where the bundle ends. `available` is the most that it can hold.
 fn read_entries(mut stream: impl Read, available: u64) -> Result<(Vec<Entry>, u64), Malformed> {
     if read_exactly(&mut stream, MAGIC.len() as u64)? != MAGIC {
-        return Err(Malformed("its GPU code is not an offload bundle".into()));
+        malformed!("its GPU code is not an offload bundle");
     }
     let count = number::<8>(&mut stream)?;
     if count > MAX_ENTRIES {
-        return Err(Malformed(format!(
-            "a bundle claims {count} entries, past the limit of {MAX_ENTRIES}"
-        )));
+        malformed!("a bundle claims {count} entries, past the limit of {MAX_ENTRIES}");
     }
     let (mut entries, mut header_size, mut end) = (Vec::new(), MAGIC.len() as u64 + 8, 0);
     for _ in 0..count {
-        let (offset, size, id_length) = (
-            number::<8>(&mut stream)?,
-            number::<8>(&mut stream)?,
-            number::<8>(&mut stream)?,
-        );
+        let offset = number::<8>(&mut stream)?;
+        let size = number::<8>(&mut stream)?;
+        let id_length = number::<8>(&mut stream)?;
         if id_length > MAX_ID_LENGTH {
-            return Err(Malformed(format!(
+            malformed!(
                 "a bundle claims a name of {id_length} bytes, past the limit of {MAX_ID_LENGTH}"
-            )));
+            );
         }
         end = end.max(offset.saturating_add(size));
-        if end > available {
-            return Err(too_large(end, available));
-        }
+        check_size(end, available)?;
         header_size += 3 * 8 + id_length;
         let id = String::from_utf8_lossy(&read_exactly(&mut stream, id_length)?).into_owned();
         entries.push(Entry { id, offset, size });
@@ -220,10 +211,11 @@ fn read_entries(mut stream: impl Read, available: u64) -> Result<(Vec<Entry>, u6
     Ok((entries, end.max(header_size)))
 }
 
-fn too_large(claimed: u64, available: u64) -> Malformed {
-    Malformed(format!(
-        "a bundle claims {claimed} bytes, but only {available} are there"
-    ))
+fn check_size(claimed: u64, available: u64) -> Result<(), Malformed> {
+    if claimed > available {
+        malformed!("a bundle claims {claimed} bytes, but only {available} are there");
+    }
+    Ok(())
 }
 
 /// A little-endian number of `SIZE` bytes.

@@ -7,8 +7,8 @@ use object::read::elf::{FileHeader, SectionHeader};
 use object::{LittleEndian as LE, Object, ObjectSection, ObjectSymbol};
 use serde::{Deserialize, Serialize};
 
-use super::Malformed;
 use super::occupancy::{self, Demand};
+use super::{Malformed, bundle};
 
 /// The size of the ELF header, which is all that `version` needs.
 pub const HEADER_SIZE: u64 = 64;
@@ -87,9 +87,8 @@ pub struct Kernel {
 }
 
 fn header(bytes: &[u8]) -> Option<&FileHeader64<LE>> {
-    FileHeader64::<LE>::parse(bytes)
-        .ok()
-        .filter(|header| header.e_machine(LE) == EM_AMDGPU)
+    let header = FileHeader64::<LE>::parse(bytes).ok();
+    header.filter(|header| header.e_machine(LE) == EM_AMDGPU)
 }
 
 /// The code object version. Anything but a code object has none.
@@ -103,17 +102,10 @@ pub fn target(bytes: &[u8]) -> Result<String, Malformed> {
 }
 
 fn target_in(metadata: &Metadata, bytes: &[u8]) -> String {
-    let stated = metadata
-        .target
-        .as_deref()
-        .and_then(super::bundle::target_of);
+    let stated = metadata.target.as_deref().and_then(bundle::target_of);
     let machine = header(bytes).map(|header| header.e_flags(LE).0 as u8);
-    let old = OLD_MACHINES
-        .iter()
-        .find(|(number, _)| Some(*number) == machine);
-    stated
-        .unwrap_or(old.map_or("unknown", |(_, name)| name))
-        .into()
+    let old = OLD_MACHINES.iter().find(|old| Some(old.0) == machine);
+    stated.or(old.map(|old| old.1)).unwrap_or("unknown").into()
 }
 
 pub fn kernels(bytes: &[u8]) -> Result<Vec<Kernel>, Malformed> {
@@ -130,15 +122,11 @@ pub fn kernels(bytes: &[u8]) -> Result<Vec<Kernel>, Malformed> {
         kernel.bytes = code.map_or(0, ObjectSymbol::size);
         kernel.spills = kernel.vgpr_spills.saturating_add(kernel.sgpr_spills);
         // From clang 20, a symbol has the exact count. Without it, the count may be up to three too high.
-        let shared = if gpu == WITH_SEPARATE_AGPRS {
-            0
-        } else {
-            kernel.agprs
+        kernel.arch_vgprs = match counted {
+            Some(symbol) if kernel.agprs > 0 => symbol.address(),
+            _ if gpu == WITH_SEPARATE_AGPRS => kernel.vgprs,
+            _ => kernel.vgprs.saturating_sub(kernel.agprs),
         };
-        let counted = counted
-            .filter(|_| kernel.agprs > 0)
-            .map(ObjectSymbol::address);
-        kernel.arch_vgprs = counted.unwrap_or(kernel.vgprs.saturating_sub(shared));
         let descriptor = descriptor.and_then(|symbol| contents_of(&elf, symbol));
         kernel.occupancy =
             descriptor.and_then(|descriptor| occupancy::of(gpu, &kernel.demand(descriptor)?));
@@ -159,15 +147,13 @@ impl Kernel {
     /// Only the descriptor shows the registers that `amdgpu_waves_per_eu` has set aside.
     fn demand(&self, descriptor: &[u8]) -> Option<Demand> {
         let settings = u32::from_le_bytes(*descriptor.get(SETTINGS..)?.first_chunk()?);
-        let required = self
-            .required_threads
-            .map(|sizes| sizes.map(u64::from).iter().product());
+        let required = self.required_threads.iter().flatten().copied();
         Some(Demand {
             wave_size: self.wave_size,
             vgpr_blocks: (settings & VGPR_BLOCKS).into(),
             sgprs: self.sgprs,
             lds_bytes: self.lds_bytes,
-            threads: (required.unwrap_or(1), self.most_threads),
+            threads: (required.map(u64::from).product(), self.most_threads),
             pairs_units: settings & PAIRS_UNITS != 0,
         })
     }
@@ -176,10 +162,8 @@ impl Kernel {
 /// A link that was divided among threads leaves one note for each part.
 fn metadata(bytes: &[u8]) -> Result<Metadata, Malformed> {
     let mut all = Metadata::default();
-    for section in FileHeader64::<LE>::parse(bytes)?
-        .sections(LE, bytes)?
-        .iter()
-    {
+    let sections = FileHeader64::<LE>::parse(bytes)?.sections(LE, bytes)?;
+    for section in sections.iter() {
         let Some(mut notes) = section.notes(LE, bytes)? else {
             continue;
         };

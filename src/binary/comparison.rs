@@ -2,17 +2,21 @@
 //! build does not count: the IDs of compilation units, debug information and build IDs.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::LazyLock;
 
+use bstr::ByteSlice;
+use itertools::chain;
 use object::{
     Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationTarget, SectionKind, SymbolKind,
 };
 use regex::bytes::Regex;
+use serde::Serialize;
 
 use super::code_object::{self, DISTANCE_TO_CODE, Kernel};
 use super::contents::{self, Depth, Form, Place};
-use super::{Malformed, bundle};
+use super::{Malformed, bundle, demangle};
+use crate::text;
 
 /// clang makes these names from a hash of the command line and the source's path.
 static UNIT_ID: LazyLock<Regex> = LazyLock::new(|| {
@@ -46,27 +50,31 @@ struct Code {
     bitcode: BTreeSet<Vec<u8>>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize)]
 pub struct Comparison {
     pub host_differs: bool,
     /// The targets whose code differs, or which only one of the files has.
-    pub targets: BTreeMap<String, TargetChange>,
+    pub targets: Vec<TargetChange>,
 }
 
+#[derive(Serialize)]
 pub struct TargetChange {
+    pub target: String,
     pub change: Change,
     pub kernels: Vec<KernelChange>,
-    /// The symbols of the GPU functions that differ and are not kernels.
+    /// The names of the GPU functions that differ and are not kernels.
     pub functions: Vec<String>,
 }
 
+#[derive(Serialize)]
 pub struct KernelChange {
-    pub symbol: String,
+    pub name: String,
+    pub change: Change,
     pub old: Option<Kernel>,
     pub new: Option<Kernel>,
 }
 
-#[derive(Clone, Copy, PartialEq, serde::Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Change {
     Added,
@@ -116,13 +124,12 @@ impl Fingerprint {
             let change = Change::between(&old, &new);
             let [mut old, mut new] = [old, new].map(Option::unwrap_or_default);
             if old.bitcode != new.bitcode {
-                [&mut old, &mut new]
-                    .into_iter()
-                    .for_each(|code| code.lower(&target, lower));
+                old.lower(&target, lower);
+                new.lower(&target, lower);
             }
             let differs =
                 change != Change::Changed || old.functions != new.functions || old.data != new.data;
-            differs.then(|| (target, old.changes(&new, change)))
+            differs.then(|| old.changes(&new, target, change))
         };
         Comparison {
             targets: names.into_iter().filter_map(of_target).collect(),
@@ -137,51 +144,40 @@ impl Code {
         let kernels = code_object::kernels(code)?.into_iter();
         let mut kernels =
             BTreeMap::from_iter(kernels.map(|kernel| (kernel.symbol.clone(), kernel)));
-        let mut data = BTreeMap::new();
-        for section in elf
-            .sections()
-            .filter(|section| is_loaded(section) && section.kind() != SectionKind::Text)
-        {
-            data.insert(
-                section.index().0,
-                (section.address(), section.data()?.to_vec()),
-            );
+        let mut data = HashMap::new();
+        for section in elf.sections().filter(is_loaded) {
+            if section.kind() != SectionKind::Text {
+                let contents = section.data()?.to_vec();
+                data.insert(Some(section.index()), (section.address(), contents));
+            }
         }
         // A stripped code object has only the second table.
-        let symbols = if elf.symbols().next().is_some() {
-            elf.symbols()
-        } else {
-            elf.dynamic_symbols()
+        let symbols = match elf.symbols().next() {
+            Some(_) => elf.symbols(),
+            None => elf.dynamic_symbols(),
         };
         for symbol in symbols {
             let name = symbol.name()?;
-            if let Some(instructions) = code_object::contents_of(&elf, &symbol)
-                .filter(|_| symbol.kind() == SymbolKind::Text)
+            if symbol.kind() == SymbolKind::Text
+                && let Some(instructions) = code_object::contents_of(&elf, &symbol)
             {
-                let (kernel, name) = (
-                    kernels.remove(name),
-                    String::from_utf8_lossy(&without_ids(name.as_bytes())).into_owned(),
-                );
-                let kernel = kernel.map(|kernel| kernel.named(name.clone()));
-                self.functions
-                    .entry(name)
-                    .or_default()
-                    .insert((hash(instructions), kernel));
-            } else if let Some((start, bytes)) = symbol
-                .section_index()
-                .and_then(|index| data.get_mut(&index.0))
-                .filter(|_| name.ends_with(".kd"))
+                let plain = without_ids(name.as_bytes()).to_str_lossy().into_owned();
+                let kernel = kernels
+                    .remove(name)
+                    .map(|kernel| kernel.named(plain.clone()));
+                let versions = self.functions.entry(plain).or_default();
+                versions.insert((hash(instructions), kernel));
+            } else if name.ends_with(".kd")
+                && let Some((start, bytes)) = data.get_mut(&symbol.section_index())
+                && let Some(descriptor) =
+                    bytes.get_mut(symbol.address().wrapping_sub(*start) as usize..)
+                && let Some(distance) = descriptor.get_mut(DISTANCE_TO_CODE)
             {
                 // This changes with the size of whatever lies between a kernel and its descriptor.
-                let descriptor = bytes.get_mut(symbol.address().wrapping_sub(*start) as usize..);
-                descriptor
-                    .and_then(|bytes| bytes.get_mut(DISTANCE_TO_CODE))
-                    .unwrap_or_default()
-                    .fill(0);
+                distance.fill(0);
             }
         }
-        self.data
-            .extend(data.values().map(|(_, bytes)| hash(bytes)));
+        self.data.extend(data.values().map(|(_, data)| hash(data)));
         Ok(())
     }
 
@@ -194,24 +190,29 @@ impl Code {
         }
     }
 
-    fn changes(&self, new: &Self, change: Change) -> TargetChange {
+    fn changes(&self, new: &Self, target: String, change: Change) -> TargetChange {
         let (mut kernels, mut functions, none) = (Vec::new(), Vec::new(), BTreeSet::new());
-        for symbol in BTreeSet::from_iter(self.functions.keys().chain(new.functions.keys())) {
-            let [old, new] = [self, new].map(|code| code.functions.get(symbol).unwrap_or(&none));
+        let mut symbols = BTreeSet::from_iter(self.functions.keys().chain(new.functions.keys()));
+        symbols.retain(|symbol| self.functions.get(*symbol) != new.functions.get(*symbol));
+        let names = demangle::names(symbols.iter().map(|symbol| symbol.as_str()));
+        for symbol in &symbols {
+            let name = names[symbol.as_str()].clone();
+            let [old, new] = [self, new].map(|code| code.functions.get(*symbol).unwrap_or(&none));
             let kernel = |of: &BTreeSet<(Hash, Option<Kernel>)>, other| {
                 of.difference(other).chain(of).next()?.1.clone()
             };
             match (kernel(old, new), kernel(new, old)) {
-                _ if old == new => {}
-                (None, None) => functions.push(symbol.clone()),
+                (None, None) => functions.push(name),
                 (old, new) => kernels.push(KernelChange {
-                    symbol: symbol.clone(),
+                    name,
+                    change: Change::between(&old, &new),
                     old,
                     new,
                 }),
             }
         }
         TargetChange {
+            target,
             change,
             kernels,
             functions,
@@ -240,18 +241,7 @@ fn is_loaded(section: &object::Section) -> bool {
 /// Covers everything that the host runs, reads or links by. A file of any other format counts as a whole.
 fn host_hash(file: &[u8]) -> Hash {
     if let Ok(bundle) = bundle::Bundle::parse(file) {
-        let host = Vec::from_iter(
-            bundle
-                .entries
-                .iter()
-                .filter(|entry| bundle::target_of(&entry.id).is_none()),
-        );
-        return hash(
-            &bundle
-                .contents(&host, u64::MAX)
-                .unwrap_or_default()
-                .concat(),
-        );
+        return hash(&bundle.host_code().unwrap_or_default().concat());
     }
     let elf = match object::File::parse(file) {
         _ if code_object::version(file).is_some() => return hash(&[]),
@@ -259,21 +249,18 @@ fn host_hash(file: &[u8]) -> Hash {
         _ => return hash(file),
     };
     let is_linked = elf.kind() != ObjectKind::Relocatable;
-    let symbols = BTreeMap::from_iter(
-        if is_linked {
-            elf.dynamic_symbols()
-        } else {
-            elf.symbols()
-        }
-        .map(|symbol| (symbol.index().0, symbol)),
-    );
+    let table = match is_linked {
+        true => elf.dynamic_symbols(),
+        false => elf.symbols(),
+    };
+    let symbols = BTreeMap::from_iter(table.map(|symbol| (symbol.index().0, symbol)));
     let name_of = |symbol: &object::Symbol| {
-        let section = symbol
-            .section_index()
-            .filter(|_| symbol.kind() == SymbolKind::Section);
-        let name = section.map_or(symbol.name_bytes(), |index| {
-            elf.section_by_index(index)?.name_bytes()
-        });
+        let name = match (symbol.kind(), symbol.section_index()) {
+            (SymbolKind::Section, Some(index)) => elf
+                .section_by_index(index)
+                .and_then(|section| section.name_bytes()),
+            _ => symbol.name_bytes(),
+        };
         without_ids(name.unwrap_or_default()).into_owned()
     };
     let describe = |(offset, relocation): (u64, object::Relocation)| {
@@ -281,53 +268,35 @@ fn host_hash(file: &[u8]) -> Hash {
             RelocationTarget::Symbol(index) => symbols.get(&index.0).map(name_of),
             _ => None,
         };
-        format!(
-            "{offset} {:?} {} {target:?}",
-            relocation.flags(),
-            relocation.addend()
-        )
+        let (flags, addend) = (relocation.flags(), relocation.addend());
+        format!("{offset} {flags:?} {addend} {target:?}").into_bytes()
     };
 
     // The parts are sorted, since the order of a linked file's tables depends on the names in them.
     let mut parts = BTreeSet::new();
     for section in elf.sections().filter(is_loaded) {
         let name = section.name_bytes().unwrap_or_default();
-        let is_left_out =
-            super::is_gpu_section(name) || is_linked && name.starts_with(UNWIND_TABLES);
-        if !is_left_out {
-            let (data, mut hasher) = (
-                without_ids(section.data().unwrap_or_default()),
-                blake3::Hasher::new(),
-            );
-            let size = if data.is_empty() { section.size() } else { 0 };
-            hasher
-                .update(&without_ids(name))
-                .update(&data)
-                .update(&size.to_le_bytes());
-            section
-                .relocations()
-                .for_each(|relocation| _ = hasher.update(describe(relocation).as_bytes()));
-            parts.insert(hasher.finalize().as_bytes().to_vec());
+        if super::is_gpu_section(&section) || is_linked && name.starts_with(UNWIND_TABLES) {
+            continue;
         }
+        let data = without_ids(section.data().unwrap_or_default());
+        let size = if data.is_empty() { section.size() } else { 0 };
+        let own = [without_ids(name), data, size.to_le_bytes().to_vec().into()];
+        let relocations = section
+            .relocations()
+            .map(|relocation| describe(relocation).into());
+        parts.insert(text::hash(chain(own, relocations)).into_bytes());
     }
     parts.extend(
         elf.dynamic_relocations()
             .into_iter()
             .flatten()
-            .map(|relocation| describe(relocation).into_bytes()),
+            .map(describe),
     );
-    let globals = symbols.values().filter(|symbol| symbol.is_global());
-    parts.extend(globals.map(|symbol| {
-        [
-            name_of(symbol),
-            vec![symbol.is_weak().into(), symbol.is_undefined().into()],
-        ]
-        .concat()
-    }));
-    parts.extend(
-        contents::needed_libraries(file)
-            .into_iter()
-            .map(String::into_bytes),
-    );
-    hash(crate::text::hash(parts).as_bytes())
+    for symbol in symbols.values().filter(|symbol| symbol.is_global()) {
+        let binding = [symbol.is_weak(), symbol.is_undefined()].map(u8::from);
+        parts.insert([&name_of(symbol)[..], &binding].concat());
+    }
+    parts.extend(contents::needed_libraries(file).into_iter().map(Vec::from));
+    hash(text::hash(parts).as_bytes())
 }

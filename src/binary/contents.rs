@@ -2,12 +2,15 @@
 
 use std::borrow::Cow;
 
+use bstr::ByteSlice;
+use itertools::Itertools;
 use object::{Object, ObjectSection, SectionKind};
 use serde::{Deserialize, Serialize};
 
 use super::bundle::{self, Bundle};
 use super::{
-    BITCODE_MAGIC, FATBIN_SECTION, Malformed, OFFLOADING_SECTION, code_object, offloading,
+    BITCODE_MAGIC, FATBIN_SECTION, Malformed, OFFLOADING_SECTION, code_object, malformed,
+    offloading,
 };
 use crate::binary::target_id::SPIRV;
 
@@ -104,9 +107,7 @@ fn visit_elf(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Malfo
         let name = section.name_bytes()?;
         if name == FATBIN_SECTION.as_bytes() {
             if section.kind() == SectionKind::UninitializedData {
-                return Err(Malformed(
-                    "its GPU code was stripped, as in a file of debug information".into(),
-                ));
+                malformed!("its GPU code was stripped, as in a file of debug information");
             }
             visit_bundles(section.data()?, depth, visitor)?;
         } else if name == OFFLOADING_SECTION.as_bytes() {
@@ -127,21 +128,19 @@ fn visit_without_sections(file: &[u8], depth: Depth, visitor: Visitor) -> Result
     while start < file.len() {
         let rest = &file[start..];
         // The magic number can also be a mere string of the program's.
-        let bundle = bundle::is_bundle(rest)
-            .then(|| Bundle::parse(rest).ok())
-            .flatten();
-        let bundle = bundle.filter(|bundle| !bundle.entries.is_empty());
-        if let Some(bundle) = &bundle {
-            visitor(images_of(bundle, depth)?)?;
+        if bundle::is_bundle(rest)
+            && let Ok(bundle) = Bundle::parse(rest)
+            && !bundle.entries.is_empty()
+        {
+            visitor(images_of(&bundle, depth)?)?;
             has_bundle = true;
+            start += bundle.stored_size.next_multiple_of(BUNDLE_ALIGNMENT);
+        } else {
+            start += BUNDLE_ALIGNMENT;
         }
-        start = (start + bundle.map_or(1, |bundle| bundle.stored_size))
-            .next_multiple_of(BUNDLE_ALIGNMENT);
     }
-    if !has_bundle && crate::text::contains(file, super::REGISTRATION) {
-        return Err(Malformed(
-            "its table of sections was stripped, and no bundle can be found without it".into(),
-        ));
+    if !has_bundle && file.contains_str(super::REGISTRATION) {
+        malformed!("its table of sections was stripped, and no bundle can be found without it");
     }
     Ok(Place::Inside)
 }
@@ -157,43 +156,28 @@ fn visit_bundles(mut rest: &[u8], depth: Depth, visitor: Visitor) -> Result<(), 
 }
 
 fn images_of<'a>(bundle: &Bundle<'a>, depth: Depth) -> Result<Vec<Image<'a>>, Malformed> {
-    let for_gpu = |entry: &'_ &bundle::Entry| bundle::target_of(&entry.id).is_some();
-    let mut entries = Vec::from_iter(bundle.entries.iter().filter(for_gpu));
+    let mut entries = bundle.for_gpus().collect_vec();
+    entries.sort_by_key(|(_, entry)| (entry.id.ends_with(SPIRV), entry.offset));
     // One command made all of a bundle's code objects, so the first has the version of them all. That
     // spares unpacking the rest.
-    let reads_only_first = depth == Depth::Targets && bundle.is_compressed();
-    entries.sort_by_key(|entry| (entry.id.ends_with(SPIRV), entry.offset));
-    let limit = if depth == Depth::Code {
-        u64::MAX
-    } else {
-        code_object::HEADER_SIZE
+    let (count, limit) = match depth {
+        Depth::Code => (usize::MAX, u64::MAX),
+        Depth::Targets if bundle.is_compressed() => (1, code_object::HEADER_SIZE),
+        Depth::Targets => (usize::MAX, code_object::HEADER_SIZE),
     };
-    let contents = bundle.contents(
-        &entries[..if reads_only_first {
-            entries.len().min(1)
-        } else {
-            entries.len()
-        }],
-        limit,
-    )?;
-    let first_form = contents
-        .first()
-        .map_or(Form::Other, |bytes| Form::of("", bytes));
-
+    let read = entries.iter().take(count).map(|(_, entry)| *entry);
+    let contents = bundle.contents(&read.collect_vec(), limit)?;
+    let first_form = Form::of("", contents.first().map_or(&[], |first| first));
     let mut contents = contents.into_iter();
-    let image = |entry: &bundle::Entry| {
-        let (target, bytes) = (
-            bundle::target_of(&entry.id).unwrap_or_default(),
-            contents.next(),
-        );
-        let form = if bytes.is_some() || target == SPIRV {
-            Form::of(target, bytes.as_deref().unwrap_or_default())
-        } else {
-            first_form
-        };
+    let image = |(target, entry): (&str, &bundle::Entry)| {
+        let bytes = contents.next();
         Image {
             target: target.into(),
-            form,
+            form: match &bytes {
+                Some(bytes) => Form::of(target, bytes),
+                None if target == SPIRV => Form::Spirv,
+                None => first_form,
+            },
             size: entry.size,
             compressed_size: bundle.is_compressed().then_some(bundle.stored_size as u64),
             bytes: bytes.unwrap_or_default(),
@@ -203,8 +187,8 @@ fn images_of<'a>(bundle: &Bundle<'a>, depth: Depth) -> Result<Vec<Image<'a>>, Ma
 }
 
 fn packaged(section: &[u8]) -> Result<Vec<Image<'_>>, Malformed> {
-    Ok(offloading::images(section)?
-        .into_iter()
+    let images = offloading::images(section)?.into_iter();
+    Ok(images
         .map(|image| Image::of(image.target, image.bytes))
         .collect())
 }
@@ -242,13 +226,10 @@ pub fn needed_libraries(file: &[u8]) -> Vec<String> {
         let sections = sections.sections(endian, file).ok()?;
         let (entries, link) = sections.dynamic(endian, file).ok()??;
         let strings = sections.strings(endian, file, link).ok()?;
-        let needed = entries
+        entries
             .iter()
-            .filter(|entry| entry.d_tag(endian) == DT_NEEDED);
-        needed
-            .map(|entry| {
-                Some(String::from_utf8_lossy(entry.string(endian, strings).ok()?).into_owned())
-            })
+            .filter(|entry| entry.d_tag(endian) == DT_NEEDED)
+            .map(|entry| Some(entry.string(endian, strings).ok()?.to_str_lossy().into()))
             .collect()
     };
     read().unwrap_or_default()

@@ -2,41 +2,37 @@
 
 use std::collections::HashMap;
 
-use crate::os::{Job, MemoryFile, process};
-use crate::text;
+use itertools::Itertools;
+
+use crate::os::{Job, process};
 
 /// These mark the expansion of a parameter pack, and an empty pack. `cpp_demangle` gets both wrong.
 const PACK_MARKS: [&str; 2] = ["Dp", "JE"];
 
 /// The names of many symbols, for people to read. Those with packs are left to binutils, if it is there.
-pub fn names<'a>(symbols: impl IntoIterator<Item = &'a str>) -> HashMap<&'a str, String> {
-    let mut names = HashMap::from_iter(symbols.into_iter().map(|symbol| (symbol, String::new())));
+pub fn names<'a>(symbols: impl IntoIterator<Item = &'a str>) -> HashMap<String, String> {
+    let symbols = symbols.into_iter().unique().collect_vec();
+    let mut names = HashMap::new();
     let has_pack = |symbol: &&str| {
         let is_one_word = symbol
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        symbol.starts_with("_Z")
-            && is_one_word
-            && PACK_MARKS.iter().any(|mark| symbol.contains(mark))
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let has_mark = PACK_MARKS.iter().any(|mark| symbol.contains(mark));
+        symbol.starts_with("_Z") && is_one_word && has_mark
     };
-    let with_packs = Vec::from_iter(names.keys().copied().filter(has_pack));
+    let with_packs = symbols.iter().copied().filter(has_pack).collect_vec();
     if !with_packs.is_empty() {
-        let list = MemoryFile::new(with_packs.join("\n").into());
-        let mut job = Job::new(
-            "c++filt",
-            ["--no-recurse-limit".into(), text::concat("@", list.path())],
-        );
-        job.memory_file = Some(list);
+        let job = Job::new("c++filt", ["--no-recurse-limit"]);
+        let job = job.with_response_file(with_packs.join("\n").into());
         let answer = process::answer(&job).unwrap_or_default();
-        let answered = with_packs.into_iter().zip(answer.lines());
-        names.extend(
-            answered
-                .filter(|(symbol, name)| symbol != name)
-                .map(|(symbol, name)| (symbol, name.into())),
-        );
+        for (symbol, name) in with_packs.into_iter().zip(answer.lines()) {
+            names.extend((symbol != name).then(|| (symbol.into(), name.into())));
+        }
     }
-    for (symbol, name) in names.iter_mut().filter(|(_, name)| name.is_empty()) {
-        *name = demangled(symbol);
+    for symbol in symbols {
+        names
+            .entry(symbol.into())
+            .or_insert_with(|| demangled(symbol));
     }
     names
 }
@@ -50,17 +46,13 @@ pub fn template_of(symbol: &str) -> String {
     while parts.is_empty() || is_nested {
         rest = rest.trim_start_matches(['N', 'L']);
         let (digits, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(0));
-        let Some((part, after)) = digits
-            .parse()
-            .ok()
-            .and_then(|length| after.split_at_checked(length))
-        else {
+        let length = digits.parse().unwrap_or(usize::MAX);
+        let Some((part, after)) = after.split_at_checked(length) else {
             break;
         };
-        parts.push(if part.starts_with("_GLOBAL__N") {
-            "(anonymous namespace)"
-        } else {
-            part
+        parts.push(match part.starts_with("_GLOBAL__N") {
+            true => "(anonymous namespace)",
+            false => part,
         });
         rest = after;
     }
@@ -73,13 +65,9 @@ pub fn template_of(symbol: &str) -> String {
 
 pub fn demangled(symbol: &str) -> String {
     // Without the prefix of a mangled name, a kernel named `f` would be read as the type `float`.
-    let parsed = symbol
-        .starts_with("_Z")
-        .then(|| cpp_demangle::Symbol::new(symbol).ok())
-        .flatten();
-    parsed
-        .and_then(|name| name.demangle().ok())
-        .unwrap_or_else(|| symbol.to_owned())
+    let demangle = || cpp_demangle::Symbol::new(symbol).ok()?.demangle().ok();
+    let name = symbol.starts_with("_Z").then(demangle).flatten();
+    name.unwrap_or_else(|| symbol.to_owned())
 }
 
 #[cfg(test)]

@@ -16,12 +16,8 @@ const TABLE_ALIGNMENT: usize = 8;
 
 /// The code object of a file whose bundle has just the two named entries, the host's and one target's.
 pub fn only_code_object(object: &[u8], ids: &[String; 2]) -> Option<Vec<u8>> {
-    let section = object::File::parse(object)
-        .ok()?
-        .section_by_name(FATBIN_SECTION)?
-        .data()
-        .ok()?;
-    let bundle = Bundle::parse(section).ok()?;
+    let elf = object::File::parse(object).ok()?;
+    let bundle = Bundle::parse(elf.section_by_name(FATBIN_SECTION)?.data().ok()?).ok()?;
     let [host, gpu] = &bundle.entries[..] else {
         return None;
     };
@@ -35,44 +31,32 @@ pub fn only_code_object(object: &[u8], ids: &[String; 2]) -> Option<Vec<u8>> {
 /// Fills an empty section, and moves the sections after it. It returns `None` unless the object is
 /// laid out exactly as expected, in which case the host side must be compiled again.
 pub fn fill_section(object: &[u8], name: &str, payload: &[u8]) -> Option<Vec<u8>> {
-    let header = FileHeader64::<LE>::parse(object)
-        .ok()
-        .filter(|header| header.endian().is_ok())?;
+    let header = FileHeader64::<LE>::parse(object).ok()?;
+    header.endian().ok()?;
     let table = header.sections(LE, object).ok()?;
     let (index, section) = table.section_by_name(LE, name.as_bytes())?;
     // Older clangs put a NUL after the embedded file.
-    let ending = section
-        .data(LE, object)
-        .ok()
-        .filter(|data| matches!(data, [] | [0]))?;
+    let ending @ ([] | [0]) = section.data(LE, object).ok()? else {
+        return None;
+    };
     let symbols = table.symbols(LE, object, SHT_SYMTAB).ok()?;
     let is_inside =
         |number, symbol| symbols.symbol_section(LE, symbol, number).ok().flatten() == Some(index);
     let has_named_symbol = symbols.enumerate().any(|(number, symbol)| {
         is_inside(number, symbol) && symbol.st_type() != object::elf::STT_SECTION
     });
-    let has_twin = table
-        .iter()
-        .filter(|other| table.section_name(LE, other) == Ok(name.as_bytes()))
-        .count()
-        > 1;
-    let has_bitcode = BITCODE_SECTIONS
-        .iter()
-        .any(|name| table.section_by_name(LE, name.as_bytes()).is_some());
-    if has_named_symbol || has_twin || has_bitcode {
+    let count = |name: &str| {
+        let names = table.iter().map(|section| table.section_name(LE, section));
+        names.filter(|other| *other == Ok(name.as_bytes())).count()
+    };
+    let has_bitcode = BITCODE_SECTIONS.iter().any(|name| count(name) > 0);
+    if has_named_symbol || count(name) > 1 || has_bitcode {
         return None;
     }
-    let sections = table.iter().as_slice();
-    let is_reproduced = lay_out(object, header, sections, index.0, ending)? == object;
-    is_reproduced.then(|| {
-        lay_out(
-            object,
-            header,
-            sections,
-            index.0,
-            &[payload, ending].concat(),
-        )
-    })?
+    let with =
+        |contents: &[u8]| lay_out(object, header, table.iter().as_slice(), index.0, contents);
+    let is_reproduced = with(ending)? == object;
+    is_reproduced.then(|| with(&[payload, ending].concat()))?
 }
 
 /// Writes the object as LLVM does: each section at the next place that suits its alignment, and then
@@ -94,14 +78,12 @@ fn lay_out(
     let mut bytes = vec![0; size_of_val(&header)];
     for index in order {
         let section = &mut sections[index];
-        let data = if index == changed {
-            contents
-        } else {
-            section.data(LE, object).ok()?
+        let data = match index == changed {
+            true => contents,
+            false => section.data(LE, object).ok()?,
         };
-        let alignment = usize::try_from(section.sh_addralign(LE))
-            .ok()
-            .filter(|&alignment| alignment <= object.len())?;
+        let alignment = usize::try_from(section.sh_addralign(LE)).ok();
+        let alignment = alignment.filter(|&alignment| alignment <= object.len())?;
         bytes.resize(bytes.len().next_multiple_of(alignment.max(1)), 0);
         section.sh_offset.set(LE, bytes.len() as u64);
         if index == changed {

@@ -15,23 +15,20 @@ pub const ROOMY: u64 = 7 << 28;
 const NOTABLE: u64 = 1 << 28;
 
 /// Whether these objects may be too large to link in the usual order.
-pub fn need_gpu_code_last<'a>(objects: impl Iterator<Item = &'a [u8]>) -> bool {
-    let (mut gpu, mut all) = (0u64, 0u64);
-    for elf in objects.filter_map(|bytes| object::File::parse(bytes).ok()) {
-        for section in elf
-            .sections()
-            .filter(|_| elf.kind() == object::ObjectKind::Relocatable)
-        {
+pub fn need_gpu_code_last(files: &[&[u8]]) -> bool {
+    let (mut gpu, mut host) = (0u64, 0u64);
+    let parsed = files
+        .iter()
+        .filter_map(|&file| object::File::parse(file).ok());
+    for elf in parsed.filter(|elf| elf.kind() == object::ObjectKind::Relocatable) {
+        for section in elf.sections() {
             // The size of unlinked code stands in for that of the code which will be made from it.
-            let is_gpu = section.name_bytes().is_ok_and(super::is_gpu_section);
-            let is_loaded = super::is_allocated(&section);
-            gpu = gpu.saturating_add(if is_gpu { section.size() } else { 0 });
-            all = all.saturating_add(if is_gpu || is_loaded {
-                section.size()
-            } else {
-                0
-            });
+            if super::is_gpu_section(&section) {
+                gpu = gpu.saturating_add(section.size());
+            } else if super::is_allocated(&section) {
+                host = host.saturating_add(section.size());
+            }
         }
     }
-    gpu >= NOTABLE && all >= ROOMY
+    gpu >= NOTABLE && gpu.saturating_add(host) >= ROOMY
 }

@@ -1,5 +1,7 @@
 //! How many waves of a kernel one SIMD can hold at once. The figure is the one that clang 21 reports.
 
+use itertools::Itertools;
+
 /// What a family of GPUs has to share between its waves.
 struct Family {
     gpus: &'static str,
@@ -53,55 +55,42 @@ pub struct Demand {
 pub fn of(gpu: &str, demand: &Demand) -> Option<u64> {
     let family = FAMILIES
         .iter()
-        .find(|family| family.gpus.split(' ').any(|name| name == gpu))?;
+        .find(|family| family.gpus.split(' ').contains(&gpu))?;
     // A register of a wave of 32 is half as wide.
     let scale = match demand.wave_size {
         32 => 2,
         64 => 1,
         _ => return None,
     };
-    let block = if family.is_rdna {
-        4 * scale
-    } else {
-        family.vgpr_unit
+    let block = match family.is_rdna {
+        true => 4 * scale,
+        false => family.vgpr_unit,
     };
     let vgprs = ((demand.vgpr_blocks + 1) * block).next_multiple_of(family.vgpr_unit * scale);
     let by_vgprs = family.vgprs * scale / vgprs;
     let steps = family
         .sgpr_steps
         .iter()
-        .filter(|&&step| demand.sgprs > step)
-        .count() as u64;
-    let by_sgprs = if family.is_rdna {
-        family.waves
-    } else {
-        10 - steps
+        .filter(|&&step| demand.sgprs > step);
+    let by_sgprs = match family.is_rdna {
+        true => family.waves,
+        false => 10 - steps.count() as u64,
     };
-    Some(
-        by_vgprs
-            .min(by_sgprs)
-            .min(family.by_workgroups(demand))
-            .clamp(1, family.waves),
-    )
+    let waves = by_vgprs.min(by_sgprs).min(family.by_workgroups(demand));
+    Some(waves.clamp(1, family.waves))
 }
 
 impl Family {
     /// The most waves for each SIMD that whole workgroups come to, at the best size that is allowed.
     fn by_workgroups(&self, demand: &Demand) -> u64 {
-        let units = if self.is_rdna && demand.pairs_units {
-            2
-        } else {
-            1
-        };
+        let is_paired = self.is_rdna && demand.pairs_units;
+        let units = if is_paired { 2 } else { 1 };
         let simds = if self.is_rdna { 2 * units } else { 4 };
         let (slots, barriers) = (self.waves * simds, 16 * units);
         let by_lds = self.lds * 1024 * units / demand.lds_bytes.max(1);
-        let groups_of = |waves: u64| {
-            by_lds.min(if waves == 1 {
-                slots
-            } else {
-                barriers.min(slots / waves)
-            })
+        let groups_of = |waves: u64| match waves {
+            1 => by_lds.min(slots),
+            _ => by_lds.min(barriers).min(slots / waves),
         };
         let [fewest, most] = [demand.threads.0, demand.threads.1]
             .map(|threads| threads.div_ceil(demand.wave_size).clamp(1, slots));

@@ -1,7 +1,9 @@
 //! The packages in which the new offload driver keeps GPU code that is still to be linked.
 
-use super::Malformed;
+use bstr::ByteSlice;
+
 use super::bundle::number;
+use super::{Malformed, malformed};
 
 pub const MAGIC: &[u8] = b"\x10\xFF\x10\xAD";
 
@@ -24,20 +26,16 @@ pub fn images(mut section: &[u8]) -> Result<Vec<Image<'_>>, Malformed> {
     let mut images = Vec::new();
     while let Some(start) = section.iter().position(|&byte| byte != 0) {
         section = &section[start..];
-        let mut header = section
-            .strip_prefix(MAGIC)
-            .ok_or(Malformed("its GPU code is not an offload package".into()))?;
+        let Some(mut header) = section.strip_prefix(MAGIC) else {
+            malformed!("its GPU code is not an offload package");
+        };
         let (version, size) = (number::<4>(&mut header)?, number::<8>(&mut header)?);
         let (first_entry, count) = (number::<8>(&mut header)?, number::<8>(&mut header)?);
         // The first version has one entry, and two numbers for each of its strings.
         let (count, string_size) = match version {
             1 => (1, 16),
             2 if count <= MAX_ENTRIES => (count as usize, 24),
-            _ => {
-                return Err(Malformed(format!(
-                    "an offload package of version {version} claims {count} entries"
-                )));
-            }
+            _ => malformed!("an offload package of version {version} claims {count} entries"),
         };
         let package = part(section, 0, size.max(1))?;
         for entry in part(package, first_entry, (count * ENTRY_SIZE) as u64)?.chunks(ENTRY_SIZE) {
@@ -53,25 +51,17 @@ fn image<'a>(
     mut entry: &[u8],
     string_size: u64,
 ) -> Result<Image<'a>, Malformed> {
-    let (_image_kind, offload_kind, _flags) = (
-        number::<2>(&mut entry)?,
-        number::<2>(&mut entry)?,
-        number::<4>(&mut entry)?,
-    );
-    let (strings, string_count) = (
-        number::<8>(&mut entry)?,
-        number::<8>(&mut entry)?.min(MAX_STRINGS),
-    );
+    let _image_kind = number::<2>(&mut entry)?;
+    let offload_kind = number::<2>(&mut entry)?;
+    let _flags = number::<4>(&mut entry)?;
+    let strings = number::<8>(&mut entry)?;
+    let string_count = number::<8>(&mut entry)?.min(MAX_STRINGS);
     let bytes = part(package, number::<8>(&mut entry)?, number::<8>(&mut entry)?)?;
     let text_at = |offset: u64| {
         let rest = package.get(offset as usize..).unwrap_or_default();
-        String::from_utf8_lossy(
-            rest[..rest.len().min(MAX_STRING_LENGTH)]
-                .split(|&byte| byte == 0)
-                .next()
-                .unwrap_or_default(),
-        )
-        .into_owned()
+        let rest = &rest[..rest.len().min(MAX_STRING_LENGTH)];
+        let end = rest.find_byte(0).unwrap_or(rest.len());
+        rest[..end].to_str_lossy().into_owned()
     };
     let mut target = String::new();
     for mut pair in part(package, strings, string_count * string_size)?.chunks(string_size as usize)
@@ -88,13 +78,11 @@ fn image<'a>(
 }
 
 fn part(bytes: &[u8], offset: u64, size: u64) -> Result<&[u8], Malformed> {
-    let found = bytes
-        .get(offset as usize..)
-        .and_then(|rest| rest.get(..size as usize));
-    found.ok_or_else(|| {
-        Malformed(format!(
-            "an offload package claims {size} bytes at {offset}, but has only {}",
-            bytes.len()
-        ))
-    })
+    let (rest, length) = (bytes.get(offset as usize..), bytes.len());
+    match rest.and_then(|rest| rest.get(..size as usize)) {
+        Some(part) => Ok(part),
+        None => {
+            malformed!("an offload package claims {size} bytes at {offset}, but has only {length}")
+        }
+    }
 }

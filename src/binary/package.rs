@@ -3,6 +3,7 @@
 use std::io::{Cursor, Read};
 use std::path::Path;
 
+use bstr::ByteSlice;
 use object::read::archive::ArchiveFile;
 
 use super::archive::{self, Archive};
@@ -36,6 +37,17 @@ pub struct Part<'a> {
     pub bytes: &'a [u8],
     /// Frees the memory of what has been read so far.
     pub release: Box<dyn Fn() + 'a>,
+}
+
+impl<'a> Part<'a> {
+    fn new(name: String, bytes: &'a [u8], release: impl Fn() + 'a) -> Self {
+        let release = Box::new(release);
+        Self {
+            name,
+            bytes,
+            release,
+        }
+    }
 }
 
 /// Gets each file, or why it cannot be read.
@@ -79,9 +91,7 @@ fn visit_file(path: &Path, inner_name: &str, visitor: Visitor) -> bool {
     let mut package = Package {
         name: &name,
         inner_name,
-        left: (file.len() as u64)
-            .saturating_mul(MOST_EXPANSION)
-            .clamp(LIMITS.0, LIMITS.1),
+        left: (file.len() as u64 * MOST_EXPANSION).clamp(LIMITS.0, LIMITS.1),
         count: 0,
         release: &|| file.release(),
         visitor,
@@ -92,17 +102,11 @@ fn visit_file(path: &Path, inner_name: &str, visitor: Visitor) -> bool {
     }
     let archive = archive::is_archive(&file).then(|| Archive::open(path));
     let parts = match &archive {
-        Some(Ok(archive)) => Ok(Vec::from_iter(archive.members.iter().map(|member| Part {
-            name: archive.name_of(member),
-            bytes: member.bytes(),
-            release: Box::new(|| member.release()),
+        Some(Ok(archive)) => Ok(Vec::from_iter(archive.members.iter().map(|member| {
+            Part::new(archive.name_of(member), member.bytes(), || member.release())
         }))),
         Some(Err(error)) => Err(damaged(&name, error)),
-        None => Ok(vec![Part {
-            name: name.clone(),
-            bytes: &file,
-            release: Box::new(|| file.release()),
-        }]),
+        None => Ok(vec![Part::new(name.clone(), &file, || file.release())]),
     };
     visitor(parts.map(|parts| File {
         name,
@@ -155,23 +159,16 @@ impl Package<'_> {
 
     fn visit_zip(&mut self, bytes: &[u8]) -> Result<()> {
         let name = self.name;
-        let mut zip =
-            zip::ZipArchive::new(Cursor::new(bytes)).map_err(|error| damaged(name, error))?;
+        let unreadable = |error| damaged(name, error);
+        let mut zip = zip::ZipArchive::new(Cursor::new(bytes)).map_err(unreadable)?;
         for index in 0..zip.len() {
-            self.charge(
-                zip.by_index_raw(index)
-                    .map_err(|error| damaged(name, error))?
-                    .size(),
-            )?;
+            self.charge(zip.by_index_raw(index).map_err(unreadable)?.size())?;
         }
         for index in 0..zip.len() {
-            let member = zip.by_index(index).map_err(|error| damaged(name, error))?;
+            let member = zip.by_index(index).map_err(unreadable)?;
             if member.is_file() {
-                let (inner, size) = (
-                    String::from_utf8_lossy(member.name_raw()).into_owned(),
-                    member.size(),
-                );
-                self.visit_member(&inner, size, member)?;
+                let inner = member.name_raw().to_str_lossy().into_owned();
+                self.visit_member(&inner, member.size(), member)?;
             }
         }
         Ok(())
@@ -182,10 +179,8 @@ impl Package<'_> {
         let (name, mut tar) = (self.name, tar::Archive::new(stream.take(self.left)));
         for member in tar.entries().map_err(|error| damaged(name, error))? {
             let member = member.map_err(|error| damaged(name, error))?;
-            let (inner, size) = (
-                String::from_utf8_lossy(&member.path_bytes()).into_owned(),
-                member.size(),
-            );
+            let inner = String::from_utf8_lossy(&member.path_bytes()).into_owned();
+            let size = member.size();
             self.charge(size.saturating_add(4 * START))?;
             let kind = member.header().entry_type();
             if kind.is_file() || kind.is_gnu_sparse() {
@@ -197,32 +192,24 @@ impl Package<'_> {
 
     fn charge(&mut self, size: u64) -> Result<()> {
         self.count += 1;
-        self.left = self.left.checked_sub(size).filter(|_| self.count <= MOST_FILES).ok_or_else(|| {
-            Error::new(
-                format!(
-                    "{} expands past the limit of {MOST_EXPANSION} times its size ({} at least, {} at most) or {MOST_FILES} files",
-                    self.name,
-                    text::size(LIMITS.0),
-                    text::size(LIMITS.1)
-                ),
-                "if you trust it, unpack it and name the directory",
-            )
-        })?;
-        Ok(())
+        if size <= self.left && self.count <= MOST_FILES {
+            self.left -= size;
+            return Ok(());
+        }
+        let (least, most) = (text::size(LIMITS.0), text::size(LIMITS.1));
+        let limit = format!("{MOST_EXPANSION} times its size ({least} at least, {most} at most)");
+        let fault = format!("expands past the limit of {limit} or {MOST_FILES} files");
+        let remedy = "if you trust it, unpack it and name the directory";
+        Err(Error::new(format!("{} {fault}", self.name), remedy))
     }
 
     fn visit_member(&mut self, inner: &str, size: u64, stream: impl Read) -> Result<()> {
-        let (name, mut stream, mut bytes) = (
-            format!("{}({inner})", self.name),
-            stream.take(size),
-            Vec::new(),
-        );
+        let name = format!("{}({inner})", self.name);
+        let mut stream = stream.take(size);
+        let mut bytes = Vec::new();
         let unreadable = |error| damaged(&name, error);
-        stream
-            .by_ref()
-            .take(START)
-            .read_to_end(&mut bytes)
-            .map_err(unreadable)?;
+        let mut start = stream.by_ref().take(START);
+        start.read_to_end(&mut bytes).map_err(unreadable)?;
         let parts = if is_built(&bytes) {
             stream.read_to_end(&mut bytes).map_err(unreadable)?;
             parts_of(&name, &bytes).map_err(|error| damaged(&name, error))
@@ -230,36 +217,26 @@ impl Package<'_> {
             Ok(Vec::new())
         };
         (self.release)();
-        (self.visitor)(parts.map(|parts| {
-            File {
-                inner_name: [self.inner_name, inner]
-                    .join("/")
-                    .trim_start_matches('/')
-                    .into(),
-                is_archive: archive::is_archive(&bytes),
-                name,
-                parts,
-            }
+        let path = [self.inner_name, inner].join("/");
+        (self.visitor)(parts.map(|parts| File {
+            inner_name: path.trim_start_matches('/').into(),
+            is_archive: archive::is_archive(&bytes),
+            name,
+            parts,
         }));
         Ok(())
     }
 }
 
 fn parts_of<'a>(name: &str, bytes: &'a [u8]) -> Result<Vec<Part<'a>>, Malformed> {
-    let part = |name, bytes| Part {
-        name,
-        bytes,
-        release: Box::new(|| ()),
-    };
     if !archive::is_archive(bytes) {
-        return Ok(vec![part(name.into(), bytes)]);
+        return Ok(vec![Part::new(name.into(), bytes, || ())]);
     }
-    let members = ArchiveFile::parse(bytes)?.members().map(|member| {
+    let mut parts = Vec::new();
+    for member in ArchiveFile::parse(bytes)?.members() {
         let member = member?;
-        Ok(part(
-            format!("{name}({})", String::from_utf8_lossy(member.name())),
-            member.data(bytes)?,
-        ))
-    });
-    members.collect()
+        let name = format!("{name}({})", member.name().as_bstr());
+        parts.push(Part::new(name, member.data(bytes)?, || ()));
+    }
+    Ok(parts)
 }

@@ -1,7 +1,10 @@
 //! GPU target IDs, such as `gfx90a:sramecc+:xnack-`, and which code runs on which GPU.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fmt;
+
+use itertools::Itertools;
 
 /// The target whose code is SPIR-V, which the runtime compiles for any GPU when a program loads.
 pub const SPIRV: &str = "amdgcnspirv";
@@ -29,7 +32,7 @@ pub const GENERIC: [Generic; 9] = [
     Generic { name: "gfx13-generic", first_rocm: "10.0", members: "gfx1310" },
 ];
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TargetId {
     pub processor: String,
     /// Code that does not name a feature works whether it is on or off.
@@ -42,16 +45,18 @@ impl TargetId {
         let lower = text.trim().to_ascii_lowercase();
         let mut parts = lower.split(':');
         let processor = parts.next().filter(|name| !name.is_empty())?.to_owned();
-        let feature = |part: &str| {
-            Some((
-                part.strip_suffix(['+', '-'])?.to_owned(),
-                part.ends_with('+'),
-            ))
-        };
+        let feature =
+            |part: &str| Some((part.strip_suffix(['+', '-'])?.into(), part.ends_with('+')));
         Some(Self {
             processor,
             features: parts.map(feature).collect::<Option<_>>()?,
         })
+    }
+
+    /// Those of some names that are target IDs.
+    pub fn parse_all<'a>(names: impl IntoIterator<Item = &'a OsString>) -> Vec<Self> {
+        let texts = names.into_iter().filter_map(|name| name.to_str());
+        texts.filter_map(Self::parse).collect()
     }
 
     /// Whether finished code for this target runs on a GPU. A feature whose state on the GPU is not
@@ -60,32 +65,21 @@ impl TargetId {
         let agrees = |(name, is_on): (&String, &bool)| {
             gpu.features.get(name).is_none_or(|state| state == is_on)
         };
-        let covers = [
-            Some(gpu.processor.as_str()),
-            gpu.generic().map(|generic| generic.name),
-            Some(SPIRV),
-        ]
-        .contains(&Some(&self.processor));
+        let family = gpu.generic().map_or(SPIRV, |generic| generic.name);
+        let covers = [&gpu.processor, family, SPIRV].contains(&&*self.processor);
         covers && self.features.iter().all(agrees)
     }
 
     /// Whether clang takes unlinked code for this target when it links for another.
     pub fn links_into(&self, linked: &Self) -> bool {
-        self.processor == linked.processor
-            && self
-                .features
-                .iter()
-                .all(|(name, is_on)| linked.features.get(name) == Some(is_on))
+        let agrees = |(name, is_on)| linked.features.get(name) == Some(is_on);
+        self.processor == linked.processor && self.features.iter().all(agrees)
     }
 
     /// The generic target that covers this GPU.
     pub fn generic(&self) -> Option<&'static Generic> {
-        GENERIC.iter().find(|generic| {
-            generic
-                .members
-                .split(' ')
-                .any(|member| member == self.processor)
-        })
+        let has_it = |generic: &&Generic| generic.members.split(' ').contains(&&*self.processor);
+        GENERIC.iter().find(has_it)
     }
 }
 

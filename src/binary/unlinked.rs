@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use bstr::ByteSlice;
 use object::{Object, ObjectSection, ObjectSymbol};
 
 use super::bundle::{self, Bundle};
@@ -22,9 +23,9 @@ pub struct UnlinkedCode {
 
 /// An object's global symbols.
 #[derive(Default)]
-pub struct Symbols {
-    pub defined: Vec<Vec<u8>>,
-    pub undefined: Vec<Vec<u8>>,
+pub struct Symbols<'a> {
+    pub defined: Vec<&'a [u8]>,
+    pub undefined: Vec<&'a [u8]>,
 }
 
 /// A file that cannot be read has none, and is left for the linker to judge.
@@ -32,33 +33,22 @@ pub fn code_in(object: &[u8]) -> Option<UnlinkedCode> {
     if bundle::is_bundle(object) {
         return in_bundle(object);
     }
-    let elf = object::File::parse(object)
-        .ok()
-        .filter(|elf| elf.kind() == object::ObjectKind::Relocatable)?;
+    let elf = object::File::parse(object).ok();
+    let elf = elf.filter(|elf| elf.kind() == object::ObjectKind::Relocatable)?;
     let (mut targets, mut has_entries) = (BTreeSet::new(), false);
     for section in elf.sections() {
         let name = section.name_bytes().ok()?;
         targets.extend(bundle::target_of_section(name).and_then(TargetId::parse));
-        has_entries |= ENTRY_SECTIONS
-            .iter()
-            .any(|ending| name.ends_with(ending.as_bytes()))
-            && section.size() > 0;
+        let lists_entries = ENTRY_SECTIONS.iter().any(|end| name.ends_with_str(end));
+        has_entries |= lists_entries && section.size() > 0;
         if name == OFFLOADING_SECTION.as_bytes() {
-            let images = offloading::images(section.data().ok()?).ok()?;
-            targets.extend(
-                images
-                    .iter()
-                    .filter(|image| image.is_hip)
-                    .filter_map(|image| TargetId::parse(&image.target)),
-            );
+            for image in offloading::images(section.data().ok()?).ok()? {
+                targets.extend(TargetId::parse(&image.target).filter(|_| image.is_hip));
+            }
         }
     }
-    let refers_to_code = || {
-        symbols_of(object)
-            .undefined
-            .iter()
-            .any(|name| name.starts_with(LINKED_CODE.as_bytes()))
-    };
+    let is_linked_code = |name: &&[u8]| name.starts_with_str(LINKED_CODE);
+    let refers_to_code = || symbols_of(object).undefined.iter().any(is_linked_code);
     (!targets.is_empty()).then(|| UnlinkedCode {
         targets,
         is_used_by_host: has_entries || refers_to_code(),
@@ -68,35 +58,25 @@ pub fn code_in(object: &[u8]) -> Option<UnlinkedCode> {
 /// With `-flto`, the object is a bundle of bitcode files.
 fn in_bundle(object: &[u8]) -> Option<UnlinkedCode> {
     let bundle = Bundle::parse(object).ok()?;
-    let (gpu, host): (Vec<_>, Vec<_>) = bundle
-        .entries
-        .iter()
-        .partition(|entry| bundle::target_of(&entry.id).is_some());
-    let targets = gpu
-        .iter()
-        .filter_map(|entry| TargetId::parse(bundle::target_of(&entry.id)?))
-        .collect();
-    let is_used_by_host = bundle
-        .contents(&host, u64::MAX)
-        .ok()?
-        .iter()
-        .any(|bitcode| super::has_gpu_code(bitcode));
+    let (targets, host) = (bundle.for_gpus(), bundle.host_code().ok()?);
     Some(UnlinkedCode {
-        targets,
-        is_used_by_host,
+        targets: targets
+            .filter_map(|(name, _)| TargetId::parse(name))
+            .collect(),
+        is_used_by_host: host.iter().any(|bitcode| super::has_gpu_code(bitcode)),
     })
 }
 
-pub fn symbols_of(object: &[u8]) -> Symbols {
+pub fn symbols_of(object: &[u8]) -> Symbols<'_> {
     let mut symbols = Symbols::default();
     let Ok(elf) = object::File::parse(object) else {
         return symbols;
     };
     for symbol in elf.symbols().filter(ObjectSymbol::is_global) {
         match symbol.name_bytes() {
-            Ok(name) if !symbol.is_undefined() => symbols.defined.push(name.to_vec()),
+            Ok(name) if !symbol.is_undefined() => symbols.defined.push(name),
             // A weak reference takes no member out of an archive.
-            Ok(name) if !symbol.is_weak() => symbols.undefined.push(name.to_vec()),
+            Ok(name) if !symbol.is_weak() => symbols.undefined.push(name),
             _ => {}
         }
     }

@@ -1,39 +1,28 @@
 //! Tells ccache the key. Its variables override its config files, so a variable that we
 //! set must repeat what those files say.
 
-use std::cell::OnceCell;
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 
-use super::{CacheKey, Compile, Launch, OnMiss, Preprocessed, add_files, edits, identities};
+use itertools::{Itertools, chain};
+
+use super::{Compile, Launch, Launcher, OnMiss, Preprocessed, add_files, edits, identities};
 use crate::args::{Argument, OptionKind};
 use crate::listing::Refusal;
-use crate::os::{Job, MemoryFile, env, process};
+use crate::os::{Job, MemoryFile, env, fs, process};
 use crate::settings::Variable;
 use crate::text;
 
 /// The first version that notices a changed header under `--offload-compress`.
-const WITH_COMPRESSION: (u32, u32) = (4, 11);
+const WITH_COMPRESSION: (u64, u64) = (4, 11);
 
 /// ccache hashes the word after this one and passes it on, without reading it as an option.
 const SKIP: &str = "--ccache-skip";
 
-pub struct Ccache {
-    program: PathBuf,
-    config: OnceCell<String>,
-}
-
-impl Ccache {
-    pub fn new(program: &Path) -> Self {
-        Self {
-            program: program.to_owned(),
-            config: OnceCell::new(),
-        }
-    }
-
+impl Launcher {
     /// Adds the compiler's arguments and ccache's variables to a job. It only ever adds to what
     /// ccache checks.
-    pub(super) fn complete(
+    pub(super) fn complete_for_ccache(
         &self,
         job: &mut Job,
         launch: &Launch,
@@ -49,8 +38,7 @@ impl Ccache {
             // ccache does this by itself only if it sees the option.
             switch(job, ("CCACHE_NODIRECT", "CCACHE_DIRECT"));
         }
-        job.arguments
-            .extend(compile.arguments.iter().flat_map(protected));
+        job.add_arguments(compile.arguments.iter().flat_map(protected));
         edits::apply(job, &compile.edits);
         if compile.jobs.is_empty() {
             switch(job, ("CCACHE_DISABLE", "CCACHE_NODISABLE"));
@@ -67,20 +55,16 @@ impl Ccache {
         }
         self.run_misses_through_us(job, launch, compile)?;
 
-        let CacheKey {
-            mut words,
-            mut files,
-            programs,
-        } = launch.key(compile);
+        let mut key = launch.key(compile);
         // Whoever has changed ccache's check does not trust file times, so the contents count.
         match self.setting("compiler_check", Variable::CcacheCompilerCheck) {
-            Some(check) if check != "mtime" => files.extend(programs),
-            _ => words.extend(identities(&programs)),
+            Some(check) if check != "mtime" => key.files.extend(key.programs),
+            _ => key.words.extend(identities(&key.programs)),
         }
-        let hash = MemoryFile::new(launch.launcher.portable_hash(words).into());
-        files.insert(job.memory_file.insert(hash).path());
+        let hash = MemoryFile::new(self.portable_hash(key.words).into());
+        key.files.insert(job.memory_file.insert(hash).path());
         let own = self.setting("extra_files_to_hash", Variable::CcacheExtraFiles);
-        add_files(job, Variable::CcacheExtraFiles, own, files)
+        add_files(job, Variable::CcacheExtraFiles, own, key.files)
     }
 
     /// ccache puts its `prefix_command` before the compiler on a miss, and leaves it out of the key.
@@ -91,8 +75,7 @@ impl Ccache {
         compile: &Compile,
     ) -> Result<(), Refusal> {
         let own = self.setting("prefix_command", Variable::CcachePrefix);
-        let has_no_blank = |path: &PathBuf| !path.as_os_str().as_encoded_bytes().contains(&b' ');
-        let program = env::executable().filter(has_no_blank);
+        let program = env::executable().filter(|path| !text::contains(path, " "));
         let preambles = launch
             .preambles
             .as_ref()
@@ -105,9 +88,7 @@ impl Ccache {
         if !tasks.logs_jobs && !tasks.uses_preamble {
             return Ok(());
         }
-        let mut prefix = program
-            .ok_or("hipshim's own path has a blank in it")?
-            .into_os_string();
+        let mut prefix = OsString::from(program.ok_or("hipshim's own path has a blank in it")?);
         prefix.extend(own.map(|own| text::concat(" ", own)));
         job.add_variable(Variable::CcachePrefix.name(), prefix);
         job.add_variable(Variable::OnMiss.name(), tasks.words());
@@ -119,37 +100,31 @@ impl Ccache {
     }
 
     /// The `base_dir` that the working directory is in.
-    pub fn base_directory(&self) -> Option<PathBuf> {
-        let (here, bases) = (
-            env::working_directory()?,
-            self.setting("base_dir", Variable::CcacheBaseDir)?,
-        );
-        let base = std::env::split_paths(&bases)
-            .find(|base| base.is_absolute() && here.starts_with(base))?;
+    pub(super) fn base_directory(&self) -> Option<PathBuf> {
+        let here = env::working_directory();
+        let bases = self.setting("base_dir", Variable::CcacheBaseDir)?;
+        let is_above = |base: &PathBuf| base.is_absolute() && here.starts_with(base);
+        let base = std::env::split_paths(&bases).find(is_above)?;
         Some(base.components().collect())
     }
 
+    /// Only ccache knows which of its config files apply here, so it is asked, once for each command.
     fn setting(&self, key: &str, variable: Variable) -> Option<OsString> {
         variable.get().or_else(|| {
-            let config = self
+            let ask = || self.ask("--show-config").unwrap_or_default();
+            let (_, rest) = self
                 .config
-                .get_or_init(|| self.ask("--show-config").unwrap_or_default());
-            let lead = format!(") {key} = ");
-            let value = config
-                .lines()
-                .find_map(|line| Some(line.split_once(&lead)?.1.trim()))?;
+                .get_or_init(ask)
+                .split_once(&format!(") {key} = "))?;
+            let value = rest.lines().next()?.trim();
             (!value.is_empty()).then(|| value.into())
         })
     }
 
-    fn version(&self) -> Option<(u32, u32)> {
+    fn version(&self) -> Option<(u64, u64)> {
         let banner = self.ask("--version")?;
-        let mut numbers = banner
-            .split_once("version ")?
-            .1
-            .split(|c: char| !c.is_ascii_digit())
-            .map(str::parse);
-        Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
+        let numbers = fs::numbers_in(banner.split_once("version ")?.1);
+        numbers.into_iter().next_tuple()
     }
 
     fn ask(&self, option: &str) -> Option<String> {
@@ -159,17 +134,13 @@ impl Ccache {
 
 /// ccache has one variable that turns a setting on, and another that turns it off.
 fn switch(job: &mut Job, (wanted, opposite): (&'static str, &'static str)) {
-    job.variables
-        .extend([(opposite, None), (wanted, Some("1".into()))]);
+    job.variables.push((opposite, None));
+    job.add_variable(wanted, "1");
 }
 
 /// ccache 4.11 leaves `-Xarch_host` and the option after it out of the command that it runs.
-fn protected(argument: &Argument) -> Vec<OsString> {
-    let skip = OptionKind::FOR_ONE_SIDE
-        .contains(&argument.kind)
-        .then(|| OsString::from(SKIP));
-    let words = argument.words().map(OsString::from);
-    words
-        .flat_map(|word| skip.clone().into_iter().chain([word]))
-        .collect()
+fn protected(argument: &Argument) -> impl Iterator<Item = &OsStr> {
+    let is_for_one_side = OptionKind::FOR_ONE_SIDE.contains(&argument.kind);
+    let skip = is_for_one_side.then_some(OsStr::new(SKIP));
+    argument.words().flat_map(move |word| chain(skip, [word]))
 }

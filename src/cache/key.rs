@@ -2,12 +2,15 @@
 //! out from the listing, which shows all that reaches the jobs.
 
 use std::collections::BTreeSet;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
 
 use crate::args::{Argument, Arguments, OptionKind};
 use crate::listing::job::UNIT_ID;
 use crate::listing::{ListedJob, ListedOption, Role};
+use crate::os::string;
 use crate::text;
 
 /// An ID that clang derives has about 16 digits. It changes with every word of the command.
@@ -39,12 +42,9 @@ impl CacheKey {
     fn add_options(&mut self, listed: &ListedJob, arguments: &[Argument], here: &Path) {
         // A cache judges the command's own macros and directories by the preprocessed text, so that a
         // change to one that is not used is still a hit.
-        let mut own = [OptionKind::Macro, OptionKind::IncludeDirectory].map(|kind| {
-            arguments
-                .of_kinds([kind])
-                .filter(|_| listed.is_compiler())
-                .peekable()
-        });
+        let arguments = if listed.is_compiler() { arguments } else { &[] };
+        let kinds = [OptionKind::Macro, OptionKind::IncludeDirectory];
+        let mut own = kinds.map(|kind| arguments.of_kinds([kind]).peekable());
         for option in listed.options() {
             let is_same = |argument: &&Argument| {
                 let [given, listed] =
@@ -82,14 +82,9 @@ fn is_chosen_id(option: &ListedOption) -> bool {
 
 /// Turns `-fdebug-prefix-map=OLD=NEW` into `-fdebug-prefix-map==NEW`.
 fn without_old_prefix(option: &ListedOption) -> OsString {
-    let (word, value) = (
-        option.words[0].as_encoded_bytes(),
-        option.value.as_encoded_bytes(),
-    );
-    let new = &value[memchr::memchr(b'=', value).unwrap_or(0)..];
-    let parts: [&OsStr; 2] =
-        [&word[..word.len() - value.len()], new].map(crate::os::string::borrowed);
-    parts.join(OsStr::new(""))
+    let (word, value) = (text::bytes(&option.words[0]), text::bytes(option.value));
+    let new = &value[value.find_byte(b'=').unwrap_or(0)..];
+    string::owned([&word[..word.len() - value.len()], new].concat())
 }
 
 #[cfg(test)]

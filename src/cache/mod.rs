@@ -9,15 +9,19 @@ pub mod outer;
 mod preprocessed;
 mod sccache;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub use launcher::{Engine, Launcher};
 
+use itertools::Itertools;
+
 use crate::args::{Argument, Arguments, OptionKind};
 use crate::install::{Feature, Llvm};
 use crate::listing::{self, ListedJob, Refusal, Tool, safety};
+use crate::os::stamp::Stamp;
 use crate::os::{Job, env, fs, process};
 use crate::plan::Plan;
 use crate::settings::Variable;
@@ -25,7 +29,6 @@ use crate::store::Store;
 use crate::text;
 use edits::Edit;
 use key::CacheKey;
-use launcher::Cache;
 use preprocessed::Preprocessed;
 
 /// A launcher, with what it must know about one command that no listing shows.
@@ -35,15 +38,15 @@ pub struct Launch {
     pub obstacle: Option<Refusal>,
     /// Where the preambles for ccache's misses are, if they are wanted.
     pub preambles: Option<Store>,
-    compiles_hip: bool,
-    warns_of_line_markers: bool,
+    pub compiles_hip: bool,
+    pub warns_of_line_markers: bool,
     /// The ID of the one HIP source, for a compile that may run on another machine.
-    remote_unit_id: Option<String>,
+    pub remote_unit_id: Option<String>,
     /// The output's name, if two objects that differ only in that must not be the same.
-    distinct_output: Option<OsString>,
+    pub distinct_output: Option<OsString>,
     /// The linker wrapper starts a further driver, which reads clang's config files and runs lld.
-    config_files: Vec<PathBuf>,
-    gpu_linker: Option<PathBuf>,
+    pub config_files: Vec<PathBuf>,
+    pub gpu_linker: Option<PathBuf>,
 }
 
 /// What hipshim does when ccache starts it in front of the compiler.
@@ -66,10 +69,12 @@ impl OnMiss {
     }
 
     fn words(self) -> String {
-        let words = Self::WORDS
-            .into_iter()
-            .zip([self.logs_jobs, self.uses_preamble]);
-        Vec::from_iter(words.filter_map(|(word, is_wanted)| is_wanted.then_some(word))).join(",")
+        let [logs_jobs, uses_preamble] = Self::WORDS;
+        let words = [
+            self.logs_jobs.then_some(logs_jobs),
+            self.uses_preamble.then_some(uses_preamble),
+        ];
+        words.iter().flatten().join(",")
     }
 }
 
@@ -86,23 +91,10 @@ pub struct Compile<'a> {
 
 impl Launch {
     /// `exports_unit_id` says that each HIP object has a global symbol made from its command.
-    pub fn new(
-        launcher: Rc<Launcher>,
-        plan: &Plan,
-        llvm: &Llvm,
-        config_files: Vec<PathBuf>,
-        exports_unit_id: bool,
-    ) -> Self {
+    pub fn new(launcher: Rc<Launcher>, plan: &Plan, llvm: &Llvm, exports_unit_id: bool) -> Self {
         let compiles_hip = plan.request.compiles_hip;
-        let obstacle = if other_offloading::with_openmp(plan) || other_offloading::with_cuda(plan) {
-            Some("a cache could miss a change to the GPU code of OpenMP or CUDA".into())
-        } else {
-            check_forwarded_options(&plan.arguments)
-                .and(check_output_options(&plan.arguments))
-                .err()
-        };
         Self {
-            obstacle,
+            obstacle: check_command(plan).err(),
             preambles: None,
             compiles_hip,
             warns_of_line_markers: llvm.has(Feature::WarnsOfLineMarkers),
@@ -113,7 +105,7 @@ impl Launch {
                 .output
                 .clone()
                 .filter(|_| compiles_hip && exports_unit_id),
-            config_files,
+            config_files: Vec::new(),
             gpu_linker: llvm.tool("ld.lld"),
             launcher,
         }
@@ -129,11 +121,12 @@ impl Launch {
             job.arguments = vec![stand_in.into()];
             job.add_variable(Variable::StandsInFor.name(), compile.compiler);
         }
-        match &self.launcher.cache {
-            Some(Cache::Ccache(ccache)) => {
-                ccache.complete(&mut job, self, compile, preprocessed)?
+        match self.launcher.engine {
+            Some(Engine::Ccache) => {
+                self.launcher
+                    .complete_for_ccache(&mut job, self, compile, preprocessed)?
             }
-            Some(Cache::Sccache) => sccache::complete(&mut job, self, compile, preprocessed)?,
+            Some(Engine::Sccache) => sccache::complete(&mut job, self, compile, preprocessed)?,
             None => job = compile.behind(job),
         }
         if process::fits(&job) {
@@ -144,24 +137,13 @@ impl Launch {
     }
 
     fn key(&self, compile: &Compile) -> CacheKey {
-        let here = env::working_directory().unwrap_or_default();
-        let mut key = CacheKey::of(compile.jobs, compile.arguments, &here);
+        let mut key = CacheKey::of(compile.jobs, compile.arguments, &env::working_directory());
         key.words.extend(self.distinct_output.clone());
         key.words.push(compile.is_part.to_string().into());
-        let variables = safety::variables_of_tools().into_iter();
-        key.words
-            .extend(variables.flat_map(|(name, value)| [name, value]));
-        if compile
-            .jobs
-            .iter()
-            .any(|listed| listed.tool == Tool::LinkerWrapper)
-        {
-            key.files.extend(
-                self.config_files
-                    .iter()
-                    .filter(|file| fs::is_file(file))
-                    .cloned(),
-            );
+        key.words.extend(safety::variables_of_tools());
+        if compile.has(Tool::LinkerWrapper) {
+            let configs = self.config_files.iter().filter(|file| fs::is_file(file));
+            key.files.extend(configs.cloned());
             key.programs.extend(self.gpu_linker.clone());
         }
         // sccache's server reads the files from another working directory.
@@ -171,14 +153,17 @@ impl Launch {
 }
 
 impl Compile<'_> {
+    fn has(&self, tool: Tool) -> bool {
+        self.jobs.iter().any(|listed| listed.tool == tool)
+    }
+
     /// The job that runs this compile with no launcher.
     pub fn bare(&self) -> Job {
-        self.behind(Job::new(self.compiler, [""; 0]))
+        self.behind(Job::bare(self.compiler))
     }
 
     fn behind(&self, mut job: Job) -> Job {
-        job.arguments
-            .extend(self.arguments.words().map(OsString::from));
+        job.add_arguments(self.arguments.words());
         edits::apply(&mut job, &self.edits);
         if self.is_part {
             job.add_variable(listing::LOG_JOBS, "1");
@@ -211,36 +196,31 @@ fn remote_unit_id(launcher: &Launcher, plan: &Plan) -> Option<String> {
     }
 }
 
-fn check_forwarded_options(arguments: &[Argument]) -> Result<(), Refusal> {
-    let mut forwarded = arguments.of_kinds(OptionKind::FOR_ONE_SIDE);
-    match forwarded.all(Argument::stays_behind_xarch) {
-        true => Ok(()),
-        false => Err("a cache would move an option away from the -Xarch_ option before it".into()),
+/// Looks for what a cache would get wrong on the command line itself.
+fn check_command(plan: &Plan) -> Result<(), Refusal> {
+    if other_offloading::with_openmp(plan) || other_offloading::with_cuda(plan) {
+        return Err("a cache could miss a change to the GPU code of OpenMP or CUDA".into());
     }
-}
-
-/// A cache takes any option that starts with `-o` for the output's name.
-fn check_output_options(arguments: &[Argument]) -> Result<(), Refusal> {
-    let is_mistaken = |argument: &&Argument| {
-        argument.kind != OptionKind::Output
-            && text::starts_with(&argument.word, listing::job::OUTPUT)
-    };
-    arguments.iter().find(is_mistaken).map_or(Ok(()), |option| {
-        Err(format!(
-            "a cache would take {} for the output",
-            option.word.display()
-        ))
-    })
+    let mut forwarded = plan.arguments.of_kinds(OptionKind::FOR_ONE_SIDE);
+    if !forwarded.all(Argument::stays_behind_xarch) {
+        return Err("a cache would move an option away from the -Xarch_ option before it".into());
+    }
+    // A cache takes any option that starts with `-o` for the output's name.
+    for Argument { kind, word, .. } in &plan.arguments {
+        if *kind != OptionKind::Output && text::starts_with(word, listing::job::OUTPUT) {
+            return Err(format!(
+                "a cache would take {} for the output",
+                word.display()
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// Each program's size and time, which is how the caches themselves tell compilers apart.
-fn identities<'a>(programs: impl IntoIterator<Item = &'a PathBuf>) -> Vec<OsString> {
-    let stamps = programs
-        .into_iter()
-        .filter_map(|program| crate::os::stamp::Stamp::of(program));
-    stamps
-        .map(|stamp| format!("{} {:?}", stamp.size, stamp.modified).into())
-        .collect()
+fn identities(programs: &BTreeSet<PathBuf>) -> impl Iterator<Item = OsString> {
+    let stamps = programs.iter().filter_map(|program| Stamp::of(program));
+    stamps.map(|stamp| format!("{} {:?}", stamp.size, stamp.modified).into())
 }
 
 /// Sets a variable to the user's own list of files, followed by ours.
@@ -250,10 +230,8 @@ fn add_files(
     own: Option<OsString>,
     files: impl IntoIterator<Item = PathBuf>,
 ) -> Result<(), Refusal> {
-    let own = own
-        .iter()
-        .flat_map(std::env::split_paths)
-        .filter(|path| path != Path::new(""));
+    let own = own.iter().flat_map(std::env::split_paths);
+    let own = own.filter(|path| path != Path::new(""));
     let list = std::env::join_paths(own.chain(files))
         .map_err(|_| "a file that the cache must check has a colon in its path")?;
     if !list.is_empty() {

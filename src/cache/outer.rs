@@ -14,7 +14,7 @@ pub fn warning(plan: &Plan, settings: &Settings, install: &Install) -> Option<St
     }
     // A cache that another hipshim has started knows the listing.
     let cache = env::parent_program().filter(|_| !Variable::Depth.is_set())?;
-    let engine = Engine::named(&cache)?;
+    let engine = Engine::named(cache.as_ref())?;
     let cache = cache.display();
     let remedy = format!("take {cache} off the command and set HIP_CLANG_LAUNCHER={cache}");
 
@@ -46,19 +46,18 @@ fn hides_gpu_side(plan: &Plan, llvm: &Llvm) -> bool {
     if !request.compiles_hip || request.host_only || request.device_only {
         return false;
     }
-    let config = ClangConfig::read(llvm, arguments).arguments;
-    llvm.takes_new_driver(config.iter().chain(arguments))
+    let mut all = ClangConfig::read(llvm, arguments).arguments;
+    all.extend_from_slice(arguments);
+    llvm.takes_new_driver(&all)
 }
 
 fn causes_outside_the_command(plan: &Plan, settings: &Settings, install: &Install) -> Vec<String> {
-    let changes_flags =
-        |variable: &&Variable| variable.describe().role == Role::ChangesFlags && variable.is_set();
-    let mut causes = Vec::from_iter(
-        Variable::ALL
-            .iter()
-            .filter(changes_flags)
-            .map(|variable| variable.name().to_owned()),
-    );
+    let mut causes = Vec::new();
+    for variable in Variable::ALL {
+        if variable.describe().role == Role::ChangesFlags && variable.is_set() {
+            causes.push(variable.name().to_owned());
+        }
+    }
     if let Some(targets) = &plan.targets {
         if !matches!(targets.source, Source::Option(_)) {
             causes.push(format!("the GPU targets from {}", targets.source));
@@ -75,23 +74,12 @@ fn causes_outside_the_command(plan: &Plan, settings: &Settings, install: &Instal
                 _ => None,
             }),
     );
-    causes.extend(
-        settings
-            .config
-            .path
-            .iter()
-            .map(|file| file.display().to_string()),
-    );
-    let sources = [
-        &install.roots.rocm.source,
-        &install.roots.hip.source,
-        &install.clang_dir.source,
-    ];
-    causes.extend(
-        sources
-            .into_iter()
-            .filter(|source| matches!(source, Source::Variable(_)))
-            .map(Source::to_string),
-    );
+    let config = settings.config.path.as_ref();
+    causes.extend(config.map(|file| file.display().to_string()));
+    for place in [&install.roots.rocm, &install.roots.hip, &install.clang_dir] {
+        if let Source::Variable(name) = place.source {
+            causes.push(name.into());
+        }
+    }
     causes
 }

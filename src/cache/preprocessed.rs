@@ -20,8 +20,7 @@ pub(super) enum Preprocessed {
 impl Preprocessed {
     pub fn of(compile: &Compile) -> Self {
         let jobs = || compile.jobs.iter();
-        let has = |tool| jobs().any(|listed| listed.tool == tool);
-        let has_both_sides = has(Tool::HostCompiler) && has(Tool::GpuCompiler);
+        let has_both_sides = compile.has(Tool::HostCompiler) && compile.has(Tool::GpuCompiler);
         if !jobs().any(|listed| listed.compiles_hip()) {
             Self::Complete
         } else if !has_both_sides && compile.is_part {

@@ -1,10 +1,12 @@
 //! Tells sccache the key, through variables that its server reads for each compile.
 
-use std::ffi::OsString;
+use std::ffi::OsStr;
+
+use itertools::chain;
 
 use super::edits::{self, Edit};
 use super::{Compile, Launch, Preprocessed, add_files, identities};
-use crate::args::{Argument, OptionKind, Origin};
+use crate::args::{Argument, Arguments, OptionKind, Origin};
 use crate::listing::job::UNIT_ID;
 use crate::listing::{self, Refusal};
 use crate::os::{Job, fs};
@@ -55,11 +57,11 @@ pub(super) fn complete(
     let mut edits = Vec::new();
     for argument in compile.arguments {
         match front_end_switch(argument).filter(|_| may_edit) {
-            Some(switch) => drop(edits.splice(
-                ..0,
-                [switch, "-Xclang"].map(|word| Edit::Prepend(word.into())),
-            )),
-            None => job.arguments.extend(argument.words().map(OsString::from)),
+            Some(switch) => {
+                edits.insert(0, Edit::Prepend("-Xclang".into()));
+                edits.insert(0, Edit::Prepend(switch.into()));
+            }
+            None => job.add_arguments(argument.words()),
         }
     }
     if preprocessed != Preprocessed::Complete {
@@ -74,17 +76,11 @@ pub(super) fn complete(
             edits.push(Edit::Append(ALLOW_LINE_MARKERS.into()));
         }
     }
-    let words = [
-        key.words,
-        identities(&key.programs),
-        vec![edits::spelled(&edits).into()],
-    ]
-    .concat();
+    let spelled = edits::spelled(&edits).into();
+    let words = chain!(key.words, identities(&key.programs), [spelled]);
     let own = Variable::SccacheKey.get().unwrap_or_default();
-    job.add_variable(
-        Variable::SccacheKey.name(),
-        text::concat(&launch.launcher.portable_hash(words), own),
-    );
+    let hash = text::concat(&launch.launcher.portable_hash(words), own);
+    job.add_variable(Variable::SccacheKey.name(), hash);
 
     // From clang 17, preprocessed text gets no unit ID, and two objects from a build server would
     // define the same symbols.
@@ -107,11 +103,11 @@ fn guard_distribution(
     arguments: &[Argument],
     preprocessed: Preprocessed,
 ) -> Vec<Edit> {
+    let is_edited = |word: &OsStr| AS_SOURCE.iter().any(|(edited, _)| word == *edited);
     let would_be_edited = arguments
-        .iter()
-        .filter(|argument| argument.kind != OptionKind::Language)
-        .flat_map(Argument::words)
-        .any(|word| AS_SOURCE.iter().any(|(edited, _)| word == *edited));
+        .without(&[OptionKind::Language])
+        .words()
+        .any(is_edited);
     if preprocessed == Preprocessed::OnePass && !would_be_edited {
         return AS_SOURCE.map(|(word, new)| Edit::replace(word, new)).into();
     }

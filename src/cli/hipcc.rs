@@ -2,16 +2,18 @@
 
 use std::ffi::OsString;
 
+use itertools::chain;
+
 use super::{help, hipconfig};
 use crate::args::{Arguments, OptionKind};
 use crate::commands::explain;
 use crate::error::{Error, Result};
-use crate::os::{env, output};
+use crate::os::output;
 use crate::plan::Request;
 use crate::run::trace::Trace;
 use crate::session::{Invocation, Session};
 use crate::settings::config::Config;
-use crate::settings::{Chosen, Settings, Variable};
+use crate::settings::{Setting, Settings, Variable};
 use crate::{cache, run, text};
 
 // The bits of `HIPCC_VERBOSE`.
@@ -22,7 +24,7 @@ const TRACE_ARGUMENTS: u32 = 4;
 /// `variables` supplies the environment, and the config file's values for `ignored` do not count.
 pub fn run(
     words: Vec<OsString>,
-    variables: impl Fn(Variable) -> Option<Chosen<OsString>>,
+    variables: impl Fn(Variable) -> Setting,
     ignored: &[Variable],
 ) -> Result<i32> {
     if words.is_empty() {
@@ -35,10 +37,7 @@ pub fn run(
     if invocation.arguments.has(OptionKind::Help) {
         return output::stdout(help::for_hipcc()).map(|()| 0);
     }
-    let settings = Settings::from(
-        variables,
-        Config::find(env::executable().as_deref())?.without(ignored),
-    )?;
+    let settings = Settings::from(variables, Config::current()?.without(ignored))?;
     let session = Session::open(settings, &invocation.root_options())?;
     if let Some(answer) = session.own_answer(&invocation)? {
         return output::stdout(answer).map(|()| 0);
@@ -52,13 +51,8 @@ pub fn run(
     if kinds.has(OptionKind::Explain) {
         return explain::print(&session, &command, &work).map(|()| 0);
     }
-    for warning in plan.warnings.iter().chain(&cache::outer::warning(
-        plan,
-        &session.settings,
-        &session.install,
-    )) {
-        output::warn("hipcc", warning);
-    }
+    let of_outer_cache = cache::outer::warning(plan, &session.settings, &session.install);
+    output::warn("hipcc", chain(&plan.warnings, &of_outer_cache));
     if kinds.has(OptionKind::CompilerHelp) {
         output::stderr(
             "hipcc: this is the compiler's help; hipcc --hipcc-help lists hipcc's own options\n",
@@ -73,29 +67,20 @@ pub fn run(
 
 /// Prints what comes before the jobs, and returns where to show those.
 fn start_trace(session: &Session, request: &Request, given: Option<Vec<u8>>) -> Result<Trace> {
-    let level = request
-        .verbosity
-        .clone()
-        .or_else(|| Variable::Verbose.get());
-    let level: u32 = level
-        .and_then(|level| level.to_str()?.parse().ok())
-        .unwrap_or(0);
-    let trace = if request.result_is_on_stdout() {
-        Trace::Stderr
-    } else {
-        Trace::Stdout
+    let level = request.verbosity.clone().or(Variable::Verbose.get());
+    let level: u32 = level.and_then(|n| n.to_str()?.parse().ok()).unwrap_or(0);
+    let trace = match request.result_is_on_stdout() {
+        true => Trace::Stderr,
+        false => Trace::Stdout,
     };
     if level & TRACE_PATHS != 0 {
-        for (name, value) in hipconfig::traced_values(session) {
+        for (name, value) in hipconfig::traced_values(session)? {
             trace.line(&format!("{name}="), value.as_encoded_bytes())?;
         }
     }
     if let Some(given) = given.filter(|_| level & TRACE_ARGUMENTS != 0) {
         trace.line("hipcc-args: ", &given)?;
     }
-    Ok(if level & TRACE_COMMAND != 0 {
-        trace
-    } else {
-        Trace::Off
-    })
+    let shows_commands = level & TRACE_COMMAND != 0;
+    Ok(if shows_commands { trace } else { Trace::Off })
 }

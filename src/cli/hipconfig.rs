@@ -4,10 +4,11 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use clap::{Arg, ArgAction, Command};
+use itertools::{Itertools, chain};
 
 use super::help;
 use crate::error::Result;
-use crate::flagset::{Block, Platform, Switch};
+use crate::flagset::{Block, Switch};
 use crate::os::{Job, env, fs, output, process, string};
 use crate::session::{Invocation, Session};
 use crate::settings::Variable;
@@ -31,104 +32,72 @@ enum Query {
     Newline,
 }
 
+#[rustfmt::skip]
 const QUERIES: [(Query, &str, Option<char>, &str); 11] = [
     (Query::Path, "path", Some('p'), "The HIP root"),
     (Query::RocmPath, "rocmpath", Some('R'), "The ROCm root"),
-    (
-        Query::CppConfig,
-        "cpp_config",
-        Some('C'),
-        "Preprocessor flags with which another compiler can include HIP",
-    ),
+    (Query::CppConfig, "cpp_config", Some('C'), "Preprocessor flags with which another compiler can include HIP"),
     (Query::Compiler, "compiler", Some('c'), "clang or nvcc"),
     (Query::Platform, "platform", Some('P'), "amd or nvidia"),
     (Query::Runtime, "runtime", Some('r'), "rocclr or cuda"),
-    (
-        Query::ClangPath,
-        "hipclangpath",
-        Some('l'),
-        "The directory of clang",
-    ),
+    (Query::ClangPath, "hipclangpath", Some('l'), "The directory of clang"),
     (Query::Version, "version", Some('v'), "HIP's version"),
-    (
-        Query::Full,
-        "full",
-        Some('f'),
-        "A report of everything; the default",
-    ),
-    (
-        Query::Check,
-        "check",
-        None,
-        "The report, and whether hipconfig is on PATH",
-    ),
+    (Query::Full, "full", Some('f'), "A report of everything; the default"),
+    (Query::Check, "check", None, "The report, and whether hipconfig is on PATH"),
     (Query::Newline, "newline", Some('n'), "A newline"),
 ];
 
 pub fn interface() -> Command {
-    let flag = |(query, long, short, help): (Query, &'static str, Option<char>, &'static str)| {
+    let flags = QUERIES.map(|(query, long, short, help)| {
         let aliases: &[&str] = match query {
             Query::CppConfig => &["cxx_config"],
             Query::Full => &["info"],
             _ => &[],
         };
+        let flag = Arg::new(long).long(long).short(short).aliases(aliases);
         // clap keeps the position of each use only if each has a value.
-        let each_use = Arg::new(long)
-            .action(ArgAction::Append)
-            .num_args(0)
-            .default_missing_value("");
-        each_use.long(long).short(short).aliases(aliases).help(help)
-    };
+        let flag = flag.action(ArgAction::Append).default_missing_value("");
+        flag.num_args(0).help(help)
+    });
     Command::new("hipconfig")
         .about("Print facts about the HIP installation, with no newline or separator")
         .after_help("Examples:\n  hipconfig --version --newline\n  g++ $(hipconfig --cpp_config) -c host.cpp")
         .infer_long_args(true)
-        .args(QUERIES.map(flag))
+        .args(flags)
 }
 
 pub fn run(arguments: Vec<OsString>) -> Result<i32> {
-    let queries = match queries(&arguments) {
+    let queries = match queries(arguments) {
         Ok(queries) => queries,
         Err(usage) => return help::show_usage(&usage),
     };
     let session = Session::current()?;
-    let mut text = Vec::new();
-    for query in queries {
-        text.extend(answer(&session, query)?.as_encoded_bytes());
-    }
-    output::stdout(text).map(|()| 0)
+    let answers = queries.into_iter().map(|query| answer(&session, query));
+    output::stdout(answers.collect::<Result<OsString>>()?.as_encoded_bytes()).map(|()| 0)
 }
 
-fn queries(arguments: &[OsString]) -> Result<Vec<Query>, clap::Error> {
+fn queries(arguments: Vec<OsString>) -> Result<Vec<Query>, clap::Error> {
     // AMD's programs take any name after one dash or two.
-    let exact = |argument: &OsString| {
+    let long_form = |argument: &OsString| {
         let name = argument.to_str()?.strip_prefix('-')?;
         let name = name.strip_prefix('-').unwrap_or(name);
-        QUERIES
+        let letter = name.parse::<char>().ok();
+        let found = QUERIES
             .iter()
-            .find(|(_, long, short, _)| name == *long || name.chars().eq(*short) && short.is_some())
+            .find(|(_, long, short, _)| name == *long || letter.is_some() && letter == *short);
+        Some(text::concat("--", found?.1))
     };
-    // FindHIP asks three times for each source, so the common spellings do not wait for clap.
-    let mut queries: Vec<_> = match arguments.iter().map(exact).collect::<Option<Vec<_>>>() {
-        Some(entries) => entries.iter().map(|entry| entry.0).collect(),
-        None => {
-            let spelled = arguments
-                .iter()
-                .map(|word| exact(word).map_or(word.clone(), |entry| text::concat("--", entry.1)));
-            let matches = interface()
-                .try_get_matches_from(["hipconfig".into()].into_iter().chain(spelled))?;
-            let uses = QUERIES.iter().flat_map(|entry| {
-                matches
-                    .indices_of(entry.1)
-                    .into_iter()
-                    .flatten()
-                    .map(|at| (at, entry.0))
-            });
-            uses.collect::<std::collections::BTreeMap<_, _>>()
-                .into_values()
-                .collect()
-        }
-    };
+    let words = arguments
+        .into_iter()
+        .map(|word| long_form(&word).unwrap_or(word));
+    let matches = interface().try_get_matches_from(chain(["hipconfig".into()], words))?;
+    let mut uses = Vec::new();
+    for (query, long, ..) in QUERIES {
+        let positions = matches.indices_of(long).into_iter().flatten();
+        uses.extend(positions.map(|position| (position, query)));
+    }
+    uses.sort_by_key(|(position, _)| *position);
+    let mut queries = uses.into_iter().map(|(_, query)| query).collect_vec();
     // A newline that is asked for first ends the answer instead of starting it.
     let first_answer = queries.iter().position(|query| *query != Query::Newline);
     queries.rotate_left(first_answer.unwrap_or(0));
@@ -153,93 +122,61 @@ fn answer(session: &Session, query: Query) -> Result<OsString> {
         Query::Version => roots.version.to_string().into(),
         Query::Full => report(session)?,
         Query::Check => {
-            let mut text = report(session)?;
-            let verdict = if env::which("hipconfig").is_some() {
-                "good"
-            } else {
-                "FAIL"
-            };
-            text.push(format!(
-                "\nCheck system installation:\ncheck hipconfig in PATH... {verdict}\n"
-            ));
-            text
+            let verdict = env::which("hipconfig").map_or("FAIL", |_| "good");
+            let check =
+                format!("\nCheck system installation:\ncheck hipconfig in PATH... {verdict}\n");
+            text::append(report(session)?, &check)
         }
         Query::Newline => "\n".into(),
     })
 }
 
 fn flags(session: &Session, block: Block) -> Result<OsString> {
-    Ok(string::owned(text::shell_line(
-        session.flags(Invocation::default(), block)?,
-    )))
+    let flags = session.flags(Invocation::default(), block)?;
+    Ok(string::owned(text::shell_line(flags)))
 }
 
 fn reported_name(session: &Session, variable: Variable, on_amd: &str, on_nvidia: &str) -> OsString {
-    if session.install.platform.value == Platform::Nvidia {
+    if !session.install.is_amd() {
         return on_nvidia.into();
     }
     let from_file = || {
         let info = fs::read_text(&session.install.roots.hip.value.join("lib/.hipInfo")).ok()?;
-        text::assignment(&info, variable.name())
-            .filter(|name| !name.is_empty())
-            .map(OsString::from)
+        let name = text::assignment(&info, variable.name());
+        name.filter(|name| !name.is_empty()).map(OsString::from)
     };
-    let stated = session
-        .table
-        .is_on(Switch::ReadsHipCompiler)
-        .then(|| variable.get().or_else(from_file));
+    let is_read = session.table.is_on(Switch::ReadsHipCompiler);
+    let stated = is_read.then(|| variable.get().or_else(from_file));
     stated.flatten().unwrap_or(on_amd.into())
 }
 
 /// The lines of `HIPCC_VERBOSE=2`.
-pub fn traced_values(session: &Session) -> [(&'static str, OsString); 10] {
-    let install = &session.install;
-    [
+pub fn traced_values(session: &Session) -> Result<[(&'static str, OsString); 10]> {
+    let (install, home) = (&session.install, &session.install.runtime_home);
+    let device_libs = install.device_libs().map(|libs| libs.directory.clone());
+    Ok([
         ("HIP_PATH", install.roots.hip.value.clone().into()),
-        ("HIP_PLATFORM", install.platform.value.name().into()),
-        (
-            "HIP_COMPILER",
-            reported_name(session, Variable::ReportedCompiler, "clang", "nvcc"),
-        ),
-        (
-            "HIP_RUNTIME",
-            reported_name(session, Variable::ReportedRuntime, "rocclr", "cuda"),
-        ),
+        ("HIP_PLATFORM", answer(session, Query::Platform)?),
+        ("HIP_COMPILER", answer(session, Query::Compiler)?),
+        ("HIP_RUNTIME", answer(session, Query::Runtime)?),
         ("ROCM_PATH", install.roots.rocm.value.clone().into()),
-        ("HIP_ROCCLR_HOME", install.runtime_home.clone().into()),
-        ("HIP_CLANG_PATH", install.clang_dir.value.clone().into()),
-        (
-            "HIP_INCLUDE_PATH",
-            install.runtime_home.join("include").into(),
-        ),
+        ("HIP_ROCCLR_HOME", home.into()),
+        ("HIP_CLANG_PATH", answer(session, Query::ClangPath)?),
+        ("HIP_INCLUDE_PATH", home.join("include").into()),
         ("HIP_LIB_PATH", install.hip_lib().into()),
-        (
-            "DEVICE_LIB_PATH",
-            install
-                .device_libs()
-                .map(|libs| libs.directory.clone())
-                .unwrap_or_default()
-                .into(),
-        ),
-    ]
+        ("DEVICE_LIB_PATH", device_libs.unwrap_or_default().into()),
+    ])
 }
 
 fn report(session: &Session) -> Result<OsString> {
-    let install = &session.install;
-    let padded = session.table.is_on(Switch::PadsReport);
-    let gap = if padded { " " } else { "" };
+    let (install, version) = (&session.install, &session.install.roots.version);
+    let is_padded = session.table.is_on(Switch::PadsReport);
+    let gap = if is_padded { " " } else { "" };
     let field = |name: &str, value: &OsStr| {
-        [
-            text::concat(&format!("{name:<18} :{gap}"), value),
-            "\n".into(),
-        ]
-        .join(OsStr::new(""))
+        text::append(text::concat(&format!("{name:<18} :{gap}"), value), "\n")
     };
-    let mut parts = vec![OsString::from(format!(
-        "HIP version{}: {}\n\n== hipconfig\n",
-        if padded { "  " } else { "" },
-        install.roots.version
-    ))];
+    let mut report = OsString::from(format!("HIP version{gap}{gap}: {version}\n"));
+    report.push("\n== hipconfig\n");
     for (name, query) in [
         ("HIP_PATH", Query::Path),
         ("ROCM_PATH", Query::RocmPath),
@@ -248,40 +185,34 @@ fn report(session: &Session) -> Result<OsString> {
         ("HIP_RUNTIME", Query::Runtime),
         ("CPP_CONFIG", Query::CppConfig),
     ] {
-        parts.push(field(name, &answer(session, query)?));
+        report.push(field(name, &answer(session, query)?));
     }
-    let on_amd = install.platform.value == Platform::Amd;
-    parts.push(
-        if on_amd {
-            "\n== hip-clang\n"
-        } else {
-            "\n== nvcc\n"
-        }
-        .into(),
-    );
-    parts.push(match on_amd {
-        true => field("HIP_CLANG_PATH", install.clang_dir.value.as_os_str()),
-        false => field("CUDA_PATH", install.cuda().as_os_str()),
-    });
-    let banner = install.compiler().map(|compiler| {
-        process::answer(&Job::new(compiler.value, ["--version"])).unwrap_or_default()
-    });
-    parts.push(banner.unwrap_or_else(|error| format!("{error}\n")).into());
-    if on_amd {
-        parts.push(field("hip-clang-cxxflags", &flags(session, Block::Cxx)?));
-        parts.push(field("hip-clang-ldflags", &flags(session, Block::Link)?));
+
+    let banner = match install.compiler() {
+        Ok(found) => process::answer(&Job::new(found.value, ["--version"])).unwrap_or_default(),
+        Err(error) => format!("{error}\n"),
+    };
+    if install.is_amd() {
+        report.push("\n== hip-clang\n");
+        report.push(field("HIP_CLANG_PATH", install.clang_dir.value.as_ref()));
+        report.push(banner);
+        report.push(field("hip-clang-cxxflags", &flags(session, Block::Cxx)?));
+        report.push(field("hip-clang-ldflags", &flags(session, Block::Link)?));
+    } else {
+        report.push("\n== nvcc\n");
+        report.push(field("CUDA_PATH", install.cuda().as_ref()));
+        report.push(banner);
     }
-    parts.push("\n== Environment Variables\n".into());
+
+    report.push("\n== Environment Variables\n");
     for (name, value) in env::all() {
-        let is_listed = REPORTED_PREFIXES
-            .iter()
-            .any(|start| text::starts_with(&name, start));
-        if is_listed || name == "PATH" || name == "LD_LIBRARY_PATH" {
-            parts.extend([name, "=".into(), value, "\n".into()]);
+        let is_path = name == "PATH" || name == "LD_LIBRARY_PATH";
+        if is_path || text::starts_with_any(&name, &REPORTED_PREFIXES) {
+            report.extend([name, "=".into(), value, "\n".into()]);
         }
     }
-    parts.push("\n== Linux Kernel\n".into());
-    parts.push(field("Hostname", env::host_name().as_ref()));
-    parts.push(format!("{}\n", env::kernel()).into());
-    Ok(parts.join(OsStr::new("")))
+    report.push("\n== Linux Kernel\n");
+    report.push(field("Hostname", env::host_name().as_ref()));
+    report.push(format!("{}\n", env::kernel()));
+    Ok(report)
 }

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use itertools::chain;
 
 use super::help::{self, show_usage};
 use super::hipconfig;
@@ -172,16 +173,14 @@ impl Program {
 }
 
 fn status_of(answer: Result<Answer>) -> i32 {
-    answer
-        .inspect_err(|error| output::error("hipshim", error))
-        .unwrap_or(Answer::Trouble) as i32
+    let reported = answer.inspect_err(|error| output::error("hipshim", error));
+    reported.unwrap_or(Answer::Trouble) as i32
 }
 
 fn launch(command: &[OsString]) -> Result<i32> {
     let mut settings = Settings::load()?;
-    settings
-        .jobs
-        .get_or_insert(Chosen::found(Jobs::Auto, "the default of hipshim launch"));
+    let default = Chosen::found(Jobs::Auto, "the default of hipshim launch");
+    settings.jobs.get_or_insert(default);
     let work = session::work_for_compiler(&command[0], command[1..].to_vec(), &settings)?;
     run::run(work, run::trace::Trace::Off)
 }
@@ -197,16 +196,10 @@ pub fn run(arguments: Vec<OsString>) -> Result<i32> {
     if let [tool, ignored, words @ ..] = &arguments[..]
         && tool == doctor::TRIAL_COMMAND
     {
-        let is_ignored = |variable: &Variable| {
-            text::list(ignored)
-                .iter()
-                .any(|name| name == variable.name())
-        };
-        let ignored = Vec::from_iter(Variable::ALL.iter().copied().filter(is_ignored));
+        let ignored = Vec::from_iter(text::list(ignored).iter().filter_map(Variable::named));
         return super::hipcc::run(words.to_vec(), Variable::chosen, &ignored);
     }
-    let interface = match Interface::try_parse_from(["hipshim".into()].into_iter().chain(arguments))
-    {
+    let interface = match Interface::try_parse_from(chain(["hipshim".into()], arguments)) {
         Ok(interface) => interface,
         Err(usage) => return show_usage(&usage),
     };

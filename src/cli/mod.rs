@@ -10,6 +10,8 @@ mod stand_in;
 
 use std::ffi::{OsString, c_char, c_int};
 
+use itertools::Itertools;
+
 use crate::cache::OnMiss;
 use crate::commands::prefix::{LINKER_HELPER, SCANNER};
 use crate::error::Result;
@@ -25,35 +27,24 @@ type Program = fn(OsString, Vec<OsString>) -> c_int;
 /// `argv` must point to `argc` C strings.
 pub unsafe fn start(program: Program, argc: c_int, argv: *const *const c_char) -> c_int {
     // SAFETY: The caller has made the same promise.
-    let mut words = unsafe { process::arguments(argc, argv) };
+    let mut words = unsafe { process::arguments(argc, argv) }.into_iter();
+    let (name, words) = (words.next().unwrap_or_default(), words.collect_vec());
     if let Some(filter) = Variable::Log.text() {
-        start_logging(&filter);
+        env_logger::Builder::new().parse_filters(&filter).init();
     }
-    let name = if words.is_empty() {
-        OsString::new()
-    } else {
-        words.remove(0)
-    };
     if let Some(pass) = words.strip_prefix(&[preamble::COMMAND.into()]) {
         let rest = preamble::run(pass).map(|job| run::exec(job, Platform::Amd));
         return exit_status("hipcc", rest.map_or(Ok(0), Err));
     }
     // As ccache's prefix, this program is given a command. As its compiler, it is given options first.
-    if let Some(tasks) = OnMiss::from_environment()
-        && words
-            .first()
-            .is_some_and(|first| !text::starts_with(first, "-"))
-    {
+    let is_command = matches!(&words[..], [first, ..] if !text::starts_with(first, "-"));
+    if let Some(tasks) = OnMiss::from_environment().filter(|_| is_command) {
         return exit_status("hipcc", on_miss::run(tasks, words));
     }
     match Variable::StandsInFor.path() {
         Some(compiler) => exit_status("hipcc", stand_in::run(&compiler, words)),
         None => program(name, words),
     }
-}
-
-fn start_logging(filter: &str) {
-    env_logger::Builder::new().parse_filters(filter).init();
 }
 
 pub fn hipcc(_name: OsString, arguments: Vec<OsString>) -> c_int {

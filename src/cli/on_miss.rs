@@ -23,14 +23,12 @@ pub fn run(tasks: OnMiss, command: Vec<OsString>) -> Result<i32> {
         prepare(&mut job);
         return Err(run::exec(job, Platform::Amd));
     }
-    let settings = Settings {
-        uses_preambles: true,
-        ..Settings::load()?.for_plain_commands()
-    };
+    let mut settings = Settings::load()?.for_plain_commands();
+    settings.uses_preambles = true;
     let mut work = session::work_for_compiler(&command[0], command[1..].to_vec(), &settings)?;
     prepare(&mut work.job);
-    work.shortcuts
-        .iter_mut()
-        .for_each(|shortcuts| shortcuts.logs_jobs = tasks.logs_jobs);
+    if let Some(shortcuts) = &mut work.shortcuts {
+        shortcuts.logs_jobs = tasks.logs_jobs;
+    }
     run::run(work, Trace::Off)
 }

@@ -9,8 +9,8 @@ use crate::args::{self, Argument, Arguments, OptionKind, Origin};
 use crate::error::{Error, Result};
 use crate::flagset::Platform;
 use crate::os::{Job, output, process, signals, write};
-use crate::run;
 use crate::settings::Variable;
+use crate::{run, text};
 
 pub fn run(compiler: &Path, words: Vec<OsString>) -> Result<i32> {
     let arguments = args::classify(words.iter(), Platform::Amd, Origin::User);
@@ -40,15 +40,15 @@ pub fn run(compiler: &Path, words: Vec<OsString>) -> Result<i32> {
 
 /// The words that print one side on standard output.
 fn for_side(side: &str, arguments: &[Argument]) -> Vec<OsString> {
-    let kept = arguments
-        .iter()
-        .filter(|argument| ![OptionKind::Output, OptionKind::BothSides].contains(&argument.kind));
-    let own = [side, "-Qunused-arguments"].map(OsString::from);
-    own.into_iter()
-        .chain(kept.flat_map(Argument::words).map(OsString::from))
-        // A bundle would go to a file, and might be compressed.
-        .chain(["--no-gpu-bundle-output".into()])
-        .collect()
+    let mut words = text::words![side, "-Qunused-arguments"];
+    for argument in arguments {
+        if !matches!(argument.kind, OptionKind::Output | OptionKind::BothSides) {
+            words.extend(argument.words().map(OsString::from));
+        }
+    }
+    // A bundle would go to a file, and might be compressed.
+    words.push("--no-gpu-bundle-output".into());
+    words
 }
 
 fn job(compiler: &Path, words: Vec<OsString>) -> Job {

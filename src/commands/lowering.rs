@@ -4,22 +4,19 @@ use std::path::Path;
 
 use crate::os::write::{self, Scratch};
 use crate::os::{Job, fs, process};
+use crate::text;
 
 pub fn to_object(compiler: &Path, target: &str, bitcode: &[u8]) -> Option<Vec<u8>> {
     let scratch = Scratch::new().ok()?;
     let [input, output] = ["gpu.bc", "gpu.o"].map(|name| scratch.path().join(name));
     write::file(&input, bitcode).ok()?;
-    let mut job = Job::new(
-        compiler,
-        [
-            "--target=amdgcn-amd-amdhsa",
-            &format!("-mcpu={target}"),
-            "-nogpulib",
-            "-c",
-        ],
-    );
-    job.arguments
-        .extend([input.into(), "-o".into(), output.clone().into()]);
+    let mut job = Job::new(compiler, ["--target=amdgcn-amd-amdhsa", "-nogpulib", "-c"]);
+    job.add_arguments(text::words![
+        format!("-mcpu={target}"),
+        input,
+        "-o",
+        &output
+    ]);
     process::answer(&job)?;
     Some(fs::map(&output).ok()?.to_vec())
 }

@@ -1,6 +1,7 @@
 //! The commands of `hipshim`, one folder each. No compile runs any of this. The private modules are what
 //! several of them share.
 
+mod additions;
 pub mod cache;
 pub mod compare;
 pub mod compdb;
@@ -10,6 +11,7 @@ pub mod explain;
 mod figures;
 pub mod flagsets;
 pub mod inspect;
+mod job_options;
 mod logged;
 mod lowering;
 pub mod manual;

@@ -13,6 +13,8 @@ pub use vocabulary::{Block, Evidence, Fact, Kind, Placeholder, Platform, Switch}
 
 use crate::error::{Error, Result};
 
+pub use builtin::RELEASES;
+
 pub mod builtin {
     use super::*;
     include!(concat!(env!("OUT_DIR"), "/builtin.rs"));
@@ -58,82 +60,59 @@ pub struct RuleEdit {
 }
 
 pub fn names(files: &[Layer]) -> String {
-    files
-        .iter()
-        .map(|file| file.name)
-        .collect::<Vec<_>>()
-        .join(", ")
+    let names = Vec::from_iter(files.iter().map(|file| file.name));
+    names.join(", ")
 }
 
 /// The newest table that is not newer than this version.
 pub fn release_for(version: (u32, u32)) -> Option<&'static Layer> {
-    builtin::RELEASES
-        .iter()
-        .rfind(|release| release.version <= version)
+    RELEASES.iter().rfind(|release| release.version <= version)
 }
 
 /// The same for HIP's version.
 pub fn release_for_hip(version: (u32, u32)) -> Option<&'static Layer> {
-    builtin::RELEASES
-        .iter()
-        .rfind(|release| release.hip_version <= version)
+    RELEASES.iter().rfind(|file| file.hip_version <= version)
 }
 
 /// The release that a user wrote as `6.1`, `6.1.2` or `rocm-6.1.2`.
 pub fn release_named(name: &str) -> Result<&'static Layer> {
     let lower = name.trim().to_ascii_lowercase();
     let number = lower.strip_prefix("rocm-").unwrap_or(&lower);
-    let is_named = |release: &&Layer| match number
-        .strip_prefix(release.name)
-        .map(|rest| rest.strip_prefix('.').ok_or(rest))
-    {
-        Some(Ok(patch)) => patch.parse::<u32>().is_ok(),
-        Some(Err(rest)) => rest.is_empty(),
-        None => false,
+    let is_patch = |rest: &str| {
+        rest.strip_prefix('.')
+            .is_some_and(|n| n.parse::<u32>().is_ok())
     };
-    builtin::RELEASES.iter().find(is_named).ok_or_else(|| {
+    let is_named = |release: &&Layer| {
+        number == release.name || number.strip_prefix(release.name).is_some_and(is_patch)
+    };
+    RELEASES.iter().find(is_named).ok_or_else(|| {
         let remedy = format!(
             "use one of {}, or the path of a flagset file, which ends in .toml or has a /",
-            names(builtin::RELEASES)
+            names(RELEASES)
         );
-        Error::new(
-            format!("there is no table for the release `{name}`"),
-            remedy,
-        )
+        let cause = format!("there is no table for the release `{name}`");
+        Error::new(cause, remedy)
     })
 }
 
 pub fn profile_named(name: &str) -> Result<&'static Layer> {
-    builtin::PROFILES
-        .iter()
-        .find(|profile| profile.name.eq_ignore_ascii_case(name.trim()))
-        .ok_or_else(|| {
-            Error::new(
-                format!("there is no profile `{name}`"),
-                format!("use one of {}", names(builtin::PROFILES)),
-            )
-        })
+    let is_named = |profile: &&Layer| profile.name.eq_ignore_ascii_case(name.trim());
+    builtin::PROFILES.iter().find(is_named).ok_or_else(|| {
+        let remedy = format!("use one of {}", names(builtin::PROFILES));
+        Error::new(format!("there is no profile `{name}`"), remedy)
+    })
 }
 
 pub fn builtin_layers() -> impl Iterator<Item = &'static Layer> {
-    [
-        builtin::RELEASES,
-        builtin::PROFILES,
-        builtin::LAYOUTS,
-        builtin::NVIDIA,
-    ]
-    .into_iter()
-    .flatten()
+    use builtin::{LAYOUTS, NVIDIA, PROFILES};
+    [RELEASES, PROFILES, LAYOUTS, NVIDIA].into_iter().flatten()
 }
 
 /// Whether a switch is on in a release. Discovery needs this before there is a table.
 pub fn switch_in(release: &Layer, switch: Switch) -> bool {
-    let files = builtin::RELEASES
+    let files = RELEASES
         .iter()
-        .take_while(|file| file.version <= release.version);
-    files
-        .flat_map(|file| file.switches)
-        .filter(|(set, _)| *set == switch)
-        .last()
-        .is_some_and(|(_, on)| *on)
+        .filter(|file| file.version <= release.version);
+    let mut changes = files.flat_map(|file| file.switches);
+    changes.rfind(|(set, _)| *set == switch) == Some(&(switch, true))
 }

@@ -71,11 +71,8 @@ impl Rule {
 
     /// Whether the flags have a placeholder, such as `{target}`, that stands for each item of a list.
     pub fn repeats_for(&self, list: Placeholder) -> bool {
-        self.flags()
-            .iter()
-            .filter(|flag| flag.as_bytes().contains(&b'{'))
-            .flat_map(|flag| pieces(flag))
-            .any(|piece| piece == Piece::Placeholder(list))
+        let mut pieces = self.flags().iter().flat_map(|flag| pieces(flag));
+        pieces.any(|piece| piece == Piece::Placeholder(list))
     }
 }
 

@@ -53,18 +53,13 @@ pub struct Problem {
 
 impl Problem {
     pub fn at(place: &Spanned<String>, message: String) -> Self {
-        Self {
-            offset: place.span().start,
-            message,
-        }
+        let offset = place.span().start;
+        Self { offset, message }
     }
 
     pub fn line(&self, text: &str) -> usize {
-        text.bytes()
-            .take(self.offset)
-            .filter(|&byte| byte == b'\n')
-            .count()
-            + 1
+        let before = text.bytes().take(self.offset);
+        before.filter(|&byte| byte == b'\n').count() + 1
     }
 }
 
@@ -106,10 +101,7 @@ fn require_known(name: &Spanned<String>, known: &HashSet<String>) -> Result<(), 
     if known.contains(name.get_ref()) {
         return Ok(());
     }
-    Err(Problem::at(
-        name,
-        format!("no rule is named `{}`", name.get_ref()),
-    ))
+    Err(Problem::at(name, format!("no rule is named `{name}`")))
 }
 
 impl RuleSource {

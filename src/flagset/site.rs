@@ -23,21 +23,15 @@ pub struct Flagset {
 
 /// Whether a setting is a file's path rather than a release's number.
 pub fn is_path(setting: &OsStr) -> bool {
-    setting.as_encoded_bytes().contains(&b'/')
-        || setting
-            .as_encoded_bytes()
-            .to_ascii_lowercase()
-            .ends_with(b".toml")
+    text::contains(setting, "/") || text::ends_with(&setting.to_ascii_lowercase(), ".toml")
 }
 
 impl Flagset {
     pub fn load(setting: &OsStr) -> Result<Self> {
         let mut flagset = Self::default();
         if is_path(setting) {
-            let mut rule_names = builtin_layers()
-                .flat_map(|file| file.rules)
-                .map(|rule| rule.name.to_owned())
-                .collect();
+            let rules = builtin_layers().flat_map(|file| file.rules);
+            let mut rule_names = rules.map(|rule| rule.name.to_owned()).collect();
             flagset.add(Path::new(setting), &mut Vec::new(), &mut rule_names)?;
         } else {
             flagset.pinned = Some(release_named(&setting.to_string_lossy())?);
@@ -52,45 +46,30 @@ impl Flagset {
         rule_names: &mut HashSet<String>,
     ) -> Result<()> {
         let text = read_toml(path, "read the flagset")?;
-        let locate = |problem| {
-            located(
-                path,
-                &text,
-                problem,
-                "correct that line; docs/flagsets.md gives the format",
-            )
-        };
+        let remedy = "correct that line; docs/flagsets.md gives the format";
+        let locate = |problem| located(path, &text, problem, remedy);
         let source: FileSource = toml::from_str(&text).map_err(|error| locate(error.into()))?;
         if source.rules.len() > MAX_RULES {
             let cause = format!("{} is over the limit of {MAX_RULES} rules", path.display());
-            return Err(Error::new(
-                cause,
-                "put flags with the same conditions in one rule",
-            ));
+            let remedy = "put flags with the same conditions in one rule";
+            return Err(Error::new(cause, remedy));
         }
         if let Some(extends) = &source.extends {
-            let refuse = |message| locate(Problem::at(extends, message));
+            let refuse = |message: &str| Err(locate(Problem::at(extends, message.into())));
             let name = extends.get_ref().trim();
             let parent = path.with_file_name(name);
             open.push(fs::resolved(path));
             if !is_path(name.as_ref()) {
-                let unknown = |error: Error| {
-                    located(
-                        path,
-                        &text,
-                        Problem::at(extends, error.cause),
-                        &error.remedy,
-                    )
+                let unknown = |Error { cause, remedy }| {
+                    located(path, &text, Problem::at(extends, cause), &remedy)
                 };
                 self.pinned = Some(release_named(name).map_err(unknown)?);
             } else if open.contains(&fs::resolved(&parent)) {
-                return Err(refuse(
-                    "`extends` leads back to this file, in a cycle".into(),
-                ));
+                return refuse("`extends` leads back to this file, in a cycle");
             } else if open.len() == MAX_DEPTH {
-                return Err(refuse(format!(
+                return refuse(&format!(
                     "`extends` is nested past the limit of {MAX_DEPTH} files"
-                )));
+                ));
             } else {
                 self.add(&parent, open, rule_names)?;
             }
@@ -103,29 +82,16 @@ impl Flagset {
 
 /// The text of a config or flagset file.
 pub fn read_toml(path: &Path, action: &str) -> Result<String> {
-    let bytes = fs::read(path, SMALL_FILE_LIMIT)
-        .map_err(Error::file(action, path))?
-        .bytes;
-    let text = str::from_utf8(text::without_bom(&bytes)).map(str::to_owned);
-    text.map_err(|error| {
-        Error::new(
-            format!("{} is not UTF-8: {error}", path.display()),
-            "save it as UTF-8",
-        )
+    let file = fs::read(path, SMALL_FILE_LIMIT).map_err(Error::file(action, path))?;
+    String::from_utf8(text::without_bom(&file.bytes).into()).map_err(|error| {
+        let cause = format!("{} is not UTF-8: {error}", path.display());
+        Error::new(cause, "save it as UTF-8")
     })
 }
 
-pub fn located(path: &Path, text: &str, problem: impl Into<Problem>, remedy: &str) -> Error {
-    let problem = problem.into();
-    Error::new(
-        format!(
-            "{}:{}: {}",
-            path.display(),
-            problem.line(text),
-            problem.message
-        ),
-        remedy,
-    )
+pub fn located(path: &Path, text: &str, problem: Problem, remedy: &str) -> Error {
+    let place = format!("{}:{}", path.display(), problem.line(text));
+    Error::new(problem.message, remedy).within(place)
 }
 
 /// The text is leaked so that a site's layer has the same type as a built-in one. A process reads

@@ -1,5 +1,7 @@
 //! Folds flagset files into the one ordered list of rules that applies.
 
+use itertools::chain;
+
 use super::{Block, Kind, Layer, Platform, Rule, RuleEdit, Switch, builtin};
 
 /// The layers that make a table. Each overrides those before it.
@@ -17,7 +19,8 @@ pub struct Layers<'a> {
 #[derive(Debug, Default)]
 pub struct Table {
     pub rules: Vec<Rule>,
-    switches: u32,
+    /// Each value that a layer has given to a switch. The last one holds.
+    switches: Vec<(Switch, bool)>,
 }
 
 /// A rule's place in the order. A removed rule keeps its place, since a later layer may bring it
@@ -29,70 +32,42 @@ struct Slot {
 
 impl Table {
     pub fn new(layers: Layers) -> Self {
-        let Layers {
-            platform,
-            installed,
-            pinned,
-            ..
-        } = layers;
-        let applies = |file: &Layer, kind| {
-            file.version
-                <= if kind == Kind::Policy {
-                    pinned
-                } else {
-                    installed
-                }
-                .version
+        let applies = |file: &Layer, kind| match kind {
+            Kind::Policy => file.version <= layers.pinned.version,
+            Kind::Toolchain => file.version <= layers.installed.version,
         };
-        let (releases, layout, profile) = match platform {
+        let (releases, layout, profile) = match layers.platform {
             Platform::Amd => (builtin::RELEASES, layers.layout, layers.profile),
             Platform::Nvidia => (builtin::NVIDIA, None, ""),
         };
         let mut overlays = lineage(builtin::LAYOUTS, layout);
         overlays.extend(lineage(builtin::PROFILES, Some(profile)));
 
-        // The slots become the rules in place, since each fresh page of memory costs start-up time.
-        let files = releases.iter().chain(overlays.iter().copied());
-        let mut slots = Vec::with_capacity(files.clone().map(|file| file.rules.len()).sum());
-        for file in files {
-            apply(&mut slots, file, file.rules.iter(), |kind| {
-                applies(file, kind)
-            });
+        let mut slots = Vec::new();
+        for file in chain(releases, overlays.clone()) {
+            let applies = |kind| applies(file, kind);
+            apply(&mut slots, file, file.rules.iter(), applies);
         }
         for file in layers.site {
             let rules = file
                 .rules
                 .iter()
-                .filter(|rule| rule.platform.unwrap_or_else(|| default_platform(rule)) == platform);
+                .filter(|rule| platform_of(rule) == layers.platform);
             apply(&mut slots, file, rules, |_| true);
         }
+        let active = slots.into_iter().filter(|slot| slot.active);
+        let rules = active.map(|slot| slot.rule).collect();
 
-        let mut switches = 0;
-        for file in builtin::RELEASES
-            .iter()
-            .chain(overlays)
-            .chain(layers.site.iter().copied())
-        {
-            for &(switch, on) in file
-                .switches
-                .iter()
-                .filter(|(switch, _)| applies(file, switch.kind()))
-            {
-                switches = switches & !(1 << switch as u8) | u32::from(on) << switch as u8;
-            }
+        let mut switches = Vec::new();
+        for file in chain!(builtin::RELEASES, overlays, layers.site.iter().copied()) {
+            let own = file.switches.iter();
+            switches.extend(own.filter(|(switch, _)| applies(file, switch.kind())));
         }
-        Self {
-            rules: slots
-                .into_iter()
-                .filter(|slot| slot.active)
-                .map(|slot| slot.rule)
-                .collect(),
-            switches,
-        }
+        Self { rules, switches }
     }
 
     pub fn is_on(&self, switch: Switch) -> bool {
-        self.switches & (1 << switch as u8) != 0
+        self.switches.iter().rfind(|(set, _)| *set == switch) == Some(&(switch, true))
     }
 
     pub fn rule(&self, name: &str) -> Option<&Rule> {
@@ -118,9 +93,11 @@ impl Switch {
 
 /// A site's rule that names no platform takes that of the rule that it redefines. A new rule is
 /// for AMD.
-fn default_platform(rule: &RuleEdit) -> Platform {
+fn platform_of(rule: &RuleEdit) -> Platform {
     let mut nvidia_rules = builtin::NVIDIA.iter().flat_map(|file| file.rules);
-    if nvidia_rules.any(|built_in| built_in.name == rule.name) {
+    if let Some(platform) = rule.platform {
+        platform
+    } else if nvidia_rules.any(|built_in| built_in.name == rule.name) {
         Platform::Nvidia
     } else {
         Platform::Amd

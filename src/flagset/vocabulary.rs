@@ -20,6 +20,10 @@ macro_rules! vocabulary {
                 match self { $(Self::$variant => $meaning,)* }
             }
 
+            pub fn meanings() -> impl Iterator<Item = (&'static str, &'static str)> {
+                [$(($name, $meaning),)*].into_iter()
+            }
+
             pub fn named(name: &str) -> Option<Self> {
                 Self::ALL.iter().copied().find(|word| word.name() == name)
             }

@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use itertools::{Itertools, chain};
+
 use super::Llvm;
 use crate::args::{self, Argument, Arguments, OptionKind, Origin, response};
 use crate::flagset::Platform;
@@ -23,19 +25,13 @@ pub struct ClangConfig {
 impl ClangConfig {
     /// Reads every file that clang might read, whichever driver and target it has.
     pub fn read(llvm: &Llvm, given: &[Argument]) -> Self {
-        let programs = llvm.clang.iter().cloned().chain(llvm.real_clang());
-        let beside_programs = programs
-            .flat_map(|path| [fs::resolved(&path), path])
-            .map(|path| path.with_file_name(""));
-        let directories = beside_programs
-            .chain([SYSTEM_CONFIGS.into()])
-            .chain(given.paths(OptionKind::ConfigDirectory))
-            .collect::<Vec<_>>();
-        let mut files = Vec::from_iter(
-            directories
-                .iter()
-                .flat_map(|directory| fs::with_extension(directory, "cfg")),
-        );
+        let programs = chain(llvm.clang.clone(), llvm.real_clang());
+        let programs = programs.flat_map(|path| [fs::resolved(&path), path]);
+        let mut directories = programs.map(|path| path.with_file_name("")).collect_vec();
+        directories.push(SYSTEM_CONFIGS.into());
+        directories.extend(given.paths(OptionKind::ConfigDirectory));
+        let configs_in = |directory: &PathBuf| fs::with_extension(directory, "cfg");
+        let mut files = directories.iter().flat_map(configs_in).collect_vec();
         files.extend(given.paths(OptionKind::ConfigFile));
 
         let (mut arguments, mut read, mut next) = (Vec::new(), HashSet::new(), 0);
@@ -45,10 +41,8 @@ impl ClangConfig {
                 let own = arguments_in(&file);
                 let included = own
                     .iter()
-                    .filter_map(|argument| text::strip_prefix(&argument.word, "@"));
-                let nested = included
-                    .map(PathBuf::from)
-                    .chain(own.paths(OptionKind::ConfigFile));
+                    .filter_map(|word| text::strip_prefix(&word.word, "@"));
+                let nested = chain(included.map(Into::into), own.paths(OptionKind::ConfigFile));
                 files.extend(nested.map(|name| file.with_file_name(name)));
                 arguments.extend(own);
             }
@@ -63,17 +57,9 @@ impl ClangConfig {
 
 fn arguments_in(config: &Path) -> Vec<Argument> {
     let contents = fs::read_text(config).unwrap_or_default();
-    let lines = Vec::from_iter(
-        contents
-            .lines()
-            .filter(|line| !line.trim_start().starts_with('#')),
-    );
-    let text = lines
-        .join("\n")
-        .replace("<CFGDIR>", &config.with_file_name("").to_string_lossy());
-    args::classify(
-        response::split(text.as_bytes()),
-        Platform::Amd,
-        Origin::User,
-    )
+    let is_code = |line: &&str| !line.trim_start().starts_with('#');
+    let code = contents.lines().filter(is_code).join("\n");
+    let code = code.replace("<CFGDIR>", &config.with_file_name("").to_string_lossy());
+    let words = response::split(code.as_bytes());
+    args::classify(words, Platform::Amd, Origin::User)
 }

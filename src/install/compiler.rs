@@ -13,10 +13,7 @@ use crate::os::{env, fs};
 use crate::settings::{Chosen, Variable};
 
 /// A directory for `hipconfig -l`, and the programs to try for it in order.
-struct Candidate {
-    directory: Chosen<PathBuf>,
-    programs: Vec<PathBuf>,
-}
+type Candidate = (Chosen<PathBuf>, Vec<PathBuf>);
 
 /// Returns the clang directory and the compiler. If there is no compiler, the directory is where it
 /// should have been.
@@ -33,44 +30,28 @@ pub fn find_clang(
     };
     let mut candidates = candidates(roots, *layout, drivers, table);
     // A shared root such as /usr does not count, since its bin has the system's default clang.
-    if table.is_on(Switch::ClangBesideHip)
-        && !layout.is_shared()
-        && fs::exists(&home.join("bin/clang"))
-    {
-        candidates.insert(
-            0,
-            in_directory(
-                Chosen::found(home.join("bin"), "clang is in the HIP root"),
-                drivers,
-                None,
-            ),
-        );
+    let looks_beside_hip = table.is_on(Switch::ClangBesideHip) && !layout.is_shared();
+    if looks_beside_hip && fs::exists(&home.join("bin/clang")) {
+        let bin = Chosen::found(home.join("bin"), "clang is in the HIP root");
+        candidates.insert(0, in_directory(bin, drivers, None));
     }
+
     let wrappers = Variable::SpackWrappers.paths();
     let own = env::executable_id();
     let mut tried = Vec::new();
-    for Candidate {
-        directory,
-        programs,
-    } in &candidates
-    {
-        let is_spacks = wrappers
-            .iter()
-            .any(|wrapper| fs::same_file(wrapper, &directory.value));
+    for (directory, programs) in &candidates {
+        let is_here = |wrapper: &PathBuf| fs::same_file(wrapper, &directory.value);
         for program in programs {
             let note = match fs::id(program) {
                 None => "",
                 id if id == own => " (hipshim itself)",
-                _ if is_spacks => " (Spack's compiler wrapper)",
+                _ if wrappers.iter().any(is_here) => " (Spack's compiler wrapper)",
                 _ => return (directory.clone(), Ok(program.clone())),
             };
             tried.push(format!("{}{note}", program.display()));
         }
     }
-    let Chosen {
-        value: root,
-        source,
-    } = roots.clang_path.as_ref().unwrap_or(&roots.rocm);
+    let Chosen { value, source } = roots.clang_path.as_ref().unwrap_or(&roots.rocm);
     let remedy = match (&roots.clang_path, layout) {
         (Some(_), _) => format!("point {source} at the directory of ROCm's clang++, or remove it"),
         (None, Layout::Debian | Layout::Debian12) => {
@@ -78,15 +59,9 @@ pub fn find_clang(
         }
         (None, _) => "install ROCm's compiler, or set HIP_CLANG_PATH to the directory of its clang++".into(),
     };
-    let cause = format!(
-        "no compiler was found for {} ({source}); tried {}",
-        root.display(),
-        tried.join(", ")
-    );
-    (
-        candidates.swap_remove(0).directory,
-        Err(Error::new(cause, remedy)),
-    )
+    let (root, tried) = (value.display(), tried.join(", "));
+    let cause = format!("no compiler was found for {root} ({source}); tried {tried}");
+    (candidates.swap_remove(0).0, Err(Error::new(cause, remedy)))
 }
 
 fn candidates(roots: &Roots, layout: Layout, drivers: [&str; 2], table: &Table) -> Vec<Candidate> {
@@ -94,12 +69,9 @@ fn candidates(roots: &Roots, layout: Layout, drivers: [&str; 2], table: &Table) 
         return vec![in_directory(named.clone(), drivers, None)];
     }
     let root = &roots.rocm.value;
-    let under = |path, amd_links| {
-        in_directory(
-            Chosen::found(root.join(path), "in the ROCm root"),
-            drivers,
-            amd_links,
-        )
+    let under = |path: &str, amd_links: Option<&Path>| {
+        let directory = Chosen::found(root.join(path), "in the ROCm root");
+        in_directory(directory, drivers, amd_links)
     };
     match layout {
         Layout::Amd | Layout::Split => {
@@ -107,24 +79,21 @@ fn candidates(roots: &Roots, layout: Layout, drivers: [&str; 2], table: &Table) 
             if table.is_on(Switch::LlvmUnderLib) {
                 directories.reverse();
             }
-            let bin = root.join("bin");
-            let present = directories
-                .into_iter()
-                .find(|path| fs::is_dir(&root.join(path)));
-            vec![
-                under(present.unwrap_or(directories[0]), Some(&bin)),
-                under("bin", None),
-            ]
+            let present = directories.iter().find(|path| fs::is_dir(&root.join(path)));
+            let llvm = under(present.unwrap_or(&directories[0]), Some(&root.join("bin")));
+            vec![llvm, under("bin", None)]
         }
-        Layout::Debian12 | Layout::Debian => debian_candidates(root, layout, drivers),
+        Layout::Debian12 | Layout::Debian => match debian_candidates(root, layout, drivers) {
+            none if none.is_empty() => vec![under("bin", None)],
+            candidates => candidates,
+        },
         Layout::Fedora => vec![under("lib64/rocm/llvm/bin", None), under("bin", None)],
         Layout::Conda => {
-            let mut bin = under("bin", None);
+            let (bin, mut programs) = under("bin", None);
             let triple = format!("{}-conda-linux-gnu", std::env::consts::ARCH);
             // The name with the triple is the one that finds the environment's sysroot.
-            bin.programs
-                .insert(1, root.join(format!("bin/{triple}-{}", drivers[0])));
-            vec![bin]
+            programs.insert(1, root.join(format!("bin/{triple}-{}", drivers[0])));
+            vec![(bin, programs)]
         }
     }
 }
@@ -142,69 +111,43 @@ fn in_directory(
         programs.extend(amd_links.map(|links| links.join(&amd)));
         programs.push(directory.value.join(driver));
     }
-    Candidate {
-        directory,
-        programs,
-    }
+    (directory, programs)
 }
 
 /// Several clangs may be installed, and only the one that the device libraries were built for works.
 fn debian_candidates(root: &Path, layout: Layout, drivers: [&str; 2]) -> Vec<Candidate> {
-    let matching: Vec<_> = if layout == Layout::Debian12 {
+    let mut matching = Vec::new();
+    if layout == Layout::Debian12 {
         let producer = bitcode_producer(&layout::multiarch_lib(root).join("amdgcn/bitcode"));
-        producer
-            .map(|major| (major, root.join(format!("lib/llvm-{major}"))))
-            .into_iter()
-            .collect()
+        matching.extend(producer.map(|major| (major, root.join(format!("lib/llvm-{major}")))));
     } else {
-        let has_bitcode = |llvm: &Path| resource_dir_under(llvm, "amdgcn/bitcode").is_some();
-        layout::debian_llvms(root)
-            .into_iter()
-            .filter(|(_, llvm)| has_bitcode(llvm))
-            .collect()
-    };
+        matching = layout::debian_llvms(root);
+        matching.retain(|(_, llvm)| resource_dir_under(llvm, "amdgcn/bitcode").is_some());
+    }
     let (llvms, reason) = match matching.is_empty() {
         true => (layout::debian_llvms(root), "the newest clang"),
         false => (matching, "the clang of the device libraries"),
     };
-    let candidate = |(major, llvm): (u32, PathBuf)| Candidate {
-        programs: drivers
-            .iter()
-            .flat_map(|d| {
-                [
-                    llvm.join("bin").join(d),
-                    root.join(format!("bin/{d}-{major}")),
-                ]
-            })
-            .collect(),
-        directory: Chosen::found(llvm.join("bin"), reason),
+    let candidate = |(major, llvm): (u32, PathBuf)| {
+        let bin = llvm.join("bin");
+        let names = |driver| [bin.join(driver), root.join(format!("bin/{driver}-{major}"))];
+        let programs = drivers.map(names).concat();
+        (Chosen::found(bin, reason), programs)
     };
-    let mut candidates: Vec<_> = llvms.into_iter().map(candidate).collect();
-    if candidates.is_empty() {
-        candidates.push(in_directory(
-            Chosen::found(root.join("bin"), "in the ROCm root"),
-            drivers,
-            None,
-        ));
-    }
-    candidates
+    llvms.into_iter().map(candidate).collect()
 }
 
 pub fn cuda_root() -> Chosen<PathBuf> {
-    if let Some(value) = Variable::CudaPath.path() {
-        return Chosen {
-            value,
-            source: Variable::CudaPath.source(),
-        };
-    }
     let default = Path::new("/usr/local/cuda");
-    let on_path = || Some(env::which("nvcc")?.parent()?.parent()?.to_owned());
-    match (!fs::exists(&default.join("bin/nvcc")))
-        .then(on_path)
-        .flatten()
+    if let Some(root) = Variable::CudaPath.path() {
+        Variable::CudaPath.set_to(root)
+    } else if !fs::exists(&default.join("bin/nvcc"))
+        && let Some(nvcc) = env::which("nvcc")
+        && let Some(root) = nvcc.ancestors().nth(2)
     {
-        Some(root) => Chosen::found(root, "nvcc is on PATH"),
-        None => Chosen::found(default.into(), "CUDA's default place"),
+        Chosen::found(root.into(), "nvcc is on PATH")
+    } else {
+        Chosen::found(default.into(), "CUDA's default place")
     }
 }
 
@@ -213,13 +156,9 @@ pub fn find_nvcc() -> Result<Chosen<PathBuf>> {
     if fs::exists(&nvcc.value) {
         return Ok(nvcc);
     }
-    let cause = format!(
-        "the NVIDIA platform needs nvcc, and there is no {} ({})",
-        nvcc.value.display(),
-        nvcc.source
-    );
+    let (path, source) = (nvcc.value.display(), nvcc.source);
     Err(Error::new(
-        cause,
+        format!("the NVIDIA platform needs nvcc, and there is no {path} ({source})"),
         "set CUDA_PATH to a CUDA toolkit, or set HIP_PLATFORM=amd",
     ))
 }

@@ -1,7 +1,9 @@
 //! Finds this machine's GPUs as `rocm_agent_enumerator` would, but without starting Python.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+
+use itertools::Itertools;
 
 use crate::binary::target_id::TargetId;
 use crate::error::{Error, Result};
@@ -23,7 +25,7 @@ const REVISION_BITS: u64 = 0xF << 22;
 const SRAM_ECC_BIT: u64 = 1 << 26;
 
 /// The GPUs whose first revision has a target of its own, if the runtime is asked to report it.
-const STRICT_VARIANTS: [(&str, &str); 1] = [("gfx1250", "gfx1250-strict")];
+const WITH_STRICT_VARIANT: [&str; 1] = ["gfx1250"];
 
 /// One GPU of the driver's topology.
 pub struct Node {
@@ -34,37 +36,31 @@ pub struct Node {
 
 /// Names each kind of GPU once.
 pub fn detect(rocm: &Path) -> Result<Chosen<Vec<OsString>>> {
-    let spacks = Variable::RocminfoPath
-        .path()
-        .map(|prefix| prefix.join(ENUMERATOR));
-    let enumerator = spacks
-        .filter(|spacks| fs::exists(spacks))
-        .unwrap_or_else(|| rocm.join(ENUMERATOR));
-    let list = Variable::TargetList
-        .path()
-        .unwrap_or_else(|| fs::resolved(&enumerator).with_file_name("target.lst"));
-    let listed = if fs::exists(&list) {
-        fs::read_text(&list).map_err(Error::file("read", &list))?
-    } else {
-        String::new()
-    };
+    let spacks = Variable::RocminfoPath.path();
+    let root = spacks.filter(|root| fs::exists(&root.join(ENUMERATOR)));
+    let enumerator = root.as_deref().unwrap_or(rocm).join(ENUMERATOR);
+    let usual_list = || fs::resolved(&enumerator).with_file_name("target.lst");
+    let list = Variable::TargetList.path().unwrap_or_else(usual_list);
 
-    let mut names = Chosen::found(parse_list(&listed), "the enumerator's target.lst");
-    if names.value.is_empty() {
-        let nodes = nodes()?;
-        let is_overridden = nodes.iter().any(|node| node.is_overridden);
-        let reason = if is_overridden {
-            Variable::GpuOverride.name()
-        } else {
-            "the driver's topology"
-        };
-        names = Chosen::found(nodes.into_iter().map(|node| node.name).collect(), reason);
+    let (mut names, mut reason) = (Vec::new(), "the enumerator's target.lst");
+    if fs::exists(&list) {
+        names = parse_list(&fs::read_text(&list).map_err(Error::file("read", &list))?);
     }
-    if names.value.is_empty() {
+    if names.is_empty() {
+        reason = "the driver's topology";
+        for node in nodes()? {
+            names.push(node.name);
+            if node.is_overridden {
+                reason = Variable::GpuOverride.name();
+            }
+        }
+    }
+    if names.is_empty() {
         let printed = process::answer(&Job::new(&enumerator, ["-t", "GPU"])).unwrap_or_default();
-        names = Chosen::found(parse_list(&printed), "rocm_agent_enumerator");
+        (names, reason) = (parse_list(&printed), "rocm_agent_enumerator");
     }
-    Ok(names.map(|names| distinct(names.into_iter().map(OsString::from))))
+    let names = names.into_iter().unique().map(OsString::from);
+    Ok(Chosen::found(names.collect(), reason))
 }
 
 /// Each kind of GPU in the driver's topology, with the features that the runtime would report.
@@ -73,15 +69,13 @@ pub fn with_features() -> Result<Vec<TargetId>> {
         let mut gpu = TargetId::parse(&node.name)?;
         let noretry = fs::read_text(NO_RETRY.as_ref()).unwrap_or_default();
         let xnack = xnack(&gpu.processor, Variable::Xnack.text().as_deref(), &noretry);
-        gpu.features
-            .extend(xnack.map(|is_on| ("xnack".into(), is_on)));
-        gpu.features.extend(
-            node.capability
-                .map(|bits| ("sramecc".into(), bits & SRAM_ECC_BIT != 0)),
-        );
+        let sramecc = node.capability.map(|bits| bits & SRAM_ECC_BIT != 0);
+        for (name, state) in [("xnack", xnack), ("sramecc", sramecc)] {
+            gpu.features.extend(state.map(|is_on| (name.into(), is_on)));
+        }
         Some(gpu)
     };
-    Ok(distinct(nodes()?.into_iter().filter_map(describe)))
+    Ok(nodes()?.into_iter().filter_map(describe).unique().collect())
 }
 
 /// Whether XNACK is on, as far as `HSA_XNACK` and the driver's `noretry` tell.
@@ -94,20 +88,9 @@ pub fn xnack(processor: &str, asked: Option<&str>, noretry: &str) -> Option<bool
     }
 }
 
-fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
-    let mut kept = Vec::new();
-    for item in items {
-        if !kept.contains(&item) {
-            kept.push(item);
-        }
-    }
-    kept
-}
-
 fn nodes() -> Result<Vec<Node>> {
-    let topology = Variable::Topology
-        .path()
-        .unwrap_or_else(|| PathBuf::from(TOPOLOGY));
+    let topology = Variable::Topology.path().unwrap_or(TOPOLOGY.into());
+    let reports_strict = Variable::DisableStrict.get() == Some("0".into());
     let mut nodes = Vec::new();
     for directory in fs::entries(&topology) {
         // Under a scheduler, the nodes of other jobs' GPUs cannot be read.
@@ -116,26 +99,14 @@ fn nodes() -> Result<Vec<Node>> {
             continue;
         };
         if let Some((variable, setting)) = Variable::GpuOverride.for_node(fs::name(&directory)) {
-            node.name = parse_override(&setting).ok_or_else(|| {
-                Error::new(
-                    format!("{variable}={setting} is not a GPU version"),
-                    "write three numbers, such as 10.3.0",
-                )
-            })?;
+            let cause = format!("{variable}={setting} is not a GPU version");
+            let invalid = Error::new(cause, "write three numbers, such as 10.3.0");
+            node.name = parse_override(&setting).ok_or(invalid)?;
             node.is_overridden = true;
         }
-        let is_first_revision = node
-            .capability
-            .is_some_and(|bits| bits & REVISION_BITS == 0);
-        let strict = STRICT_VARIANTS
-            .iter()
-            .find(|(name, _)| *name == node.name && is_first_revision);
-        if let Some((_, strict)) = strict.filter(|_| {
-            Variable::DisableStrict
-                .get()
-                .is_some_and(|value| value == "0")
-        }) {
-            node.name = (*strict).into();
+        let is_first_revision = node.capability.map(|bits| bits & REVISION_BITS) == Some(0);
+        if reports_strict && is_first_revision && WITH_STRICT_VARIANT.contains(&&*node.name) {
+            node.name += "-strict";
         }
         nodes.push(node);
     }
@@ -145,15 +116,9 @@ fn nodes() -> Result<Vec<Node>> {
 /// The names in `target.lst` or in the enumerator's output, without their features.
 pub fn parse_list(text: &str) -> Vec<String> {
     let ends_name = |c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_';
-    let name = |line: &str| {
-        line.trim()
-            .split(ends_name)
-            .next()
-            .unwrap_or_default()
-            .to_ascii_lowercase()
-    };
     text.lines()
-        .map(name)
+        .filter_map(|line| line.trim().split(ends_name).next())
+        .map(str::to_ascii_lowercase)
         .filter(|name| name.starts_with("gfx") && name != "gfx" && name != NO_GPU)
         .collect()
 }
@@ -161,15 +126,10 @@ pub fn parse_list(text: &str) -> Vec<String> {
 /// The GPU that one node's `properties` describe. A CPU's node has none.
 pub fn parse_node(properties: &str) -> Option<Node> {
     let number = |key: &str| {
-        let mut pairs = properties
-            .lines()
-            .filter_map(|line| line.trim().split_once(char::is_whitespace));
-        pairs
-            .find(|(name, _)| *name == key)?
-            .1
-            .trim()
-            .parse::<u64>()
-            .ok()
+        let lines = properties.lines().map(str::trim);
+        let mut pairs = lines.filter_map(|line| line.split_once(char::is_whitespace));
+        let (_, value) = pairs.find(|(name, _)| *name == key)?;
+        value.trim().parse::<u64>().ok()
     };
     let version = number("gfx_target_version").filter(|&version| version != 0)?;
     let name = gpu_name(version / 10000, version / 100 % 100, version % 100);
@@ -181,14 +141,9 @@ pub fn parse_node(properties: &str) -> Option<Node> {
 }
 
 pub fn parse_override(setting: &str) -> Option<String> {
-    let numbers = setting
-        .split('.')
-        .map(|part| part.trim().parse().ok())
-        .collect::<Option<Vec<_>>>()?;
-    let [major, minor, step] = numbers[..] else {
-        return None;
-    };
-    Some(gpu_name(major, minor, step))
+    let numbers = setting.split('.').map(|part| part.trim().parse().ok());
+    let (major, minor, step) = numbers.collect_tuple()?;
+    Some(gpu_name(major?, minor?, step?))
 }
 
 fn gpu_name(major: u64, minor: u64, step: u64) -> String {

@@ -80,11 +80,8 @@ impl Layout {
 /// Debian's `lib/llvm-N` directories with their versions, newest first.
 pub fn debian_llvms(root: &Path) -> Vec<(u32, PathBuf)> {
     let versioned = |path: PathBuf| Some((debian_llvm_major(&path)?, path));
-    fs::entries(&root.join("lib"))
-        .into_iter()
-        .rev()
-        .filter_map(versioned)
-        .collect()
+    let directories = fs::newest_first(&root.join("lib"));
+    directories.filter_map(versioned).collect()
 }
 
 /// The N of a directory named `llvm-N`.

@@ -3,7 +3,9 @@
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
-use crate::args::{Argument, OptionKind};
+use itertools::chain;
+
+use crate::args::{Argument, Arguments, OptionKind};
 use crate::os::fs;
 
 /// What differs between versions of clang.
@@ -62,10 +64,7 @@ impl Llvm {
             .clang
             .iter()
             .map(|clang| fs::resolved(clang).with_file_name(name));
-        [self.directory.join(name)]
-            .into_iter()
-            .chain(beside_real)
-            .find(|tool| fs::is_file(tool))
+        chain([self.directory.join(name)], beside_real).find(|tool| fs::is_file(tool))
     }
 
     /// The clang that does the work, if the compiler is only a small program that starts it.
@@ -75,29 +74,19 @@ impl Llvm {
     pub fn real_clang(&self) -> Option<PathBuf> {
         let entry = self.clang.as_ref()?;
         let versioned = self.major().map(|major| format!("clang-{major}"));
-        let mut names = versioned
-            .as_deref()
-            .into_iter()
-            .chain(fs::name(entry).strip_prefix("amd"));
-        names
-            .find_map(|name| self.tool(name))
-            .filter(|real| !fs::same_file(real, entry))
+        let mut names = chain(versioned.as_deref(), fs::name(entry).strip_prefix("amd"));
+        let real = names.find_map(|name| self.tool(name))?;
+        (!fs::same_file(&real, entry)).then_some(real)
     }
 
     /// Whether this is AMD's own build. A mere link named `amdclang++` does not count.
     pub fn is_amds(&self) -> bool {
-        self.clang
-            .as_ref()
-            .is_some_and(|clang| fs::name(&fs::resolved(clang)).starts_with("amd"))
+        matches!(&self.clang, Some(clang) if fs::name(&fs::resolved(clang)).starts_with("amd"))
     }
 
     /// Whether the arguments, or else its version, make clang take the new offload driver.
-    pub fn takes_new_driver<'a>(
-        &self,
-        arguments: impl DoubleEndedIterator<Item = &'a Argument>,
-    ) -> bool {
-        let mut kinds = arguments.map(|argument| argument.kind);
-        match kinds.rfind(|kind| matches!(kind, OptionKind::NewDriver | OptionKind::OldDriver)) {
+    pub fn takes_new_driver(&self, arguments: &[Argument]) -> bool {
+        match arguments.last_kind(&[OptionKind::NewDriver, OptionKind::OldDriver]) {
             Some(OptionKind::NewDriver) => self.major().is_some(),
             Some(_) => self.has(Feature::LacksOldDriver),
             None => self.has(Feature::PrefersNewDriver),
@@ -105,22 +94,18 @@ impl Llvm {
     }
 
     pub fn runs_offload_jobs(&self, arguments: &[Argument]) -> bool {
-        self.has(Feature::TakesOffloadJobs) && self.takes_new_driver(arguments.iter())
+        self.has(Feature::TakesOffloadJobs) && self.takes_new_driver(arguments)
     }
 
     /// A clang whose version cannot be found is taken to be old.
     pub fn has(&self, feature: Feature) -> bool {
-        self.major()
-            .is_some_and(|major| major >= feature.first_version())
+        self.major() >= Some(feature.first_version())
     }
 
     /// clang's major version, read from the name of its resource directory.
     pub fn major(&self) -> Option<u32> {
-        fs::name(self.resource_dir()?)
-            .split('.')
-            .next()?
-            .parse()
-            .ok()
+        let version = fs::name(self.resource_dir()?);
+        version.split('.').next()?.parse().ok()
     }
 
     /// This is found from the directories, since asking clang would cost more than all the rest.
@@ -140,7 +125,5 @@ impl Llvm {
 
 /// The newest `lib/clang/VERSION` of an LLVM tree that has `part`.
 pub fn resource_dir_under(llvm: &Path, part: &str) -> Option<PathBuf> {
-    fs::entries(&llvm.join("lib/clang"))
-        .into_iter()
-        .rfind(|directory| fs::exists(&directory.join(part)))
+    fs::newest_first(&llvm.join("lib/clang")).find(|directory| fs::exists(&directory.join(part)))
 }

@@ -1,6 +1,6 @@
 //! The markers by which hipshim recognises its own executables and prefixes.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use object::Object;
 
@@ -18,15 +18,16 @@ pub fn is_hipshims(program: &Path) -> bool {
         object::File::parse(&*file).is_ok_and(|elf| elf.section_by_name(SECTION).is_some())
     };
     // The programs in an older prefix have no such section.
-    let is_in_prefix = || {
-        fs::resolved(program)
-            .ancestors()
-            .nth(2)
-            .is_some_and(is_prefix)
-    };
-    fs::map(program).is_ok_and(|file| has_section(file) || is_in_prefix())
+    let is_in_prefix = is_prefix(&root_of(program));
+    fs::map(program).is_ok_and(|file| is_in_prefix || has_section(file))
 }
 
 pub fn is_prefix(directory: &Path) -> bool {
     fs::exists(&directory.join(PREFIX_FILE))
+}
+
+/// The directory above the one that a program's real file is in.
+pub fn root_of(program: &Path) -> PathBuf {
+    let real = fs::resolved(program);
+    real.ancestors().nth(2).unwrap_or(&real).into()
 }

@@ -9,8 +9,9 @@ pub mod gpus;
 mod layout;
 mod llvm;
 pub mod marker;
+mod named;
 mod parts;
-pub mod roots;
+mod roots;
 pub mod search;
 pub mod version;
 
@@ -19,7 +20,6 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 pub use clang_config::ClangConfig;
-pub use facts::{Location, Property};
 pub use layout::Layout;
 pub use llvm::{Feature, Llvm};
 use parts::DeviceLibs;
@@ -28,10 +28,10 @@ pub use roots::{RootOptions, Roots};
 
 use crate::args::{Argument, Arguments, OptionKind};
 use crate::error::Result;
-use crate::flagset::{Platform, Switch, Table};
+use crate::flagset::{Fact, Placeholder, Platform, Switch, Table};
 use crate::memo::Memo;
 use crate::settings::{Chosen, Settings, Variable};
-use gcc::{Choice, Gcc};
+use gcc::Gcc;
 
 pub struct Install {
     pub roots: Roots,
@@ -47,23 +47,18 @@ pub struct Install {
     named_gcc: Option<Chosen<OsString>>,
     gcc: OnceCell<Result<Option<Chosen<Gcc>>>>,
     gpus: OnceCell<Result<Chosen<Vec<OsString>>>>,
-    properties: Memo<Property, bool>,
-    locations: Memo<Location, Option<OsString>>,
+    facts: Memo<Fact, bool>,
+    values: Memo<Placeholder, Option<OsString>>,
 }
 
 impl Install {
     pub fn complete(roots: Roots, layout: Layout, settings: &Settings, table: &Table) -> Self {
-        let rocclr_home = table
-            .is_on(Switch::ReadsRocclrHome)
-            .then(|| Variable::RocclrHome.path())
-            .flatten();
+        let rocclr_home = Variable::RocclrHome.path();
+        let rocclr_home = rocclr_home.filter(|_| table.is_on(Switch::ReadsRocclrHome));
         let runtime_home = rocclr_home.unwrap_or_else(|| roots.hip.value.clone());
         let (clang_dir, clang) = compiler::find_clang(&roots, &layout, &runtime_home, table);
         let platform = match settings.platform {
-            Some(value) => Chosen {
-                value,
-                source: Variable::Platform.source(),
-            },
+            Some(value) => Chosen::new(value, Variable::Platform.source()),
             None if clang.is_ok() => Chosen::found(Platform::Amd, "clang was found"),
             None if compiler::find_nvcc().is_ok() => {
                 Chosen::found(Platform::Nvidia, "nvcc was found, and no clang")
@@ -71,7 +66,7 @@ impl Install {
             None => Chosen::found(Platform::Amd, "the default"),
         };
         let llvm = Llvm::new(clang_dir.value.clone(), clang.clone().ok());
-        let (device_libs, gcc, gpus, properties, locations) = Default::default();
+        let (device_libs, gcc, gpus, facts, values) = Default::default();
         Self {
             roots,
             layout,
@@ -84,50 +79,48 @@ impl Install {
             device_libs,
             gcc,
             gpus,
-            properties,
-            locations,
+            facts,
+            values,
         }
+    }
+
+    pub fn is_amd(&self) -> bool {
+        self.platform.value == Platform::Amd
     }
 
     pub fn compiler(&self) -> Result<Chosen<PathBuf>> {
         match self.platform.value {
-            Platform::Amd => Ok(Chosen {
-                value: self.clang.clone()?,
-                source: self.clang_dir.source.clone(),
-            }),
+            Platform::Amd => Ok(Chosen::new(
+                self.clang.clone()?,
+                self.clang_dir.source.clone(),
+            )),
             Platform::Nvidia => compiler::find_nvcc(),
         }
     }
 
     pub fn gpus(&self) -> Result<Chosen<Vec<OsString>>> {
-        self.gpus
-            .get_or_init(|| gpus::detect(&self.roots.rocm.value))
-            .clone()
+        let detect = || gpus::detect(&self.roots.rocm.value);
+        self.gpus.get_or_init(detect).clone()
     }
 
     /// The GCC that clang must be told of. There is none if its own choice stands.
     pub fn gcc(&self) -> Result<Option<Chosen<Gcc>>> {
-        let choose = || match &self.named_gcc {
-            Some(setting) => Ok(Some(Chosen {
-                value: gcc::named(setting)?,
-                source: setting.source.clone(),
-            })),
-            None => Ok(match gcc::check_clangs_choice(&self.clang_dir.value) {
-                Choice::Replaced { complete } => Some(Chosen::found(
-                    complete,
-                    "the newest GCC that has C++ headers; clang's own choice has none",
-                )),
-                Choice::Fine | Choice::Incomplete(_) => None,
-            }),
+        let choose = || {
+            if let Some(setting) = &self.named_gcc {
+                return gcc::named(setting)
+                    .map(|gcc| Some(Chosen::new(gcc, setting.source.clone())));
+            }
+            let reason = "the newest GCC that has C++ headers; clang's own choice has none";
+            let default = gcc::headerless_default(&self.clang_dir.value);
+            Ok(default.and_then(|default| Some(Chosen::found(default.replacement?, reason))))
         };
         self.gcc.get_or_init(choose).clone()
     }
 
     /// `given` may name further config files.
     pub fn config_chooses_cxx_library(&self, given: &[Argument]) -> bool {
-        ClangConfig::read(&self.llvm, given)
-            .arguments
-            .has(OptionKind::CxxLibrary)
+        let config = ClangConfig::read(&self.llvm, given);
+        config.arguments.has(OptionKind::CxxLibrary)
     }
 
     pub fn cuda(&self) -> PathBuf {

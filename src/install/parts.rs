@@ -3,6 +3,9 @@
 use std::env::consts::ARCH;
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
+use itertools::chain;
+
 use super::search::{self, DEFAULT_ROOT, is_system_root};
 use super::{Install, Layout, layout};
 use crate::error::{Error, Result};
@@ -22,58 +25,37 @@ pub struct DeviceLibs {
 
 impl Install {
     pub fn device_libs(&self) -> Option<&DeviceLibs> {
-        self.device_libs
-            .get_or_init(|| self.find_device_libs())
-            .as_ref()
+        let find = || {
+            let (directory, is_standard) = self.find_device_libs()?;
+            Some(DeviceLibs {
+                directory,
+                is_standard,
+            })
+        };
+        self.device_libs.get_or_init(find).as_ref()
     }
 
-    fn find_device_libs(&self) -> Option<DeviceLibs> {
-        let root = &self.roots.rocm.value;
+    fn find_device_libs(&self) -> Option<(PathBuf, bool)> {
+        let (roots, root) = (&self.roots, &self.roots.rocm.value);
         let usual = root.join(BITCODE);
         let existing = |directory: PathBuf| fs::is_dir(&directory).then_some(directory);
-        let named = self
-            .roots
-            .device_lib_path
-            .as_ref()
-            .map(|path| path.value.clone());
-        let home = || {
-            Variable::RocclrHome
-                .path()
-                .unwrap_or_else(|| self.roots.hip.value.clone())
-        };
-        if let Some(directory) = named.or_else(|| existing(home().join("lib/bitcode"))) {
-            return Some(DeviceLibs {
-                is_standard: directory == usual,
-                directory,
-            });
+        let named = roots.device_lib_path.clone().map(|path| path.value);
+        let home = Variable::RocclrHome
+            .path()
+            .unwrap_or(roots.hip.value.clone());
+        if let Some(directory) = named.or_else(|| existing(home.join("lib/bitcode"))) {
+            return Some((directory.clone(), directory == usual));
         }
-        if let Some(directory) = Variable::HipDeviceLibPath
-            .paths()
-            .into_iter()
-            .next()
-            .or_else(|| existing(usual))
-        {
-            return Some(DeviceLibs {
-                directory,
-                is_standard: true,
-            });
+        let clangs = Variable::HipDeviceLibPath.paths().into_iter().next();
+        if let Some(directory) = clangs.or_else(|| existing(usual)) {
+            return Some((directory, true));
         }
-        let elsewhere = [
-            root.join("lib/llvm"),
-            root.join("lib"),
-            layout::multiarch_lib(root),
-            root.join("lib64"),
-        ];
-        let mut found = elsewhere
-            .into_iter()
-            .find_map(|directory| existing(directory.join(BITCODE)));
-        for below in ["", "lib"] {
-            found = found.or_else(|| existing(self.llvm.resource_dir()?.join(below).join(BITCODE)));
-        }
-        found.map(|directory| DeviceLibs {
-            directory,
-            is_standard: false,
-        })
+        let (lib, multiarch) = (root.join("lib"), layout::multiarch_lib(root));
+        let in_root = [lib.join("llvm"), lib, multiarch, root.join("lib64")];
+        let resources = self.llvm.resource_dir().into_iter();
+        let in_clang = resources.flat_map(|resources| [resources.into(), resources.join("lib")]);
+        let found = chain(in_root, in_clang).find_map(|place| existing(place.join(BITCODE)));
+        Some((found?, false))
     }
 
     pub fn builtins_dir(&self) -> Option<PathBuf> {
@@ -88,23 +70,18 @@ impl Install {
         let root = &self.roots.rocm.value;
         let is_amds_own =
             self.layout == Layout::Amd && include.starts_with(root) && !is_system_root(root);
-        if is_amds_own {
-            Some(include)
-        } else {
-            unless_system_include(include)
+        match is_amds_own {
+            true => Some(include),
+            false => unless_system_include(include),
         }
     }
 
     pub fn hip_lib(&self) -> PathBuf {
-        let own_layout = self.runtime_home == self.roots.rocm.value;
-        let layout = if own_layout {
-            self.layout
-        } else {
-            Layout::Split
-        };
-        Variable::HipLibPath
-            .path()
-            .unwrap_or_else(|| layout.library_dir(&self.runtime_home))
+        match Variable::HipLibPath.path() {
+            Some(named) => named,
+            None if self.runtime_home != self.roots.rocm.value => self.runtime_home.join("lib"),
+            None => self.layout.library_dir(&self.runtime_home),
+        }
     }
 
     /// Whether a directory that clang searches early has other HIP headers than the chosen ones.
@@ -116,16 +93,15 @@ impl Install {
 
     /// Whether the linker would find another HIP runtime before the chosen one.
     pub fn runtime_is_shadowed(&self) -> bool {
+        let runtime_in = |directory: PathBuf| fs::id(&directory.join(RUNTIME_LIBRARY));
+        let usr = Path::new("/usr");
         let system = [
-            layout::multiarch_lib(Path::new("/usr")),
-            "/usr/lib64".into(),
-            "/usr/lib".into(),
+            layout::multiarch_lib(usr),
+            usr.join("lib64"),
+            usr.join("lib"),
         ];
-        let first = system
-            .iter()
-            .find_map(|directory| fs::id(&directory.join(RUNTIME_LIBRARY)));
-        first.is_some()
-            && fs::id(&self.hip_lib().join(RUNTIME_LIBRARY)).is_some_and(|own| Some(own) != first)
+        let first = system.into_iter().find_map(runtime_in);
+        first.is_some() && runtime_in(self.hip_lib()).is_some_and(|own| Some(own) != first)
     }
 
     /// AMD's hipcc in a wheel unpacks the development files on its first use, but hipshim does not.
@@ -185,10 +161,7 @@ pub fn bitcode_producer(directory: &Path) -> Option<u32> {
 
 /// The number after "clang version" in a banner, or in a file that quotes one.
 pub fn clang_major(text: &[u8]) -> Option<u32> {
-    const LEAD: &[u8] = b"clang version ";
-    let rest = &text[memchr::memmem::find(text, LEAD)? + LEAD.len()..];
-    str::from_utf8(rest.split(|byte| !byte.is_ascii_digit()).next()?)
-        .ok()?
-        .parse()
-        .ok()
+    let (_, rest) = text.split_once_str("clang version ")?;
+    let digits = rest.split(|byte| !byte.is_ascii_digit()).next()?;
+    digits.to_str().ok()?.parse().ok()
 }

@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
-use super::version::{self, Version};
+use itertools::chain;
+
+use super::version::{self};
 use crate::install::marker::is_prefix;
 use crate::os::{env, fs};
 use crate::settings::{Chosen, Variable};
@@ -33,32 +35,26 @@ pub fn usual_places() -> impl Iterator<Item = Place> {
     let steps: [fn() -> Vec<Place>; 5] = [
         || own_root().into_iter().flat_map(with_wheels).collect(),
         on_path,
-        || {
-            let environments = [Variable::VirtualEnv, Variable::CondaPrefix]
-                .into_iter()
-                .filter_map(Variable::path);
-            environments
-                .flat_map(|root| with_wheels(Chosen::found(root, "the active environment")))
-                .collect()
-        },
+        in_environments,
         under_opt,
-        || {
-            SYSTEM_ROOTS
-                .map(|root| Chosen::found(root.into(), "the system's packages"))
-                .into()
-        },
+        || Vec::from(SYSTEM_ROOTS.map(|root| Chosen::found(root.into(), "the system's packages"))),
     ];
     steps.into_iter().flat_map(|step| step())
+}
+
+fn in_environments() -> Vec<Place> {
+    let roots = chain(Variable::VirtualEnv.path(), Variable::CondaPrefix.path());
+    let places = roots.map(|root| Chosen::found(root, "the active environment"));
+    places.flat_map(with_wheels).collect()
 }
 
 /// The ROCm whose own hipcc the shell would run comes first. A distribution's is an exception, since
 /// its directory is on every PATH, but wheels that were installed there by hand are not.
 fn on_path() -> Vec<Place> {
-    let bins = Variable::SearchPath
+    let roots = Variable::SearchPath
         .paths()
         .into_iter()
-        .filter(|bin| bin.is_absolute() && fs::name(bin) == "bin");
-    let roots = bins
+        .filter(|bin| bin.is_absolute() && fs::name(bin) == "bin")
         .filter_map(|bin| Some(bin.parent()?.to_owned()))
         .filter(|root| root.parent().is_some());
     let places_in = |root: PathBuf| match root {
@@ -74,26 +70,18 @@ fn on_path() -> Vec<Place> {
 /// AMD's default place, and then its versioned roots, the newest first.
 fn under_opt() -> Vec<Place> {
     let named = |directory: &str, start: &'static str| {
-        fs::entries(Path::new(directory))
-            .into_iter()
-            .rev()
-            .filter(move |root| fs::name(root).starts_with(start))
+        fs::newest_first(directory.as_ref()).filter(move |root| fs::name(root).starts_with(start))
     };
-    let mut versioned = Vec::from_iter(named(DEFAULT_ROOT, "core").chain(named("/opt", "rocm-")));
+    let versioned = chain(named(DEFAULT_ROOT, "core"), named("/opt", "rocm-"));
+    let mut places =
+        Vec::from_iter(versioned.map(|root| Chosen::found(root, "the newest under /opt")));
     // A name need not have a version in it, so the version files decide.
-    versioned.sort_by_cached_key(|root| {
-        let hip = [root.clone(), root.join("hip")]
-            .iter()
-            .find_map(|hip| Version::of(hip).ok().flatten());
-        Reverse(hip.map(|(hip, _)| (hip.major, hip.minor, version::of_rocm(root))))
+    places.sort_by_cached_key(|root| {
+        let hip = super::roots::hip_in(root).ok().flatten();
+        Reverse(hip.map(|(_, hip)| (hip.major, hip.minor, version::of_rocm(&root.value))))
     });
-    let versioned = versioned
-        .into_iter()
-        .map(|root| Chosen::found(root, "the newest under /opt"));
-    [Chosen::found(DEFAULT_ROOT.into(), "AMD's default place")]
-        .into_iter()
-        .chain(versioned)
-        .collect()
+    places.insert(0, Chosen::found(DEFAULT_ROOT.into(), "AMD's default place"));
+    places
 }
 
 /// An environment, then the ROCm wheels that are installed in it.
@@ -103,16 +91,11 @@ fn with_wheels(environment: Place) -> Vec<Place> {
 }
 
 fn wheels_in(environment: &Path) -> Vec<Place> {
-    let pythons = fs::entries(&environment.join("lib"))
-        .into_iter()
-        .rev()
-        .filter(|lib| fs::name(lib).starts_with("python"));
-    let packages =
-        pythons.flat_map(|lib| ["site-packages", "dist-packages"].map(|name| lib.join(name)));
-    let roots = packages
+    fs::newest_first(&environment.join("lib"))
+        .filter(|lib| fs::name(lib).starts_with("python"))
+        .flat_map(|lib| ["site-packages", "dist-packages"].map(|name| lib.join(name)))
         .flat_map(|packages| WHEELS.map(|wheel| packages.join(wheel)))
-        .filter(|root| fs::exists(root));
-    roots
+        .filter(|root| fs::exists(root))
         .map(|root| Chosen::found(root, "a ROCm wheel in the environment"))
         .collect()
 }

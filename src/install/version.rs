@@ -1,7 +1,7 @@
 //! The version files, which give the release without running any program.
 
 use std::fmt;
-use std::io::ErrorKind;
+use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
@@ -11,8 +11,10 @@ use crate::text;
 /// Where HIP's version is, below its root. clang's driver looks in the same places.
 pub const LOCATIONS: [&str; 2] = ["share/hip/version", "bin/.hipVersion"];
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Version {
+    /// The file that gives it.
+    pub file: PathBuf,
     pub major: u32,
     pub minor: u32,
     pub patch: String,
@@ -20,43 +22,43 @@ pub struct Version {
 }
 
 impl Version {
-    /// The version of the HIP in this directory and the file that gives it, if there is one.
-    pub fn of(root: &Path) -> Result<Option<(Self, PathBuf)>> {
+    /// The version of the HIP in this directory, if there is one.
+    pub fn of(root: &Path) -> Result<Option<Self>> {
         for path in LOCATIONS.map(|location| root.join(location)) {
             let text = match fs::read_text(&path) {
-                Err(error)
-                    if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
-                {
-                    continue;
-                }
+                Err(error) if matches!(error.kind(), NotFound | NotADirectory) => continue,
                 other => other.map_err(Error::file("read HIP's version file", &path))?,
             };
-            let version = Self::parse(&text).map_err(|key| {
-                let cause = format!("HIP's version file {} has no valid {key}", path.display());
+            return Self::parse(&text, &path).map(Some).map_err(|key| {
                 Error::new(
-                    cause,
+                    format!("HIP's version file {} has no valid {key}", path.display()),
                     "the file is damaged or cut short; reinstall HIP's development package",
                 )
-            })?;
-            return Ok(Some((version, path)));
+            });
+        }
+        Ok(None)
+    }
+
+    /// The first of some directories that has a HIP, with its version.
+    pub fn of_first<P: AsRef<Path>>(
+        roots: impl IntoIterator<Item = P>,
+    ) -> Result<Option<(P, Self)>> {
+        for root in roots {
+            if let Some(version) = Self::of(root.as_ref())? {
+                return Ok(Some((root, version)));
+            }
         }
         Ok(None)
     }
 
     /// On failure, this returns the key that is missing or wrong.
-    pub fn parse(text: &str) -> Result<Self, &'static str> {
-        let number = |key| {
-            text::assignment(text, key)
-                .and_then(|value| value.parse().ok())
-                .ok_or(key)
-        };
-        let label = |key| {
-            let is_plain = |value: &&str| {
-                value.bytes().all(|byte| byte.is_ascii_graphic()) && !value.is_empty()
-            };
-            text::assignment(text, key).filter(is_plain).ok_or(key)
-        };
+    pub fn parse(text: &str, file: &Path) -> Result<Self, &'static str> {
+        let is_plain =
+            |value: &&str| !value.is_empty() && value.chars().all(|c| c.is_ascii_graphic());
+        let label = |key| text::assignment(text, key).filter(is_plain).ok_or(key);
+        let number = |key| label(key)?.parse().or(Err(key));
         Ok(Self {
+            file: file.into(),
             major: number("HIP_VERSION_MAJOR")?,
             minor: number("HIP_VERSION_MINOR")?,
             patch: label("HIP_VERSION_PATCH")?.to_owned(),

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use itertools::{Itertools, chain};
+
 use super::subject::Subject;
 use crate::listing::Refusal;
 use crate::listing::expected::Expected;
@@ -66,12 +68,7 @@ pub enum Action {
 }
 
 impl Step {
-    pub fn new(
-        title: impl Into<String>,
-        action: Action,
-        inputs: Vec<PathBuf>,
-        outputs: Vec<PathBuf>,
-    ) -> Self {
+    pub fn new(title: &str, action: Action, inputs: Vec<PathBuf>, outputs: Vec<PathBuf>) -> Self {
         Self {
             title: title.into(),
             subject: Subject::default(),
@@ -86,31 +83,20 @@ impl Step {
     pub fn job(&self) -> Option<&Job> {
         match &self.action {
             Action::Run(job) | Action::RunWide(job, _) | Action::RunDriver { job, .. } => Some(job),
-            Action::Write(_)
-            | Action::Embed { .. }
-            | Action::TakeCodeObject { .. }
-            | Action::MergeDependencies { .. } => None,
+            _ => None,
         }
     }
 }
 
 /// For each step, the numbers of the steps that it must wait for.
 pub fn prerequisites(steps: &[Step]) -> Vec<Vec<usize>> {
-    let written = steps
-        .iter()
-        .enumerate()
-        .flat_map(|(number, step)| step.outputs.iter().map(move |file| (file, number)));
-    let writers = HashMap::<_, _>::from_iter(written);
+    let mut writers = HashMap::new();
+    for (number, step) in steps.iter().enumerate() {
+        writers.extend(step.outputs.iter().map(|file| (file, number)));
+    }
     let of_step = |step: &Step| {
-        let mut numbers = Vec::from_iter(
-            step.inputs
-                .iter()
-                .chain(&step.only_for)
-                .filter_map(|file| writers.get(file).copied()),
-        );
-        numbers.sort_unstable();
-        numbers.dedup();
-        numbers
+        let numbers = chain(&step.inputs, &step.only_for).filter_map(|file| writers.get(file));
+        numbers.copied().sorted().dedup().collect()
     };
     steps.iter().map(of_step).collect()
 }
@@ -121,12 +107,10 @@ pub fn steps_behind(steps: &[Step], file: &PathBuf) -> Vec<usize> {
     let mut is_behind = Vec::from_iter(steps.iter().map(|step| step.outputs.contains(file)));
     for number in (0..steps.len()).rev() {
         if is_behind[number] {
-            prerequisites[number]
-                .iter()
-                .for_each(|&earlier| is_behind[earlier] = true);
+            for &earlier in &prerequisites[number] {
+                is_behind[earlier] = true;
+            }
         }
     }
-    (0..steps.len())
-        .filter(|&number| is_behind[number])
-        .collect()
+    is_behind.into_iter().positions(|is| is).collect()
 }

@@ -6,18 +6,19 @@ pub mod subject;
 mod unpack;
 
 use std::collections::HashSet;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+
+use itertools::chain;
 
 use crate::args::{Argument, Arguments, NEVER_UNUSED, OptionKind};
-use crate::binary::archive::{Archive, Extraction};
+use crate::binary::archive::Extraction;
 use crate::cache::{Compile, Launch};
 use crate::flagset::Platform;
 use crate::listing::ask::LIST_JOBS;
-use crate::listing::{Listing, Refusal, Shortcut};
+use crate::listing::{ListedJob, Listing, Refusal, Shortcut};
 use crate::os::Job;
-use crate::plan::{Plan, Splitting};
+use crate::plan::Splitting;
 use crate::settings::{Memory, Variable};
 use crate::store::Store;
 use graph::Graph;
@@ -42,12 +43,12 @@ pub struct Work {
     pub extractions: Vec<Extraction>,
     /// This is `None` unless the user has asked for more than the planned command.
     pub shortcuts: Option<Shortcuts>,
-    pub watch: Watch,
+    pub monitoring: Monitoring,
 }
 
 /// What is to be measured while the jobs run.
 #[derive(Default)]
-pub struct Watch {
+pub struct Monitoring {
     pub memory: Memory,
     pub stats: Option<PathBuf>,
     /// Where peaks of memory are remembered.
@@ -58,7 +59,7 @@ pub struct Watch {
     pub result: PathBuf,
 }
 
-impl Watch {
+impl Monitoring {
     pub fn is_on(&self) -> bool {
         self.memory != Memory::Off || self.stats.is_some()
     }
@@ -82,17 +83,20 @@ pub struct Shortcuts {
     pub wants_colour: bool,
     /// The sources that almost surely have GPU code.
     pub with_kernels: HashSet<OsString>,
-    /// The programs that lead from the compiler to clang.
-    pub starters: Vec<PathBuf>,
+    /// The clang that the compiler starts, if it is not clang itself.
+    pub real_clang: Option<PathBuf>,
     /// clang's config files, and the directories in which it looks for them.
     pub configs: Vec<PathBuf>,
 }
 
 /// What runs, once the listing is known.
+#[derive(Default)]
 pub struct Choice {
     /// The whole command, through the launcher if that is safe. It runs unless there is a graph.
     pub job: Job,
-    /// Why the launcher does not run this job, although there is one.
+    /// Whether the launcher runs this job, or each pass of the graph.
+    pub is_launched: bool,
+    /// Why it does not, although there is one.
     pub launcher_bypassed: Option<Refusal>,
     /// This is `None` unless the user has asked for splitting.
     pub split: Option<Result<Graph, Refusal>>,
@@ -107,61 +111,39 @@ impl Choice {
 }
 
 impl Work {
-    /// `archives` has one for each argument whose origin is `GpuArchive`, and their members go to `scratch`.
-    /// This also returns the arguments with those members in their place.
-    pub fn new(
-        plan: &Plan,
-        compiler: &Path,
-        platform: Platform,
-        archives: &[Rc<Archive>],
-        scratch: Option<PathBuf>,
-    ) -> (Self, Vec<Argument>) {
-        let (unpacked, extractions) = scratch
-            .as_ref()
-            .map(|scratch| unpack::archives(&plan.arguments, archives, scratch))
-            .unwrap_or_default();
-        let job = match archives {
-            [] => Job::new(compiler, plan.words().map(|(word, _)| word)),
-            _ => Job::new(compiler, unpacked.words()),
-        };
-        (
-            Self {
-                job,
-                platform,
-                scratch,
-                extractions,
-                shortcuts: None,
-                watch: Watch::default(),
-            },
-            unpacked,
-        )
+    pub fn new(job: Job, platform: Platform) -> Self {
+        Self {
+            job,
+            platform,
+            scratch: None,
+            extractions: Vec::new(),
+            shortcuts: None,
+            monitoring: Monitoring::default(),
+        }
+    }
+
+    /// How the command is to be split, if nothing rules that out yet.
+    pub fn split(&self) -> Option<&Splitting> {
+        self.shortcuts.as_ref()?.splitting.as_ref()?.as_ref().ok()
     }
 
     /// The job that makes the driver list its jobs, if some shortcut depends on them.
     pub fn probe(&self) -> Option<Job> {
-        let shortcuts = self
-            .shortcuts
-            .as_ref()
-            .filter(|shortcuts| shortcuts.obstacle.is_none())?;
-        let cache = shortcuts.cache().filter(|launch| launch.obstacle.is_none());
-        if shortcuts.split().is_none() && cache.is_none() && !shortcuts.uses_preambles {
-            return None;
-        }
-        let mut words = shortcuts.probe_options();
-        words.extend(shortcuts.arguments.words().map(OsString::from));
-        Some(Job {
-            arguments: words,
-            ..self.job.clone()
-        })
+        let shortcuts = self.shortcuts.as_ref()?;
+        let is_cached = shortcuts
+            .cache()
+            .is_some_and(|cache| cache.obstacle.is_none());
+        let is_needed = self.split().is_some() || is_cached || shortcuts.uses_preambles;
+        let mut probe = self.job.with_arguments(shortcuts.probe_options());
+        probe.add_arguments(shortcuts.arguments.words());
+        (is_needed && shortcuts.obstacle.is_none()).then_some(probe)
     }
 
     /// `listing` is the answer to `probe`, with any reason why its files are not ordinary ones.
     pub fn choose(&self, listing: Option<&Result<Listing, Refusal>>) -> Choice {
         let mut choice = Choice {
             job: self.job.clone(),
-            launcher_bypassed: None,
-            split: None,
-            sequence: None,
+            ..Choice::default()
         };
         let Some(shortcuts) = &self.shortcuts else {
             return choice;
@@ -170,23 +152,19 @@ impl Work {
             Some(listing) => listing.as_ref().map_err(Refusal::clone),
             None => Err(shortcuts.obstacle.clone().unwrap_or_default()),
         };
-        match shortcuts
-            .launch
-            .as_ref()
-            .map(|launch| shortcuts.launched(launch, listing.clone()))
-        {
-            Some(Ok(mut job)) => {
-                job.variables.extend_from_slice(&self.job.variables);
-                choice.job = job;
+        if let Some(launch) = &shortcuts.launch {
+            match shortcuts.launched(launch, listing.clone()) {
+                Ok(mut job) => {
+                    job.variables.extend_from_slice(&self.job.variables);
+                    (choice.job, choice.is_launched) = (job, true);
+                }
+                Err(why) => choice.launcher_bypassed = Some(why),
             }
-            Some(Err(why)) => choice.launcher_bypassed = Some(why),
-            None => {}
         }
-        let launch = shortcuts
-            .launch
-            .as_ref()
-            .filter(|_| choice.launcher_bypassed.is_none());
-        choice.split = (shortcuts.splitting.clone())
+        let launch = shortcuts.launch.as_ref().filter(|_| choice.is_launched);
+        choice.split = shortcuts
+            .splitting
+            .clone()
             .map(|splitting| split::graph(shortcuts, &splitting?, listing.clone()?, launch));
         if shortcuts.uses_preambles && launch.is_none() && choice.graph().is_none() {
             choice.sequence = Some(listing.and_then(|listing| split::sequence(shortcuts, listing)));
@@ -196,10 +174,6 @@ impl Work {
 }
 
 impl Shortcuts {
-    pub fn split(&self) -> Option<&Splitting> {
-        self.splitting.as_ref()?.as_ref().ok()
-    }
-
     pub fn cache(&self) -> Option<&Launch> {
         self.launch
             .as_ref()
@@ -207,13 +181,9 @@ impl Shortcuts {
     }
 
     /// The words that go before the command's own in order to list its jobs.
-    fn probe_options(&self) -> Vec<OsString> {
+    fn probe_options(&self) -> Vec<&str> {
         let script = DUMP_SCRIPT.into_iter().filter(|_| self.links);
-        let words = [LIST_JOBS]
-            .into_iter()
-            .chain(script)
-            .chain(self.colour_option());
-        words.map(OsString::from).collect()
+        chain!([LIST_JOBS], script, self.colour_option()).collect()
     }
 
     /// The jobs write to files, so they must be told if the user's own output is a terminal. The
@@ -238,9 +208,8 @@ impl Shortcuts {
             launch.obstacle.clone().map_or(Ok(()), Err)?;
             let listing = listing?;
             // Without jobs there is no key. The cache then runs the compiler, and reuses nothing.
-            if listing.error().is_none()
-                && (!listing.jobs.is_empty() || listing.unknown_line.is_some())
-            {
+            let lists_something = !listing.jobs.is_empty() || listing.unknown_line.is_some();
+            if lists_something && listing.error().is_none() {
                 listing.check_jobs(self.links)?;
                 Shortcut::Cache.check(&listing.jobs)?;
                 self.check_result_is_the_usual(listing)?;
@@ -258,18 +227,19 @@ impl Shortcuts {
 
     /// A cache takes the output to be the file after `-o`, or else the source's name with `.o`.
     fn check_result_is_the_usual(&self, listing: &Listing) -> Result<(), Refusal> {
-        let source = listing
-            .jobs
-            .iter()
-            .find_map(|listed| Path::new(listed.source()?).file_name());
-        let named = self
-            .arguments
-            .last_value(OptionKind::Output)
-            .map(PathBuf::from);
-        let expected = named.or(source.map(|name| Path::new(name).with_extension("o")));
+        let mut sources = listing.jobs.iter().filter_map(ListedJob::source);
+        let named = self.arguments.last_value(OptionKind::Output);
+        let expected = named
+            .map(Into::into)
+            .or_else(|| sources.find_map(default_object));
         match listing.results()[..] {
             [result] if Some(result) == expected.as_deref() => Ok(()),
             _ => Err("a cache would not know the names of its outputs".into()),
         }
     }
+}
+
+/// The object that a compile of a source gives without `-o`.
+pub fn default_object(source: &OsStr) -> Option<PathBuf> {
+    Some(Path::new(Path::new(source).file_name()?).with_extension("o"))
 }

@@ -4,39 +4,43 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
 
-use crate::args::{self, Argument, Origin};
+use super::Work;
+use crate::args::{self, Argument, Arguments, Origin};
 use crate::binary::archive::{Archive, Extraction};
 use crate::flagset::Platform;
 
-/// Replaces each archive with GPU code by files in `scratch`.
-pub(super) fn archives(
-    planned: &[Argument],
-    archives: &[Rc<Archive>],
-    scratch: &Path,
-) -> (Vec<Argument>, Vec<Extraction>) {
-    let mut archives = archives.iter().cloned();
-    let (mut arguments, mut extractions) = (Vec::new(), Vec::<Extraction>::new());
-    let mut numbers = HashMap::new();
-    for argument in planned {
-        let is_archive = matches!(argument.origin, Origin::GpuArchive);
-        let Some(archive) = is_archive.then(|| archives.next()).flatten() else {
-            arguments.push(argument.clone());
-            continue;
-        };
-        // Builds name an archive twice to resolve cycles, but its objects must be linked only once.
-        let number = *numbers
-            .entry(Rc::as_ptr(&archive))
-            .or_insert(extractions.len());
-        let mut files = Vec::new();
-        if number == extractions.len() {
-            extractions.push(Extraction::new(
-                archive,
-                &scratch.join(format!("archive-{number}")),
-            ));
-            files.clone_from(&extractions[number].objects);
+impl Work {
+    /// Replaces each archive with GPU code by files in `scratch`, and returns the new arguments. `archives`
+    /// has one for each such argument.
+    pub fn unpack(
+        &mut self,
+        planned: &[Argument],
+        archives: &[Rc<Archive>],
+        scratch: &Path,
+    ) -> Vec<Argument> {
+        let (mut arguments, mut remainders) = (Vec::new(), HashMap::new());
+        let mut archives = archives.iter();
+        for argument in planned {
+            let Some(archive) = argument.is_gpu_archive().then(|| archives.next()).flatten() else {
+                arguments.push(argument.clone());
+                continue;
+            };
+            // Builds name an archive twice to resolve cycles, but its objects must be linked only once.
+            let mut files = Vec::new();
+            let remainder = remainders.entry(Rc::as_ptr(archive)).or_insert_with(|| {
+                let directory = scratch.join(format!("archive-{}", self.extractions.len()));
+                let extraction = Extraction::new(archive.clone(), &directory);
+                files.clone_from(&extraction.objects);
+                let remainder = extraction.remainder.clone();
+                self.extractions.push(extraction);
+                remainder
+            });
+            files.extend(remainder.clone());
+            arguments.extend(args::classify(files, Platform::Amd, Origin::GpuArchive));
         }
-        files.extend(extractions[number].remainder.clone());
-        arguments.extend(args::classify(files, Platform::Amd, Origin::GpuArchive));
+        if !self.extractions.is_empty() {
+            self.job = self.job.with_arguments(arguments.words());
+        }
+        arguments
     }
-    (arguments, extractions)
 }

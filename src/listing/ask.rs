@@ -5,21 +5,23 @@ use std::path::Path;
 
 use super::{Listing, Refusal};
 use crate::error::{Error, Result};
+use crate::os::children::Log;
 use crate::os::signals::HeldSignals;
 use crate::os::write::Scratch;
 use crate::os::{Job, children, fs};
 use crate::settings::Variable;
 
 pub const LIST_JOBS: &str = "-###";
+/// What to do about a command whose jobs cannot be listed.
+pub const REMEDY: &str = "give arguments that build, from the directory that they build in";
 
 /// What the driver prints for a command that has `-###`. Its jobs keep their temporary files in
 /// `directory`, which must exist.
 pub fn printed(probe: &Job, directory: &Path, signals: &HeldSignals) -> Result<Vec<u8>, Refusal> {
     let cannot = format!("{} cannot list its jobs", probe.program.display());
-    let probe = probe
-        .clone()
-        .with_variable(Variable::TemporaryDirectory.name(), directory);
-    let ended = children::run_to_end(&probe, &directory.join("listing"), signals)
+    let mut probe = probe.clone();
+    probe.add_variable(Variable::TemporaryDirectory.name(), directory);
+    let ended = children::run_to_end(&probe, &Log(directory.join("listing")), signals)
         .map_err(|error| format!("{cannot}: {error}"))?;
     // A wrapper script may have joined the two streams.
     let text = [ended.stdout, ended.stderr].concat();
@@ -36,12 +38,8 @@ impl Listing {
         command.arguments.insert(0, LIST_JOBS.into());
         let signals = HeldSignals::hold();
         let scratch = Scratch::new()?;
-        let text = printed(&command, scratch.path(), &signals).map_err(|cause| {
-            Error::new(
-                cause,
-                "give arguments that build, from the directory that they build in",
-            )
-        })?;
+        let text = printed(&command, scratch.path(), &signals);
+        let text = text.map_err(|cause| Error::new(cause, REMEDY))?;
         Ok(Self::parse(&text, scratch.path()))
     }
 

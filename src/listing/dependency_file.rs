@@ -2,7 +2,11 @@
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
+use std::ops::Deref;
 use std::path::PathBuf;
+
+use bstr::ByteSlice;
+use itertools::Itertools;
 
 use crate::os::string;
 use crate::text;
@@ -11,15 +15,15 @@ use crate::text;
 const LINE_LENGTH: usize = 75;
 
 /// Adds to `first` the prerequisites that only the others have. Names keep their escapes.
-pub fn merge(first: &[u8], others: &[Vec<u8>], has_phony_targets: bool) -> Vec<u8> {
+pub fn merge(
+    first: &[u8],
+    others: &[impl Deref<Target = [u8]>],
+    has_phony_targets: bool,
+) -> Vec<u8> {
     let (rule, rest) = first.split_at(end_of_rule(first));
     let mut known = HashSet::<_>::from_iter(prerequisites(first));
-    let added = Vec::from_iter(
-        others
-            .iter()
-            .flat_map(|other| prerequisites(other))
-            .filter(|name| known.insert(name)),
-    );
+    let all = others.iter().flat_map(|other| prerequisites(other));
+    let added = all.filter(|name| known.insert(name)).collect_vec();
     let mut merged = rule.to_vec();
     merged.extend(added.iter().flat_map(|name| [b" \\\n  ", *name].concat()));
     merged.extend_from_slice(rest);
@@ -32,11 +36,11 @@ pub fn merge(first: &[u8], others: &[Vec<u8>], has_phony_targets: bool) -> Vec<u
 /// A file like `original`, with other prerequisites. With `source`, which is the place of the source among
 /// them, each of the others also gets a rule of its own.
 pub fn with_prerequisites(original: &[u8], names: &[&[u8]], source: Option<usize>) -> Vec<u8> {
-    let colon = memchr::memmem::find(original, b": ").map_or(0, |colon| colon + 1);
+    let colon = original.find(": ").map_or(0, |colon| colon + 1);
     let mut file = original[..colon].to_vec();
-    let mut column = colon - memchr::memrchr(b'\n', &file).map_or(0, |newline| newline + 1);
+    let mut column = colon - file.rfind_byte(b'\n').map_or(0, |newline| newline + 1);
     for name in names {
-        let length = path_of(string::borrowed(name)).as_os_str().len() + 1;
+        let length = path_of(name).as_os_str().len() + 1;
         if column + length + 2 > LINE_LENGTH {
             file.extend(b" \\\n ");
             column = 2;
@@ -46,27 +50,20 @@ pub fn with_prerequisites(original: &[u8], names: &[&[u8]], source: Option<usize
     }
     file.push(b'\n');
     // Older clangs put a blank line before each further rule.
-    let gap: &[u8] = if original[end_of_rule(original)..].starts_with(b"\n\n") {
-        b"\n"
-    } else {
-        b""
-    };
-    let headers = names
-        .iter()
-        .enumerate()
-        .filter(|(place, _)| source.is_some_and(|source| source != *place));
-    file.extend(headers.flat_map(|(_, name)| [gap, name, b":\n"].concat()));
+    let has_gap = original[end_of_rule(original)..].starts_with(b"\n\n");
+    for (place, name) in names.iter().enumerate() {
+        if source.is_some_and(|source| source != place) {
+            file.extend(has_gap.then_some(b'\n'));
+            file.extend([*name, b":\n"].concat());
+        }
+    }
     file
 }
 
 /// The file that a name with escapes stands for.
-pub fn path_of(name: &OsStr) -> PathBuf {
-    let escapes = [("\\ ", " "), ("\\#", "#"), ("$$", "$")];
-    let bytes = escapes.iter().fold(
-        name.as_encoded_bytes().to_vec(),
-        |bytes, (escaped, plain)| text::split_at(&bytes, escaped.as_bytes()).join(plain.as_bytes()),
-    );
-    string::owned(bytes).into()
+pub fn path_of(name: &[u8]) -> PathBuf {
+    let plain = name.replace("\\ ", " ").replace("\\#", "#");
+    string::owned(plain.replace("$$", "$")).into()
 }
 
 /// A path as clang lists it, which is without a leading `./`.
@@ -76,7 +73,7 @@ pub fn as_listed(path: &OsStr) -> &OsStr {
 
 /// The first rule ends at the first newline that no backslash continues.
 fn end_of_rule(text: &[u8]) -> usize {
-    memchr::memchr_iter(b'\n', text)
+    text.find_iter("\n")
         .find(|&newline| !text[..newline].ends_with(b"\\"))
         .unwrap_or(text.len())
 }

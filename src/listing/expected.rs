@@ -6,6 +6,8 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::Path;
 
+use itertools::Itertools;
+
 use super::{ListedJob, Role, Tool};
 
 #[derive(Clone, Debug)]
@@ -25,39 +27,27 @@ struct Outline {
 impl Expected {
     /// `may_be_preprocessed` says that the jobs may be given the preprocessed text in place of the source.
     pub fn of(jobs: &[&ListedJob], may_be_preprocessed: bool) -> Self {
+        let outline = |listed: &&ListedJob| Outline::of(listed, may_be_preprocessed);
         Self {
-            jobs: jobs
-                .iter()
-                .map(|listed| Outline::of(listed, may_be_preprocessed))
-                .collect(),
+            jobs: jobs.iter().map(outline).collect(),
             may_be_preprocessed,
         }
     }
 
     /// A command that has failed need only have started with the right job.
     pub fn is_met_by(&self, logged: &[ListedJob], has_succeeded: bool) -> bool {
-        let logged = Vec::from_iter(
-            logged
-                .iter()
-                .map(|job| Outline::of(job, self.may_be_preprocessed)),
-        );
-        let mut wanted = self
-            .jobs
-            .iter()
-            .take(if has_succeeded { usize::MAX } else { 1 });
-        wanted.all(|job| {
-            let is_logged = logged.contains(job);
-            if !is_logged {
-                let of_tool = logged.iter().filter(|other| other.tool == job.tool);
-                let differences =
-                    of_tool.flat_map(|other| other.options.symmetric_difference(&job.options));
-                log::debug!(
-                    "no job was like the listed one: {:?}",
-                    Vec::from_iter(differences)
-                );
-            }
-            is_logged
-        })
+        let outline = |listed| Outline::of(listed, self.may_be_preprocessed);
+        let logged = logged.iter().map(outline).collect_vec();
+        let count = if has_succeeded { usize::MAX } else { 1 };
+        let mut wanted = self.jobs.iter().take(count);
+        let Some(missing) = wanted.find(|job| !logged.contains(job)) else {
+            return true;
+        };
+        for job in logged.iter().filter(|job| job.tool == missing.tool) {
+            let differences = &job.options ^ &missing.options;
+            log::debug!("a job differs from the listed one in {differences:?}");
+        }
+        false
     }
 }
 

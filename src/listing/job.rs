@@ -3,8 +3,11 @@
 use std::ffi::{OsStr, OsString};
 use std::fmt;
 
+use bstr::ByteSlice;
+
+use super::words::Role::{Plumbing, Unknown};
 use super::words::{self, Role};
-use crate::args::lookup::{OptionTable, Reading};
+use crate::args::lookup::{self, Row};
 use crate::os::{Job, fs, string};
 use crate::text;
 
@@ -83,12 +86,10 @@ impl ListedOption<'_> {
 impl fmt::Display for ListedOption<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         // A recorded command line would fill the screen.
-        let count = if self.role == Role::CommandRecord {
-            1
-        } else {
-            self.words.len()
-        };
-        formatter.write_str(&text::shown(&self.words[..count]))
+        formatter.write_str(&text::shown(match self.role {
+            Role::CommandRecord => &self.words[..1],
+            _ => self.words,
+        }))
     }
 }
 
@@ -161,21 +162,23 @@ impl ListedJob {
     /// A linker wrapper's job as it would be for the one target whose name in a bundle is `id`.
     pub fn without_words_for_other_gpus(&self, id: &str) -> Self {
         let is_for_other = |option: &ListedOption| {
-            let triple = option
-                .value
-                .to_str()
-                .and_then(|value| value.split_once('='));
-            triple.is_some_and(|(triple, _)| is_gpu_triple(triple.as_ref()) && !id.contains(triple))
+            let pair = option.value.to_str().and_then(|text| text.split_once('='));
+            pair.is_some_and(|(triple, _)| is_gpu_triple(triple.as_ref()) && !id.contains(triple))
         };
-        let kept = self.options().filter(|option| !is_for_other(option));
-        let arguments = kept.flat_map(|option| option.words).cloned().collect();
-        Self {
-            tool: self.tool,
-            job: Job {
-                arguments,
-                ..self.job.clone()
-            },
-        }
+        Self::new(self.without(is_for_other))
+    }
+
+    /// The job without some of its options.
+    pub fn without(&self, is_left_out: impl Fn(&ListedOption) -> bool) -> Job {
+        let kept = self.options().filter(|option| !is_left_out(option));
+        self.job
+            .with_arguments(kept.flat_map(|option| option.words))
+    }
+
+    /// The values of the options that have a role.
+    pub fn values_of(&self, role: Role) -> impl Iterator<Item = &OsStr> {
+        let options = self.options().filter(move |option| option.role == role);
+        options.map(|option| option.value)
     }
 
     pub fn compresses(&self) -> bool {
@@ -218,46 +221,34 @@ impl ListedJob {
             // A compiler has one input, at the end. Any other word may be the value of an unknown option.
             let is_input =
                 !matches!(word, [b'-' | b'@', ..]) && (rest.len() == 1 || !self.is_compiler());
-            let otherwise = if is_input {
-                Role::Plumbing
-            } else {
-                Role::Unknown
-            };
-            let reading = words::of_tool(self.tool).read(word);
-            let reading = reading.unwrap_or(Reading::whole_word(otherwise));
+            let otherwise = if is_input { Plumbing } else { Unknown };
+            let reading = lookup::read(words::of_tool(self.tool), word, otherwise);
             let words;
             (words, rest) = rest.split_at(rest.len().min(1 + usize::from(reading.further_words)));
             let value = match words {
                 [_, value] => value.as_encoded_bytes(),
                 _ => &word[reading.value_start.into()..],
             };
-            let is_unknown_language =
-                words[0] == "-x" && !words::LANGUAGES.iter().any(|name| name.as_bytes() == value);
-            let is_unusual_feature = self.tool == Tool::GpuCompiler
-                && words[0] == "-target-feature"
-                && !words::GPU_FEATURES
-                    .iter()
-                    .any(|name| value.get(1..) == Some(name.as_bytes()));
-            Some(ListedOption {
-                role: if is_unknown_language {
-                    Role::Unknown
-                } else if is_unusual_feature {
+            let is_among =
+                |names: &[&str], value: &[u8]| names.iter().any(|name| name.as_bytes() == value);
+            let role = match (word, value) {
+                (b"-x", _) if !is_among(&words::LANGUAGES, value) => Unknown,
+                (b"-target-feature", _)
+                    if self.tool == Tool::GpuCompiler
+                        && !is_among(&words::GPU_FEATURES, value.get(1..).unwrap_or_default()) =>
+                {
                     Role::WarnedOfOnGpu
-                } else {
-                    final_role(reading.kind, value)
-                },
-                words,
-                value: string::borrowed(value),
-            })
+                }
+                _ => final_role(reading.kind, value),
+            };
+            let value = string::borrowed(value);
+            Some(ListedOption { role, words, value })
         })
     }
 
     /// A few words that tell people which job this is.
     pub fn title(&self) -> String {
-        let for_gpu = self
-            .gpu()
-            .map(|gpu| format!(" for {}", gpu.display()))
-            .unwrap_or_default();
+        let for_gpu = String::from_iter(self.gpu().map(|gpu| format!(" for {}", gpu.display())));
         let source = self.source().unwrap_or_default().display();
         match self.tool {
             Tool::HostCompiler => format!("compile {source} for the host"),
@@ -273,16 +264,16 @@ impl ListedJob {
 
 /// An option that only passes its value on has the role of that value.
 fn final_role(role: Role, value: &[u8]) -> Role {
-    let role_in = |table: &OptionTable<Role>, word: &[u8]| match table.read(word) {
-        Some(reading) => final_role(reading.kind, &word[reading.value_start.into()..]),
-        None => Role::Unknown,
+    let role_in = |table: &[Row<Role>], word: &[u8]| {
+        let reading = lookup::read(table, word, Unknown);
+        final_role(reading.kind, &word[reading.value_start.into()..])
     };
     match role {
         // LLVM takes one dash or two.
         Role::ForLlvm if value.starts_with(b"--") => role_in(&words::OF_LLVM, &value[1..]),
         Role::ForLlvm => role_in(&words::OF_LLVM, value),
         // A triple and a `=` may come before the option.
-        Role::ForDevice => match memchr::memmem::find(value, b"=-") {
+        Role::ForDevice => match value.find("=-") {
             Some(end) if !value.starts_with(b"-") => final_role(role, &value[end + 1..]),
             _ => match role_in(&words::OF_DEVICE_TOOLS, value) {
                 // The listing's own rules for files do not reach one that is named in this way.
@@ -295,6 +286,5 @@ fn final_role(role: Role, value: &[u8]) -> Role {
 }
 
 pub fn is_gpu_triple(triple: &OsStr) -> bool {
-    let mut architectures = GPU_ARCHITECTURES.iter();
-    architectures.any(|architecture| text::starts_with(triple, architecture))
+    text::starts_with_any(triple, &GPU_ARCHITECTURES)
 }

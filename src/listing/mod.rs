@@ -9,12 +9,14 @@ pub mod remembered;
 pub mod safety;
 mod words;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 pub use job::{ListedJob, ListedOption, Tool};
 pub use safety::{Refusal, Shortcut};
 pub use words::Role;
+
+use bstr::ByteSlice;
 
 use crate::os::{Job, string};
 use crate::text;
@@ -37,6 +39,7 @@ const LOG_LINE: &[u8] = b"[Logging clang options]";
 /// The driver reports each edit of `CCC_OVERRIDE_OPTIONS` on a line that starts like this.
 const REPORT_OF_EDIT: &[u8] = b"### ";
 const IN_PROCESS: &str = " (in-process)";
+const LEVELS: [&str; 3] = ["warning: ", "error: ", "note: "];
 
 #[derive(Debug, Default)]
 pub struct Listing {
@@ -63,7 +66,9 @@ impl Listing {
                 rest = after;
                 continue;
             }
-            let end = memchr::memchr(b'\n', rest).map_or(rest.len(), |newline| newline + 1);
+            let end = rest
+                .find_byte(b'\n')
+                .map_or(rest.len(), |newline| newline + 1);
             listing.add_line(&rest[..end]);
             rest = &rest[end..];
         }
@@ -76,23 +81,17 @@ impl Listing {
             self.diagnostics.extend_from_slice(line);
         } else if line.starts_with(b"#") || !self.script.is_empty() && continues_script {
             self.script.extend_from_slice(line);
-        } else if ["warning: ", "error: ", "note: "]
-            .iter()
-            .any(|level| text::contains(line, level))
-        {
+        } else if LEVELS.iter().any(|level| line.contains_str(level)) {
             self.diagnostics.extend_from_slice(line);
         } else if !is_banner(line) {
-            self.unknown_line
-                .get_or_insert_with(|| String::from_utf8_lossy(line).trim().to_owned());
+            let line = line.to_str_lossy();
+            self.unknown_line.get_or_insert(line.trim().into());
         }
     }
 
     /// Whether a word names one of the jobs' temporary files.
-    pub fn is_temporary(&self, word: &std::ffi::OsStr) -> bool {
-        text::contains(
-            word.as_encoded_bytes(),
-            self.directory.as_os_str().as_encoded_bytes(),
-        )
+    pub fn is_temporary(&self, word: &OsStr) -> bool {
+        text::contains(word, &self.directory)
     }
 
     /// The outputs that are not temporary.
@@ -110,14 +109,8 @@ impl Listing {
         for listed in &self.jobs {
             log.extend([LOG_LINE, b"\n"].concat());
             for word in listed.job.words() {
-                let escaped = word.as_encoded_bytes().iter().flat_map(|&byte| {
-                    b"\"\\"
-                        .contains(&byte)
-                        .then_some(b'\\')
-                        .into_iter()
-                        .chain([byte])
-                });
-                log.extend([b' ', b'"'].into_iter().chain(escaped).chain([b'"']));
+                let escaped = text::bytes(word).replace("\\", "\\\\");
+                log.extend([b" \"", &escaped.replace("\"", "\\\"")[..], b"\""].concat());
             }
             log.push(b'\n');
         }
@@ -134,10 +127,9 @@ impl Listing {
 
 /// Takes the jobs that a driver has logged under `LOG_JOBS` out of what it printed.
 pub fn take_logged_jobs(printed: &[u8]) -> (Vec<ListedJob>, Vec<u8>) {
-    let parts = text::split_at(printed, LOG_LINE);
-    let (mut jobs, mut others) = (Vec::new(), parts[0].to_vec());
-    for part in &parts[1..] {
-        let mut rest = *part;
+    let mut parts = printed.split_str(LOG_LINE);
+    let (mut jobs, mut others) = (Vec::new(), parts.next().unwrap_or_default().to_vec());
+    for mut rest in parts {
         for lead in ["\n", IN_PROCESS, "\n"] {
             rest = rest.strip_prefix(lead.as_bytes()).unwrap_or(rest);
         }
@@ -150,10 +142,8 @@ pub fn take_logged_jobs(printed: &[u8]) -> (Vec<ListedJob>, Vec<u8>) {
 
 fn is_banner(line: &[u8]) -> bool {
     line.trim_ascii().is_empty()
-        || text::contains(line, "clang version ")
-        || BANNER
-            .iter()
-            .any(|start| line.starts_with(start.as_bytes()))
+        || line.contains_str("clang version ")
+        || BANNER.iter().any(|start| line.starts_with_str(start))
 }
 
 /// Reads one job, in which each word has a blank before it and double quotes around it. A word may
@@ -173,10 +163,8 @@ fn quoted_job(mut rest: &[u8]) -> Option<(ListedJob, &[u8])> {
         rest = bytes.as_slice();
     }
     let (program, arguments) = words.split_first()?;
-    Some((
-        ListedJob::new(Job::new(program, arguments)),
-        rest.strip_prefix(b"\n")?,
-    ))
+    let listed = ListedJob::new(Job::new(program, arguments));
+    Some((listed, rest.strip_prefix(b"\n")?))
 }
 
 #[cfg(test)]

@@ -2,30 +2,25 @@
 //! One is used again only if nothing that the driver looks at has changed.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use bstr::ByteSlice;
+use itertools::{Itertools, chain};
 use serde::{Deserialize, Serialize};
 
 use super::{ListedJob, Listing, Role};
+use crate::binary;
 use crate::install::version;
 use crate::os::stamp::Stamps;
 use crate::os::{Job, env, fs, string};
-use crate::store::{Shelf, Store};
+use crate::store::{LISTINGS, Store};
 use crate::text;
 
 /// Shells and build tools change these from one run to the next, and clang reads none of them.
-const VOLATILE_VARIABLES: [&str; 8] = [
-    "_",
-    "OLDPWD",
-    "SHLVL",
-    "MAKEFLAGS",
-    "MFLAGS",
-    "MAKELEVEL",
-    "MAKE_TERMOUT",
-    "MAKE_TERMERR",
-];
+const VOLATILE_VARIABLES: &str =
+    "_ OLDPWD SHLVL MAKEFLAGS MFLAGS MAKELEVEL MAKE_TERMOUT MAKE_TERMERR";
 
 /// The driver takes a file with one of these endings in place of a header that `-include` names.
 const PRECOMPILED_ENDINGS: [&str; 2] = [".pch", ".gch"];
@@ -33,7 +28,7 @@ const PRECOMPILED_ENDINGS: [&str; 2] = [".pch", ".gch"];
 #[derive(Serialize, Deserialize)]
 struct Entry {
     /// What the driver printed, cut at each name of its temporary directory.
-    parts: Vec<std::ffi::OsString>,
+    parts: Vec<OsString>,
     stamps: Stamps,
 }
 
@@ -46,17 +41,15 @@ pub struct Remembered<'a> {
 
 impl<'a> Remembered<'a> {
     pub fn new(store: &'a Store, probe: &'a Job) -> Self {
-        let is_lasting = |name: &OsStr| !VOLATILE_VARIABLES.iter().any(|known| name == *known);
-        let variables = BTreeSet::from_iter(env::all().filter(|(name, _)| is_lasting(name)));
+        let mut words = probe.words().map(OsString::from).collect_vec();
         // `-march=native` depends on the machine, and several may share one store.
-        let (machine, here) = (env::boot_id(), env::working_directory().unwrap_or_default());
-        let place = [machine.as_ref(), here.as_os_str()];
-        let key = text::hash_of_words(
-            probe
-                .words()
-                .chain(place)
-                .chain(variables.iter().flat_map(|(name, value)| [&**name, value])),
-        );
+        words.extend(text::words![env::boot_id(), env::working_directory()]);
+        for (name, value) in env::all().sorted() {
+            if !VOLATILE_VARIABLES.split(' ').any(|known| name == known) {
+                words.extend([name, value]);
+            }
+        }
+        let key = text::hash_of_words(words);
         Self {
             store,
             probe,
@@ -67,43 +60,41 @@ impl<'a> Remembered<'a> {
 
     /// The listing, with its temporary files in `directory`.
     pub fn recall(&self, directory: &Path) -> Option<Listing> {
-        let entry: Entry = self.store.read(Shelf::Listings, &self.key)?;
+        let entry: Entry = self.store.read(LISTINGS, &self.key)?;
         let text = entry.parts.join(directory.as_os_str());
         let is_usable = entry.stamps.are_current() && is_printed_as_it_is(directory);
         is_usable.then(|| Listing::parse(text.as_encoded_bytes(), directory))
     }
 
-    /// `starters` are the programs that lead from the compiler to clang. `configs` are clang's config files
-    /// and their directories.
+    /// `real_clang` is the program that the compiler starts, if it is not clang itself. `configs` are clang's
+    /// config files and their directories.
     pub fn keep(
         &self,
         printed: &[u8],
         listing: &Listing,
-        starters: &[PathBuf],
+        real_clang: Option<&PathBuf>,
         configs: &[PathBuf],
     ) {
-        let programs = Vec::from_iter(starters.iter().chain([&self.probe.program]));
+        let programs = chain(real_clang, [&self.probe.program]).collect_vec();
         let clang = listing.jobs.iter().find(|listed| listed.is_compiler());
         // A script, or a program that is not known to start clang, may go by anything.
         let is_clang_itself = clang.is_some_and(|clang| {
             let is_clang = |program: &&PathBuf| fs::same_file(program, &clang.job.program);
-            programs.iter().any(is_clang) && programs.iter().all(|program| is_elf(program))
+            programs.iter().any(is_clang) && programs.iter().all(|file| binary::is_elf(file))
         });
-        if !is_clang_itself
-            || listing.check_jobs(false).is_err()
-            || !is_printed_as_it_is(&listing.directory)
-        {
+        let is_usable =
+            listing.check_jobs(false).is_ok() && is_printed_as_it_is(&listing.directory);
+        if !is_clang_itself || !is_usable {
             return;
         }
         let mut paths = BTreeSet::from_iter(listing.jobs.iter().flat_map(consulted_for));
-        paths.extend(programs.into_iter().chain(configs).cloned());
-        let Some(stamps) = Stamps::of_settled(paths, self.since) else {
-            return;
-        };
-        let parts = text::split_at(printed, listing.directory.as_os_str().as_encoded_bytes());
-        let parts = parts.into_iter().map(string::owned).collect();
-        self.store
-            .write(Shelf::Listings, &self.key, &Entry { parts, stamps });
+        paths.extend(chain(programs, configs).cloned());
+        if let Some(stamps) = Stamps::of_settled(Vec::from_iter(paths), self.since) {
+            let parts = printed.split_str(text::bytes(&listing.directory));
+            let parts = parts.map(string::owned).collect();
+            self.store
+                .write(LISTINGS, &self.key, &Entry { parts, stamps });
+        }
     }
 }
 
@@ -116,9 +107,7 @@ fn consulted_for(listed: &ListedJob) -> Vec<PathBuf> {
         match option.role {
             // A new GCC or ROCm shows as a change to a directory above the old one's files.
             Role::SearchPath | Role::File if option.is_found_by_driver() => {
-                let above = path
-                    .ancestors()
-                    .filter(|above| above.ancestors().count() > 2);
+                let above = path.ancestors().filter(|up| up.ancestors().count() > 2);
                 paths.extend(above.map(PathBuf::from));
                 paths.extend(version::LOCATIONS.map(|file| path.with_file_name(file)));
             }
@@ -134,10 +123,5 @@ fn consulted_for(listed: &ListedJob) -> Vec<PathBuf> {
 
 /// The driver puts a backslash before some characters.
 fn is_printed_as_it_is(directory: &Path) -> bool {
-    let bytes = directory.as_os_str().as_encoded_bytes();
-    !bytes.iter().any(|byte| b"\"\\$".contains(byte))
-}
-
-fn is_elf(program: &Path) -> bool {
-    fs::map(program).is_ok_and(|file| file.starts_with(&object::elf::ELFMAG))
+    text::bytes(directory).find_byteset("\"\\$").is_none()
 }

@@ -1,6 +1,9 @@
 //! Decides which shortcuts a listing allows. Each is taken only if every word is known to be safe for it.
 
 use std::ffi::{OsStr, OsString};
+use std::fmt::Display;
+
+use itertools::Itertools;
 
 use super::words::Role;
 use super::{ListedJob, ListedOption, Listing, Tool};
@@ -79,23 +82,20 @@ impl Shortcut {
 
     /// The error names the first word of the jobs that stands in the way.
     pub fn check<'a>(self, jobs: impl IntoIterator<Item = &'a ListedJob>) -> Result<(), Refusal> {
-        if let (Self::Skip, [(name, _), ..]) =
-            (self, &variables_starting_with(&VARIABLES_WITH_WARNINGS)[..])
-        {
-            return Err(format!(
-                "{} is not known to be safe for {}",
-                name.display(),
+        let refuse = |word: &dyn Display| {
+            Err(format!(
+                "{word} is not known to be safe for {}",
                 self.name()
-            ));
+            ))
+        };
+        if self == Self::Skip
+            && let [(name, _), ..] = &variables_starting_with(&VARIABLES_WITH_WARNINGS)[..]
+        {
+            return refuse(&name.display());
         }
         let mut options = jobs.into_iter().flat_map(ListedJob::options);
-        match options.find(|option| !option.role.allows(self)) {
-            Some(option) => Err(format!(
-                "{option} is not known to be safe for {}",
-                self.name()
-            )),
-            None => Ok(()),
-        }
+        let unsafe_option = options.find(|option| !option.role.allows(self));
+        unsafe_option.map_or(Ok(()), |option| refuse(&option))
     }
 }
 
@@ -122,10 +122,8 @@ impl Listing {
             ));
         }
         let mut options = jobs.iter().flat_map(ListedJob::options);
-        match options.find(|option| option.role == Role::SideEffects) {
-            Some(option) => Err(needs_driver(option)),
-            None => Ok(()),
-        }
+        let found = options.find(|option| option.role == Role::SideEffects);
+        found.map(needs_driver).map_or(Ok(()), Err)
     }
 
     /// Whether each input can be read again, and each output be replaced, as a plain file can.
@@ -157,12 +155,12 @@ impl Listing {
 fn names_descriptor(option: ListedOption<'_>) -> Option<&OsStr> {
     let mut words = option.words.iter().map(OsString::as_os_str);
     words.find(|word| {
-        let has = |start: &&str| text::contains(word.as_encoded_bytes(), start);
+        let has = |start: &&str| text::contains(word, start);
         option.role != Role::Macro && fs::DESCRIPTOR_NAMES.iter().any(has)
     })
 }
 
-pub fn needs_driver(what: impl std::fmt::Display) -> Refusal {
+pub fn needs_driver(what: impl Display) -> Refusal {
     format!("only the compiler's own driver can honour {what}")
 }
 
@@ -173,14 +171,13 @@ pub fn check_environment() -> Result<(), Refusal> {
     }
 }
 
-/// The variables that can change what the listed jobs make, in the order of their names.
-pub fn variables_of_tools() -> Vec<(OsString, OsString)> {
-    variables_starting_with(&VARIABLES_OF_TOOLS)
+/// The name and the value of each variable that can change what the listed jobs make.
+pub fn variables_of_tools() -> impl Iterator<Item = OsString> {
+    let variables = variables_starting_with(&VARIABLES_OF_TOOLS).into_iter();
+    variables.flat_map(|(name, value)| [name, value])
 }
 
 fn variables_starting_with(starts: &[&str]) -> Vec<(OsString, OsString)> {
-    let is_wanted = |name: &OsStr| starts.iter().any(|start| text::starts_with(name, start));
-    let mut found = Vec::from_iter(env::all().filter(|(name, _)| is_wanted(name)));
-    found.sort();
-    found
+    let found = env::all().filter(|(name, _)| text::starts_with_any(name, starts));
+    found.sorted().collect()
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::Tool;
 use crate::args::lookup::Form::*;
-use crate::args::lookup::{OptionTable, Row};
+use crate::args::lookup::{Row, table};
 use Role::*;
 
 /// What a word does to its job. `safety` says which shortcuts each role allows.
@@ -49,22 +49,21 @@ pub enum Role {
     Unknown,
 }
 
-pub fn of_tool(tool: Tool) -> &'static OptionTable<Role> {
-    static COMPILER: LazyLock<OptionTable<Role>> =
-        LazyLock::new(|| OptionTable::new(&[FOR_COMPILER]));
-    static OTHERS: LazyLock<OptionTable<Role>> =
-        LazyLock::new(|| OptionTable::new(&[FOR_OTHER_TOOLS]));
+type Table = LazyLock<Vec<Row<Role>>>;
+
+static OF_COMPILER: Table = Table::new(|| table(&[FOR_COMPILER]));
+static OF_OTHER_TOOLS: Table = Table::new(|| table(&[FOR_OTHER_TOOLS]));
+pub static OF_LLVM: Table = Table::new(|| table(&[FOR_LLVM]));
+/// What the linker wrapper passes on is spelled as for the driver or the linker.
+pub static OF_DEVICE_TOOLS: Table =
+    Table::new(|| table(&[FOR_DEVICE_DRIVER, FOR_OTHER_TOOLS, FOR_COMPILER]));
+
+pub fn of_tool(tool: Tool) -> &'static [Row<Role>] {
     match tool {
-        Tool::HostCompiler | Tool::GpuCompiler => &COMPILER,
-        _ => &OTHERS,
+        Tool::HostCompiler | Tool::GpuCompiler => &OF_COMPILER,
+        _ => &OF_OTHER_TOOLS,
     }
 }
-
-pub static OF_LLVM: LazyLock<OptionTable<Role>> = LazyLock::new(|| OptionTable::new(&[FOR_LLVM]));
-
-/// What the linker wrapper passes on is spelled as for the driver or the linker.
-pub static OF_DEVICE_TOOLS: LazyLock<OptionTable<Role>> =
-    LazyLock::new(|| OptionTable::new(&[FOR_DEVICE_DRIVER, FOR_OTHER_TOOLS, FOR_COMPILER]));
 
 /// The languages whose compiles a shortcut may change.
 pub const LANGUAGES: [&str; 3] = ["c", "c++", "hip"];

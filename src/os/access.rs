@@ -6,7 +6,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::path::Path;
 
 const READ_AND_WRITE: u32 = 0o666;
-const READ_WRITE_AND_RUN: u32 = 0o777;
+const PERMISSIONS: u32 = 0o777;
 const WRITE_FOR_GROUP: u32 = 0o020;
 const WRITE_FOR_OTHERS: u32 = 0o002;
 const STICKY: u32 = 0o1000;
@@ -26,29 +26,21 @@ impl Access {
     }
 
     /// What a directory's access means for a new file in it.
-    pub fn for_file(self, is_program: bool) -> Self {
-        Self {
-            mode: self.mode
-                & if is_program {
-                    READ_WRITE_AND_RUN
-                } else {
-                    READ_AND_WRITE
-                },
-            ..self
-        }
+    pub fn for_file(mut self, is_program: bool) -> Self {
+        self.mode &= if is_program {
+            PERMISSIONS
+        } else {
+            READ_AND_WRITE
+        };
+        self
     }
 
     /// In a directory that anybody may write, such as `/tmp`, that is not meant for what is put there.
-    pub fn not_for_everybody(self) -> Self {
-        let removed = if self.lets_everybody_write() {
-            WRITE_FOR_OTHERS | WRITE_FOR_GROUP | STICKY
-        } else {
-            0
-        };
-        Self {
-            mode: self.mode & !removed,
-            ..self
+    pub fn not_for_everybody(mut self) -> Self {
+        if self.lets_everybody_write() {
+            self.mode &= !(WRITE_FOR_OTHERS | WRITE_FOR_GROUP | STICKY);
         }
+        self
     }
 
     pub fn lets_everybody_write(self) -> bool {

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, ExitStatus, Output, Stdio};
 use std::time::{Duration, Instant};
 
@@ -16,34 +16,23 @@ use super::{Job, process};
 const TIME_TO_END: Duration = Duration::from_secs(2);
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
-/// The files that take what a job prints.
-pub struct Log {
-    stdout: PathBuf,
-    stderr: PathBuf,
-}
+/// The files that take what a job prints. They are named after this path.
+pub struct Log(pub PathBuf);
 
 impl Log {
-    pub fn at(stem: &Path) -> Self {
-        Self {
-            stdout: stem.with_extension("stdout"),
-            stderr: stem.with_extension("stderr"),
-        }
-    }
-
     pub fn read(&self, status: ExitStatus) -> io::Result<Output> {
         Ok(Output {
             status,
-            stdout: std::fs::read(&self.stdout)?,
-            stderr: std::fs::read(&self.stderr)?,
+            stdout: std::fs::read(self.0.with_extension("stdout"))?,
+            stderr: std::fs::read(self.0.with_extension("stderr"))?,
         })
     }
 }
 
-/// Runs one job, and collects what it prints in files whose names start with `stem`. A fatal signal ends
-/// the job at once, and stays pending until the caller has cleaned up.
-pub fn run_to_end(job: &Job, stem: &Path, signals: &HeldSignals) -> io::Result<Output> {
-    let log = Log::at(stem);
-    let mut running = Running::start(job, &log, signals)?;
+/// Runs one job, and collects what it prints. A fatal signal ends the job at once, and stays pending until
+/// the caller has cleaned up.
+pub fn run_to_end(job: &Job, log: &Log, signals: &HeldSignals) -> io::Result<Output> {
+    let mut running = Running::start(job, log, signals)?;
     loop {
         if let Some((status, _)) = running.status()? {
             return log.read(status);
@@ -65,8 +54,8 @@ impl Running {
     pub fn start(job: &Job, log: &Log, signals: &HeldSignals) -> io::Result<Self> {
         let mut command = process::command(job)?;
         command
-            .stdout(File::create(&log.stdout)?)
-            .stderr(File::create(&log.stderr)?)
+            .stdout(File::create(log.0.with_extension("stdout"))?)
+            .stderr(File::create(log.0.with_extension("stderr"))?)
             .process_group(0);
         // A source may include /dev/stdin. A job in the background that read a terminal would be stopped.
         if !io::stdin().is_terminal() {
@@ -130,12 +119,7 @@ pub(super) fn reap(process: u32) -> io::Result<Option<(ExitStatus, Usage)>> {
     // SAFETY: All zeros is a valid `rusage`, and the pointers are to live local variables.
     unsafe {
         let (mut status, mut usage) = (0, std::mem::zeroed());
-        match libc::wait4(
-            process as libc::pid_t,
-            &mut status,
-            libc::WNOHANG,
-            &mut usage,
-        ) {
+        match libc::wait4(process as _, &mut status, libc::WNOHANG, &mut usage) {
             ..0 => Err(io::Error::last_os_error()),
             0 => Ok(None),
             _ => Ok(Some((ExitStatus::from_raw(status), Usage::of(usage)))),

@@ -23,8 +23,9 @@ pub fn executable_id() -> Option<fs::FileId> {
     fs::id(Path::new("/proc/self/exe"))
 }
 
-pub fn working_directory() -> Option<PathBuf> {
-    std::env::current_dir().ok()
+/// It is empty if the directory has been removed.
+pub fn working_directory() -> PathBuf {
+    std::env::current_dir().unwrap_or_default()
 }
 
 /// The file name of the program that started this one.
@@ -68,9 +69,8 @@ pub fn host_name() -> String {
 
 /// The kernel's name, release and version.
 pub fn kernel() -> String {
-    ["ostype", "osrelease", "version"]
-        .map(kernel_value)
-        .join(" ")
+    let parts = ["ostype", "osrelease", "version"].map(kernel_value);
+    parts.join(" ")
 }
 
 fn kernel_value(name: &str) -> String {

@@ -1,10 +1,12 @@
 //! Reads files and directories.
 
+use std::ffi::OsStr;
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
 use rustix::fs::Access;
 
 /// The limit for settings, flagsets and the small files of an installation.
@@ -38,15 +40,14 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Contents> {
     let file = File::open(path)?;
     let metadata = file.metadata()?;
     let is_device = metadata.file_type().is_char_device() || metadata.file_type().is_block_device();
+    let limit = if is_device { 0 } else { limit };
     let too_large = || {
-        let reason = if is_device {
-            "it is a device".to_owned()
-        } else {
-            format!("it is over the limit of {limit} bytes")
+        let reason = match is_device {
+            true => "it is a device".to_owned(),
+            false => format!("it is over the limit of {limit} bytes"),
         };
         io::Error::new(io::ErrorKind::FileTooLarge, reason)
     };
-    let limit = if is_device { 0 } else { limit };
     if metadata.len() > limit {
         return Err(too_large());
     }
@@ -65,9 +66,7 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Contents> {
 /// Reads a small file of an installation, in which only ASCII matters.
 pub fn read_text(path: &Path) -> io::Result<String> {
     let bytes = read(path, SMALL_FILE_LIMIT)?.bytes;
-    Ok(String::from_utf8_lossy(&bytes)
-        .trim_start_matches('\u{feff}')
-        .to_owned())
+    Ok(bytes.to_str_lossy().trim_start_matches('\u{feff}').into())
 }
 
 /// A file's contents, of which only the parts that are used are read from disk.
@@ -112,10 +111,7 @@ pub fn exists(path: &Path) -> bool {
 pub fn is_stream(path: &Path) -> bool {
     let follow = |link: &PathBuf| Some(link.with_file_name(link_target(link)?));
     let mut links = std::iter::successors(Some(absolute(path)), follow).take(MOST_LINKS);
-    let is_descriptor = |link: PathBuf| {
-        link.parent()
-            .is_some_and(|parent| resolved(parent).starts_with("/proc"))
-    };
+    let is_descriptor = |link: PathBuf| resolved(&link.with_file_name("")).starts_with("/proc");
     metadata(path).is_some_and(|file| !file.is_file() && !file.is_dir()) || links.any(is_descriptor)
 }
 
@@ -202,17 +198,19 @@ pub fn numbers_in(name: &str) -> Vec<u64> {
 
 /// A path's last part, for comparing with known names. It is empty if it is not UTF-8.
 pub fn name(path: &Path) -> &str {
-    path.file_name()
-        .and_then(|name| name.to_str())
-        .unwrap_or_default()
+    path.file_name().and_then(OsStr::to_str).unwrap_or_default()
 }
 
 /// A directory's entries that have an extension.
 pub fn with_extension(directory: &Path, extension: &str) -> Vec<PathBuf> {
-    entries(directory)
-        .into_iter()
-        .filter(|path| has_extension(path, extension))
-        .collect()
+    let mut files = entries(directory);
+    files.retain(|path| has_extension(path, extension));
+    files
+}
+
+/// A directory's entries, with the highest version in their names first.
+pub fn newest_first(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    entries(directory).into_iter().rev()
 }
 
 pub fn has_extension(path: &Path, extension: &str) -> bool {

@@ -9,8 +9,8 @@ pub struct Job {
     pub arguments: Vec<OsString>,
     /// Changes to this process's environment. A variable without a value is removed.
     pub variables: Vec<(&'static str, Option<OsString>)>,
-    /// The working directory, if it is not this process's.
-    pub directory: Option<PathBuf>,
+    /// The working directory, which is empty for this process's own.
+    pub directory: PathBuf,
     pub memory_file: Option<MemoryFile>,
 }
 
@@ -33,6 +33,29 @@ impl Job {
         }
     }
 
+    /// A job with no arguments yet.
+    pub fn bare(program: impl Into<PathBuf>) -> Self {
+        Self::new(program, [""; 0])
+    }
+
+    /// The same program in the same environment, with other arguments.
+    pub fn with_arguments(&self, words: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        let mut job = self.clone();
+        job.arguments = words.into_iter().map(Into::into).collect();
+        job
+    }
+
+    pub fn add_arguments(&mut self, words: impl IntoIterator<Item = impl Into<OsString>>) {
+        self.arguments.extend(words.into_iter().map(Into::into));
+    }
+
+    /// Adds an `@FILE` for a file in memory.
+    pub fn with_response_file(mut self, contents: Vec<u8>) -> Self {
+        let path = self.memory_file.insert(MemoryFile::new(contents)).path();
+        self.add_arguments([format!("@{}", path.display())]);
+        self
+    }
+
     pub fn with_variable(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
         self.add_variable(name, value);
         self
@@ -48,10 +71,7 @@ impl Job {
 
     /// The word after the last use of an option.
     pub fn value_after(&self, option: &str) -> Option<&OsStr> {
-        self.arguments
-            .windows(2)
-            .rfind(|pair| pair[0] == option)
-            .map(|pair| pair[1].as_os_str())
+        Some(&self.arguments.windows(2).rfind(|pair| pair[0] == option)?[1])
     }
 
     /// The rest of each word that starts with `option`.
@@ -65,16 +85,11 @@ impl Job {
     /// Changes the word after an option. If the option is missing, it is added before the last word,
     /// which for a compiler is its source.
     pub fn set_value(&mut self, option: &str, value: impl Into<OsString>) {
-        let last = self.arguments.len().saturating_sub(1);
-        match self.arguments[..last]
-            .iter()
-            .rposition(|word| word == option)
-        {
-            Some(place) => self.arguments[place + 1] = value.into(),
-            None => drop(
-                self.arguments
-                    .splice(last..last, [option.into(), value.into()]),
-            ),
+        let words = &mut self.arguments;
+        let last = words.len().saturating_sub(1);
+        match words[..last].iter().rposition(|word| word == option) {
+            Some(place) => words[place + 1] = value.into(),
+            None => drop(words.splice(last..last, [option.into(), value.into()])),
         }
     }
 

@@ -31,8 +31,7 @@ impl Lock {
 
 fn open(path: &Path) -> io::Result<File> {
     // NFS locks only a file that is open for writing.
-    let mut options = File::options();
-    options
+    File::options()
         .write(true)
         .create(true)
         .truncate(false)
@@ -40,7 +39,7 @@ fn open(path: &Path) -> io::Result<File> {
         .open(path)
 }
 
-fn try_lock(file: &File) -> io::Result<bool> {
+pub(super) fn try_lock(file: &File) -> io::Result<bool> {
     match flock(file, FlockOperation::NonBlockingLockExclusive).map_err(io::Error::from) {
         Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(false),
         // Some parallel file systems are mounted without locks, and must still be usable.

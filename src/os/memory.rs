@@ -44,12 +44,11 @@ fn left_in_cgroups(membership: &str, root: &Path) -> Option<u64> {
         let number = |name| text(directory.join(name)).trim().parse::<u64>().ok();
         let (limit, usage) = (number(controller.limit)?, number(controller.usage)?);
         let stat = text(directory.join("memory.stat"));
-        let page_cache = controller
+        let cached = controller
             .page_cache
             .iter()
-            .filter_map(|name| field(&stat, name))
-            .sum();
-        Some(limit.saturating_sub(usage.saturating_sub(page_cache)))
+            .filter_map(|name| field(&stat, name));
+        Some(limit.saturating_sub(usage.saturating_sub(cached.sum())))
     };
     let left_under = |line: &str| {
         let (names, path) = line.split_once(':')?.1.split_once(":/")?;
@@ -71,20 +70,13 @@ pub fn held_by(process: u32) -> u64 {
     let group_of = |process: u32| unsafe { libc::getpgid(process as libc::pid_t) };
     let group = group_of(process);
     // Numbers rise, so a parent comes before its children. Asking for the group is cheaper than reading a file.
-    let numbers = fs::entries("/proc".as_ref());
-    let mut later = Vec::from_iter(
-        numbers
-            .iter()
-            .filter_map(|path| fs::name(path).parse::<u32>().ok()),
-    );
-    later.retain(|&other| other >= process && group_of(other) == group);
-    later.sort_unstable();
+    let all = fs::entries("/proc".as_ref());
+    let numbers = all.iter().filter_map(|path| fs::name(path).parse().ok());
     let (mut family, mut bytes) = (vec![u64::from(process)], 0);
-    for other in later {
+    for other in numbers.filter(|&other| other >= process && group_of(other) == group) {
         let status = text(format!("/proc/{other}/status"));
-        if other == process
-            || field(&status, "PPid:").is_some_and(|parent| family.contains(&parent))
-        {
+        let is_child = field(&status, "PPid:").is_some_and(|parent| family.contains(&parent));
+        if other == process || is_child {
             family.push(other.into());
             bytes += field(&status, "VmRSS:").unwrap_or(0) << 10;
         }

@@ -40,8 +40,10 @@ pub fn error(program: &str, error: &Error) {
     stderr(format!("{program}: error: {error}\n"));
 }
 
-pub fn warn(program: &str, message: impl Display) {
-    stderr(format!("{program}: warning: {message}\n"));
+pub fn warn(program: &str, messages: impl IntoIterator<Item = impl Display>) {
+    for message in messages {
+        stderr(format!("{program}: warning: {message}\n"));
+    }
 }
 
 /// Whether clang would colour its diagnostics.
@@ -50,8 +52,10 @@ pub fn stderr_wants_colour() -> bool {
         && anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never
 }
 
-/// The terminal's width, if standard output is one.
-pub fn terminal_width() -> Option<usize> {
-    let size = rustix::termios::tcgetwinsize(io::stdout()).ok()?;
-    (size.ws_col > 0).then_some(size.ws_col.into())
+/// The terminal's width. Any other output has no limit.
+pub fn terminal_width() -> usize {
+    match rustix::termios::tcgetwinsize(io::stdout()) {
+        Ok(size) if size.ws_col > 0 => size.ws_col.into(),
+        _ => usize::MAX,
+    }
 }

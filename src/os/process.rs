@@ -1,13 +1,15 @@
 //! Starts jobs. None goes through a shell.
 
-use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, OsString, c_char, c_int};
 use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::ptr;
+
+use itertools::Itertools;
 
 use super::{Job, string, write};
 
@@ -35,25 +37,18 @@ pub fn exec(job: &Job) -> io::Error {
 
 fn try_exec(job: &Job) -> io::Result<std::convert::Infallible> {
     let words = job.words().map(|word| CString::new(word.as_bytes()));
-    let words = words.collect::<Result<Vec<_>, _>>()?;
-    let variables = environment(job).map(CString::new);
-    let variables = variables.collect::<Result<Vec<_>, _>>()?;
+    let words: Vec<_> = words.try_collect()?;
+    let variables: Vec<_> = environment(job).map(CString::new).try_collect()?;
     let [words, variables] = [&words, &variables].map(|strings| {
-        Vec::from_iter(
-            strings
-                .iter()
-                .map(|string| string.as_ptr())
-                .chain([ptr::null()]),
-        )
+        let pointers = strings.iter().map(|string| string.as_ptr());
+        pointers.chain([ptr::null()]).collect_vec()
     });
-    if let Some(directory) = &job.directory {
-        std::env::set_current_dir(directory)?;
-    }
     if let Some(file) = &job.memory_file {
-        pass_down(
-            write::memory_file(&file.contents)?.as_raw_fd(),
-            file.descriptor,
-        )?;
+        let open = write::memory_file(&file.contents)?;
+        pass_down(open.as_raw_fd(), file.descriptor)?;
+    }
+    if job.directory != Path::new("") {
+        std::env::set_current_dir(&job.directory)?;
     }
     // SAFETY: Both lists end with a null pointer, and their strings outlive the call.
     unsafe { libc::execve(words[0], words.as_ptr(), variables.as_ptr()) };
@@ -62,18 +57,13 @@ fn try_exec(job: &Job) -> io::Result<std::convert::Infallible> {
 
 /// Each `NAME=value` that a job starts with.
 fn environment(job: &Job) -> impl Iterator<Item = Vec<u8>> {
-    let changes = BTreeMap::from_iter(
-        job.variables
-            .iter()
-            .map(|(name, value)| (OsString::from(name), value.clone())),
-    );
-    let kept = Vec::from_iter(std::env::vars_os().filter(|(name, _)| !changes.contains_key(name)));
-    let set = changes
-        .into_iter()
-        .filter_map(|(name, value)| Some((name, value?)));
-    kept.into_iter()
-        .chain(set)
-        .map(|(name, value)| [name.as_bytes(), b"=", value.as_bytes()].concat())
+    let mut variables = std::env::vars_os().collect_vec();
+    for (name, value) in &job.variables {
+        variables.retain(|(other, _)| other != name);
+        variables.extend(value.clone().map(|value| (name.into(), value)));
+    }
+    let pairs = variables.into_iter();
+    pairs.map(|(name, value)| [name.as_bytes(), b"=", value.as_bytes()].concat())
 }
 
 /// Copies an open descriptor to the number `to`, where it survives an exec.
@@ -106,8 +96,8 @@ pub(super) fn command(job: &Job) -> io::Result<Command> {
             None => command.env_remove(name),
         };
     }
-    if let Some(directory) = &job.directory {
-        command.current_dir(directory);
+    if job.directory != Path::new("") {
+        command.current_dir(&job.directory);
     }
     if let Some(file) = &job.memory_file {
         let (open, descriptor) = (write::memory_file(&file.contents)?, file.descriptor);
@@ -129,7 +119,7 @@ pub fn answer(job: &Job) -> Option<String> {
 }
 
 /// The files that the dynamic loader would load for a program.
-pub fn shared_libraries(program: &std::path::Path) -> Vec<std::path::PathBuf> {
+pub fn shared_libraries(program: &Path) -> Vec<PathBuf> {
     let listing = answer(&Job::new("ldd", [super::fs::resolved(program)])).unwrap_or_default();
     let path = |line: &str| Some(line[line.find('/')?..].rsplit_once(" (")?.0.into());
     listing.lines().filter_map(path).collect()

@@ -46,11 +46,8 @@ impl HeldSignals {
     }
 
     fn hold_only(fatal: impl Iterator<Item = c_int>) -> Self {
-        let held = signal_set(
-            fatal
-                .filter(|&signal| !is_ignored(signal))
-                .chain([libc::SIGCHLD]),
-        );
+        let fatal = fatal.filter(|&signal| !is_ignored(signal));
+        let held = signal_set(fatal.chain([libc::SIGCHLD]));
         let mut callers_mask = signal_set([]);
         // SAFETY: Both sets are initialised.
         let callers_child_handler = unsafe {
@@ -178,25 +175,19 @@ fn signal_set(signals: impl IntoIterator<Item = c_int>) -> libc::sigset_t {
 
 /// Ends this process by the signal that ended a child. If none did, it returns the child's status.
 pub fn end_like(status: ExitStatus) -> c_int {
-    status
-        .signal()
-        .map_or_else(|| as_exit_code(status), |signal| end_by(Signal(signal)))
-}
-
-pub fn end_by(Signal(signal): Signal) -> c_int {
-    // SAFETY: Neither call touches memory.
-    unsafe {
-        libc::signal(signal, libc::SIG_DFL);
-        libc::raise(signal);
+    if let Some(signal) = status.signal() {
+        // SAFETY: Neither call touches memory.
+        unsafe {
+            libc::signal(signal, libc::SIG_DFL);
+            libc::raise(signal);
+        }
     }
-    as_exit_code(ExitStatus::from_raw(signal))
+    as_exit_code(status)
 }
 
 /// A status as a shell would report it.
 pub fn as_exit_code(status: ExitStatus) -> c_int {
-    status
-        .code()
-        .unwrap_or_else(|| 128 + status.signal().unwrap_or_default())
+    status.code().unwrap_or(128 + status.signal().unwrap_or(0))
 }
 
 /// Whether SIGKILL has ended a process, or the last command of a script.

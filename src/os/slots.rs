@@ -2,6 +2,7 @@
 //! the kernel frees it when its holder ends, however that happens. The file's contents are a record that
 //! the processes take turns to change.
 
+use std::ffi::c_int;
 use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
@@ -41,30 +42,22 @@ impl Slots {
         };
         let usual =
             DIRECTORIES.map(|directory| Path::new(directory).join(format!("hipshim-pool-{user}")));
-        named
-            .map_or(usual.into(), |named| vec![named])
-            .into_iter()
-            .find_map(open)
+        named.map_or_else(|| usual.into_iter().find_map(open), open)
     }
 
     /// Takes a slot, or says who has it. A slot that this process holds counts as free.
     pub fn try_take(&self, number: u64) -> Result<(), Holder> {
-        match self.control(libc::F_SETLK, number, libc::F_WRLCK) {
-            Some(_) => Ok(()),
-            None => Err(Holder(
-                self.control(libc::F_GETLK, number, libc::F_WRLCK)
-                    .map_or(0, |lock| lock.l_pid),
-            )),
+        if self.control(libc::F_SETLK, number, libc::F_WRLCK).is_some() {
+            return Ok(());
         }
+        let lock = self.control(libc::F_GETLK, number, libc::F_WRLCK);
+        Err(Holder(lock.map_or(0, |lock| lock.l_pid)))
     }
 
     pub fn record(&self) -> Record<'_> {
         let deadline = Instant::now() + TIME_FOR_RECORD;
-        while self
-            .try_take(RECORD_SLOT)
-            .is_err_and(|holder| !holder.is_stopped())
-            && Instant::now() < deadline
-        {
+        let is_working = |holder: Holder| !holder.is_stopped();
+        while self.try_take(RECORD_SLOT).is_err_and(is_working) && Instant::now() < deadline {
             std::thread::sleep(Duration::from_micros(200));
         }
         Record(self)
@@ -74,12 +67,7 @@ impl Slots {
         self.control(libc::F_SETLK, number, libc::F_UNLCK);
     }
 
-    fn control(
-        &self,
-        command: libc::c_int,
-        number: u64,
-        state: libc::c_int,
-    ) -> Option<libc::flock> {
+    fn control(&self, command: c_int, number: u64, state: c_int) -> Option<libc::flock> {
         // SAFETY: All zeros is a valid `flock`, and the pointer is to a live local variable.
         unsafe {
             let mut range: libc::flock = std::mem::zeroed();
@@ -92,13 +80,11 @@ impl Slots {
 impl Record<'_> {
     /// The bytes may end with the rest of an earlier, longer record.
     pub fn read(&self) -> Vec<u8> {
-        let size = self.0.0.metadata().map_or(0, |file| file.len());
+        let Slots(file) = self.0;
+        let size = file.metadata().map_or(0, |file| file.len());
         let mut bytes = vec![0; size.min(LARGEST_RECORD) as usize];
-        self.0
-            .0
-            .read_exact_at(&mut bytes, 0)
-            .map(|()| bytes)
-            .unwrap_or_default()
+        let read = file.read_exact_at(&mut bytes, 0);
+        read.map(|()| bytes).unwrap_or_default()
     }
 
     pub fn write(&self, bytes: &[u8]) {

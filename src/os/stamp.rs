@@ -25,9 +25,7 @@ pub struct Stamp {
 impl Stamp {
     pub fn of(path: &Path) -> Option<Self> {
         let file = std::fs::metadata(path).ok()?;
-        let time = |seconds: i64, nanoseconds: i64| {
-            Duration::new(seconds.max(0) as u64, nanoseconds as u32)
-        };
+        let time = |seconds: i64, nanos: i64| Duration::new(seconds.max(0) as u64, nanos as u32);
         Some(Self {
             size: file.len(),
             modified: time(file.mtime(), file.mtime_nsec()),
@@ -52,10 +50,7 @@ pub struct Stamps(Vec<(OsString, Option<Stamp>)>);
 
 impl Stamps {
     /// This fails if one of the paths may have changed since `moment`.
-    pub fn of_settled(
-        paths: impl IntoIterator<Item = PathBuf>,
-        moment: SystemTime,
-    ) -> Option<Self> {
+    pub fn of_settled(paths: Vec<PathBuf>, moment: SystemTime) -> Option<Self> {
         let stamped = paths.into_iter().map(|path| {
             let stamp = Stamp::of(&path);
             let is_settled = stamp.is_none_or(|stamp| stamp.was_settled_at(moment));

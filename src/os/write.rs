@@ -7,15 +7,14 @@ use std::os::fd::IntoRawFd;
 use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{
-    CWD, FlockOperation, MemfdFlags, RenameFlags, flock, memfd_create, renameat_with,
-};
+use rustix::fs::{CWD, MemfdFlags, RenameFlags, memfd_create, renameat_with};
 use rustix::io::{FdFlags, fcntl_dupfd_cloexec, fcntl_setfd};
 
 pub use std::fs::{copy, create_dir, create_dir_all, remove_dir, remove_dir_all, rename};
 pub use std::os::unix::fs::symlink;
 pub use tempfile::TempDir;
 
+use super::fs::is_private_directory;
 use crate::error::{Error, Result};
 
 /// The name of each temporary file and directory starts with this.
@@ -30,7 +29,12 @@ pub fn file(path: &Path, bytes: impl AsRef<[u8]>) -> io::Result<()> {
 }
 
 /// Replaces a user's file in one step, and keeps its permissions and any symlink to it.
-pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace_with(path, |file| file.write_all(bytes)).map_err(Error::file("write", path))
+}
+
+/// The same, for contents that are written piece by piece.
+pub fn replace_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
     let old = std::fs::metadata(path).ok();
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         // /dev/stdout or a pipe must be written to, not renamed over.
@@ -54,15 +58,10 @@ fn close(file: File) -> io::Result<()> {
     Ok(unsafe { rustix::io::try_close(file.into_raw_fd()) }?)
 }
 
-/// Makes a directory that only this user can enter, or fails if another is in its place.
-pub fn private_directory(path: &Path) -> io::Result<()> {
-    if !super::fs::is_private_directory(path) {
-        DirBuilder::new().recursive(true).mode(0o700).create(path)?;
-    }
-    match super::fs::is_private_directory(path) {
-        true => Ok(()),
-        false => Err(io::ErrorKind::PermissionDenied.into()),
-    }
+/// Makes a directory that only this user can enter. It returns false if another is in its place.
+pub fn private_directory(path: &Path) -> bool {
+    let make = || DirBuilder::new().recursive(true).mode(0o700).create(path);
+    is_private_directory(path) || make().is_ok() && is_private_directory(path)
 }
 
 /// Marks a file as just used, if that can be done.
@@ -73,9 +72,8 @@ pub fn touch(path: &Path) {
 /// Renames `new` to `place`. Unlike `rename`, it can also put a directory in place of a file or a link,
 /// and the other way round. What was there ends up beside `new`, or is gone.
 pub fn swap_into_place(new: &Path, place: &Path) -> io::Result<()> {
-    if std::fs::symlink_metadata(place)
-        .map_or(true, |old| !old.is_dir() && !super::fs::is_real_dir(new))
-    {
+    let old = std::fs::symlink_metadata(place).ok();
+    if old.is_none_or(|old| !old.is_dir() && !super::fs::is_real_dir(new)) {
         return rename(new, place);
     }
     if renameat_with(CWD, new, CWD, place, RenameFlags::EXCHANGE).is_ok() {
@@ -95,11 +93,8 @@ pub fn remove_with_empty_parents(path: &Path, top: &Path) -> io::Result<()> {
         _ => return Ok(()),
     }
     // A directory that still holds something refuses to go, which ends the climb.
-    let _ = path
-        .ancestors()
-        .skip(1)
-        .take_while(|parent| *parent != top)
-        .try_for_each(remove_dir);
+    let mut parents = path.ancestors().skip(1).take_while(|parent| *parent != top);
+    let _ = parents.try_for_each(remove_dir);
     Ok(())
 }
 
@@ -133,16 +128,14 @@ impl Scratch {
     }
 
     pub fn at(path: PathBuf) -> Result<Self> {
-        match DirBuilder::new().mode(0o700).create(&path) {
-            Ok(()) => Ok(Self(path)),
-            Err(error) => Err(Error::new(
-                format!(
-                    "cannot make a temporary directory in {}: {error}",
-                    directory_of(&path).display()
-                ),
+        if let Err(error) = DirBuilder::new().mode(0o700).create(&path) {
+            let parent = directory_of(&path).display();
+            return Err(Error::new(
+                format!("cannot make a temporary directory in {parent}: {error}"),
                 "set TMPDIR to a directory that you can write",
-            )),
+            ));
         }
+        Ok(Self(path))
     }
 
     /// A second owner of the same directory, for a copy of this process.
@@ -169,9 +162,8 @@ pub fn staging_directory(parent: &Path) -> io::Result<TempDir> {
 
 fn builder(mode: u32) -> tempfile::Builder<'static, 'static> {
     let mut builder = tempfile::Builder::new();
-    builder
-        .prefix(TEMPORARY_NAME)
-        .permissions(Permissions::from_mode(mode));
+    builder.prefix(TEMPORARY_NAME);
+    builder.permissions(Permissions::from_mode(mode));
     builder
 }
 
@@ -202,9 +194,7 @@ pub fn append_line(path: &Path, line: &[u8]) -> io::Result<()> {
     let mut file = options.custom_flags(libc::O_NONBLOCK).open(path)?;
     // One write is enough on a local disk. On NFS only the lock keeps two machines' lines apart.
     for _ in 0..TRIES_FOR_LOCK {
-        if flock(&file, FlockOperation::NonBlockingLockExclusive)
-            != Err(rustix::io::Errno::WOULDBLOCK)
-        {
+        if !matches!(super::lock::try_lock(&file), Ok(false)) {
             break;
         }
         std::thread::sleep(std::time::Duration::from_millis(1));

@@ -5,11 +5,11 @@ use std::path::Path;
 
 use super::given::Given;
 use super::link_inputs::{library_file, words_for_linker};
-use super::request::Declarations;
+use super::request::with_languages;
 use super::rewrites::respelled;
 use super::{Mode, Planner, RdcObjects, Request, Rewrite};
 use crate::args::linker::LinkerWords;
-use crate::args::{Language, OptionKind, Origin};
+use crate::args::{Argument, OptionKind, Origin};
 use crate::error::Result;
 use crate::flagset::{Platform, Switch};
 use crate::text;
@@ -29,18 +29,9 @@ pub(super) fn rewrites(
     }
     let is_gpu_archive =
         |word: &OsStr| is_archive_name(word) && planner.machine.is_gpu_archive(Path::new(word));
-    let mut declarations = Declarations::default();
     let (mut rewrites, mut linker) = (Vec::new(), LinkerWords::default());
-    for (position, argument) in given.arguments.iter().enumerate() {
-        declarations.note(argument);
-        let is_source = || {
-            Language::of(
-                &argument.word,
-                declarations.language_of(argument),
-                request.hip_suffixes,
-            )
-            .is_source()
-        };
+    for (position, (argument, declared)) in with_languages(&given.arguments).enumerate() {
+        let is_source = || request.language_of(argument, declared).is_source();
         let for_linker: Vec<OsString> = match argument.kind {
             OptionKind::Input if is_archive_name(&argument.word) && !is_source() => {
                 vec![argument.word.clone()]
@@ -49,9 +40,8 @@ pub(super) fn rewrites(
             // clang takes device functions from such a library, but would lose the kernels in it.
             OptionKind::Library => {
                 let file = library_file(argument.value(), ".a");
-                let found = objects
-                    .essential_archives()
-                    .find(|archive| archive.file_name() == Some(&file));
+                let mut archives = objects.essential_archives();
+                let found = archives.find(|archive| archive.file_name() == Some(&file));
                 Vec::from_iter(found.map(OsString::from))
             }
             OptionKind::Input => {
@@ -67,10 +57,7 @@ pub(super) fn rewrites(
                 false => planner.classify(["-Xlinker".into(), word], respelled(argument)),
             };
         let replacement = Vec::from_iter(for_linker.into_iter().flat_map(for_driver));
-        if replacement
-            .iter()
-            .any(|argument| matches!(argument.origin, Origin::GpuArchive))
-        {
+        if replacement.iter().any(Argument::is_gpu_archive) {
             rewrites.push(Rewrite::replace(position, replacement, WHY));
         }
     }

@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::{Mode, Planner, Request, link_inputs};
 use crate::args::{Argument, OFFLOAD_ARCH, OptionKind};
 use crate::binary::target_id::TargetId;
@@ -49,9 +51,8 @@ impl RdcObjects {
         if planner.platform != Platform::Amd || request.mode != Mode::Link || leaves_gpu_code {
             return Ok(Self::default());
         }
-        Ok(planner
-            .machine
-            .rdc_objects(link_inputs::list(given, request, planner)?))
+        let inputs = link_inputs::list(given, request, planner)?;
+        Ok(planner.machine.rdc_objects(inputs))
     }
 
     /// The objects that the program would be broken without.
@@ -72,37 +73,23 @@ impl RdcObjects {
             deciding.extend(&self.objects);
         }
         let all = BTreeSet::from_iter(deciding.iter().flat_map(|object| &object.code.targets));
-        let common = Vec::from_iter(
-            all.iter()
-                .copied()
-                .filter(|target| deciding.iter().all(|object| object.has(target))),
-        );
-        // If there are none, the check of the targets will name an object that lacks one.
-        let chosen = if common.is_empty() {
-            Vec::from_iter(all)
-        } else {
-            common
-        };
+        let mut chosen = all.clone();
+        chosen.retain(|target| deciding.iter().all(|object| object.has(target)));
+        // If they have none in common, the check of the targets will name an object that lacks one.
+        if chosen.is_empty() {
+            chosen = all;
+        }
         // clang refuses a processor both with and without a feature.
         let is_most_specific = |target: &&&TargetId| {
-            !chosen
-                .iter()
-                .any(|other| other != *target && target.links_into(other))
+            !(chosen.iter()).any(|other| other != *target && target.links_into(other))
         };
-        chosen
-            .iter()
-            .filter(is_most_specific)
-            .map(|target| target.to_string().into())
-            .collect()
+        let specific = chosen.iter().filter(is_most_specific);
+        specific.map(|target| target.to_string().into()).collect()
     }
 
     /// Refuses a link that is sure to lose kernels, and returns warnings for one that may.
     pub(super) fn check(&self, targets: &[OsString], request: &Request) -> Result<Vec<String>> {
-        let targets = Vec::from_iter(
-            targets
-                .iter()
-                .filter_map(|name| TargetId::parse(name.to_str()?)),
-        );
+        let targets = TargetId::parse_all(targets);
         let mut warnings = Vec::new();
         for object in &self.objects {
             let fault = match targets.iter().find(|target| !object.has(target)) {
@@ -133,12 +120,8 @@ impl RdcObjects {
 
     /// A warning if the targets that were taken from the objects leave out one of a named object's.
     pub(super) fn warning_of_unused_target(&self, targets: &[OsString]) -> Option<String> {
-        let is_linked = |own: &TargetId| {
-            targets
-                .iter()
-                .filter_map(|name| TargetId::parse(name.to_str()?))
-                .any(|target| own.links_into(&target))
-        };
+        let linked = TargetId::parse_all(targets);
+        let is_linked = |own: &TargetId| linked.iter().any(|target| own.links_into(target));
         let mut named = self
             .essential()
             .filter(|object| object.usage == Usage::Named);
@@ -163,12 +146,9 @@ impl RdcObject {
     }
 
     fn lacks(&self, target: &TargetId) -> Error {
-        let own = Vec::from_iter(self.code.targets.iter().map(TargetId::to_string)).join(", ");
+        let (name, own) = (&self.name, self.code.targets.iter().join(", "));
         Error::new(
-            format!(
-                "the link is for {target}, but {} has GPU code only for {own}",
-                self.name
-            ),
+            format!("the link is for {target}, but {name} has GPU code only for {own}"),
             format!("compile it with {OFFLOAD_ARCH}{target}, or link for the targets that it has"),
         )
     }

@@ -4,13 +4,14 @@
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
+use itertools::Itertools;
+
 use super::{LinkInput, Machine, Plan, Planner, RdcObjects};
 use crate::args::{
     self, Argument, Arguments, CommandLine, HipSuffixes, Language, OptionIndex, OptionKind, Origin,
 };
 use crate::error::Result;
-use crate::flagset::{self, Block, Layers, Platform, builtin};
-use crate::install::{Location, Property};
+use crate::flagset::{self, Block, Fact, Layers, Placeholder, Platform, builtin};
 use crate::settings::config::Config;
 use crate::settings::{Chosen, Settings, Variable};
 use crate::text;
@@ -19,15 +20,16 @@ use crate::text;
 struct Imaginary;
 
 impl Machine for Imaginary {
-    fn has(&self, property: Property) -> bool {
-        matches!(
-            property,
-            Property::DeviceLibsFound | Property::DeviceLibsStandard
-        )
+    fn has(&self, fact: Fact, _: &[Argument]) -> bool {
+        matches!(fact, Fact::DeviceLibsFound | Fact::DeviceLibsStandard)
     }
 
-    fn locate(&self, location: Location) -> Option<OsString> {
-        Some(format!("/{location:?}").into())
+    fn value_of(&self, placeholder: Placeholder) -> Option<OsString> {
+        Some(format!("/{placeholder:?}").into())
+    }
+
+    fn compiler_takes(&self, option: OptionKind, _: &[Argument]) -> bool {
+        option == OptionKind::OffloadJobs
     }
 
     fn unit_id(&self, _: &[&OsStr]) -> OsString {
@@ -36,10 +38,6 @@ impl Machine for Imaginary {
 
     fn mapped_unit_id(&self, _: &Path, _: &[&OsStr], _: &[&OsStr]) -> Option<OsString> {
         Some("mapped".into())
-    }
-
-    fn script_for_large_link(&self) -> Option<OsString> {
-        None
     }
 
     fn gpus(&self) -> Result<Chosen<Vec<OsString>>> {
@@ -54,14 +52,6 @@ impl Machine for Imaginary {
         RdcObjects::default()
     }
 
-    fn runs_offload_jobs(&self, _: &[Argument]) -> bool {
-        true
-    }
-
-    fn config_chooses_cxx_library(&self, _: &[Argument]) -> bool {
-        false
-    }
-
     fn is_gpu_archive(&self, path: &Path) -> bool {
         path == Path::new("gpu.a")
     }
@@ -69,24 +59,17 @@ impl Machine for Imaginary {
 
 pub fn plan(release: &str, variables: &[(&str, &str)], words: &[OsString]) -> Result<Plan> {
     let given = |variable: Variable| {
-        let (_, value) = variables
-            .iter()
-            .find(|(name, _)| *name == variable.name())?;
-        Some(Chosen {
-            value: value.into(),
-            source: variable.source(),
-        })
+        let set = variables.iter().find(|(name, _)| *name == variable.name());
+        Some(variable.set_to(set?.1.into()))
     };
     let settings = Settings::from(given, Config::default())?;
     let platform = settings.platform.unwrap_or(Platform::Amd);
     let table = settings.table(Layers::of(flagset::release_named(release)?, platform));
-    let has_launcher = settings.launcher.is_some();
     let planner = Planner {
         settings: &settings,
         table: &table,
         platform,
         machine: &Imaginary,
-        has_launcher,
     };
     planner.plan(args::classify(words, platform, Origin::User))
 }
@@ -99,11 +82,8 @@ pub fn check_promises(choice: usize, words: &[OsString]) {
     match plan(release, &[("HIPSHIM_PROFILE", profile)], words) {
         Ok(plan) => {
             let given = args::classify(words, Platform::Amd, Origin::User);
-            let reread = args::classify(
-                plan.words().map(|(word, _)| word),
-                Platform::Amd,
-                Origin::User,
-            );
+            let passed = plan.words().map(|(word, _)| word);
+            let reread = args::classify(passed, Platform::Amd, Origin::User);
             users_words_survive(&given, &plan);
             options_keep_their_values(&reread, &plan);
             inputs_keep_their_languages(&plan);
@@ -119,11 +99,8 @@ pub fn check_promises(choice: usize, words: &[OsString]) {
 /// Every word arrives unchanged and in order, unless the plan reports that it was changed.
 fn users_words_survive(given: &[Argument], plan: &Plan) {
     let mut changes = plan.changes.iter().peekable();
-    let mut arrived = plan
-        .arguments
-        .iter()
-        .filter(|argument| matches!(argument.origin, Origin::User))
-        .peekable();
+    let is_users = |argument: &&Argument| matches!(argument.origin, Origin::User);
+    let mut arrived = plan.arguments.iter().filter(is_users).peekable();
     for argument in given {
         let is_same = |other: &&Argument| other.words().eq(argument.words());
         if arrived.next_if(is_same).is_none() {
@@ -143,7 +120,7 @@ fn may_change(argument: &Argument) -> bool {
         Target | OldTarget | CudaTarget | NoTarget | Genco | EndOfOptions => true,
         Input if text::starts_with(&argument.word, "-") => true,
         Input | LinkerWord | LinkerList | Library => {
-            text::contains(argument.value().as_encoded_bytes(), "gpu.a") || is_trigger(argument)
+            text::contains(argument.value(), "gpu.a") || is_trigger(argument)
         }
         // Rules translate nvcc's options, and confine some of clang's to the host.
         RdcSwitch | CompileRdc | CompileNoRdc | HostOptions | WarningsAreErrors | NeedsDriver => {
@@ -197,19 +174,11 @@ fn inputs_keep_their_languages(plan: &Plan) {
 }
 
 fn named_targets_survive(given: &[Argument], plan: &Plan) {
-    let passed = Vec::from_iter(
-        plan.arguments
-            .of_kinds(OptionKind::TARGETS)
-            .map(Argument::value),
-    );
-    let standing = given
-        .rsplit(|argument| argument.kind == OptionKind::NoTarget)
-        .next()
-        .unwrap_or_default();
-    let named = standing
-        .of_kinds(OptionKind::TARGETS)
-        .flat_map(|option| text::list(option.value()));
-    for name in named.filter(|_| plan.request.compiles_hip) {
+    let passed = plan.arguments.of_kinds(OptionKind::TARGETS);
+    let passed = passed.map(Argument::value).collect_vec();
+    let mut parts = given.rsplit(|argument| argument.kind == OptionKind::NoTarget);
+    let named = parts.next().unwrap_or_default().named_targets();
+    for name in named.into_iter().filter(|_| plan.request.compiles_hip) {
         assert!(
             name == "gfx000" || name.eq_ignore_ascii_case("native") || passed.contains(&&*name),
             "{name:?} is lost"

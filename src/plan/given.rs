@@ -43,7 +43,8 @@ impl Given {
         let compile_flags = read(Variable::CompileAppend, &planner.settings.compile_append)?;
         let link_flags = read(Variable::LinkAppend, &planner.settings.link_append)?;
 
-        let mut request = Request::of(&user, Policy::of(planner), asked);
+        let policy = Policy::of(planner);
+        let mut request = Request::of(&user, policy, asked);
         let (compile_flags, unused_compile_flags) = match request.compiles_source() {
             true => (compile_flags, Vec::new()),
             false => (Vec::new(), compile_flags),
@@ -54,33 +55,24 @@ impl Given {
             if flags.is_empty() || is_for_links && !request.links {
                 continue;
             }
-            let following = if planner.table.is_on(Switch::AppendLast) {
-                0
-            } else {
-                user_count
+            let place = match planner.table.is_on(Switch::AppendLast) {
+                true => arguments.len(),
+                false => arguments.len() - user_count,
             };
-            let place = arguments.len() - following;
             arguments.splice(place..place, flags);
-            request = Request::of(&arguments, Policy::of(planner), asked);
+            request = Request::of(&arguments, policy, asked);
         }
-        Ok((
-            Self {
-                arguments,
-                unused_compile_flags,
-            },
-            request,
-        ))
+        let given = Self {
+            arguments,
+            unused_compile_flags,
+        };
+        Ok((given, request))
     }
 
     /// The arguments of some kinds, each with its position.
-    pub fn positions(
-        &self,
-        kinds: &[OptionKind],
-    ) -> impl DoubleEndedIterator<Item = (usize, &Argument)> {
-        self.arguments
-            .iter()
-            .enumerate()
-            .filter(|(_, argument)| kinds.contains(&argument.kind))
+    pub fn positions(&self, kinds: &[OptionKind]) -> impl Iterator<Item = (usize, &Argument)> {
+        let all = self.arguments.iter().enumerate();
+        all.filter(|(_, argument)| kinds.contains(&argument.kind))
     }
 }
 
@@ -106,16 +98,12 @@ impl Parts {
 
 fn read_variable(variable: Variable, value: &OsString, planner: Planner) -> Result<Vec<Argument>> {
     let name = variable.name();
-    let words = text::split_shell_words(value.as_encoded_bytes()).ok_or_else(|| {
-        Error::new(
-            format!("{name} has a quote that is not closed"),
-            "close it, or escape it with \\",
-        )
-    })?;
-    let arguments = planner.classify(
-        planner.machine.read_response_files(words)?,
-        Origin::Variable(name),
-    );
+    let Some(words) = text::split_shell_words(value.as_encoded_bytes()) else {
+        let cause = format!("{name} has a quote that is not closed");
+        return Err(Error::new(cause, "close it, or escape it with \\"));
+    };
+    let line = planner.machine.read_response_files(words)?;
+    let arguments = planner.classify(line, Origin::Variable(name));
     check_readable(&arguments, name)?;
     Ok(match planner.platform {
         Platform::Amd => nvcc::respell(arguments),

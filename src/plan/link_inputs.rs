@@ -3,30 +3,18 @@
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
-use super::request::Declarations;
+use itertools::Itertools;
+
+use super::request::with_languages;
 use super::{Planner, Request};
 use crate::args::linker::{self, LinkerWords};
-use crate::args::{Argument, Language, OptionKind};
+use crate::args::{Argument, Arguments, Language, OptionKind};
 use crate::error::Result;
 use crate::text;
 
-/// The linker's options that change how the inputs after them are taken.
-const SWITCHES: [(&str, Switch); 8] = [
-    ("whole-archive", Switch::Whole(true)),
-    ("no-whole-archive", Switch::Whole(false)),
-    ("Bstatic", Switch::Static(true)),
-    ("static", Switch::Static(true)),
-    ("dn", Switch::Static(true)),
-    ("Bdynamic", Switch::Static(false)),
-    ("dy", Switch::Static(false)),
-    ("call_shared", Switch::Static(false)),
-];
-
-#[derive(Clone, Copy)]
-enum Switch {
-    Whole(bool),
-    Static(bool),
-}
+// These options of the linker's change how the inputs after them are taken.
+const STATIC: [&str; 3] = ["Bstatic", "static", "dn"];
+const DYNAMIC: [&str; 3] = ["Bdynamic", "dy", "call_shared"];
 
 pub struct LinkInput {
     /// The input is the first of these that exists.
@@ -49,36 +37,24 @@ pub(super) fn list(
     request: &Request,
     planner: Planner,
 ) -> Result<Vec<LinkInput>> {
-    let directories = given
-        .iter()
-        .filter(|argument| argument.kind == OptionKind::LibraryDirectory);
     let mut linker = Linker {
-        directories: directories.map(|option| option.value().into()).collect(),
+        directories: given.paths(OptionKind::LibraryDirectory),
         is_static: request.kinds.has(OptionKind::StaticLink),
         ..Linker::default()
     };
-    let mut declarations = Declarations::default();
-    for argument in given {
-        declarations.note(argument);
-        let language = || {
-            Language::of(
-                &argument.word,
-                declarations.language_of(argument),
-                request.hip_suffixes,
-            )
-        };
+    for (argument, declared) in with_languages(given) {
+        let is_source = || request.language_of(argument, declared) != Language::Other;
         match argument.kind {
             // The word may be the value of the linker option before it.
             OptionKind::Input
-                if language() == Language::Other
-                    && linker.words.option_of(&argument.word).is_none() =>
-            {
-                linker.add(vec![argument.word.clone().into()])
-            }
+                if is_source() || linker.words.option_of(&argument.word).is_some() => {}
+            OptionKind::Input => linker.add(vec![argument.word.clone().into()]),
             OptionKind::Library => linker.add_library(argument.value()),
-            OptionKind::LinkerWord | OptionKind::LinkerList => words_for_linker(argument, planner)?
-                .iter()
-                .for_each(|word| linker.read(word)),
+            OptionKind::LinkerWord | OptionKind::LinkerList => {
+                for word in words_for_linker(argument, planner)? {
+                    linker.read(&word);
+                }
+            }
             _ => {}
         }
     }
@@ -90,14 +66,9 @@ pub(super) fn words_for_linker(option: &Argument, planner: Planner) -> Result<Ve
     if option.kind == OptionKind::LinkerWord {
         return Ok(vec![option.value().to_owned()]);
     }
-    let words = text::split_at_commas(option.value())
-        .map(OsString::from)
-        .collect();
-    Ok(planner
-        .machine
-        .read_response_files(words)?
-        .into_words()
-        .collect())
+    let words = text::split_at_commas(option.value()).map(OsString::from);
+    let line = planner.machine.read_response_files(words.collect())?;
+    Ok(line.into_words().collect())
 }
 
 /// The name of the file that `-lNAME` or `-l:FILE` stands for.
@@ -113,33 +84,29 @@ impl Linker {
             Some(_) => return,
             None => {}
         }
-        let name = linker::name_of(word);
-        match SWITCHES.iter().find(|(known, _)| Some(*known) == name) {
-            Some((_, Switch::Whole(is_whole))) => self.is_whole = *is_whole,
-            Some((_, Switch::Static(is_static))) => self.is_static = *is_static,
-            None => match text::strip_prefix(word, "-l") {
-                Some(library) if library.is_empty() => {}
-                Some(library) => self.add_library(library),
-                // A word could be the value of an unknown option, so only the usual suffixes count.
-                None if [".a", ".o"]
-                    .iter()
-                    .any(|suffix| text::ends_with(word, suffix)) =>
-                {
-                    self.add(vec![word.into()])
-                }
-                None => {}
-            },
+        match (linker::name_of(word), text::strip_prefix(word, "-l")) {
+            (Some("whole-archive"), _) => self.is_whole = true,
+            (Some("no-whole-archive"), _) => self.is_whole = false,
+            (Some(name), _) if STATIC.contains(&name) => self.is_static = true,
+            (Some(name), _) if DYNAMIC.contains(&name) => self.is_static = false,
+            (_, Some(library)) if !library.is_empty() => self.add_library(library),
+            // A word could be the value of an unknown option, so only the usual suffixes count.
+            _ if text::ends_with(word, ".a") || text::ends_with(word, ".o") => {
+                self.add(vec![word.into()])
+            }
+            _ => {}
         }
     }
 
     fn add_library(&mut self, name: &OsStr) {
         let shared = (!self.is_static).then(|| library_file(name, ".so"));
         let files = Vec::from_iter(shared.into_iter().chain([library_file(name, ".a")]));
-        let candidates = self
-            .directories
-            .iter()
-            .flat_map(|directory| files.iter().map(|file| directory.join(file)));
-        self.add(candidates.collect());
+        let pairs = self.directories.iter().cartesian_product(&files);
+        self.add(
+            pairs
+                .map(|(directory, file)| directory.join(file))
+                .collect(),
+        );
     }
 
     fn add(&mut self, candidates: Vec<PathBuf>) {

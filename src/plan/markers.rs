@@ -1,7 +1,7 @@
 //! Tells the compiler the language of each input whose suffix hipcc reads differently. A marker is
 //! an option such as `-x hip`.
 
-use super::request::Declarations;
+use super::request::with_languages;
 use super::rewrites::respelled;
 use crate::args::{Argument, Arguments, HipSuffixes, Language, OptionKind, Origin};
 use crate::error::{Error, Result};
@@ -56,18 +56,16 @@ enum Reading {
 /// For clang, a marker holds until the next one.
 fn for_clang(arguments: &[Argument], markers: &Markers, suffixes: HipSuffixes) -> Insertions {
     let mut insertions = Insertions::new();
-    let mut declarations = Declarations::default();
     let (mut in_force, mut last_input) = (Reading::BySuffix, 0);
     let reading_after = |option: &Argument| match option.value() == "none" {
         true => Reading::BySuffix,
         false => Reading::Declared,
     };
-    for (position, argument) in arguments.iter().enumerate() {
-        declarations.note(argument);
+    for (position, (argument, declared)) in with_languages(arguments).enumerate() {
         match argument.kind {
             OptionKind::Language => in_force = reading_after(argument),
             OptionKind::Input => {
-                let (wanted, marker) = match declarations.for_input(argument) {
+                let (wanted, marker) = match declared {
                     Some(option) if option.value() != "none" => {
                         (Reading::Declared, std::slice::from_ref(option))
                     }
@@ -82,14 +80,12 @@ fn for_clang(arguments: &[Argument], markers: &Markers, suffixes: HipSuffixes) -
                     for option in &mut marker {
                         (option.file, option.origin) = (None, respelled(option));
                     }
-                    insertions.push((
-                        if ends_marker {
-                            last_input + 1
-                        } else {
-                            position
-                        },
-                        marker,
-                    ));
+                    let place = if ends_marker {
+                        last_input + 1
+                    } else {
+                        position
+                    };
+                    insertions.push((place, marker));
                 }
                 (in_force, last_input) = (wanted, position);
             }
@@ -130,11 +126,8 @@ fn for_nvcc(
     let Some(first) = first.filter(|_| !arguments.has(OptionKind::Language)) else {
         return Ok(Vec::new());
     };
-    let inputs = arguments.of_kinds([OptionKind::Input]);
-    if let Some(other) = inputs
-        .filter(|input| input.origin.added_by().is_none())
-        .find(|input| !is_hip(input))
-    {
+    let mut inputs = arguments.of_kinds([OptionKind::Input]);
+    if let Some(other) = inputs.find(|input| input.origin.added_by().is_none() && !is_hip(input)) {
         let (source, other) = (arguments[first].word.display(), other.word.display());
         return Err(Error::new(
             format!(

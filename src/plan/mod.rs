@@ -31,32 +31,29 @@ pub use targets::TargetsInUse;
 
 use crate::args::{self, Argument, Arguments, CommandLine, OptionKind, Origin};
 use crate::error::{Error, Result};
-use crate::flagset::{self, Block, Platform, Switch, Table};
-use crate::install::{Location, Property};
+use crate::flagset::{self, Block, Fact, Layer, Placeholder, Platform, RELEASES, Switch, Table};
 use crate::settings::{Chosen, Settings};
-use given::Given;
+use given::{Given, Parts};
 use rewrites::Rewrite;
 use rules::Rules;
 
 /// Questions about the installation and the user's files. Each is asked only if its answer is used.
 pub trait Machine {
-    fn has(&self, property: Property) -> bool;
-    fn locate(&self, location: Location) -> Option<OsString>;
+    /// A fact that the command and the settings do not decide.
+    fn has(&self, fact: Fact, given: &[Argument]) -> bool;
+    /// The same for a placeholder.
+    fn value_of(&self, placeholder: Placeholder) -> Option<OsString>;
+    /// Whether the compiler acts on an option that only some clangs have, among these arguments.
+    fn compiler_takes(&self, option: OptionKind, given: &[Argument]) -> bool;
     /// An ID for this compilation unit that differs from that of every other object in the build.
     fn unit_id(&self, words: &[&OsStr]) -> OsString;
     /// An ID that is the same in any directory which these values of `-ffile-prefix-map=` hide.
     fn mapped_unit_id(&self, source: &Path, words: &[&OsStr], maps: &[&OsStr]) -> Option<OsString>;
-    /// The name of a linker script that puts GPU code last.
-    fn script_for_large_link(&self) -> Option<OsString>;
     fn gpus(&self) -> Result<Chosen<Vec<OsString>>>;
     fn read_response_files(&self, words: Vec<OsString>) -> Result<CommandLine>;
     /// Whether this is a static archive with members that hold unlinked GPU code.
     fn is_gpu_archive(&self, path: &Path) -> bool;
     fn rdc_objects(&self, inputs: Vec<LinkInput>) -> RdcObjects;
-    /// Whether `--offload-jobs=` has an effect among these arguments.
-    fn runs_offload_jobs(&self, given: &[Argument]) -> bool;
-    /// Whether one of clang's config files chooses the C++ library.
-    fn config_chooses_cxx_library(&self, given: &[Argument]) -> bool;
 }
 
 #[derive(Clone, Copy)]
@@ -65,8 +62,6 @@ pub struct Planner<'a> {
     pub table: &'a Table,
     pub platform: Platform,
     pub machine: &'a dyn Machine,
-    /// Whether a launcher is to run the compiles.
-    pub has_launcher: bool,
 }
 
 /// Something of the user's that does not reach the compiler as it was written.
@@ -106,39 +101,29 @@ impl Planner<'_> {
         let mut early = Vec::new();
         if self.platform == Platform::Amd {
             early.extend(nvcc::rewrites(&user));
-            early.extend(
-                precompiled::rewrites(&user)
-                    .into_iter()
-                    .filter(|_| self.settings.cxx_as_hip),
-            );
+            if self.settings.cxx_as_hip {
+                early.extend(precompiled::rewrites(&user));
+            }
         }
         let (user, mut changes) = rewrites::apply_to_list(user, early);
         let (given, request) = Given::gather(user, self, None)?;
         let objects = RdcObjects::of(&given.arguments, &request, self)?;
         let targets = targets::choose(&given, &request, &objects, self)?;
-        self.check_compression(&given, &request)?;
+        self.check_compression(&given.arguments, &request)?;
         let rules = Rules::new(self, &given, &request, &targets.for_rules, &objects);
         let added = rules.additions();
+        let takes = |option| self.machine.compiler_takes(option, &given.arguments);
         let (splitting, job_options) = match self.platform {
-            Platform::Amd => {
-                splitting::choose(&given.arguments, self.settings, |option, given| {
-                    self.compiler_acts_on(option, given)
-                })?
-            }
+            Platform::Amd => splitting::choose(&given.arguments, self.settings, takes)?,
             Platform::Nvidia => (None, Vec::new()),
         };
-
         // An argument is rewritten once, by the first of these stages that has a use for it.
-        let rewrites = Vec::from_iter(
-            added
-                .moved
-                .into_iter()
-                .chain(rules.in_place())
-                .chain(job_options)
-                .chain(targets.rewrites(&given, &request, added.pass_targets, self)?)
-                .chain(rewrites::of_own_options(&given, self))
-                .chain(archives::rewrites(&given, &request, &objects, self)?),
-        );
+        let mut rewrites = added.moved;
+        rewrites.extend(rules.in_place());
+        rewrites.extend(job_options);
+        rewrites.extend(targets.rewrites(&given, &request, added.pass_targets, self)?);
+        rewrites.extend(rewrites::of_own_options(&given, self));
+        rewrites.extend(archives::rewrites(&given, &request, &objects, self)?);
         let warnings = [
             self.settings.warnings.clone(),
             targets.check(&objects, &request)?,
@@ -149,7 +134,7 @@ impl Planner<'_> {
         let markers = rules.markers();
         let files = response_files::named_in(&given.arguments);
 
-        let (parts, later_changes) = rewrites::apply(given, rewrites);
+        let (parts, later_changes) = rewrites::apply(given.arguments, rewrites);
         changes.extend(later_changes);
         let arguments = self.assemble(added.blocks, parts);
         let arguments = markers::insert(arguments, &markers, request.hip_suffixes, self.platform)?;
@@ -175,27 +160,20 @@ impl Planner<'_> {
         let mut arguments = rules.flags(block).arguments;
         if !self.table.is_on(Switch::AppendLast) {
             let rewrites = targets.rewrites(&given, &request, true, self)?;
-            arguments.extend_from_slice(rewrites::apply(given, rewrites).0.appended_to(block));
+            let (parts, _) = rewrites::apply(given.arguments, rewrites);
+            arguments.extend_from_slice(parts.appended_to(block));
         }
-        Ok(response_files::words(&arguments)
-            .map(|(word, _)| word.to_owned())
-            .collect())
+        let words = response_files::words(&arguments);
+        Ok(words.map(|(word, _)| word.to_owned()).collect())
     }
 
     /// Puts the rules' blocks, the variables' words and the user's arguments in their order.
-    fn assemble(
-        self,
-        blocks: Vec<(Block, Vec<Argument>)>,
-        mut parts: given::Parts,
-    ) -> Vec<Argument> {
+    fn assemble(self, blocks: Vec<(Block, Vec<Argument>)>, mut parts: Parts) -> Vec<Argument> {
         let appends_last = self.table.is_on(Switch::AppendLast);
         let (mut before, mut after) = (Vec::new(), Vec::new());
         for (block, flags) in blocks {
-            let side = if block == Block::Tail {
-                &mut after
-            } else {
-                &mut before
-            };
+            let is_tail = block == Block::Tail;
+            let side = if is_tail { &mut after } else { &mut before };
             side.extend(flags);
             if !appends_last {
                 side.extend_from_slice(parts.appended_to(block));
@@ -211,40 +189,26 @@ impl Planner<'_> {
     }
 
     /// Code that is compressed for a runtime which cannot unpack it would fail only when it runs.
-    fn check_compression(self, given: &Given, request: &Request) -> Result<()> {
+    fn check_compression(self, given: &[Argument], request: &Request) -> Result<()> {
         let packs_gpu_code =
             request.compiles_hip && !request.host_only || request.links && request.rdc;
-        let applies = self.platform == Platform::Amd
-            && packs_gpu_code
-            && matches!(request.mode, Mode::Compile | Mode::Link);
+        let applies = self.platform == Platform::Amd && packs_gpu_code && request.generates_code();
         let Some(source) = self.settings.compresses.as_ref().filter(|_| applies) else {
             return Ok(());
         };
-        let is_able = self.table.is_on(Switch::CompressesGpuCode)
-            && !self.machine.has(Property::ClangCannotCompress);
-        if is_able || given.arguments.has(OptionKind::NoCompress) {
+        if given.has(OptionKind::NoCompress)
+            || self.machine.compiler_takes(OptionKind::Compress, given)
+        {
             return Ok(());
         }
-        let mut releases = flagset::builtin::RELEASES.iter();
-        let first = releases.find(|release| flagset::switch_in(release, Switch::CompressesGpuCode));
+        let is_able = |release: &&Layer| flagset::switch_in(release, Switch::CompressesGpuCode);
+        let first = RELEASES.iter().find(is_able).map_or("", |first| first.name);
         Err(Error::new(
             format!(
                 "{source} asks for compressed GPU code, which this ROCm's compiler or runtime lacks"
             ),
-            format!(
-                "use ROCm {} or later, or remove {source}",
-                first.map_or("", |release| release.name)
-            ),
+            format!("use ROCm {first} or later, or remove {source}"),
         ))
-    }
-
-    /// Whether the compiler itself runs its jobs side by side under an option.
-    fn compiler_acts_on(self, option: OptionKind, given: &[Argument]) -> bool {
-        let amds_knows = |switch| self.table.is_on(switch) && self.machine.has(Property::AmdsClang);
-        match option {
-            OptionKind::ParallelJobs => amds_knows(Switch::KnowsParallelJobs),
-            _ => amds_knows(Switch::KnowsOffloadJobs) || self.machine.runs_offload_jobs(given),
-        }
     }
 
     fn classify(self, words: impl Into<CommandLine>, origin: Origin) -> Vec<Argument> {

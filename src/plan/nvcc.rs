@@ -2,6 +2,8 @@
 
 use std::ffi::{OsStr, OsString};
 
+use bstr::ByteSlice;
+
 use super::{Rewrite, rewrites};
 use crate::args::{self, Argument, NVCC_WARNING_KINDS, OWN_COMMAS, OptionKind, Origin};
 use crate::flagset::Platform;
@@ -13,6 +15,7 @@ const NVCCS_LANGUAGE: &str = "cu";
 
 /// These rewrites decide which words are inputs, so they come before the command is read.
 pub(super) fn rewrites(user: &[Argument]) -> Vec<Rewrite> {
+    use OptionKind::{HostOptions, Input, Language, WarningsAreErrors};
     let mut rewrites = Vec::new();
     for (position, argument) in user.iter().enumerate() {
         let respelled = |words: Vec<OsString>| {
@@ -20,32 +23,22 @@ pub(super) fn rewrites(user: &[Argument]) -> Vec<Rewrite> {
         };
         let next = user.get(position + 1);
         let (words, why) = match (argument.kind, next.map(|next| (next.kind, next.value()))) {
-            (OptionKind::Language, _) if argument.value() == NVCCS_LANGUAGE => {
+            (Language, _) if argument.value() == NVCCS_LANGUAGE => {
                 let hip = respelled(vec!["-x".into(), "hip".into()]);
-                rewrites.push(Rewrite::replace(
-                    position,
-                    hip,
-                    "the source is HIP here, as it is CUDA for nvcc",
-                ));
+                let why = "the source is HIP here, as it is CUDA for nvcc";
+                rewrites.push(Rewrite::replace(position, hip, why));
                 continue;
             }
-            (OptionKind::WarningsAreErrors, Some((OptionKind::Input, kinds)))
-                if are_warning_kinds(kinds) =>
-            {
+            (WarningsAreErrors, Some((Input, kinds))) if are_warning_kinds(kinds) => {
                 let joined =
                     text::split_at_commas(kinds).map(|kind| text::concat("-Werror=", kind));
-                (
-                    joined.collect(),
-                    "nvcc's -Werror takes the next word for its value",
-                )
+                let why = "nvcc's -Werror takes the next word for its value";
+                (joined.collect(), why)
             }
-            (
-                OptionKind::HostOptions,
-                Some((OptionKind::Input | OptionKind::HostOptions, value)),
-            ) if lacks_value(argument.value()) => (
-                vec![argument.value().into(), value.into()],
-                "the option after -Xcompiler takes the next word for its value",
-            ),
+            (HostOptions, Some((Input | HostOptions, value))) if lacks_value(argument.value()) => {
+                let why = "the option after -Xcompiler takes the next word for its value";
+                (text::words![argument.value(), value], why)
+            }
             _ => continue,
         };
         rewrites.extend([
@@ -79,31 +72,22 @@ pub(super) fn listed_options(value: &OsStr) -> Vec<Argument> {
         }
         bytes => bytes,
     };
-    let first = bytes
-        .split(u8::is_ascii_whitespace)
-        .next()
-        .unwrap_or_default();
-    let is_line = bytes.starts_with(b"\"")
-        || bytes.starts_with(b"'")
-        || text::contains(bytes, " -")
-        || lacks_value(string::borrowed(first));
+    let first = bytes.split(u8::is_ascii_whitespace).next();
+    let is_line = matches!(bytes, [b'"' | b'\'', ..])
+        || bytes.contains_str(" -")
+        || first.is_some_and(|first| lacks_value(string::borrowed(first)));
     let split = is_line.then(|| text::split_shell_words(bytes)).flatten();
     let mut words = Vec::<OsString>::new();
     for list in split.unwrap_or_else(|| vec![string::owned(bytes)]) {
         for (index, part) in text::split_at_commas(&list).enumerate() {
-            let has_own_commas = |word: &OsStr| {
-                text::split_at_commas(word)
-                    .next()
-                    .is_some_and(|name| OWN_COMMAS.iter().any(|option| name == *option))
+            let takes_part = |last: &OsStr| {
+                let name = text::split_at_commas(last).next().unwrap_or_default();
+                OWN_COMMAS.iter().any(|option| name == *option)
+                    || !text::starts_with(part, "-") && !lacks_value(last)
             };
             match words.last_mut().filter(|_| index > 0) {
                 _ if part.is_empty() => {}
-                Some(last)
-                    if has_own_commas(last)
-                        || !text::starts_with(part, "-") && !lacks_value(last) =>
-                {
-                    last.push(text::concat(",", part))
-                }
+                Some(last) if takes_part(last) => last.push(text::concat(",", part)),
                 _ => words.push(part.into()),
             }
         }

@@ -19,17 +19,12 @@ pub(super) fn rewrites(user: &[Argument]) -> Vec<Rewrite> {
             && is(&pair[1], OptionKind::FrontEnd, PRECOMPILED)
         {
             let why = "one precompiled header cannot serve the host and the GPUs, so the header itself is read";
-            rewrites
-                .extend([position, position + 1].map(|position| Rewrite::remove(position, why)));
+            rewrites.extend([position, position + 1].map(|at| Rewrite::remove(at, why)));
         } else if is(&pair[0], OptionKind::Language, "c++-header")
-            && user
-                .iter()
-                .any(|input| is(input, OptionKind::Input, SOURCE))
+            && user.iter().any(|word| is(word, OptionKind::Input, SOURCE))
         {
-            rewrites.push(Rewrite::remove(
-                position,
-                "the header is for HIP sources, and may have GPU code in it",
-            ));
+            let why = "the header is for HIP sources, and may have GPU code in it";
+            rewrites.push(Rewrite::remove(position, why));
         }
     }
     rewrites

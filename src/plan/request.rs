@@ -1,9 +1,9 @@
 //! What a command asks the compiler to do.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 
 use super::Planner;
-use crate::args::{Argument, Arguments, HipSuffixes, Kinds, Language, OptionKind, Origin};
+use crate::args::{Argument, Arguments, HipSuffixes, Kinds, Language, OptionKind};
 use crate::flagset::{Block, Platform, Switch};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -69,16 +69,12 @@ impl Policy {
     };
 
     pub fn of(planner: Planner) -> Self {
-        let marks_hip = planner
-            .table
-            .in_block(Block::BeforeHipInput)
-            .next()
-            .is_some();
+        let marks_hip = planner.table.in_block(Block::BeforeHipInput).count() > 0;
         Self {
             cxx_as_hip: planner.settings.cxx_as_hip && marks_hip,
             on_amd: planner.platform == Platform::Amd,
             links_without_inputs: planner.table.is_on(Switch::LinksWithoutInputs),
-            has_launcher: planner.has_launcher,
+            has_launcher: planner.settings.launcher.is_some(),
         }
     }
 }
@@ -88,14 +84,9 @@ impl Request {
     pub(super) fn of(given: &[Argument], policy: Policy, asked: Option<Block>) -> Self {
         use OptionKind::*;
         let kinds = given.kinds();
-        let Policy {
-            cxx_as_hip: cuda,
-            on_amd,
-            ..
-        } = policy;
         let hip_suffixes = HipSuffixes {
-            cuda,
-            cxx: cuda && !kinds.has(OpenMpTargets),
+            cuda: policy.cxx_as_hip,
+            cxx: policy.cxx_as_hip && !kinds.has(OpenMpTargets),
         };
         let (sources, input_count) = sources_in(given, hip_suffixes);
         let count = |language| {
@@ -109,7 +100,7 @@ impl Request {
         let side = given.last_kind(&[Genco, DeviceOnly, HostOnly, BothSides]);
         let device_only = matches!(side, Some(Genco | DeviceOnly));
         let has_only_headers = input_count > 0 && count(self::Language::Header) == input_count;
-        let makes_code_object = on_amd && (kinds.has(Genco) || device_only && compiles_hip);
+        let makes_code_object = policy.on_amd && (kinds.has(Genco) || device_only && compiles_hip);
         let last_step = if kinds.has_any(&[Preprocess, Dependencies]) {
             Mode::Preprocess
         } else if kinds.has(Check) {
@@ -124,11 +115,8 @@ impl Request {
         };
         let is_query = kinds.has_any(&[Query, CompilerHelp, Version]);
         let has_work = input_count > 0 || kinds.has_any(&OptionKind::FOR_LINKER) || asked.is_some();
-        let mode = if is_query || !has_work {
-            Mode::Query
-        } else {
-            last_step
-        };
+        let only_prints = is_query || !has_work;
+        let mode = if only_prints { Mode::Query } else { last_step };
         let gets_link_flags = has_work || is_query || policy.links_without_inputs;
         let runs_compile = mode == Mode::Compile && !kinds.has(DryRun) && asked.is_none();
 
@@ -150,7 +138,7 @@ impl Request {
             opt_zero: given.last_value(Optimise).is_some_and(|level| level == "0"),
             output: given.last_value(Output).map(OsString::from),
             verbosity: given.last_value(Verbose).map(OsString::from),
-            uses_launcher: policy.has_launcher && on_amd && runs_compile,
+            uses_launcher: policy.has_launcher && policy.on_amd && runs_compile,
             sources,
             kinds,
         }
@@ -160,10 +148,34 @@ impl Request {
         self.compiles_c || self.compiles_cxx
     }
 
+    pub fn generates_code(&self) -> bool {
+        matches!(self.mode, Mode::Compile | Mode::Link)
+    }
+
+    /// Whether the driver would really run jobs that generate code.
+    pub fn runs_jobs(&self) -> bool {
+        self.generates_code() && !self.kinds.has(OptionKind::DryRun)
+    }
+
     pub fn has_source(&self, language: Language) -> bool {
         self.sources
             .iter()
             .any(|source| source.language == language)
+    }
+
+    /// The inputs that are C, C++ or HIP.
+    pub fn compiled_sources(&self) -> impl Iterator<Item = &Source> {
+        self.sources
+            .iter()
+            .filter(|source| source.language.is_source())
+    }
+
+    pub(super) fn language_of(&self, input: &Argument, declared: Option<&Argument>) -> Language {
+        Language::of(
+            &input.word,
+            declared.map(Argument::value),
+            self.hip_suffixes,
+        )
     }
 
     /// Whether standard output carries the compiler's result, so that nothing else may go there.
@@ -183,12 +195,10 @@ fn asks_for_rdc(option: &Argument) -> bool {
 
 /// The sources, and the number of all inputs.
 fn sources_in(given: &[Argument], hip_suffixes: HipSuffixes) -> (Vec<Source>, usize) {
-    let mut declarations = Declarations::default();
     let (mut sources, mut input_count) = (Vec::new(), 0);
-    for argument in given {
-        declarations.note(argument);
+    for (argument, declared) in with_languages(given) {
         if argument.kind == OptionKind::Input {
-            let declared = declarations.language_of(argument);
+            let declared = declared.map(Argument::value);
             let language = Language::of(&argument.word, declared, hip_suffixes);
             if language != Language::Other {
                 sources.push(Source {
@@ -203,29 +213,19 @@ fn sources_in(given: &[Argument], hip_suffixes: HipSuffixes) -> (Vec<Source>, us
     (sources, input_count)
 }
 
-/// Follows the `-x` options of a command. One on the command line does not reach an input that a
+/// Each argument with the `-x` that applies to it. One on the command line does not reach an input that a
 /// variable adds, nor the other way round.
-#[derive(Default)]
-pub(super) struct Declarations {
-    last: Option<Argument>,
-}
-
-impl Declarations {
-    pub fn note(&mut self, argument: &Argument) {
+pub(super) fn with_languages(
+    arguments: &[Argument],
+) -> impl Iterator<Item = (&Argument, Option<&Argument>)> {
+    let mut last = None;
+    arguments.iter().map(move |argument| {
         if argument.kind == OptionKind::Language {
-            self.last = Some(argument.clone());
+            last = Some(argument);
         }
-    }
-
-    /// The `-x` that applies to an input.
-    pub fn for_input(&self, input: &Argument) -> Option<&Argument> {
-        let is_archive = matches!(input.origin, Origin::GpuArchive);
-        self.last
-            .as_ref()
-            .filter(|last| last.origin.added_by() == input.origin.added_by() && !is_archive)
-    }
-
-    pub fn language_of(&self, input: &Argument) -> Option<&OsStr> {
-        self.for_input(input).map(Argument::value)
-    }
+        let applies = |option: &&Argument| {
+            option.origin.added_by() == argument.origin.added_by() && !argument.is_gpu_archive()
+        };
+        (argument, last.filter(applies))
+    })
 }

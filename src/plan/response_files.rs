@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::rc::Rc;
 
+use itertools::chain;
+
 use super::Request;
 use crate::args::{Argument, Arguments, Origin, ResponseFile};
 use crate::flagset::Platform;
@@ -45,31 +47,28 @@ pub(super) fn settle(
             run.iter_mut().for_each(|argument| argument.file = None);
         }
     }
-    let inlined = files
+    let mut inlined = Vec::new();
+    for file in files
         .iter()
         .filter(|file| !passed_on.contains(&Rc::as_ptr(file)))
-        .map(|file| {
-            (
-                file.argument.clone(),
-                obstacle(file).unwrap_or("a word in it is marked or rewritten"),
-            )
-        });
-    (arguments, inlined.collect())
+    {
+        let why = obstacle(file).unwrap_or("a word in it is marked or rewritten");
+        inlined.push((file.argument.clone(), why));
+    }
+    (arguments, inlined)
 }
 
 /// The arguments' words, with `@FILE` in place of those that are still attached to a file.
 pub(super) fn words(arguments: &[Argument]) -> impl Iterator<Item = (&OsStr, Origin)> {
-    arguments
-        .chunk_by(Argument::shares_file_with)
-        .flat_map(|run| {
-            let name = run[0]
-                .file
-                .as_ref()
-                .map(|file| (file.argument.as_os_str(), run[0].origin));
-            let written_out = if name.is_some() { &[] } else { run };
-            let words = written_out
-                .iter()
-                .flat_map(|argument| argument.words().map(|word| (word, argument.origin)));
-            name.into_iter().chain(words)
-        })
+    let runs = arguments.chunk_by(Argument::shares_file_with);
+    runs.flat_map(|run| {
+        let name = run[0]
+            .file
+            .as_ref()
+            .map(|file| (&*file.argument, run[0].origin));
+        let written_out = if name.is_some() { &[] } else { run }.iter();
+        let words =
+            written_out.flat_map(|argument| argument.words().map(|word| (word, argument.origin)));
+        chain(name, words)
+    })
 }

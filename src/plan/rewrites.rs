@@ -2,6 +2,8 @@
 
 use std::ffi::OsString;
 
+use itertools::chain;
+
 use super::given::{Given, Parts};
 use super::{Change, Planner};
 use crate::args::{Argument, Arguments, OptionKind, Origin};
@@ -65,24 +67,14 @@ pub(super) fn of_own_options(given: &Given, planner: Planner) -> Vec<Rewrite> {
         };
         Some(Rewrite::remove(position, why))
     };
-    given
-        .arguments
-        .iter()
-        .enumerate()
-        .filter_map(rewrite)
-        .collect()
+    let arguments = given.arguments.iter().enumerate();
+    arguments.filter_map(rewrite).collect()
 }
 
 pub(super) fn warnings(given: &Given) -> Vec<String> {
     let misspelled = given.arguments.of_kinds([OptionKind::Misspelled]);
-    misspelled
-        .map(|option| {
-            format!(
-                "{} is ignored; --hipcc-help lists the options",
-                option.word.display()
-            )
-        })
-        .collect()
+    let names = misspelled.map(|option| option.word.display());
+    Vec::from_iter(names.map(|name| format!("{name} is ignored; --hipcc-help lists the options")))
 }
 
 /// Carries rewrites out on arguments that all come from one place.
@@ -93,29 +85,18 @@ pub(super) fn apply_to_list(
     if rewrites.is_empty() {
         return (arguments, Vec::new());
     }
-    let (parts, changes) = apply(
-        Given {
-            arguments,
-            unused_compile_flags: Vec::new(),
-        },
-        rewrites,
-    );
-    (
-        [parts.user, parts.compile, parts.link]
-            .into_iter()
-            .flatten()
-            .collect(),
-        changes,
-    )
+    let (parts, changes) = apply(arguments, rewrites);
+    let all = chain!(parts.user, parts.compile, parts.link);
+    (all.collect(), changes)
 }
 
 /// Carries the rewrites out. Of several for one argument, the first applies.
-pub(super) fn apply(given: Given, mut rewrites: Vec<Rewrite>) -> (Parts, Vec<Change>) {
+pub(super) fn apply(given: Vec<Argument>, mut rewrites: Vec<Rewrite>) -> (Parts, Vec<Change>) {
     rewrites.sort_by_key(|rewrite| rewrite.position);
     rewrites.dedup_by_key(|rewrite| rewrite.position);
     let mut pending = rewrites.into_iter().peekable();
     let (mut parts, mut changes) = (Parts::default(), Vec::new());
-    for (position, argument) in given.arguments.into_iter().enumerate() {
+    for (position, argument) in given.into_iter().enumerate() {
         let list = parts.list_for(argument.origin);
         let Some(rewrite) = pending.next_if(|rewrite| rewrite.position == position) else {
             list.push(argument);

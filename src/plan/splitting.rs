@@ -25,7 +25,7 @@ pub struct Splitting {
 pub(super) fn choose(
     given: &[Argument],
     settings: &Settings,
-    compiler_acts_on: impl Fn(OptionKind, &[Argument]) -> bool,
+    compiler_takes: impl Fn(OptionKind) -> bool,
 ) -> Result<(Option<Splitting>, Vec<Rewrite>)> {
     let setting = settings.jobs.clone().filter(|jobs| jobs.value != Jobs::Off);
     let mut splitting = setting.clone().map(|jobs| Splitting {
@@ -39,7 +39,7 @@ pub(super) fn choose(
         };
         let why = if setting.is_some() {
             "the setting HIPSHIM_JOBS rules"
-        } else if compiler_acts_on(kind, given) {
+        } else if compiler_takes(kind) {
             continue;
         } else {
             let source = Source::Option(name);

@@ -3,10 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 
+use bstr::ByteSlice;
+use itertools::Itertools;
+
 use super::given::Given;
 use super::rewrites::respelled;
 use super::{Mode, Planner, RdcObjects, Request, Rewrite};
-use crate::args::{Argument, Arguments, Language, OFFLOAD_ARCH, OptionKind};
+use crate::args::OptionKind::{self, CudaTarget, NoTarget, OldTarget, Target};
+use crate::args::{Argument, Arguments, Language, OFFLOAD_ARCH};
 use crate::binary::target_id::TargetId;
 use crate::error::{Error, Result};
 use crate::flagset::Platform;
@@ -14,15 +18,7 @@ use crate::install::gpus::NO_GPU;
 use crate::settings::{Chosen, Source};
 use crate::text;
 
-const NAMING_OR_CANCELLING: [OptionKind; 4] = [
-    OptionKind::Target,
-    OptionKind::OldTarget,
-    OptionKind::CudaTarget,
-    OptionKind::NoTarget,
-];
-
-/// With these options, a compile of the GPU side alone does not bundle its results.
-const UNBUNDLED: [&str; 2] = ["-S", "-emit-llvm"];
+const NAMING_OR_CANCELLING: [OptionKind; 4] = [Target, OldTarget, CudaTarget, NoTarget];
 
 /// The targets of a finished plan.
 #[derive(Debug)]
@@ -49,13 +45,6 @@ pub(super) struct Targets {
     come_from_objects: bool,
 }
 
-/// Turns the names that the user wrote into those that clang gets.
-#[derive(Clone, Copy)]
-struct Resolver<'a> {
-    planner: Planner<'a>,
-    mode: Mode,
-}
-
 pub(super) fn choose(
     given: &Given,
     request: &Request,
@@ -66,36 +55,26 @@ pub(super) fn choose(
     if planner.platform != Platform::Amd || !builds_gpu_code {
         return Ok(Targets::default());
     }
-    let resolver = Resolver {
-        planner,
-        mode: request.mode,
-    };
-    let mut targets = on_command_line(given, resolver)?;
-    let naming = || given.arguments.of_kinds(OptionKind::TARGETS);
+    let names_in = |option: &Argument| resolve(listed_in(option)?, request, planner);
+    let mut targets = on_command_line(given, names_in)?;
+
     // A link gets no compile flags, but it needs the targets that its objects were compiled for.
-    let unused = || given.unused_compile_flags.of_kinds(OptionKind::TARGETS);
-    for (options, list) in [
-        (Vec::from_iter(unused()), &mut targets.for_rules),
-        (Vec::from_iter(naming()), &mut targets.in_place),
+    for (arguments, list) in [
+        (&given.unused_compile_flags, &mut targets.for_rules),
+        (&given.arguments, &mut targets.in_place),
     ] {
-        for option in options {
-            let Some(variable) = option.origin.added_by() else {
+        targets.includes_native |= arguments.named_targets().iter().any(is_native);
+        for option in arguments.of_kinds(OptionKind::TARGETS) {
+            let Some(source) = option.origin.added_by().map(Source::Variable) else {
                 continue;
             };
-            let names = resolver.names_in(option)?;
-            targets.unseen.extend(
-                names
-                    .iter()
-                    .map(|name| (name.clone(), Source::Variable(variable))),
-            );
-            list.extend(names);
-            targets.source.get_or_insert(Source::Variable(variable));
+            for name in names_in(option)? {
+                targets.unseen.push((name.clone(), source.clone()));
+                list.push(name);
+            }
+            targets.source.get_or_insert(source);
         }
     }
-    targets.includes_native = naming()
-        .chain(unused())
-        .flat_map(|option| text::list(option.value()))
-        .any(is_native);
 
     if targets.source.is_none() && request.mode != Mode::Query {
         let chosen = match &planner.settings.targets {
@@ -107,13 +86,10 @@ pub(super) fn choose(
             None => planner.machine.gpus()?,
         };
         targets.includes_native = chosen.value.iter().any(is_native);
-        targets.for_rules = resolver.resolve(chosen.value)?;
-        targets.unseen.extend(
-            targets
-                .for_rules
-                .iter()
-                .map(|name| (name.clone(), chosen.source.clone())),
-        );
+        targets.for_rules = resolve(chosen.value, request, planner)?;
+        for name in &targets.for_rules {
+            targets.unseen.push((name.clone(), chosen.source.clone()));
+        }
         targets.source = Some(chosen.source);
     }
     Ok(targets)
@@ -121,36 +97,32 @@ pub(super) fn choose(
 
 /// The targets of the command line move to the front of the command. An option that cancels earlier
 /// ones must therefore be settled here.
-fn on_command_line(given: &Given, resolver: Resolver) -> Result<Targets> {
-    let mut options = Vec::from_iter(
-        given
-            .positions(&NAMING_OR_CANCELLING)
-            .filter(|(_, option)| option.origin.added_by().is_none()),
-    );
+fn on_command_line(
+    given: &Given,
+    names_in: impl Fn(&Argument) -> Result<Vec<OsString>>,
+) -> Result<Targets> {
+    let mut options = given.positions(&NAMING_OR_CANCELLING).collect_vec();
+    options.retain(|(_, option)| option.origin.added_by().is_none());
     // Those after the last target can stay where they are.
-    while options
-        .pop_if(|(_, option)| option.kind == OptionKind::NoTarget)
-        .is_some()
-    {}
+    while options.pop_if(|(_, last)| last.kind == NoTarget).is_some() {}
     if options.is_empty() {
         return Ok(Targets::default());
     }
-    let cancels = options
-        .iter()
-        .any(|(_, option)| option.kind == OptionKind::NoTarget);
+    let cancels = options.iter().any(|(_, option)| option.kind == NoTarget);
+
     let mut targets = Targets {
         source: Some(Source::Option("the command line")),
         ..Targets::default()
     };
     let mut cancelled = BTreeSet::new();
     for (position, option) in options.into_iter().rev() {
-        let mut names = resolver.names_in(option)?;
+        let mut names = names_in(option)?;
         match option.kind {
-            OptionKind::CudaTarget if !cancels => {
+            CudaTarget if !cancels => {
                 targets.in_place.extend(names.into_iter().rev());
                 continue;
             }
-            OptionKind::NoTarget => cancelled.extend(names.drain(..).map(|name| identity(&name))),
+            NoTarget => cancelled.extend(names.drain(..).map(|name| identity(&name))),
             _ if !cancels => {}
             _ if cancelled.contains(&identity("all".as_ref())) => names.clear(),
             _ => names.retain(|name| !cancelled.contains(&identity(name))),
@@ -174,47 +146,36 @@ impl Targets {
         if planner.platform != Platform::Amd {
             return Ok(Vec::new());
         }
-        let offloads_otherwise = request
-            .kinds
-            .has_any(&[OptionKind::OpenMp, OptionKind::OpenMpTargets])
+        let kinds = request.kinds;
+        let offloads_otherwise = kinds.has_any(&[OptionKind::OpenMp, OptionKind::OpenMpTargets])
             || request.has_source(Language::OtherGpu)
             || request.device_only && !request.compiles_c;
         // clang will complain of that, and the target must not seem to be the cause.
-        let lacks_its_source =
-            request.mode == Mode::Query && request.kinds.has(OptionKind::Compile);
+        let lacks_its_source = request.mode == Mode::Query && kinds.has(OptionKind::Compile);
         let are_needed = self.source.is_some() || offloads_otherwise || lacks_its_source;
-        let resolver = Resolver {
-            planner,
-            mode: request.mode,
-        };
         let spelled = |names: &[OsString]| {
             Vec::from_iter(names.iter().map(|name| text::concat(OFFLOAD_ARCH, name)))
         };
 
         let mut rewrites = Vec::new();
         for (position, option) in given.positions(&NAMING_OR_CANCELLING) {
-            let stays = option.kind == OptionKind::CudaTarget || option.origin.added_by().is_some();
+            let stays = option.kind == CudaTarget || option.origin.added_by().is_some();
             if let Some(names) = self.gathered.get(&position).filter(|_| are_passed) {
                 let why = "the targets are passed among hipcc's own flags, one option each";
                 rewrites.push(Rewrite::relocate(position, spelled(names), why));
-            } else if option.kind == OptionKind::NoTarget {
+            } else if option.kind == NoTarget {
                 continue;
             } else if are_needed || stays {
-                let names = resolver.names_in(option)?;
-                if option.kind == OptionKind::OldTarget || names != [option.value()] {
+                let names = resolve(listed_in(option)?, request, planner)?;
+                if option.kind == OldTarget || names != [option.value()] {
                     let options = planner.classify(spelled(&names), respelled(option));
-                    rewrites.push(Rewrite::replace(
-                        position,
-                        options,
-                        "each target gets an option of its own",
-                    ));
+                    let why = "each target gets an option of its own";
+                    rewrites.push(Rewrite::replace(position, options, why));
                 }
             } else {
                 listed_in(option)?;
-                rewrites.push(Rewrite::remove(
-                    position,
-                    "nothing on this line builds GPU code, and clang would warn",
-                ));
+                let why = "nothing on this line builds GPU code, and clang would warn";
+                rewrites.push(Rewrite::remove(position, why));
             }
         }
         Ok(rewrites)
@@ -224,11 +185,9 @@ impl Targets {
     pub fn check(&self, objects: &RdcObjects, request: &Request) -> Result<Vec<String>> {
         let names = [&self.for_rules[..], &self.in_place].concat();
         let mut warnings = objects.check(&names, request)?;
-        warnings.extend(
-            objects
-                .warning_of_unused_target(&names)
-                .filter(|_| self.come_from_objects),
-        );
+        if self.come_from_objects {
+            warnings.extend(objects.warning_of_unused_target(&names));
+        }
         warnings.extend(self.warning_of_no_target(request));
         Ok(warnings)
     }
@@ -240,20 +199,14 @@ impl Targets {
         }
         let names = BTreeSet::from_iter(self.for_rules.iter().chain(&self.in_place));
         let mut features = BTreeMap::new();
-        let mut ids = names
-            .iter()
-            .filter_map(|name| TargetId::parse(name.to_str()?));
-        let has_clash = ids.any(|id| {
+        let has_clash = TargetId::parse_all(names.clone()).into_iter().any(|id| {
             let own = Vec::from_iter(id.features.into_keys());
             features
                 .insert(id.processor, own.clone())
                 .is_some_and(|other| other != own)
         });
-        let makes_loose_files = request.device_only
-            && given
-                .arguments
-                .iter()
-                .any(|argument| UNBUNDLED.iter().any(|word| argument.word == *word));
+        let makes_loose_files =
+            request.device_only && given.arguments.iter().any(Argument::skips_bundling);
         let trouble = if has_clash {
             "clang takes no GPU both with and without a feature"
         } else if makes_loose_files && names.len() > 1 && request.output.is_some() {
@@ -266,15 +219,12 @@ impl Targets {
                 Some((_, source)) => format!("{} is from {source}", name.display()),
                 None => format!("{} is from the command line", name.display()),
             };
-        Some(format!(
-            "{trouble}: {}",
-            Vec::from_iter(names.iter().map(with_source)).join(", ")
-        ))
+        let sources = names.iter().map(with_source).join(", ");
+        Some(format!("{trouble}: {sources}"))
     }
 
     fn warning_of_no_target(&self, request: &Request) -> Option<String> {
-        let generates_code =
-            matches!(request.mode, Mode::Compile | Mode::Link) && !request.host_only;
+        let generates_code = request.generates_code() && !request.host_only;
         let has_none =
             self.source.is_some() && self.for_rules.is_empty() && self.in_place.is_empty();
         (generates_code && has_none).then(|| {
@@ -295,25 +245,18 @@ impl Targets {
     }
 }
 
-impl Resolver<'_> {
-    fn names_in(self, option: &Argument) -> Result<Vec<OsString>> {
-        self.resolve(listed_in(option)?)
+/// Turns the names that the user wrote into those that clang gets. It drops the enumerator's name for a CPU,
+/// and replaces `native` if the machine has a GPU.
+fn resolve(names: Vec<OsString>, request: &Request, planner: Planner) -> Result<Vec<OsString>> {
+    let mut resolved = Vec::new();
+    for name in names.into_iter().filter(|name| name != NO_GPU) {
+        let gpus = match is_native(&name) && request.mode != Mode::Query {
+            true => planner.machine.gpus()?.value,
+            false => Vec::new(),
+        };
+        resolved.extend(if gpus.is_empty() { vec![name] } else { gpus });
     }
-
-    /// Drops the enumerator's name for a CPU, and replaces `native` if the machine has a GPU.
-    fn resolve(self, names: Vec<OsString>) -> Result<Vec<OsString>> {
-        let mut resolved = Vec::new();
-        for name in names.into_iter().filter(|name| name != NO_GPU) {
-            let detects = is_native(&name) && self.mode != Mode::Query;
-            let gpus = if detects {
-                self.planner.machine.gpus()?.value
-            } else {
-                Vec::new()
-            };
-            resolved.extend(if gpus.is_empty() { vec![name] } else { gpus });
-        }
-        Ok(resolved)
-    }
+    Ok(resolved)
 }
 
 fn is_native(name: impl AsRef<OsStr>) -> bool {
@@ -333,8 +276,5 @@ fn listed_in(option: &Argument) -> Result<Vec<OsString>> {
 
 /// A target's GPU and features. Their order does not matter to clang.
 fn identity(name: &OsStr) -> BTreeSet<Vec<u8>> {
-    name.as_encoded_bytes()
-        .split(|&byte| byte == b':')
-        .map(Vec::from)
-        .collect()
+    text::bytes(name).split_str(":").map(Vec::from).collect()
 }

@@ -6,27 +6,21 @@ use crate::args::{Argument, Arguments, OptionKind};
 use crate::error::Result;
 use crate::flagset::Platform;
 use crate::settings::{Settings, Source};
-use crate::text;
 
 impl Plan {
     pub fn unchanged(
         arguments: Vec<Argument>,
         settings: &Settings,
-        compiler_acts_on: impl Fn(OptionKind, &[Argument]) -> bool,
+        compiler_takes: impl Fn(OptionKind) -> bool,
     ) -> Result<Self> {
         let policy = Policy {
             has_launcher: settings.launcher.is_some(),
             ..Policy::CLANGS
         };
         let request = Request::of(&arguments, policy, None);
-        let (splitting, removals) = splitting::choose(&arguments, settings, compiler_acts_on)?;
-        let names = Vec::from_iter(
-            arguments
-                .of_kinds(OptionKind::TARGETS)
-                .flat_map(|option| text::list(option.value())),
-        );
+        let (splitting, removals) = splitting::choose(&arguments, settings, compiler_takes)?;
         let targets = TargetsInUse {
-            names,
+            names: arguments.named_targets(),
             source: Source::Option("the command line"),
             includes_native: false,
         };

@@ -4,7 +4,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::source::{self, Directive, Top};
+use bstr::ByteSlice;
+
+use super::source::{self, Directive, Prologue};
 use super::spelling;
 use crate::listing::Refusal;
 use crate::os::fs;
@@ -23,8 +25,8 @@ pub struct FirstHeader {
 }
 
 impl FirstHeader {
-    pub fn of(source: &Path, top: &Top) -> Option<Self> {
-        let first = top.directives.first()?;
+    pub fn of(source: &Path, prologue: &Prologue) -> Option<Self> {
+        let first = prologue.directives.first()?;
         let name = first.quoted_name().filter(|name| !name.contains(&b'/'))?;
         let path = spelling::beside(source, name);
         Some(Self {
@@ -43,8 +45,7 @@ impl FirstHeader {
 
     /// With `-dI`, clang prints each `#include`, and after it whatever it has read for it.
     pub fn check_read_once(&self, preprocessed: &[u8]) -> Result<(), Refusal> {
-        let mut lines = preprocessed.trim_ascii_end().rsplit(|&byte| byte == b'\n');
-        match lines.next() {
+        match preprocessed.trim_ascii_end().lines().next_back() {
             Some(last) if last.starts_with(b"#include") => Ok(()),
             _ => Err(format!(
                 "the header of {} has no guard against being read twice",

@@ -4,17 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
+
 use crate::listing::Refusal;
-use crate::text;
 
 /// These would keep the value that they had when the preamble was made.
-const FROZEN_MACROS: [&str; 5] = [
-    "__BASE_FILE__",
-    "__INCLUDE_LEVEL__",
-    "__DATE__",
-    "__TIME__",
-    "__TIMESTAMP__",
-];
+const FROZEN_MACROS: &str = "__BASE_FILE__ __INCLUDE_LEVEL__ __DATE__ __TIME__ __TIMESTAMP__";
 
 /// The starts of the pragmas that act where they stand, or that clang stores, or that it ignores.
 const KEPT_PRAGMAS: &str = "once|GCC system_header|clang system_header|GCC diagnostic|clang diagnostic|GCC poison|\
@@ -42,10 +37,8 @@ pub fn check_headers<'a>(
 ) -> Result<(), Refusal> {
     let mut pushed = BTreeMap::<&[u8], isize>::new();
     for (name, header) in headers {
-        if let Some(frozen) = FROZEN_MACROS
-            .iter()
-            .find(|word| text::contains(header, word))
-        {
+        let mut frozen = FROZEN_MACROS.split(' ');
+        if let Some(frozen) = frozen.find(|word| header.contains_str(word)) {
             return Err(format!("{} has {frozen}", name.display()));
         }
         if clangs_own.is_some_and(|directory| name.starts_with(directory)) {
@@ -53,16 +46,14 @@ pub fn check_headers<'a>(
         }
         // The preprocessor does not print these two, and clang does not store what they have saved.
         for (pragma, change) in [("push_macro", 1), ("pop_macro", -1)] {
-            for after in &text::split_at(header, pragma.as_bytes())[1..] {
-                let line = after
-                    .split(|&byte| byte == b'\n')
-                    .next()
-                    .unwrap_or_default();
-                let name = line
-                    .trim_ascii_start()
+            for after in header.split_str(pragma).skip(1) {
+                let line = after.lines().next().unwrap_or_default().trim_ascii_start();
+                if let Some(name) = line
                     .strip_prefix(b"(")
-                    .and_then(|rest| identifiers(rest).next());
-                *pushed.entry(name.unwrap_or_default()).or_default() += name.map_or(0, |_| change);
+                    .and_then(|rest| identifiers(rest).next())
+                {
+                    *pushed.entry(name).or_default() += change;
+                }
             }
         }
     }
@@ -77,37 +68,28 @@ pub fn check_headers<'a>(
 
 pub fn check_pragmas(preprocessed: &[u8]) -> Result<(), Refusal> {
     let mut open = [0; PAIRED_PRAGMAS.len()];
-    for line in preprocessed.split(|&byte| byte == b'\n') {
+    for line in preprocessed.split_str("\n") {
         let Some(pragma) = line.trim_ascii_start().strip_prefix(b"#pragma ") else {
             continue;
         };
-        let pragma = String::from_utf8_lossy(pragma)
-            .replace(" (", "(")
-            .replace("( ", "(");
-        if let Some(pair) = PAIRED_PRAGMAS
-            .iter()
-            .position(|(start, _)| pragma.starts_with(start))
-        {
+        let pragma = pragma.to_str_lossy().replace(" (", "(").replace("( ", "(");
+        let is = |start: &str| pragma.starts_with(start);
+        if let Some(pair) = PAIRED_PRAGMAS.iter().position(|(start, _)| is(start)) {
             open[pair] += 1;
-        } else if let Some(pair) = PAIRED_PRAGMAS
-            .iter()
-            .position(|(_, end)| pragma.starts_with(end))
-        {
+        } else if let Some(pair) = PAIRED_PRAGMAS.iter().position(|(_, end)| is(end)) {
             open[pair] -= 1;
-        } else if !KEPT_PRAGMAS
-            .split('|')
-            .any(|start| pragma.starts_with(start))
-        {
+        } else if !KEPT_PRAGMAS.split('|').any(is) {
             return Err(format!(
                 "#pragma {pragma} is not known to be safe for precompiling"
             ));
         }
     }
-    match open.iter().position(|&count| count != 0) {
-        Some(pair) => Err(format!(
-            "a header leaves #pragma {} open",
-            PAIRED_PRAGMAS[pair].0
-        )),
+    match PAIRED_PRAGMAS
+        .iter()
+        .zip(open)
+        .find(|(_, count)| *count != 0)
+    {
+        Some(((start, _), _)) => Err(format!("a header leaves #pragma {start} open")),
         None => Ok(()),
     }
 }
@@ -115,24 +97,16 @@ pub fn check_pragmas(preprocessed: &[u8]) -> Result<(), Refusal> {
 /// The names that the GPU variables of some text may have, among many others. A name too many can only
 /// cost a second compile.
 pub fn possible_gpu_variables(preprocessed: &[u8]) -> BTreeSet<String> {
-    let mut names = BTreeSet::new();
-    for statement in preprocessed.split(|&byte| byte == b';') {
-        let attributes = &text::split_at(statement, b"__attribute__")[1..];
-        let is_for_gpu = |rest: &&[u8]| {
-            let list = rest.split(|&byte| byte == b')').next().unwrap_or_default();
-            identifiers(list).any(|word| {
-                GPU_ATTRIBUTES
-                    .iter()
-                    .any(|known| text::contains(word, known))
-            })
-        };
-        if attributes.iter().any(is_for_gpu) {
-            names.extend(
-                declared_names(statement).map(|name| String::from_utf8_lossy(name).into_owned()),
-            );
-        }
-    }
-    names
+    let is_for_gpu = |attributes: &[u8]| {
+        let list = attributes.split_str(")").next().unwrap_or_default();
+        GPU_ATTRIBUTES.iter().any(|known| list.contains_str(known))
+    };
+    preprocessed
+        .split_str(";")
+        .filter(|statement| statement.split_str("__attribute__").skip(1).any(is_for_gpu))
+        .flat_map(declared_names)
+        .map(|name| name.to_str_lossy().into_owned())
+        .collect()
 }
 
 /// The identifiers that are neither parameters nor inside the body of a function.
@@ -150,13 +124,13 @@ fn declared_names(statement: &[u8]) -> impl Iterator<Item = &[u8]> {
                 Some(b')') => depth = depth.saturating_sub(1),
                 Some(b'{') => {
                     is_in_function = last == b')'
-                        && !text::contains(part, "=")
+                        && !part.contains_str("=")
                         && identifiers(part).next().is_none()
                 }
                 _ => is_in_function = false,
             }
             last = part.last().copied().unwrap_or(last);
-            is_declared || text::contains(part, "static")
+            is_declared || part.contains_str("static")
         });
     parts.flat_map(identifiers)
 }

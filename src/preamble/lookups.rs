@@ -6,6 +6,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use bstr::ByteSlice;
+use itertools::chain;
 use serde::{Deserialize, Serialize};
 
 use crate::os::stamp::Stamp;
@@ -62,12 +64,10 @@ impl Lookups {
                 names.map(|(name, _)| text::append(name, "\0")).collect()
             };
             // A link can come to lead somewhere without a change to its directory.
-            let has_dangling_link = names
-                .iter()
-                .any(|(name, is_there)| !is_there && fs::link_target(&path.join(name)).is_some());
+            let mut absent = names.iter().filter(|(_, is_there)| !**is_there);
+            let has_link = absent.any(|(name, _)| fs::link_target(&path.join(name)).is_some());
             Directory {
-                stamp: Stamp::of(&path)
-                    .filter(|stamp| stamp.was_settled_at(moment) && !has_dangling_link),
+                stamp: Stamp::of(&path).filter(|stamp| stamp.was_settled_at(moment) && !has_link),
                 present: joined(true),
                 absent: joined(false),
                 path: path.into(),
@@ -81,10 +81,7 @@ impl Lookups {
         self.0.iter().all(|directory| {
             let path = Path::new(&directory.path);
             let all_are = |names: &OsString, is_there: bool| {
-                let mut names = names
-                    .as_encoded_bytes()
-                    .split(|&byte| byte == 0)
-                    .filter(|name| !name.is_empty());
+                let mut names = text::bytes(names).split_str("\0").filter(|n| !n.is_empty());
                 names.all(|name| fs::exists(&path.join(string::borrowed(name))) == is_there)
             };
             directory.stamp.is_some() && Stamp::of(path) == directory.stamp
@@ -97,31 +94,21 @@ impl Lookups {
 /// `#include` or `__has_include`.
 pub fn names_in(text: &[u8]) -> BTreeSet<&[u8]> {
     let (mut names, mut is_continued) = (BTreeSet::new(), false);
-    for line in text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii) {
+    for line in text.split_str("\n").map(<[u8]>::trim_ascii) {
         let is_line_marker = matches!(line, [b'#', b' ', digit, ..] if digit.is_ascii_digit());
         let is_directive = is_continued
-            || (line.starts_with(b"#") || text::contains(line, "include")) && !is_line_marker;
+            || (line.starts_with(b"#") || line.contains_str("include")) && !is_line_marker;
         is_continued = is_directive && line.ends_with(b"\\");
         if !is_directive {
             continue;
         }
-        let quoted = line.split(|&byte| byte == b'"').skip(1).step_by(2);
-        let bracketed = line
-            .split(|&byte| byte == b'<')
-            .skip(1)
-            .filter_map(|rest| Some(&rest[..memchr::memchr(b'>', rest)?]));
+        let quoted = line.split_str("\"").skip(1).step_by(2);
+        let after_brackets = line.split_str("<").skip(1);
+        let bracketed = after_brackets.filter_map(|rest| Some(rest.split_once_str(">")?.0));
         let words = line.split(|byte| b" \t(),<>\"".contains(byte));
-        let bare = words.filter(|word| {
-            SIGNS_OF_HEADER
-                .iter()
-                .any(|sign| text::contains(word, sign))
-        });
-        names.extend(
-            quoted
-                .chain(bracketed)
-                .chain(bare)
-                .filter(|name| !name.is_empty() && !name.contains(&0)),
-        );
+        let bare = words.filter(|word| SIGNS_OF_HEADER.iter().any(|sign| word.contains_str(sign)));
+        let all = chain!(quoted, bracketed, bare);
+        names.extend(all.filter(|name| !name.is_empty() && !name.contains(&0)));
     }
     names
 }

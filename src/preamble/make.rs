@@ -1,25 +1,27 @@
 //! Precompiles a preamble, once it has shown that this is safe.
 
 use std::collections::BTreeSet;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use bstr::ByteSlice;
+use itertools::{Itertools, chain};
 use serde::{Deserialize, Serialize};
 
 use super::first_header::PLACEHOLDER;
 use super::hazards;
 use super::lookups::{self, Lookups};
 use super::module::{Initialiser, Module};
-use super::pass::{self, Division, Pass};
+use super::pass::{self, Pass, Preamble};
 use super::spelling::Renamed;
 use crate::listing::job::{
     DEPENDENCY_FILE, DEPENDENCY_TARGET, OUTPUT, RESOURCE_DIRECTORY, SYSTEM_DEPENDENCIES,
 };
-use crate::listing::{Refusal, Tool, dependency_file};
+use crate::listing::{Refusal, Role, Tool, dependency_file};
 use crate::os::stamp::Stamps;
 use crate::os::{Job, children, fs, string, write};
-use crate::text;
+use crate::text::{self, words};
 
 /// The header is not a real file, so its text must be inside the precompiled one.
 const PRECOMPILE: [&str; 2] = ["-emit-pch", "-fmodules-embed-all-files"];
@@ -28,7 +30,7 @@ const COMPILE_TO_TEXT: [&str; 3] = ["-emit-llvm", "-disable-llvm-passes", "-w"];
 
 /// What is known of a preamble, for as long as its headers stay as they are.
 #[derive(Serialize, Deserialize)]
-pub struct Made {
+pub struct Record {
     stamps: Stamps,
     lookups: Lookups,
     pub outcome: Result<Precompiled, Refusal>,
@@ -49,7 +51,7 @@ pub struct Precompiled {
     pub order_to_restore: Vec<Initialiser>,
 }
 
-impl Made {
+impl Record {
     pub fn is_current(&self) -> bool {
         self.stamps.are_current() && self.lookups.are_current()
     }
@@ -57,61 +59,44 @@ impl Made {
 
 struct Maker<'a> {
     pass: &'a Pass<'a>,
-    division: &'a Division,
+    preamble: &'a Preamble,
     directory: &'a Path,
 }
 
 /// The precompiled file is left in `directory`. There is no result if trying again could give another.
-pub fn make(pass: &Pass, division: &Division, directory: &Path) -> Option<(Made, PathBuf)> {
-    let (maker, start) = (
-        Maker {
-            pass,
-            division,
-            directory,
-        },
-        SystemTime::now(),
-    );
-    write::file(&maker.file("h"), &division.header).ok()?;
-    let said = maker
-        .run(&maker.job(&["-E", "-dI", SYSTEM_DEPENDENCIES], "ii"))
-        .ok()?;
+pub fn make(pass: &Pass, preamble: &Preamble, directory: &Path) -> Option<(Record, PathBuf)> {
+    let start = SystemTime::now();
+    let maker = Maker {
+        pass,
+        preamble,
+        directory,
+    };
+    write::file(&maker.file("h"), &preamble.header).ok()?;
+    let is_quiet = maker.run(&maker.job(&["-E", "-dI", SYSTEM_DEPENDENCIES], "ii"))?;
     let preprocessed = fs::map(&maker.file("ii")).ok()?;
     let all_headers = maker.headers_read_for("ii")?;
-    let paths = Vec::from_iter(
-        all_headers
-            .iter()
-            .filter(|name| *name != PLACEHOLDER)
-            .map(|name| dependency_file::path_of(name)),
-    );
-    let texts = paths
-        .iter()
-        .map(|path| fs::map(path).ok())
-        .collect::<Option<Vec<_>>>()?;
+    let names = all_headers.iter().filter(|name| *name != PLACEHOLDER);
+    let paths = Vec::from_iter(names.map(|name| dependency_file::path_of(text::bytes(name))));
+    let texts: Vec<_> = paths.iter().map(|path| fs::map(path)).try_collect().ok()?;
 
-    let named_texts = paths.iter().zip(texts.iter().map(|text| &**text));
-    let clangs_own = pass
-        .listed
-        .job
-        .value_after(RESOURCE_DIRECTORY)
-        .map(Path::new);
-    let checked = said
-        .and_then(|()| hazards::check_headers(named_texts, clangs_own))
+    let headers = paths.iter().zip(texts.iter().map(|text| &**text));
+    let clangs_own = pass.listed.job.value_after(RESOURCE_DIRECTORY);
+    let checked = is_quiet
+        .and_then(|()| hazards::check_headers(headers, clangs_own.map(Path::new)))
         .and_then(|()| hazards::check_pragmas(&preprocessed))
-        .and_then(|()| match &division.first_header {
+        .and_then(|()| match &preamble.first_header {
             Some(first) => first.check_read_once(&preprocessed),
             None => Ok(()),
         });
-    let outcome = match checked {
-        Ok(()) => maker.precompile(&preprocessed, all_headers)?,
-        Err(why) => Err(why),
-    };
-    let lookups = maker.lookups(&paths, &texts, &preprocessed, start)?;
-    let made = Made {
+    let record = Record {
+        outcome: match checked {
+            Ok(()) => maker.precompile(&preprocessed, all_headers)?,
+            Err(why) => Err(why),
+        },
+        lookups: maker.lookups(&paths, &texts, &preprocessed, start)?,
         stamps: Stamps::of_settled(paths, start)?,
-        lookups,
-        outcome,
     };
-    Some((made, maker.file("pch")))
+    Some((record, maker.file("pch")))
 }
 
 impl Maker<'_> {
@@ -121,32 +106,21 @@ impl Maker<'_> {
 
     /// The job that writes the file with a suffix, and beside it the headers that it has read.
     fn job(&self, options: &[&str], suffix: &str) -> Job {
-        let (output, headers) = (self.file(suffix), self.file(&format!("{suffix}.d")));
-        let mut words = Vec::from_iter(options.iter().map(OsStr::new));
-        words.extend([
-            OUTPUT.as_ref(),
-            output.as_os_str(),
-            DEPENDENCY_FILE.as_ref(),
-            headers.as_os_str(),
-        ]);
-        words.extend([DEPENDENCY_TARGET, "preamble"].map(OsStr::new));
-        self.pass.on_header(self.division, &self.file("h"), &words)
+        let mut words = options.iter().map(OsString::from).collect_vec();
+        words.extend(words![OUTPUT, self.file(suffix)]);
+        words.extend(words![DEPENDENCY_FILE, self.file(&format!("{suffix}.d"))]);
+        words.extend(words![DEPENDENCY_TARGET, "preamble"]);
+        self.pass.on_header(self.preamble, &self.file("h"), words)
     }
 
-    /// A diagnostic would not be printed again when the preamble is used, so the inner result refuses it.
-    fn run(&self, job: &Job) -> Result<Result<(), Refusal>, ()> {
-        let printed = pass::run(job).map_err(drop)?.stderr;
-        let said = String::from_utf8_lossy(&anstream::adapter::strip_bytes(&printed).into_vec())
-            .into_owned();
-        Ok(
-            match said
-                .lines()
-                .find(|line| !line.starts_with("In file included from"))
-            {
-                Some(line) => Err(format!("its headers draw a diagnostic: {line}")),
-                None => Ok(()),
-            },
-        )
+    /// A diagnostic would not be printed again when the preamble is used, so it refuses the preamble.
+    fn run(&self, job: &Job) -> Option<Result<(), Refusal>> {
+        let said = text::without_colours(&pass::run(job).ok()?.stderr);
+        let line = said
+            .lines()
+            .find(|line| !line.starts_with(b"In file included from"));
+        let refuse = |line: &[u8]| format!("its headers draw a diagnostic: {}", line.as_bstr());
+        Some(line.map(refuse).map_or(Ok(()), Err))
     }
 
     fn headers_read_for(&self, suffix: &str) -> Option<Vec<OsString>> {
@@ -169,7 +143,7 @@ impl Maker<'_> {
             )));
         }
         let before = children::time_used();
-        if let Err(why) = self.run(&self.job(&PRECOMPILE, "pch")).ok()? {
+        if let Err(why) = self.run(&self.job(&PRECOMPILE, "pch"))? {
             return Some(Err(why));
         }
         let time_to_parse = children::time_used() - before;
@@ -185,10 +159,9 @@ impl Maker<'_> {
             own_headers: self.headers_read_for("pch")?,
             renamed,
             order_to_restore,
-            possible_gpu_variables: if is_for_gpu {
-                BTreeSet::new()
-            } else {
-                hazards::possible_gpu_variables(preprocessed)
+            possible_gpu_variables: match is_for_gpu {
+                true => BTreeSet::new(),
+                false => hazards::possible_gpu_variables(preprocessed),
             },
         }))
     }
@@ -196,10 +169,9 @@ impl Maker<'_> {
     /// Compiles the preamble alone in both ways, and returns the order that is to be restored.
     fn compare_modules(&self, is_for_gpu: bool) -> Option<Result<Vec<Initialiser>, Refusal>> {
         let module_of = |job: &Job| {
-            self.run(job).ok()?.ok()?;
-            Some(Module::parse(&String::from_utf8_lossy(
-                &fs::map(&self.file("ll")).ok()?,
-            )))
+            self.run(job)?.ok()?;
+            let text = fs::map(&self.file("ll")).ok()?;
+            Some(Module::parse(&text.to_str_lossy()))
         };
         let plain = self.job(&COMPILE_TO_TEXT, "ll");
         let mut job = pass::with_preamble(&plain, &self.file("pch"), 0);
@@ -210,12 +182,10 @@ impl Maker<'_> {
         }
         let plain = module_of(&plain)?;
         // The host's variables are checked in each object, since only those that are used show.
-        let symbols = if is_for_gpu {
-            precompiled.check_symbols(&plain)
-        } else {
-            Ok(())
-        };
-        Some(symbols.and_then(|()| precompiled.order_to_restore(plain, !is_for_gpu)))
+        if is_for_gpu && let Err(why) = precompiled.check_symbols(&plain) {
+            return Some(Err(why));
+        }
+        Some(precompiled.order_to_restore(plain, !is_for_gpu))
     }
 
     fn lookups(
@@ -225,43 +195,29 @@ impl Maker<'_> {
         preprocessed: &[u8],
         start: SystemTime,
     ) -> Option<Lookups> {
-        let directory_of = |path: &Path| Path::new(".").join(path.with_file_name(""));
-        let texts = texts
-            .iter()
-            .map(|text| &**text)
-            .chain([&self.division.header[..]]);
-        let directories = paths
-            .iter()
-            .chain([&self.division.place])
-            .map(|path| directory_of(path));
-        let mut beside = Vec::from_iter(directories.zip(texts.map(lookups::names_in)));
-        beside.push((
-            ".".into(),
-            self.pass
-                .forced_headers()
-                .map(OsStr::as_encoded_bytes)
-                .collect(),
-        ));
-        // These are the names after macros have been expanded.
-        let included = preprocessed
-            .split(|&byte| byte == b'\n')
-            .filter(|line| line.starts_with(b"#include"));
-        let mut everywhere = BTreeSet::from_iter(included.flat_map(lookups::names_in));
-        let written =
-            BTreeSet::from_iter(beside.iter().flat_map(|(_, names)| names.iter().copied()));
-        let computed = Vec::from_iter(everywhere.difference(&written).copied());
-        beside
-            .iter_mut()
-            .for_each(|(_, names)| names.extend(&computed));
-        everywhere.extend(written);
+        // Each file's directory, with the names that the file has in its directives.
+        let texts = chain(texts.iter().map(|text| &**text), [&*self.preamble.header]);
+        let files = chain(paths, [&self.preamble.place]);
+        let directories = files.map(|file| Path::new(".").join(file.with_file_name("")));
+        let mut written = directories.zip(texts.map(lookups::names_in)).collect_vec();
+        let forced = self.pass.listed.values_of(Role::Header).map(text::bytes);
+        written.push((".".into(), forced.collect()));
+        let mut all = BTreeSet::from_iter(written.iter().flat_map(|(_, names)| names).copied());
 
-        let search_path = BTreeSet::from_iter(self.pass.search_path());
-        let searched = search_path
-            .iter()
-            .flat_map(|directory| everywhere.iter().map(move |name| (*directory, *name)));
-        let beside = beside.iter().flat_map(|(directory, names)| {
-            names.iter().map(move |name| (directory.as_path(), *name))
-        });
-        Lookups::of(searched.chain(beside), start)
+        // A name that macros have put together could be from any file.
+        let includes = preprocessed
+            .split_str("\n")
+            .filter(|line| line.starts_with(b"#include"));
+        let included = includes.flat_map(lookups::names_in);
+        let computed = included.filter(|name| all.insert(name)).collect_vec();
+
+        let mut places = Vec::new();
+        for directory in BTreeSet::from_iter(self.pass.search_path()) {
+            places.extend(all.iter().map(|name| (directory, *name)));
+        }
+        for (directory, names) in &written {
+            places.extend(chain(names, &computed).map(|name| (directory.as_path(), *name)));
+        }
+        Lookups::of(places.into_iter(), start)
     }
 }

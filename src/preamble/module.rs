@@ -32,9 +32,8 @@ impl Module {
         let (mut module, mut function) = (Self::default(), "");
         let (mut parts, mut calls) = (Vec::<(&str, Initialiser)>::new(), Vec::new());
         for (number, line) in text.lines().enumerate() {
-            let defined = line
-                .strip_prefix("define ")
-                .and_then(|rest| Some((names_in(rest).next()?, rest)));
+            let definition = line.strip_prefix("define ");
+            let defined = definition.and_then(|rest| Some((names_in(rest).next()?, rest)));
             let is_instruction = line.starts_with(' ');
             if let Some((name, _)) = defined {
                 function = name;
@@ -42,9 +41,8 @@ impl Module {
             } else if line.starts_with("module asm") {
                 parts.push(("", [line.to_owned()].into()));
             } else if line.starts_with("@llvm.global_ctors") {
-                let functions = names_in(line)
-                    .skip(1)
-                    .filter(|name| !is_numbered(name) && !name.starts_with("_GLOBAL_"));
+                let is_own = |name: &&str| !is_numbered(name) && !name.starts_with("_GLOBAL_");
+                let functions = names_in(line).skip(1).filter(is_own);
                 parts.extend(functions.map(|name| ("", [name.to_owned()].into())));
             } else if is_instruction && function.starts_with(START_UP) {
                 calls.extend(names_in(line).map(|name| (number, name)));
@@ -56,22 +54,13 @@ impl Module {
                 used.extend(names.map(String::from));
             }
             let symbol = defined.or_else(|| line.strip_prefix('@')?.split_once(" = "));
-            let symbol = symbol.map(|(name, rest)| {
-                (
-                    name.to_owned(),
-                    rest.split(' ').next().unwrap_or_default().to_owned(),
-                )
-            });
-            module
-                .symbols
-                .extend(symbol.filter(|(_, linkage)| linkage != "private"));
+            if let Some((name, rest)) = symbol
+                && let Some(linkage) = rest.split(' ').next().filter(|word| *word != "private")
+            {
+                module.symbols.insert((name.into(), linkage.into()));
+            }
         }
-        let places = HashMap::<_, _>::from_iter(
-            calls
-                .iter()
-                .enumerate()
-                .map(|(place, (_, name))| (*name, place)),
-        );
+        let places = HashMap::<_, usize>::from_iter(calls.iter().map(|(_, name)| *name).zip(0..));
         module.called = Vec::from_iter(calls.iter().map(|(line, _)| (*line, Initialiser::new())));
         for (name, used) in parts {
             match places.get(name) {
@@ -119,10 +108,8 @@ impl Module {
 
     /// A module's text, with the first calls of its start-up function put into `order`.
     pub fn with_order(text: &str, order: &[Initialiser]) -> Result<String, Refusal> {
-        let (module, lines) = (
-            Self::parse(text),
-            Vec::from_iter(text.split_inclusive('\n')),
-        );
+        let module = Self::parse(text);
+        let lines = Vec::from_iter(text.split_inclusive('\n'));
         let mut reordered = lines.clone();
         for ((place, _), line) in module.called.iter().zip(module.lines_for(order)?) {
             reordered[*place] = lines[line];

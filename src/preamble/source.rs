@@ -1,30 +1,24 @@
 //! Finds the lines at the top of a source that can be precompiled: directives, with nothing but comments
 //! between them.
 
+use bstr::ByteSlice;
+
 use crate::text;
 
 /// A line with one of these means something else in another file, or at another time.
-const OF_THIS_FILE: [&str; 8] = [
-    "__FILE",
-    "__LINE__",
-    "__BASE_FILE__",
-    "__has_",
-    "__COUNTER__",
-    "_Pragma",
-    "__DATE__",
-    "__TIME",
-];
+const OF_THIS_FILE: &str =
+    "__FILE __LINE__ __BASE_FILE__ __has_ __COUNTER__ _Pragma __DATE__ __TIME";
 
 /// Each further `#include` is a further place to look up in the store.
-const MOST_CUTS: usize = 64;
+const MOST_ENDS: usize = 64;
 
 /// A source's first directives.
 #[derive(Debug, Default, PartialEq)]
-pub struct Top {
+pub struct Prologue {
     /// Each without its comments, so that sources can share them.
     pub directives: Vec<Directive>,
     /// The places where a preamble may end, the shortest first. The first is before all directives.
-    pub cuts: Vec<Cut>,
+    pub ends: Vec<Bounds>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,22 +29,22 @@ pub struct Directive {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Cut {
-    /// How many directives, and how many bytes of the source, come before it.
+pub struct Bounds {
+    /// How many directives, and how many bytes of the source, a preamble holds.
     pub directives: usize,
     pub bytes: usize,
 }
 
-impl Top {
+impl Prologue {
     pub fn of(source: &[u8]) -> Self {
-        let mut top = Self {
+        let mut prologue = Self {
             directives: Vec::new(),
-            cuts: vec![Cut::default()],
+            ends: vec![Bounds::default()],
         };
         let (mut depth, mut has_new_include) = (0usize, false);
         for (directive, end) in lines(source) {
             match directive.name() {
-                _ if top.cuts.len() == MOST_CUTS => break,
+                _ if prologue.ends.len() == MOST_ENDS => break,
                 _ if directive.included_name().is_some() => has_new_include = true,
                 Some(b"define" | b"undef") => {}
                 Some(b"if" | b"ifdef" | b"ifndef") => depth += 1,
@@ -58,23 +52,21 @@ impl Top {
                 Some(b"endif") if depth > 0 => depth -= 1,
                 _ => break,
             }
-            top.directives.push(directive);
+            prologue.directives.push(directive);
             if depth == 0 && std::mem::take(&mut has_new_include) {
-                top.cuts.push(Cut {
-                    directives: top.directives.len(),
+                prologue.ends.push(Bounds {
+                    directives: prologue.directives.len(),
                     bytes: end,
                 });
             }
         }
-        top
+        prologue
     }
 
-    /// The header that stands for the source up to a cut, with one directive on each line.
-    pub fn header(&self, cut: Cut) -> Vec<u8> {
-        let directives = self.directives[..cut.directives].iter();
-        directives
-            .flat_map(|directive| [&directive.text[..], b"\n"].concat())
-            .collect()
+    /// The header that stands for the start of the source, with one directive on each line.
+    pub fn header(&self, bounds: Bounds) -> Vec<u8> {
+        let directives = self.directives[..bounds.directives].iter();
+        Vec::from_iter(directives.flat_map(|directive| [&directive.text[..], b"\n"].concat()))
     }
 }
 
@@ -118,12 +110,12 @@ fn lines(file: &[u8]) -> impl Iterator<Item = (Directive, usize)> {
     let (mut rest, mut line) = (text::without_bom(file), 1);
     let all = std::iter::from_fn(move || {
         let (text, after) = logical_line(rest)?;
-        let height = memchr::memchr_iter(b'\n', &rest[..rest.len() - after.len()]).count();
+        let height = rest[..rest.len() - after.len()].find_iter("\n").count();
         let directive = Directive { text, line };
         (rest, line) = (after, line + height);
         let is_of_this_file = OF_THIS_FILE
-            .iter()
-            .any(|word| text::contains(&directive.text, word));
+            .split(' ')
+            .any(|word| directive.text.contains_str(word));
         // clang names the line on which an include's directive ends.
         let is_tall_include = height > 1 && directive.included_name().is_some();
         (!is_of_this_file && !is_tall_include).then_some((directive, file.len() - rest.len()))
@@ -142,15 +134,13 @@ fn logical_line(mut rest: &[u8]) -> Option<(Vec<u8>, &[u8])> {
             }
             [b'\\', b'\n', ..] => 2,
             [b'\\', b'\r', b'\n', ..] => 3,
-            [b'/', b'/', ..] => plain_comment(&rest[..memchr::memchr2(b'\n', b'\r', rest)?])?,
+            [b'/', b'/', ..] => plain_comment(&rest[..rest.find_byteset("\n\r")?])?,
             [b'/', b'*', inside @ ..] => {
                 line.push(b' ');
-                plain_comment(&inside[..memchr::memmem::find(inside, b"*/")?])? + 4
+                plain_comment(&inside[..inside.find("*/")?])? + 4
             }
             [quote @ (b'"' | b'\''), inside @ ..] if !line.ends_with(b"R") => {
-                let end = inside
-                    .iter()
-                    .position(|byte| [*quote, b'\\', b'\n'].contains(byte))?;
+                let end = inside.find_byteset([*quote, b'\\', b'\n'])?;
                 line.extend_from_slice(&rest[..end + 2]);
                 (inside[end] == *quote).then_some(end + 2)?
             }
@@ -167,27 +157,27 @@ fn logical_line(mut rest: &[u8]) -> Option<(Vec<u8>, &[u8])> {
 /// The length of a comment's text, unless it may go on in the next line or draw a warning.
 fn plain_comment(comment: &[u8]) -> Option<usize> {
     let is_continued = comment
-        .split(|&byte| byte == b'\n')
+        .split_str("\n")
         .any(|line| line.trim_ascii_end().ends_with(b"\\"));
     let is_plain = !is_continued
-        && !text::contains(comment, "/*")
-        && !text::contains(comment, "??")
+        && !comment.contains_str("/*")
+        && !comment.contains_str("??")
         && str::from_utf8(comment).is_ok();
     is_plain.then_some(comment.len())
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{Top, first_include};
+    use super::{Prologue, first_include};
 
     /// Each header that the source could have, with the source's text after it.
-    fn cuts(source: &str) -> Vec<(String, &str)> {
-        let top = Top::of(source.as_bytes());
-        let cuts = top.cuts[1..].iter();
-        cuts.map(|&cut| {
+    fn ends(source: &str) -> Vec<(String, &str)> {
+        let prologue = Prologue::of(source.as_bytes());
+        let ends = prologue.ends[1..].iter();
+        ends.map(|&bounds| {
             (
-                String::from_utf8(top.header(cut)).unwrap(),
-                &source[cut.bytes..],
+                String::from_utf8(prologue.header(bounds)).unwrap(),
+                &source[bounds.bytes..],
             )
         })
         .collect()
@@ -197,10 +187,10 @@ mod tests {
     fn comments_and_line_ends_do_not_keep_sources_from_sharing() {
         let source = "\u{feff}/* Licence\r\n */\r\n\r\n#define A \\\r\n1 // one\r\n  #include <a.h>\r\nint x;";
         assert_eq!(
-            cuts(source),
+            ends(source),
             [("#define A 1\n#include <a.h>\n".into(), "int x;")]
         );
-        assert_eq!(Top::of(source.as_bytes()).directives[1].line, 6);
+        assert_eq!(Prologue::of(source.as_bytes()).directives[1].line, 6);
     }
 
     #[test]
@@ -213,9 +203,9 @@ mod tests {
     }
 
     #[test]
-    fn a_cut_is_never_inside_a_conditional() {
+    fn a_preamble_never_ends_inside_a_conditional() {
         assert_eq!(
-            cuts("#if A\n#include \"a\"\n#endif\n#if B\n#include <b>\nint x;\n#endif\n"),
+            ends("#if A\n#include \"a\"\n#endif\n#if B\n#include <b>\nint x;\n#endif\n"),
             [(
                 "#if A\n#include \"a\"\n#endif\n".into(),
                 "#if B\n#include <b>\nint x;\n#endif\n"
@@ -235,7 +225,7 @@ mod tests {
             "#endif",
             "int x;",
         ] {
-            assert_eq!(cuts(&format!("{line}\n#include <a>\n")), [], "{line}");
+            assert_eq!(ends(&format!("{line}\n#include <a>\n")), [], "{line}");
         }
     }
 }

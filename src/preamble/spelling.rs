@@ -5,23 +5,25 @@ use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
+
 use super::pass::HEADER_NAME;
 use crate::os::{fs, string};
 use crate::text;
 
 /// A file's directory as it is written. `Path::parent` would drop a `.` that clang keeps.
 pub fn directory_of(file: &Path) -> &OsStr {
-    let bytes = file.as_os_str().as_encoded_bytes();
-    match memchr::memrchr(b'/', bytes) {
-        Some(slash) => without_last_slashes(string::borrowed(&bytes[..=slash])),
+    let bytes = text::bytes(file);
+    match bytes.rfind_byte(b'/') {
+        Some(slash) => without_last_slashes(string::borrowed(&bytes[..=slash]).as_ref()),
         None => OsStr::new("."),
     }
 }
 
-pub fn without_last_slashes(directory: &OsStr) -> &OsStr {
-    let bytes = directory.as_encoded_bytes();
-    let last = bytes.iter().rposition(|&byte| byte != b'/');
-    last.map_or(directory, |last| string::borrowed(&bytes[..=last]))
+pub fn without_last_slashes(directory: &Path) -> &OsStr {
+    let bytes = text::bytes(directory);
+    let last = bytes.rfind_not_byteset("/");
+    string::borrowed(last.map_or(bytes, |last| &bytes[..=last]))
 }
 
 /// The path under which clang finds a name in quotes beside a file.
@@ -40,11 +42,9 @@ pub struct Renamed(Vec<(OsString, OsString)>);
 
 impl Renamed {
     pub fn of(preprocessed: &[u8]) -> Self {
-        let markers = preprocessed
-            .split(|&byte| byte == b'\n')
-            .filter_map(|line| line.strip_prefix(b"# 1 \""));
-        let names = markers
-            .filter_map(|rest| Some(&rest[..memchr::memrchr(b'"', rest)?]))
+        let names = preprocessed
+            .split_str("\n")
+            .filter_map(|line| Some(line.strip_prefix(b"# 1 \"")?.rsplit_once_str("\"")?.0))
             .filter(|name| !name.starts_with(b"<") && !name.ends_with(HEADER_NAME.as_bytes()));
         let pairs = BTreeSet::from_iter(names).into_iter().map(|name| {
             let name = string::owned(name);
@@ -62,7 +62,7 @@ impl Renamed {
         self.0.iter().fold(line.to_vec(), |line, (full, usual)| {
             let [full, usual] =
                 [full, usual].map(|name| text::append(name, ":").into_encoded_bytes());
-            text::split_at(&line, &full).join(&usual[..])
+            line.replace(full, usual)
         })
     }
 

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use bstr::ByteSlice;
+
 use crate::text;
 
 const LEVELS: [&str; 3] = ["warning: ", "error: ", "fatal error: "];
@@ -36,11 +38,8 @@ struct Diagnostic {
 pub fn merge<'a>(logs: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
     let (mut merged, mut seen) = (Vec::new(), HashSet::new());
     for log in logs {
-        let (diagnostics, count) = parse(log);
-        let new =
-            Vec::from_iter(diagnostics.into_iter().filter(|diagnostic| {
-                !(diagnostic.may_repeat && seen.contains(&diagnostic.identity))
-            }));
+        let (mut new, count) = parse(log);
+        new.retain(|diagnostic| !(diagnostic.may_repeat && seen.contains(&diagnostic.identity)));
         if !new.is_empty() {
             merged.extend(
                 new.iter()
@@ -55,14 +54,10 @@ pub fn merge<'a>(logs: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
 
 /// Returns a log's diagnostics, and its last line that counts them.
 fn parse(log: &[u8]) -> (Vec<Diagnostic>, Vec<u8>) {
-    let lines = Vec::from_iter(log.split_inclusive(|&byte| byte == b'\n'));
-    let plain = Vec::from_iter(
-        lines
-            .iter()
-            .map(|line| anstream::adapter::strip_bytes(line).into_vec()),
-    );
-    let (mut diagnostics, mut stack, mut count) =
-        (Vec::<Diagnostic>::new(), Vec::new(), Vec::new());
+    let lines = Vec::from_iter(log.lines_with_terminator());
+    let plain = Vec::from_iter(lines.iter().copied().map(text::without_colours));
+    let mut diagnostics = Vec::<Diagnostic>::new();
+    let (mut stack, mut count) = (Vec::new(), Vec::new());
     for (number, line) in lines.into_iter().enumerate() {
         match kind_of(&plain[number], plain.get(number + 1)) {
             Line::IncludeStack => stack.extend_from_slice(line),
@@ -71,9 +66,8 @@ fn parse(log: &[u8]) -> (Vec<Diagnostic>, Vec<u8>) {
                 let continued = diagnostics.pop_if(|_| kind == Line::Other);
                 let mut current = continued.unwrap_or_default();
                 current.may_repeat |= kind == Line::Header;
-                current
-                    .text
-                    .extend(stack.drain(..).chain(line.iter().copied()));
+                current.text.append(&mut stack);
+                current.text.extend_from_slice(line);
                 current.identity.extend_from_slice(&plain[number]);
                 diagnostics.push(current);
             }
@@ -87,23 +81,20 @@ fn kind_of(line: &[u8], next: Option<&Vec<u8>>) -> Line {
     let is_caret =
         |line: &Vec<u8>| line.contains(&b'^') && line.iter().all(|byte| b" \t^~|\n".contains(byte));
     let has_level = |level: &&str| {
-        line.starts_with(level.as_bytes()) || text::contains(line, format!(": {level}"))
+        line.starts_with(level.as_bytes()) || line.contains_str(format!(": {level}"))
     };
     if line.starts_with(b" ") || next.is_some_and(is_caret) {
         Line::Other
-    } else if INCLUDE_STACK
-        .iter()
-        .any(|start| line.starts_with(start.as_bytes()))
-    {
+    } else if INCLUDE_STACK.iter().any(|lead| line.starts_with_str(lead)) {
         Line::IncludeStack
     } else if line.first().is_some_and(u8::is_ascii_digit)
-        && text::contains(line, " generated")
+        && line.contains_str(" generated")
         && !line.contains(&b':')
     {
         Line::Count
     } else if has_level(&REMARK) {
         Line::Remark
-    } else if LEVELS.iter().any(has_level) && !text::contains(line, ": note: ") {
+    } else if LEVELS.iter().any(has_level) && !line.contains_str(": note: ") {
         Line::Header
     } else {
         Line::Other

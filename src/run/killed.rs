@@ -2,6 +2,8 @@
 
 use std::process::Output;
 
+use bstr::ByteSlice;
+
 use crate::jobs::subject::{Pass, Subject};
 use crate::os::signals;
 use crate::text;
@@ -11,7 +13,7 @@ const SAID_BY_DRIVER: &str = "unable to execute command: Killed";
 
 pub fn is_cause_of(ended: &Output) -> bool {
     signals::was_killed(ended.status)
-        || !ended.status.success() && text::contains(&ended.stderr, SAID_BY_DRIVER)
+        || !ended.status.success() && ended.stderr.contains_str(SAID_BY_DRIVER)
 }
 
 pub fn message(subject: &Subject, peak: u64, was_retried: bool) -> String {
@@ -21,15 +23,10 @@ pub fn message(subject: &Subject, peak: u64, was_retried: bool) -> String {
         (None, Pass::Host) => " for the host".into(),
         (None, _) => String::new(),
     };
-    let again = if was_retried {
-        ", and again when it ran alone"
-    } else {
-        ""
-    };
+    let again = was_retried.then_some(", and again when it ran alone");
+    let (again, file, peak) = (again.unwrap_or(""), file.display(), text::size(peak));
     format!(
-        "hipcc: error: the job on {}{target} was killed by signal 9{again}, most likely for lack of memory: it \
-         had reached {}; give the build more memory, or divide the file\n",
-        file.display(),
-        text::size(peak)
+        "hipcc: error: the job on {file}{target} was killed by signal 9{again}, most likely for lack of memory: it \
+         had reached {peak}; give the build more memory, or divide the file\n"
     )
 }

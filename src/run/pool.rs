@@ -54,10 +54,9 @@ impl Pool {
         let jobserver = unsafe { Client::from_env_ext(true) }.client;
         // make 4.3 closes the jobserver for a recipe without `+`, but still says how wide the build is.
         let shared_size = jobs_of_make().or_else(|| (jobs == Jobs::Auto).then(env::cores));
-        let own_limit = if let Jobs::AtMost(limit) = jobs {
-            limit
-        } else {
-            usize::MAX
+        let own_limit = match jobs {
+            Jobs::AtMost(limit) => limit,
+            _ => usize::MAX,
         };
         let (supply, limit) = match (jobserver, shared_size) {
             // The process that started this one holds a slot for it, and may hold all the others.
@@ -107,10 +106,9 @@ impl Pool {
                 Slot::Own
             }
             Supply::Jobserver(client) => {
-                self.requests = self
-                    .requests
-                    .take()
-                    .or_else(|| TokenRequests::start(client));
+                if self.requests.is_none() {
+                    self.requests = TokenRequests::start(client);
+                }
                 Slot::Token(self.requests.as_mut()?.next()?)
             }
             Supply::Shared(slots) => Slot::Shared(slots.try_take()?),
@@ -148,13 +146,10 @@ impl TokenRequests {
 
     fn next(&mut self) -> Option<Acquired> {
         // A token that is free arrives at once, but the thread needs a moment to read it.
-        let patience = if self.is_waiting {
-            Duration::ZERO
-        } else {
-            RETRY_INTERVAL
-        };
+        let mut patience = Duration::ZERO;
         if !self.is_waiting {
             self.thread.request_token();
+            patience = RETRY_INTERVAL;
         }
         let token = self.tokens.recv_timeout(patience).ok();
         self.is_waiting = token.is_none();
@@ -166,8 +161,6 @@ impl TokenRequests {
 fn jobs_of_make() -> Option<usize> {
     let flags = Variable::MakeFlags.text()?;
     let options = flags.split(' ').take_while(|word| *word != "--");
-    options
-        .filter_map(|word| word.strip_prefix(MAKES_JOBS)?.parse().ok())
-        .last()
-        .filter(|&jobs| jobs > 0)
+    let counts = options.filter_map(|word| word.strip_prefix(MAKES_JOBS)?.parse().ok());
+    counts.last().filter(|&jobs| jobs > 0)
 }

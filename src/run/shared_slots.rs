@@ -4,6 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
+
 use crate::os::slots::{Holder, Slots};
 use crate::os::{env, output};
 use crate::settings::Variable;
@@ -46,13 +48,9 @@ impl SharedSlots {
 
     pub fn try_take(&mut self) -> Option<u64> {
         let is_held = |number: &u64| self.held.iter().any(|held| held % NEXT_SPARE == *number);
-        let free = Vec::from_iter(
-            self.numbers
-                .iter()
-                .copied()
-                .filter(|number| !is_held(number)),
-        );
-        let taken = free
+        let mut others = self.numbers.clone();
+        others.retain(|number| !is_held(number));
+        let taken = others
             .into_iter()
             .find_map(|number| self.try_take_with_spares(number));
         self.held.extend(taken);
@@ -68,14 +66,13 @@ impl SharedSlots {
                 self.holders.remove(&number);
                 return Some(number);
             };
-            let seen = self
+            let earlier = self
                 .holders
-                .entry(number)
-                .or_insert((holder, Instant::now()));
-            if seen.0 != holder {
-                *seen = (holder, Instant::now());
-            }
-            if !holder.is_stopped() && seen.1.elapsed() < TIME_TO_GIVE_UP {
+                .get(&number)
+                .filter(|(seen, _)| *seen == holder);
+            let since = earlier.map_or_else(Instant::now, |(_, since)| *since);
+            self.holders.insert(number, (holder, since));
+            if !holder.is_stopped() && since.elapsed() < TIME_TO_GIVE_UP {
                 break;
             }
         }
@@ -89,22 +86,19 @@ impl SharedSlots {
 
     /// In a busy build the holders keep changing, which is not worth a message.
     fn report_long_wait(&mut self) {
-        let is_long = self
-            .holders
-            .values()
-            .all(|(_, since)| since.elapsed() >= TIME_TO_REPORT);
-        if is_long && !std::mem::replace(&mut self.has_reported, true) {
-            let holders = BTreeSet::from_iter(self.holders.values().map(|(holder, _)| *holder));
-            let described = holders
-                .into_iter()
-                .map(|holder| match holder.working_directory() {
-                    Some(directory) => format!("process {} in {}", holder.0, directory.display()),
-                    None => format!("process {}", holder.0),
-                });
-            let holders = Vec::from_iter(described).join(" and ");
-            output::stderr(format!(
-                "hipcc: note: waiting for a job slot; they are all held by {holders}\n"
-            ));
+        let is_long = |(_, since): &(_, Instant)| since.elapsed() >= TIME_TO_REPORT;
+        if self.has_reported || !self.holders.values().all(is_long) {
+            return;
         }
+        self.has_reported = true;
+        let describe = |holder: Holder| match holder.working_directory() {
+            Some(directory) => format!("process {} in {}", holder.0, directory.display()),
+            None => format!("process {}", holder.0),
+        };
+        let holders = BTreeSet::from_iter(self.holders.values().map(|(holder, _)| *holder));
+        let holders = holders.into_iter().map(describe).join(" and ");
+        output::stderr(format!(
+            "hipcc: note: waiting for a job slot; they are all held by {holders}\n"
+        ));
     }
 }

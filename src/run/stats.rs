@@ -1,11 +1,14 @@
 //! The line that each job adds to the file of `HIPSHIM_STATS`.
 
 use std::path::Path;
+use std::process::ExitStatus;
 use std::time::{Duration, Instant, SystemTime};
 
+use itertools::chain;
 use serde::{Deserialize, Serialize};
 
 use crate::jobs::subject::{Pass, Subject};
+use crate::jobs::{Choice, Monitoring};
 use crate::os::children::Usage;
 use crate::os::{fs, output, signals, write};
 use crate::settings::Variable;
@@ -26,7 +29,7 @@ pub struct Line {
     pub waited: f64,
     /// The exit status, as a shell gives it.
     pub status: i32,
-    pub shortcuts: Vec<Taken>,
+    pub shortcuts: Vec<Shortcut>,
     /// Why the command was not split, if it was not.
     pub not_split: Option<String>,
     /// Why further shortcuts that were asked for were not taken.
@@ -41,7 +44,7 @@ impl Line {
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Taken {
+pub enum Shortcut {
     Split,
     Launcher,
     Preamble,
@@ -50,17 +53,41 @@ pub enum Taken {
 /// The reason in `not_split` if nobody has asked for a split.
 pub const NOT_ASKED: &str = "HIPSHIM_JOBS is not set";
 
-/// How a job is run.
-#[derive(Clone, Default)]
-pub struct Way {
-    pub shortcuts: Vec<Taken>,
+/// Which shortcuts a job takes, and why it does not take others.
+#[derive(Clone)]
+pub struct Decisions {
     pub not_split: Option<String>,
+    pub is_launched: bool,
+    pub has_preamble: bool,
     pub declined: Vec<String>,
+}
+
+impl Decisions {
+    /// Those that all of a command's jobs share.
+    pub fn of(choice: &Choice) -> Self {
+        let of_graph = choice.graph().into_iter().flat_map(|graph| &graph.declined);
+        let of_sequence = choice
+            .sequence
+            .as_ref()
+            .and_then(|sequence| sequence.as_ref().err());
+        Self {
+            not_split: match &choice.split {
+                Some(split) => split.as_ref().err().cloned(),
+                None => Some(NOT_ASKED.into()),
+            },
+            is_launched: choice.is_launched,
+            has_preamble: false,
+            declined: Vec::from_iter(
+                chain!(of_graph, of_sequence, &choice.launcher_bypassed).cloned(),
+            ),
+        }
+    }
 }
 
 /// A job's times so far.
 pub struct Stopwatch {
-    start: SystemTime,
+    /// Since 1970.
+    start: Duration,
     started: Instant,
     waited: Duration,
 }
@@ -68,36 +95,39 @@ pub struct Stopwatch {
 impl Stopwatch {
     pub fn start(waited: Duration) -> Self {
         Self {
-            start: SystemTime::now(),
+            start: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(),
             started: Instant::now(),
             waited,
         }
     }
 
-    pub fn line(&self, subject: &Subject, way: Way, usage: Usage, status: i32) -> Line {
+    pub fn line(
+        &self,
+        subject: &Subject,
+        decisions: Decisions,
+        usage: Usage,
+        status: ExitStatus,
+    ) -> Line {
         let seconds = |time: Duration| time.as_micros() as f64 / 1e6;
-        let source = subject
-            .file
-            .as_deref()
-            .map(fs::absolute)
-            .unwrap_or_default();
+        let source = subject.file.as_deref().map(fs::absolute);
+        let shortcuts = [
+            decisions.not_split.is_none().then_some(Shortcut::Split),
+            decisions.is_launched.then_some(Shortcut::Launcher),
+            decisions.has_preamble.then_some(Shortcut::Preamble),
+        ];
         Line {
-            source: source.display().to_string(),
+            source: source.unwrap_or_default().display().to_string(),
             pass: subject.pass,
             target: subject.target.clone(),
-            start: seconds(
-                self.start
-                    .duration_since(SystemTime::UNIX_EPOCH)
-                    .unwrap_or_default(),
-            ),
+            start: seconds(self.start),
             wall: seconds(self.started.elapsed()),
             cpu: seconds(usage.cpu),
             peak: usage.peak,
             waited: seconds(self.waited),
-            status,
-            shortcuts: way.shortcuts,
-            not_split: way.not_split,
-            declined: way.declined,
+            status: signals::as_exit_code(status),
+            shortcuts: shortcuts.into_iter().flatten().collect(),
+            not_split: decisions.not_split,
+            declined: decisions.declined,
         }
     }
 }
@@ -105,7 +135,8 @@ impl Stopwatch {
 pub struct Recorder<'a>(Option<&'a Path>);
 
 impl<'a> Recorder<'a> {
-    pub fn new(file: Option<&'a Path>) -> Self {
+    pub fn new(monitoring: &'a Monitoring) -> Self {
+        let file = monitoring.stats.as_deref();
         // The process that started this one counts it as a job of its own.
         Self(file.filter(|_| !Variable::InSlot.is_set()))
     }
@@ -115,13 +146,11 @@ impl<'a> Recorder<'a> {
         let Some(file) = self.0 else { return };
         let json = serde_json::to_vec(&line()).map_err(Into::into);
         if let Err(error) = json.and_then(|json| write::append_line(file, &json)) {
-            let name = Variable::Stats.name();
+            let (file, name) = (file.display(), Variable::Stats.name());
+            let remedy = format!("set {name} to a file that you can write");
             output::warn(
                 "hipcc",
-                format!(
-                    "cannot add to {}: {error}; set {name} to a file that you can write",
-                    file.display()
-                ),
+                [format!("cannot add to {file}: {error}; {remedy}")],
             );
             self.0 = None;
         }

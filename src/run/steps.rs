@@ -1,6 +1,5 @@
 //! Carries out the steps of a graph that need no other program.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use crate::binary::{self, host_object};
@@ -34,24 +33,24 @@ pub fn begin(step: &Step) -> Result<Progress> {
             None => return Ok(Progress::Run(otherwise.clone(), 1)),
         },
         // An object without GPU code leaves this file empty, and the host's object will not use it.
-        Action::TakeCodeObject { ids } => match read(&step.inputs[0])? {
-            object if !binary::has_gpu_code(&object) => Vec::new(),
-            object => match host_object::only_code_object(&object, ids) {
+        Action::TakeCodeObject { ids } => {
+            let object = read(&step.inputs[0])?;
+            match host_object::only_code_object(&object, ids) {
+                _ if !binary::has_gpu_code(&object) => Vec::new(),
                 Some(code) => code,
                 None => {
-                    return Ok(Progress::GiveUp(format!(
-                        "no bundle has just {}",
-                        ids.join(" and ")
-                    )));
+                    let why = format!("no bundle has just {}", ids.join(" and "));
+                    return Ok(Progress::GiveUp(why));
                 }
-            },
-        },
+            }
+        }
         Action::MergeDependencies {
             has_phony_targets, ..
         } => merge_dependencies(&step.inputs, *has_phony_targets)?,
     };
     // If this fails, an older output must not pass for the new one.
-    write_output(step, &contents).inspect_err(|_| write::remove_regular_file(&step.outputs[0]))?;
+    let output = &step.outputs[0];
+    write::replace(output, &contents).inspect_err(|_| write::remove_regular_file(output))?;
     Ok(Progress::Done)
 }
 
@@ -64,33 +63,23 @@ pub fn has_made_bundle(step: &Step) -> bool {
 pub fn keep_dependencies(graph: &Graph, failed: &Step) {
     for step in &graph.steps {
         if let Action::MergeDependencies { from_listing, .. } = &step.action
-            && let Some(Ok(part)) = from_listing
+            && let Some(part) = from_listing
                 .iter()
                 .find(|part| failed.outputs.contains(part))
-                .map(|part| read(part))
+            && let Ok(part) = read(part)
         {
             // The compile's own error is the one to report.
-            let _ = write_output(step, &part);
+            let _ = write::replace(&step.outputs[0], &part);
         }
     }
-}
-
-fn write_output(step: &Step, contents: &[u8]) -> Result<()> {
-    let output = &step.outputs[0];
-    write::replace(output, |file| file.write_all(contents)).map_err(Error::file("write", output))
 }
 
 fn merge_dependencies(parts: &[PathBuf], has_phony_targets: bool) -> Result<Vec<u8>> {
     // A skipped compile has written no file.
     let others = parts[1..].iter().filter(|part| fs::exists(part));
-    let others = others
-        .map(|part| Ok(read(part)?.to_vec()))
-        .collect::<Result<Vec<_>>>()?;
-    Ok(dependency_file::merge(
-        &read(&parts[0])?,
-        &others,
-        has_phony_targets,
-    ))
+    let others = others.map(|part| read(part)).collect::<Result<Vec<_>>>()?;
+    let first = read(&parts[0])?;
+    Ok(dependency_file::merge(&first, &others, has_phony_targets))
 }
 
 /// The finished object, unless the host side must be compiled again.

@@ -1,10 +1,11 @@
 //! Shows each job as it starts, for `HIPCC_VERBOSE`.
 
+use std::ffi::OsString;
+
 use crate::error::Result;
 use crate::os::{Job, output};
 use crate::settings::Variable;
 use crate::text;
-use std::ffi::OsString;
 
 /// Where the lines go.
 #[derive(Clone, Copy, PartialEq)]

@@ -2,52 +2,43 @@
 
 use std::io;
 use std::process::ExitStatus;
-use std::time::Duration;
+use std::time::Instant;
 
 use super::memory::{Governor, SAMPLE_INTERVAL};
 use super::pool::RETRY_INTERVAL;
-use super::stats::{Recorder, Stopwatch, Way};
-use crate::jobs::Watch;
-use crate::os::children::Usage;
+use super::stats::{Recorder, Stopwatch};
+use super::{Context, become_job, killed, report};
 use crate::os::output;
 use crate::os::signals::{self, HeldSignals};
+use crate::settings::Variable;
 
-/// `exec` runs in a copy of this process. The command has already `waited` for a slot.
-pub fn run(
-    watch: &Watch,
-    way: Way,
-    waited: Duration,
-    signals: &HeldSignals,
-    exec: impl FnOnce() -> i32,
-) -> io::Result<ExitStatus> {
-    let (subject, mut governor) = (&watch.whole, Governor::new(watch));
-    let asked = std::time::Instant::now();
+pub(super) fn run(context: Context, signals: &HeldSignals) -> io::Result<ExitStatus> {
+    let (monitoring, decisions) = (&context.work.monitoring, context.decisions);
+    let (subject, mut governor) = (&monitoring.whole, Governor::new(monitoring));
+    let asked = Instant::now();
     while !(governor.may_try() && governor.try_start(0, subject, false)) {
         if let Some(signal) = signals.wait(Some(RETRY_INTERVAL)) {
             return Ok(signal.into());
         }
     }
-    let stopwatch = Stopwatch::start(waited + asked.elapsed());
-    let copy = signals.fork(exec)?;
-    let (status, usage) = loop {
+    let mut job = context.choice.job.clone();
+    if monitoring.is_on() {
+        job.add_variable(Variable::InSlot.name(), "1");
+    }
+    let stopwatch = Stopwatch::start(context.waited + asked.elapsed());
+    let copy = signals.fork(|| report(become_job(job, context.work.platform, context.trace)))?;
+    let (status, mut usage) = loop {
         if let Some(ended) = copy.wait(Some(SAMPLE_INTERVAL))? {
             break ended;
         }
         governor.sample([(0, copy.process)].into_iter());
     };
-    let is_partial = !status.success() || !way.shortcuts.is_empty();
-    let peak = governor.release(0, subject, usage.peak, is_partial).peak;
-    let line = || {
-        stopwatch.line(
-            subject,
-            way,
-            Usage { peak, ..usage },
-            signals::as_exit_code(status),
-        )
-    };
-    Recorder::new(watch.stats.as_deref()).add(line);
-    if signals::was_killed(status) && watch.is_on() {
-        output::stderr(super::killed::message(subject, peak, false));
+    // A cache may have had a hit.
+    let is_partial = !status.success() || decisions.is_launched;
+    usage.peak = governor.release(0, subject, usage.peak, is_partial).peak;
+    Recorder::new(monitoring).add(|| stopwatch.line(subject, decisions, usage, status));
+    if signals::was_killed(status) && monitoring.is_on() {
+        output::stderr(killed::message(subject, usage.peak, false));
     }
     Ok(status)
 }

@@ -1,17 +1,18 @@
 //! Answers the planner's questions from the real machine.
 
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::Session;
 use super::rdc_objects::{self, Opened};
 use super::unit_id;
-use crate::args::{Argument, CommandLine};
+use crate::args::{Argument, CommandLine, OptionKind};
 use crate::binary::archive::{self, Archive};
 use crate::binary::layout;
 use crate::error::Result;
-use crate::install::{Location, Property};
+use crate::flagset::{Fact, Placeholder, Switch};
+use crate::install::Feature;
 use crate::memo::Memo;
 use crate::os::fs::{self, FileId};
 use crate::os::write;
@@ -36,50 +37,62 @@ impl<'a> RealMachine<'a> {
     }
 
     fn open(&self, input: &LinkInput) -> Option<Opened> {
-        let mut files = input
-            .candidates
-            .iter()
-            .map(|path| (path, fs::map(&self.directory.join(path))));
-        let (path, file) = files.find_map(|(path, file)| Some((path, file.ok()?)))?;
+        let map = |path: &PathBuf| Some((path.clone(), fs::map(&self.directory.join(path)).ok()?));
+        let (path, file) = input.candidates.iter().find_map(map)?;
         match archive::is_archive(&file) {
-            true => Some(Opened::Archive(self.archive(path)?, input.is_whole)),
-            false => Some(Opened::Object(path.clone(), file)),
+            true => Some(Opened::Archive(self.archive(&path)?, input.is_whole)),
+            false => Some(Opened::Object(path, file)),
         }
     }
 
     /// Opens each archive once. A file that cannot be read as one is left for the linker to judge.
     pub fn archive(&self, path: &Path) -> Option<Rc<Archive>> {
         let path = self.directory.join(path);
-        self.archives
-            .get(fs::id(&path), || Archive::open(&path).ok().map(Rc::new))
+        let open = || Archive::open(&path).ok().map(Rc::new);
+        self.archives.get(fs::id(&path), open)
     }
 }
 
 impl Machine for RealMachine<'_> {
-    fn has(&self, property: Property) -> bool {
-        self.session.install.has(property)
+    fn has(&self, fact: Fact, given: &[Argument]) -> bool {
+        match fact {
+            Fact::CxxLibraryGiven => self.session.install.config_chooses_cxx_library(given),
+            _ => self.session.install.has(fact),
+        }
     }
 
-    fn locate(&self, location: Location) -> Option<OsString> {
-        self.session.install.locate(location)
+    fn value_of(&self, placeholder: Placeholder) -> Option<OsString> {
+        if placeholder != Placeholder::LargeLinkScript {
+            return self.session.install.value_of(placeholder);
+        }
+        let script = write::inherited_file(layout::GPU_CODE_LAST.as_bytes());
+        script.ok().map(Into::into)
+    }
+
+    fn compiler_takes(&self, option: OptionKind, given: &[Argument]) -> bool {
+        let (table, llvm) = (&self.session.table, &self.session.install.llvm);
+        let amds_knows = |switch| table.is_on(switch) && llvm.is_amds();
+        match option {
+            OptionKind::ParallelJobs => amds_knows(Switch::KnowsParallelJobs),
+            OptionKind::OffloadJobs => {
+                amds_knows(Switch::KnowsOffloadJobs) || llvm.runs_offload_jobs(given)
+            }
+            OptionKind::Compress => {
+                table.is_on(Switch::CompressesGpuCode)
+                    && (llvm.major().is_none() || llvm.has(Feature::Compresses))
+            }
+            _ => true,
+        }
     }
 
     fn unit_id(&self, words: &[&OsStr]) -> OsString {
         let launcher = self.session.launcher().ok().flatten();
-        launcher
-            .map(|launcher| launcher.unit_id(words))
-            .unwrap_or_default()
-            .into()
+        let id = launcher.map(|launcher| launcher.unit_id(words));
+        id.unwrap_or_default().into()
     }
 
     fn mapped_unit_id(&self, source: &Path, words: &[&OsStr], maps: &[&OsStr]) -> Option<OsString> {
         unit_id::mapped(&self.directory.join(source), words, maps).map(Into::into)
-    }
-
-    fn script_for_large_link(&self) -> Option<OsString> {
-        write::inherited_file(layout::GPU_CODE_LAST.as_bytes())
-            .ok()
-            .map(Into::into)
     }
 
     fn gpus(&self) -> Result<Chosen<Vec<OsString>>> {
@@ -87,22 +100,12 @@ impl Machine for RealMachine<'_> {
     }
 
     fn read_response_files(&self, words: Vec<OsString>) -> Result<CommandLine> {
-        Ok(super::as_read_by(
-            &self.session.install.llvm,
-            CommandLine::read(words, self.directory)?,
-        ))
+        let line = CommandLine::read(words, self.directory)?;
+        Ok(super::as_read_by(&self.session.install.llvm, line))
     }
 
     fn rdc_objects(&self, inputs: Vec<LinkInput>) -> RdcObjects {
         rdc_objects::find(|| inputs.iter().filter_map(|input| self.open(input)))
-    }
-
-    fn runs_offload_jobs(&self, given: &[Argument]) -> bool {
-        self.session.install.llvm.runs_offload_jobs(given)
-    }
-
-    fn config_chooses_cxx_library(&self, given: &[Argument]) -> bool {
-        self.session.install.config_chooses_cxx_library(given)
     }
 
     fn is_gpu_archive(&self, path: &Path) -> bool {

@@ -11,13 +11,15 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use itertools::chain;
+
 use crate::args::{self, Argument, Arguments, CommandLine, OptionKind, Origin};
 use crate::binary::archive::Archive;
 use crate::cache::Launcher;
 use crate::error::{Error, Result};
-use crate::flagset::{Block, Layer, Layers, Platform, Table};
+use crate::flagset::{Block, Layer, Layers, Platform, Rule, Table};
 use crate::install::{Feature, Install, Layout, Llvm, RootOptions, Roots};
-use crate::os::Job;
+use crate::os::{Job, fs};
 use crate::plan::{Mode, Plan, Planner};
 use crate::settings::{Chosen, Settings};
 use crate::text;
@@ -96,13 +98,9 @@ impl Session {
         if install.platform.value != Platform::Amd {
             table = table_for(install.platform.value);
         }
-        let roots = &install.roots;
-        log::debug!(
-            "HIP {} in {} ({})",
-            roots.version,
-            roots.hip.value.display(),
-            roots.hip.source
-        );
+        let Chosen { value, source } = &install.roots.hip;
+        let version = &install.roots.version;
+        log::debug!("HIP {version} in {} ({source})", value.display());
         Ok(Self {
             settings,
             install,
@@ -118,20 +116,17 @@ impl Session {
 
     /// The release whose policy applies.
     pub fn flagset(&self) -> &'static Layer {
-        self.settings
-            .flagset
-            .pinned
-            .unwrap_or(self.install.roots.release)
+        let pinned = self.settings.flagset.pinned;
+        pinned.unwrap_or(self.install.roots.release)
+    }
+
+    /// The rule that has added an argument.
+    pub fn rule_of(&self, argument: &Argument) -> Option<&Rule> {
+        self.table.rule(argument.origin.added_by()?)
     }
 
     pub fn launcher(&self) -> Result<Option<&Rc<Launcher>>> {
-        let found = self.launcher.get_or_init(|| {
-            self.settings
-                .launcher
-                .as_ref()
-                .map(|setting| Launcher::find(setting).map(Rc::new))
-                .transpose()
-        });
+        let found = self.launcher.get_or_init(|| Launcher::of(&self.settings));
         found.as_ref().map(Option::as_ref).map_err(Error::clone)
     }
 
@@ -139,18 +134,17 @@ impl Session {
         let compiler = self.install.compiler()?;
         let directory = invocation.directory.clone();
         let machine = RealMachine::new(self, &directory);
-        let plan = self
-            .planner(&machine)
-            .plan(invocation.for_compiler(&self.install.llvm, self.install.platform.value))?;
+        let arguments = invocation.for_compiler(&self.install.llvm, self.install.platform.value);
+        let plan = self.planner(&machine).plan(arguments)?;
         self.refuse_guessed_nvcc(&plan)?;
         self.check_installation(&plan)?;
+
         let archives = plan
             .arguments
             .iter()
-            .filter(|argument| matches!(argument.origin, Origin::GpuArchive));
-        let archives = archives
-            .filter_map(|argument| machine.archive(argument.word.as_ref()))
-            .collect();
+            .filter(|argument| argument.is_gpu_archive());
+        let archives =
+            Vec::from_iter(archives.filter_map(|archive| machine.archive(archive.word.as_ref())));
         Ok(Command {
             compiler,
             plan,
@@ -159,14 +153,21 @@ impl Session {
         })
     }
 
+    /// The command for an empty input, with some options before it.
+    pub fn command_for_empty_file(
+        &self,
+        options: impl IntoIterator<Item = impl Into<OsString>>,
+    ) -> Result<Command> {
+        let words = chain(options.into_iter().map(Into::into), [fs::EMPTY_FILE.into()]);
+        self.command(Invocation::here(words.collect())?)
+    }
+
     /// One block of flags, as the arguments shape it.
     pub fn flags(&self, invocation: Invocation, block: Block) -> Result<Vec<OsString>> {
         let directory = invocation.directory.clone();
         let machine = RealMachine::new(self, &directory);
-        self.planner(&machine).block(
-            invocation.for_compiler(&self.install.llvm, self.install.platform.value),
-            block,
-        )
+        let arguments = invocation.for_compiler(&self.install.llvm, self.install.platform.value);
+        self.planner(&machine).block(arguments, block)
     }
 
     fn planner<'a>(&'a self, machine: &'a RealMachine) -> Planner<'a> {
@@ -175,13 +176,12 @@ impl Session {
             table: &self.table,
             platform: self.install.platform.value,
             machine,
-            has_launcher: self.settings.launcher.is_some(),
         }
     }
 
     /// Reports faults that the rules would otherwise pass over in silence.
     fn check_installation(&self, plan: &Plan) -> Result<()> {
-        let (request, on_amd) = (&plan.request, self.install.platform.value == Platform::Amd);
+        let (request, on_amd) = (&plan.request, self.install.is_amd());
         if on_amd && request.mode == Mode::Link {
             self.install.check_runtime_is_unpacked()?;
         }
@@ -199,18 +199,9 @@ impl Session {
         let Err(no_clang) = &self.install.clang else {
             return Ok(());
         };
-        let mut named = Vec::from_iter(
-            plan.arguments
-                .of_kinds(OptionKind::TARGETS)
-                .flat_map(|option| text::list(option.value())),
-        );
-        named.extend(
-            self.settings
-                .targets
-                .iter()
-                .flat_map(|targets| targets.value.clone()),
-        );
-        let names_amd_gpu = named.iter().any(|name| text::starts_with(name, "gfx"));
+        let from_setting = self.settings.targets.iter().flat_map(|list| &list.value);
+        let named = plan.arguments.named_targets();
+        let names_amd_gpu = chain(&named, from_setting).any(|name| text::starts_with(name, "gfx"));
         if names_amd_gpu && !self.install.platform.source.is_set_by_user() {
             return Err(no_clang.clone());
         }
@@ -229,12 +220,14 @@ fn as_read_by(llvm: &Llvm, line: CommandLine) -> CommandLine {
 impl Command {
     /// The compiler and its arguments, without any launcher.
     pub fn words(&self) -> impl Iterator<Item = &OsStr> {
-        std::iter::once(self.compiler.value.as_os_str())
-            .chain(self.plan.words().map(|(word, _)| word))
+        let arguments = self.plan.words().map(|(word, _)| word);
+        chain([self.compiler.value.as_os_str()], arguments)
     }
 
-    /// The same, as a job.
-    pub fn plain_job(&self) -> Job {
-        Job::new(&self.compiler.value, self.words().skip(1))
+    /// A job that runs the compiler in the command's directory.
+    pub fn job(&self, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Job {
+        let mut job = Job::new(&self.compiler.value, arguments);
+        job.directory.clone_from(&self.directory);
+        job
     }
 }

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use itertools::Itertools;
+
 use crate::binary::archive::Archive;
 use crate::binary::layout;
 use crate::binary::unlinked::{self, LINKED_CODE, Symbols};
@@ -29,25 +31,21 @@ pub(super) fn find<I: Iterator<Item = Opened>>(open_inputs: impl Fn() -> I) -> R
     let mut size = 0;
     let is_unusual = |input: Opened| {
         let objects = input.candidates();
-        size += objects
-            .iter()
-            .map(|object| object.bytes.len() as u64)
-            .sum::<u64>();
-        size >= layout::ROOMY
-            || objects
-                .iter()
-                .any(|object| unlinked::code_in(object.bytes).is_some())
+        let mut files = objects.iter().map(|object| object.bytes);
+        size += files.clone().map(|file| file.len() as u64).sum::<u64>();
+        size >= layout::ROOMY || files.any(|file| unlinked::code_in(file).is_some())
     };
     if !open_inputs().any(is_unusual) {
         return RdcObjects::default();
     }
     let inputs = Vec::from_iter(open_inputs());
     let mut candidates = Vec::from_iter(inputs.iter().flat_map(Opened::candidates));
-    let symbols = Vec::from_iter(
-        candidates
-            .iter()
-            .map(|object| unlinked::symbols_of(object.bytes)),
-    );
+    let files = candidates.iter().map(|object| object.bytes).collect_vec();
+    let symbols = files
+        .iter()
+        .copied()
+        .map(unlinked::symbols_of)
+        .collect_vec();
     mark_needed_members(&mut candidates, &symbols);
 
     let describe = |object: Candidate| {
@@ -60,9 +58,7 @@ pub(super) fn find<I: Iterator<Item = Opened>>(open_inputs: impl Fn() -> I) -> R
     };
     let mut defined = symbols.iter().flat_map(|symbols| &symbols.defined);
     RdcObjects {
-        need_gpu_code_last: layout::need_gpu_code_last(
-            candidates.iter().map(|object| object.bytes),
-        ),
+        need_gpu_code_last: layout::need_gpu_code_last(&files),
         are_linked_already: defined.any(|name| name.starts_with(LINKED_CODE.as_bytes())),
         objects: candidates.into_iter().filter_map(describe).collect(),
     }
@@ -75,22 +71,18 @@ fn mark_needed_members(candidates: &mut [Candidate], symbols: &[Symbols]) {
     let mut definers = HashMap::new();
     for &index in pending.iter().chain(&members) {
         for name in &symbols[index].defined {
-            definers.entry(&name[..]).or_insert(index);
+            definers.entry(*name).or_insert(index);
         }
     }
     // The C runtime's own object refers to `main`.
     let mut wanted = vec![&b"main"[..]];
     loop {
-        wanted.extend(
-            pending
-                .drain(..)
-                .flat_map(|index| &symbols[index].undefined)
-                .map(Vec::as_slice),
-        );
+        for index in pending.drain(..) {
+            wanted.extend(&symbols[index].undefined);
+        }
         let Some(name) = wanted.pop() else { return };
-        if let Some(&index) = definers
-            .get(name)
-            .filter(|&&index| candidates[index].usage == Usage::Unreferenced)
+        if let Some(&index) = definers.get(name)
+            && candidates[index].usage == Usage::Unreferenced
         {
             candidates[index].usage = Usage::Needed;
             pending.push(index);
@@ -108,21 +100,16 @@ impl Opened {
                 usage: Usage::Named,
             }],
             Self::Archive(archive, is_whole) => {
-                let usage = if *is_whole {
-                    Usage::Needed
-                } else {
-                    Usage::Unreferenced
+                let usage = match is_whole {
+                    true => Usage::Needed,
+                    false => Usage::Unreferenced,
                 };
-                archive
-                    .members
-                    .iter()
-                    .map(|member| Candidate {
-                        name: archive.name_of(member),
-                        archive: Some(&archive.path),
-                        bytes: member.bytes(),
-                        usage,
-                    })
-                    .collect()
+                Vec::from_iter(archive.members.iter().map(|member| Candidate {
+                    name: archive.name_of(member),
+                    archive: Some(&archive.path),
+                    bytes: member.bytes(),
+                    usage,
+                }))
             }
         }
     }

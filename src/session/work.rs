@@ -4,6 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use itertools::{Itertools, chain};
+
 use super::{Command, Invocation, Session};
 use crate::args::{Argument, OptionKind};
 use crate::binary::archive::Archive;
@@ -13,10 +15,10 @@ use crate::flagset::{Platform, Switch};
 use crate::install::{ClangConfig, Llvm};
 use crate::jobs::split::{self, kernels};
 use crate::jobs::subject::{Pass, Subject};
-use crate::jobs::{Shortcuts, Watch, Work};
+use crate::jobs::{Monitoring, Shortcuts, Work};
 use crate::listing::{Refusal, safety};
 use crate::os::write::Scratch;
-use crate::os::{env, fs, output};
+use crate::os::{Job, env, fs, output};
 use crate::plan::{Mode, Plan};
 use crate::settings::{Memory, Settings, Variable};
 use crate::store::Store;
@@ -30,25 +32,19 @@ struct Toolchain<'a> {
     compiler: &'a Path,
     llvm: &'a Llvm,
     platform: Platform,
-    launcher: Option<Rc<Launcher>>,
     exports_unit_id: bool,
 }
 
 impl Session {
     pub fn work(&self, command: &Command) -> Result<Work> {
-        let uses_launcher = command.plan.request.uses_launcher;
         let toolchain = Toolchain {
             compiler: &command.compiler.value,
             llvm: &self.install.llvm,
             platform: self.install.platform.value,
-            launcher: if uses_launcher {
-                self.launcher()?.cloned()
-            } else {
-                None
-            },
             exports_unit_id: self.table.is_on(Switch::ExportsUnitId),
         };
-        toolchain.work(&command.plan, &self.settings, &command.archives)
+        let launcher = || self.launcher().map(Option::<&_>::cloned);
+        toolchain.work(&command.plan, &self.settings, launcher, &command.archives)
     }
 }
 
@@ -58,134 +54,138 @@ pub fn work_for_compiler(
     words: Vec<OsString>,
     settings: &Settings,
 ) -> Result<Work> {
-    let compiler = env::which(compiler).ok_or_else(|| {
-        Error::new(
-            format!("there is no compiler `{}`", compiler.display()),
-            "give its path, or put it on PATH",
-        )
-    })?;
+    let Some(compiler) = env::which(compiler) else {
+        let cause = format!("there is no compiler `{}`", compiler.display());
+        return Err(Error::new(cause, "give its path, or put it on PATH"));
+    };
     let llvm = Llvm::new(compiler.with_file_name(""), Some(compiler.clone()));
     let arguments = Invocation::here(words)?.for_compiler(&llvm, Platform::Amd);
-    let plan = Plan::unchanged(arguments, settings, |option, given| {
-        llvm.is_amds() || option == OptionKind::OffloadJobs && llvm.runs_offload_jobs(given)
-    })?;
-    let launcher = settings
-        .launcher
-        .as_ref()
-        .filter(|_| plan.request.uses_launcher);
+    // With no ROCm to go by, AMD's clang is taken to have both options for the number of jobs.
+    let takes = |option| {
+        llvm.is_amds() || option == OptionKind::OffloadJobs && llvm.runs_offload_jobs(&arguments)
+    };
+    let plan = Plan::unchanged(arguments.clone(), settings, takes)?;
     let toolchain = Toolchain {
         compiler: &compiler,
         llvm: &llvm,
         platform: Platform::Amd,
-        launcher: launcher.map(Launcher::find).transpose()?.map(Rc::new),
         exports_unit_id: true,
     };
-    toolchain.work(&plan, settings, &[])
+    toolchain.work(&plan, settings, || Launcher::of(settings), &[])
 }
 
 impl Toolchain<'_> {
-    fn work(self, plan: &Plan, settings: &Settings, archives: &[Rc<Archive>]) -> Result<Work> {
-        let wants_shortcuts = plan.splitting.is_some()
-            || self.launcher.is_some()
-            || self.preambles(plan, settings).is_some();
-        let scratch = (wants_shortcuts || !archives.is_empty()).then(Scratch::choose_path);
-        let (mut work, arguments) =
-            Work::new(plan, self.compiler, self.platform, archives, scratch);
-        work.job.add_variable(
-            Variable::Depth.name(),
-            next_depth(self.compiler)?.to_string(),
-        );
-        if let Some(scratch) = work.scratch.as_ref().filter(|_| wants_shortcuts) {
-            work.shortcuts = Some(self.shortcuts(plan, settings, arguments, scratch));
+    fn work(
+        &self,
+        plan: &Plan,
+        settings: &Settings,
+        launcher: impl FnOnce() -> Result<Option<Rc<Launcher>>>,
+        archives: &[Rc<Archive>],
+    ) -> Result<Work> {
+        let request = &plan.request;
+        let launcher = request.uses_launcher.then(launcher).transpose()?.flatten();
+        let wants_preambles = settings.uses_preambles && self.platform == Platform::Amd;
+        let has_hip_passes = request.compiles_hip && request.runs_jobs();
+        let preambles = (wants_preambles && has_hip_passes)
+            .then(|| settings.store())
+            .flatten();
+        let wants_shortcuts = plan.splitting.is_some() || launcher.is_some() || preambles.is_some();
+
+        let job = Job::new(self.compiler, plan.words().map(|(word, _)| word));
+        let mut work = Work::new(job, self.platform);
+        work.job
+            .add_variable(Variable::Depth.name(), self.next_depth()?.to_string());
+        if wants_shortcuts || !archives.is_empty() {
+            let scratch = Scratch::choose_path();
+            let arguments = work.unpack(&plan.arguments, archives, &scratch);
+            work.shortcuts = wants_shortcuts
+                .then(|| self.shortcuts(plan, settings, arguments, launcher, preambles, &scratch));
+            work.scratch = Some(scratch);
         }
-        if matches!(plan.request.mode, Mode::Compile | Mode::Link)
-            && !plan.request.kinds.has(OptionKind::DryRun)
-        {
-            let is_split = work.shortcuts.as_ref().and_then(Shortcuts::split).is_some();
-            work.watch = watch(plan, settings, is_split);
+        if request.runs_jobs() {
+            work.monitoring = monitoring(plan, settings, work.split().is_some());
         }
         Ok(work)
     }
 
-    /// The store, if the command's passes are to use preambles.
-    fn preambles(&self, plan: &Plan, settings: &Settings) -> Option<Store> {
-        let request = &plan.request;
-        let runs_passes = matches!(request.mode, Mode::Compile | Mode::Link)
-            && !request.kinds.has(OptionKind::DryRun);
-        let is_wanted = settings.uses_preambles
-            && self.platform == Platform::Amd
-            && request.compiles_hip
-            && runs_passes;
-        is_wanted.then(|| settings.store()).flatten()
-    }
-
     fn shortcuts(
-        self,
+        &self,
         plan: &Plan,
         settings: &Settings,
         arguments: Vec<Argument>,
+        launcher: Option<Rc<Launcher>>,
+        preambles: Option<Store>,
         scratch: &Path,
     ) -> Shortcuts {
         let config = ClangConfig::read(self.llvm, &arguments);
-        let preambles = self.preambles(plan, settings);
-        let splitting = (plan.splitting.clone())
+        let splitting = plan
+            .splitting
+            .clone()
             .map(|splitting| split::check_request(&plan.request).map(|()| splitting));
         let is_split = matches!(splitting, Some(Ok(_)));
         let has_kernel = |source: &&OsString| {
             is_split && fs::map(source.as_ref()).is_ok_and(|text| kernels::defines_kernel(&text))
         };
         let sources = plan.request.sources.iter().map(|source| &source.path);
+        let checked = check_options(chain(&arguments, &config.arguments));
+        let launch = |launcher| Launch {
+            preambles: preambles.clone(),
+            config_files: config.files.clone(),
+            ..Launch::new(launcher, plan, self.llvm, self.exports_unit_id)
+        };
         Shortcuts {
             splitting,
-            launch: self.launcher.map(|launcher| {
-                let mut launch = Launch::new(
-                    launcher,
-                    plan,
-                    self.llvm,
-                    config.files.clone(),
-                    self.exports_unit_id,
-                );
-                launch.preambles.clone_from(&preambles);
-                launch
-            }),
+            launch: launcher.map(launch),
             store: settings.store(),
             uses_preambles: preambles.is_some(),
             logs_jobs: false,
-            obstacle: check_options(arguments.iter().chain(&config.arguments))
-                .and(safety::check_environment())
-                .err(),
+            obstacle: checked.and(safety::check_environment()).err(),
             compiler: self.compiler.into(),
             arguments,
             directory: scratch.join("jobs"),
             links: plan.request.mode == Mode::Link,
             wants_colour: (is_split || preambles.is_some()) && output::stderr_wants_colour(),
             with_kernels: sources.filter(has_kernel).cloned().collect(),
-            starters: Vec::from_iter(self.llvm.real_clang()),
+            real_clang: self.llvm.real_clang(),
             configs: [config.directories, config.files].concat(),
+        }
+    }
+
+    /// Counts the hipcc runs that led to this one, to catch a compiler that is a script which calls hipcc.
+    fn next_depth(&self) -> Result<u32> {
+        match Variable::next_depth() {
+            depth @ ..=MAX_DEPTH => Ok(depth),
+            _ => Err(Error::new(
+                format!(
+                    "{} leads back to hipshim, in a loop",
+                    self.compiler.display()
+                ),
+                "set HIP_CLANG_PATH to the directory of the real clang++, and check HIP_CLANG_LAUNCHER",
+            )),
         }
     }
 }
 
-fn watch(plan: &Plan, settings: &Settings, is_split: bool) -> Watch {
+fn monitoring(plan: &Plan, settings: &Settings, is_split: bool) -> Monitoring {
     let memory = settings.memory.or(is_split.then_some(Memory::Auto));
     if memory.is_none() && settings.stats.is_none() {
-        return Watch::default();
+        return Monitoring::default();
     }
     let result = PathBuf::from(plan.request.output.clone().unwrap_or_default());
+    let file = match (&plan.request.sources[..], &plan.request.output) {
+        ([source], _) | ([source, ..], None) => source.path.clone().into(),
+        _ => result.clone(),
+    };
     let targets = plan.targets.iter().flat_map(|targets| &targets.names);
-    let targets = Vec::from_iter(targets.map(|name| name.display().to_string()));
-    Watch {
+    let targets = targets.map(|name| name.display()).join(",");
+    Monitoring {
         memory: memory.unwrap_or_default(),
         stats: settings.stats.clone(),
         store: settings.store(),
         whole: Subject {
-            file: Some(match &plan.request.sources[..] {
-                [source] => source.path.clone().into(),
-                [first, ..] if plan.request.output.is_none() => first.path.clone().into(),
-                _ => result.clone(),
-            }),
+            file: Some(file),
             pass: Pass::Whole,
-            target: (!targets.is_empty()).then(|| targets.join(",")),
+            target: Some(targets).filter(|targets| !targets.is_empty()),
         },
         result,
     }
@@ -193,23 +193,8 @@ fn watch(plan: &Plan, settings: &Settings, is_split: bool) -> Watch {
 
 /// The driver acts on some options itself, so no listing shows them.
 fn check_options<'a>(mut arguments: impl Iterator<Item = &'a Argument>) -> Result<(), Refusal> {
-    let needs_driver = |argument: &&Argument| {
-        [Some(argument.kind), argument.forwarded_kind()].contains(&Some(OptionKind::NeedsDriver))
-    };
-    match arguments.find(needs_driver) {
+    match arguments.find(|argument| argument.is_or_forwards(OptionKind::NeedsDriver)) {
         Some(option) => Err(safety::needs_driver(text::shown(option.words()))),
         None => Ok(()),
     }
-}
-
-/// Counts the hipcc runs that led to this one, to catch a compiler that is a script which calls hipcc.
-fn next_depth(compiler: &Path) -> Result<u32> {
-    let depth = Variable::next_depth();
-    if depth > MAX_DEPTH {
-        return Err(Error::new(
-            format!("{} leads back to hipshim, in a loop", compiler.display()),
-            "set HIP_CLANG_PATH to the directory of the real clang++, and check HIP_CLANG_LAUNCHER",
-        ));
-    }
-    Ok(depth)
 }

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use toml::de::{DeTable, DeValue};
 
 use super::{ValueType, Variable};
@@ -33,61 +34,45 @@ impl Config {
             return Ok(Self::default());
         };
         // The file can name programs, and nobody has asked for it.
-        if ![
-            Some(env::ROOT_USER),
-            Some(env::user()),
-            program.and_then(fs::owner),
-        ]
-        .contains(&Some(owner))
+        if owner == env::ROOT_USER
+            || owner == env::user()
+            || Some(owner) == program.and_then(fs::owner)
         {
-            return Err(Error::new(
-                format!(
-                    "{} belongs to user {owner}, who is not you, root or the owner of this program",
-                    path.display()
-                ),
-                format!(
-                    "give it to one of those with chown, or name it in {} if you trust it",
-                    Variable::Config.name()
-                ),
-            ));
+            return Self::read(&path);
         }
-        Self::read(&path)
+        let (path, variable) = (path.display(), Variable::Config.name());
+        Err(Error::new(
+            format!(
+                "{path} belongs to user {owner}, who is not you, root or the owner of this program"
+            ),
+            format!("give it to one of those with chown, or name it in {variable} if you trust it"),
+        ))
+    }
+
+    /// The file of this process.
+    pub fn current() -> Result<Self> {
+        Self::find(env::executable().as_deref())
     }
 
     pub fn read(path: &Path) -> Result<Self> {
         let text = site::read_toml(path, "read the config file")?;
-        let locate = |problem| {
-            site::located(
-                path,
-                &text,
-                problem,
-                "correct that line; docs/settings.md lists the keys",
-            )
-        };
+        let remedy = "correct that line; docs/settings.md lists the keys";
+        let locate = |problem| site::located(path, &text, problem, remedy);
         let table = DeTable::parse(&text).map_err(|error| locate(error.into()))?;
         let mut values = Vec::new();
         for (key, value) in table.get_ref() {
+            let offset = key.span().start;
             let entry = read_entry(key.get_ref(), value.get_ref(), path);
-            values.extend(entry.map_err(|message| {
-                locate(Problem {
-                    offset: key.span().start,
-                    message,
-                })
-            })?);
+            values.extend(entry.map_err(|message| locate(Problem { offset, message }))?);
         }
-        Ok(Self {
-            path: Some(path.to_owned()),
-            values,
-        })
+        let path = Some(path.to_owned());
+        Ok(Self { path, values })
     }
 
     /// The same file as if it did not have some keys.
-    pub fn without(&self, variables: &[Variable]) -> Self {
-        let mut config = self.clone();
-        config
-            .values
-            .retain(|(variable, _)| !variables.contains(variable));
-        config
+    pub fn without(mut self, variables: &[Variable]) -> Self {
+        self.values.retain(|(set, _)| !variables.contains(set));
+        self
     }
 
     pub fn get(&self, variable: Variable) -> Option<Chosen<OsString>> {
@@ -110,23 +95,15 @@ fn read_entry(
     file: &Path,
 ) -> Result<Option<(Variable, OsString)>, String> {
     let variables = Variable::ALL.iter().copied();
-    let Some(variable) = variables
-        .clone()
-        .find(|variable| variable.describe().key == Some(key))
-    else {
-        let valid = Vec::from_iter(variables.filter_map(|variable| variable.describe().key));
-        return Err(format!(
-            "unknown key `{key}`, expected one of {}",
-            valid.join(", ")
-        ));
+    let key_of = |variable: &Variable| variable.describe().key;
+    let Some(variable) = variables.clone().find(|known| key_of(known) == Some(key)) else {
+        let valid = Variable::ALL.iter().filter_map(key_of).join(", ");
+        return Err(format!("unknown key `{key}`, expected one of {valid}"));
     };
     let value_type = variable.describe().value_type;
     let Some(text) = as_text(value, value_type).filter(|text| !text.contains('\0')) else {
-        let or_list = if value_type == ValueType::List {
-            " or a list of them"
-        } else {
-            ""
-        };
+        let is_list = value_type == ValueType::List;
+        let or_list = if is_list { " or a list of them" } else { "" };
         return Err(format!("`{key}` must be a quoted string{or_list}"));
     };
     let is_path = matches!(value_type, ValueType::Path | ValueType::NewPath)
@@ -147,10 +124,10 @@ fn as_text(value: &DeValue, value_type: ValueType) -> Option<String> {
         // The digits are kept as they were written, so that 7.10 does not become 7.1.
         (DeValue::Float(release), ValueType::NameOrPath) => Some(release.as_str().to_owned()),
         (DeValue::Array(items), ValueType::List) => {
-            let items = items
+            let texts = items
                 .iter()
                 .map(|item| as_text(item.get_ref(), ValueType::Text));
-            Some(items.collect::<Option<Vec<_>>>()?.join(","))
+            Some(texts.collect::<Option<Vec<_>>>()?.join(","))
         }
         _ => None,
     }

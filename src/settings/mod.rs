@@ -15,7 +15,7 @@ pub use variables::{Role, ValueType, Variable};
 use crate::error::Result;
 use crate::flagset::site::Flagset;
 use crate::flagset::{self, Layer, Layers, Platform, Table};
-use crate::os::env;
+use crate::os::fs;
 use crate::store::Store;
 use crate::text;
 use config::Config;
@@ -27,6 +27,9 @@ pub const STOCK_PROFILE: &str = "stock";
 const NO_LAUNCHER: &str = "none";
 
 const DEFAULT_CACHE_SIZE: u64 = 2 << 30;
+
+/// A value as it was typed, if there is one.
+pub type Setting = Option<Chosen<OsString>>;
 
 pub struct Settings {
     pub config: Config,
@@ -44,9 +47,8 @@ pub struct Settings {
     pub launcher: Option<Chosen<OsString>>,
     pub jobs: Option<Chosen<Jobs>>,
     pub skips_empty: bool,
-    /// The store's directory. There is none for a user without a home.
-    pub cache_directory: Option<PathBuf>,
-    pub cache_size: u64,
+    cache_directory: Option<PathBuf>,
+    cache_size: Option<u64>,
     pub uses_preambles: bool,
     pub memory: Option<Memory>,
     pub stats: Option<PathBuf>,
@@ -63,67 +65,50 @@ pub struct Settings {
 impl Settings {
     /// The settings of this process.
     pub fn load() -> Result<Self> {
-        Self::from(
-            Variable::chosen,
-            Config::find(env::executable().as_deref())?,
-        )
+        Self::from(Variable::chosen, Config::current()?)
     }
 
     /// `given` supplies the values that beat the config file.
-    pub fn from(
-        given: impl Fn(Variable) -> Option<Chosen<OsString>>,
-        config: Config,
-    ) -> Result<Self> {
+    pub fn from(given: impl Fn(Variable) -> Setting, config: Config) -> Result<Self> {
         let setting = |variable| given(variable).or_else(|| config.get(variable));
         let value = |variable| setting(variable).map(|setting| setting.value);
         let path = |variable| setting(variable).map(|setting| setting.map(PathBuf::from));
 
+        let switch = |variable| parse(setting(variable), values::switch);
+        let is_on = |variable| Ok(switch(variable)?.is_some_and(|switch| switch.value));
+
         let default_profile = || Chosen::found(DEFAULT_PROFILE.into(), "the default");
         let profile = setting(Variable::Profile).unwrap_or_else(default_profile);
-        let profile_layer = parse(&profile, |name| {
-            flagset::profile_named(&name.to_string_lossy())
-        })?;
-        let flagset_name = setting(Variable::Flagset);
-        let flagset = parse_or_default(flagset_name.clone(), Flagset::load)?;
+        let layer = flagset::profile_named(&profile.value.to_string_lossy());
+        let layer = layer.map_err(|error| error.within(&profile.source))?;
+        let flagset = parse_value(setting(Variable::Flagset), Flagset::load)?.unwrap_or_default();
+        let rule_names = |list: &OsStr| values::rule_names(list, &flagset);
         let targets = setting(Variable::Targets).map(|list| list.map(|list| text::list(&list)));
         let platform = value(Variable::Platform).map(|name| values::platform(&name));
-
         Ok(Self {
             rocm_path: path(Variable::RocmPath),
             hip_path: path(Variable::HipPath),
             clang_path: path(Variable::ClangPath),
             device_lib_path: path(Variable::DeviceLibPath),
             platform: platform.as_ref().map(|(platform, _)| *platform),
-            profile: profile.map(|_| profile_layer),
-            disabled: parse_or_default(setting(Variable::Disable), |list| {
-                values::rule_names(list, &flagset)
-            })?,
-            flagset_name,
+            profile: profile.map(|_| layer),
+            disabled: parse_value(setting(Variable::Disable), rule_names)?.unwrap_or_default(),
+            flagset_name: setting(Variable::Flagset),
             flagset,
-            device_opt: parse_or_default(setting(Variable::DeviceOpt), values::optimisation_level)?,
+            device_opt: parse_value(setting(Variable::DeviceOpt), values::level)?.flatten(),
             targets: targets.filter(|targets| !targets.value.is_empty()),
             launcher: setting(Variable::Launcher)
                 .filter(|launcher| !launcher.value.eq_ignore_ascii_case(NO_LAUNCHER)),
-            jobs: setting(Variable::Jobs)
-                .map(|jobs| parse(&jobs, Jobs::parse).map(|value| jobs.map(|_| value)))
-                .transpose()?,
-            skips_empty: setting(Variable::SkipEmpty)
-                .map_or(Ok(true), |skips| parse(&skips, values::switch))?,
-            cache_directory: value(Variable::CacheDirectory)
-                .map(PathBuf::from)
-                .or_else(default_cache_directory),
-            cache_size: setting(Variable::CacheSize)
-                .map_or(Ok(DEFAULT_CACHE_SIZE), |size| parse(&size, values::size))?,
-            uses_preambles: parse_or_default(setting(Variable::Preambles), values::switch)?,
-            memory: parse_or_default(setting(Variable::Memory), |value| {
-                Memory::parse(value).map(Some)
-            })?,
+            jobs: parse(setting(Variable::Jobs), Jobs::parse)?,
+            skips_empty: switch(Variable::SkipEmpty)?.is_none_or(|switch| switch.value),
+            cache_directory: value(Variable::CacheDirectory).map(PathBuf::from),
+            cache_size: parse_value(setting(Variable::CacheSize), values::size)?,
+            uses_preambles: is_on(Variable::Preambles)?,
+            memory: parse_value(setting(Variable::Memory), Memory::parse)?,
             stats: value(Variable::Stats).map(PathBuf::from),
-            compresses: parse_or_default(setting(Variable::Compress), values::switch)?
-                .then(|| setting(Variable::Compress).map(|setting| setting.source))
-                .flatten(),
+            compresses: switch(Variable::Compress)?.and_then(|on| on.value.then_some(on.source)),
             gcc: setting(Variable::Gcc),
-            rpath: parse_or_default(setting(Variable::Rpath), values::switch)?,
+            rpath: is_on(Variable::Rpath)?,
             cxx_as_hip: value(Variable::CxxAsHip).is_none_or(|value| value != "0"),
             hcc_compat: value(Variable::HccCompat)
                 .filter(|on| on == "0" || on == "1")
@@ -136,21 +121,21 @@ impl Settings {
     }
 
     /// The same settings for a tool that needs only the compiler's own command.
-    pub fn for_plain_commands(self) -> Self {
-        Self {
-            launcher: None,
-            jobs: None,
-            uses_preambles: false,
-            memory: None,
-            stats: None,
-            ..self
-        }
+    pub fn for_plain_commands(mut self) -> Self {
+        (self.launcher, self.jobs, self.memory, self.stats) = (None, None, None, None);
+        self.uses_preambles = false;
+        self
     }
 
+    /// There is none for a user without a home.
     pub fn store(&self) -> Option<Store> {
+        let root = self
+            .cache_directory
+            .clone()
+            .or_else(default_cache_directory)?;
         Some(Store {
-            root: crate::os::fs::absolute(self.cache_directory.as_ref()?),
-            limit: self.cache_size,
+            root: fs::absolute(&root),
+            limit: self.cache_size.unwrap_or(DEFAULT_CACHE_SIZE),
         })
     }
 
@@ -163,33 +148,29 @@ impl Settings {
             site: &self.flagset.files,
             ..installation
         });
-        table
-            .rules
-            .retain(|rule| !self.disabled.contains(&rule.name));
+        let rules = &mut table.rules;
+        rules.retain(|rule| !self.disabled.contains(&rule.name));
         table
     }
 }
 
 fn default_cache_directory() -> Option<PathBuf> {
     // The XDG specification says to ignore a relative path.
-    let caches = Variable::UserCaches
-        .path()
-        .filter(|path| path.is_absolute());
-    Some(
-        caches
-            .or_else(|| Some(Variable::Home.path()?.join(".cache")))?
-            .join("hipshim"),
-    )
+    match Variable::UserCaches.path() {
+        Some(caches) if caches.is_absolute() => Some(caches.join("hipshim")),
+        _ => Some(Variable::Home.path()?.join(".cache/hipshim")),
+    }
 }
 
 /// Interprets a setting. An error says where the value was set.
-fn parse<T>(setting: &Chosen<OsString>, interpret: impl FnOnce(&OsStr) -> Result<T>) -> Result<T> {
-    interpret(&setting.value).map_err(|error| error.within(&setting.source))
+fn parse<T>(setting: Setting, read: impl FnOnce(&OsStr) -> Result<T>) -> Result<Option<Chosen<T>>> {
+    let Some(Chosen { value, source }) = setting else {
+        return Ok(None);
+    };
+    let value = read(&value).map_err(|error| error.within(&source))?;
+    Ok(Some(Chosen { value, source }))
 }
 
-fn parse_or_default<T: Default>(
-    setting: Option<Chosen<OsString>>,
-    interpret: impl FnOnce(&OsStr) -> Result<T>,
-) -> Result<T> {
-    setting.map_or_else(|| Ok(T::default()), |setting| parse(&setting, interpret))
+fn parse_value<T>(setting: Setting, read: impl FnOnce(&OsStr) -> Result<T>) -> Result<Option<T>> {
+    Ok(parse(setting, read)?.map(|chosen| chosen.value))
 }

@@ -23,18 +23,16 @@ pub struct Chosen<T> {
 }
 
 impl<T> Chosen<T> {
+    pub fn new(value: T, source: Source) -> Self {
+        Self { value, source }
+    }
+
     pub fn found(value: T, reason: &'static str) -> Self {
-        Self {
-            value,
-            source: Source::Found(reason),
-        }
+        Self::new(value, Source::Found(reason))
     }
 
     pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Chosen<U> {
-        Chosen {
-            value: convert(self.value),
-            source: self.source,
-        }
+        Chosen::new(convert(self.value), self.source)
     }
 }
 

@@ -1,7 +1,8 @@
 //! Reads the values of settings as people type them.
 
-use std::collections::BTreeSet;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
+
+use itertools::Itertools;
 
 use crate::error::{Error, Result};
 use crate::flagset::site::Flagset;
@@ -84,13 +85,11 @@ pub fn switch(setting: &OsStr) -> Result<bool> {
 pub fn size(setting: &OsStr) -> Result<u64> {
     let lower = setting.to_string_lossy().to_ascii_lowercase();
     let (number, unit) = lower.split_at(lower.find(char::is_alphabetic).unwrap_or(lower.len()));
-    let unit = unit
-        .strip_suffix("ib")
-        .or(unit.strip_suffix('b'))
-        .unwrap_or(unit);
-    let power = ["", "k", "m", "g", "t"]
+    let prefix = unit.strip_suffix("ib").or(unit.strip_suffix('b'));
+    let prefixes = ["", "k", "m", "g", "t"];
+    let power = prefixes
         .iter()
-        .position(|known| *known == unit);
+        .position(|known| *known == prefix.unwrap_or(unit));
     match (number.trim().parse::<f64>(), power) {
         (Ok(number), Some(power)) if number >= 0.0 => {
             Ok((number * 1024f64.powi(power as i32)) as u64)
@@ -105,24 +104,19 @@ pub fn size(setting: &OsStr) -> Result<u64> {
 pub fn rule_names(list: &OsStr, flagset: &Flagset) -> Result<Vec<&'static str>> {
     let layers = || flagset::builtin_layers().chain(flagset.files.iter().copied());
     let known = || layers().flat_map(|layer| layer.rules).map(|rule| rule.name);
-    let find = |name: &OsStr| {
-        known()
-            .find(|rule| name.eq_ignore_ascii_case(rule))
-            .ok_or_else(|| {
-                let valid = Vec::from_iter(BTreeSet::from_iter(known()));
-                Error::new(
-                    format!(
-                        "there is no rule `{}`",
-                        name.as_encoded_bytes().escape_ascii()
-                    ),
-                    format!("use one of {}", valid.join(", ")),
-                )
-            })
+    let find = |name: OsString| {
+        let found = known().find(|rule| name.eq_ignore_ascii_case(rule));
+        found.ok_or_else(|| {
+            let name = name.as_encoded_bytes().escape_ascii();
+            let remedy = format!("use one of {}", known().sorted().dedup().join(", "));
+            Error::new(format!("there is no rule `{name}`"), remedy)
+        })
     };
-    text::list(list).iter().map(|name| find(name)).collect()
+    text::list(list).into_iter().map(find).collect()
 }
 
-pub fn optimisation_level(setting: &OsStr) -> Result<Option<String>> {
+/// An optimisation level, such as `2` or `-Os`.
+pub fn level(setting: &OsStr) -> Result<Option<String>> {
     let lower = setting.to_string_lossy().to_ascii_lowercase();
     match lower.trim_start_matches('-').trim_start_matches('o') {
         level if level == "0" || OFF.contains(&lower.as_str()) => Ok(None),
@@ -143,10 +137,7 @@ pub fn platform(setting: &OsStr) -> (Platform, Option<String>) {
         (None, "hcc") => (Platform::Amd, "an old name"),
         (None, _) => (Platform::Amd, "neither amd nor nvidia"),
     };
-    let warning = format!(
-        "HIP_PLATFORM={} is {fault}; using {}",
-        setting.display(),
-        platform.name()
-    );
+    let (setting, used) = (setting.display(), platform.name());
+    let warning = format!("HIP_PLATFORM={setting} is {fault}; using {used}");
     (platform, Some(warning))
 }

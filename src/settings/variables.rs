@@ -1,7 +1,7 @@
 //! Every variable that hipshim reads. The code, `hipcc --hipcc-help`, the config file's keys and
 //! `docs/settings.md` all come from this table.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use crate::os::{env, string};
@@ -178,6 +178,7 @@ variables! {
     IncludePath: "CPATH", Text, Foreign, "For doctor's checks";
     CxxIncludePath: "CPLUS_INCLUDE_PATH", Text, Foreign, "For doctor's checks";
     LibraryPath: "LIBRARY_PATH", Text, Foreign, "For doctor's checks";
+    GccPrefix: "GCC_EXEC_PREFIX", Text, Foreign, "To know when a g++ must be asked for its files";
     CcacheDirectory: "CCACHE_DIR", Text, Foreign, "For doctor's checks";
     SccacheDirectory: "SCCACHE_DIR", Text, Foreign, "For doctor's checks";
     ClangEdits: "CCC_OVERRIDE_OPTIONS", Text, Foreign, "To keep your own value when caching";
@@ -193,6 +194,13 @@ impl Variable {
         self.describe().name
     }
 
+    pub fn named(name: impl AsRef<OsStr>) -> Option<Self> {
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|known| name.as_ref() == known.name())
+    }
+
     /// The value without stray blanks around it. An empty variable counts as unset.
     pub fn get(self) -> Option<OsString> {
         tidy(env::variable(self.name())?)
@@ -203,10 +211,12 @@ impl Variable {
     }
 
     pub fn chosen(self) -> Option<Chosen<OsString>> {
-        self.get().map(|value| Chosen {
-            value,
-            source: self.source(),
-        })
+        self.get().map(|value| self.set_to(value))
+    }
+
+    /// A value that comes from this variable.
+    pub fn set_to<T>(self, value: T) -> Chosen<T> {
+        Chosen::new(value, self.source())
     }
 
     pub fn source(self) -> Source {
@@ -219,12 +229,11 @@ impl Variable {
 
     /// The name and the value of the variable `NAME_NODE`, or else of this one.
     pub fn for_node(self, node: &str) -> Option<(String, String)> {
-        [format!("{}_{node}", self.name()), self.name().to_owned()]
-            .into_iter()
-            .find_map(|name| {
-                let value = tidy(env::variable(&name)?)?;
-                Some((name, value.to_string_lossy().into_owned()))
-            })
+        let names = [format!("{}_{node}", self.name()), self.name().to_owned()];
+        names.into_iter().find_map(|name| {
+            let value = tidy(env::variable(&name)?)?;
+            Some((name, value.to_string_lossy().into_owned()))
+        })
     }
 
     /// How many hipcc runs have led to the compiler, this one included.
@@ -262,7 +271,9 @@ mod tests {
             .split_once(HEADER)
             .unwrap();
         let after = &rest[rest.find("\n## ").unwrap()..];
-        let rows: String = (Variable::ALL.iter().map(|variable| variable.describe()))
+        let rows: String = Variable::ALL
+            .iter()
+            .map(|variable| variable.describe())
             .filter(|variable| variable.role != Role::Foreign)
             .map(|variable| {
                 let key = variable

@@ -59,6 +59,34 @@ fn a_gcc_can_be_pinned_by_name_path_or_prefix() {
     );
 }
 
+#[test]
+fn a_pinned_gcc_is_run_only_if_its_path_does_not_tell_which_it_is() {
+    let sandbox = with_headerless_gcc();
+    sandbox.write("which.cpp", "#include <cmath>\nrelease _GLIBCXX_RELEASE\n");
+    // This script is named and placed like the driver of the one GCC in its prefix, but leads to another.
+    sandbox.script("own/bin/g++", "exec /usr/bin/g++-11 \"$@\"");
+    sandbox.shell("gcc=$(dirname $(g++-12 -print-file-name=crtbegin.o)); mkdir -p own/${gcc#/usr/}; touch own/${gcc#/usr/}/crtbegin.o");
+    for (variables, release, is_run) in [
+        ("HIPSHIM_GCC=g++-11", 11, false),
+        ("HIPSHIM_GCC=/usr/bin/g++", 12, false),
+        ("HIPSHIM_GCC=$W/own/bin/g++", 11, true),
+        ("HIPSHIM_GCC=g++-11 GCC_EXEC_PREFIX=/usr/lib/gcc/", 11, true),
+    ] {
+        let line = format!("{variables} hipcc --offload-arch=gfx90a -E which.cpp");
+        assert_parts(
+            &sandbox.quiet(&line),
+            &[&format!("release {release}\n")],
+            &[],
+        );
+        let children = sandbox.calls_before_exec("readlink,readlinkat,process", &line);
+        assert_eq!(
+            children.iter().any(|call| call.starts_with("wait")),
+            is_run,
+            "{variables}"
+        );
+    }
+}
+
 /// A ROCm 5.7 tree with Debian's headers, and a runtime of its own that the loader does not know.
 fn with_own_runtime() -> Sandbox {
     let sandbox = Sandbox::real().with("ROCM_PATH=$W/rocm HCC_AMDGPU_TARGET=gfx90a");

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use bstr::ByteSlice;
 use object::{Object, ObjectSection, ObjectSymbol};
 
 use super::Sandbox;
@@ -21,7 +22,7 @@ pub fn program_of(bytes: &[u8]) -> BTreeSet<String> {
     let mut parts = vec![("host".to_owned(), bytes.to_vec())];
     let start = [3, 2]
         .into_iter()
-        .find_map(|count| memchr::memmem::find(bytes, &[BUNDLE, &[count]].concat()));
+        .find_map(|count| bytes.find([BUNDLE, &[count]].concat()));
     parts.extend(
         start
             .into_iter()

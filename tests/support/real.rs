@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use bstr::ByteSlice;
+
 use super::{Sandbox, assert_parts};
 
 pub const PROFILES: [&str; 3] = ["stock", "compat", "tensile"];
@@ -61,10 +63,9 @@ impl Sandbox {
     pub fn gpus_in(&self, file: &str) -> String {
         let bytes = self.bytes(file);
         // A bundle has the target after the triple, and the new driver's package has it on its own.
-        let starts = ["amdgcn-amd-amdhsa-gfx", "amdgcn-amd-amdhsa--gfx", "\0gfx"].map(|lead| {
-            Vec::from_iter(memchr::memmem::find_iter(&bytes, lead).map(|at| at + lead.len()))
-        });
-        let is_package = memchr::memmem::find(&bytes, b"\x10\xFF\x10\xAD").is_some();
+        let starts = ["amdgcn-amd-amdhsa-gfx", "amdgcn-amd-amdhsa--gfx", "\0gfx"]
+            .map(|lead| Vec::from_iter(bytes.find_iter(lead).map(|at| at + lead.len())));
+        let is_package = bytes.contains_str(b"\x10\xFF\x10\xAD");
         let names = starts[..if is_package { 3 } else { 2 }]
             .iter()
             .flatten()
@@ -79,7 +80,7 @@ impl Sandbox {
     }
 
     pub fn holds(&self, file: &str, text: &str) -> bool {
-        memchr::memmem::find(&self.bytes(file), text.as_bytes()).is_some()
+        self.bytes(file).contains_str(text)
     }
 
     /// Only finished GPU code has a kernel descriptor.

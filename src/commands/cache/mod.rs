@@ -1,11 +1,10 @@
 //! `hipshim cache` shows what hipshim's own store holds and has saved, and clears it.
 
-use super::report::{PLAIN, Report, row};
+use super::report::{Report, row};
 use crate::error::{Error, Result};
 use crate::os::{fs, write};
-use crate::preamble::shelf::{self, PRECOMPILED_SUFFIX};
+use crate::preamble::cache::{self, PRECOMPILED_SUFFIX};
 use crate::settings::Settings;
-use crate::store::Shelf;
 use crate::text;
 
 #[derive(clap::Args)]
@@ -16,56 +15,31 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let store = Settings::load()?.store();
-    let store = store.ok_or(Error::new(
-        "there is no cache directory, since HOME is not set",
-        "set HIPSHIM_CACHE_DIR",
-    ))?;
-    let list = || Vec::from_iter(Shelf::ALL.into_iter().flat_map(|shelf| store.files(shelf)));
+    let Some(store) = Settings::load()?.store() else {
+        let cause = "there is no cache directory, since HOME is not set";
+        return Err(Error::new(cause, "set HIPSHIM_CACHE_DIR"));
+    };
     if options.clear {
-        for (file, _) in list() {
+        for (file, _) in store.files() {
             write::remove_if_there(&file).map_err(Error::file("remove", &file))?;
         }
     }
-    let files = list();
-    let size = files.iter().map(|(_, stamp)| stamp.size).sum();
+    let (files, savings) = (store.files(), cache::savings(&store));
+    let size = text::size(files.iter().map(|(_, stamp)| stamp.size).sum());
     let preambles = files
         .iter()
-        .filter(|(file, _)| fs::has_extension(file, PRECOMPILED_SUFFIX))
-        .count();
-    let savings = shelf::savings(&store);
+        .filter(|(file, _)| fs::has_extension(file, PRECOMPILED_SUFFIX));
+    let [saved, spent] = [savings.saved, savings.spent]
+        .map(|time| time.as_secs_f64())
+        .map(text::duration);
     let mut report = Report::default();
-    report.heading(&store.root.display().to_string());
-    report.table(&[
-        row(
-            PLAIN,
-            [
-                "size",
-                &format!("{} of {}", text::size(size), text::size(store.limit)),
-            ],
-        ),
-        row(PLAIN, ["preambles", &preambles.to_string()]),
-        row(PLAIN, ["uses", &savings.uses.to_string()]),
-        row(
-            PLAIN,
-            [
-                "saved",
-                &format!(
-                    "about {} of CPU time",
-                    text::duration(savings.saved.as_secs_f64())
-                ),
-            ],
-        ),
-        row(
-            PLAIN,
-            [
-                "spent",
-                &format!(
-                    "{} on making them",
-                    text::duration(savings.spent.as_secs_f64())
-                ),
-            ],
-        ),
+    report.heading(store.root.to_string_lossy());
+    report.table([
+        row!["size", format!("{size} of {}", text::size(store.limit))],
+        row!["preambles", preambles.count()],
+        row!["uses", savings.uses],
+        row!["saved", format!("about {saved} of CPU time")],
+        row!["spent", format!("{spent} on making them")],
     ]);
     report.print()
 }

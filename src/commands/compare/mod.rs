@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 
+use itertools::{Itertools, chain};
+
 use super::explain;
 use super::report::cmake_text;
-use crate::args::{Argument, OptionKind, Origin};
-use crate::commands::migrate::additions::{self, Addition, Role};
-use crate::commands::migrate::effects::{self, Effects};
-use crate::commands::report::{HEADING, NOTICE, PLAIN, Report, row};
-use crate::error::{Error, Result};
+use crate::args::{self, Argument, OptionKind, Origin};
+use crate::commands::additions::{self, Addition, Role};
+use crate::commands::job_options::{self, JobOptions};
+use crate::commands::report::{HEADING, Report, row};
+use crate::error::Result;
 use crate::flagset::{Block, Kind, Platform};
 use crate::os::fs;
 use crate::session::{Command, Invocation, Session};
@@ -26,74 +28,41 @@ pub struct Options {
 pub fn run(options: Options) -> Result<()> {
     let (session, invocation) = explain::read(options.arguments, Settings::for_plain_commands)?;
     let command = session.command(invocation.clone())?;
-    if session.install.platform.value != Platform::Amd {
-        return Err(Error::new(
-            "compare needs clang, and the platform is nvidia",
-            "use hipshim explain",
-        ));
-    }
-    let through_hipcc = Effects::of(&command, |_| true)?;
+    job_options::require_clang(&session, "compare")?;
+    let through_hipcc = JobOptions::of(&command, |_| true)?;
     let (without, kept) = baseline(&session, &command)?;
 
     let mut report = Report::default();
     report.heading("Differences");
-    let paths = if kept.is_empty() {
-        String::new()
-    } else {
-        format!(
-            ", and the rules that it fails without ({})",
-            Vec::from_iter(kept).join(", ")
-        )
+    let rules = match kept.iter().join(", ") {
+        none if none.is_empty() => none,
+        names => format!(", and the rules that it fails without ({names})"),
     };
-    report.line(&format!(
-        "\"Without\" is {} with your arguments, the language and the targets{paths}.",
+    report.line(format!(
+        "\"Without\" is {} with your arguments, the language and the targets{rules}.",
         command.compiler.value.display()
     ));
     let differences = through_hipcc.differences(&without);
-    let rows = differences.iter().map(|difference| {
-        row(
-            PLAIN,
-            [
-                difference.job,
-                difference.one.as_deref().unwrap_or("-"),
-                difference.other.as_deref().unwrap_or("-"),
-            ],
-        )
-    });
-    match differences.is_empty() {
-        true => report.line("There are none."),
-        false => report.table(&Vec::from_iter(
-            [row(HEADING, ["job", "through hipcc", "without"])]
-                .into_iter()
-                .chain(rows),
-        )),
-    }
-    let default_target = effects::default_target(&command);
-    add_flags(
-        &mut report,
-        &session,
-        &command,
-        invocation,
-        default_target.clone(),
-    )?;
-    report.heading("The whole command");
-    report.line(&text::shown(
-        command.words().chain(default_target.as_deref()),
-    ));
-    report.section(
-        "Warnings",
-        command
-            .plan
-            .warnings
+    if differences.is_empty() {
+        report.line("There are none.");
+    } else {
+        let heading = row!["job", "through hipcc", "without"].styled(HEADING);
+        let rows = differences
             .iter()
-            .map(|warning| row(NOTICE, [warning])),
-    );
+            .map(|[job, one, other]| row![job, one, other]);
+        report.table(chain([heading], rows));
+    }
+    let target = job_options::default_target(&command);
+    add_flags(&mut report, &session, &command, invocation, target.clone())?;
+    report.heading("The whole command");
+    report.line(text::shown(command.words().chain(target.as_deref())));
+    report.warnings(&command.plan.warnings);
     report.print()
 }
 
-/// The effects of the command with as little as possible added, and the rules that it still needs.
-fn baseline(session: &Session, command: &Command) -> Result<(Effects, BTreeSet<&'static str>)> {
-    let rule_of = |argument: &Argument| session.table.rule(argument.origin.added_by()?);
+/// The options of the command's jobs with as little as possible added, and the rules that it still needs.
+fn baseline(session: &Session, command: &Command) -> Result<(JobOptions, BTreeSet<&'static str>)> {
+    let rule_of = |argument: &Argument| session.rule_of(argument);
     // Without the language and the targets, there would be no GPU compile to compare with.
     let is_essential = |argument: &Argument| match argument.origin {
         Origin::Rule(_) => {
@@ -104,25 +73,23 @@ fn baseline(session: &Session, command: &Command) -> Result<(Effects, BTreeSet<&
         Origin::User | Origin::Rewritten | Origin::GpuArchive => true,
     };
     let with = |rules: &BTreeSet<&str>| {
-        Effects::of(command, |argument| {
+        JobOptions::of(command, |argument| {
             is_essential(argument)
                 || rule_of(argument).is_some_and(|rule| rules.contains(rule.name))
         })
     };
-    if let Ok(effects) = with(&BTreeSet::new()) {
-        return Ok((effects, BTreeSet::new()));
+    if let Ok(options) = with(&BTreeSet::new()) {
+        return Ok((options, BTreeSet::new()));
     }
     let optional = command
         .plan
         .arguments
         .iter()
-        .filter(|argument| !is_essential(argument))
-        .filter_map(rule_of);
-    let mut kept = BTreeSet::from_iter(
-        optional
-            .filter(|rule| rule.kind == Kind::Toolchain)
-            .map(|rule| rule.name),
-    );
+        .filter(|argument| !is_essential(argument));
+    let needed = optional
+        .filter_map(rule_of)
+        .filter(|rule| rule.kind == Kind::Toolchain);
+    let mut kept = BTreeSet::from_iter(needed.map(|rule| rule.name));
     for name in kept.clone() {
         kept.remove(name);
         if with(&kept).is_err() {
@@ -137,7 +104,7 @@ fn add_flags(
     report: &mut Report,
     session: &Session,
     command: &Command,
-    invocation: Invocation,
+    mut invocation: Invocation,
     default_target: Option<OsString>,
 ) -> Result<()> {
     let request = &command.plan.request;
@@ -145,66 +112,40 @@ fn add_flags(
     let additions_to = |mut invocation: Invocation, word: &str| -> Result<Vec<Addition>> {
         invocation
             .arguments
-            .extend(Invocation::here(vec![word.into()])?.arguments);
-        let planned = session.command(invocation)?;
-        let target = target.clone().filter(|_| planned.plan.targets.is_some());
-        Ok(target
-            .into_iter()
-            .chain(additions::of(&planned.plan, session))
-            .collect())
+            .extend(args::classify([word], Platform::Amd, Origin::User));
+        let plan = session.command(invocation)?.plan;
+        let target = target.clone().filter(|_| plan.targets.is_some());
+        Ok(chain(target, additions::of(&plan, session)).collect())
     };
-    let mut lists = Vec::new();
     if request.compiles_source() {
-        lists.push(("compile", additions_to(invocation.clone(), "-c")?));
+        add_stage(report, "compile", additions_to(invocation.clone(), "-c")?);
     }
     if request.links {
-        let mut link = invocation;
-        link.arguments.retain(|argument| {
-            argument.kind != OptionKind::Language
-                && !request
-                    .sources
-                    .iter()
-                    .any(|source| source.path == argument.word)
-        });
-        lists.push(("link", additions_to(link, fs::EMPTY_FILE)?));
-    }
-    for (stage, additions) in lists {
-        let (markers, flags): (Vec<_>, Vec<_>) = additions
-            .iter()
-            .partition(|addition| addition.role == Role::Language);
-        let words =
-            |list: &[&Addition]| text::shown(list.iter().flat_map(|addition| &addition.words));
-        report.heading(&format!("Flags to add for parity, to a {stage}"));
-        report.line(&if flags.is_empty() {
-            "There are none.".into()
-        } else {
-            words(&flags)
-        });
-        report.section(
-            &format!("The same for CMake's target_{stage}_options"),
-            (!flags.is_empty()).then(|| {
-                row(
-                    PLAIN,
-                    [
-                        &Vec::from_iter(flags.iter().map(|flag| cmake_text::option(&flag.words)))
-                            .join(" "),
-                    ],
-                )
-            }),
-        );
-        let markers = BTreeSet::from_iter(markers.into_iter().map(|marker| words(&[marker])));
-        let place = |marker: &str| {
-            format!(
-                "directly before each {} source, and never before an object",
-                if marker.ends_with(" c") { "C" } else { "HIP" }
-            )
-        };
-        report.section(
-            "Languages",
-            markers
-                .iter()
-                .map(|marker| row(PLAIN, [marker, &place(marker)])),
-        );
+        let is_source = |word: &OsString| request.sources.iter().any(|source| source.path == *word);
+        invocation
+            .arguments
+            .retain(|argument| argument.kind != OptionKind::Language && !is_source(&argument.word));
+        add_stage(report, "link", additions_to(invocation, fs::EMPTY_FILE)?);
     }
     Ok(())
+}
+
+fn add_stage(report: &mut Report, stage: &str, mut flags: Vec<Addition>) {
+    let markers = flags.extract_if(.., |addition| addition.role == Role::Language);
+    let markers = BTreeSet::from_iter(markers.map(|marker| text::shown(marker.words)));
+    report.heading(format!("Flags to add for parity, to a {stage}"));
+    if flags.is_empty() {
+        report.line("There are none.");
+    } else {
+        report.line(text::shown(flags.iter().flat_map(|flag| &flag.words)));
+        let mut options = flags.iter().map(|flag| cmake_text::option(&flag.words));
+        let title = format!("The same for CMake's target_{stage}_options");
+        report.section(title, [row![options.join(" ")]]);
+    }
+    let with_place = |marker: &String| {
+        let language = if marker.ends_with(" c") { "C" } else { "HIP" };
+        let place = format!("directly before each {language} source, and never before an object");
+        row![marker, place]
+    };
+    report.section("Languages", markers.iter().map(with_place));
 }

@@ -1,14 +1,13 @@
 //! `hipshim compdb` puts the real commands into a compilation database.
 
 use std::collections::BTreeSet;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use crate::commands::logged::LoggedCommands;
 use crate::commands::logged::database::{BEAR_REMEDY, Database};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::os::{output, write};
 use crate::session::Command;
 use crate::settings::Settings;
@@ -43,34 +42,26 @@ pub fn run(options: &Options) -> Result<()> {
             "no entry runs hipcc, and clangd cannot use any that run clang -cc1; {BEAR_REMEDY}"
         ));
     }
-    warnings
-        .iter()
-        .for_each(|warning| output::warn("hipshim", warning));
+    output::warn("hipshim", warnings);
 
-    let pretty = (rewritten > 0)
-        .then(|| serde_json::to_vec_pretty(&database.entries).ok())
-        .flatten();
-    let json = pretty.map(|json| [json, vec![b'\n']].concat());
-    let json = json.as_ref().unwrap_or(&database.bytes);
-    match options.output.as_deref().unwrap_or(database.path()) {
-        path if path == Path::new("-") => return output::stdout(json),
-        path if path == database.path() && rewritten == 0 => {}
-        path => {
-            write::replace(path, |file| file.write_all(json)).map_err(Error::file("write", path))?
-        }
+    if rewritten > 0
+        && let Ok(json) = serde_json::to_vec_pretty(&database.entries)
+    {
+        database.bytes = [json, vec![b'\n']].concat();
     }
-    output::stderr(format!(
-        "hipshim: rewrote {rewritten} of {} entries\n",
-        database.entries.len()
-    ));
+    match options.output.as_deref().unwrap_or(&database.path) {
+        path if path == Path::new("-") => return output::stdout(&database.bytes),
+        path if path == database.path && rewritten == 0 => {}
+        path => write::replace(path, &database.bytes)?,
+    }
+    let count = database.entries.len();
+    output::stderr(format!("hipshim: rewrote {rewritten} of {count} entries\n"));
     Ok(())
 }
 
 fn put_command(entry: &mut Value, command: &Command) -> Result<()> {
-    let words = command
-        .words()
-        .map(|word| text::utf8(word, "JSON"))
-        .collect::<Result<Vec<_>>>()?;
+    let words = command.words().map(|word| text::utf8(word, "JSON"));
+    let words = words.collect::<Result<Vec<_>>>()?;
     if let Some(line) = entry.get_mut("command") {
         *line = text::double_quoted_line(&words).into();
     }

@@ -1,47 +1,40 @@
 //! The difference between two builds, as text.
 
 use anstyle::Style;
+use itertools::Itertools;
 
-use super::{Difference, KernelChange, TargetChange};
-use crate::binary::comparison::Change;
+use super::Difference;
+use crate::binary::comparison::{Change, KernelChange, TargetChange};
 use crate::commands::figures::Column;
 use crate::commands::report::{ADDED, NOTICE, REMOVED, Report, row};
 use crate::text;
 
 pub(super) fn report(difference: &Difference) -> Report {
-    let mut report = Report::default();
-    let (changed, one_sided): (Vec<_>, Vec<_>) = difference
-        .files
-        .iter()
-        .partition(|file| file.change == Change::Changed);
-    for file in changed {
+    let (mut report, mut one_sided) = (Report::default(), Vec::new());
+    for file in &difference.files {
+        if file.change != Change::Changed {
+            let (style, word) = label(file.change);
+            one_sided.push(row![word, file.path].styled(style));
+            continue;
+        }
         report.heading(&file.path);
-        report.line(if file.host_differs {
-            "The host code differs."
-        } else {
-            "The host code is the same."
+        report.line(match file.comparison.host_differs {
+            true => "The host code differs.",
+            false => "The host code is the same.",
         });
-        if file.targets.is_empty() {
+        if file.comparison.targets.is_empty() {
             report.line("No GPU code differs.");
         }
-        file.targets
-            .iter()
-            .for_each(|target| describe_target(target, &mut report));
+        for target in &file.comparison.targets {
+            describe_target(target, &mut report);
+        }
     }
-    let one_sided = one_sided.iter().map(|file| {
-        let (style, word) = label(file.change);
-        row(style, [word, &file.path])
-    });
     report.section("Files on one side only", one_sided);
-    report.heading(&match (
-        difference.files.len(),
-        text::counted(difference.same_files, "file"),
-    ) {
-        (0, same) => format!("The code is the same, in {same}."),
-        (count, same) => format!(
-            "The code differs in {}, and is the same in {same}.",
-            text::counted(count, "file")
-        ),
+    let [other, same] =
+        [difference.files.len(), difference.same_files].map(|count| text::counted(count, "file"));
+    report.heading(match difference.files.is_empty() {
+        true => format!("The code is the same, in {same}."),
+        false => format!("The code differs in {other}, and is the same in {same}."),
     });
     report
 }
@@ -49,30 +42,22 @@ pub(super) fn report(difference: &Difference) -> Report {
 fn describe_target(target: &TargetChange, report: &mut Report) {
     let (name, (_, word)) = (&target.target, label(target.change));
     if target.change != Change::Changed {
-        return report.line(&format!(
-            "{name}: {word}, with {}",
-            text::counted(target.kernels.len(), "kernel")
-        ));
+        let kernels = text::counted(target.kernels.len(), "kernel");
+        return report.line(format!("{name}: {word}, with {kernels}"));
     }
-    let is_in_data = target.kernels.is_empty() && target.functions.is_empty();
-    report.line(&format!(
-        "{name}: {word}{}",
-        if is_in_data {
-            ", in its data or in code that cannot be read"
-        } else {
-            ""
-        }
-    ));
+    report.line(
+        match target.kernels.is_empty() && target.functions.is_empty() {
+            true => format!("{name}: {word}, in its data or in code that cannot be read"),
+            false => format!("{name}: {word}"),
+        },
+    );
     for kernel in &target.kernels {
-        report.line(&format!(
-            "  {} kernel {}",
-            label(kernel.change).1,
-            kernel.name
-        ));
-        report.line(&format!("    {}", figures(kernel)));
+        let (_, word) = label(kernel.change);
+        report.line(format!("  {word} kernel {}", kernel.name));
+        report.line(format!("    {}", figures(kernel)));
     }
     for function in &target.functions {
-        report.line(&format!("  changed function {function}"));
+        report.line(format!("  changed function {function}"));
     }
 }
 
@@ -91,11 +76,9 @@ fn figures(kernel: &KernelChange) -> String {
         };
         Some(format!("{} {figure}", column.heading()))
     };
-    let figures = Vec::from_iter(Column::all().filter_map(of_column));
-    if figures.is_empty() {
-        "other instructions, with the same figures".into()
-    } else {
-        figures.join(", ")
+    match Column::all().filter_map(of_column).join(", ") {
+        none if none.is_empty() => "other instructions, with the same figures".into(),
+        figures => figures,
     }
 }
 

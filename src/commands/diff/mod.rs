@@ -10,14 +10,10 @@ use serde::Serialize;
 
 use super::report::print_json;
 use super::{Answer, lowering};
-use crate::binary::code_object::Kernel;
 use crate::binary::comparison::{Change, Comparison, Fingerprint};
-use crate::binary::{demangle, package};
+use crate::binary::package;
 use crate::error::{Error, Result};
 use crate::session::Session;
-
-/// CMake keeps the programs with which it tries the compiler here, in a directory named after its version.
-const CMAKES_OWN: &str = "CMakeFiles/";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -30,7 +26,7 @@ pub struct Options {
     new: PathBuf,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Difference {
     /// How many files both sides have, with the same code.
     same_files: usize,
@@ -41,24 +37,8 @@ struct Difference {
 struct FileChange {
     path: String,
     change: Change,
-    host_differs: bool,
-    targets: Vec<TargetChange>,
-}
-
-#[derive(Serialize)]
-struct TargetChange {
-    target: String,
-    change: Change,
-    kernels: Vec<KernelChange>,
-    functions: Vec<String>,
-}
-
-#[derive(Serialize)]
-struct KernelChange {
-    name: String,
-    change: Change,
-    old: Option<Kernel>,
-    new: Option<Kernel>,
+    #[serde(flatten)]
+    comparison: Comparison,
 }
 
 pub fn run(options: &Options) -> Result<Answer> {
@@ -76,31 +56,25 @@ pub fn run(options: &Options) -> Result<Answer> {
     });
     let lower =
         |target: &str, bitcode: &[u8]| lowering::to_object(compiler.as_ref()?, target, bitcode);
-    let mut difference = Difference {
-        same_files: 0,
-        files: Vec::new(),
-    };
+    let mut difference = Difference::default();
     for name in BTreeSet::from_iter(olds.keys().chain(news.keys()).cloned()) {
         let (old, new) = (olds.remove(&name), news.remove(&name));
         let change = Change::between(&old, &new);
         let comparison = old.zip(new).map(|(old, new)| old.compare(new, &lower));
-        if comparison
-            .as_ref()
-            .is_some_and(|found| !found.host_differs && found.targets.is_empty())
-        {
+        let comparison = comparison.unwrap_or_default();
+        if change == Change::Changed && !comparison.host_differs && comparison.targets.is_empty() {
             difference.same_files += 1;
-        } else {
-            let path = if name.is_empty() {
-                options.new.display().to_string()
-            } else {
-                name
-            };
-            difference.files.push(FileChange::new(
-                path,
-                change,
-                comparison.unwrap_or_default(),
-            ));
+            continue;
         }
+        let path = match name.is_empty() {
+            true => options.new.display().to_string(),
+            false => name,
+        };
+        difference.files.push(FileChange {
+            path,
+            change,
+            comparison,
+        });
     }
     if options.json {
         print_json(&difference)?;
@@ -114,23 +88,15 @@ pub fn run(options: &Options) -> Result<Answer> {
 fn fingerprints(path: &Path) -> Result<BTreeMap<String, Fingerprint>> {
     let (mut all, mut trouble) = (BTreeMap::new(), None);
     let mut add = |file: package::File| {
-        let is_cmakes = file
-            .inner_name
-            .strip_prefix(CMAKES_OWN)
-            .is_some_and(|rest| {
-                let directory = rest.split('/').next().unwrap_or_default();
-                directory.starts_with(|c: char| c.is_ascii_digit()) && !directory.ends_with(".dir")
-            });
-        if is_cmakes
-            || !file.is_archive && !file.parts.iter().any(|part| package::is_built(part.bytes))
-        {
+        let is_built =
+            file.is_archive || file.parts.iter().any(|part| package::is_built(part.bytes));
+        if !is_built || is_cmakes(&file.inner_name) {
             return Ok(());
         }
         let fingerprint: &mut Fingerprint = all.entry(file.inner_name).or_default();
         for part in file.parts {
-            fingerprint
-                .add(part.bytes, &part.release)
-                .map_err(|error| package::damaged(&part.name, error))?;
+            let added = fingerprint.add(part.bytes, &part.release);
+            added.map_err(|error| package::damaged(&part.name, error))?;
         }
         if fingerprint.is_incomplete {
             return Err(Error::new(
@@ -158,39 +124,12 @@ fn fingerprints(path: &Path) -> Result<BTreeMap<String, Fingerprint>> {
     }
 }
 
-impl FileChange {
-    fn new(path: String, change: Change, comparison: Comparison) -> Self {
-        let symbols = comparison.targets.values().flat_map(|target| {
-            target
-                .kernels
-                .iter()
-                .map(|kernel| &kernel.symbol)
-                .chain(&target.functions)
-        });
-        let names = demangle::names(symbols.map(String::as_str));
-        let targets = comparison
-            .targets
-            .iter()
-            .map(|(name, target)| TargetChange {
-                target: name.clone(),
-                change: target.change,
-                kernels: Vec::from_iter(target.kernels.iter().map(|kernel| KernelChange {
-                    name: names[&*kernel.symbol].clone(),
-                    change: Change::between(&kernel.old, &kernel.new),
-                    old: kernel.old.clone(),
-                    new: kernel.new.clone(),
-                })),
-                functions: target
-                    .functions
-                    .iter()
-                    .map(|symbol| names[&**symbol].clone())
-                    .collect(),
-            });
-        Self {
-            path,
-            change,
-            host_differs: comparison.host_differs,
-            targets: targets.collect(),
-        }
-    }
+/// CMake keeps the programs with which it tries the compiler in a directory named after its version.
+fn is_cmakes(name: &str) -> bool {
+    let directory = name
+        .strip_prefix("CMakeFiles/")
+        .and_then(|rest| rest.split('/').next());
+    directory.is_some_and(|name| {
+        name.starts_with(|c: char| c.is_ascii_digit()) && !name.ends_with(".dir")
+    })
 }

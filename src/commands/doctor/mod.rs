@@ -5,10 +5,13 @@ mod gpus;
 mod toolchain;
 mod trial;
 
+use std::fmt::Display;
+
+use itertools::chain;
+
 use crate::commands::report::installation::{self, path_row};
-use crate::commands::report::{ADDED, NOTICE, PLAIN, REMOVED, Report, Row, row};
+use crate::commands::report::{ADDED, NOTICE, REMOVED, Report, Row, row};
 use crate::error::{Error, Result};
-use crate::flagset::Platform;
 use crate::os::output;
 use crate::session::Session;
 
@@ -32,22 +35,16 @@ pub fn run() -> Result<i32> {
     findings.check_variables();
     findings.check_path();
 
-    let Findings {
-        found,
-        installations,
-        mut checks,
-        failures,
-    } = findings;
+    let (mut checks, failures) = (findings.checks, findings.failures);
     for failure in &failures {
-        let lines = failure.cause.lines().enumerate();
-        checks.extend(
-            lines.map(|(index, line)| row(REMOVED, [if index == 0 { "FAILED" } else { "" }, line])),
-        );
-        checks.push(row(PLAIN, ["", &format!("remedy: {}", failure.remedy)]));
+        let leads = chain(["FAILED"], std::iter::repeat(""));
+        let lines = leads.zip(failure.cause.lines());
+        checks.extend(lines.map(|(lead, line)| row![lead, line].styled(REMOVED)));
+        checks.push(row!["", format!("remedy: {}", failure.remedy)]);
     }
     let mut report = Report::default();
-    report.section("Found", found);
-    report.section("Installed", installations);
+    report.section("Found", findings.found);
+    report.section("Installed", findings.installations);
     report.section("Checks", checks);
     report.print()?;
     if !failures.is_empty() {
@@ -59,12 +56,12 @@ pub fn run() -> Result<i32> {
 }
 
 impl Findings {
-    fn passed(&mut self, text: &str) {
-        self.checks.push(row(ADDED, ["ok", text]));
+    fn passed(&mut self, text: impl Display) {
+        self.checks.push(row!["ok", text].styled(ADDED));
     }
 
-    fn warn(&mut self, text: &str) {
-        self.checks.push(row(NOTICE, ["warning", text]));
+    fn warn(&mut self, text: impl Display) {
+        self.checks.push(row!["warning", text].styled(NOTICE));
     }
 
     fn fail(&mut self, cause: impl Into<String>, remedy: impl Into<String>) {
@@ -74,20 +71,17 @@ impl Findings {
     fn examine(&mut self, session: &Session) -> Result<()> {
         self.found = installation::rows(session);
         if let Some(file) = &session.settings.config.path {
-            self.found
-                .push(row(PLAIN, ["config file", &file.display().to_string(), ""]));
+            self.found.push(row!["config file", file.display(), ""]);
         }
-        session
-            .settings
-            .warnings
-            .iter()
-            .for_each(|warning| self.warn(warning));
+        for warning in &session.settings.warnings {
+            self.warn(warning);
+        }
         self.list_installations(session);
         self.check_release(session);
         let compiler = session.install.compiler()?;
         self.found.push(path_row("compiler", &compiler));
         let earlier_failures = self.failures.len();
-        if session.install.platform.value == Platform::Amd {
+        if session.install.is_amd() {
             self.check_device_libs(session, &compiler.value);
             self.check_targets(session, &compiler.value)?;
             self.check_cxx_library(session)?;

@@ -5,81 +5,68 @@ use std::path::Path;
 
 use super::Findings;
 use crate::args::{Arguments, OptionKind};
-use crate::commands::report::{ADDED, PLAIN, row};
+use crate::commands::report::{ADDED, row};
 use crate::error::Result;
-use crate::flagset::{Evidence, builtin};
-use crate::install::gcc::{self, Choice, Gcc};
+use crate::flagset::{Evidence, Layer, RELEASES};
+use crate::install::gcc::{self, Gcc};
 use crate::install::version::{self, Version};
-use crate::install::{RUNTIME_LIBRARY, bitcode_producer, clang_major, roots, search};
+use crate::install::{RUNTIME_LIBRARY, bitcode_producer, clang_major, search};
 use crate::os::{Job, env, fs, process};
-use crate::session::{Invocation, Session};
+use crate::session::Session;
+use crate::settings::Chosen;
 
 impl Findings {
     pub(super) fn list_installations(&mut self, session: &Session) {
         let used = &session.install.roots;
-        let all = roots::installed(used);
-        let describe = |(place, hip): &(search::Place, Version)| {
-            let rocm = version::of_rocm(&place.value)
-                .map(|(major, minor)| format!("ROCm {major}.{minor}, "));
-            let (path, version) = (
-                place.value.display().to_string(),
-                format!("{}HIP {}", rocm.unwrap_or_default(), hip.numbers()),
-            );
-            match fs::same_file(&place.value, &used.hip.value) {
-                true => row(
-                    ADDED,
-                    [&path, &version, &format!("used: {}", used.rocm.source)],
-                ),
-                false => row(
-                    PLAIN,
-                    [&path, &version, "not used; ROCM_PATH would choose it"],
-                ),
-            }
-        };
-        if all.len() > 1 {
-            self.installations = all.iter().map(describe).collect();
+        let all = used.with_others();
+        for (Chosen { value: root, .. }, hip) in all.iter().filter(|_| all.len() > 1) {
+            let version = match version::of_rocm(root) {
+                Some((major, minor)) => format!("ROCm {major}.{minor}, HIP {}", hip.numbers()),
+                None => format!("HIP {}", hip.numbers()),
+            };
+            let path = root.display();
+            self.installations
+                .push(match fs::same_file(root, &used.hip.value) {
+                    true => {
+                        row![path, version, format!("used: {}", used.rocm.source)].styled(ADDED)
+                    }
+                    false => row![path, version, "not used; ROCM_PATH would choose it"],
+                });
         }
     }
 
     pub(super) fn check_release(&mut self, session: &Session) {
         let roots = &session.install.roots;
-        let table = roots.release;
-        let (installed, expected) = match roots.rocm_version {
-            Some(rocm) => (rocm, table.version),
-            None => (
-                (roots.version.major, roots.version.minor),
-                table.hip_version,
-            ),
+        let (table, hip) = (roots.release, &roots.version);
+        let has_own_table = match roots.rocm_version {
+            Some(rocm) => rocm == table.version,
+            None => (hip.major, hip.minor) == table.hip_version,
         };
-        if installed != expected {
-            let is_newest = builtin::RELEASES
-                .last()
-                .is_some_and(|newest| newest.version == table.version);
-            let fault = if is_newest {
-                "is newer than the newest table"
-            } else {
-                "has no table of its own"
+        if !has_own_table {
+            let fault = match RELEASES.iter().any(|other| other.version > table.version) {
+                true => "has no table of its own",
+                false => "is newer than the newest table",
             };
-            self.warn(&format!(
-                "HIP {} {fault}, so it gets that of {}",
-                roots.version.numbers(),
-                table.name
+            let (hip, name) = (hip.numbers(), table.name);
+            self.warn(format!("HIP {hip} {fault}, so it gets that of {name}"));
+        }
+        let Layer {
+            name,
+            note,
+            evidence,
+            ..
+        } = session.flagset();
+        if *evidence == Some(Evidence::Inferred) {
+            self.warn(format!(
+                "the table for {name} is inferred, not recorded. {note}"
             ));
         }
-        let flagset = session.flagset();
-        if flagset.evidence == Some(Evidence::Inferred) {
-            self.warn(&format!(
-                "the table for {} is inferred, not recorded. {}",
-                flagset.name, flagset.note
-            ));
-        }
-        if let Ok(Some((other, file))) = Version::of(&roots.rocm.value)
-            && other != roots.version
+        if let Ok(Some(other)) = Version::of(&roots.rocm.value)
+            && other.to_string() != hip.to_string()
         {
-            let (source, file) = (&roots.hip.source, file.display());
-            self.warn(&format!(
-                "{source} gives HIP {}, but {file} says {other}; remove the stale one",
-                roots.version
+            let (source, file) = (&roots.hip.source, other.file.display());
+            self.warn(format!(
+                "{source} gives HIP {hip}, but {file} says {other}; remove the stale one"
             ));
         }
     }
@@ -91,8 +78,7 @@ impl Findings {
             );
         };
         let directory = libs.directory.display();
-        self.found
-            .push(row(PLAIN, ["device libraries", &directory.to_string(), ""]));
+        self.found.push(row!["device libraries", directory, ""]);
         let clang = process::answer(&Job::new(compiler, ["--version"]))
             .and_then(|banner| clang_major(banner.as_bytes()));
         let Some((clang, producer)) = clang.zip(bitcode_producer(&libs.directory)) else {
@@ -105,47 +91,38 @@ impl Findings {
             "point HIP_CLANG_PATH at clang {producer}, or DEVICE_LIB_PATH at bitcode from clang {clang}"
         );
         match producer.cmp(&clang) {
-            Ordering::Equal => self.passed(&format!(
+            Ordering::Equal => self.passed(format!(
                 "the compiler and the device libraries are both from clang {clang}"
             )),
-            Ordering::Less => self.warn(&format!("{mismatch}; {remedy}")),
+            Ordering::Less => self.warn(format!("{mismatch}; {remedy}")),
             Ordering::Greater => self.fail(mismatch, remedy),
         }
     }
 
     pub(super) fn check_cxx_library(&mut self, session: &Session) -> Result<()> {
-        let command = session.command(Invocation::here(
-            ["-x", "c++", "-c", fs::EMPTY_FILE].map(Into::into).into(),
-        )?)?;
+        let (install, command) = (
+            &session.install,
+            session.command_for_empty_file(["-x", "c++", "-c"])?,
+        );
         let is_chosen = command.plan.arguments.has(OptionKind::CxxLibrary)
-            || session.install.config_chooses_cxx_library(&[]);
-        if !is_chosen
-            && let Choice::Incomplete(gcc) =
-                gcc::check_clangs_choice(&session.install.clang_dir.value)
+            || install.config_chooses_cxx_library(&[]);
+        let default = gcc::headerless_default(&install.clang_dir.value);
+        if let Some(default) = default.filter(|default| default.replacement.is_none() && !is_chosen)
         {
-            let major = gcc.version().split('.').next().unwrap_or_default();
+            let (gcc, major) = (&default.gcc, default.gcc.major());
             self.fail(
-                format!("GCC {} in {} has no C++ headers, and no other GCC has", gcc.version(), gcc.directory.display()),
+                format!("GCC {} in {} has no C++ headers, and no other GCC has", gcc.version(), gcc.0.display()),
                 format!("install g++-{major} or libstdc++-{major}-dev on Debian and Ubuntu, or gcc-c++ on Fedora, RHEL and SUSE"),
             );
             return Ok(());
         }
-        let Some(used) = session
-            .install
-            .gcc()?
-            .map(|gcc| gcc.value)
-            .or_else(|| Gcc::used_by(command.plain_job()))
-        else {
-            return Ok(());
-        };
-        let Some(program) = env::which("g++") else {
-            return Ok(());
-        };
-        let on_path = Gcc::used_by(Job::new(&program, [""; 0]));
-        if let Some(other) =
-            on_path.filter(|other| !fs::same_file(&other.directory, &used.directory))
+        let clangs = || Gcc::used_by(command.job(command.words().skip(1)));
+        if let Some(used) = install.gcc()?.map(|gcc| gcc.value).or_else(clangs)
+            && let Some(program) = env::which("g++")
+            && let Some(other) = Gcc::used_by(Job::bare(&program))
+            && !fs::same_file(&other.0, &used.0)
         {
-            self.warn(&format!(
+            self.warn(format!(
                 "{} is GCC {}, but clang takes the C++ library of GCC {} in {}, so objects from the two may not link; set HIPSHIM_GCC=g++",
                 program.display(), other.version(), used.version(), used.prefix().display(),
             ));
@@ -161,9 +138,8 @@ impl Findings {
         if let Err(packed) = install.check_runtime_is_unpacked() {
             return self.failures.push(packed);
         }
-        let versioned = fs::entries(&directory)
-            .into_iter()
-            .find(|file| fs::name(file).starts_with(RUNTIME_LIBRARY));
+        let mut files = fs::entries(&directory).into_iter();
+        let versioned = files.find(|file| fs::name(file).starts_with(RUNTIME_LIBRARY));
         let remedy = match search::is_core_wheel(&install.roots.hip.value) {
             true => {
                 "install the development wheel with pip install 'rocm[devel]', and run `rocm-sdk init`"
@@ -173,13 +149,9 @@ impl Findings {
             }
         };
         if let Some(file) = versioned {
-            self.fail(
-                format!(
-                    "there is {}, but no {RUNTIME_LIBRARY} to link with",
-                    file.display()
-                ),
-                remedy,
-            );
+            let file = file.display();
+            let cause = format!("there is {file}, but no {RUNTIME_LIBRARY} to link with");
+            self.fail(cause, remedy);
         }
     }
 }

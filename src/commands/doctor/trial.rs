@@ -1,17 +1,19 @@
 //! Builds and starts a test program. If that fails, it looks for the setting at fault.
 
-use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use itertools::{Itertools, chain};
 
 use super::Findings;
 use crate::error::{Error, Result};
-use crate::flagset::Platform;
 use crate::install::RUNTIME_LIBRARY;
 use crate::os::write::{self, Scratch};
 use crate::os::{Job, env, fs, process};
+use crate::run::cannot_run;
 use crate::session::{Invocation, Session};
-use crate::settings::{Settings, Source, Variable};
-use crate::text;
+use crate::settings::Variable::{self, *};
+use crate::settings::{Settings, Source};
 
 /// It launches nothing unless it is given arguments, so it can be started without a GPU.
 const KERNEL: &str = "#include <hip/hip_runtime.h>
@@ -26,26 +28,10 @@ __global__ void hipshim_doctor(int *x) { const std::array<int, 2> pair{1, 2}; *x
 ";
 
 /// The settings that can break a compile, the likeliest first.
+#[rustfmt::skip]
 const SUSPECTS: [Variable; 19] = [
-    Variable::CompileAppend,
-    Variable::LinkAppend,
-    Variable::IncludePath,
-    Variable::CxxIncludePath,
-    Variable::LibraryPath,
-    Variable::ClangEdits,
-    Variable::Targets,
-    Variable::Launcher,
-    Variable::Jobs,
-    Variable::Gcc,
-    Variable::Flagset,
-    Variable::Disable,
-    Variable::Profile,
-    Variable::HccCompat,
-    Variable::DeviceLibPath,
-    Variable::HipDeviceLibPath,
-    Variable::ClangPath,
-    Variable::HipPath,
-    Variable::RocmPath,
+    CompileAppend, LinkAppend, IncludePath, CxxIncludePath, LibraryPath, ClangEdits, Targets, Launcher, Jobs, Gcc,
+    Flagset, Disable, Profile, HccCompat, DeviceLibPath, HipDeviceLibPath, ClangPath, HipPath, RocmPath,
 ];
 
 /// The hidden command that runs hipcc as if the config file lacked the settings that its first word lists.
@@ -55,6 +41,8 @@ pub const TRIAL_COMMAND: &str = "doctors-trial";
 const QUOTED_LINES: usize = 8;
 
 struct Trial<'a> {
+    /// This program again, which acts as hipcc so that it splits and caches as a build would.
+    program: PathBuf,
     directory: &'a Path,
     settings: &'a Settings,
     has_server: bool,
@@ -68,6 +56,10 @@ impl Findings {
             write::file(&path, source).map_err(Error::file("write", &path))?;
         }
         let trial = Trial {
+            program: env::executable().ok_or(Error::new(
+                "hipshim cannot find its own file",
+                "mount /proc",
+            ))?,
             directory: scratch.path(),
             settings: &session.settings,
             has_server: session
@@ -77,10 +69,10 @@ impl Findings {
         trial.build(&[]).map_err(|said| trial.diagnose(&said))?;
 
         let program = scratch.path().join("doctor");
-        let is_amd = session.install.platform.value == Platform::Amd;
+        let is_amd = session.install.is_amd();
         let has_gpu_code = |built: fs::Mapped| match is_amd {
             true => crate::binary::has_gpu_code(&built),
-            false => text::contains(&built, ".nv_fatbin"),
+            false => built.contains_str(".nv_fatbin"),
         };
         if !fs::map(&program).is_ok_and(has_gpu_code) {
             return Err(Error::new(
@@ -93,9 +85,8 @@ impl Findings {
             self.report_shortcuts(session, scratch.path())?;
             self.check_program_loads(session, &program);
             let arguments = ["-std=c++17", "-O0", "-c", "library.hip", "-o", "library.o"];
-            trial
-                .hipcc(&arguments, &[])
-                .map_err(|said| too_new_library(&said))?;
+            let built = trial.hipcc(&arguments, &[]);
+            built.map_err(|said| too_new_library(&said))?;
         }
         Ok(())
     }
@@ -108,14 +99,14 @@ impl Findings {
         let choice = crate::run::choose(&work)?;
         match &choice.split {
             Some(Ok(_)) => self.passed("that compile was split into jobs"),
-            Some(Err(why)) => self.warn(&format!("that compile was not split, because {why}")),
+            Some(Err(why)) => self.warn(format!("that compile was not split, because {why}")),
             None => {}
         }
         match (&choice.launcher_bypassed, session.launcher()?) {
-            (Some(why), _) => self.warn(&format!(
-                "that compile bypassed the launcher, because {why}"
-            )),
-            (None, Some(launcher)) => self.passed(&format!(
+            (Some(why), _) => {
+                self.warn(format!("that compile bypassed the launcher, because {why}"))
+            }
+            (None, Some(launcher)) => self.passed(format!(
                 "that compile went through {}",
                 launcher.program.display()
             )),
@@ -126,38 +117,26 @@ impl Findings {
 
     fn check_program_loads(&mut self, session: &Session, program: &Path) {
         let directory = session.install.hip_lib();
-        let remedy = format!(
-            "set HIPSHIM_RPATH=1, or put {} on LD_LIBRARY_PATH",
-            directory.display()
-        );
-        let said = match process::output(&Job::new(program, [""; 0])) {
-            Ok(run) if run.status.success() => None,
-            Ok(run) => Some(format!(
-                "{}{}",
-                String::from_utf8_lossy(&run.stderr),
-                run.status
-            )),
+        let shown = directory.display();
+        let remedy = format!("set HIPSHIM_RPATH=1, or put {shown} on LD_LIBRARY_PATH");
+        let run = match process::output(&Job::bare(program)) {
+            Ok(run) => run,
             // A temporary directory may forbid running programs, which says nothing about builds.
             Err(error) => {
-                return self.warn(&format!("the test program could not be tried: {error}"));
+                return self.warn(format!("the test program could not be tried: {error}"));
             }
         };
-        if let Some(said) = said {
-            let said = said.replace(&*program.to_string_lossy(), "doctor");
-            return self.fail(
-                format!(
-                    "the program links, but it does not start:\n{}",
-                    quoted(&said)
-                ),
-                remedy,
-            );
+        if !run.status.success() {
+            let said = format!("{}{}", run.stderr.as_bstr(), run.status);
+            let said = quoted(&said.replace(&*program.to_string_lossy(), "doctor"));
+            let cause = format!("the program links, but it does not start:\n{said}");
+            return self.fail(cause, remedy);
         }
-        let loaded = process::shared_libraries(program)
-            .into_iter()
-            .find(|library| fs::name(library).starts_with(RUNTIME_LIBRARY));
+        let mut libraries = process::shared_libraries(program).into_iter();
+        let loaded = libraries.find(|library| fs::name(library).starts_with(RUNTIME_LIBRARY));
         let linked = directory.join(RUNTIME_LIBRARY);
         match loaded.filter(|loaded| fs::exists(&linked) && !fs::same_file(loaded, &linked)) {
-            Some(other) => self.warn(&format!(
+            Some(other) => self.warn(format!(
                 "the program loads {}, which is not this ROCm's runtime; {remedy}",
                 other.display()
             )),
@@ -175,107 +154,67 @@ impl Trial<'_> {
 
     /// Words with the name of one of the trial's files stand for that file.
     fn hipcc(&self, words: &[&str], without: &[Variable]) -> Result<(), String> {
-        let in_directory = |word: &&str| {
-            if word.starts_with('-') {
-                OsString::from(word)
-            } else {
-                self.directory.join(word).into()
-            }
-        };
-        let job = self
-            .job(words.iter().map(in_directory).collect(), without)
-            .map_err(|error| error.cause)?;
-        let run = process::output(&job)
-            .map_err(|error| format!("cannot run {}: {error}", job.program.display()))?;
-        let said = String::from_utf8_lossy(&run.stderr)
-            .replace(&format!("{}/", self.directory.display()), "");
-        if run.status.success() {
-            Ok(())
-        } else {
-            Err(said)
+        let ignored = without.iter().map(|variable| variable.name()).join(",");
+        let mut job = Job::new(&self.program, [TRIAL_COMMAND, &ignored]);
+        job.add_arguments(words.iter().map(|word| match word.starts_with('-') {
+            true => word.into(),
+            false => self.directory.join(word),
+        }));
+        for variable in chain(without, [&Verbose]) {
+            job.variables.push((variable.name(), None));
         }
-    }
-
-    /// The job is this program again, acting as hipcc, so that it splits and caches as a build would.
-    fn job(&self, words: Vec<OsString>, without: &[Variable]) -> Result<Job> {
-        let program = env::executable().ok_or(Error::new(
-            "hipshim cannot find its own file",
-            "mount /proc",
-        ))?;
-        let ignored = Vec::from_iter(without.iter().map(|variable| variable.name())).join(",");
-        let mut job = Job::new(
-            program,
-            [TRIAL_COMMAND.into(), ignored.into()]
-                .into_iter()
-                .chain(words),
-        );
-        job.variables
-            .extend(without.iter().map(|variable| (variable.name(), None)));
-        job.variables.push((Variable::Verbose.name(), None));
         // sccache's server would outlive our temporary directory.
         if !self.has_server {
-            job.add_variable(Variable::TemporaryDirectory.name(), self.directory);
+            job.add_variable(TemporaryDirectory.name(), self.directory);
         }
-        Ok(job)
+        let run = process::output(&job).map_err(|error| cannot_run(&job.program, &error).cause)?;
+        let said = run.stderr.to_str_lossy();
+        match run.status.success() {
+            true => Ok(()),
+            false => Err(said.replace(&format!("{}/", self.directory.display()), "")),
+        }
     }
 
     fn diagnose(&self, said: &str) -> Error {
-        let culprits = Vec::from_iter(
-            self.culprits()
-                .iter()
-                .filter_map(|&variable| self.source_of(variable))
-                .map(|source| source.to_string()),
-        );
-        let culprits = culprits.join(" and ");
+        let sources = self.culprits().into_iter();
+        let culprits = sources
+            .filter_map(|culprit| self.source_of(culprit))
+            .join(" and ");
+        let is_in_cxx_library = |line: &str| line.contains("/c++/") && line.contains(" error: ");
+        let quote = quoted(said);
         if !culprits.is_empty() {
-            let cause = format!(
-                "the test build fails because of {culprits}:\n{}",
-                quoted(said)
-            );
-            return Error::new(
-                cause,
+            Error::new(
+                format!("the test build fails because of {culprits}:\n{quote}"),
                 format!("correct or remove {culprits}; without that, the build works"),
-            );
+            )
+        } else if said.lines().any(is_in_cxx_library) {
+            too_new_library(said)
+        } else {
+            Error::new(
+                format!("the test build fails, whichever setting is left out:\n{quote}"),
+                "install what the compiler says is missing; `hipshim explain -- a.hip` shows the command",
+            )
         }
-        let is_in_cxx_library = said
-            .lines()
-            .any(|line| line.contains("/c++/") && line.contains(" error: "));
-        if is_in_cxx_library {
-            return too_new_library(said);
-        }
-        Error::new(
-            format!(
-                "the test build fails, whichever setting is left out:\n{}",
-                quoted(said)
-            ),
-            "install what the compiler says is missing; `hipshim explain -- a.hip` shows the command",
-        )
     }
 
     /// The fewest settings without which the build works.
     fn culprits(&self) -> Vec<Variable> {
-        let suspects = Vec::from_iter(
-            SUSPECTS
-                .into_iter()
-                .filter(|&variable| self.source_of(variable).is_some()),
-        );
-        if let Some(&single) = suspects
-            .iter()
-            .find(|&&suspect| self.build(&[suspect]).is_ok())
-        {
-            return vec![single];
+        let mut suspects = SUSPECTS.to_vec();
+        suspects.retain(|&variable| self.source_of(variable).is_some());
+        let works_without = |settings: &[Variable]| self.build(settings).is_ok();
+        if let Some(single) = suspects.chunks(1).find(|single| works_without(single)) {
+            return single.to_vec();
         }
         // Several are at fault. They are left out one after another until it works, and then those
         // that made no difference are put back.
-        let Some(count) =
-            (2..=suspects.len()).find(|&count| self.build(&suspects[..count]).is_ok())
+        let Some(count) = (2..=suspects.len()).find(|&count| works_without(&suspects[..count]))
         else {
             return Vec::new();
         };
         let mut culprits = suspects[..count].to_vec();
         for suspect in &suspects[..count - 1] {
             let others = Vec::from_iter(culprits.iter().copied().filter(|other| other != suspect));
-            if self.build(&others).is_ok() {
+            if works_without(&others) {
                 culprits = others;
             }
         }
@@ -283,10 +222,8 @@ impl Trial<'_> {
     }
 
     fn source_of(&self, variable: Variable) -> Option<Source> {
-        variable
-            .chosen()
-            .or_else(|| self.settings.config.get(variable))
-            .map(|setting| setting.source)
+        let setting = variable.chosen().or(self.settings.config.get(variable));
+        setting.map(|setting| setting.source)
     }
 }
 
@@ -302,8 +239,9 @@ fn too_new_library(said: &str) -> Error {
 }
 
 fn quoted(said: &str) -> String {
-    let lines = said
-        .lines()
-        .filter(|line| !line.starts_with("In file included from"));
-    Vec::from_iter(lines.take(QUOTED_LINES)).join("\n")
+    let is_message = |line: &&str| !line.starts_with("In file included from");
+    said.lines()
+        .filter(is_message)
+        .take(QUOTED_LINES)
+        .join("\n")
 }

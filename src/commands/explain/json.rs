@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
+use itertools::chain;
 use serde::Serialize;
 
 use crate::args::Origin;
@@ -17,12 +18,13 @@ use crate::listing::Refusal;
 use crate::os::Job;
 use crate::session::{Command, Session};
 use crate::settings::Chosen;
+use crate::text;
 
 type Text<'a> = Cow<'a, str>;
 
 #[derive(Serialize)]
 struct Explanation<'a> {
-    command: Vec<Text<'a>>,
+    command: Vec<String>,
     launcher: Option<Text<'a>>,
     compiler: ChosenPath<'a>,
     rocm: ChosenPath<'a>,
@@ -33,9 +35,9 @@ struct Explanation<'a> {
     flagset: &'static str,
     evidence: Option<&'static str>,
     profile: &'static str,
-    targets: Option<Targets<'a>>,
+    targets: Option<Targets>,
     words: Vec<Word<'a>>,
-    changes: Vec<Change<'a>>,
+    changes: Vec<Change>,
     inlined: Vec<Inlined<'a>>,
     warnings: &'a [String],
     job: JobEntry<'a>,
@@ -71,8 +73,8 @@ struct ChosenPath<'a> {
 }
 
 #[derive(Serialize)]
-struct Targets<'a> {
-    names: Vec<Text<'a>>,
+struct Targets {
+    names: Vec<String>,
     source: String,
 }
 
@@ -103,9 +105,9 @@ enum WordOrigin {
 }
 
 #[derive(Serialize)]
-struct Change<'a> {
-    from: Vec<Text<'a>>,
-    to: Vec<Text<'a>>,
+struct Change {
+    from: Vec<String>,
+    to: Vec<String>,
     why: &'static str,
     moved: bool,
 }
@@ -118,7 +120,7 @@ struct Inlined<'a> {
 
 #[derive(Serialize)]
 struct JobEntry<'a> {
-    command: Vec<Text<'a>>,
+    command: Vec<String>,
     variables: BTreeMap<&'static str, Option<Text<'a>>>,
 }
 
@@ -129,10 +131,9 @@ pub fn print(
     preambles: Vec<(String, String)>,
 ) -> Result<()> {
     let (install, plan) = (&session.install, &command.plan);
-    let is_launched = plan.request.uses_launcher && choice.launcher_bypassed.is_none();
     let changes = plan.changes.iter().map(|change| Change {
-        from: texts(&change.from),
-        to: texts(&change.to),
+        from: text::strings(&change.from),
+        to: text::strings(&change.to),
         why: change.why,
         moved: change.is_moved,
     });
@@ -140,15 +141,17 @@ pub fn print(
         file: file.to_string_lossy(),
         why,
     });
-    let declined = choice
+    let of_split = choice
         .split
         .iter()
         .flatten()
         .flat_map(|graph| &graph.declined);
-    let declined = choice.launcher_bypassed.iter().chain(declined);
+    let declined = chain(&choice.launcher_bypassed, of_split);
     print_json(&Explanation {
-        command: texts(command.words()),
-        launcher: is_launched.then(|| choice.job.program.to_string_lossy()),
+        command: text::strings(command.words()),
+        launcher: choice
+            .is_launched
+            .then(|| choice.job.program.to_string_lossy()),
         compiler: chosen_path(&command.compiler),
         rocm: chosen_path(&install.roots.rocm),
         hip: chosen_path(&install.roots.hip),
@@ -159,7 +162,7 @@ pub fn print(
         evidence: session.flagset().evidence.map(Evidence::name),
         profile: session.settings.profile.value.name,
         targets: plan.targets.as_ref().map(|targets| Targets {
-            names: texts(&targets.names),
+            names: text::strings(&targets.names),
             source: targets.source.to_string(),
         }),
         words: plan.words().map(word).collect(),
@@ -204,15 +207,13 @@ fn split_entry(graph: &Result<Graph, Refusal>) -> SplitEntry<'_> {
         Ok(graph) => &graph.steps,
         Err(why) => return SplitEntry::RefusedBecause(why),
     };
-    let entries = steps
-        .iter()
-        .zip(graph::prerequisites(steps))
-        .map(|(step, after)| StepEntry {
-            title: &step.title,
-            after,
-            only_with_gpu_code: step.only_for.is_some(),
-            job: step.job().map(job_entry),
-        });
+    let pairs = steps.iter().zip(graph::prerequisites(steps));
+    let entries = pairs.map(|(step, after)| StepEntry {
+        title: &step.title,
+        after,
+        only_with_gpu_code: step.only_for.is_some(),
+        job: step.job().map(job_entry),
+    });
     SplitEntry::Steps(entries.collect())
 }
 
@@ -222,16 +223,7 @@ fn job_entry(job: &Job) -> JobEntry<'_> {
         .iter()
         .map(|(name, value)| (*name, value.as_deref().map(OsStr::to_string_lossy)));
     JobEntry {
-        command: texts(job.words()),
+        command: text::strings(job.words()),
         variables: variables.collect(),
     }
-}
-
-fn texts<'a, Word: AsRef<OsStr> + ?Sized + 'a>(
-    words: impl IntoIterator<Item = &'a Word>,
-) -> Vec<Text<'a>> {
-    words
-        .into_iter()
-        .map(|word| word.as_ref().to_string_lossy())
-        .collect()
 }

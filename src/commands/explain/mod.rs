@@ -2,22 +2,24 @@
 
 mod json;
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::rc::Rc;
 
-use crate::args::{Argument, Arguments, Language, OptionKind, Origin};
+use itertools::Itertools;
+
+use crate::args::{Arguments, Language, OptionKind, Origin};
 use crate::cache::Engine;
+use crate::commands::job_options;
 use crate::commands::logged::LoggedCommands;
-use crate::commands::migrate::effects;
 use crate::commands::report::installation::{self, path_row, targets_row};
-use crate::commands::report::{ADDED, NOTICE, PLAIN, REMOVED, Report, Row, row};
+use crate::commands::report::{ADDED, REMOVED, Report, Row, row};
 use crate::error::{Error, Result};
 use crate::flagset::Fact;
 use crate::jobs::graph::{self, Graph, Step};
-use crate::jobs::{Choice, Work};
+use crate::jobs::{Choice, Shortcuts, Work};
 use crate::listing::{ListedJob, Refusal};
 use crate::os::{fs, output};
-use crate::plan::{Change, Plan};
+use crate::plan::{Change, Plan, Splitting};
 use crate::session::{Command, Invocation, Session};
 use crate::settings::Settings;
 use crate::{preamble, run, text};
@@ -55,156 +57,100 @@ pub(super) fn read(
     words: Vec<OsString>,
     adjust: fn(Settings) -> Settings,
 ) -> Result<(Rc<Session>, Invocation)> {
-    let (session, invocation) = match LoggedCommands::new(adjust).read_pasted(&words)? {
-        Some((session, invocation)) => (Some(session), invocation),
-        None => (None, Invocation::here(words)?),
-    };
-    let own_queries = [
-        OptionKind::ShortVersion,
-        OptionKind::CxxFlags,
-        OptionKind::LdFlags,
-        OptionKind::Help,
-    ];
+    use OptionKind::{CxxFlags, Help, LdFlags, ShortVersion};
+    let (session, invocation) = LoggedCommands::new(adjust).read_pasted(&words)?.unzip();
+    let invocation = invocation.map_or_else(|| Invocation::here(words), Ok)?;
+    let own_queries = [ShortVersion, CxxFlags, LdFlags, Help];
     if let Some(query) = invocation.arguments.of_kinds(own_queries).next() {
+        let query = query.word.display();
         return Err(Error::new(
-            format!(
-                "no compiler runs for this command, because hipcc answers {} itself",
-                query.word.display()
-            ),
+            format!("no compiler runs for this command, because hipcc answers {query} itself"),
             "leave that option out, or run hipcc to see its answer",
         ));
     }
-    let open = || {
-        Ok(Rc::new(Session::open(
-            adjust(Settings::load()?),
-            &invocation.root_options(),
-        )?))
-    };
+    let open = || Session::open(adjust(Settings::load()?), &invocation.root_options()).map(Rc::new);
     Ok((session.map_or_else(open, Ok)?, invocation))
 }
 
 fn print_command(command: &Command) -> Result<()> {
-    let is_archive = |argument: &&Argument| matches!(argument.origin, Origin::GpuArchive);
-    for archive in command.plan.arguments.iter().filter(is_archive) {
-        let advice = "pass the objects in it instead, as hipcc does";
-        output::warn(
-            "hipshim",
-            format!(
-                "this clang finds no GPU code in {}; {advice}",
-                archive.word.display()
-            ),
-        );
-    }
-    command
+    let archives = command
         .plan
-        .warnings
+        .arguments
         .iter()
-        .for_each(|warning| output::warn("hipshim", warning));
+        .filter(|argument| argument.is_gpu_archive());
+    let of_archives = archives.map(|archive| {
+        let advice = "pass the objects in it instead, as hipcc does";
+        let archive = archive.word.display();
+        format!("this clang finds no GPU code in {archive}; {advice}")
+    });
+    output::warn("hipshim", of_archives.chain(command.plan.warnings.clone()));
     // The command must give the same result on a machine whose clang has another default.
-    let default_target = effects::default_target(command);
-    output::stdout(
-        [
-            text::shell_line(command.words().chain(default_target.as_deref())),
-            vec![b'\n'],
-        ]
-        .concat(),
-    )
+    let default_target = job_options::default_target(command);
+    let line = text::shell_line(command.words().chain(default_target.as_deref()));
+    output::stdout([line, vec![b'\n']].concat())
 }
 
 pub fn print(session: &Session, command: &Command, work: &Work) -> Result<()> {
     let (plan, choice) = (&command.plan, run::choose(work)?);
     let mut report = Report::default();
     report.heading("Command");
-    report.line(&text::shown(choice.job.words()));
+    report.line(text::shown(choice.job.words()));
+    let variables = run::trace::variable_changes(&choice.job).into_iter();
+    report.section(
+        "Variables",
+        variables.map(|change| row![text::shown([change])]),
+    );
+    report.section("Chosen", chosen_rows(session, command, &choice)?);
+    report.section("Added", added_rows(plan));
 
-    let mut chosen = installation::rows(session);
-    chosen.push(path_row("compiler", &command.compiler));
+    let mut changes = plan.changes.iter().filter_map(change_row).collect_vec();
+    for (file, why) in &plan.inlined {
+        changes.push(row![text::shown([file]), "became its words", why].styled(REMOVED));
+    }
+    report.section("Rewritten or dropped", changes);
+    if let Some(graph) = &choice.split {
+        add_jobs(&mut report, graph);
+    }
+    let preambles = preambles_of(work, &choice).into_iter();
+    report.section("Preambles", preambles.map(|(pass, text)| row![pass, text]));
+    let mut sources = plan.request.sources.iter();
+    if let Some(source) =
+        sources.find(|source| source.language == Language::C && !source.is_declared)
+    {
+        let note = "is compiled as C, as with AMD's hipcc. If it has kernels, -x hip before it makes it HIP.";
+        let name = text::shown([&source.path]);
+        report.section("Notes", [row![format!("{name} {note}")]]);
+    }
+    report.warnings(&plan.warnings);
+    report.print()
+}
+
+fn chosen_rows(session: &Session, command: &Command, choice: &Choice) -> Result<Vec<Row>> {
+    let (plan, mut rows) = (&command.plan, installation::rows(session));
+    rows.push(path_row("compiler", &command.compiler));
     let mut rules = plan
         .arguments
         .iter()
-        .filter_map(|argument| session.table.rule(argument.origin.added_by()?));
+        .filter_map(|argument| session.rule_of(argument));
     if rules.any(|rule| rule.when().contains(&Fact::GccChosen)) {
-        chosen.extend(installation::gcc_row(session));
+        rows.extend(installation::gcc_row(session));
     }
-    chosen.extend(
-        plan.targets
-            .as_ref()
-            .map(|targets| targets_row(&targets.names, &targets.source)),
-    );
-    if plan.request.uses_launcher
+    rows.extend(plan.targets.as_ref().map(targets_row));
+    if let Some(why) = &choice.launcher_bypassed {
+        rows.push(row!["launcher", "bypassed", why]);
+    } else if choice.is_launched
         && let Some(launcher) = session.launcher()?
     {
-        chosen.push(match &choice.launcher_bypassed {
-            Some(why) => row(PLAIN, ["launcher", "bypassed", why]),
-            None => row(
-                PLAIN,
-                [
-                    "launcher",
-                    &launcher.program.display().to_string(),
-                    &launcher.source.to_string(),
-                ],
-            ),
-        });
+        rows.push(row![
+            "launcher",
+            launcher.program.display(),
+            launcher.source
+        ]);
     }
-    chosen.extend(plan.splitting.iter().map(|splitting| {
-        row(
-            PLAIN,
-            [
-                "jobs",
-                &splitting.jobs.value.to_string(),
-                &splitting.jobs.source.to_string(),
-            ],
-        )
-    }));
-    let variables = run::trace::variable_changes(&choice.job);
-    report.section(
-        "Variables",
-        variables
-            .iter()
-            .map(|change| row(PLAIN, [&text::shown([change])])),
-    );
-    report.section("Chosen", chosen);
-    report.section("Added", added_rows(plan));
-    let inlined = plan
-        .inlined
-        .iter()
-        .map(|(file, why)| row(REMOVED, [&text::shown([file]), "became its words", why]));
-    report.section(
-        "Rewritten or dropped",
-        plan.changes.iter().filter_map(change_row).chain(inlined),
-    );
-    let preambles = preambles_of(work, &choice);
-    if let Some(graph) = choice.split {
-        add_jobs(&mut report, graph);
+    if let Some(Splitting { jobs, .. }) = &plan.splitting {
+        rows.push(row!["jobs", jobs.value, jobs.source]);
     }
-    report.section(
-        "Preambles",
-        preambles
-            .iter()
-            .map(|(pass, preamble)| row(PLAIN, [pass, preamble])),
-    );
-    let c_sources = plan
-        .request
-        .sources
-        .iter()
-        .filter(|source| source.language == Language::C && !source.is_declared);
-    let note = |name: &OsStr| {
-        format!(
-            "{} is compiled as C, as with AMD's hipcc. If it has kernels, -x hip before it makes it HIP.",
-            text::shown([name])
-        )
-    };
-    report.section(
-        "Notes",
-        c_sources
-            .take(1)
-            .map(|source| row(PLAIN, [&note(&source.path)])),
-    );
-    report.section(
-        "Warnings",
-        plan.warnings.iter().map(|warning| row(NOTICE, [warning])),
-    );
-    report.print()
+    Ok(rows)
 }
 
 /// Each pass with the preamble that it would use, or the reason why it has none.
@@ -213,79 +159,57 @@ fn preambles_of(work: &Work, choice: &Choice) -> Vec<(String, String)> {
         .shortcuts
         .as_ref()
         .filter(|shortcuts| shortcuts.uses_preambles);
-    let Some((shortcuts, store)) =
-        shortcuts.and_then(|shortcuts| Some((shortcuts, shortcuts.store.as_ref()?)))
+    let Some(Shortcuts {
+        store: Some(store),
+        launch,
+        ..
+    }) = shortcuts
     else {
         return Vec::new();
     };
-    let for_all = |text: String| vec![("every pass".to_owned(), text)];
-    let launch = shortcuts
-        .launch
-        .as_ref()
-        .filter(|_| choice.launcher_bypassed.is_none());
+    let for_all = |text: &str| vec![("every pass".to_owned(), text.to_owned())];
     match (
-        launch.map(|launch| launch.launcher.engine()),
-        choice.graph(),
+        launch.as_ref().filter(|_| choice.is_launched),
         &choice.sequence,
     ) {
-        (Some(Some(Engine::Ccache)), ..) => for_all("chosen on each of ccache's misses".into()),
-        (Some(_), ..) => {
-            for_all("none, because only ccache can leave its misses to hipshim".into())
+        (Some(launch), _) if launch.launcher.engine == Some(Engine::Ccache) => {
+            for_all("chosen on each of ccache's misses")
         }
-        (None, Some(graph), _) => {
-            let passes = graph
-                .steps
-                .iter()
-                .filter_map(|step| Some((step, ListedJob::new(step.job()?.clone()))));
-            let describe = |(step, listed): (&Step, ListedJob)| match preamble::check(&listed) {
-                Ok(()) => (step.title.clone(), preamble::describe(&listed, store)),
-                Err(why) => (step.title.clone(), format!("none, because {why}")),
+        (Some(_), _) => for_all("none, because only ccache can leave its misses to hipshim"),
+        (None, Some(Err(why))) => for_all(&format!("none, because {why}")),
+        (None, _) => {
+            let describe = |step: &Step| {
+                let pass =
+                    Some(ListedJob::new(step.job()?.clone())).filter(ListedJob::compiles_hip)?;
+                Some((step.title.clone(), preamble::describe(&pass, store)))
             };
-            passes
-                .filter(|(_, listed)| listed.compiles_hip())
-                .map(describe)
-                .collect()
+            let steps = choice.graph().into_iter().flat_map(|graph| &graph.steps);
+            steps.filter_map(describe).collect()
         }
-        (None, None, Some(Err(why))) => for_all(format!("none, because {why}")),
-        (None, None, _) => Vec::new(),
     }
 }
 
-fn add_jobs(report: &mut Report, graph: Result<Graph, Refusal>) {
+fn add_jobs(report: &mut Report, graph: &Result<Graph, Refusal>) {
     report.heading("Jobs");
-    let Graph {
-        steps, declined, ..
-    } = match graph {
+    let graph = match graph {
         Ok(graph) => graph,
-        Err(why) => return report.line(&format!("The command is not split, because {why}.")),
+        Err(why) => return report.line(format!("The command is not split, because {why}.")),
     };
-    let rows = steps
-        .iter()
-        .zip(graph::prerequisites(&steps))
-        .enumerate()
-        .map(|(number, (step, earlier))| {
-            let earlier =
-                Vec::from_iter(earlier.iter().map(|number| (number + 1).to_string())).join(", ");
-            let condition = if step.only_for.is_some() {
-                ", if the file has GPU code"
-            } else {
-                ""
-            };
-            let start = if earlier.is_empty() {
-                "at once".to_owned()
-            } else {
-                format!("after {earlier}{condition}")
-            };
-            let program = step.job().map_or("hipcc", |job| fs::name(&job.program));
-            row(
-                PLAIN,
-                [&(number + 1).to_string(), &step.title, program, &start],
-            )
-        });
-    report.table(&Vec::from_iter(rows));
-    declined
-        .iter()
-        .for_each(|why| report.line(&format!("{why}.")));
+    let steps = (1..)
+        .zip(&graph.steps)
+        .zip(graph::prerequisites(&graph.steps));
+    report.table(steps.map(|((number, step), earlier)| {
+        let start = match earlier.iter().map(|earlier| earlier + 1).join(", ") {
+            none if none.is_empty() => "at once".to_owned(),
+            list if step.only_for.is_some() => format!("after {list}, if the file has GPU code"),
+            list => format!("after {list}"),
+        };
+        let program = step.job().map_or("hipcc", |job| fs::name(&job.program));
+        row![number, step.title, program, start]
+    }));
+    for why in &graph.declined {
+        report.line(format!("{why}."));
+    }
 }
 
 fn added_rows(plan: &Plan) -> impl Iterator<Item = Row> {
@@ -295,9 +219,11 @@ fn added_rows(plan: &Plan) -> impl Iterator<Item = Row> {
     groups.filter_map(|group| {
         let flags = || text::shown(group.words());
         match group[0].origin {
-            Origin::Rule(rule) => Some(row(ADDED, [&flags(), rule.name, rule.layer, rule.why])),
+            Origin::Rule(rule) => {
+                Some(row![flags(), rule.name, rule.layer, rule.why].styled(ADDED))
+            }
             Origin::Variable(name) => {
-                Some(row(ADDED, [&flags(), name, "", "The variable's words."]))
+                Some(row![flags(), name, "", "The variable's words."].styled(ADDED))
             }
             Origin::User | Origin::Rewritten | Origin::GpuArchive => None,
         }
@@ -312,8 +238,5 @@ fn change_row(change: &Change) -> Option<Row> {
         (true, to) => format!("moved, as {to}"),
         (false, to) => format!("became {to}"),
     };
-    Some(row(
-        REMOVED,
-        [&text::shown(&change.from), &result, change.why],
-    ))
+    Some(row![text::shown(&change.from), &result, change.why].styled(REMOVED))
 }

@@ -6,14 +6,15 @@ pub(super) mod rule_text;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use crate::commands::report::{ADDED, NOTICE, PLAIN, REMOVED, Report, row};
-use crate::error::{Error, Result};
+use crate::commands::report::{ADDED, NOTICE, REMOVED, Report, row};
+use crate::error::Result;
+use crate::flagset::builtin::{PROFILES, RELEASES};
 use crate::flagset::site::Flagset;
-use crate::flagset::{self, Layer, Layers, Platform, Switch, Table, builtin};
+use crate::flagset::{self, Layer, Layers, Platform, Switch, Table};
 use crate::os::output;
 use crate::settings::STOCK_PROFILE;
 use crate::text;
-use rule_text::{Change, Verb, changes, conditions, effect, evidence};
+use rule_text::{Verb, changes, conditions, effect, evidence};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -51,124 +52,100 @@ pub struct View {
 }
 
 pub fn run(action: &Action) -> Result<()> {
-    let mut report = Report::default();
     match action {
-        Action::List => {
-            report.heading("Releases");
-            report.table(&Vec::from_iter(
-                builtin::RELEASES
-                    .iter()
-                    .map(|file| row(PLAIN, [file.name, evidence(file), file.note])),
-            ));
-            report.heading("Profiles");
-            report.table(&Vec::from_iter(
-                builtin::PROFILES
-                    .iter()
-                    .map(|file| row(PLAIN, [file.name, file.note])),
-            ));
-        }
-        Action::Show { release, view } => {
-            let (base, table) = view.table(release)?;
-            report.heading(&format!("{} ({})", title(release, base), evidence(base)));
-            report.line(base.note);
-            report.heading("Rules");
-            report.table(&Vec::from_iter(table.rules.iter().flat_map(|rule| {
-                [
-                    row(ADDED, [rule.name, &effect(rule)]),
-                    row(PLAIN, ["", &conditions(rule)]),
-                    row(PLAIN, ["", rule.definition.why]),
-                ]
-            })));
-            report.heading("Behaviour");
-            let switches = Switch::ALL.iter().filter(|&&switch| table.is_on(switch));
-            report.table(&Vec::from_iter(
-                switches.map(|switch| row(PLAIN, [switch.name(), switch.meaning()])),
-            ));
-        }
-        Action::Diff { old, new, view } => {
-            let ((old_base, old_table), (new_base, new_table)) =
-                (view.table(old)?, view.table(new)?);
-            let (old, new) = (title(old, old_base), title(new, new_base));
-            report.heading(&format!(
-                "From {old} ({}) to {new} ({})",
-                evidence(old_base),
-                evidence(new_base)
-            ));
-            let rows = changes(&old_table, &new_table).into_iter().map(
-                |Change {
-                     verb,
-                     name,
-                     details,
-                 }| {
-                    let style = match verb {
-                        Verb::Added => ADDED,
-                        Verb::Removed => REMOVED,
-                        Verb::Changed | Verb::TurnedOn | Verb::TurnedOff => NOTICE,
-                    };
-                    let lines = details.into_iter().enumerate();
-                    lines.map(move |(index, line)| {
-                        row(
-                            style,
-                            if index == 0 {
-                                [verb.name(), name, &line]
-                            } else {
-                                ["", "", &line]
-                            },
-                        )
-                    })
-                },
-            );
-            match Vec::from_iter(rows.flatten()) {
-                rows if rows.is_empty() => report.line("There are no differences."),
-                rows => report.table(&rows),
-            }
-        }
-        Action::Check { file } => {
-            let flagset = Flagset::load(Path::new(".").join(file).as_os_str())?;
-            let rules: usize = flagset.files.iter().map(|file| file.rules.len()).sum();
-            let base = flagset
-                .pinned
-                .map_or("the installed release", |release| release.name);
-            return output::stdout(format!(
-                "{} is valid: {} on top of {base}\n",
-                file.display(),
-                text::counted(rules, "rule")
-            ));
-        }
-        Action::Reference => return output::stdout(reference::markdown()),
+        Action::List => list(),
+        Action::Show { release, view } => show(&view.table(release)?),
+        Action::Diff { old, new, view } => diff(&view.table(old)?, &view.table(new)?),
+        Action::Check { file } => check(file),
+        Action::Reference => output::stdout(reference::markdown()),
     }
+}
+
+fn list() -> Result<()> {
+    let mut report = Report::default();
+    let releases = RELEASES
+        .iter()
+        .map(|file| row![file.name, evidence(file), file.note]);
+    report.section("Releases", releases);
+    let profiles = PROFILES.iter().map(|file| row![file.name, file.note]);
+    report.section("Profiles", profiles);
     report.print()
+}
+
+fn show(Named { title, base, table }: &Named) -> Result<()> {
+    let mut report = Report::default();
+    report.heading(title);
+    report.line(base.note);
+    report.heading("Rules");
+    report.table(table.rules.iter().flat_map(|rule| {
+        let first = row![rule.name, effect(rule)].styled(ADDED);
+        [
+            first,
+            row!["", conditions(rule)],
+            row!["", rule.definition.why],
+        ]
+    }));
+    report.heading("Behaviour");
+    let switches = Switch::ALL.iter().filter(|&&switch| table.is_on(switch));
+    report.table(switches.map(|switch| row![switch.name(), switch.meaning()]));
+    report.print()
+}
+
+fn diff(old: &Named, new: &Named) -> Result<()> {
+    let (mut report, mut rows) = (Report::default(), Vec::new());
+    report.heading(format!("From {} to {}", old.title, new.title));
+    for change in changes(&old.table, &new.table) {
+        let style = match change.verb {
+            Verb::Added => ADDED,
+            Verb::Removed => REMOVED,
+            Verb::Changed | Verb::TurnedOn | Verb::TurnedOff => NOTICE,
+        };
+        let mut lead = (change.verb.name(), change.name);
+        for line in change.details {
+            let (verb, name) = std::mem::take(&mut lead);
+            rows.push(row![verb, name, line].styled(style));
+        }
+    }
+    if rows.is_empty() {
+        report.line("There are no differences.");
+    }
+    report.table(rows);
+    report.print()
+}
+
+fn check(file: &Path) -> Result<()> {
+    let Flagset { pinned, files } = Flagset::load(Path::new(".").join(file).as_os_str())?;
+    let rules = text::counted(files.iter().map(|file| file.rules.len()).sum(), "rule");
+    let base = pinned.map_or("the installed release", |release| release.name);
+    let file = file.display();
+    output::stdout(format!("{file} is valid: {rules} on top of {base}\n"))
+}
+
+/// The table of a release, or of a site's file on top of one.
+struct Named {
+    title: String,
+    base: &'static Layer,
+    table: Table,
 }
 
 impl View {
     /// A site's file that extends no release is shown on top of the newest.
-    fn table(&self, name: &OsStr) -> Result<(&'static Layer, Table)> {
+    fn table(&self, name: &OsStr) -> Result<Named> {
         let flagset = Flagset::load(name)?;
-        let release = flagset
-            .pinned
-            .or(builtin::RELEASES.last())
-            .ok_or_else(|| Error::new("no tables", "rebuild hipshim"))?;
-        let platform = if self.nvidia {
-            Platform::Nvidia
-        } else {
-            Platform::Amd
+        let base = flagset.pinned.unwrap_or(&RELEASES[RELEASES.len() - 1]);
+        let platform = match self.nvidia {
+            true => Platform::Nvidia,
+            false => Platform::Amd,
         };
-        let profile = flagset::profile_named(&self.profile)?.name;
-        Ok((
-            release,
-            Table::new(Layers {
-                profile,
-                site: &flagset.files,
-                ..Layers::of(release, platform)
-            }),
-        ))
-    }
-}
-
-fn title(given: &OsStr, base: &Layer) -> String {
-    if flagset::site::is_path(given) {
-        format!("{} on {}", given.display(), base.name)
-    } else {
-        base.name.to_owned()
+        let table = Table::new(Layers {
+            profile: flagset::profile_named(&self.profile)?.name,
+            site: &flagset.files,
+            ..Layers::of(base, platform)
+        });
+        let mut title = format!("{} ({})", base.name, evidence(base));
+        if flagset::site::is_path(name) {
+            title = format!("{} on {title}", name.display());
+        }
+        Ok(Named { title, base, table })
     }
 }

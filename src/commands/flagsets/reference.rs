@@ -1,8 +1,12 @@
 //! Writes `docs/flags.md` from the tables.
 
-use super::rule_text::{Verb, changes, conditions, effect, evidence};
+use std::fmt::Display;
+
+use itertools::{Itertools, chain};
+
+use super::rule_text::{Verb, changes, conditions, effect};
 use crate::flagset::{
-    Block, Fact, Layer, Layers, Placeholder, Platform, Rule, Switch, Table, builtin,
+    Block, Fact, Layer, Layers, Placeholder, Platform, RELEASES, Rule, Switch, Table, builtin,
 };
 
 pub fn markdown() -> String {
@@ -12,7 +16,7 @@ pub fn markdown() -> String {
          changes; `hipshim flagsets show RELEASE` gives a release's whole table.\n",
     );
     for (title, files, platform) in [
-        ("Releases", builtin::RELEASES, Platform::Amd),
+        ("Releases", RELEASES, Platform::Amd),
         ("NVIDIA platform", builtin::NVIDIA, Platform::Nvidia),
     ] {
         page += &format!("\n## {title}\n");
@@ -23,99 +27,47 @@ pub fn markdown() -> String {
             before = table;
         }
     }
-    let newest = &builtin::RELEASES[builtin::RELEASES.len() - 1];
-    let on_newest = Layers::of(newest, Platform::Amd);
+    let (oldest, newest) = (&RELEASES[0], &RELEASES[RELEASES.len() - 1]);
     page += &format!("\n## Profiles\n\nAs they change {}.\n", newest.name);
     for file in builtin::PROFILES {
-        let table = |profile| {
-            Table::new(Layers {
-                profile,
-                ..on_newest
-            })
-        };
-        page += &section(
-            file,
-            &table(file.extends.unwrap_or_default()),
-            &table(file.name),
-            true,
-        );
+        let [before, after] = [file.extends.unwrap_or_default(), file.name].map(|profile| {
+            let base = Layers::of(newest, Platform::Amd);
+            Table::new(Layers { profile, ..base })
+        });
+        page += &section(file, &before, &after, true);
     }
-    let oldest = &builtin::RELEASES[0];
     page += &format!("\n## Layouts\n\nAs they change {}.\n", oldest.name);
     for file in builtin::LAYOUTS {
-        let table = |layout| {
-            Table::new(Layers {
-                layout,
-                ..Layers::of(oldest, Platform::Amd)
-            })
-        };
-        page += &section(file, &table(file.extends), &table(Some(file.name)), true);
+        let [before, after] = [file.extends, Some(file.name)].map(|layout| {
+            let base = Layers::of(oldest, Platform::Amd);
+            Table::new(Layers { layout, ..base })
+        });
+        page += &section(file, &before, &after, true);
     }
-    page += &glossary(
-        "Blocks",
-        Block::ALL
-            .iter()
-            .map(|word| (word.name().into(), word.meaning())),
-    );
-    page += &glossary(
-        "Facts",
-        Fact::ALL
-            .iter()
-            .map(|word| (word.name().into(), word.meaning())),
-    );
-    page += &glossary(
-        "Placeholders",
-        Placeholder::ALL
-            .iter()
-            .map(|word| (format!("{{{}}}", word.name()), word.meaning())),
-    );
-    page + &glossary(
-        "Behaviour switches",
-        Switch::ALL
-            .iter()
-            .map(|word| (word.name().into(), word.meaning())),
-    )
+    let in_braces = |(name, meaning)| (format!("{{{name}}}"), meaning);
+    page += &glossary("Blocks", Block::meanings());
+    page += &glossary("Facts", Fact::meanings());
+    page += &glossary("Placeholders", Placeholder::meanings().map(in_braces));
+    page + &glossary("Behaviour switches", Switch::meanings())
 }
 
 fn section(file: &Layer, before: &Table, after: &Table, with_switches: bool) -> String {
-    let known = [
-        evidence(file).to_owned(),
-        file.extends
-            .map(|parent| format!("extends {parent}"))
-            .unwrap_or_default(),
-    ];
-    let known = known
-        .into_iter()
-        .filter(|text| !text.is_empty())
-        .collect::<Vec<_>>()
-        .join(", ");
-    let mut text = format!(
-        "\n### {}{}\n\n{}\n",
-        file.name,
-        if known.is_empty() {
-            known
-        } else {
-            format!(" ({known})")
-        },
-        file.note
-    );
+    let extends = file.extends.map(|parent| format!("extends {parent}"));
+    let known = chain(file.evidence.map(|known| known.name().to_owned()), extends).join(", ");
+    let mut text = match known.is_empty() {
+        true => format!("\n### {}\n\n{}\n", file.name, file.note),
+        false => format!("\n### {} ({known})\n\n{}\n", file.name, file.note),
+    };
     let changes = changes(before, after);
-    for verb in [Verb::Removed, Verb::TurnedOn, Verb::TurnedOff]
-        .into_iter()
-        .take(if with_switches { 3 } else { 1 })
-    {
-        let names: Vec<_> = changes
-            .iter()
-            .filter(|change| change.verb == verb)
-            .map(|change| format!("`{}`", change.name))
-            .collect();
-        if !names.is_empty() {
-            text += &format!(
-                "\n{}{}: {}.\n",
-                verb.name()[..1].to_uppercase(),
-                &verb.name()[1..],
-                names.join(", ")
-            );
+    for (verb, lead, is_shown) in [
+        (Verb::Removed, "Removed", true),
+        (Verb::TurnedOn, "Turned on", with_switches),
+        (Verb::TurnedOff, "Turned off", with_switches),
+    ] {
+        let own = changes.iter().filter(|change| change.verb == verb);
+        let names = own.map(|change| format!("`{}`", change.name)).join(", ");
+        if is_shown && !names.is_empty() {
+            text += &format!("\n{lead}: {names}.\n");
         }
     }
     let is_changed = |rule: &&Rule| changes.iter().any(|change| change.name == rule.name);
@@ -137,9 +89,8 @@ fn section(file: &Layer, before: &Table, after: &Table, with_switches: bool) -> 
     text
 }
 
-fn glossary(title: &str, words: impl Iterator<Item = (String, &'static str)>) -> String {
-    let rows: String = words
-        .map(|(name, meaning)| format!("| `{name}` | {meaning} |\n"))
-        .collect();
+fn glossary(title: &str, words: impl Iterator<Item = (impl Display, &'static str)>) -> String {
+    let rows =
+        String::from_iter(words.map(|(name, meaning)| format!("| `{name}` | {meaning} |\n")));
     format!("\n## {title}\n\n| Name | Meaning |\n|---|---|\n{rows}")
 }

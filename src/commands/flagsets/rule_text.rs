@@ -1,5 +1,7 @@
 //! Describes rules, and the differences between two tables, in words.
 
+use itertools::Itertools;
+
 use crate::flagset::{Evidence, Fact, Layer, Rule, Switch, Table};
 
 pub fn evidence(file: &Layer) -> &'static str {
@@ -35,56 +37,50 @@ pub struct Change {
 }
 
 pub fn changes(old: &Table, new: &Table) -> Vec<Change> {
-    let change = |verb, rule: &Rule, details| Change {
-        verb,
-        name: rule.name,
-        details,
-    };
-    let removed = old
-        .rules
-        .iter()
-        .filter(|rule| new.rule(rule.name).is_none());
-    let mut changes: Vec<_> = removed
-        .map(|rule| change(Verb::Removed, rule, vec![effect(rule), conditions(rule)]))
-        .collect();
-    for rule in &new.rules {
-        let Some(before) = old.rule(rule.name) else {
-            changes.push(change(
-                Verb::Added,
-                rule,
-                vec![effect(rule), conditions(rule), rule.definition.why.into()],
-            ));
-            continue;
-        };
-        let mut details = vec![effect(rule)];
-        for describe in [effect, conditions]
-            .into_iter()
-            .filter(|describe| describe(before) != describe(rule))
-        {
-            details.extend([
-                format!("was: {}", describe(before)),
-                format!("now: {}", describe(rule)),
-            ]);
-        }
-        if details.len() > 1 {
-            details.push(rule.definition.why.into());
-            changes.push(change(Verb::Changed, rule, details));
-        }
-    }
-    for &switch in Switch::ALL
-        .iter()
-        .filter(|&&switch| old.is_on(switch) != new.is_on(switch))
-    {
-        let verb = if new.is_on(switch) {
-            Verb::TurnedOn
-        } else {
-            Verb::TurnedOff
-        };
+    let mut changes = Vec::new();
+    let mut add = |verb, name, details| {
         changes.push(Change {
             verb,
-            name: switch.name(),
-            details: vec![switch.meaning().into()],
-        });
+            name,
+            details,
+        })
+    };
+    for rule in old
+        .rules
+        .iter()
+        .filter(|rule| new.rule(rule.name).is_none())
+    {
+        add(
+            Verb::Removed,
+            rule.name,
+            vec![effect(rule), conditions(rule)],
+        );
+    }
+    for rule in &new.rules {
+        let (mut details, why) = (vec![effect(rule)], rule.definition.why.to_owned());
+        let Some(before) = old.rule(rule.name) else {
+            details.extend([conditions(rule), why]);
+            add(Verb::Added, rule.name, details);
+            continue;
+        };
+        for describe in [effect, conditions] {
+            let (was, now) = (describe(before), describe(rule));
+            if was != now {
+                details.extend([format!("was: {was}"), format!("now: {now}")]);
+            }
+        }
+        if details.len() > 1 {
+            details.push(why);
+            add(Verb::Changed, rule.name, details);
+        }
+    }
+    for &switch in Switch::ALL {
+        let verb = match (old.is_on(switch), new.is_on(switch)) {
+            (false, true) => Verb::TurnedOn,
+            (true, false) => Verb::TurnedOff,
+            _ => continue,
+        };
+        add(verb, switch.name(), vec![switch.meaning().into()]);
     }
     changes
 }
@@ -98,23 +94,19 @@ pub fn effect(rule: &Rule) -> String {
 }
 
 pub fn conditions(rule: &Rule) -> String {
-    let facts = |facts: &[Fact]| facts.iter().map(|fact| fact.name()).collect::<Vec<_>>();
-    let blocks = rule
-        .blocks
-        .iter()
-        .map(|block| block.name())
-        .filter(|_| !rule.flags().is_empty() || rule.warning().is_none());
+    let facts = |facts: &[Fact], joint| facts.iter().map(|fact| fact.name()).join(joint);
+    let only_warns = rule.flags().is_empty() && rule.warning().is_some();
+    let blocks = if only_warns { &[] } else { rule.blocks };
     let clauses = [
-        ("in", blocks.collect::<Vec<_>>().join(", ")),
+        ("in", blocks.iter().map(|block| block.name()).join(", ")),
         ("for", rule.trigger().join(" or ")),
         ("with the item", rule.items().join(" or ")),
-        ("when", facts(rule.when()).join(" and ")),
-        ("unless", facts(rule.unless()).join(" or ")),
+        ("when", facts(rule.when(), " and ")),
+        ("unless", facts(rule.unless(), " or ")),
         ("unless given", rule.unless_given().join(" or ")),
     ];
-    let stated = clauses
-        .iter()
-        .filter(|(_, text)| !text.is_empty())
-        .map(|(lead, text)| format!("{lead} {text}"));
-    stated.collect::<Vec<_>>().join("; ")
+    let stated = clauses.iter().filter(|(_, text)| !text.is_empty());
+    stated
+        .map(|(lead, text)| format!("{lead} {text}"))
+        .join("; ")
 }

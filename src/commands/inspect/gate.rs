@@ -1,11 +1,16 @@
 //! The limits of `--max` and `--min`.
 
+use std::iter::repeat;
+
 use clap::ValueEnum;
+use itertools::{Itertools, chain};
 use serde::Serialize;
 
 use super::File;
-use super::selection::Located;
+use super::inventory::Code;
+use super::selection;
 use crate::binary::contents::Form;
+use crate::binary::demangle;
 use crate::commands::figures::Column;
 use crate::error::Error;
 
@@ -42,11 +47,8 @@ impl Limit {
             })
         };
         text.split_once('=').and_then(read).ok_or_else(|| {
-            let names = Vec::from_iter(Column::all().map(|column| column.heading().to_lowercase()));
-            format!(
-                "write COLUMN=N, such as spills=0, with one of {}",
-                names.join(", ")
-            )
+            let names = Column::all().map(Column::heading).join(", ").to_lowercase();
+            format!("write COLUMN=N, such as spills=0, with one of {names}")
         })
     }
 }
@@ -56,88 +58,70 @@ impl Gate<'_> {
         !self.max.is_empty() || !self.min.is_empty()
     }
 
-    /// The names are left for the caller to fill in.
-    pub fn violations<'a>(&self, kernels: impl Iterator<Item = Located<'a>>) -> Vec<Violation> {
+    pub fn violations(&self, files: &[File]) -> Vec<Violation> {
         let mut violations = Vec::new();
-        for Located {
-            file,
-            target,
-            kernel,
-        } in kernels
-        {
-            let limits = self
-                .max
-                .iter()
-                .map(|limit| (limit, true))
-                .chain(self.min.iter().map(|limit| (limit, false)));
+        for located in selection::kernels(files) {
+            let kernel = &located.kernel.details;
+            let limits = chain(
+                self.max.iter().zip(repeat(true)),
+                self.min.iter().zip(repeat(false)),
+            );
             for (&Limit { column, figure }, is_max) in limits {
-                let Some(value) = column.of(&kernel.details) else {
+                let Some(value) = column.of(kernel) else {
                     continue;
                 };
                 let how = match is_max {
                     true if value > figure => "above",
-                    true if column.is_open_ended(&kernel.details) => {
-                        "a dynamic stack, which may go above"
-                    }
+                    true if column.is_open_ended(kernel) => "a dynamic stack, which may go above",
                     false if value < figure => "below",
                     _ => continue,
                 };
+                let (heading, shown) = (column.heading(), column.shown(kernel));
                 violations.push(Violation {
-                    file: file.into(),
-                    target: target.into(),
+                    file: located.file.into(),
+                    target: located.target.into(),
                     name: String::new(),
-                    symbol: kernel.details.symbol.clone(),
+                    symbol: kernel.symbol.clone(),
                     column,
                     value,
                     limit: figure,
-                    why: format!(
-                        "{} {}, {how} {figure}",
-                        column.heading(),
-                        column.shown(&kernel.details)
-                    ),
+                    why: format!("{heading} {shown}, {how} {figure}"),
                 });
             }
+        }
+        let names = demangle::names(violations.iter().map(|violation| &*violation.symbol));
+        for violation in &mut violations {
+            violation.name.clone_from(&names[&violation.symbol]);
         }
         violations
     }
 
     /// A gate never passes for want of data.
     pub fn lack_of_data(&self, files: &[File]) -> Option<Error> {
-        let is_unfinished = |file: &&File| {
-            file.inventory.is_out_of_reach()
-                || file
-                    .inventory
-                    .targets
-                    .iter()
-                    .any(|code| !matches!(code.form, Form::CodeObject(_)))
-        };
-        if let Some(file) = files.iter().find(is_unfinished) {
-            return Some(Error::new(
-                format!(
-                    "{} has GPU code without figures, such as bitcode, so the limits cannot be checked",
-                    file.path
-                ),
-                "inspect the linked file",
-            ));
+        let is_unfinished = |code: &Code| !matches!(code.form, Form::CodeObject(_));
+        for File {
+            path, inventory, ..
+        } in files
+        {
+            if inventory.is_out_of_reach() || inventory.targets.iter().any(is_unfinished) {
+                return Some(Error::new(
+                    format!(
+                        "{path} has GPU code without figures, such as bitcode, so the limits cannot be checked"
+                    ),
+                    "inspect the linked file",
+                ));
+            }
         }
-        let columns = || self.max.iter().chain(self.min).map(|limit| limit.column);
-        let mut kernels = super::selection::kernels(files).peekable();
-        if kernels.peek().is_none() {
-            return Some(Error::new(
-                "there is no kernel to hold against the limits",
-                "check the files, and any --match",
-            ));
+        if selection::kernels(files).next().is_none() {
+            let cause = "there is no kernel to hold against the limits";
+            return Some(Error::new(cause, "check the files, and any --match"));
         }
-        kernels.find_map(|located| {
-            let column = columns().find(|column| column.of(&located.kernel.details).is_none())?;
-            Some(Error::new(
-                format!(
-                    "the {} of kernels for {} is not known",
-                    column.heading(),
-                    located.target
-                ),
-                "set limits on other columns",
-            ))
+        selection::kernels(files).find_map(|located| {
+            let mut columns = chain(self.max, self.min).map(|limit| limit.column);
+            let column = columns.find(|column| column.of(&located.kernel.details).is_none())?;
+            let (figure, target) = (column.heading(), located.target);
+            let cause = format!("the {figure} of kernels for {target} is not known");
+            Some(Error::new(cause, "set limits on other columns"))
         })
     }
 }

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use crate::binary::Malformed;
 use crate::binary::code_object::{self, Kernel};
 use crate::binary::contents::{self, Depth, Form, Image, Place};
+use crate::binary::demangle::demangled;
 use crate::binary::package::{self, File};
 use crate::binary::target_id::TargetId;
-use crate::binary::{Malformed, demangle};
 use crate::error::Result;
 
 const MOST_EXAMPLES: usize = 3;
@@ -109,13 +110,10 @@ impl Inventory {
         let mut some_kernel = None;
         for image in images {
             let has_kernels = depth == Depth::Code && matches!(image.form, Form::CodeObject(_));
-            let kernels = if has_kernels {
-                code_object::kernels(&image.bytes)?
-            } else {
-                Vec::new()
-            };
-            some_kernel = some_kernel.or_else(|| Some(kernels.first()?.symbol.clone()));
-            let mut kernels = Vec::from_iter(kernels.into_iter().map(|details| NamedKernel {
+            let found = has_kernels.then(|| code_object::kernels(&image.bytes));
+            let found = found.transpose()?.unwrap_or_default();
+            some_kernel = some_kernel.or_else(|| Some(found.first()?.symbol.clone()));
+            let mut kernels = Vec::from_iter(found.into_iter().map(|details| NamedKernel {
                 name: String::new(),
                 details,
                 saved_as: 0,
@@ -124,43 +122,34 @@ impl Inventory {
             let code = self.code_for(image, depth);
             (code.count, code.bytes) = (code.count + 1, code.bytes.saturating_add(image.size));
             code.compressed |= image.compressed_size.is_some();
-            code.kernels
-                .iter_mut()
-                .for_each(|all| all.append(&mut kernels));
+            if let Some(all) = &mut code.kernels {
+                all.extend(kernels);
+            }
         }
-        self.compressed_bytes += images
-            .first()
-            .and_then(|image| image.compressed_size)
-            .unwrap_or(0);
-        let targets = BTreeSet::from_iter(
-            images
-                .iter()
-                .filter_map(|image| TargetId::parse(&image.target)),
-        );
+        let compressed = images.first().and_then(|image| image.compressed_size);
+        self.compressed_bytes += compressed.unwrap_or(0);
+        let targets = images
+            .iter()
+            .filter_map(|image| TargetId::parse(&image.target));
+        let targets = BTreeSet::from_iter(targets);
         if !targets.is_empty() {
             let units = self.units.entry(targets).or_default();
             units.count += 1;
-            if units.examples.len() < MOST_EXAMPLES {
-                let by_kernel = || {
-                    Some(format!(
-                        "the one with {}",
-                        demangle::demangled(&some_kernel?)
-                    ))
-                };
-                units
+            match some_kernel {
+                _ if units.examples.len() == MOST_EXAMPLES => {}
+                _ if is_member => units.examples.push(name.into()),
+                Some(kernel) => units
                     .examples
-                    .extend(is_member.then(|| name.to_owned()).or_else(by_kernel));
+                    .push(format!("the one with {}", demangled(&kernel))),
+                None => {}
             }
         }
         Ok(())
     }
 
     fn code_for(&mut self, image: &Image, depth: Depth) -> &mut Code {
-        let known = self
-            .targets
-            .iter()
-            .position(|code| code.target == image.target && code.form == image.form);
-        let index = known.unwrap_or_else(|| {
+        let is_same = |code: &Code| code.target == image.target && code.form == image.form;
+        let index = self.targets.iter().position(is_same).unwrap_or_else(|| {
             self.targets.push(Code {
                 target: image.target.clone(),
                 form: image.form,

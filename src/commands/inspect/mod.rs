@@ -9,6 +9,7 @@ mod verdict;
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use regex::Regex;
 use serde::Serialize;
 
@@ -16,8 +17,8 @@ use super::Answer;
 use super::figures::Column;
 use super::report::print_json;
 use crate::binary::contents::Depth;
+use crate::binary::package;
 use crate::binary::target_id::TargetId;
-use crate::binary::{demangle, package};
 use crate::error::{Error, Result};
 use crate::install::gpus;
 use crate::os::output;
@@ -111,21 +112,17 @@ pub fn run(options: &Options) -> Result<Answer> {
     let lists_kernels =
         options.kernels || order.is_some() || options.disassemble || selects && !gate.is_set();
     let objdump = options.disassemble.then(extraction::objdump).transpose()?;
-    let (saves, is_required) = (
-        options.disassemble || options.extract.is_some(),
-        !options.require.is_empty(),
-    );
+    let saves = options.disassemble || options.extract.is_some();
+    let is_required = !options.require.is_empty();
     let mut reader = Reader {
-        gpus: if is_required {
-            verdict::required(&options.require)?
-        } else {
-            gpus::with_features()?
+        gpus: match is_required {
+            true => verdict::required(&options.require)?,
+            false => gpus::with_features()?,
         },
         is_required,
-        depth: if lists_kernels || gate.is_set() || saves {
-            Depth::Code
-        } else {
-            Depth::Targets
+        depth: match lists_kernels || gate.is_set() || saves {
+            true => Depth::Code,
+            false => Depth::Targets,
         },
         saved: saves.then(Saved::new).transpose()?,
         found: Inspection {
@@ -134,19 +131,20 @@ pub fn run(options: &Options) -> Result<Answer> {
         },
     };
     options.paths.iter().for_each(|path| reader.read(path));
-    let Reader {
-        mut found,
-        mut saved,
-        ..
-    } = reader;
-    saved.iter_mut().try_for_each(Saved::check)?;
+    let (mut found, saved) = (reader.found, reader.saved);
+    if let Some(error) = saved.as_ref().and_then(|saved| saved.trouble.clone()) {
+        return Err(error);
+    }
 
     if let Some(pattern) = &options.pattern {
         selection::keep_matching(&mut found.files, pattern);
     }
     found.templates = selection::templates(&found.files);
     if gate.is_set() {
-        found.hold_against(&gate);
+        found.violations = Some(gate.violations(&found.files));
+        if let Some(error) = gate.lack_of_data(&found.files) {
+            found.report(&error);
+        }
     }
     if let Some(column) = order {
         selection::sort(&mut found.files, column, options.top.unwrap_or(usize::MAX));
@@ -157,10 +155,9 @@ pub fn run(options: &Options) -> Result<Answer> {
     if lists_kernels {
         selection::fill_in_names(&mut found.files);
     } else {
-        found
-            .files
-            .iter_mut()
-            .flat_map(|file| &mut file.inventory.targets)
+        let inventories = found.files.iter_mut().map(|file| &mut file.inventory);
+        inventories
+            .flat_map(|inventory| &mut inventory.targets)
             .for_each(|code| code.kernels = None);
     }
     if options.json {
@@ -176,33 +173,32 @@ pub fn run(options: &Options) -> Result<Answer> {
 
 impl Reader {
     fn read(&mut self, path: &Path) {
-        let (mut files, mut without_gpu_code) = (0, 0);
-        let is_package = package::visit(path, &mut |file| match file
-            .and_then(|file| self.inspect(&file))
+        let mut package = Package {
+            path: path.display().to_string(),
+            files: 0,
+            without_gpu_code: 0,
+        };
+        let mut add = |file: Result<package::File>| match file.and_then(|file| self.inspect(&file))
         {
-            Ok(Some(file)) => {
-                files += 1;
-                self.found.files.push(file);
+            Ok(file) => {
+                package.files += 1;
+                package.without_gpu_code += usize::from(file.is_none());
+                self.found.files.extend(file);
             }
-            Ok(None) => (files, without_gpu_code) = (files + 1, without_gpu_code + 1),
             Err(error) => self.found.report(&error),
-        });
-        let path = path.display().to_string();
-        self.found.packages.extend(is_package.then_some(Package {
-            path,
-            files,
-            without_gpu_code,
-        }));
+        };
+        if package::visit(path, &mut add) {
+            self.found.packages.push(package);
+        }
     }
 
     /// Returns `None` for a file in a package that has no GPU code.
     fn inspect(&mut self, file: &package::File) -> Result<Option<File>> {
         let is_in_package = !file.inner_name.is_empty();
         // A package's report says what makes it large, which takes its kernels.
-        let depth = if is_in_package {
-            Depth::Code
-        } else {
-            self.depth
+        let depth = match is_in_package {
+            true => Depth::Code,
+            false => self.depth,
         };
         let mut inventory = Inventory::of(file, depth, &mut |name, image, kernels| {
             if let Some(number) = self.saved.as_mut().map(|saved| saved.add(name, image)) {
@@ -222,13 +218,10 @@ impl Reader {
                 "name a file that a compiler or a linker has made, or a directory, a wheel or a tarball",
             ));
         }
-        let gpus = if self.is_required || !inventory.targets.is_empty() {
-            &self.gpus[..]
-        } else {
-            &[]
-        };
+        let is_judged = self.is_required || !inventory.targets.is_empty();
         let judge = |inventory: &Inventory| {
-            Vec::from_iter(gpus.iter().map(|gpu| verdict::of(inventory, gpu)))
+            let gpus = self.gpus.iter().filter(|_| is_judged);
+            gpus.map(|gpu| verdict::of(inventory, gpu)).collect_vec()
         };
         let fails = judge(&inventory)
             .iter()
@@ -257,42 +250,15 @@ impl Inspection {
         self.is_complete = false;
     }
 
-    fn hold_against(&mut self, gate: &Gate) {
-        let mut violations = gate.violations(selection::kernels(&self.files));
-        let names = demangle::names(violations.iter().map(|violation| &*violation.symbol));
-        let names = Vec::from_iter(
-            violations
-                .iter()
-                .map(|violation| names[&*violation.symbol].clone()),
-        );
-        violations
-            .iter_mut()
-            .zip(names)
-            .for_each(|(violation, name)| violation.name = name);
-        self.violations = Some(violations);
-        gate.lack_of_data(&self.files)
-            .inspect(|error| self.report(error));
-    }
-
     fn answer(&self, is_required: bool) -> Answer {
-        let verdicts = self.files.iter().flat_map(|file| &file.verdicts);
-        let worst = verdicts
-            .map(|verdict| verdict.runs.map_or(Answer::Trouble, Answer::from))
-            .max();
-        let lacks_code = is_required
-            && self
-                .packages
-                .iter()
-                .any(|package| package.files == package.without_gpu_code);
+        let verdicts = || self.files.iter().flat_map(|file| &file.verdicts);
+        if !self.is_complete || verdicts().any(|verdict| verdict.runs.is_none()) {
+            return Answer::Trouble;
+        }
+        let has_no_code = |package: &Package| package.files == package.without_gpu_code;
+        let lacks_code = is_required && self.packages.iter().any(has_no_code);
         let is_within_limits = self.violations.as_ref().is_none_or(Vec::is_empty);
-        let read = if self.is_complete {
-            Answer::Yes
-        } else {
-            Answer::Trouble
-        };
-        worst
-            .unwrap_or(Answer::Yes)
-            .max(read)
-            .max((is_within_limits && !lacks_code).into())
+        (is_within_limits && !lacks_code && verdicts().all(|verdict| verdict.runs == Some(true)))
+            .into()
     }
 }

@@ -1,8 +1,9 @@
 //! Chooses and orders the kernels that are shown.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
+use itertools::Itertools;
 use regex::Regex;
 use serde::Serialize;
 
@@ -20,7 +21,7 @@ pub struct Located<'a> {
 }
 
 /// All the instances of one kernel template, for all targets.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Template {
     pub name: String,
     pub kernels: usize,
@@ -40,79 +41,67 @@ pub fn kernels(files: &[File]) -> impl Iterator<Item = Located<'_>> {
 }
 
 fn lists(files: &mut [File]) -> impl Iterator<Item = &mut Vec<NamedKernel>> {
-    files
+    let codes = files
         .iter_mut()
-        .flat_map(|file| &mut file.inventory.targets)
-        .flat_map(|code| &mut code.kernels)
+        .flat_map(|file| &mut file.inventory.targets);
+    codes.flat_map(|code| &mut code.kernels)
 }
 
 /// The worst come first: the largest figure, but the lowest occupancy.
 pub fn rank(column: Column, kernel: &Kernel) -> Reverse<Option<u64>> {
-    Reverse(column.of(kernel).map(|figure| {
-        if column == Column::Occupancy {
-            u64::MAX - figure
-        } else {
-            figure
-        }
+    Reverse(column.of(kernel).map(|figure| match column {
+        Column::Occupancy => u64::MAX - figure,
+        _ => figure,
     }))
 }
 
+fn names_in(files: &[File]) -> HashMap<String, String> {
+    demangle::names(kernels(files).map(|located| &*located.kernel.details.symbol))
+}
+
 pub fn keep_matching(files: &mut [File], pattern: &Regex) {
-    let names = demangle::names(kernels(files).map(|located| &*located.kernel.details.symbol));
-    let matching = names
-        .into_iter()
-        .filter(|(symbol, name)| pattern.is_match(name) || pattern.is_match(symbol));
-    let matching = HashSet::<String>::from_iter(matching.map(|(symbol, _)| symbol.to_owned()));
-    lists(files).for_each(|list| list.retain(|kernel| matching.contains(&kernel.details.symbol)));
+    let mut names = names_in(files);
+    names.retain(|symbol, name| pattern.is_match(name) || pattern.is_match(symbol));
+    lists(files).for_each(|list| list.retain(|kernel| names.contains_key(&kernel.details.symbol)));
 }
 
 /// Sorts each list, and keeps the `top` worst kernels of all the lists together.
 pub fn sort(files: &mut [File], column: Column, top: usize) {
-    lists(files).for_each(|list| list.sort_by_key(|kernel| rank(column, &kernel.details)));
     let mut ranks = Vec::new();
     for (number, list) in lists(files).enumerate() {
+        list.sort_by_key(|kernel| rank(column, &kernel.details));
         ranks.extend(
             list.iter()
                 .map(|kernel| (rank(column, &kernel.details), number)),
         );
     }
     ranks.sort_unstable();
-    let mut kept = HashMap::<usize, usize>::new();
-    ranks
-        .iter()
-        .take(top)
-        .for_each(|(_, number)| *kept.entry(*number).or_default() += 1);
-    lists(files)
-        .enumerate()
-        .for_each(|(number, list)| list.truncate(kept.get(&number).copied().unwrap_or(0)));
+    let kept = ranks.iter().take(top).map(|(_, number)| *number).counts();
+    for (number, list) in lists(files).enumerate() {
+        list.truncate(kept.get(&number).copied().unwrap_or(0));
+    }
 }
 
 pub fn fill_in_names(files: &mut [File]) {
-    let names = demangle::names(kernels(files).map(|located| &*located.kernel.details.symbol));
-    let names = Vec::from_iter(
-        kernels(files).map(|located| names[&*located.kernel.details.symbol].clone()),
-    );
-    lists(files)
-        .flatten()
-        .zip(names)
-        .for_each(|(kernel, name)| kernel.name = name);
+    let names = names_in(files);
+    for kernel in lists(files).flatten() {
+        kernel.name.clone_from(&names[&kernel.details.symbol]);
+    }
 }
 
 /// The largest come first.
 pub fn templates(files: &[File]) -> Vec<Template> {
-    let mut sizes = HashMap::<String, (usize, u64)>::new();
+    let mut templates = HashMap::<String, Template>::new();
     for Located { kernel, .. } in kernels(files) {
-        let (count, bytes) = sizes
-            .entry(demangle::template_of(&kernel.details.symbol))
-            .or_default();
-        (*count, *bytes) = (*count + 1, bytes.saturating_add(kernel.details.bytes));
+        let name = demangle::template_of(&kernel.details.symbol);
+        let template = templates.entry(name.clone()).or_default();
+        template.name = name;
+        template.kernels += 1;
+        template.bytes = template.bytes.saturating_add(kernel.details.bytes);
     }
-    let mut templates =
-        Vec::from_iter(sizes.into_iter().map(|(name, (kernels, bytes))| Template {
-            name,
-            kernels,
-            bytes,
-        }));
-    templates.sort_by(|one, other| (other.bytes, &one.name).cmp(&(one.bytes, &other.name)));
+    let order = |template: &Template| (Reverse(template.bytes), template.name.clone());
     templates
+        .into_values()
+        .sorted_by_cached_key(order)
+        .collect()
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::inventory::Inventory;
@@ -20,28 +21,25 @@ pub struct Verdict {
 
 /// The GPUs in the values of `--require`.
 pub fn required(lists: &[String]) -> Result<Vec<TargetId>> {
-    let parse = |name: &str| {
-        let gpu = TargetId::parse(name)
-            .filter(|gpu| gpu.processor.starts_with("gfx") || gpu.processor == SPIRV);
-        let is_known = |gpu: &TargetId| {
-            gpu.features
-                .keys()
-                .all(|feature| feature == "xnack" || feature == "sramecc")
-        };
-        gpu.filter(is_known).ok_or_else(|| {
-            Error::new(
-                format!("--require names `{name}`, which is not a GPU target"),
-                "write one such as gfx90a or gfx90a:sramecc+:xnack-",
-            )
-        })
+    let is_known = |gpu: &TargetId| {
+        let has_usual_features = gpu
+            .features
+            .keys()
+            .all(|name| name == "xnack" || name == "sramecc");
+        has_usual_features && (gpu.processor.starts_with("gfx") || gpu.processor == SPIRV)
+    };
+    let parse = |name: String| {
+        TargetId::parse(&name).filter(is_known).ok_or(Error::new(
+            format!("--require names `{name}`, which is not a GPU target"),
+            "write one such as gfx90a or gfx90a:sramecc+:xnack-",
+        ))
     };
     // An empty value is kept, so that it is refused.
-    let names = lists.iter().flat_map(|list| {
-        Some(text::list(list.as_ref()))
-            .filter(|names| !names.is_empty())
-            .unwrap_or(vec![list.into()])
-    });
-    names.map(|name| parse(&name.to_string_lossy())).collect()
+    let names_in = |list: &String| match text::strings(text::list(list.as_ref())) {
+        none if none.is_empty() => vec![list.clone()],
+        names => names,
+    };
+    lists.iter().flat_map(names_in).map(parse).collect()
 }
 
 /// A GPU that does not say has the driver's default for XNACK, where there is one.
@@ -51,11 +49,8 @@ pub fn of(inventory: &Inventory, gpu: &TargetId) -> Verdict {
         assumed.features.insert("xnack".into(), is_on);
         judge(inventory, &assumed)
     };
-    let (runs, why) = match gpu.features.get("xnack").copied().or(gpus::xnack(
-        &gpu.processor,
-        None,
-        "",
-    )) {
+    let stated = gpu.features.get("xnack").copied();
+    let (runs, why) = match stated.or(gpus::xnack(&gpu.processor, None, "")) {
         Some(is_on) => with_xnack(is_on),
         None if with_xnack(true).0 == with_xnack(false).0 => with_xnack(false),
         None => (
@@ -82,18 +77,12 @@ fn judge(inventory: &Inventory, gpu: &TargetId) -> (Option<bool>, String) {
     };
     let units = &inventory.units;
     let total: usize = units.values().map(|units| units.count).sum();
-    let without = || {
-        units
-            .iter()
-            .filter(|(targets, _)| code_for(targets).is_none())
-            .map(|(_, units)| units)
-    };
-    let lacking: usize = without().map(|units| units.count).sum();
-    let why_not = match units
-        .keys()
-        .flatten()
-        .find(|target| target.processor == gpu.processor)
-    {
+    let without = units
+        .iter()
+        .filter(|(targets, _)| code_for(targets).is_none());
+    let lacking: usize = without.clone().map(|(_, units)| units.count).sum();
+    let mut targets = units.keys().flatten();
+    let why_not = match targets.find(|target| target.processor == gpu.processor) {
         _ if lacking == 0 && inventory.is_out_of_reach() => {
             return (None, "its GPU code cannot be read".into());
         }
@@ -102,19 +91,20 @@ fn judge(inventory: &Inventory, gpu: &TargetId) -> (Option<bool>, String) {
             "it has no GPU code of its own; inspect the libraries that it needs".into()
         }
         _ if lacking == 0 => {
-            let used = Vec::from_iter(BTreeSet::from_iter(units.keys().filter_map(code_for)));
-            return (Some(true), format!("it has code for {}", used.join(", ")));
+            let used = units
+                .keys()
+                .filter_map(code_for)
+                .sorted()
+                .dedup()
+                .join(", ");
+            return (Some(true), format!("it has code for {used}"));
         }
         _ if lacking < total => {
-            let examples =
-                Vec::from_iter(without().flat_map(|units| units.examples.iter().cloned()));
+            let examples = Vec::from_iter(without.flat_map(|(_, units)| units.examples.clone()));
             let which = match examples.len() {
                 0 => String::new(),
-                count => format!(
-                    "{} {}",
-                    if count < lacking { ", such as" } else { ":" },
-                    examples.join("; ")
-                ),
+                count if count < lacking => format!(", such as {}", examples.join("; ")),
+                _ => format!(": {}", examples.join("; ")),
             };
             format!("{lacking} of its {total} compilation units have no code for that GPU{which}")
         }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::error::{Error, Result};
-use crate::os::fs;
+use crate::os::fs::{self, Contents};
 use crate::text;
 
 const MAX_BYTES: u64 = 1 << 30;
@@ -16,7 +16,7 @@ pub const BEAR_REMEDY: &str = "if Bear made the database, name hipcc under compi
      config file, as docs/migration.md shows";
 
 pub struct Database {
-    path: PathBuf,
+    pub path: PathBuf,
     pub bytes: Vec<u8>,
     pub entries: Vec<Value>,
 }
@@ -24,29 +24,21 @@ pub struct Database {
 impl Database {
     /// `path` is the file, or the directory that has it.
     pub fn read(path: &Path) -> Result<Self> {
-        let path = if fs::is_dir(path) {
-            path.join("compile_commands.json")
-        } else {
-            path.to_owned()
+        let path = match fs::is_dir(path) {
+            true => path.join("compile_commands.json"),
+            false => path.to_owned(),
         };
-        let bytes = fs::read(&path, MAX_BYTES)
-            .map_err(Error::file("read", &path))?
-            .bytes;
+        let Contents { bytes, .. } =
+            fs::read(&path, MAX_BYTES).map_err(Error::file("read", &path))?;
         let entries = serde_json::from_slice(text::without_bom(&bytes)).map_err(|error| {
-            Error::new(
-                format!("{} is not a JSON list of commands: {error}", path.display()),
-                "have the build tool write it again",
-            )
+            let cause = format!("{} is not a JSON list of commands: {error}", path.display());
+            Error::new(cause, "have the build tool write it again")
         })?;
         Ok(Self {
             path,
             bytes,
             entries,
         })
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.path
     }
 
     /// Visits each entry that has a command, with its words and its working directory. An error says
@@ -71,7 +63,7 @@ fn words_of(entry: &Value) -> Result<Option<Vec<OsString>>> {
     if let Some(list) = entry["arguments"].as_array() {
         return Ok(list
             .iter()
-            .map(|word| word.as_str().map(OsString::from))
+            .map(|word| word.as_str().map(Into::into))
             .collect());
     }
     let Some(command) = entry["command"].as_str() else {

@@ -7,13 +7,16 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use bstr::ByteSlice;
+use itertools::Itertools;
+
 use crate::cache::Engine;
 use crate::error::Result;
 use crate::flagset;
 use crate::install::version::Version;
 use crate::install::{RootOptions, marker};
 use crate::memo::Memo;
-use crate::os::{Job, env, fs, process};
+use crate::os::{Job, env, fs, process, string};
 use crate::session::{Invocation, Session};
 use crate::settings::config::Config;
 use crate::settings::{Chosen, STOCK_PROFILE, Settings, Variable};
@@ -57,15 +60,11 @@ impl LoggedCommands {
         words: &[OsString],
         directory: &Path,
     ) -> Result<Option<(Rc<Session>, Invocation)>> {
-        let is_cache = |word: &&OsString| {
-            Path::new(word)
-                .file_name()
-                .and_then(Engine::named)
-                .is_some()
-        };
-        let [program, arguments @ ..] = &words[words.iter().take(1).take_while(is_cache).count()..]
-        else {
-            return Ok(None);
+        let is_cache = |word: &OsString| Engine::named(word.as_ref()).is_some();
+        let (program, arguments) = match words {
+            [cache, program, rest @ ..] if is_cache(cache) => (program, rest),
+            [program, rest @ ..] => (program, rest),
+            [] => return Ok(None),
         };
         let Some(route) = self.route(program.as_ref(), directory) else {
             return Ok(None);
@@ -73,27 +72,16 @@ impl LoggedCommands {
         let invocation =
             Invocation::read([&route.before, arguments, &route.after].concat(), directory)?;
         let roots = invocation.root_options();
-        let open = || {
-            Ok(Rc::new(Session::open(
-                self.settings_of(&route.hipcc)?,
-                &roots,
-            )?))
-        };
-        Ok(Some((
-            self.sessions
-                .get((route.hipcc.clone(), roots.clone()), open)?,
-            invocation,
-        )))
+        let open = || Session::open(self.settings_of(&route.hipcc)?, &roots).map(Rc::new);
+        let key = (route.hipcc.clone(), roots.clone());
+        Ok(Some((self.sessions.get(key, open)?, invocation)))
     }
 
     /// The same for a line as a build tool prints it, which may be one word. It may start with
     /// `cd DIRECTORY &&` and with assignments, and end with further commands.
     pub fn read_pasted(mut self, words: &[OsString]) -> Result<Option<(Rc<Session>, Invocation)>> {
-        let split = if let [line] = words {
-            text::split_shell_words(line.as_encoded_bytes())
-        } else {
-            None
-        };
+        let line = words.iter().exactly_one().ok();
+        let split = line.and_then(|line| text::split_shell_words(text::bytes(line)));
         let mut directory = PathBuf::new();
         for command in split.as_deref().unwrap_or(words).split(|word| word == "&&") {
             if let [cd, path] = command
@@ -103,12 +91,8 @@ impl LoggedCommands {
                 continue;
             }
             let assignments = Vec::from_iter(command.iter().map_while(|word| assignment(word)));
-            let known = |&(name, value): &(&str, &OsStr)| {
-                Some((
-                    *Variable::ALL.iter().find(|known| known.name() == name)?,
-                    value.into(),
-                ))
-            };
+            let known =
+                |&(name, value): &(&str, &OsStr)| Some((Variable::named(name)?, value.into()));
             self.variables = assignments.iter().filter_map(known).collect();
             if let Some(found) = self.read(&command[assignments.len()..], &directory)? {
                 return Ok(Some(found));
@@ -118,11 +102,9 @@ impl LoggedCommands {
     }
 
     fn route(&self, program: &Path, directory: &Path) -> Option<Rc<Route>> {
-        let has_directory = program.components().count() > 1;
-        let program = if has_directory {
-            directory.join(program)
-        } else {
-            program.to_owned()
+        let program = match has_directory(program) {
+            true => directory.join(program),
+            false => program.to_owned(),
         };
         self.routes.get(program.clone(), || {
             let direct = as_hipcc(&program).map(|hipcc| Route {
@@ -138,22 +120,15 @@ impl LoggedCommands {
     fn settings_of(&self, hipcc: &Path) -> Result<Settings> {
         let given =
             |variable: Variable| match self.variables.iter().rfind(|(set, _)| *set == variable) {
-                Some((_, value)) => (!value.is_empty()).then(|| Chosen {
-                    value: value.clone(),
-                    source: variable.source(),
-                }),
+                Some((_, value)) => (!value.is_empty()).then(|| variable.set_to(value.clone())),
                 None => variable.chosen(),
             };
         let mut settings = (self.adjust)(Settings::from(given, Config::find(Some(hipcc))?)?);
         // AMD's own hipcc adds nothing of hipshim's default profile.
-        if !settings.profile.source.is_set_by_user()
-            && fs::is_file(hipcc)
-            && !marker::is_hipshims(hipcc)
-        {
-            settings.profile = Chosen::found(
-                flagset::profile_named(STOCK_PROFILE)?,
-                "the command's hipcc is AMD's",
-            );
+        let is_amds = || fs::is_file(hipcc) && !marker::is_hipshims(hipcc);
+        if !settings.profile.source.is_set_by_user() && is_amds() {
+            let stock = flagset::profile_named(STOCK_PROFILE)?;
+            settings.profile = Chosen::found(stock, "the command's hipcc is AMD's");
         }
         let root = hipcc
             .ancestors()
@@ -168,34 +143,25 @@ impl LoggedCommands {
 }
 
 fn assignment(word: &OsStr) -> Option<(&str, &OsStr)> {
-    let bytes = word.as_encoded_bytes();
-    let name = str::from_utf8(&bytes[..memchr::memchr(b'=', bytes)?]).ok()?;
-    let is_name = !name.is_empty()
-        && name
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    is_name.then(|| (name, crate::os::string::borrowed(&bytes[name.len() + 1..])))
+    let (name, value) = text::bytes(word).split_once_str("=")?;
+    let is_name = !name.is_empty() && name.iter().all(|&c| c.is_ascii_alphanumeric() || c == b'_');
+    is_name.then_some((name.to_str().ok()?, string::borrowed(value)))
+}
+
+fn has_directory(program: &Path) -> bool {
+    program.components().count() > 1
 }
 
 /// The program's real file, if it is a hipcc.
 fn as_hipcc(program: &Path) -> Option<PathBuf> {
-    let has_directory = program.components().count() > 1;
-    let found = if has_directory {
+    let on_path = (!has_directory(program)).then(|| env::which(program));
+    let real = fs::resolved(on_path.flatten().as_deref().unwrap_or(program));
+    if !HIPCC_NAMES.contains(&fs::name(program)) && !HIPCC_NAMES.contains(&fs::name(&real)) {
         None
-    } else {
-        env::which(program)
-    };
-    let real = fs::resolved(found.as_deref().unwrap_or(program));
-    if ![program, &real]
-        .iter()
-        .any(|path| HIPCC_NAMES.contains(&fs::name(path)))
-    {
-        return None;
-    }
-    // A bare name says nothing about which hipcc the build ran, so ours stands for it.
-    if has_directory && fs::exists(&real) {
+    } else if has_directory(program) && fs::exists(&real) {
         Some(real)
     } else {
+        // A bare name says nothing about which hipcc the build ran, so ours stands for it.
         env::executable()
     }
 }

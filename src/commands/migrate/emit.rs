@@ -6,6 +6,9 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+use bstr::ByteSlice;
+use itertools::{Itertools, chain};
+
 use super::project::Project;
 use super::recipe::{Line, List, Recipe, Stage};
 use crate::error::{Error, Result};
@@ -31,57 +34,42 @@ pub fn write(recipe: &Recipe, project: &Project, format: Format) -> Result<Strin
     // A source that CMake generates is named by its place in the build tree, so that any tree will do.
     let has = |name| fs::is_file(&project.directory.join(name));
     let is_build_tree = format == Format::Cmake && has("CMakeCache.txt") && !has("CMakeLists.txt");
-    let build_tree = is_build_tree.then_some(&project.directory);
     for (list, lines) in &recipe.0 {
         statements.push('\n');
         for line in lines {
             // A comment must not go on in the next line, as it would in Make after a backslash.
-            statements.extend(line.comment.iter().map(|comment| {
-                format!(
-                    "# {}\n",
-                    comment.replace(['\n', '\r', '\\'], " ").trim_end()
-                )
-            }));
-            let words = match (
-                list,
-                build_tree.and_then(|tree| Path::new(line.words.first()?).strip_prefix(tree).ok()),
-            ) {
-                (List::ExtraSources(_), Some(generated)) => &[generated.into()][..],
-                _ => &line.words,
-            };
-            statements += &statement(&list.name(), &quoted(words)?, format);
+            if let Some(comment) = &line.comment {
+                let comment = comment.replace(['\n', '\r', '\\'], " ");
+                statements += &format!("# {}\n", comment.trim_end());
+            }
+            let mut words = line.words.clone();
+            if let (List::ExtraSources(_), [source]) = (list, &words[..])
+                && let Ok(generated) = Path::new(source).strip_prefix(&project.directory)
+                && is_build_tree
+            {
+                words = vec![generated.into()];
+            }
+            statements += &statement(&list.name(), &quoted(&words)?, format);
         }
     }
-    let sets = Vec::from_iter(recipe.extra_sets().map(|number| number.to_string())).join(" ");
+    let sets = recipe.extra_sets().join(" ");
     let has = |stage| recipe.0.contains_key(&List::Compiler(stage));
     // The Makefile may use CXX for another compiler, and only HIPCC for hipcc.
-    let variables = [
-        ("HIPCC", true),
-        ("CXX", has(Stage::Cxx) && !project.has_other_cxx),
-        ("CC", has(Stage::C)),
-    ];
-    let variables = Vec::from_iter(
-        variables
-            .into_iter()
-            .filter(|(_, is_hipcc)| *is_hipcc)
-            .map(|(name, _)| name),
-    );
+    let cxx = (has(Stage::Cxx) && !project.totals.has_other_cxx).then_some("CXX");
+    let variables = chain!(["HIPCC"], cxx, has(Stage::C).then_some("CC")).join(" ");
     let template = match format {
         Format::Cmake => include_str!("templates/toolchain.cmake"),
         Format::Make => include_str!("templates/fragment.mk"),
     };
     Ok(template
         .replace("@EXTRA_SETS@", &sets)
-        .replace("@VARIABLES@", &variables.join(" "))
+        .replace("@VARIABLES@", &variables)
         .replace("@RECIPE@\n", &statements))
 }
 
 fn quoted(words: &[OsString]) -> Result<String> {
-    let words = words
-        .iter()
-        .map(|word| text::utf8(word, "CMake or Make"))
-        .collect::<Result<Vec<_>>>()?;
-    let quoted = text::double_quoted_line(&words);
+    let words = words.iter().map(|word| text::utf8(word, "CMake or Make"));
+    let quoted = text::double_quoted_line(&words.collect::<Result<Vec<_>>>()?);
     if quoted.contains(['\n', '\r']) {
         return Err(Error::new(
             format!("the flag {} has a line break in it", quoted.escape_debug()),
@@ -110,45 +98,28 @@ fn statement(name: &str, words: &str, format: Format) -> String {
 
 /// Reads the recipe in an emitted file, which may have been edited since.
 pub fn read(path: &Path) -> Result<(Recipe, Format)> {
-    let bytes = fs::read(path, MAX_BYTES)
-        .map_err(Error::file("read", path))?
-        .bytes;
+    let file = fs::read(path, MAX_BYTES).map_err(Error::file("read", path))?;
+    let (path, text) = (
+        path.display(),
+        text::without_bom(&file.bytes).to_str_lossy(),
+    );
     let (mut recipe, mut found) = (Recipe::default(), None);
-    for (index, line) in String::from_utf8_lossy(text::without_bom(&bytes))
-        .lines()
-        .enumerate()
-    {
+    for (number, line) in (1..).zip(text.lines()) {
         let Some((list, words, format)) = parse_statement(line.trim()) else {
             continue;
         };
-        let words = words
-            .and_then(|words| text::split_shell_words(words.as_bytes()))
-            .ok_or_else(|| {
-                Error::new(
-                    format!(
-                        "{}:{}: a quote or a bracket is not closed",
-                        path.display(),
-                        index + 1
-                    ),
-                    "correct that line",
-                )
-            })?;
-        recipe.0.entry(list).or_default().push(Line {
-            words,
-            comment: None,
-        });
+        let Some(words) = words.and_then(|words| text::split_shell_words(words.as_bytes())) else {
+            let cause = format!("{path}:{number}: a quote or a bracket is not closed");
+            return Err(Error::new(cause, "correct that line"));
+        };
+        recipe.0.entry(list).or_default().push(Line::of(words));
         found = Some(format);
     }
-    let not_ours = || {
-        Error::new(
-            format!(
-                "{} is not a file from `hipshim migrate --emit`",
-                path.display()
-            ),
-            "name one that is, or a new one together with --emit",
-        )
-    };
-    Ok((recipe, found.ok_or_else(not_ours)?))
+    let format = found.ok_or(Error::new(
+        format!("{path} is not a file from `hipshim migrate --emit`"),
+        "name one that is, or a new one together with --emit",
+    ));
+    Ok((recipe, format?))
 }
 
 fn parse_statement(line: &str) -> Option<(List, Option<String>, Format)> {
@@ -161,7 +132,10 @@ fn parse_statement(line: &str) -> Option<(List, Option<String>, Format)> {
     }
     let (name, value) = line.split_once(MAKE_OPERATOR.trim())?;
     let value = value.split('#').next().unwrap_or_default();
-    let words =
-        Vec::from_iter(value.split("$$").map(|part| part.replace(MAKE_HASH, "#"))).join("$");
-    Some((List::named(name.trim())?, Some(words), Format::Make))
+    let mut parts = value.split("$$").map(|part| part.replace(MAKE_HASH, "#"));
+    Some((
+        List::named(name.trim())?,
+        Some(parts.join("$")),
+        Format::Make,
+    ))
 }

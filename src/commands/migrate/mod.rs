@@ -1,7 +1,5 @@
 //! `hipshim migrate` shows what a project gets from hipcc, emits a file that replaces it, and verifies that.
 
-pub mod additions;
-pub mod effects;
 mod emit;
 mod needs;
 mod project;
@@ -10,14 +8,13 @@ mod summary;
 mod verdicts;
 mod verify;
 
-use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use crate::commands::Answer;
 use crate::commands::migrate::project::Project;
 use crate::commands::migrate::recipe::Recipe;
-use crate::commands::report::{NOTICE, Report, print_json, row};
+use crate::commands::report::{Report, print_json};
 use crate::error::{Error, Result};
 use crate::os::{fs, output, write};
 use emit::Format;
@@ -48,22 +45,15 @@ impl Options {
     fn database_and_choice(&self) -> Result<(PathBuf, verify::Choice)> {
         let mut choice = verify::Choice::default();
         for word in self.verify.iter().flatten() {
-            match word
-                .to_str()
-                .and_then(|word| word.trim().parse::<NonZeroUsize>().ok())
-            {
-                Some(count) => choice.count = Some(count.get()),
-                None => choice.files.push(word.clone()),
+            match word.to_string_lossy().trim().parse::<NonZeroUsize>() {
+                Ok(count) => choice.count = Some(count.get()),
+                Err(_) => choice.files.push(word.clone()),
             }
         }
         let database = self.database.clone().or_else(|| choice.files.pop());
-        let missing = || {
-            Error::new(
-                "no database is named",
-                "give the path of a compile_commands.json",
-            )
-        };
-        Ok((database.ok_or_else(missing)?, choice))
+        let remedy = "give the path of a compile_commands.json";
+        let database = database.ok_or(Error::new("no database is named", remedy))?;
+        Ok((database, choice))
     }
 }
 
@@ -84,37 +74,24 @@ pub fn run(options: &Options) -> Result<Answer> {
     let (database, choice) = &options.database_and_choice()?;
     let project = Project::read(database)?;
     let (recipe, format) = obtain_recipe(options, database, file, &project)?;
-    let verified = options
-        .verify
-        .as_ref()
-        .map(|_| verify::run(&project, &recipe, format, choice))
-        .transpose()?;
-    let answer = verified
+    let verify = || verify::run(&project, &recipe, format, choice);
+    let verified = options.verify.is_some().then(verify).transpose()?;
+    let answers = verified
         .iter()
         .flatten()
-        .map(|entry| answer_of(&entry.outcome))
-        .max()
-        .unwrap_or(Answer::Yes);
+        .map(|entry| answer_of(&entry.outcome));
+    let answer = answers.max().unwrap_or(Answer::Yes);
 
     let mut report = Report::default();
     if emits_to_stdout {
-        project
-            .warnings
-            .iter()
-            .for_each(|warning| output::warn("hipshim", warning));
+        output::warn("hipshim", &project.totals.warnings);
         report.section("Without hipcc", verified.iter().flatten().map(verified_row));
         report.print_to_stderr();
     } else if options.json {
         print_json(&Migration::of(&project, verified)?)?;
     } else if let Some(verified) = &verified {
         report.section("Without hipcc", verified.iter().map(verified_row));
-        report.section(
-            "Warnings",
-            project
-                .warnings
-                .iter()
-                .map(|warning| row(NOTICE, [warning])),
-        );
+        report.warnings(&project.totals.warnings);
         report.print()?;
     } else {
         Migration::of(&project, None)?.describe(&project, &recipe, &mut report);
@@ -130,9 +107,8 @@ fn obtain_recipe(
     file: Option<&Path>,
     project: &Project,
 ) -> Result<(Recipe, Format)> {
-    if let Some(file) = file
-        .filter(|file| options.verify.is_some() && (options.emit.is_none() || fs::is_file(file)))
-    {
+    let is_kept = |file: &&Path| options.emit.is_none() || fs::is_file(file);
+    if let Some(file) = file.filter(is_kept).filter(|_| options.verify.is_some()) {
         output::stderr(format!("hipshim: verifying {} as it is\n", file.display()));
         return emit::read(file);
     }
@@ -143,13 +119,10 @@ fn obtain_recipe(
     let text = emit::write(&recipe, project, format)?;
     match file {
         Some(file) if fs::same_file(file, database) => {
-            return Err(Error::new(
-                format!("{} is the database itself", file.display()),
-                "give -o another name",
-            ));
+            let cause = format!("{} is the database itself", file.display());
+            return Err(Error::new(cause, "give -o another name"));
         }
-        Some(file) => write::replace(file, |open| open.write_all(text.as_bytes()))
-            .map_err(Error::file("write", file))?,
+        Some(file) => write::replace(file, text.as_bytes())?,
         None => output::stdout(text)?,
     }
     Ok((recipe, format))

@@ -5,37 +5,39 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::additions::{self, Addition};
-use super::effects;
-use crate::args::{Argument, Arguments, HipSuffixes, Language, OFFLOAD_ARCH, OptionKind};
-use crate::binary;
+use bstr::ByteSlice;
+use itertools::{Itertools, chain};
+
+use crate::args::{Arguments, HipSuffixes, Language, OFFLOAD_ARCH, OptionKind};
+use crate::commands::additions::{self, Addition};
+use crate::commands::job_options;
 use crate::commands::logged::LoggedCommands;
 use crate::commands::logged::database::{BEAR_REMEDY, Database};
 use crate::error::{Error, Result};
-use crate::flagset::Platform;
 use crate::os::fs;
 use crate::session::{Command, Invocation, Session};
 use crate::settings::Settings;
-use crate::text;
+use crate::{binary, jobs, text};
 
-const SIGNS_OF_GPU_CODE: [&str; 6] = [
-    "__global__",
-    "__device__",
-    "__constant__",
-    "<<<",
-    "hipLaunchKernel",
-    "_LAMBDA",
-];
+/// A source with one of these probably has GPU code.
+const SIGNS: &str = "__global__ __device__ __constant__ <<< hipLaunchKernel _LAMBDA";
 
 pub struct Project {
     pub commands: LoggedCommands,
     pub session: Rc<Session>,
     /// The directory of the database.
     pub directory: PathBuf,
+    /// How many entries run another compiler.
+    pub other_entries: usize,
     pub entries: Vec<Entry>,
     pub groups: Vec<Group>,
-    /// How many entries run another compiler, and whether any of those compiles C++.
-    pub other_entries: usize,
+    pub totals: Totals,
+}
+
+/// What holds for all the entries together.
+#[derive(Default)]
+pub struct Totals {
+    /// Whether another compiler compiles some C++.
     pub has_other_cxx: bool,
     /// The options that clang does not take as they are, with their replacements and their counts.
     pub edits: BTreeMap<(Vec<OsString>, Vec<OsString>), usize>,
@@ -52,23 +54,19 @@ pub struct Entry {
     pub object: Option<PathBuf>,
     /// Whether its GPU code is left for the link.
     pub is_rdc: bool,
+    /// Whether it is HIP, and no GPU is named for it.
+    lacks_target: bool,
     pub group: usize,
 }
 
 impl Entry {
     /// The object tells, if it has been built. Otherwise the source's own text gives a hint.
     pub fn seems_to_have_gpu_code(&self) -> bool {
-        match self
-            .object
-            .as_ref()
-            .map(|object| fs::map(&self.directory.join(object)))
-        {
-            Some(Ok(object)) => binary::has_gpu_code(&object),
-            _ => fs::map(&self.source).is_ok_and(|text| {
-                SIGNS_OF_GPU_CODE
-                    .iter()
-                    .any(|sign| text::contains(&text, sign))
-            }),
+        let has_sign = |text: fs::Mapped| SIGNS.split(' ').any(|sign| text.contains_str(sign));
+        let object = self.object.as_ref().map(|name| self.directory.join(name));
+        match object.and_then(|path| fs::map(&path).ok()) {
+            Some(object) => binary::has_gpu_code(&object),
+            None => fs::map(&self.source).is_ok_and(has_sign),
         }
     }
 }
@@ -87,94 +85,50 @@ impl Project {
         let mut database = Database::read(path)?;
         let commands = LoggedCommands::new(Settings::for_plain_commands);
         let mut reader = Reader::default();
-        database.for_each(
-            |_, words, directory| match commands.read(&words, directory)? {
-                Some((session, invocation)) => reader.add(session, invocation, words),
-                None => {
-                    reader.has_other_cxx |= words
-                        .iter()
-                        .any(|word| Language::of(word, None, HipSuffixes::ALL) == Language::Hip);
-                    Ok(())
-                }
-            },
-        )?;
-        let (name, total) = (database.path().display(), database.entries.len());
-        reader.settle_default_target();
-        let session = reader.session.ok_or_else(|| {
-            Error::new(
-                format!("none of the {total} entries of {name} compiles a source with hipcc"),
-                format!("configure the project with hipcc as its compiler; {BEAR_REMEDY}"),
-            )
+        database.for_each(|_, words, directory| {
+            if let Some((session, invocation)) = commands.read(&words, directory)? {
+                return reader.add(session, invocation, words);
+            }
+            let is_cxx =
+                |word: &OsString| Language::of(word, None, HipSuffixes::ALL) == Language::Hip;
+            reader.totals.has_other_cxx |= words.iter().any(is_cxx);
+            Ok(())
         })?;
-        if session.install.platform.value != Platform::Amd {
-            return Err(Error::new(
-                "migrate needs clang, and the platform is nvidia",
-                "use hipshim explain",
-            ));
-        }
-        let groups = BTreeMap::from_iter(
-            reader
-                .groups
-                .into_iter()
-                .map(|(group, number)| (number, group)),
-        );
-        let Reader {
-            entries,
-            has_other_cxx,
-            edits,
-            targets,
-            rdc_targets,
-            warnings,
-            ..
-        } = reader;
-        let other_entries = total - entries.len();
+        let (name, total) = (database.path.display(), database.entries.len());
+        reader.settle_default_target();
+        let session = reader.session.ok_or(Error::new(
+            format!("none of the {total} entries of {name} compiles a source with hipcc"),
+            format!("configure the project with hipcc as its compiler; {BEAR_REMEDY}"),
+        ))?;
+        job_options::require_clang(&session, "migrate")?;
         Ok(Self {
             commands,
             session,
-            directory: lexically_normal(database.path())
-                .parent()
-                .map(PathBuf::from)
-                .unwrap_or_default(),
-            entries,
-            groups: groups.into_values().collect(),
-            other_entries,
-            has_other_cxx,
-            edits,
-            targets,
-            rdc_targets,
-            warnings,
+            directory: lexically_normal(&database.path.join("..")),
+            other_entries: total - reader.entries.len(),
+            entries: reader.entries,
+            groups: reader.groups.in_order(),
+            totals: reader.totals,
         })
     }
 
     /// How many entries each group has.
     pub fn group_sizes(&self) -> Vec<usize> {
-        let mut sizes = vec![0; self.groups.len()];
-        self.entries
-            .iter()
-            .for_each(|entry| sizes[entry.group] += 1);
-        sizes
+        let sizes = self.entries.iter().map(|entry| entry.group).counts();
+        (0..self.groups.len()).map(|group| sizes[&group]).collect()
     }
 
     /// A compile of an empty file, with no option of the project's.
     pub fn bare_compile(&self, language: &str) -> Result<Command> {
-        self.command(
-            ["-x", language, "-c", fs::EMPTY_FILE]
-                .map(OsString::from)
-                .into(),
-            &self.targets,
-        )
+        self.command(&["-x", language, "-c"], &self.totals.targets)
     }
 
     /// A link as the project must have them. The database lists none.
     pub fn bare_link(&self) -> Result<Command> {
-        let rdc = self.rdc_targets.as_ref().map(|_| "-fgpu-rdc");
-        self.command(
-            rdc.into_iter()
-                .chain([fs::EMPTY_FILE])
-                .map(OsString::from)
-                .collect(),
-            self.rdc_targets.as_ref().unwrap_or(&BTreeSet::new()),
-        )
+        match &self.totals.rdc_targets {
+            Some(targets) => self.command(&["-fgpu-rdc"], targets),
+            None => self.command(&[], &BTreeSet::new()),
+        }
     }
 
     pub fn link_additions(&self) -> Result<Vec<Addition>> {
@@ -184,13 +138,26 @@ impl Project {
         Ok(additions::of(&link.plan, &self.session))
     }
 
-    fn command(&self, mut words: Vec<OsString>, targets: &BTreeSet<OsString>) -> Result<Command> {
-        words.extend(
-            targets
-                .iter()
-                .map(|target| text::concat(OFFLOAD_ARCH, target)),
-        );
-        self.session.command(Invocation::here(words)?)
+    fn command(&self, options: &[&str], targets: &BTreeSet<OsString>) -> Result<Command> {
+        let targets = targets.iter().map(|name| text::concat(OFFLOAD_ARCH, name));
+        let options = chain(options.iter().map(OsString::from), targets);
+        self.session.command_for_empty_file(options)
+    }
+}
+
+/// Numbers the groups in the order in which they are met.
+#[derive(Default)]
+struct Groups(HashMap<Group, usize>);
+
+impl Groups {
+    fn number_of(&mut self, group: Group) -> usize {
+        let next = self.0.len();
+        *self.0.entry(group).or_insert(next)
+    }
+
+    fn in_order(self) -> Vec<Group> {
+        let sorted = self.0.into_iter().sorted_by_key(|(_, number)| *number);
+        sorted.map(|(group, _)| group).collect()
     }
 }
 
@@ -198,15 +165,9 @@ impl Project {
 struct Reader {
     session: Option<Rc<Session>>,
     entries: Vec<Entry>,
-    groups: HashMap<Group, usize>,
-    has_other_cxx: bool,
-    edits: BTreeMap<(Vec<OsString>, Vec<OsString>), usize>,
-    targets: BTreeSet<OsString>,
-    rdc_targets: Option<BTreeSet<OsString>>,
-    warnings: BTreeSet<String>,
+    groups: Groups,
+    totals: Totals,
     default_target: std::cell::OnceCell<Option<OsString>>,
-    /// The entries that name no target, by their numbers.
-    without_target: Vec<usize>,
 }
 
 impl Reader {
@@ -218,63 +179,43 @@ impl Reader {
     ) -> Result<()> {
         let names_standard = invocation.arguments.has(OptionKind::Standard);
         let command = session.command(invocation)?;
-        let (plan, request) = (&command.plan, &command.plan.request);
-        let Some(source) = request
-            .sources
-            .iter()
-            .find(|source| source.language.is_source())
-        else {
+        let (plan, request, totals) = (&command.plan, &command.plan.request, &mut self.totals);
+        let Some(source) = request.compiled_sources().next() else {
             return Ok(());
         };
         let first = self.session.get_or_insert(session.clone());
         if first.install.clang_dir.value != session.install.clang_dir.value {
-            self.warnings.insert(
-                "the entries use several ROCms, and the emitted file is for the first".into(),
-            );
+            let warning = "the entries use several ROCms, and the emitted file is for the first";
+            totals.warnings.insert(warning.into());
         }
-        self.warnings.extend(plan.warnings.iter().cloned());
-        for (from, to) in additions::needed_edits(plan) {
-            *self.edits.entry((from.to_vec(), to.to_vec())).or_default() += 1;
+        totals.warnings.extend(plan.warnings.iter().cloned());
+        for edit in additions::needed_edits(plan) {
+            let words = (edit.from.clone(), edit.to.clone());
+            *totals.edits.entry(words).or_default() += 1;
         }
-
-        let additions = additions::of(plan, &session);
-        let targets = Vec::from_iter(
-            plan.arguments
-                .of_kinds(OptionKind::TARGETS)
-                .map(Argument::value)
-                .map(OsString::from),
-        );
-        if request.compiles_hip && targets.is_empty() {
+        let targets = plan.arguments.named_targets();
+        let lacks_target = request.compiles_hip && targets.is_empty();
+        if lacks_target {
             self.default_target
-                .get_or_init(|| effects::default_target(&command));
-            self.without_target.push(self.entries.len());
+                .get_or_init(|| job_options::default_target(&command));
         }
         let is_rdc = request.rdc && request.compiles_hip;
-        if is_rdc {
-            self.rdc_targets
-                .get_or_insert_default()
-                .extend(targets.iter().cloned());
-        }
-        self.targets.extend(targets);
+        totals.add_targets(&targets, is_rdc);
 
-        let group = Group {
-            is_c: source.language == Language::C,
-            names_language: source.is_declared,
-            names_standard,
-            additions,
-        };
-        let next = self.groups.len();
-        let object =
-            request.output.as_ref().map(PathBuf::from).or_else(|| {
-                Some(Path::new(Path::new(&source.path).file_name()?).with_extension("o"))
-            });
+        let named_object = request.output.clone().map(PathBuf::from);
         self.entries.push(Entry {
             words,
             source: lexically_normal(&command.directory.join(&source.path)),
-            object,
+            object: named_object.or_else(|| jobs::default_object(&source.path)),
             is_rdc,
+            lacks_target,
             directory: command.directory.clone(),
-            group: *self.groups.entry(group).or_insert(next),
+            group: self.groups.number_of(Group {
+                is_c: source.language == Language::C,
+                names_language: source.is_declared,
+                names_standard,
+                additions: additions::of(plan, &session),
+            }),
         });
         Ok(())
     }
@@ -285,35 +226,28 @@ impl Reader {
         let Some(Some(option)) = self.default_target.take() else {
             return;
         };
-        let (target, names_none) = (
-            text::strip_prefix(&option, OFFLOAD_ARCH).map(OsString::from),
-            self.targets.is_empty(),
-        );
-        let mut groups =
-            BTreeMap::from_iter(self.groups.drain().map(|(group, number)| (number, group)));
-        let count = groups.len();
-        for &number in &self.without_target {
-            let entry = &mut self.entries[number];
-            if names_none || entry.seems_to_have_gpu_code() {
-                let mut group = groups[&entry.group].clone();
-                group
-                    .additions
-                    .insert(0, Addition::of_default_target(option.clone()));
-                entry.group += count;
-                groups.insert(entry.group, group);
-                self.targets.extend(target.clone());
-                self.rdc_targets
-                    .iter_mut()
-                    .filter(|_| entry.is_rdc)
-                    .for_each(|targets| targets.extend(target.clone()));
-            }
-        }
+        let target = Vec::from_iter(text::strip_prefix(&option, OFFLOAD_ARCH).map(OsString::from));
+        let addition = Addition::of_default_target(option);
+        let names_none = self.totals.targets.is_empty();
+        let earlier = std::mem::take(&mut self.groups).in_order();
         for entry in &mut self.entries {
-            let next = self.groups.len();
-            entry.group = *self
-                .groups
-                .entry(groups[&entry.group].clone())
-                .or_insert(next);
+            let mut group = earlier[entry.group].clone();
+            if entry.lacks_target && (names_none || entry.seems_to_have_gpu_code()) {
+                group.additions.insert(0, addition.clone());
+                self.totals.add_targets(&target, entry.is_rdc);
+            }
+            entry.group = self.groups.number_of(group);
+        }
+    }
+}
+
+impl Totals {
+    fn add_targets(&mut self, targets: &[OsString], is_rdc: bool) {
+        self.targets.extend(targets.to_vec());
+        if is_rdc {
+            self.rdc_targets
+                .get_or_insert_default()
+                .extend(targets.to_vec());
         }
     }
 }

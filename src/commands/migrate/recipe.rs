@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use super::additions::{self, Addition, Role};
 use super::project::{Group, Project};
 use crate::args;
+use crate::commands::additions::{self, Addition, Role};
 use crate::error::Result;
 use crate::flagset::Switch;
 use crate::os::fs;
@@ -40,19 +40,22 @@ pub struct Line {
     pub comment: Option<String>,
 }
 
+impl Line {
+    pub fn of(words: Vec<OsString>) -> Self {
+        let comment = None;
+        Self { words, comment }
+    }
+}
+
 #[derive(Default)]
 pub struct Recipe(pub BTreeMap<List, Vec<Line>>);
 
 impl List {
-    const STAGES: [(Stage, &str); 3] =
-        [(Stage::Cxx, "CXX"), (Stage::C, "C"), (Stage::Link, "LINK")];
-
     pub fn name(self) -> String {
-        let of = |stage| {
-            Self::STAGES
-                .iter()
-                .find(|(known, _)| *known == stage)
-                .map_or("", |(_, name)| name)
+        let of = |stage| match stage {
+            Stage::Cxx => "CXX",
+            Stage::C => "C",
+            Stage::Link => "LINK",
         };
         match self {
             Self::Compiler(stage) => format!("HIPCC_{}_COMPILER", of(stage)),
@@ -65,23 +68,16 @@ impl List {
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        let number = fs::numbers_in(name)
-            .first()
-            .map_or(0, |&number| number as usize);
-        let by_stage = Self::STAGES.iter().flat_map(|&(stage, _)| {
-            [
-                Self::Compiler(stage),
-                Self::Flags(stage),
-                Self::LastFlags(stage),
-            ]
-        });
-        by_stage
-            .chain([
-                Self::ExtraFlags(number),
-                Self::ExtraSources(number),
-                Self::RdcObjects,
-            ])
-            .find(|list| list.name() == name)
+        let number = fs::numbers_in(name).first().map_or(0, |&n| n as usize);
+        let mut lists = vec![
+            Self::ExtraFlags(number),
+            Self::ExtraSources(number),
+            Self::RdcObjects,
+        ];
+        for list in [Self::Compiler, Self::Flags, Self::LastFlags] {
+            lists.extend([Stage::Cxx, Stage::C, Stage::Link].map(list));
+        }
+        lists.into_iter().find(|list| list.name() == name)
     }
 }
 
@@ -98,80 +94,58 @@ impl Recipe {
             recipe.add_path(List::Compiler(stage), &driver_for(stage, &compiler));
             let common = common_to(&groups, project, is_c)?;
             recipe.add_flags(stage, &common);
-            let extra_of = |group: &Group| {
-                Vec::from_iter(
-                    group
-                        .additions
-                        .iter()
-                        .filter(|addition| !common.contains(addition))
-                        .cloned(),
-                )
-            };
-            let by_group = Vec::from_iter(project.groups.iter().map(extra_of));
-            for entry in project.entries.iter().filter(|entry| {
-                project.groups[entry.group].is_c == is_c && !by_group[entry.group].is_empty()
-            }) {
-                extras
-                    .entry(by_group[entry.group].clone())
-                    .or_default()
-                    .insert(&entry.source);
+            for entry in &project.entries {
+                let group = &project.groups[entry.group];
+                let own = group
+                    .additions
+                    .iter()
+                    .filter(|addition| !common.contains(addition));
+                if group.is_c == is_c && own.clone().next().is_some() {
+                    let sources = extras.entry(own.cloned().collect()).or_default();
+                    sources.insert(&entry.source);
+                }
             }
         }
-        for (index, (flags, sources)) in extras.into_iter().enumerate() {
+        for (number, (flags, sources)) in (1..).zip(extras) {
             recipe
                 .0
-                .insert(List::ExtraFlags(index + 1), lines(flags.iter()));
-            sources
-                .into_iter()
-                .for_each(|source| recipe.add_path(List::ExtraSources(index + 1), source));
+                .insert(List::ExtraFlags(number), lines(flags.iter()));
+            for source in sources {
+                recipe.add_path(List::ExtraSources(number), source);
+            }
         }
-
         recipe.add_flags(Stage::Link, &project.link_additions()?);
         // A link without -fgpu-rdc has no use for the targets, and must not warn of them.
         if let Some(flags) = recipe.0.get_mut(&List::Flags(Stage::Link)) {
-            let [start, end] = args::NEVER_UNUSED.map(|word| Line {
-                words: vec![word.into()],
-                comment: None,
-            });
+            let [start, end] = args::NEVER_UNUSED.map(|word| Line::of(vec![word.into()]));
             flags.insert(0, start);
             flags.push(end);
         }
         if project.session.table.is_on(Switch::UnpacksArchives) {
-            let objects = project
-                .entries
-                .iter()
-                .filter(|entry| entry.is_rdc)
-                .filter_map(|entry| entry.object.as_deref());
-            objects.for_each(|object| recipe.add_path(List::RdcObjects, object));
+            let entries = project.entries.iter().filter(|entry| entry.is_rdc);
+            for object in entries.flat_map(|entry| &entry.object) {
+                recipe.add_path(List::RdcObjects, object);
+            }
         }
         Ok(recipe)
     }
 
     pub fn words(&self, list: List) -> impl Iterator<Item = &OsStr> {
-        self.0
-            .get(&list)
-            .into_iter()
-            .flatten()
-            .flat_map(|line| &line.words)
-            .map(OsString::as_os_str)
+        let lines = self.0.get(&list).into_iter().flatten();
+        lines.flat_map(|line| &line.words).map(OsString::as_os_str)
     }
 
     /// The numbers of the sets of sources that need extra flags.
     pub fn extra_sets(&self) -> impl Iterator<Item = usize> {
-        self.0.keys().filter_map(|list| {
-            if let List::ExtraSources(number) = list {
-                Some(*number)
-            } else {
-                None
-            }
+        self.0.keys().filter_map(|list| match list {
+            List::ExtraSources(number) => Some(*number),
+            _ => None,
         })
     }
 
     fn add_path(&mut self, list: List, path: &Path) {
-        self.0.entry(list).or_default().push(Line {
-            words: vec![path.into()],
-            comment: None,
-        });
+        let lines = self.0.entry(list).or_default();
+        lines.push(Line::of(vec![path.into()]));
     }
 
     fn add_flags(&mut self, stage: Stage, additions: &[Addition]) {
@@ -190,41 +164,31 @@ impl Recipe {
 /// the others override by themselves.
 fn common_to(groups: &[&Group], project: &Project, is_c: bool) -> Result<Vec<Addition>> {
     let bare = project.bare_compile(if is_c { "c" } else { "hip" })?;
+    let fullest = groups.iter().max_by_key(|group| group.additions.len());
+    let fullest = fullest.map_or(&[][..], |group| &group.additions);
     // A default is included even if the project overrides it everywhere, for its other configurations.
-    let defaults = additions::of(&bare.plan, &project.session)
-        .into_iter()
-        .filter(|addition| addition.role == Role::Default);
-    let fullest = groups
-        .iter()
-        .max_by_key(|group| group.additions.len())
-        .map_or(&[][..], |group| &group.additions);
-    let mut common = Vec::from_iter(defaults.filter(|default| !fullest.contains(default)));
+    let mut common = additions::of(&bare.plan, &project.session);
+    common.retain(|addition| addition.role == Role::Default && !fullest.contains(addition));
     let suits = |addition: &Addition, group: &Group| {
         group.additions.contains(addition)
             || addition.role == Role::Default
             || addition.role == Role::Language && group.names_language
     };
-    common.extend(
-        fullest
-            .iter()
-            .filter(|addition| groups.iter().all(|group| suits(addition, group)))
-            .cloned(),
-    );
+    let suits_all = |addition: &&Addition| groups.iter().all(|group| suits(addition, group));
+    common.extend(fullest.iter().filter(suits_all).cloned());
     Ok(common)
 }
 
 /// Build tools check that the C compiler is no C++ compiler, and the other way round.
 fn driver_for(stage: Stage, compiler: &Path) -> PathBuf {
     let plain = fs::name(compiler).replace("clang++", "clang");
-    let driver = compiler.with_file_name(if stage == Stage::C {
-        plain
-    } else {
-        plain.replace("clang", "clang++")
-    });
-    if fs::is_file(&driver) {
-        driver
-    } else {
-        compiler.to_owned()
+    let driver = match stage {
+        Stage::C => compiler.with_file_name(plain),
+        _ => compiler.with_file_name(plain.replace("clang", "clang++")),
+    };
+    match fs::is_file(&driver) {
+        true => driver,
+        false => compiler.to_owned(),
     }
 }
 

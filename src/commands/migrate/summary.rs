@@ -1,21 +1,26 @@
 //! What a project gets from hipcc, as JSON and as text.
 
+use std::ffi::OsStr;
+
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::args::OptionKind;
-use crate::commands::migrate::additions::Role;
+use crate::commands::additions::Role;
 use crate::commands::migrate::needs::{self, Need};
 use crate::commands::migrate::project::Project;
 use crate::commands::migrate::recipe::{List, Recipe, Stage};
 use crate::commands::migrate::verify::Verified;
 use crate::commands::report::cmake_text;
-use crate::commands::report::{ADDED, NOTICE, PLAIN, REMOVED, Report, row};
+use crate::commands::report::{ADDED, REMOVED, Report, row};
 use crate::error::Result;
 use crate::os::fs;
 use crate::text;
 
 const USERS_OF_A_LIBRARY: &str = "Its users' own sources get hipcc's flags only while they use hipcc. Without it they lose \
     -O3, unless their build type has it. Tell them, or export the flags with the library.";
+
+const LINKS_OBJECTS: &str = "This clang finds no GPU code in a static library. The emitted file links the objects themselves.";
 
 /// Where `enable_language(HIP)` looks in the ROCm root, before CMake 3.28.
 const HIP_LANGUAGE_PACKAGE: &str = "lib/cmake/hip-lang/hip-lang-config.cmake";
@@ -54,36 +59,28 @@ struct Edit {
 impl Migration {
     pub fn of(project: &Project, verified: Option<Vec<Verified>>) -> Result<Self> {
         let mut groups = Vec::<GroupEntry>::new();
-        for (number, (group, files)) in project.groups.iter().zip(project.group_sizes()).enumerate()
-        {
-            let flags = Vec::from_iter(
-                group
-                    .additions
-                    .iter()
-                    .flat_map(|addition| &addition.words)
-                    .map(|word| word.display().to_string()),
-            );
-            let example = || {
-                project
-                    .entries
-                    .iter()
-                    .find(|entry| entry.group == number)
-                    .map(|entry| entry.source.display().to_string())
-            };
+        let sizes = project.group_sizes();
+        for entry in project.entries.iter().unique_by(|entry| entry.group) {
+            let (additions, files) = (&project.groups[entry.group].additions, sizes[entry.group]);
+            let flags = text::strings(additions.iter().flat_map(|addition| &addition.words));
             match groups.iter_mut().find(|known| known.flags == flags) {
                 Some(known) => known.files += files,
                 None => groups.push(GroupEntry {
                     files,
-                    example: example().unwrap_or_default(),
+                    example: entry.source.display().to_string(),
                     flags,
                 }),
             }
         }
-        let edits = project.edits.iter().map(|((from, to), &files)| Edit {
-            from: text::shown(from),
-            to: text::shown(to),
-            files,
-        });
+        let edits = project
+            .totals
+            .edits
+            .iter()
+            .map(|((from, to), &files)| Edit {
+                from: text::shown(from),
+                to: text::shown(to),
+                files,
+            });
         Ok(Self {
             hipcc_entries: project.entries.len(),
             other_entries: project.other_entries,
@@ -91,104 +88,53 @@ impl Migration {
             compile: needs::of_compiles(project)?,
             link: needs::of_links(project)?,
             edits: edits.collect(),
-            warnings: project.warnings.iter().cloned().collect(),
+            warnings: project.totals.warnings.iter().cloned().collect(),
             verified,
         })
     }
 
     pub fn describe(&self, project: &Project, recipe: &Recipe, report: &mut Report) {
+        let files = |count| text::counted(count, "file");
+        let (own, others) = (files(self.hipcc_entries), self.other_entries);
         report.heading("Entries");
-        report.line(&format!(
-            "hipcc compiles {}, and other compilers {}. They are grouped by what hipcc adds:",
-            text::counted(self.hipcc_entries, "file"),
-            self.other_entries,
-        ));
-        report.table(&Vec::from_iter(self.groups.iter().map(|group| {
-            row(
-                PLAIN,
-                [
-                    &text::counted(group.files, "file"),
-                    &format!("such as {}", group.example),
-                ],
-            )
-        })));
+        report.line(format!("hipcc compiles {own}, and other compilers {others}. They are grouped by what hipcc adds:"));
+        let groups = self.groups.iter();
+        report.table(
+            groups.map(|group| row![files(group.files), format!("such as {}", group.example)]),
+        );
 
-        let files = |need: &Need| {
-            need.files
-                .map_or("links".into(), |files| text::counted(files, "file"))
-        };
-        for (title, needs) in [
-            ("Compiles depend on", &self.compile),
-            ("Links depend on", &self.link),
-        ] {
-            let needed = needs.iter().filter(|need| need.needless_because.is_none());
-            report.section(
-                title,
-                needed.map(|need| {
-                    row(
-                        ADDED,
-                        [
-                            &text::shown(need.words()),
-                            &files(need),
-                            need.rule,
-                            need.why,
-                        ],
-                    )
-                }),
-            );
+        let mut needless = Vec::new();
+        for (stage, needs) in [("Compiles", &self.compile), ("Links", &self.link)] {
+            let mut needed = Vec::new();
+            for need in needs {
+                let (flags, users) = (
+                    text::shown(need.words()),
+                    need.files.map_or("links".into(), files),
+                );
+                match need.needless_because {
+                    Some(why) => needless.push(row![flags, users, why]),
+                    None => needed.push(row![flags, users, need.rule, need.why].styled(ADDED)),
+                }
+            }
+            report.section(format!("{stage} depend on"), needed);
         }
-        let needless = self.compile.iter().chain(&self.link).filter_map(|need| {
-            Some(row(
-                PLAIN,
-                [
-                    &text::shown(need.words()),
-                    &files(need),
-                    need.needless_because?,
-                ],
-            ))
-        });
         report.section("No action needed", needless);
-        let edits = self.edits.iter().map(|edit| {
-            let action = if edit.to.is_empty() {
-                "remove it".into()
-            } else {
-                format!("write {}", edit.to)
-            };
-            row(
-                REMOVED,
-                [&edit.from, &text::counted(edit.files, "file"), &action],
-            )
+        let edits = self.edits.iter().map(|edit| match &*edit.to {
+            "" => row![edit.from, files(edit.files), "remove it"].styled(REMOVED),
+            to => row![edit.from, files(edit.files), format!("write {to}")].styled(REMOVED),
         });
-        report.section(
-            "Options to change in the project, because clang does not take them",
-            edits,
-        );
-        let archives = recipe.0.contains_key(&List::RdcObjects).then_some("This clang finds no GPU code in a static library. The emitted file links the objects themselves.");
-        report.section(
-            "Warnings",
-            self.warnings
-                .iter()
-                .map(String::as_str)
-                .chain(archives)
-                .map(|warning| row(NOTICE, [warning])),
-        );
+        let title = "Options to change in the project, because clang does not take them";
+        report.section(title, edits);
+        let has_rdc_objects = recipe.0.contains_key(&List::RdcObjects);
+        let warnings = self.warnings.iter().map(String::as_str);
+        report.warnings(warnings.chain(has_rdc_objects.then_some(LINKS_OBJECTS)));
 
         report.heading("If others build against this project");
         report.line(USERS_OF_A_LIBRARY);
-
         report.heading("The lasting form, in CMake's own HIP language");
-        self.lasting_form(project, recipe)
-            .iter()
-            .for_each(|line| report.line(line));
-        if !fs::is_file(
-            &project
-                .session
-                .install
-                .roots
-                .rocm
-                .value
-                .join(HIP_LANGUAGE_PACKAGE),
-        ) {
+        self.add_lasting_form(project, recipe, report);
+        let rocm = &project.session.install.roots.rocm.value;
+        if !fs::is_file(&rocm.join(HIP_LANGUAGE_PACKAGE)) {
             LACKS_LANGUAGE_PACKAGE
                 .iter()
                 .for_each(|line| report.line(line));
@@ -196,62 +142,33 @@ impl Migration {
     }
 
     /// CMake itself gives the language, the targets and the runtime.
-    fn lasting_form(&self, project: &Project, recipe: &Recipe) -> Vec<String> {
-        let compiler = recipe.words(List::Compiler(Stage::Cxx)).map(|path| {
-            format!(
-                "set(CMAKE_HIP_COMPILER {})",
-                cmake_text::option(&[path.into()])
-            )
-        });
-        let targets = Vec::from_iter(
-            project
-                .targets
-                .iter()
-                .map(|target| cmake_text::option(std::slice::from_ref(target))),
-        );
-        let mut lines = Vec::from_iter(compiler);
-        lines.push(format!(
+    fn add_lasting_form(&self, project: &Project, recipe: &Recipe, report: &mut Report) {
+        let argument = |word: &OsStr| cmake_text::option(&[word.into()]);
+        for compiler in recipe.words(List::Compiler(Stage::Cxx)) {
+            report.line(format!("set(CMAKE_HIP_COMPILER {})", argument(compiler)));
+        }
+        let mut targets = project.totals.targets.iter().map(|name| argument(name));
+        report.line(format!(
             "set(CMAKE_HIP_ARCHITECTURES {})",
             targets.join(" ")
         ));
-        lines.extend(
-            [
-                "enable_language(HIP)",
-                "set_source_files_properties(YOUR_SOURCES PROPERTIES LANGUAGE HIP)",
-            ]
-            .map(String::from),
-        );
-
-        let is_cmakes = |need: &Need| {
-            need.additions[0].role == Role::Language
-                || need
-                    .arguments()
-                    .iter()
-                    .all(|flag| flag.kind == OptionKind::Target)
+        report.line("enable_language(HIP)");
+        report.line("set_source_files_properties(YOUR_SOURCES PROPERTIES LANGUAGE HIP)");
+        let is_needed = |need: &&Need| {
+            let is_cmakes =
+                need.additions[0].role == Role::Language || need.is_all_of(OptionKind::Target);
+            need.is_for_cxx && need.needless_because.is_none() && !is_cmakes
         };
-        let needed = self
-            .compile
-            .iter()
-            .filter(|need| need.is_for_cxx && need.needless_because.is_none() && !is_cmakes(need));
-        let options = Vec::from_iter(
-            needed
-                .flat_map(|need| &need.additions)
-                .map(|addition| format!("  {}", cmake_text::option(&addition.words))),
-        );
-        if !options.is_empty() {
-            lines.extend(
-                ["target_compile_options(YOUR_TARGET PRIVATE".into()]
-                    .into_iter()
-                    .chain(options)
-                    .chain([")".into()]),
-            );
+        let needed = self.compile.iter().filter(is_needed).collect_vec();
+        if !needed.is_empty() {
+            report.line("target_compile_options(YOUR_TARGET PRIVATE");
+            for addition in needed.iter().flat_map(|need| &need.additions) {
+                report.line(format!("  {}", cmake_text::option(&addition.words)));
+            }
+            report.line(")");
         }
-        lines.extend(
-            project
-                .rdc_targets
-                .as_ref()
-                .map(|_| "target_link_options(YOUR_TARGET PRIVATE -fgpu-rdc --hip-link)".into()),
-        );
-        lines
+        if project.totals.rdc_targets.is_some() {
+            report.line("target_link_options(YOUR_TARGET PRIVATE -fgpu-rdc --hip-link)");
+        }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use crate::commands::Answer;
 use crate::commands::migrate::verify::{Outcome, Verified};
 use crate::commands::report::{ADDED, NOTICE, REMOVED, Row, row};
@@ -16,18 +18,15 @@ pub fn answer_of(outcome: &Outcome) -> Answer {
 }
 
 pub fn verified_row(entry: &Verified) -> Row {
-    let names =
-        |names: &BTreeSet<String>| Vec::from_iter(names.iter().map(String::as_str)).join("; ");
+    let names = |names: &BTreeSet<String>| names.iter().join("; ");
     let (style, result) = match &entry.outcome {
-        Outcome::Identical { has_gpu_code: true } => {
-            (ADDED, "host and GPU code are identical".into())
-        }
-        Outcome::Identical {
-            has_gpu_code: false,
-        } => (
-            ADDED,
-            "host code is identical, and there is no GPU code".into(),
-        ),
+        Outcome::Identical { has_gpu_code } => match has_gpu_code {
+            true => (ADDED, "host and GPU code are identical".into()),
+            false => (
+                ADDED,
+                "host code is identical, and there is no GPU code".into(),
+            ),
+        },
         Outcome::FailsWithoutHipcc { error } => (REMOVED, format!("does not compile: {error}")),
         Outcome::Trouble { error } => (
             NOTICE,
@@ -39,18 +38,14 @@ pub fn verified_row(entry: &Verified) -> Row {
             kernels,
             functions,
         } => {
-            let mut text = format!(
-                "host code {}, and GPU code ",
-                if *host_differs {
-                    "differs"
-                } else {
-                    "is identical"
-                }
-            );
-            text += &if targets.is_empty() {
-                "is identical".into()
+            let host = if *host_differs {
+                "differs"
             } else {
-                format!("differs for {}", names(targets))
+                "is identical"
+            };
+            let mut text = match names(targets).as_str() {
+                "" => format!("host code {host}, and GPU code is identical"),
+                targets => format!("host code {host}, and GPU code differs for {targets}"),
             };
             // Other functions are named only if no kernel differs, since they can be many.
             for (kind, list) in [("kernel", kernels), ("function", functions)] {
@@ -62,5 +57,5 @@ pub fn verified_row(entry: &Verified) -> Row {
             (REMOVED, text)
         }
     };
-    row(style, [&entry.file, &result])
+    row![&entry.file, &result].styled(style)
 }

@@ -1,11 +1,15 @@
 //! Compiles entries through hipcc's command and by a recipe, and compares the objects. Nothing is
 //! written into the build tree.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
+use bstr::ByteSlice;
+use itertools::{Itertools, chain};
 use serde::Serialize;
 
 use super::emit::Format;
@@ -13,12 +17,14 @@ use super::project::{Entry, Project};
 use super::recipe::{List, Recipe, Stage};
 use crate::args::{self, Argument, OptionKind};
 use crate::binary::comparison::{Comparison, Fingerprint};
-use crate::binary::{self, demangle};
+use crate::binary::{self};
 use crate::commands::lowering;
 use crate::error::{Error, Result};
 use crate::os::write::{self, Scratch};
 use crate::os::{Job, env, fs, output, process};
+use crate::run::cannot_run;
 use crate::settings::Variable;
+use crate::text;
 
 /// These options write files of their own, or put the command line into the object.
 const LEFT_OUT: [OptionKind; 6] = [
@@ -81,15 +87,17 @@ impl Choice {
         let is_named = |entry: &Entry, file: &PathBuf| {
             entry.source.ends_with(file) || fs::same_file(&entry.source, file)
         };
+        let is_unknown =
+            |file: &&PathBuf| !project.entries.iter().any(|entry| is_named(entry, file));
         if let Some(file) = self
             .files
             .iter()
-            .find(|file| !project.entries.iter().any(|entry| is_named(entry, file)))
+            .find(is_unknown)
+            .map(|file| file.display())
         {
             return Err(Error::new(
                 format!(
-                    "`{}` after --verify is not a number of entries, nor a source that hipcc compiles",
-                    file.display()
+                    "`{file}` after --verify is not a number of entries, nor a source that hipcc compiles"
                 ),
                 "give 1 or more, a source of the database, or nothing to check them all",
             ));
@@ -97,10 +105,8 @@ impl Choice {
         let is_wanted = |entry: &&Entry| {
             self.files.is_empty() || self.files.iter().any(|file| is_named(entry, file))
         };
-        let (mut entries, mut seen) = (
-            Vec::from_iter(project.entries.iter().filter(is_wanted)),
-            HashSet::new(),
-        );
+        let mut entries = Vec::from_iter(project.entries.iter().filter(is_wanted));
+        let mut seen = HashSet::new();
         entries.sort_by_cached_key(|entry| {
             let lacks_code = !entry.seems_to_have_gpu_code();
             (lacks_code, !seen.insert((entry.group, lacks_code)))
@@ -116,59 +122,43 @@ pub fn run(
     format: Format,
     choice: &Choice,
 ) -> Result<Vec<Verified>> {
-    let chosen = choice.entries(project)?.into_iter();
-    let extra_sets = Vec::from_iter(recipe.extra_sets().map(|number| {
-        (
-            number,
-            HashSet::<_>::from_iter(
-                recipe
-                    .words(List::ExtraSources(number))
-                    .map(|source| project.directory.join(source)),
-            ),
-        )
-    }));
+    // The flags of each source that needs more than the others.
+    let mut extras = HashMap::<PathBuf, Vec<OsString>>::new();
+    for number in recipe.extra_sets() {
+        for source in recipe.words(List::ExtraSources(number)).unique() {
+            let flags = extras.entry(project.directory.join(source)).or_default();
+            flags.extend(recipe.words(List::ExtraFlags(number)).map(Into::into));
+        }
+    }
     let pair = |entry: &Entry| {
-        let sets = extra_sets
-            .iter()
-            .filter(|(_, sources)| sources.contains(&entry.source));
-        Pair::new(
-            entry,
-            project,
-            recipe,
-            format,
-            sets.map(|(number, _)| *number),
-        )
+        let extra = extras.get(&entry.source).cloned().unwrap_or_default();
+        Pair::new(entry, project, recipe, format, extra)
     };
-    let pairs = chosen.map(pair).collect::<Result<Vec<_>>>()?;
+    let pairs: Vec<_> = choice
+        .entries(project)?
+        .into_iter()
+        .map(pair)
+        .try_collect()?;
 
-    let (pending, done) = (Mutex::new(pairs.iter().enumerate()), Mutex::new(Vec::new()));
+    let results = Vec::from_iter(pairs.iter().map(|_| OnceLock::new()));
+    let (started, ended) = (AtomicUsize::new(0), AtomicUsize::new(1));
     let work = || {
-        while let Some((index, pair)) = pending.lock().ok().and_then(|mut pending| pending.next()) {
-            let outcome = pair
-                .compare()
-                .unwrap_or_else(|error| Outcome::Trouble { error: error.cause });
-            let Ok(mut done) = done.lock() else { return };
-            done.push((
-                index,
-                Verified {
-                    file: pair.source.display().to_string(),
-                    outcome,
-                },
-            ));
-            output::stderr(format!(
-                "hipshim: compared {} of {}: {}\n",
-                done.len(),
-                pairs.len(),
-                pair.source.display()
-            ));
+        while let index = started.fetch_add(1, Relaxed)
+            && let Some(pair) = pairs.get(index)
+        {
+            let trouble = |error: Error| Outcome::Trouble { error: error.cause };
+            let outcome = pair.compare().unwrap_or_else(trouble);
+            let (file, count) = (pair.source.display().to_string(), pairs.len());
+            let number = ended.fetch_add(1, Relaxed);
+            output::stderr(format!("hipshim: compared {number} of {count}: {file}\n"));
+            results[index].get_or_init(|| Verified { file, outcome });
         }
     };
     std::thread::scope(|scope| (0..env::cores()).for_each(|_| drop(scope.spawn(work))));
-    let mut done = done
-        .into_inner()
-        .unwrap_or_else(|poisoned| poisoned.into_inner());
-    done.sort_by_key(|(index, _)| *index);
-    Ok(done.into_iter().map(|(_, verified)| verified).collect())
+    Ok(results
+        .into_iter()
+        .filter_map(OnceLock::into_inner)
+        .collect())
 }
 
 impl Pair {
@@ -177,52 +167,36 @@ impl Pair {
         project: &Project,
         recipe: &Recipe,
         format: Format,
-        extra_sets: impl Iterator<Item = usize>,
+        extra: Vec<OsString>,
     ) -> Result<Self> {
-        let vanished = || {
-            Error::new(
-                format!("the hipcc of {} has gone", entry.source.display()),
-                "run the command again",
-            )
+        let Some((session, invocation)) = project.commands.read(&entry.words, &entry.directory)?
+        else {
+            let cause = format!("the hipcc of {} has gone", entry.source.display());
+            return Err(Error::new(cause, "run the command again"));
         };
-        let (session, invocation) = project
-            .commands
-            .read(&entry.words, &entry.directory)?
-            .ok_or_else(vanished)?;
         let own = comparable(&invocation.arguments);
         let command = session.command(invocation)?;
-
-        let stage = if project.groups[entry.group].is_c {
-            Stage::C
-        } else {
-            Stage::Cxx
-        };
+        let is_c = project.groups[entry.group].is_c;
+        let stage = if is_c { Stage::C } else { Stage::Cxx };
         let list = |list| Vec::from_iter(recipe.words(list).map(OsString::from));
         let (first, last) = (list(List::Flags(stage)), list(List::LastFlags(stage)));
-        let extra = Vec::from_iter(extra_sets.flat_map(|number| list(List::ExtraFlags(number))));
         // The flags stand where the emitted file puts them.
         let words = match format {
             Format::Cmake => [first, extra, own, last].concat(),
             Format::Make => [first, extra, last, own].concat(),
         };
-        let compiler = recipe.words(List::Compiler(stage)).next().ok_or_else(|| {
-            Error::new(
-                format!("the emitted file has no {}", List::Compiler(stage).name()),
-                "emit it again from this database",
-            )
-        })?;
-        let job = |program: &Path, mut words: Vec<OsString>| {
-            words.extend(args::never_unused(vec![SAME_UNIT_ID.into()]));
-            Job {
-                directory: Some(entry.directory.clone())
-                    .filter(|directory| !directory.as_os_str().is_empty()),
-                ..Job::new(program, words)
-            }
+        let Some(compiler) = recipe.words(List::Compiler(stage)).next() else {
+            let cause = format!("the emitted file has no {}", List::Compiler(stage).name());
+            return Err(Error::new(cause, "emit it again from this database"));
         };
+        let job = |words| command.job(chain(words, args::never_unused(vec![SAME_UNIT_ID.into()])));
         Ok(Self {
             source: entry.source.clone(),
-            through_hipcc: job(&command.compiler.value, comparable(&command.plan.arguments)),
-            by_recipe: job(compiler.as_ref(), words),
+            through_hipcc: job(comparable(&command.plan.arguments)),
+            by_recipe: Job {
+                program: compiler.into(),
+                ..job(words)
+            },
         })
     }
 
@@ -250,66 +224,38 @@ impl Pair {
             host_differs,
             targets,
         } = old?.compare(new?, &lower);
-        let names = |symbols: Vec<&String>| {
-            demangle::names(symbols.into_iter().map(String::as_str))
-                .into_values()
-                .collect()
-        };
+        let kernels = targets.iter().flat_map(|target| &target.kernels);
         Ok(Outcome::Different {
             // The objects differ, if only in their debug information.
             host_differs: host_differs || targets.is_empty(),
-            kernels: names(
-                targets
-                    .values()
-                    .flat_map(|target| &target.kernels)
-                    .map(|kernel| &kernel.symbol)
-                    .collect(),
-            ),
-            functions: names(
-                targets
-                    .values()
-                    .flat_map(|target| &target.functions)
-                    .collect(),
-            ),
-            targets: targets.into_keys().collect(),
+            kernels: kernels.map(|kernel| kernel.name.clone()).collect(),
+            functions: targets
+                .iter()
+                .flat_map(|target| target.functions.clone())
+                .collect(),
+            targets: targets.into_iter().map(|target| target.target).collect(),
         })
     }
 }
 
 fn comparable(arguments: &[Argument]) -> Vec<OsString> {
-    let is_kept = |argument: &&Argument| {
-        ![Some(argument.kind), argument.forwarded_kind()]
-            .iter()
-            .flatten()
-            .any(|kind| LEFT_OUT.contains(kind))
-    };
-    arguments
-        .iter()
-        .filter(is_kept)
-        .flat_map(Argument::words)
-        .map(OsString::from)
-        .collect()
+    let is_kept =
+        |argument: &&Argument| !LEFT_OUT.iter().any(|&kind| argument.is_or_forwards(kind));
+    let kept = arguments.iter().filter(is_kept);
+    kept.flat_map(Argument::words).map(OsString::from).collect()
 }
 
 /// Returns the object, or else the compiler's first error.
 fn compile(job: &Job, scratch: &Path) -> Result<Vec<u8>, String> {
-    let object = scratch.join("object.o");
-    let mut job = job
-        .clone()
-        .with_variable(Variable::TemporaryDirectory.name(), scratch);
-    job.arguments.extend(["-o".into(), object.clone().into()]);
-    let run = process::output(&job)
-        .map_err(|error| format!("cannot run {}: {error}", job.program.display()))?;
-    let said = String::from_utf8_lossy(&run.stderr);
+    let (mut job, object) = (job.clone(), scratch.join("object.o"));
+    job.add_variable(Variable::TemporaryDirectory.name(), scratch);
+    job.add_arguments(text::words!["-o", &object]);
+    let run = process::output(&job).map_err(|error| cannot_run(&job.program, &error).cause)?;
     if !run.status.success() {
-        return Err(said
-            .lines()
-            .find(|line| line.contains("error"))
-            .map_or(run.status.to_string(), String::from));
+        let error = run.stderr.lines().find(|line| line.contains_str("error"));
+        return Err(error.map_or(run.status.to_string(), |line| line.to_str_lossy().into()));
     }
-    let bytes = fs::map(&object)
-        .map(|object| object.to_vec())
-        .map_err(|error| format!("the compiler wrote no object: {error}"));
+    let bytes = fs::map(&object).map(|object| object.to_vec());
     write::remove_regular_file(&object);
-    bytes
+    bytes.map_err(|error| format!("the compiler wrote no object: {error}"))
 }

@@ -6,6 +6,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Component, Path, PathBuf};
 
 use flate2::{Compression, write::GzEncoder};
+use itertools::{Itertools, chain};
 
 use crate::args::{Argument, Arguments, OptionKind};
 use crate::error::{Error, Result};
@@ -17,18 +18,8 @@ use crate::text;
 
 /// What clang starts to turn GPU code into an object.
 const REQUIRED_TOOLS: [&str; 2] = ["clang-offload-bundler", "lld"];
-const OPTIONAL_TOOLS: &[&str] = &[
-    "clang",
-    "clang++",
-    "amdllvm",
-    "llvm-offload-binary",
-    "ld.lld",
-    "llvm-objcopy",
-    "llvm-mc",
-    "llvm-link",
-    "clang-offload-packager",
-    "clang-linker-wrapper",
-];
+const OPTIONAL_TOOLS: &str = "clang clang++ amdllvm llvm-offload-binary ld.lld llvm-objcopy llvm-mc llvm-link \
+    clang-offload-packager clang-linker-wrapper";
 const MAX_LINKS_IN_A_PATH: usize = 40;
 
 #[derive(clap::Args)]
@@ -42,11 +33,8 @@ pub struct Options {
 }
 
 pub fn run(options: Options) -> Result<()> {
-    let archive = options
-        .archive
-        .or(options.output)
-        .unwrap_or("hip-toolchain.tar.gz".into());
-    let archive = absolute(&archive)?;
+    let archive = options.archive.or(options.output);
+    let archive = absolute(&archive.unwrap_or("hip-toolchain.tar.gz".into()))?;
     let install = Session::current()?.install;
     let compiler = absolute(&install.clang.clone()?)?;
 
@@ -62,18 +50,12 @@ pub fn run(options: Options) -> Result<()> {
 
     let mut members = BTreeSet::new();
     // The server's clang gets the client's TMPDIR, and needs it to exist.
-    let temporary = Variable::TemporaryDirectory
-        .path()
-        .into_iter()
-        .chain(["/tmp".into()])
-        .filter(|directory| fs::is_dir(directory));
-    for path in needed_files(&install, &compiler)?
-        .into_iter()
-        .chain(temporary)
-    {
+    let temporary = chain(Variable::TemporaryDirectory.path(), ["/tmp".into()]);
+    let temporary = temporary.filter(|directory| fs::is_dir(directory));
+    for path in chain(needed_files(&install, &compiler)?, temporary) {
         add_with_links(&absolute(&path)?, &mut members);
     }
-    write::replace(&archive, |file| pack(&members, file))
+    write::replace_with(&archive, |file| pack(&members, file))
         .map_err(Error::file("write", &archive))?;
     output::stderr(format!(
         "hipshim: packed {} files and links into {}\n",
@@ -90,54 +72,34 @@ fn absolute(path: &Path) -> Result<PathBuf> {
 }
 
 fn needed_files(install: &Install, compiler: &Path) -> Result<Vec<PathBuf>> {
-    let mut programs = Vec::from_iter(
-        [compiler.to_owned()]
-            .into_iter()
-            .chain(install.llvm.real_clang()),
-    );
+    let (llvm, roots) = (&install.llvm, &install.roots);
+    let mut programs = chain([compiler.to_owned()], llvm.real_clang()).collect_vec();
     for name in REQUIRED_TOOLS {
-        programs.push(install.llvm.tool(name).ok_or_else(|| {
-            let cause = format!(
+        programs.push(llvm.tool(name).ok_or(Error::new(
+            format!(
                 "there is no {name} in {}",
                 install.clang_dir.value.display()
-            );
-            Error::new(
-                cause,
-                "install the lld and clang tools that belong to this clang",
-            )
-        })?);
+            ),
+            "install the lld and clang tools that belong to this clang",
+        ))?);
     }
-    programs.extend(
-        OPTIONAL_TOOLS
-            .iter()
-            .filter_map(|name| install.llvm.tool(name)),
-    );
-
-    let ClangConfig {
-        mut files,
-        arguments,
-        ..
-    } = ClangConfig::read(&install.llvm, &[]);
-    let bitcode = bitcode(install, &arguments);
-    if bitcode.is_empty() {
-        return Err(Error::new(
-            "no device libraries were found",
-            "install rocm-device-libs, or set DEVICE_LIB_PATH",
-        ));
+    programs.extend(OPTIONAL_TOOLS.split(' ').filter_map(|name| llvm.tool(name)));
+    let config = ClangConfig::read(llvm, &[]);
+    let mut files = bitcode(install, &config.arguments);
+    if files.is_empty() {
+        let remedy = "install rocm-device-libs, or set DEVICE_LIB_PATH";
+        return Err(Error::new("no device libraries were found", remedy));
     }
     // clang takes a directory for a ROCm only if the version file and the main header are there.
-    let roots = &install.roots;
-    files.extend([
-        roots.version_file.clone(),
-        roots.hip.value.join("include/hip/hip_runtime.h"),
-        "/etc/ld.so.cache".into(),
-    ]);
+    files.push(roots.version.file.clone());
+    files.push(roots.hip.value.join("include/hip/hip_runtime.h"));
+    files.push("/etc/ld.so.cache".into());
     files.extend(
         programs
             .iter()
             .flat_map(|program| process::shared_libraries(program)),
     );
-    files.extend(programs.into_iter().chain(bitcode));
+    files.extend(chain(programs, config.files));
     files.retain(|file| fs::is_file(file));
     Ok(files)
 }
@@ -155,11 +117,9 @@ fn add_with_links(path: &Path, members: &mut BTreeSet<PathBuf>) {
                 return None;
             }
             reached.push(component);
-            members.extend(
-                reached
-                    .parent()
-                    .map(|_| reached.components().collect::<PathBuf>()),
-            );
+            if reached.parent().is_some() {
+                members.insert(reached.components().collect());
+            }
             fs::link_target(&reached)
         });
         let Some(target) = link else { return };
@@ -195,8 +155,6 @@ fn bitcode(install: &Install, config: &[Argument]) -> Vec<PathBuf> {
         .map(|argument| PathBuf::from(argument.value()));
     let found = directories
         .iter()
-        .flat_map(|directory| fs::with_extension(directory, "bc"));
-    found
-        .chain(named.filter(|path| fs::has_extension(path, "bc")))
-        .collect()
+        .flat_map(|directory| fs::entries(directory));
+    Vec::from_iter(chain(found, named).filter(|path| fs::has_extension(path, "bc")))
 }

@@ -35,17 +35,11 @@ pub fn keep(tree: &mut Tree, prefix: &Path, old: &Manifest, new: &Manifest) -> V
 }
 
 fn files_below(directory: &Path) -> Vec<PathBuf> {
-    let below = |entry: PathBuf| {
-        if fs::is_real_dir(&entry) {
-            files_below(&entry)
-        } else {
-            vec![entry]
-        }
+    let below = |entry: PathBuf| match fs::is_real_dir(&entry) {
+        true => files_below(&entry),
+        false => vec![entry],
     };
-    store::contents(directory)
-        .into_iter()
-        .flat_map(below)
-        .collect()
+    Vec::from_iter(store::contents(directory).into_iter().flat_map(below))
 }
 
 fn keep_edit(
@@ -56,32 +50,25 @@ fn keep_edit(
     new: &Manifest,
 ) -> Option<String> {
     let contents = fs::map(&prefix.join(path)).ok()?.to_vec();
-    let (found, written, wanted) = (
-        hash_of(&contents),
-        old.hashes.get(path),
-        new.hashes.get(path),
-    );
+    let found = hash_of(&contents);
+    let written = old.hashes.get(path);
+    let wanted = new.hashes.get(path);
     if [written, wanted].contains(&Some(&found)) {
         return None;
     }
+    let name = path.display();
     if written.is_some() && written == wanted {
         tree.set(path.to_owned(), Node::Kept);
-        return Some(format!(
-            "{} has been edited, and stays as it is.",
-            path.display()
-        ));
+        return Some(format!("{name} has been edited, and stays as it is."));
     }
-    let name = path.to_string_lossy().replace('/', "-");
-    let copy = Path::new(SAVED).join(format!("{name}.{}", &found[..8]));
-    tree.set(copy.clone(), Node::File(contents));
-    let state = if written.is_some() {
-        "had been edited"
-    } else {
-        "may have been edited"
-    };
+    let copy = format!(
+        "{SAVED}/{}.{}",
+        name.to_string().replace('/', "-"),
+        &found[..8]
+    );
+    tree.set(copy.clone().into(), Node::File(contents));
+    let state = written.map_or("may have been edited", |_| "had been edited");
     Some(format!(
-        "{} {state}, and had to be replaced. The old one is saved as {}.",
-        path.display(),
-        copy.display()
+        "{name} {state}, and had to be replaced. The old one is saved as {copy}."
     ))
 }

@@ -1,6 +1,6 @@
 //! The text files through which a prefix is used. A path goes into each in that language's own quoting.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::error::Result;
 use crate::session::Session;
@@ -14,7 +14,7 @@ pub const CMAKE_SETTINGS: &str = "etc/hipshim.cmake";
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-pub fn all(directory: &Path, session: &Session) -> Result<[(PathBuf, Vec<u8>); 4]> {
+pub fn all(directory: &Path, session: &Session) -> Result<[(String, String); 4]> {
     let directory = text::utf8(directory.as_os_str(), "Tcl")?;
     let activation =
         include_str!("templates/activate.sh").replace("@PREFIX@", &text::shown([directory]));
@@ -23,25 +23,21 @@ pub fn all(directory: &Path, session: &Session) -> Result<[(PathBuf, Vec<u8>); 4
         .replace("@RELEASE@", session.install.roots.release.name)
         .replace("@PREFIX@", &tcl_word(directory));
     Ok([
-        (ACTIVATION.into(), activation.into()),
-        (
-            format!("{MODULE_DIRECTORY}/hipshim/{VERSION}").into(),
-            modulefile.into(),
-        ),
+        (ACTIVATION.into(), activation),
+        (format!("{MODULE_DIRECTORY}/hipshim/{VERSION}"), modulefile),
         (
             TOOLCHAIN.into(),
-            include_bytes!("templates/toolchain.cmake").into(),
+            include_str!("templates/toolchain.cmake").into(),
         ),
         (
             CMAKE_SETTINGS.into(),
-            include_bytes!("templates/hipshim.cmake").into(),
+            include_str!("templates/hipshim.cmake").into(),
         ),
     ])
 }
 
 fn tcl_word(text: &str) -> String {
-    let is_plain = |c: char| !c.is_ascii() || c.is_ascii_alphanumeric() || "/._-".contains(c);
-    text.chars()
-        .flat_map(|c| (!is_plain(c)).then_some('\\').into_iter().chain([c]))
-        .collect()
+    text::escaped(text, |c| {
+        c.is_ascii() && !c.is_ascii_alphanumeric() && !"/._-".contains(c)
+    })
 }

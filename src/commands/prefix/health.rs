@@ -27,23 +27,15 @@ pub fn fault(prefix: &Path) -> Option<Error> {
             && fs::link_target(&path).is_none_or(|target| fs::link_target(&target).is_none())
     };
     let broken = Vec::from_iter(manifest.paths().filter(is_broken));
-    let described = |first: &&PathBuf| {
-        fault(format!(
-            "has lost {}, such as {}",
-            text::counted(broken.len(), "file"),
-            first.display()
-        ))
-    };
-    broken.first().map(described)
+    let (count, first) = (text::counted(broken.len(), "file"), broken.first()?);
+    Some(fault(format!(
+        "has lost {count}, such as {}",
+        first.display()
+    )))
 }
 
 /// The ROCm that a prefix stands in for.
 pub fn real_root(prefix: &Path) -> Option<PathBuf> {
-    Some(
-        Config::read(&prefix.join(config::LOCATION))
-            .ok()?
-            .get(Variable::RocmPath)?
-            .value
-            .into(),
-    )
+    let config = Config::read(&prefix.join(config::LOCATION)).ok()?;
+    Some(config.get(Variable::RocmPath)?.value.into())
 }

@@ -7,6 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
+use bstr::ByteSlice;
+
 use super::tree::{Node, Tree};
 use crate::install::marker::PREFIX_FILE;
 use crate::os::{fs, string};
@@ -27,12 +29,10 @@ impl Manifest {
     pub fn of(tree: &Tree) -> Self {
         let mut manifest = Self::default();
         for (path, node) in &tree.0 {
-            let list = if matches!(node, Node::Link(_)) {
-                &mut manifest.links
-            } else {
-                &mut manifest.files
+            match node {
+                Node::Link(_) => manifest.links.insert(path.clone()),
+                _ => manifest.files.insert(path.clone()),
             };
-            list.insert(path.clone());
             if let Node::File(contents) = node {
                 manifest.hashes.insert(path.clone(), hash_of(contents));
             }
@@ -51,10 +51,8 @@ impl Manifest {
 
     pub fn read(prefix: &Path) -> io::Result<Self> {
         let mut manifest = Self::default();
-        for line in fs::read(&prefix.join(PREFIX_FILE), MAX_BYTES)?
-            .bytes
-            .split(|&byte| byte == b'\n')
-        {
+        let file = fs::read(&prefix.join(PREFIX_FILE), MAX_BYTES)?;
+        for line in file.bytes.split_str("\n") {
             let path = |bytes: &[u8]| PathBuf::from(string::owned(bytes));
             match first_word(line) {
                 (b"link", rest) => drop(manifest.links.insert(path(rest))),
@@ -64,7 +62,7 @@ impl Manifest {
                     let (hash, file) = first_word(rest);
                     manifest
                         .hashes
-                        .insert(path(file), String::from_utf8_lossy(hash).into_owned());
+                        .insert(path(file), hash.to_str_lossy().into());
                 }
                 _ => {}
             }
@@ -80,24 +78,13 @@ impl Manifest {
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let line = |lead: &str, path: &PathBuf| {
-            [
-                lead.as_bytes(),
-                b" ",
-                path.as_os_str().as_encoded_bytes(),
-                b"\n",
-            ]
-            .concat()
-        };
+        let line = |lead: &str, path| [lead.as_bytes(), b" ", text::bytes(path), b"\n"].concat();
         let mut bytes = format!("{FORMAT}\n").into_bytes();
-
         bytes.extend(self.files.iter().flat_map(|path| line("file", path)));
         bytes.extend(self.links.iter().flat_map(|path| line("link", path)));
-        bytes.extend(
-            self.hashes
-                .iter()
-                .flat_map(|(path, hash)| line(&format!("hash {hash}"), path)),
-        );
+        for (path, hash) in &self.hashes {
+            bytes.extend(line(&format!("hash {hash}"), path));
+        }
         bytes
     }
 
@@ -111,5 +98,5 @@ pub fn hash_of(contents: &[u8]) -> String {
 }
 
 fn first_word(line: &[u8]) -> (&[u8], &[u8]) {
-    memchr::memchr(b' ', line).map_or((line, &[]), |blank| (&line[..blank], &line[blank + 1..]))
+    line.split_once_str(" ").unwrap_or((line, &[]))
 }

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::chain;
+
 use super::files::CMAKE_SETTINGS;
 use super::tree::{Node, Tree};
 use crate::install::marker::PREFIX_FILE;
@@ -34,11 +36,8 @@ pub fn of(install: &Install) -> Tree {
     }
     relocate_cmake_packages(&mut tree, libraries);
 
-    if let Some(llvm) = install
-        .clang
-        .as_ref()
-        .ok()
-        .and(install.clang_dir.value.parent())
+    if install.clang.is_ok()
+        && let Some(llvm) = install.clang_dir.value.parent()
     {
         for place in ["llvm", "lib/llvm"] {
             tree.offer(Path::new(place).join("bin"), &install.clang_dir.value, 0);
@@ -49,18 +48,17 @@ pub fn of(install: &Install) -> Tree {
         tree.offer("amdgcn/bitcode".into(), &libs.directory, 0);
     }
     for location in version::LOCATIONS {
-        tree.offer(location.into(), &install.roots.version_file, 0);
+        tree.offer(location.into(), &install.roots.version.file, 0);
     }
     replace_programs(&mut tree, install);
     tree
 }
 
 fn link_all(tree: &mut Tree, root: &Path) {
-    for entry in fs::entries(root)
-        .into_iter()
-        .filter(|entry| fs::name(entry) != PREFIX_FILE)
-    {
-        tree.offer(entry.file_name().unwrap_or_default().into(), &entry, 2);
+    for entry in fs::entries(root) {
+        if fs::name(&entry) != PREFIX_FILE {
+            tree.offer(entry.file_name().unwrap_or_default().into(), &entry, 2);
+        }
     }
 }
 
@@ -69,24 +67,15 @@ fn link_all(tree: &mut Tree, root: &Path) {
 fn link_rocms_share(tree: &mut Tree, root: &Path, libraries: &Path) {
     let is_rocms = |entry: &PathBuf| {
         let name = fs::name(entry).to_ascii_lowercase();
-        ROCM_NAMES
-            .iter()
-            .any(|start| name.strip_prefix("lib").unwrap_or(&name).starts_with(start))
+        let name = name.strip_prefix("lib").unwrap_or(&name);
+        ROCM_NAMES.iter().any(|start| name.starts_with(start))
     };
     let cmake = libraries.join("cmake");
-    let same = ["bin", "include", "share", "share/cmake", "lib/cmake"]
-        .map(Path::new)
-        .into_iter()
-        .chain([libraries, &cmake]);
+    let usual = ["bin", "include", "share", "share/cmake", "lib/cmake"].map(Path::new);
+    let same = chain(usual, [libraries, &cmake]).map(|directory| (directory, directory));
     // Makefiles look only in lib, and a CMake project that has only the HIP language only in lib/cmake.
-    let as_in_amds = [
-        (libraries, Path::new("lib")),
-        (&cmake, Path::new("lib/cmake")),
-    ];
-    for (from, to) in same
-        .map(|directory| (directory, directory))
-        .chain(as_in_amds)
-    {
+    let as_in_amds = [(libraries, "lib".as_ref()), (&cmake, "lib/cmake".as_ref())];
+    for (from, to) in chain(same, as_in_amds) {
         for entry in fs::entries(&root.join(from)).into_iter().filter(is_rocms) {
             tree.offer(to.join(entry.file_name().unwrap_or_default()), &entry, 0);
         }
@@ -106,14 +95,10 @@ fn relocate_cmake_packages(tree: &mut Tree, libraries: &Path) {
         let Ok(original) = fs::map(original) else {
             continue;
         };
-        let settings = format!(
-            "${{CMAKE_CURRENT_LIST_DIR}}/{}{CMAKE_SETTINGS}",
-            "../".repeat(directory.components().count())
-        );
-        let start = format!(
-            "include(\"{settings}\")\nhipshim_before_{}_package()\n",
-            package.replace('-', "_")
-        );
+        let up = "../".repeat(directory.components().count());
+        let settings = format!("${{CMAKE_CURRENT_LIST_DIR}}/{up}{CMAKE_SETTINGS}");
+        let name = package.replace('-', "_");
+        let start = format!("include(\"{settings}\")\nhipshim_before_{name}_package()\n");
         tree.set(config, Node::File([start.as_bytes(), &original].concat()));
     }
     // CMake 3.25 looks for this one only in lib/cmake, and it counts its root in levels from its usual place.
@@ -139,39 +124,24 @@ fn replace_programs(tree: &mut Tree, install: &Install) {
     tree.0.retain(|path, _| {
         !(is_amds(path) && path.parent().is_some_and(|parent| parent.ends_with("bin")))
     });
-    tree.set(
-        Path::new("bin").join(LINKER_HELPER),
-        Node::Link("hipshim".into()),
-    );
-    for name in AMDS_PROGRAMS
-        .into_iter()
-        .chain([LINKER_HELPER])
-        .filter(|_| has_old_bin)
-    {
-        tree.set(
-            Path::new("hip/bin").join(name),
-            Node::Link(Path::new("../../bin").join(name)),
-        );
+    let mut link = |path: String, target: PathBuf| tree.set(path.into(), Node::Link(target));
+    link(format!("bin/{LINKER_HELPER}"), "hipshim".into());
+    for name in chain(AMDS_PROGRAMS, [LINKER_HELPER]).filter(|_| has_old_bin) {
+        link(format!("hip/bin/{name}"), Path::new("../../bin").join(name));
     }
-
-    // CMake asks for NAME-MAJOR everywhere, PATH included, before it asks for NAME.
-    let major = install.llvm.major();
     for name in LLVM_TOOLS {
-        let Some(tool) = install
-            .llvm
-            .tool(name)
-            .and_then(|tool| std::path::absolute(tool).ok())
-        else {
+        let Some(tool) = install.llvm.tool(name).map(|tool| fs::absolute(&tool)) else {
             continue;
         };
-        if let Some(major) = major {
+        link(format!("bin/{name}"), tool.clone());
+        // CMake asks for NAME-MAJOR everywhere, PATH included, before it asks for NAME.
+        if let Some(major) = install.llvm.major() {
             let target = if name == SCANNER {
                 "hipshim".into()
             } else {
-                tool.clone()
+                tool
             };
-            tree.set(format!("bin/{name}-{major}").into(), Node::Link(target));
+            link(format!("bin/{name}-{major}"), target);
         }
-        tree.set(Path::new("bin").join(name), Node::Link(tool));
     }
 }

@@ -77,11 +77,7 @@ struct Prepared {
 pub fn run(options: &Options) -> Result<()> {
     let directory: PathBuf = fs::absolute(&options.directory).components().collect();
     check_available(&directory)?;
-    let missing = Vec::from_iter(
-        directory
-            .ancestors()
-            .take_while(|ancestor| !fs::exists(ancestor)),
-    );
+    let missing = Vec::from_iter(directory.ancestors().take_while(|above| !fs::exists(above)));
     // Nothing is made, not even the lock, until the settings are known to be good.
     if !is_prefix(&directory) {
         prepare(options, &directory)?;
@@ -89,9 +85,7 @@ pub fn run(options: &Options) -> Result<()> {
     let made = make(options, &directory);
     if made.is_err() && !is_prefix(&directory) {
         write::remove_regular_file(&directory.join(store::LOCK_FILE));
-        missing
-            .into_iter()
-            .for_each(|made| drop(write::remove_dir(made)));
+        missing.iter().for_each(|made| _ = write::remove_dir(made));
     }
     output::stdout(made?)
 }
@@ -108,10 +102,9 @@ fn make(options: &Options, directory: &Path) -> Result<String> {
         real_root,
         changes,
     } = prepare(options, directory)?;
-    let old = if is_prefix(directory) {
-        Manifest::read(directory).map_err(failed())?
-    } else {
-        Manifest::default()
+    let old = match is_prefix(directory) {
+        true => Manifest::read(directory).map_err(failed())?,
+        false => Manifest::default(),
     };
     let new = Manifest::of(&tree);
     let mut lines = edits::keep(&mut tree, directory, &old, &new);
@@ -122,19 +115,15 @@ fn make(options: &Options, directory: &Path) -> Result<String> {
         lines.extend(changes.iter().map(|change| format!("  {change}")));
         lines.push("CMake builds that use toolchain.cmake rebuild by themselves. Any other build needs a clean build.".into());
     }
-    let shown = |name| text::shown([directory.join(name)]);
+    let [activation, modules, toolchain] =
+        [files::ACTIVATION, files::MODULE_DIRECTORY, files::TOOLCHAIN]
+            .map(|name| text::shown([directory.join(name)]));
+    let (directory, real_root) = (directory.display(), real_root.display());
     lines.extend([
-        format!(
-            "{} stands in for {}. Use it with one of:",
-            directory.display(),
-            real_root.display()
-        ),
-        format!("  . {}", shown(files::ACTIVATION)),
-        format!(
-            "  module use {} && module load hipshim",
-            shown(files::MODULE_DIRECTORY)
-        ),
-        format!("  cmake --toolchain {} ...\n", shown(files::TOOLCHAIN)),
+        format!("{directory} stands in for {real_root}. Use it with one of:"),
+        format!("  . {activation}"),
+        format!("  module use {modules} && module load hipshim"),
+        format!("  cmake --toolchain {toolchain} ...\n"),
     ]);
     Ok(lines.join("\n"))
 }
@@ -142,16 +131,19 @@ fn make(options: &Options, directory: &Path) -> Result<String> {
 fn prepare(options: &Options, directory: &Path) -> Result<Prepared> {
     let file = directory.join(config::LOCATION);
     let is_rerun = is_prefix(directory) && fs::exists(&file);
-    let config = if is_rerun {
-        Config::read(&file)?
-    } else {
-        Config::find(env::executable().as_deref())?
+    let (config, old_text) = match is_rerun {
+        true => (
+            Config::read(&file)?,
+            fs::read_text(&file).map_err(Error::file("read", &file))?,
+        ),
+        false => (Config::current()?, String::new()),
     };
-    let emptied = Vec::from_iter(Variable::ALL.iter().copied().filter(|&variable| {
+    let mut emptied = Variable::ALL.to_vec();
+    emptied.retain(|&variable| {
         options
             .value(variable)
             .is_some_and(|(value, _)| value.is_empty())
-    }));
+    });
     let settings = Settings::from(
         |variable| options.setting(variable),
         config.without(&emptied),
@@ -164,19 +156,12 @@ fn prepare(options: &Options, directory: &Path) -> Result<Prepared> {
 
     let mut tree = mirror::of(&session.install);
     for name in PROGRAMS {
-        tree.set(
-            Path::new("bin").join(name),
-            Node::Program(own_program(name)?),
-        );
+        let program = Node::Program(own_program(name)?);
+        tree.set(Path::new("bin").join(name), program);
     }
     for (path, contents) in files::all(directory, &session)? {
-        tree.set(path, Node::File(contents));
+        tree.set(path.into(), Node::File(contents.into()));
     }
-    let old_text = if is_rerun {
-        fs::read_text(&file).map_err(Error::file("read", &file))?
-    } else {
-        String::new()
-    };
     let Stored { text, changes } = stored::update(&old_text, &session)?;
     tree.set(config::LOCATION.into(), Node::File(text.into()));
     Ok(Prepared {
@@ -201,10 +186,8 @@ impl Options {
             (Variable::Gcc, &self.gcc, "--gcc"),
             (Variable::Rpath, &self.rpath, "--rpath"),
         ];
-        options
-            .into_iter()
-            .find(|(known, ..)| *known == variable)
-            .and_then(|(_, value, name)| Some((value.as_ref()?, name)))
+        let (_, value, name) = options.into_iter().find(|(known, ..)| *known == variable)?;
+        Some((value.as_ref()?, name))
     }
 
     /// An option with an empty value removes the setting.
@@ -214,10 +197,9 @@ impl Options {
             && self.rocm_path.is_some()
             && variable.path().is_some_and(|path| is_prefix(&path));
         match self.value(variable) {
-            Some((value, name)) => (!value.is_empty()).then(|| Chosen {
-                value: value.clone(),
-                source: Source::Option(name),
-            }),
+            Some((value, name)) => {
+                (!value.is_empty()).then(|| Chosen::new(value.clone(), Source::Option(name)))
+            }
             None => variable.chosen().filter(|_| !is_outdated),
         }
     }
@@ -225,17 +207,10 @@ impl Options {
 
 fn check_available(directory: &Path) -> Result<()> {
     let refuse = |fault: &str| {
-        Err(Error::new(
-            format!("{} {fault}", directory.display()),
-            "choose a new or empty directory",
-        ))
+        let cause = format!("{} {fault}", directory.display());
+        Err(Error::new(cause, "choose a new or empty directory"))
     };
-    if directory
-        .as_os_str()
-        .as_encoded_bytes()
-        .iter()
-        .any(|byte| b":\n".contains(byte))
-    {
+    if text::contains(directory, ":") || text::contains(directory, "\n") {
         refuse("has a colon or a newline in its path, so it cannot go on PATH")
     } else if fs::exists(directory) && !fs::is_dir(directory) {
         refuse("is not a directory")
@@ -248,28 +223,18 @@ fn check_available(directory: &Path) -> Result<()> {
 
 /// Nothing may be written into the installation, even by way of a link.
 fn check_apart(directory: &Path, install: &Install) -> Result<()> {
-    let existing = directory
-        .ancestors()
-        .find(|ancestor| fs::exists(ancestor))
-        .unwrap_or(directory);
+    let existing = directory.ancestors().find(|ancestor| fs::exists(ancestor));
+    let existing = existing.unwrap_or(directory);
     let real = fs::resolved(existing).join(directory.strip_prefix(existing).unwrap_or(directory));
-    for root in [&install.roots.rocm.value, &install.roots.hip.value].map(|root| fs::resolved(root))
-    {
-        let own_parts: &[&str] = if install.layout.is_shared() {
-            &["bin", "include", "lib", "lib64", "share"]
-        } else {
-            &[""]
-        };
-        if root.starts_with(&real)
-            || own_parts
-                .iter()
-                .any(|part| real.starts_with(root.join(part)))
-        {
-            let cause = format!(
-                "{} overlaps the ROCm in {}",
-                directory.display(),
-                root.display()
-            );
+    let own_parts: &[&str] = match install.layout.is_shared() {
+        true => &["bin", "include", "lib", "lib64", "share"],
+        false => &[""],
+    };
+    for root in [&install.roots.rocm, &install.roots.hip].map(|root| fs::resolved(&root.value)) {
+        let is_inside = |part: &&str| real.starts_with(root.join(part));
+        if root.starts_with(&real) || own_parts.iter().any(is_inside) {
+            let (directory, root) = (directory.display(), root.display());
+            let cause = format!("{directory} overlaps the ROCm in {root}");
             return Err(Error::new(cause, "choose a directory outside it"));
         }
     }

@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::manifest::Manifest;
 use super::tree::{Node, Tree};
 use crate::install::marker::PREFIX_FILE;
@@ -36,10 +38,7 @@ pub fn lock(prefix: &Path, on_wait: impl FnOnce()) -> io::Result<Lock> {
 /// A directory's entries, without our lock and our temporary files.
 pub fn contents(directory: &Path) -> Vec<PathBuf> {
     let is_content = |entry: &PathBuf| fs::name(entry) != LOCK_FILE && !is_temporary(entry);
-    fs::entries(directory)
-        .into_iter()
-        .filter(is_content)
-        .collect()
+    Vec::from_iter(fs::entries(directory).into_iter().filter(is_content))
 }
 
 fn is_temporary(entry: &Path) -> bool {
@@ -58,59 +57,39 @@ pub fn put(tree: &Tree, old: &Manifest, new: &Manifest, prefix: &Path) -> io::Re
     let staging = write::staging_directory(prefix)?;
     let staged = staging.path().join("new");
     let mut parts = BTreeSet::new();
-    for (path, node) in tree
-        .0
-        .iter()
-        .filter(|(path, node)| !is_in_place(prefix, path, node))
-    {
-        stage(prefix, path, node, &staged)?;
-        parts.insert(first_to_replace(prefix, path));
+    for (path, node) in &tree.0 {
+        if !is_in_place(prefix, path, node) {
+            stage(prefix, path, node, &staged)?;
+            parts.insert(first_to_replace(prefix, path));
+        }
     }
     // If this process is killed, the list must cover both what it has made and what it has left.
-    let lists = [old.merged_with(new).to_bytes(), new.to_bytes()];
-    for (list, name) in lists.into_iter().zip(["during", "after"]) {
-        stage(
-            prefix,
-            PREFIX_FILE.as_ref(),
-            &Node::File(list),
-            &staging.path().join(name),
-        )?;
+    let [during, after] = ["during", "after"].map(|name| staging.path().join(name));
+    for (list, place) in [(&old.merged_with(new), &during), (new, &after)] {
+        let list = Node::File(list.to_bytes());
+        stage(prefix, PREFIX_FILE.as_ref(), &list, place)?;
     }
-    let put_list = |name: &str| {
-        write::rename(
-            staging.path().join(name).join(PREFIX_FILE),
-            prefix.join(PREFIX_FILE),
-        )
-    };
+    let put_list = |place: &Path| write::rename(place.join(PREFIX_FILE), prefix.join(PREFIX_FILE));
 
-    put_list("during")?;
+    put_list(&during)?;
     // The settings go last, since the programs that they replace may not know all their keys.
-    let (settings, others): (Vec<_>, Vec<_>) = parts
-        .into_iter()
-        .partition(|part| Path::new(config::LOCATION).starts_with(part));
-    for part in others.into_iter().chain(settings) {
+    let is_settings = |part: &&Path| Path::new(config::LOCATION).starts_with(part);
+    for part in parts.into_iter().sorted_by_key(is_settings) {
         write::swap_into_place(&staged.join(part), &prefix.join(part))?;
     }
-    for path in old
-        .paths()
-        .filter(|path| !tree.has(path) && first_to_replace(prefix, path) == **path)
-    {
+    let is_gone = |path: &&PathBuf| !tree.has(path) && first_to_replace(prefix, path) == **path;
+    for path in old.paths().filter(is_gone) {
         write::remove_with_empty_parents(&prefix.join(path), prefix)?;
     }
-    put_list("after")
+    put_list(&after)
 }
 
 /// The path itself, or the first directory above it that is missing or is a link. Nothing is ever
 /// written through a link, since that would change the real ROCm.
 fn first_to_replace<'a>(prefix: &Path, path: &'a Path) -> &'a Path {
-    let above = path
-        .ancestors()
-        .skip(1)
-        .filter(|ancestor| !ancestor.as_os_str().is_empty());
-    above
-        .filter(|ancestor| !fs::is_real_dir(&prefix.join(ancestor)))
-        .last()
-        .unwrap_or(path)
+    let above = path.ancestors().skip(1).filter(|up| *up != Path::new(""));
+    let unusable = above.filter(|above| !fs::is_real_dir(&prefix.join(above)));
+    unusable.last().unwrap_or(path)
 }
 
 /// An unchanged file keeps its time, so that no build runs again for nothing.
@@ -137,11 +116,8 @@ fn stage(prefix: &Path, path: &Path, node: &Node, staged: &Path) -> io::Result<(
     let directorys = Access::of(&prefix.join(part.parent().unwrap_or(part)))?.not_for_everybody();
     let (place, new) = (prefix.join(path), staged.join(path));
     write::create_dir_all(new.parent().unwrap_or(staged))?;
-    for directory in path
-        .ancestors()
-        .skip(1)
-        .take_while(|ancestor| ancestor.starts_with(part))
-    {
+    let above = path.ancestors().skip(1);
+    for directory in above.take_while(|above| above.starts_with(part)) {
         directorys.give_to(&staged.join(directory))?;
     }
     match node {

@@ -22,10 +22,8 @@ pub struct Tree(pub BTreeMap<PathBuf, Node>);
 impl Tree {
     /// Whether there is a node at this path or below it.
     pub fn has(&self, path: &Path) -> bool {
-        self.0
-            .range(path.to_owned()..)
-            .next()
-            .is_some_and(|(other, _)| other.starts_with(path))
+        let next = self.0.range(path.to_owned()..).next();
+        next.is_some_and(|(other, _)| other.starts_with(path))
     }
 
     /// Puts a node in place of whatever is there.
@@ -49,11 +47,8 @@ impl Tree {
             self.0.insert(path, Node::Link(fs::absolute(target)));
         } else if can_merge {
             for entry in fs::entries(target) {
-                self.offer(
-                    path.join(entry.file_name().unwrap_or_default()),
-                    &entry,
-                    depth - 1,
-                );
+                let below = path.join(entry.file_name().unwrap_or_default());
+                self.offer(below, &entry, depth - 1);
             }
         }
     }
@@ -62,13 +57,10 @@ impl Tree {
     pub fn open(&mut self, directory: &Path) {
         for ancestor in directory.ancestors().collect::<Vec<_>>().into_iter().rev() {
             if let Some(Node::Link(target)) = self.0.remove(ancestor) {
-                let links = fs::entries(&target).into_iter();
-                self.0.extend(links.map(|entry| {
-                    (
-                        ancestor.join(entry.file_name().unwrap_or_default()),
-                        Node::Link(entry),
-                    )
-                }));
+                for entry in fs::entries(&target) {
+                    let below = ancestor.join(entry.file_name().unwrap_or_default());
+                    self.0.insert(below, Node::Link(entry));
+                }
             }
         }
     }

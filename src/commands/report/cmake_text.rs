@@ -15,12 +15,7 @@ pub fn option(words: &[OsString]) -> String {
     if text::shell_quote(&text) == text.as_bytes() {
         return text;
     }
-    let escaped = text
-        .chars()
-        .flat_map(|c| "\"\\$;".contains(c).then_some('\\').into_iter().chain([c]));
+    let escaped = text::escaped(&text, |c| "\"\\$;".contains(c));
     // CMake would take `$<` for the start of a generator expression.
-    format!(
-        "\"{}\"",
-        String::from_iter(escaped).replace("\\$<", "$<1:$><")
-    )
+    format!("\"{}\"", escaped.replace("\\$<", "$<1:$><"))
 }

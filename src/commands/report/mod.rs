@@ -3,12 +3,14 @@
 pub mod cmake_text;
 pub mod installation;
 
+use std::fmt::Display;
+
 use anstyle::{AnsiColor, Style};
+use itertools::Itertools;
 
 use crate::error::{Error, Result};
 use crate::os::output;
 
-pub const PLAIN: Style = Style::new();
 pub const HEADING: Style = Style::new().bold();
 pub const ADDED: Style = AnsiColor::Green.on_default();
 pub const REMOVED: Style = AnsiColor::Red.on_default();
@@ -16,70 +18,89 @@ pub const NOTICE: Style = AnsiColor::Yellow.on_default();
 
 /// A cell wider than this runs into the next rather than widening its whole column.
 const WIDEST_COLUMN: usize = 48;
+/// The blanks before each column.
+const GAP: usize = 2;
 
-/// A row's cells, and the style of its first.
-pub type Row = (Style, Vec<String>);
+pub struct Row {
+    pub cells: Vec<String>,
+    /// The style of the first cell.
+    pub style: Style,
+}
+
+/// A plain row, from values of any types that can be displayed.
+macro_rules! row {
+    ($($cell:expr),* $(,)?) => {
+        $crate::commands::report::Row { cells: vec![$($cell.to_string()),*], style: anstyle::Style::new() }
+    };
+}
+pub(crate) use row;
+
+impl Row {
+    pub fn styled(self, style: Style) -> Self {
+        Self { style, ..self }
+    }
+}
 
 #[derive(Default)]
 pub struct Report(String);
 
 impl Report {
-    pub fn heading(&mut self, title: &str) {
+    pub fn heading(&mut self, title: impl AsRef<str>) {
         let gap = if self.0.is_empty() { "" } else { "\n" };
-        self.0 += &format!("{gap}{HEADING}{}{HEADING:#}\n", printable(title));
+        self.0 += &format!("{gap}{HEADING}{}{HEADING:#}\n", printable(title.as_ref()));
     }
 
-    pub fn line(&mut self, text: &str) {
-        self.0 += &format!("  {}\n", printable(text));
+    pub fn line(&mut self, text: impl AsRef<str>) {
+        self.0 += &format!("  {}\n", printable(text.as_ref()));
+    }
+
+    pub fn warnings(&mut self, warnings: impl IntoIterator<Item = impl Display>) {
+        let rows = warnings
+            .into_iter()
+            .map(|warning| row![warning].styled(NOTICE));
+        self.section("Warnings", rows);
     }
 
     /// A table under a heading. Without rows, neither is shown.
-    pub fn section(&mut self, title: &str, rows: impl IntoIterator<Item = Row>) {
+    pub fn section(&mut self, title: impl AsRef<str>, rows: impl IntoIterator<Item = Row>) {
         let rows = Vec::from_iter(rows);
         if !rows.is_empty() {
             self.heading(title);
-            self.table(&rows);
+            self.table(rows);
         }
     }
 
     /// On a terminal, the last column wraps within itself.
-    pub fn table(&mut self, rows: &[Row]) {
-        let width_of = |cell: &String| cell.chars().count();
-        let columns = rows.iter().map(|(_, cells)| cells.len()).max().unwrap_or(0);
-        let widths: Vec<_> = (0..columns.saturating_sub(1))
-            .map(|column| {
-                let cells = rows.iter().filter_map(|(_, cells)| cells.get(column));
-                cells
-                    .map(width_of)
-                    .filter(|&width| width <= WIDEST_COLUMN)
-                    .max()
-                    .unwrap_or(0)
-                    + 2
-            })
-            .collect();
-        let indent = 2 + widths.iter().sum::<usize>();
-        let room = output::terminal_width()
-            .map_or(usize::MAX, |width| width.saturating_sub(indent).max(30));
-        for (style, cells) in rows {
-            let mut line = String::from("  ");
-            let mut column_start = 2;
-            for (column, cell) in cells.iter().enumerate() {
-                let style = if column == 0 { *style } else { PLAIN };
+    pub fn table(&mut self, rows: impl IntoIterator<Item = Row>) {
+        let rows = Vec::from_iter(rows);
+        let columns = rows.iter().map(|row| row.cells.len()).max().unwrap_or(0);
+        let width_of = |column: usize| {
+            let widths = rows
+                .iter()
+                .filter_map(|row| Some(row.cells.get(column)?.chars().count()));
+            widths
+                .filter(|&width| width <= WIDEST_COLUMN)
+                .max()
+                .unwrap_or(0)
+                + GAP
+        };
+        let widths = (0..columns.saturating_sub(1)).map(width_of).collect_vec();
+        let indent = GAP + widths.iter().sum::<usize>();
+        let room = output::terminal_width().saturating_sub(indent).max(30);
+        for mut row in rows {
+            let (mut line, mut column_start) = (" ".repeat(GAP), GAP);
+            for (column, cell) in row.cells.iter().enumerate() {
+                let (style, text) = (std::mem::take(&mut row.style), printable(cell));
                 let Some(&width) = widths.get(column) else {
-                    line += &format!(
-                        "{style}{}{style:#}",
-                        wrap(&printable(cell), room).join(&format!("\n{:indent$}", ""))
-                    );
+                    let wrapped = wrap(&text, room).join(&format!("\n{:indent$}", ""));
+                    line += &format!("{style}{wrapped}{style:#}");
                     continue;
                 };
-                line += &format!("{style}{}{style:#}", printable(cell));
+                line += &format!("{style}{text}{style:#}");
                 column_start += width;
-                match width
-                    .checked_sub(width_of(cell))
-                    .filter(|&padding| padding >= 2)
-                {
-                    Some(padding) => line += &" ".repeat(padding),
-                    None => line += &format!("\n{:column_start$}", ""),
+                match width.saturating_sub(cell.chars().count()) {
+                    padding @ GAP.. => line += &" ".repeat(padding),
+                    _ => line += &format!("\n{:column_start$}", ""),
                 }
             }
             self.0 += line.trim_end();
@@ -101,21 +122,13 @@ pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
     output::stdout(json.map_err(|error| Error::new(error.to_string(), "leave out --json"))? + "\n")
 }
 
-pub fn row<const N: usize>(style: Style, cells: [&str; N]) -> Row {
-    (style, cells.map(str::to_owned).into())
-}
-
 /// Users' text must not move the cursor or change the colours.
 fn printable(text: &str) -> String {
-    text.chars()
-        .flat_map(|c| {
-            if c.is_control() {
-                c.escape_default().collect()
-            } else {
-                vec![c]
-            }
-        })
-        .collect()
+    let escaped = |c: char| match c.is_control() {
+        true => c.escape_default().to_string(),
+        false => c.into(),
+    };
+    text.chars().map(escaped).collect()
 }
 
 fn wrap(text: &str, room: usize) -> Vec<String> {

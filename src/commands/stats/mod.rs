@@ -7,13 +7,14 @@ mod timeline;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use super::report::{self, HEADING, PLAIN, Report, row};
+use itertools::chain;
+
+use super::report::{self, HEADING, Report, row};
 use crate::error::{Error, Result};
 use crate::os::fs;
 use crate::run::stats::Line;
 use crate::text;
 use summary::{Cost, Summary, Tally};
-use timeline::Timeline;
 
 const LONGEST_LINE: u64 = 1 << 20;
 
@@ -34,22 +35,16 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    if options
-        .trace
-        .as_ref()
-        .is_some_and(|trace| fs::same_file(trace, &options.file))
-    {
+    if matches!(&options.trace, Some(trace) if fs::same_file(trace, &options.file)) {
         return Err(Error::new(
             "the timeline would replace the statistics",
             "give --trace another file",
         ));
     }
-    let (mut tally, mut timeline) = (Tally::default(), Timeline::default());
+    let (mut tally, mut lines) = (Tally::default(), Vec::new());
     let unreadable = read(&options.file, |line| {
         tally.add(&line);
-        if options.trace.is_some() {
-            timeline.add(line);
-        }
+        lines.extend(options.trace.as_ref().map(|_| line));
     })?;
     let summary = tally.summary(options.top, unreadable);
     if summary.jobs == 0 {
@@ -59,7 +54,7 @@ pub fn run(options: &Options) -> Result<()> {
         ));
     }
     if let Some(file) = &options.trace {
-        timeline.write(file).map_err(Error::file("write", file))?;
+        timeline::write(lines, file).map_err(Error::file("write", file))?;
     }
     if options.json {
         report::print_json(&summary)
@@ -74,19 +69,15 @@ fn read(path: &Path, mut each: impl FnMut(Line)) -> Result<usize> {
     let (mut bytes, mut unreadable) = (Vec::new(), 0);
     loop {
         bytes.clear();
-        let length = reader
-            .by_ref()
+        let length = (&mut reader)
             .take(LONGEST_LINE)
             .read_until(b'\n', &mut bytes);
         match length.map_err(Error::file("read", path))? as u64 {
             0 => return Ok(unreadable),
             LONGEST_LINE => {
+                let (path, limit) = (path.display(), text::size(LONGEST_LINE));
                 return Err(Error::new(
-                    format!(
-                        "{} has a line of more than {}",
-                        path.display(),
-                        text::size(LONGEST_LINE)
-                    ),
+                    format!("{path} has a line of more than {limit}"),
                     "name the file that HIPSHIM_STATS has named",
                 ));
             }
@@ -102,22 +93,18 @@ fn read(path: &Path, mut each: impl FnMut(Line)) -> Result<usize> {
 
 fn print(summary: &Summary) -> Result<()> {
     let mut report = Report::default();
-    report.heading(&format!(
-        "{} for {}",
-        text::counted(summary.jobs, "job"),
+    let jobs = text::counted(summary.jobs, "job");
+    report.heading(format!(
+        "{jobs} for {}",
         text::counted(summary.files, "file")
     ));
-    report.line(&format!(
-        "{} of work, with {} of CPU time; jobs waited for {}",
-        text::duration(summary.wall),
-        text::duration(summary.cpu),
-        text::duration(summary.waited)
+    let [wall, cpu, waited] = [summary.wall, summary.cpu, summary.waited].map(text::duration);
+    report.line(format!(
+        "{wall} of work, with {cpu} of CPU time; jobs waited for {waited}"
     ));
     if summary.unreadable_lines > 0 {
-        report.line(&format!(
-            "left out as cut or damaged: {}",
-            text::counted(summary.unreadable_lines, "line")
-        ));
+        let lines = text::counted(summary.unreadable_lines, "line");
+        report.line(format!("left out as cut or damaged: {lines}"));
     }
     for (title, name, costs) in [
         ("Slowest files", "file", &summary.slowest),
@@ -127,20 +114,14 @@ fn print(summary: &Summary) -> Result<()> {
         let of_cost = |cost: &Cost| {
             let share = format!("{}%", summary.percent(cost.wall));
             let (time, longest) = (text::duration(cost.wall), text::duration(cost.longest));
-            row(
-                PLAIN,
-                [&time, &share, &longest, &text::size(cost.peak), &cost.name],
-            )
+            row![time, share, longest, text::size(cost.peak), cost.name]
         };
-        let heading = row(HEADING, ["time", "share", "longest job", "memory", name]);
-        report.section(
-            title,
-            [heading].into_iter().chain(costs.iter().map(of_cost)),
-        );
+        let heading = row!["time", "share", "longest job", "memory", name].styled(HEADING);
+        report.section(title, chain([heading], costs.iter().map(of_cost)));
     }
     report.section(
         "What to do",
-        summary.advice.iter().map(|advice| row(PLAIN, [advice])),
+        summary.advice.iter().map(|advice| row![advice]),
     );
     report.print()
 }

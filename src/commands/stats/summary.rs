@@ -75,27 +75,22 @@ impl Tally {
         self.waited += line.waited;
         self.killed += usize::from(line.was_killed());
         self.files.entry(line.source.clone()).or_default().add(line);
-        let target = line
-            .target
-            .as_deref()
-            .unwrap_or(if line.pass == Pass::Host { HOST } else { OTHER });
+        let target = match &line.target {
+            Some(gpu) => gpu,
+            None if line.pass == Pass::Host => HOST,
+            None => OTHER,
+        };
         self.targets.entry(target.into()).or_default().add(line);
+        let add = |reasons: &mut Reasons, why: &String| {
+            let files = reasons.entry(why.clone()).or_default();
+            files.insert(line.source.clone());
+        };
         // A command without GPU code has nothing to split.
-        let not_split = line
-            .not_split
-            .iter()
-            .filter(|_| line.target.is_some() || line.pass == Pass::Host);
-        for why in not_split {
-            self.not_split
-                .entry(why.clone())
-                .or_default()
-                .insert(line.source.clone());
+        if let Some(why) = line.not_split.as_ref().filter(|_| target != OTHER) {
+            add(&mut self.not_split, why);
         }
         for why in &line.declined {
-            self.declined
-                .entry(why.clone())
-                .or_default()
-                .insert(line.source.clone());
+            add(&mut self.declined, why);
         }
     }
 
@@ -137,7 +132,7 @@ fn slowest_first(costs: HashMap<String, Cost>) -> Vec<Cost> {
         other
             .wall
             .total_cmp(&one.wall)
-            .then_with(|| one.name.cmp(&other.name))
+            .then(one.name.cmp(&other.name))
     });
     costs
 }

@@ -5,14 +5,12 @@ use std::collections::BinaryHeap;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use itertools::{Itertools, chain};
 use serde::Serialize;
 
 use crate::jobs::subject::Pass;
 use crate::os::write;
 use crate::run::stats::Line;
-
-#[derive(Default)]
-pub struct Timeline(Vec<Line>);
 
 /// Times are in microseconds.
 #[derive(Serialize)]
@@ -28,53 +26,37 @@ struct Event<'a> {
     args: &'a Line,
 }
 
-impl Timeline {
-    pub fn add(&mut self, line: Line) {
-        self.0.push(line);
-    }
-
-    /// Events on one track must not overlap, so each job goes on a track that is free when it starts.
-    pub fn write(mut self, path: &Path) -> io::Result<()> {
-        self.0
-            .sort_by(|one, other| one.start.total_cmp(&other.start));
-        let origin = self.0.first().map_or(0.0, |line| line.start);
-        write::replace(path, |file| {
-            let (mut file, mut ends) = (BufWriter::new(file), BinaryHeap::new());
-            for (number, line) in self.0.iter().enumerate() {
-                let [ts, dur] =
-                    [line.start - origin, line.wall].map(|seconds| (seconds * 1e6) as u64);
-                let tid = match ends.peek() {
-                    Some(&Reverse((end, track))) if end <= ts => {
-                        ends.pop();
-                        track
-                    }
-                    _ => ends.len() + 1,
-                };
-                ends.push(Reverse((ts.saturating_add(dur), tid)));
-                let name = line
-                    .source
-                    .rsplit('/')
-                    .take(1)
-                    .chain(line.target.as_deref());
-                let event = Event {
-                    name: Vec::from_iter(name).join(" "),
-                    cat: line.pass,
-                    ph: 'X',
-                    ts,
-                    dur,
-                    pid: 1,
-                    tid,
-                    args: line,
-                };
-                file.write_all(if number == 0 {
-                    b"{\"traceEvents\":[\n"
-                } else {
-                    b",\n"
-                })?;
-                serde_json::to_writer(&mut file, &event)?;
-            }
-            file.write_all(b"\n]}\n")?;
-            file.flush()
-        })
-    }
+/// Events on one track must not overlap, so each job goes on a track that is free when it starts.
+pub fn write(mut lines: Vec<Line>, path: &Path) -> io::Result<()> {
+    lines.sort_by(|one, other| one.start.total_cmp(&other.start));
+    let origin = lines.first().map_or(0.0, |line| line.start);
+    write::replace_with(path, |file| {
+        let (mut file, mut ends) = (BufWriter::new(file), BinaryHeap::new());
+        let mut lead = "{\"traceEvents\":[\n";
+        for line in &lines {
+            let [ts, dur] = [line.start - origin, line.wall].map(|seconds| (seconds * 1e6) as u64);
+            let tid = match ends.peek() {
+                Some(&Reverse((end, track))) if end <= ts => {
+                    ends.pop();
+                    track
+                }
+                _ => ends.len() + 1,
+            };
+            ends.push(Reverse((ts.saturating_add(dur), tid)));
+            let event = Event {
+                name: chain(line.source.rsplit('/').next(), line.target.as_deref()).join(" "),
+                cat: line.pass,
+                ph: 'X',
+                ts,
+                dur,
+                pid: 1,
+                tid,
+                args: line,
+            };
+            file.write_all(std::mem::replace(&mut lead, ",\n").as_bytes())?;
+            serde_json::to_writer(&mut file, &event)?;
+        }
+        file.write_all(b"\n]}\n")?;
+        file.flush()
+    })
 }

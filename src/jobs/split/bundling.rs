@@ -1,7 +1,7 @@
 //! The jobs that gather the code of all targets into one file.
 
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::binary::bundle;
 use crate::jobs::graph::{Action, Step};
@@ -19,20 +19,17 @@ pub(super) struct Image {
 }
 
 pub(super) fn images_of(collector: &ListedJob) -> Vec<Image> {
-    let ids = collector
-        .job
-        .joined_values("-targets=")
-        .flat_map(text::split_at_commas);
-    let bundled = ids
-        .zip(collector.bundlers_inputs())
-        .filter_map(|(id, file)| {
-            let id = id.to_str()?;
-            Some(Image {
-                target: bundle::target_of(id)?.into(),
-                id: id.into(),
-                file: file.into(),
-            })
-        });
+    let lists = collector.job.joined_values("-targets=");
+    let pairs = lists
+        .flat_map(text::split_at_commas)
+        .zip(collector.bundlers_inputs());
+    let bundled = pairs.filter_map(|(id, file)| {
+        Some(Image {
+            target: bundle::target_of(id.to_str()?)?.into(),
+            id: id.to_str()?.into(),
+            file: file.into(),
+        })
+    });
     let packaged = collector.job.joined_values("--image=").filter_map(|image| {
         let field =
             |name| text::split_at_commas(image).find_map(|field| text::strip_prefix(field, name));
@@ -61,7 +58,7 @@ pub(super) fn host_id(wrapper: &ListedJob) -> Result<String, Refusal> {
 pub(super) fn in_place_of_wrapper(
     wrapper: &ListedJob,
     images: &[Image],
-    output: &Path,
+    step: &Step,
 ) -> Result<Step, Refusal> {
     let bundler = wrapper.job.joined_values("--linker-path=").next();
     let bundler = bundler.ok_or("the linker wrapper names no bundler")?;
@@ -78,11 +75,7 @@ pub(super) fn in_place_of_wrapper(
     words.push(format!("-targets={}{ids}", host_id(wrapper)?).into());
     words.push(text::concat("-input=", fs::EMPTY_FILE));
     words.extend(files.iter().map(|file| text::concat("-input=", file)));
-    words.push(text::concat("-output=", output));
-    Ok(Step::new(
-        "bundle",
-        Action::Run(job),
-        files,
-        vec![output.to_owned()],
-    ))
+    words.push(text::concat("-output=", &step.outputs[0]));
+    let outputs = vec![step.outputs[0].clone()];
+    Ok(Step::new("bundle", Action::Run(job), files, outputs))
 }

@@ -1,8 +1,11 @@
 //! Turns a compile's steps into driver commands that a launcher can cache: one for the host, and one for
 //! each target. None names any other target, so adding a target leaves the others cached.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+
+use itertools::{Itertools, chain};
 
 use super::bundling::{self, Image};
 use super::dependencies;
@@ -43,6 +46,7 @@ pub(super) struct CachedPasses<'a> {
 }
 
 /// One of the commands, while it is made.
+#[derive(Default)]
 struct Part<'a> {
     /// The listed jobs that it must come to.
     jobs: Vec<&'a ListedJob>,
@@ -50,7 +54,7 @@ struct Part<'a> {
     also: Vec<ListedJob>,
     own: Vec<OsString>,
     /// The kind of the options for the side that it does not compile.
-    unused: Option<OptionKind>,
+    unused: &'a [OptionKind],
 }
 
 impl<'a> CachedPasses<'a> {
@@ -60,42 +64,30 @@ impl<'a> CachedPasses<'a> {
         launch: &'a Launch,
     ) -> Result<Self, Refusal> {
         Shortcut::CachePasses.check(&listing.jobs)?;
-        let mut compiles = listing.jobs.iter().filter(|listed| listed.is_compiler());
-        let first = compiles
-            .next()
-            .filter(|first| compiles.all(|other| other.source() == first.source()));
+        let compiles = || listing.jobs.iter().filter(|listed| listed.is_compiler());
+        let has_one_source = compiles().map(ListedJob::source).all_equal();
+        let first = compiles().next().filter(|_| has_one_source);
         let first = first.ok_or("a launcher takes one source at a time")?;
         let arguments = &shortcuts.arguments;
-        let has_comma = text::contains(listing.directory.as_os_str().as_encoded_bytes(), ",");
-        if Variable::ClangEdits.is_set()
-            || has_comma
-            || arguments.has(OptionKind::PreprocessorDependencies)
-        {
+        let can_edit = !Variable::ClangEdits.is_set() && !text::contains(&listing.directory, ",");
+        if !can_edit || arguments.has(OptionKind::PreprocessorDependencies) {
             return Err("CCC_OVERRIDE_OPTIONS, -Wp,-MD or a comma in TMPDIR keeps its targets from being cached apart".into());
         }
 
         let mut common = added(shortcuts.colour_option());
-        common.extend(
-            arguments
-                .iter()
-                .filter(|argument| !REPLACED.contains(&argument.kind))
-                .cloned(),
-        );
+        common.extend(arguments.without(&REPLACED));
         // clang would derive a different ID for each command from that command's own words.
         if first.has_unit_id() && !common.has(OptionKind::UnitId) {
-            let without_targets = arguments
-                .iter()
-                .filter(|argument| !OptionKind::TARGETS.contains(&argument.kind));
+            let without_targets = arguments.without(&OptionKind::TARGETS);
             let id = launch
                 .launcher
-                .unit_id(&Vec::from_iter(without_targets.flat_map(Argument::words)));
+                .unit_id(&without_targets.words().collect_vec());
             common.extend(added([format!("{UNIT_ID}{id}")]));
         }
         common.extend(added(["-Qunused-arguments"]));
         let pairs = first.job.arguments.windows(2);
-        common.extend(added(
-            pairs.filter(|pair| pair[0] == DEPENDENCY_TARGET).flatten(),
-        ));
+        let rule_targets = pairs.filter(|pair| pair[0] == DEPENDENCY_TARGET);
+        common.extend(added(rule_targets.flatten()));
         Ok(Self {
             listing,
             shortcuts,
@@ -107,53 +99,42 @@ impl<'a> CachedPasses<'a> {
     /// The first steps must be the listing's jobs, in their order.
     pub fn replace(&self, steps: Vec<Step>, host: Option<&HostPass>) -> Result<Vec<Step>, Refusal> {
         let jobs = &self.listing.jobs;
-        let collectors = jobs
-            .iter()
-            .filter(|listed| matches!(listed.tool, Tool::Bundler | Tool::Packager));
-        let [collector] = Vec::from_iter(collectors)[..] else {
-            return Err(
-                "its targets do not end up in one bundle, so they cannot be cached apart".into(),
-            );
-        };
-        let wrapper = jobs
-            .iter()
-            .find(|listed| listed.tool == Tool::LinkerWrapper);
+        let is_collector = |job: &&ListedJob| matches!(job.tool, Tool::Bundler | Tool::Packager);
+        let collector = jobs.iter().filter(is_collector).exactly_one();
+        let collector = collector.or(Err(
+            "its targets do not end up in one bundle, so they cannot be cached apart",
+        ))?;
+        let wrapper = jobs.iter().find(|job| job.tool == Tool::LinkerWrapper);
         let images = bundling::images_of(collector);
 
-        let mut replacements = Vec::from_iter(steps.iter().map(|_| None));
+        // The steps that stand in for some of the listed ones, by the numbers of those.
+        let mut new = HashMap::new();
         for image in &images {
             let chain = graph::steps_behind(&steps, &image.file);
             let &first = chain
                 .first()
                 .ok_or("a bundle has a file that no job writes")?;
-            chain
-                .iter()
-                .for_each(|&number| replacements[number] = Some(Vec::new()));
+            new.extend(chain.iter().map(|&number| (number, Vec::new())));
             let chain = chain.iter().map(|&number| &jobs[number]).collect();
-            replacements[first] = Some(self.for_target(&steps[first], image, chain, wrapper)?);
+            new.insert(
+                first,
+                self.for_target(&steps[first], image, chain, wrapper)?,
+            );
         }
-        for (number, listed) in jobs.iter().enumerate() {
-            let step = &steps[number];
-            replacements[number] = Some(match listed.tool {
+        for (number, (listed, step)) in jobs.iter().zip(&steps).enumerate() {
+            let replacement = match listed.tool {
                 Tool::HostCompiler => vec![self.for_host(step, listed, host)?],
                 Tool::Packager if wrapper.is_some() => Vec::new(),
-                Tool::LinkerWrapper => vec![bundling::in_place_of_wrapper(
-                    listed,
-                    &images,
-                    &step.outputs[0],
-                )?],
-                Tool::GpuCompiler if replacements[number].is_none() => {
-                    return Err(
-                        "some of its GPU code is in no bundle, so it cannot be cached apart".into(),
-                    );
+                Tool::LinkerWrapper => vec![bundling::in_place_of_wrapper(listed, &images, step)?],
+                Tool::GpuCompiler if !new.contains_key(&number) => {
+                    Err("some of its GPU code is in no bundle, so it cannot be cached apart")?
                 }
                 _ => continue,
-            });
+            };
+            new.insert(number, replacement);
         }
-        let replaced = steps.into_iter().zip(replacements);
-        Ok(replaced
-            .flat_map(|(step, new)| new.unwrap_or_else(|| vec![step]))
-            .collect())
+        let replace = |(number, step)| new.remove(&number).unwrap_or(vec![step]);
+        Ok(steps.into_iter().enumerate().flat_map(replace).collect())
     }
 
     fn for_host(
@@ -165,27 +146,19 @@ impl<'a> CachedPasses<'a> {
         let output = match host {
             Some(host) => &host.draft,
             None if step.inputs.is_empty() => &step.outputs[0],
-            None => {
-                return Err(
-                    "its host side depends on its GPU code, so they cannot be cached apart".into(),
-                );
-            }
+            None => Err("its host side depends on its GPU code, so they cannot be cached apart")?,
         };
         // clang 17 gives a compile of the host side alone no ID, unless its front end is told directly.
-        let id = self
-            .common
-            .last_value(OptionKind::UnitId)
-            .map(|id| text::concat(UNIT_ID, id));
-        let for_front_end = id
-            .into_iter()
-            .chain(host.into_iter().flat_map(HostPass::placeholder));
+        let id = self.common.last_value(OptionKind::UnitId);
+        let placeholder = host.into_iter().flat_map(HostPass::placeholder);
+        let for_front_end = chain(id.map(|id| text::concat(UNIT_ID, id)), placeholder);
         let mut own = vec![HOST_ONLY.into()];
         own.extend(for_front_end.flat_map(|word| ["-Xclang".into(), word]));
         let part = Part {
             jobs: vec![listed],
-            also: Vec::new(),
             own,
-            unused: Some(OptionKind::ForGpus),
+            unused: &[OptionKind::ForGpus],
+            ..Part::default()
         };
         Ok(Step {
             action: self.action(part, output, dependencies::part_of(step)),
@@ -193,32 +166,28 @@ impl<'a> CachedPasses<'a> {
         })
     }
 
-    /// `compile` is the first of the steps that lead to the image, and `chain` has their jobs.
+    /// `compile` is the first of the steps that lead to the image, and `jobs` has their jobs.
     fn for_target(
         &self,
         compile: &Step,
         image: &Image,
-        chain: Vec<&'a ListedJob>,
+        jobs: Vec<&'a ListedJob>,
         wrapper: Option<&ListedJob>,
     ) -> Result<Vec<Step>, Refusal> {
         let dependency_file = dependencies::part_of(compile);
         let step_for = |part, output: &Path| Step {
             action: self.action(part, output, dependency_file),
-            outputs: [output.to_owned()]
-                .into_iter()
-                .chain(dependency_file.cloned())
-                .collect(),
+            outputs: chain([output.to_owned()], dependency_file.cloned()).collect(),
             ..compile.clone()
         };
-        let mut own = vec![text::concat(OFFLOAD_ARCH, &image.target)];
+        let mut part = Part {
+            jobs,
+            own: vec![text::concat(OFFLOAD_ARCH, &image.target)],
+            ..Part::default()
+        };
         let Some(wrapper) = wrapper else {
-            own.extend(GPU_ONLY.map(OsString::from));
-            let part = Part {
-                jobs: chain,
-                also: Vec::new(),
-                own,
-                unused: Some(OptionKind::ForHost),
-            };
+            part.own.extend(GPU_ONLY.map(OsString::from));
+            part.unused = &[OptionKind::ForHost];
             return Ok(vec![step_for(part, &image.file)]);
         };
         // The linker wrapper gives other code than a compile of the GPU side alone does. So the command
@@ -227,49 +196,31 @@ impl<'a> CachedPasses<'a> {
             .listing
             .jobs
             .iter()
-            .find(|listed| listed.tool == Tool::HostCompiler);
+            .find(|job| job.tool == Tool::HostCompiler);
         let host = host.filter(|host| host.emits_object());
         let host = host.ok_or("with -flto, this clang's targets cannot be cached apart")?;
-        let also = vec![
-            wrapper.without_words_for_other_gpus(&image.id),
-            host.clone(),
-        ];
+        part.also
+            .push(wrapper.without_words_for_other_gpus(&image.id));
+        part.also.push(host.clone());
         let object = image.file.with_extension("whole.o");
         let take = Step::new(
-            format!("take out the code for {}", image.target),
+            &format!("take out the code for {}", image.target),
             Action::TakeCodeObject {
                 ids: [bundling::host_id(wrapper)?, image.id.clone()],
             },
             vec![object.clone()],
             vec![image.file.clone()],
         );
-        Ok(vec![
-            step_for(
-                Part {
-                    jobs: chain,
-                    also,
-                    own,
-                    unused: None,
-                },
-                &object,
-            ),
-            take,
-        ])
+        Ok(vec![step_for(part, &object), take])
     }
 
     fn action(&self, mut part: Part, output: &Path, dependency_file: Option<&PathBuf>) -> Action {
-        part.own.extend(
-            dependency_file
-                .into_iter()
-                .flat_map(|file| ["-MF".into(), file.into()]),
-        );
-        part.own.extend(["-o".into(), output.into()]);
+        if let Some(file) = dependency_file {
+            part.own.extend(text::words!["-MF", file]);
+        }
+        part.own.extend(text::words!["-o", output]);
         // A change to an option for the other side should leave this command cached.
-        let used = self
-            .common
-            .iter()
-            .filter(|argument| Some(argument.kind) != part.unused);
-        let arguments = Vec::from_iter(used.cloned().chain(added(part.own)));
+        let arguments = [self.common.without(part.unused), added(part.own)].concat();
 
         // Newer clangs write no dependency file for GPU code. The cache must see -MF in order to store
         // one, so clang is made to turn that option into its front end's own.
@@ -288,15 +239,14 @@ impl<'a> CachedPasses<'a> {
             is_part: true,
             edits,
         };
-        let job = self.launch.job(&compile).unwrap_or_else(|_| compile.bare());
+        let mut job = self.launch.job(&compile).unwrap_or_else(|_| compile.bare());
+        // sccache's server would outlive our temporary directory.
         let has_server = self.launch.launcher.has_server();
+        if !has_server {
+            job = self.shortcuts.in_directory(job);
+        }
         Action::RunDriver {
-            // sccache's server would outlive our temporary directory.
-            job: if has_server {
-                job
-            } else {
-                self.shortcuts.in_directory(job)
-            },
+            job,
             expected: Expected::of(&part.jobs, has_server),
         }
     }

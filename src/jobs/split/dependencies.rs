@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use crate::jobs::graph::{Action, Step};
 use crate::listing::job::DEPENDENCY_FILE;
 use crate::listing::{Listing, Refusal, Tool};
+use crate::os::fs;
 
 /// The suffix of each compile's own file.
 pub(super) const SUFFIX: &str = "hipshim-d";
@@ -43,12 +44,8 @@ pub(super) fn separate(steps: &mut [Step], listing: &Listing) -> Result<Vec<Step
             has_phony_targets: first.has_phony_targets(),
             from_listing,
         };
-        merges.push(Step::new(
-            "join the dependency files",
-            action,
-            parts,
-            vec![PathBuf::from(file)],
-        ));
+        let title = "join the dependency files";
+        merges.push(Step::new(title, action, parts, vec![file.into()]));
     }
     Ok(merges)
 }
@@ -57,5 +54,5 @@ pub(super) fn separate(steps: &mut [Step], listing: &Listing) -> Result<Vec<Step
 pub(super) fn part_of(step: &Step) -> Option<&PathBuf> {
     step.outputs
         .iter()
-        .find(|file| file.extension().is_some_and(|suffix| suffix == SUFFIX))
+        .find(|file| fs::has_extension(file, SUFFIX))
 }

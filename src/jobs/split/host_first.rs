@@ -40,22 +40,17 @@ pub(super) fn candidates(
         |checked: Result<(), Refusal>| checked.map_err(|why| declined.push(why)).is_ok();
     let candidate = |number: usize| {
         let (listed, job) = (&listing.jobs[number], steps[number].job()?);
-        let bundle = job
-            .value_after(EMBED_BUNDLE)
-            .map(|file| (file, FATBIN_SECTION));
-        let package = job
-            .joined_values(EMBED_PACKAGE)
-            .next()
-            .map(|file| (file, OFFLOADING_SECTION));
-        let (payload, section) = bundle.or(package)?;
+        let (payload, section) = match job.value_after(EMBED_BUNDLE) {
+            Some(bundle) => (bundle, FATBIN_SECTION),
+            None => (job.joined_values(EMBED_PACKAGE).next()?, OFFLOADING_SECTION),
+        };
         let payload = PathBuf::from(payload);
         if listed.tool != Tool::HostCompiler || steps[number].inputs != [payload.clone()] {
             return None;
         }
         let can_be_patched = is_allowed(Shortcut::Patch.check([listed]));
-        let gpu_jobs = graph::steps_behind(steps, &payload)
-            .into_iter()
-            .map(|step| &listing.jobs[step]);
+        let gpu_steps = graph::steps_behind(steps, &payload);
+        let gpu_jobs = gpu_steps.into_iter().map(|step| &listing.jobs[step]);
         // Other files may call the device functions of one whose GPU code is still to be linked.
         let may_skip_gpu = splitting.skips_empty
             && section == FATBIN_SECTION
@@ -95,15 +90,10 @@ impl HostPass {
             section: self.section,
             otherwise: self.listed.clone(),
         };
-        let embed = Step {
-            subject: steps[place].subject.clone(),
-            ..Step::new(
-                "put the GPU code into the object",
-                embed,
-                vec![self.draft.clone(), self.payload.clone()],
-                vec![self.object.clone()],
-            )
-        };
+        let title = "put the GPU code into the object";
+        let inputs = vec![self.draft.clone(), self.payload.clone()];
+        let mut embed = Step::new(title, embed, inputs, vec![self.object.clone()]);
+        embed.subject = steps[place].subject.clone();
         let mut host = std::mem::replace(&mut steps[place], embed);
         host.inputs.clear();
         host.outputs[0] = self.draft.clone();
@@ -118,12 +108,10 @@ impl HostPass {
         let mut job = self.listed.clone();
         job.set_value(OUTPUT, &self.draft);
         let package = text::concat(EMBED_PACKAGE, &self.payload);
-        for word in job
-            .arguments
-            .iter_mut()
-            .filter(|word| **word == self.payload || **word == package)
-        {
-            *word = self.placeholder().pop().unwrap_or_default();
+        for word in &mut job.arguments {
+            if *word == self.payload || *word == package {
+                *word = self.placeholder().pop().unwrap_or_default();
+            }
         }
         job
     }

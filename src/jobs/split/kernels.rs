@@ -1,7 +1,7 @@
 //! Sees at a glance whether a source is all but sure to have a kernel. If so, its GPU jobs need not wait for
 //! the host compile. Either answer gives the same object; a wrong one only costs time.
 
-use crate::text;
+use bstr::ByteSlice;
 
 /// Before `__global__`, these words mean that the kernel may never be emitted.
 const MAY_BE_UNUSED: [&str; 3] = ["template", "static", "inline"];
@@ -13,19 +13,18 @@ pub fn defines_kernel(source: &[u8]) -> bool {
     let code = unconditional_lines(&without_comments_and_strings(source));
     // Each part is what stands between two of `;`, `{` and `}`.
     let parts = code.split_inclusive(|byte| b";{}".contains(byte));
-    let launches = LAUNCHES.iter().any(|launch| text::contains(&code, launch));
+    let launches = LAUNCHES.iter().any(|launch| code.contains_str(launch));
     parts.filter(|part| part.ends_with(b"{")).any(|head| {
-        text::contains(head, "__global__")
-            && (launches || !MAY_BE_UNUSED.iter().any(|word| text::contains(head, word)))
+        head.contains_str("__global__")
+            && (launches || !MAY_BE_UNUSED.iter().any(|word| head.contains_str(word)))
     })
 }
 
 fn without_comments_and_strings(mut rest: &[u8]) -> Vec<u8> {
     let mut code = Vec::with_capacity(rest.len());
     while let [first, after @ ..] = rest {
-        let skip_past = |end: &[u8]| {
-            memchr::memmem::find(after, end).map_or(&[][..], |at| &after[at + end.len()..])
-        };
+        let skip_past =
+            |end: &'static [u8]| after.split_once_str(end).map_or(&[][..], |(_, rest)| rest);
         let (kept, next) = match rest {
             [b'/', b'/', ..] => (b'\n', skip_past(b"\n")),
             [b'/', b'*', ..] => (b' ', skip_past(b"*/")),
@@ -42,12 +41,9 @@ fn without_comments_and_strings(mut rest: &[u8]) -> Vec<u8> {
 
 fn unconditional_lines(code: &[u8]) -> Vec<u8> {
     let (mut kept, mut depth) = (Vec::new(), 0usize);
-    for line in code.split_inclusive(|&byte| byte == b'\n') {
-        match line
-            .trim_ascii_start()
-            .strip_prefix(b"#")
-            .map(<[u8]>::trim_ascii_start)
-        {
+    for line in code.lines_with_terminator() {
+        let directive = line.trim_ascii_start().strip_prefix(b"#");
+        match directive.map(<[u8]>::trim_ascii_start) {
             Some(directive) if directive.starts_with(b"if") => depth += 1,
             Some(directive) if directive.starts_with(b"endif") => depth = depth.saturating_sub(1),
             None if depth == 0 => kept.extend_from_slice(line),

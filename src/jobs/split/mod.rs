@@ -8,7 +8,7 @@ mod edges;
 mod host_first;
 pub mod kernels;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Shortcuts;
 use super::graph::{Action, Graph, Step};
@@ -55,29 +55,21 @@ pub(super) fn graph(
         steps = host.move_ahead(steps, launch.is_some());
     }
     steps.extend(merges);
-    Ok(Graph {
-        prints_diagnostics_once: true,
-        ..finish(steps, listing, shortcuts, declined)
-    })
+    let mut graph = finish(steps, listing, shortcuts, declined);
+    graph.prints_diagnostics_once = true;
+    Ok(graph)
 }
 
 /// The jobs as the driver would run them, but for their preambles.
 pub(super) fn sequence(shortcuts: &Shortcuts, listing: &Listing) -> Result<Graph, Refusal> {
     listing.check_jobs(shortcuts.links)?;
-    let graph = finish(
-        edges::steps_of(listing, shortcuts)?,
-        listing,
-        shortcuts,
-        Vec::new(),
-    );
-    match graph.steps.iter().any(|step| step.uses_preamble) {
-        true => Ok(graph),
-        false => Err(graph
-            .declined
-            .into_iter()
-            .next()
-            .unwrap_or("it has no HIP pass".into())),
+    let steps = edges::steps_of(listing, shortcuts)?;
+    let graph = finish(steps, listing, shortcuts, Vec::new());
+    if graph.steps.iter().any(|step| step.uses_preamble) {
+        return Ok(graph);
     }
+    let why = graph.declined.into_iter().next();
+    Err(why.unwrap_or("it has no HIP pass".into()))
 }
 
 fn finish(
@@ -93,11 +85,8 @@ fn finish(
             steps[later].inputs.push(pair[0].clone());
         }
     }
-    let first_source = listing
-        .jobs
-        .iter()
-        .find_map(ListedJob::source)
-        .filter(|_| !shortcuts.links);
+    let first_source = listing.jobs.iter().find_map(ListedJob::source);
+    let first_source = first_source.filter(|_| !shortcuts.links);
     for step in steps.iter_mut().filter(|step| step.subject.file.is_none()) {
         step.subject.file = first_source.map(Into::into).or(results.last().cloned());
     }
@@ -106,20 +95,15 @@ fn finish(
             && let listed = ListedJob::new(job.clone())
             && listed.compiles_hip()
         {
-            step.uses_preamble = preamble::check(&listed)
-                .map_err(|why| declined.push(why))
-                .is_ok();
+            let checked = preamble::check(&listed);
+            step.uses_preamble = checked.map_err(|why| declined.push(why)).is_ok();
         }
     }
     declined.dedup();
-    let log = if shortcuts.logs_jobs {
-        listing.log()
-    } else {
-        Vec::new()
-    };
+    let log = shortcuts.logs_jobs.then(|| listing.log());
     Graph {
         steps,
-        diagnostics: [&listing.diagnostics[..], &log].concat(),
+        diagnostics: [listing.diagnostics.clone(), log.unwrap_or_default()].concat(),
         prints_diagnostics_once: false,
         results,
         declined,
@@ -127,8 +111,6 @@ fn finish(
 }
 
 /// The number of the step that writes a file.
-fn writer_of(steps: &[Step], file: &Path) -> Option<usize> {
-    steps
-        .iter()
-        .position(|step| step.outputs.iter().any(|output| output == file))
+fn writer_of(steps: &[Step], file: &PathBuf) -> Option<usize> {
+    steps.iter().position(|step| step.outputs.contains(file))
 }

@@ -50,10 +50,10 @@ impl Ledger {
             self.recent.clear();
         }
         self.claims.retain(|claim| claim.owner != owner);
-        self.claims.extend(own.into_iter().map(|claim| Claim {
-            heard: now,
-            ..claim
-        }));
+        for mut claim in own {
+            claim.heard = now;
+            self.claims.push(claim);
+        }
         self.now = now;
     }
 
@@ -76,9 +76,8 @@ impl Ledger {
         let needs = self.needs();
         let fits = |others: u64| others.saturating_add(needs(claim)) <= budget;
         let waiting = self.claims.iter().filter(|other| other.started.is_none());
-        let first = waiting
-            .min_by_key(|other| other.place())
-            .filter(|first| first.place() < claim.place());
+        let earlier = waiting.filter(|other| other.place() < claim.place());
+        let first = earlier.min_by_key(|other| other.place());
         let leaves_room = first.is_none_or(|first| {
             let have_passed = self.running().filter(|other| other.place() > first.place());
             fits(have_passed.chain([first]).map(&needs).sum())
@@ -90,35 +89,24 @@ impl Ledger {
     pub fn to_yield(&self, budget: u64) -> Option<&Claim> {
         let started = |claim: &&Claim| (claim.started, claim.place());
         let oldest = self.running().min_by_key(started)?;
-        let others = self
-            .running()
-            .filter(|claim| claim.can_yield && !std::ptr::eq(*claim, oldest));
-        others.max_by_key(started).filter(|_| self.held() > budget)
+        let may_yield = |claim: &&Claim| claim.can_yield && !std::ptr::eq(*claim, oldest);
+        let youngest = self.running().filter(may_yield).max_by_key(started);
+        youngest.filter(|_| self.held() > budget)
     }
 
     /// What each job is taken to need. One without a past is like the largest of its kind in this build.
     fn needs(&self) -> impl Fn(&Claim) -> u64 {
         let unknown = || self.running().filter(|claim| claim.expected.is_none());
-        let has_shown = |claim: &Claim| {
-            claim
-                .started
-                .is_some_and(|started| started + TIME_TO_SHOW <= self.now)
-        };
+        let mut starts = unknown().filter_map(|claim| claim.started);
+        let has_shown = starts.any(|start| start + TIME_TO_SHOW <= self.now);
         let largest = self.recent.iter().map(|&(_, peak)| peak).max();
-        let for_any = largest.unwrap_or(if unknown().any(has_shown) {
-            0
-        } else {
-            FIRST_GUESS
-        });
+        let for_any = largest.unwrap_or(if has_shown { 0 } else { FIRST_GUESS });
         let largest_running = unknown().map(|claim| claim.held).max().unwrap_or(0);
         move |claim| {
             let guess = || {
                 let alike = self.recent.iter().filter(|(pass, _)| *pass == claim.pass);
-                alike
-                    .map(|&(_, peak)| peak)
-                    .max()
-                    .unwrap_or(for_any)
-                    .max(largest_running)
+                let largest = alike.map(|&(_, peak)| peak).max();
+                largest.unwrap_or(for_any).max(largest_running)
             };
             claim.expected.unwrap_or_else(guess).max(claim.held)
         }

@@ -5,9 +5,10 @@ mod peaks;
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use crate::jobs::Watch;
+use crate::jobs::Monitoring;
 use crate::jobs::subject::{Pass, Subject};
 use crate::os::slots::Slots;
 use crate::os::{env, memory, output};
@@ -29,7 +30,7 @@ const RESERVE: u64 = 128 << 20;
 pub struct Governor<'a> {
     limit: Memory,
     /// Without the shared file, the ledger has only this command's jobs.
-    file: Option<Slots>,
+    file: Option<Rc<Slots>>,
     ledger: Ledger,
     peaks: Option<Peaks<'a>>,
     owner: u64,
@@ -53,20 +54,22 @@ pub struct Release {
 }
 
 impl<'a> Governor<'a> {
-    pub fn new(watch: &'a Watch) -> Self {
+    pub fn new(monitoring: &'a Monitoring) -> Self {
         // The process that started this one has a claim for it.
-        let limit = if Variable::InSlot.is_set() {
+        let is_nested = Variable::InSlot.is_set();
+        let limit = if is_nested {
             Memory::Off
         } else {
-            watch.memory
+            monitoring.memory
         };
         let is_on = limit != Memory::Off;
-        let store = watch.store.as_ref().filter(|_| is_on);
+        let file = is_on.then(|| Slots::open(Variable::Pool.path()));
+        let store = monitoring.store.as_ref().filter(|_| is_on);
         Self {
             limit,
-            file: is_on.then(|| Slots::open(Variable::Pool.path())).flatten(),
+            file: file.flatten().map(Rc::new),
             ledger: Ledger::default(),
-            peaks: store.map(|store| Peaks::new(store, &watch.result)),
+            peaks: store.map(|store| Peaks::new(store, &monitoring.result)),
             // Containers that share a pool may have processes with the same number.
             owner: RandomState::new().hash_one(()),
             jobs: BTreeMap::new(),
@@ -105,10 +108,11 @@ impl<'a> Governor<'a> {
             had_company: false,
         });
         let claim = job.claim.clone();
-        let is_admitted = self.consult(|jobs, ledger, budget| {
-            let is_admitted = ledger.admits(&claim, budget);
-            jobs.entry(step)
-                .and_modify(|job| job.claim.started = is_admitted.then(env::uptime));
+        let is_admitted = self.with_ledger(|governor| {
+            let is_admitted = governor.ledger.admits(&claim, governor.budget());
+            if let Some(job) = governor.jobs.get_mut(&step) {
+                job.claim.started = is_admitted.then(env::uptime);
+            }
             is_admitted
         });
         if !is_admitted {
@@ -131,12 +135,9 @@ impl<'a> Governor<'a> {
                 job.peak = job.peak.max(job.claim.held);
             });
         }
-        let owner = self.owner;
-        self.consult(|_, ledger, budget| {
-            ledger
-                .to_yield(budget)
-                .filter(|claim| claim.owner == owner)
-                .map(|claim| claim.step)
+        self.with_ledger(|governor| {
+            let claim = governor.ledger.to_yield(governor.budget())?;
+            (claim.owner == governor.owner).then_some(claim.step)
         })
     }
 
@@ -154,11 +155,7 @@ impl<'a> Governor<'a> {
         if let Some(peaks) = self.peaks.as_ref().filter(|_| tells) {
             peaks.remember(subject, peak, is_partial);
         }
-        self.consult(|_, ledger, _| {
-            if tells {
-                ledger.learn(subject.pass, peak);
-            }
-        });
+        self.with_ledger(|governor| tells.then(|| governor.ledger.learn(subject.pass, peak)));
         self.next_try = Instant::now();
         Release {
             peak,
@@ -167,23 +164,15 @@ impl<'a> Governor<'a> {
     }
 
     /// Brings the ledger up to date, both before and after `decide`, while no other command can change it.
-    fn consult<T>(
-        &mut self,
-        decide: impl FnOnce(&mut BTreeMap<usize, Governed>, &mut Ledger, u64) -> T,
-    ) -> T {
-        let record = self.file.as_ref().map(Slots::record);
+    fn with_ledger<T>(&mut self, decide: impl FnOnce(&mut Self) -> T) -> T {
+        let file = self.file.clone();
+        let record = file.as_deref().map(Slots::record);
         if let Some(record) = &record {
             self.ledger = rmp_serde::from_slice(&record.read()).unwrap_or_default();
         }
-        let claims = |jobs: &BTreeMap<_, Governed>| {
-            Vec::from_iter(jobs.values().map(|job| job.claim.clone()))
-        };
-        self.ledger
-            .update(self.owner, claims(&self.jobs), env::uptime());
-        let budget = self.budget();
-        let decision = decide(&mut self.jobs, &mut self.ledger, budget);
-        self.ledger
-            .update(self.owner, claims(&self.jobs), env::uptime());
+        self.enter_claims();
+        let decision = decide(self);
+        self.enter_claims();
         let is_shared = self.ledger.running().count() > 1;
         for job in self.jobs.values_mut() {
             job.had_company |= is_shared && job.claim.started.is_some();
@@ -192,6 +181,11 @@ impl<'a> Governor<'a> {
             record.write(&bytes);
         }
         decision
+    }
+
+    fn enter_claims(&mut self) {
+        let claims = self.jobs.values().map(|job| job.claim.clone()).collect();
+        self.ledger.update(self.owner, claims, env::uptime());
     }
 
     fn budget(&self) -> u64 {
@@ -219,7 +213,7 @@ impl<'a> Governor<'a> {
 impl Drop for Governor<'_> {
     fn drop(&mut self) {
         if !std::mem::take(&mut self.jobs).is_empty() {
-            self.consult(|_, _, _| ());
+            self.with_ledger(|_| ());
         }
     }
 }

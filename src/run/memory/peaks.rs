@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::jobs::subject::{Pass, Subject};
 use crate::os::fs;
-use crate::store::{Shelf, Store};
+use crate::store::{PEAKS, Store};
 use crate::text;
 
 const MOST_FOR_ONE_SOURCE: usize = 256;
@@ -39,11 +39,8 @@ impl<'a> Peaks<'a> {
         let peaks = self.read(&key(subject)?);
         let of_pass = peaks.iter().filter(|peak| peak.pass == subject.pass);
         let closeness = |peak: &&Peak| {
-            (
-                peak.target == subject.target,
-                peak.variant == self.variant,
-                peak.bytes,
-            )
+            let is_same_target = peak.target == subject.target;
+            (is_same_target, peak.variant == self.variant, peak.bytes)
         };
         of_pass.max_by_key(closeness).map(|peak| peak.bytes)
     }
@@ -52,9 +49,14 @@ impl<'a> Peaks<'a> {
     pub fn remember(&self, subject: &Subject, bytes: u64, is_partial: bool) {
         let Some(key) = key(subject) else { return };
         let mut peaks = self.read(&key);
-        let is_same = |peak: &mut Peak| {
-            (&peak.variant, peak.pass, &peak.target)
-                == (&self.variant, subject.pass, &subject.target)
+        let new = Peak {
+            variant: self.variant.clone(),
+            pass: subject.pass,
+            target: subject.target.clone(),
+            bytes,
+        };
+        let is_same = |old: &mut Peak| {
+            old.variant == new.variant && old.pass == new.pass && old.target == new.target
         };
         let before = peaks
             .extract_if(.., is_same)
@@ -63,24 +65,16 @@ impl<'a> Peaks<'a> {
         if bytes.abs_diff(before) < before / TOLERANCE || is_partial && bytes < before {
             return;
         }
-        let peak = Peak {
-            variant: self.variant.clone(),
-            pass: subject.pass,
-            target: subject.target.clone(),
-            bytes,
-        };
-        peaks.insert(0, peak);
+        peaks.insert(0, new);
         peaks.truncate(MOST_FOR_ONE_SOURCE);
-        self.store.write(Shelf::Peaks, &key, &peaks);
+        self.store.write(PEAKS, &key, &peaks);
     }
 
     fn read(&self, key: &str) -> Vec<Peak> {
-        self.store.read(Shelf::Peaks, key).unwrap_or_default()
+        self.store.read(PEAKS, key).unwrap_or_default()
     }
 }
 
 fn key(subject: &Subject) -> Option<String> {
-    Some(text::hash_of_words([
-        fs::absolute(subject.file.as_ref()?).as_os_str()
-    ]))
+    Some(text::hash_of_words([fs::absolute(subject.file.as_ref()?)]))
 }

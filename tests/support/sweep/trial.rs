@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
+use bstr::ByteSlice;
 use regex::Regex;
 use serde_json::Value;
 
@@ -231,7 +232,7 @@ impl Trial {
 
     fn link_bitcode(&self) -> Option<bool> {
         let object = std::fs::read(self.sandbox.path("k.o")).ok()?;
-        if !object.starts_with(b"BC") && memchr::memmem::find(&object, b".llvm.lto").is_none() {
+        if !object.starts_with(b"BC") && !object.contains_str(".llvm.lto") {
             return None;
         }
         let link = "-fuse-ld=lld -flto -ffat-lto-objects -shared -nostdlib k.o -o state/linked.so";

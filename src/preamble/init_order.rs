@@ -10,6 +10,7 @@ use super::pass;
 use crate::listing::job::{EMIT_OBJECT, OUTPUT};
 use crate::listing::{ListedJob, Refusal, Role};
 use crate::os::{Job, fs, write};
+use crate::text;
 
 /// With the order of each value's uses, the back end makes the same code as it would in one step.
 const FRONT_END_ONLY: [&str; 3] = ["-emit-llvm", "-emit-llvm-uselists", "-disable-llvm-passes"];
@@ -42,24 +43,9 @@ pub fn compile(
 
 /// The front end has read the headers, written the dependency file and embedded the GPU code.
 fn back_end(listed: &ListedJob, module: &Path) -> Job {
-    let kept = listed
-        .options()
-        .filter(|option| !matches!(option.role, Role::Plumbing | Role::Header));
-    let mut arguments = vec![OsString::from("-cc1")];
-    arguments.extend(kept.flat_map(|option| option.words).cloned());
+    let mut job = listed.without(|option| matches!(option.role, Role::Plumbing | Role::Header));
+    job.arguments.insert(0, "-cc1".into());
     let output = listed.job.value_after(OUTPUT).unwrap_or_default();
-    arguments.extend(
-        [
-            OUTPUT.as_ref(),
-            output,
-            "-x".as_ref(),
-            "ir".as_ref(),
-            module.as_os_str(),
-        ]
-        .map(OsString::from),
-    );
-    Job {
-        arguments,
-        ..listed.job.clone()
-    }
+    job.add_arguments(text::words![OUTPUT, output, "-x", "ir", module]);
+    job
 }

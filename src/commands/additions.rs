@@ -2,11 +2,12 @@
 
 use std::ffi::OsString;
 
-use crate::args::{Argument, OptionKind, Origin};
+use crate::args::{Argument, OFFLOAD_ARCH, OptionKind, Origin};
 use crate::flagset::{Block, Switch};
-use crate::plan::Plan;
+use crate::plan::{Change, Plan};
 use crate::session::Session;
 use crate::settings::Source;
+use crate::text;
 
 /// One option, with its value, that a rule or a variable adds.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -32,11 +33,8 @@ pub enum Role {
 /// Flags that stand in for the project's own options are not additions, and neither are the targets
 /// that it names in a way that clang understands.
 pub fn of(plan: &Plan, session: &Session) -> Vec<Addition> {
-    let names_targets = plan
-        .targets
-        .as_ref()
-        .is_some_and(|targets| matches!(targets.source, Source::Option(_)));
-    let has_plain_targets = names_targets
+    let source = plan.targets.as_ref().map(|targets| &targets.source);
+    let has_plain_targets = matches!(source, Some(Source::Option(_)))
         && plan
             .changes
             .iter()
@@ -50,18 +48,15 @@ pub fn of(plan: &Plan, session: &Session) -> Vec<Addition> {
             Origin::Variable(name) => (name, "The variable's words.", &[][..]),
             Origin::User | Origin::Rewritten | Origin::GpuArchive => return None,
         };
-        let is_stand_in = blocks
-            .iter()
-            .any(|block| matches!(block, Block::InPlace | Block::BeforeOtherInput));
-        // An ID belongs to one text of one source, so it must not be written down.
-        let is_unit_id =
-            argument.kind == OptionKind::UnitId && matches!(argument.origin, Origin::Rule(_));
-        if is_stand_in
-            || is_unit_id
-            || argument.kind == OptionKind::Target
-                && has_plain_targets
-                && matches!(argument.origin, Origin::Rule(_))
-        {
+        let is_stand_in =
+            blocks.contains(&Block::InPlace) || blocks.contains(&Block::BeforeOtherInput);
+        let is_left_out = match (argument.origin, argument.kind) {
+            // An ID belongs to one text of one source, so it must not be written down.
+            (Origin::Rule(_), OptionKind::UnitId) => true,
+            (Origin::Rule(_), OptionKind::Target) => has_plain_targets,
+            _ => false,
+        };
+        if is_stand_in || is_left_out {
             return None;
         }
         let is_last = blocks.contains(&Block::Tail);
@@ -82,15 +77,11 @@ pub fn of(plan: &Plan, session: &Session) -> Vec<Addition> {
 }
 
 /// The options of a command that clang does not take as they are, each with what must replace it.
-pub fn needed_edits(plan: &Plan) -> impl Iterator<Item = (&[OsString], &[OsString])> {
-    let is_accepted = |from: &[OsString]| {
-        crate::text::starts_with(&from[0], crate::args::OFFLOAD_ARCH) || from[0] == "--"
-    };
-    let changes = plan
-        .changes
+pub fn needed_edits(plan: &Plan) -> impl Iterator<Item = &Change> {
+    let is_accepted = |word: &OsString| text::starts_with(word, OFFLOAD_ARCH) || word == "--";
+    plan.changes
         .iter()
-        .filter(move |change| change.from != change.to && !is_accepted(&change.from));
-    changes.map(|change| (&change.from[..], &change.to[..]))
+        .filter(move |change| change.from != change.to && !is_accepted(&change.from[0]))
 }
 
 impl Addition {
