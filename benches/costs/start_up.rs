@@ -97,7 +97,12 @@ pub fn measure() {
                 "ROCM_PATH=/usr HIP_CLANG_PATH=$W/rocm/llvm/bin /usr/bin/hipcc {arguments}"
             );
             let with_gcc = format!("HIPSHIM_GCC=/usr/bin/g++ $W/installed0/bin/hipcc {arguments}");
-            lines.push(("with HIPSHIM_GCC".into(), with_gcc, ROUNDS / 30));
+            let runs_gcc = format!("GCC_EXEC_PREFIX=/usr/lib/gcc/ {with_gcc}");
+            lines.push(("with HIPSHIM_GCC".into(), with_gcc, ROUNDS));
+            lines.push(("  which must be run".into(), runs_gcc, ROUNDS / 30));
+            // A cached compile starts this child once.
+            let ccaches = "/usr/bin/ccache --show-config".to_owned();
+            lines.push(("ccache --show-config".into(), ccaches, ROUNDS / 30));
             lines.push(("Debian's hipcc".into(), debians, ROUNDS / 30));
         }
         let floor = format!("$W/floor {arguments}");
