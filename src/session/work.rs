@@ -32,6 +32,8 @@ struct Toolchain<'a> {
     compiler: &'a Path,
     llvm: &'a Llvm,
     platform: Platform,
+    /// The launcher, if it is to run this command.
+    launcher: Option<Rc<Launcher>>,
     exports_unit_id: bool,
 }
 
@@ -41,10 +43,13 @@ impl Session {
             compiler: &command.compiler.value,
             llvm: &self.install.llvm,
             platform: self.install.platform.value,
+            launcher: match command.plan.request.uses_launcher {
+                true => self.launcher()?.cloned(),
+                false => None,
+            },
             exports_unit_id: self.table.is_on(Switch::ExportsUnitId),
         };
-        let launcher = || self.launcher().map(Option::<&_>::cloned);
-        toolchain.work(&command.plan, &self.settings, launcher, &command.archives)
+        toolchain.work(&command.plan, &self.settings, &command.archives)
     }
 }
 
@@ -69,27 +74,26 @@ pub fn work_for_compiler(
         compiler: &compiler,
         llvm: &llvm,
         platform: Platform::Amd,
+        launcher: match plan.request.uses_launcher {
+            true => Launcher::of(settings)?,
+            false => None,
+        },
         exports_unit_id: true,
     };
-    toolchain.work(&plan, settings, || Launcher::of(settings), &[])
+    toolchain.work(&plan, settings, &[])
 }
 
 impl Toolchain<'_> {
-    fn work(
-        &self,
-        plan: &Plan,
-        settings: &Settings,
-        launcher: impl FnOnce() -> Result<Option<Rc<Launcher>>>,
-        archives: &[Rc<Archive>],
-    ) -> Result<Work> {
+    fn work(&self, plan: &Plan, settings: &Settings, archives: &[Rc<Archive>]) -> Result<Work> {
         let request = &plan.request;
-        let launcher = request.uses_launcher.then(launcher).transpose()?.flatten();
         let wants_preambles = settings.uses_preambles && self.platform == Platform::Amd;
         let has_hip_passes = request.compiles_hip && request.runs_jobs();
-        let preambles = (wants_preambles && has_hip_passes)
-            .then(|| settings.store())
-            .flatten();
-        let wants_shortcuts = plan.splitting.is_some() || launcher.is_some() || preambles.is_some();
+        let preambles = match wants_preambles && has_hip_passes {
+            true => settings.store(),
+            false => None,
+        };
+        let wants_shortcuts =
+            plan.splitting.is_some() || self.launcher.is_some() || preambles.is_some();
 
         let job = Job::new(self.compiler, plan.words().map(|(word, _)| word));
         let mut work = Work::new(job, self.platform);
@@ -99,7 +103,7 @@ impl Toolchain<'_> {
             let scratch = Scratch::choose_path();
             let arguments = work.unpack(&plan.arguments, archives, &scratch);
             work.shortcuts = wants_shortcuts
-                .then(|| self.shortcuts(plan, settings, arguments, launcher, preambles, &scratch));
+                .then(|| self.shortcuts(plan, settings, arguments, preambles, &scratch));
             work.scratch = Some(scratch);
         }
         if request.runs_jobs() {
@@ -113,7 +117,6 @@ impl Toolchain<'_> {
         plan: &Plan,
         settings: &Settings,
         arguments: Vec<Argument>,
-        launcher: Option<Rc<Launcher>>,
         preambles: Option<Store>,
         scratch: &Path,
     ) -> Shortcuts {
@@ -135,7 +138,7 @@ impl Toolchain<'_> {
         };
         Shortcuts {
             splitting,
-            launch: launcher.map(launch),
+            launch: self.launcher.clone().map(launch),
             store: settings.store(),
             uses_preambles: preambles.is_some(),
             logs_jobs: false,
