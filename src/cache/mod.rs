@@ -37,16 +37,16 @@ pub struct Launch {
     /// Why a cache must not see this command, whatever the listing says.
     pub obstacle: Option<Refusal>,
     /// Where the preambles for ccache's misses are, if they are wanted.
-    pub preambles: Option<Store>,
-    pub compiles_hip: bool,
-    pub warns_of_line_markers: bool,
+    preambles: Option<Store>,
+    compiles_hip: bool,
+    warns_of_line_markers: bool,
     /// The ID of the one HIP source, for a compile that may run on another machine.
-    pub remote_unit_id: Option<String>,
+    remote_unit_id: Option<String>,
     /// The output's name, if two objects that differ only in that must not be the same.
-    pub distinct_output: Option<OsString>,
+    distinct_output: Option<OsString>,
     /// The linker wrapper starts a further driver, which reads clang's config files and runs lld.
-    pub config_files: Vec<PathBuf>,
-    pub gpu_linker: Option<PathBuf>,
+    config_files: Vec<PathBuf>,
+    gpu_linker: Option<PathBuf>,
 }
 
 /// What hipshim does when ccache starts it in front of the compiler.
@@ -91,11 +91,18 @@ pub struct Compile<'a> {
 
 impl Launch {
     /// `exports_unit_id` says that each HIP object has a global symbol made from its command.
-    pub fn new(launcher: Rc<Launcher>, plan: &Plan, llvm: &Llvm, exports_unit_id: bool) -> Self {
+    pub fn new(
+        launcher: Rc<Launcher>,
+        plan: &Plan,
+        llvm: &Llvm,
+        config_files: Vec<PathBuf>,
+        preambles: Option<Store>,
+        exports_unit_id: bool,
+    ) -> Self {
         let compiles_hip = plan.request.compiles_hip;
         Self {
             obstacle: check_command(plan).err(),
-            preambles: None,
+            preambles,
             compiles_hip,
             warns_of_line_markers: llvm.has(Feature::WarnsOfLineMarkers),
             remote_unit_id: remote_unit_id(&launcher, plan),
@@ -105,7 +112,7 @@ impl Launch {
                 .output
                 .clone()
                 .filter(|_| compiles_hip && exports_unit_id),
-            config_files: Vec::new(),
+            config_files,
             gpu_linker: llvm.tool("ld.lld"),
             launcher,
         }

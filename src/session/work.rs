@@ -131,10 +131,16 @@ impl Toolchain<'_> {
         };
         let sources = plan.request.sources.iter().map(|source| &source.path);
         let checked = check_options(chain(&arguments, &config.arguments));
-        let launch = |launcher| Launch {
-            preambles: preambles.clone(),
-            config_files: config.files.clone(),
-            ..Launch::new(launcher, plan, self.llvm, self.exports_unit_id)
+        let launch = |launcher| {
+            let (files, store) = (config.files.clone(), preambles.clone());
+            Launch::new(
+                launcher,
+                plan,
+                self.llvm,
+                files,
+                store,
+                self.exports_unit_id,
+            )
         };
         Shortcuts {
             splitting,
