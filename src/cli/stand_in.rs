@@ -41,11 +41,8 @@ pub fn run(compiler: &Path, words: Vec<OsString>) -> Result<i32> {
 /// The words that print one side on standard output.
 fn for_side(side: &str, arguments: &[Argument]) -> Vec<OsString> {
     let mut words = text::words![side, "-Qunused-arguments"];
-    for argument in arguments {
-        if !matches!(argument.kind, OptionKind::Output | OptionKind::BothSides) {
-            words.extend(argument.words().map(OsString::from));
-        }
-    }
+    let kept = arguments.without(&[OptionKind::Output, OptionKind::BothSides]);
+    words.extend(kept.words().map(OsString::from));
     // A bundle would go to a file, and might be compressed.
     words.push("--no-gpu-bundle-output".into());
     words

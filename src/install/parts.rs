@@ -4,7 +4,6 @@ use std::env::consts::ARCH;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use itertools::chain;
 
 use super::search::{self, DEFAULT_ROOT, is_system_root};
 use super::{Install, Layout, layout};
@@ -52,9 +51,11 @@ impl Install {
         }
         let (lib, multiarch) = (root.join("lib"), layout::multiarch_lib(root));
         let in_root = [lib.join("llvm"), lib, multiarch, root.join("lib64")];
-        let resources = self.llvm.resource_dir().into_iter();
-        let in_clang = resources.flat_map(|resources| [resources.into(), resources.join("lib")]);
-        let found = chain(in_root, in_clang).find_map(|place| existing(place.join(BITCODE)));
+        let libs_in = |place: PathBuf| existing(place.join(BITCODE));
+        let found = in_root.into_iter().find_map(libs_in).or_else(|| {
+            let resources = self.llvm.resource_dir()?;
+            libs_in(resources.into()).or_else(|| libs_in(resources.join("lib")))
+        });
         Some((found?, false))
     }
 

@@ -134,9 +134,12 @@ impl Work {
             .cache()
             .is_some_and(|cache| cache.obstacle.is_none());
         let is_needed = self.split().is_some() || is_cached || shortcuts.uses_preambles;
+        if !is_needed || shortcuts.obstacle.is_some() {
+            return None;
+        }
         let mut probe = self.job.with_arguments(shortcuts.probe_options());
         probe.add_arguments(shortcuts.arguments.words());
-        (is_needed && shortcuts.obstacle.is_none()).then_some(probe)
+        Some(probe)
     }
 
     /// `listing` is the answer to `probe`, with any reason why its files are not ordinary ones.

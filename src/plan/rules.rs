@@ -293,8 +293,8 @@ impl<'a> Rules<'a> {
         mut trigger: Trigger<'b>,
         item: &'b Argument,
     ) -> Option<Vec<Argument>> {
-        let index = OptionIndex::new(std::slice::from_ref(item));
         if !rule.items().is_empty() {
+            let index = OptionIndex::new(std::slice::from_ref(item));
             (_, trigger.value) = index.find(rule.items()).pop()?;
         }
         self.expand_for_each(rule, Some(trigger), item.words().map(Some))
