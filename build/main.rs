@@ -5,6 +5,7 @@
 )]
 #![allow(dead_code, reason = "only a part of each shared file is needed here")]
 
+mod clang;
 #[path = "../src/args/kind.rs"]
 mod kind;
 #[path = "../src/args/lookup.rs"]
@@ -29,7 +30,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=flagsets");
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("cargo did not set OUT_DIR")?);
     let flagsets = tables::generate(Path::new("flagsets"))?;
-    fs::write(out.join("builtin.rs"), flagsets)?;
+    let features = clang::features(Path::new("flagsets/clang/versions.toml"))?;
+    fs::write(out.join("builtin.rs"), flagsets + &features)?;
 
     let options = [("CLANG", FOR_CLANG), ("NVCC", FOR_NVCC)].map(|(name, own)| {
         let table = lookup::table(&[own, FOR_BOTH]);

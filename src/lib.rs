@@ -6,6 +6,7 @@ mod binary;
 mod cache;
 mod cli;
 mod commands;
+mod dependencies;
 mod error;
 mod flagset;
 #[cfg(feature = "fuzzing")]
@@ -16,6 +17,7 @@ mod jobs;
 mod listing;
 mod memo;
 mod os;
+mod outer_cache;
 mod plan;
 mod preamble;
 mod run;

@@ -53,6 +53,8 @@ pub enum OptionKind {
     HostOptions,
     /// `-Werror`, which for nvcc takes a value.
     WarningsAreErrors,
+    GpuSanitize,
+    NoGpuSanitize,
     OpenMp,
     OpenMpTargets,
     /// It names the kinds of GPU to compile for, in whichever language offloads.
@@ -91,6 +93,12 @@ pub enum OptionKind {
     OffloadJobs,
     UnitId,
     NoUnitId,
+    /// `-MD` or `-MMD`.
+    WriteDependencies,
+    /// `-MP`.
+    PhonyTargets,
+    /// `-MG`, which lets a list of dependencies name headers that are missing.
+    MissingHeaders,
     DependencyFile,
     DependencyTarget,
     /// `-Wp,-MD,FILE` and the like.
@@ -106,7 +114,7 @@ pub enum OptionKind {
     EndOfOptions,
     WindowsQuoting,
 
-    // All the rest are hipcc's own, and never reach the compiler.
+    // These are hipcc's own.
     ShortVersion,
     CxxFlags,
     LdFlags,
@@ -126,8 +134,32 @@ impl OptionKind {
     pub const FOR_ONE_SIDE: [Self; 2] = [Self::ForHost, Self::ForGpus];
     pub const FOR_LINKER: [Self; 3] = [Self::Library, Self::LinkerWord, Self::LinkerList];
 
+    /// The options that ask for a list of dependencies, or shape it.
+    pub const FOR_DEPENDENCIES: [Self; 7] = [
+        Self::Dependencies,
+        Self::WriteDependencies,
+        Self::PreprocessorDependencies,
+        Self::PhonyTargets,
+        Self::MissingHeaders,
+        Self::DependencyFile,
+        Self::DependencyTarget,
+    ];
+
+    /// Such an option never reaches the compiler.
     pub fn is_hipccs_own(self) -> bool {
-        self >= Self::ShortVersion
+        matches!(
+            self,
+            Self::ShortVersion
+                | Self::CxxFlags
+                | Self::LdFlags
+                | Self::Verbose
+                | Self::Explain
+                | Self::Help
+                | Self::FuncSupp
+                | Self::NoFuncSupp
+                | Self::ForRules
+                | Self::Misspelled
+        )
     }
 }
 

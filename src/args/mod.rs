@@ -13,7 +13,10 @@ pub mod response;
 pub use argument::{Argument, Arguments, Origin, classify};
 pub use kind::{Kinds, OptionKind};
 pub use language::{HipSuffixes, Language};
-pub use options::{NEVER_UNUSED, NVCC_WARNING_KINDS, OFFLOAD_ARCH, OWN_COMMAS};
+pub use options::{
+    DEPENDENCIES_BY_WP, NEVER_UNUSED, NVCC_WARNING_KINDS, OFFLOAD_ARCH, OWN_COMMAS, QUOTED_TARGET,
+    WITHOUT_SYSTEM_HEADERS,
+};
 pub use pattern::OptionIndex;
 pub use response::{CommandLine, ResponseFile};
 

@@ -24,6 +24,18 @@ pub const UNBUNDLED: [&str; 2] = ["-S", "-emit-llvm"];
 /// The options in whose value a comma is the option's own.
 pub const OWN_COMMAS: [&str; 3] = ["-Wl", "-Wp", "-Wa"];
 
+/// The starts of the options that ask for dependencies without the system's headers.
+pub const WITHOUT_SYSTEM_HEADERS: [&str; 4] = [
+    "-MM",
+    "--user-dependencies",
+    "--write-user-dependencies",
+    "-Wp,-MM",
+];
+/// The driver reads these as `-MD` and `-MMD`, and what follows a further comma as the value of `-MF`.
+pub const DEPENDENCIES_BY_WP: [&str; 2] = ["-Wp,-MD", "-Wp,-MMD"];
+/// Unlike `-MT`, it escapes its value for Make.
+pub const QUOTED_TARGET: &str = "-MQ";
+
 /// The values of nvcc's `-Werror`.
 pub const NVCC_WARNING_KINDS: [&str; 7] = [
     "all-warnings",
@@ -130,6 +142,8 @@ pub const FOR_CLANG: &[Row<OptionKind>] = &[
         --ftz -prec-div --prec-div -prec-sqrt --prec-sqrt -fmad --fmad -default-stream \
         --default-stream -diag-suppress --diag-suppress -diag-warn --diag-warn -diag-error --diag-error"),
 
+    (GpuSanitize, Flag, "-fgpu-sanitize"),
+    (NoGpuSanitize, Flag, "-fno-gpu-sanitize"),
     (ForHost, Separate(1), "-Xarch_host"),
     (ForGpus, JoinedAndSeparate, "-Xarch_"),
     (FrontEnd, Separate(1), "-Xclang"),
@@ -147,6 +161,9 @@ pub const FOR_CLANG: &[Row<OptionKind>] = &[
     (OffloadJobs, Joined, "--offload-jobs="),
     (UnitId, Joined, "-cuid="),
     (NoUnitId, Flag, "-fuse-cuid=none"),
+    (WriteDependencies, Flag, "-MD -MMD --write-dependencies --write-user-dependencies"),
+    (PhonyTargets, Flag, "-MP"),
+    (MissingHeaders, Flag, "-MG --print-missing-file-dependencies"),
     (DependencyFile, JoinedOrSeparate, "-MF"),
     (DependencyTarget, JoinedOrSeparate, "-MT -MQ"),
     (PreprocessorDependencies, Joined, "-Wp,-M"),

@@ -64,7 +64,9 @@ impl Archive {
             let member = member?;
             let stored_name = Path::new(string::borrowed(member.name()));
             let (file, range) = if member.is_thin() {
-                let own = fs::map(&path.with_file_name(stored_name))?;
+                let own = path.with_file_name(stored_name);
+                let own = fs::map(&own)
+                    .map_err(|error| format!("its member {}: {error}", own.display()))?;
                 let length = own.len();
                 (Rc::new(own), 0..length)
             } else {

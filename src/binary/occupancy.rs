@@ -1,4 +1,4 @@
-//! How many waves of a kernel one SIMD can hold at once. The figure is the one that clang 21 reports.
+//! How many waves of a kernel one SIMD can hold at once. The figure is the one that LLVM 23 reports.
 
 use itertools::Itertools;
 
@@ -11,32 +11,87 @@ struct Family {
     vgpr_unit: u64,
     /// The most scalar registers with which 10, 9 and fewer waves fit. Newer GPUs have enough for all.
     sgpr_steps: &'static [u64],
-    /// The LDS of one compute unit, in KiB.
+    /// The unit in which a kernel's descriptor counts them, for waves of 64.
+    vgpr_block: u64,
+    /// The LDS of one compute unit in KiB, and the bytes in which it is handed out.
     lds: u64,
-    /// From RDNA on, a compute unit has two SIMDs, and two units can work as one.
-    is_rdna: bool,
+    lds_unit: u64,
+    /// Two compute units with two SIMDs each can work as one.
+    simds: u64,
 }
 
-const GCN1: &[u64] = &[48, 56, 64, 72, 80];
-const GCN3: &[u64] = &[80, 88, 100];
+const GCN1: Family = Family {
+    gpus: "gfx600 gfx601 gfx602",
+    waves: 10,
+    vgprs: 256,
+    vgpr_unit: 4,
+    sgpr_steps: &[48, 56, 64, 72, 80],
+    vgpr_block: 4,
+    lds: 32,
+    lds_unit: 256,
+    simds: 4,
+};
+const GCN2: Family = Family {
+    gpus: "gfx700 gfx701 gfx702 gfx703 gfx704 gfx705",
+    lds: 64,
+    lds_unit: 512,
+    ..GCN1
+};
+const GCN3: Family = Family {
+    gpus: "gfx801 gfx802 gfx803 gfx805 gfx810 gfx900 gfx902 gfx904 gfx906 gfx908 gfx909 gfx90c gfx9-generic",
+    sgpr_steps: &[80, 88, 100],
+    ..GCN2
+};
+const CDNA2: Family = Family {
+    gpus: "gfx90a gfx940 gfx941 gfx942 gfx9-4-generic",
+    waves: 8,
+    vgprs: 512,
+    vgpr_unit: 8,
+    vgpr_block: 8,
+    ..GCN3
+};
+const CDNA4: Family = Family {
+    gpus: "gfx950",
+    lds: 160,
+    lds_unit: 1280,
+    ..CDNA2
+};
+const RDNA1: Family = Family {
+    gpus: "gfx1010 gfx1011 gfx1012 gfx1013 gfx10-1-generic",
+    waves: 20,
+    vgprs: 512,
+    sgpr_steps: &[],
+    simds: 2,
+    ..GCN2
+};
+const RDNA2: Family = Family {
+    gpus: "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036 gfx10-3-generic gfx1102 gfx1103 gfx1150 gfx1152 \
+           gfx1153 gfx1154 gfx11-generic gfx1170 gfx1171 gfx1172 gfx11-7-generic",
+    waves: 16,
+    vgpr_unit: 8,
+    ..RDNA1
+};
+const RDNA3: Family = Family {
+    gpus: "gfx1100 gfx1101 gfx1151 gfx1200 gfx1201 gfx12-generic",
+    vgprs: 768,
+    vgpr_unit: 12,
+    ..RDNA2
+};
+const GFX1250: Family = Family {
+    gpus: "gfx1250 gfx1251 gfx12-5-generic",
+    vgpr_block: 8,
+    lds: 320,
+    lds_unit: 2048,
+    simds: 4,
+    ..RDNA2
+};
+const GFX13: Family = Family {
+    gpus: "gfx1310 gfx13-generic",
+    ..RDNA3
+};
 
-#[rustfmt::skip]
-const FAMILIES: [Family; 8] = [
-    Family { waves: 10, vgprs: 256, vgpr_unit: 4, sgpr_steps: GCN1, lds: 32, is_rdna: false, gpus: "gfx600 gfx601 gfx602" },
-    Family { waves: 10, vgprs: 256, vgpr_unit: 4, sgpr_steps: GCN1, lds: 64, is_rdna: false,
-        gpus: "gfx700 gfx701 gfx702 gfx703 gfx704 gfx705" },
-    Family { waves: 10, vgprs: 256, vgpr_unit: 4, sgpr_steps: GCN3, lds: 64, is_rdna: false,
-        gpus: "gfx801 gfx802 gfx803 gfx805 gfx810 gfx900 gfx902 gfx904 gfx906 gfx908 gfx909 gfx90c gfx9-generic" },
-    Family { waves: 8, vgprs: 512, vgpr_unit: 8, sgpr_steps: GCN3, lds: 64, is_rdna: false,
-        gpus: "gfx90a gfx940 gfx941 gfx942 gfx9-4-generic" },
-    Family { waves: 8, vgprs: 512, vgpr_unit: 8, sgpr_steps: GCN3, lds: 160, is_rdna: false, gpus: "gfx950" },
-    Family { waves: 20, vgprs: 512, vgpr_unit: 4, sgpr_steps: &[], lds: 64, is_rdna: true,
-        gpus: "gfx1010 gfx1011 gfx1012 gfx1013 gfx10-1-generic" },
-    Family { waves: 16, vgprs: 512, vgpr_unit: 8, sgpr_steps: &[], lds: 64, is_rdna: true,
-        gpus: "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036 gfx10-3-generic gfx1102 gfx1103 gfx1150 gfx1152 \
-               gfx1153 gfx11-generic gfx1250" },
-    Family { waves: 16, vgprs: 768, vgpr_unit: 12, sgpr_steps: &[], lds: 64, is_rdna: true,
-        gpus: "gfx1100 gfx1101 gfx1151 gfx1200 gfx1201 gfx12-generic" },
+const FAMILIES: [Family; 10] = [
+    GCN1, GCN2, GCN3, CDNA2, CDNA4, RDNA1, RDNA2, RDNA3, GFX1250, GFX13,
 ];
 
 /// What a kernel asks of the GPU.
@@ -62,19 +117,17 @@ pub fn of(gpu: &str, demand: &Demand) -> Option<u64> {
         64 => 1,
         _ => return None,
     };
-    let block = match family.is_rdna {
-        true => 4 * scale,
-        false => family.vgpr_unit,
-    };
+    let block = family.vgpr_block * scale;
     let vgprs = ((demand.vgpr_blocks + 1) * block).next_multiple_of(family.vgpr_unit * scale);
     let by_vgprs = family.vgprs * scale / vgprs;
     let steps = family
         .sgpr_steps
         .iter()
         .filter(|&&step| demand.sgprs > step);
-    let by_sgprs = match family.is_rdna {
-        true => family.waves,
-        false => 10 - steps.count() as u64,
+    let by_sgprs = if family.sgpr_steps.is_empty() {
+        family.waves
+    } else {
+        10 - steps.count() as u64
     };
     let waves = by_vgprs.min(by_sgprs).min(family.by_workgroups(demand));
     Some(waves.clamp(1, family.waves))
@@ -83,11 +136,16 @@ pub fn of(gpu: &str, demand: &Demand) -> Option<u64> {
 impl Family {
     /// The most waves for each SIMD that whole workgroups come to, at the best size that is allowed.
     fn by_workgroups(&self, demand: &Demand) -> u64 {
-        let is_paired = self.is_rdna && demand.pairs_units;
-        let units = if is_paired { 2 } else { 1 };
-        let simds = if self.is_rdna { 2 * units } else { 4 };
-        let (slots, barriers) = (self.waves * simds, 16 * units);
-        let by_lds = self.lds * 1024 * units / demand.lds_bytes.max(1);
+        let units = if self.simds == 2 && demand.pairs_units {
+            2
+        } else {
+            1
+        };
+        let simds = self.simds * units;
+        let slots = self.waves * simds;
+        let barriers = 16 * units;
+        let by_lds =
+            self.lds * 1024 * units / demand.lds_bytes.next_multiple_of(self.lds_unit).max(1);
         let groups_of = |waves: u64| match waves {
             1 => by_lds.min(slots),
             _ => by_lds.min(barriers).min(slots / waves),

@@ -1,6 +1,7 @@
 //! Goes through the files in a directory, a wheel or a tarball. Nothing is written to disk.
 
-use std::io::{Cursor, Read};
+use std::collections::HashMap;
+use std::io::{Cursor, Read, Take};
 use std::path::Path;
 
 use bstr::ByteSlice;
@@ -63,7 +64,7 @@ pub fn visit(path: &Path, visitor: Visitor) -> bool {
         match entry {
             Ok(entry) if entry.file_type().is_file() => {
                 let inner = entry.path().strip_prefix(path).unwrap_or(entry.path());
-                visit_file(entry.path(), &inner.display().to_string(), visitor);
+                visit_file(entry.path(), &name_of(text::bytes(inner)), visitor);
             }
             Ok(_) => {}
             Err(error) => visitor(Err(Error::new(error.to_string(), "check the permissions"))),
@@ -141,20 +142,16 @@ struct Package<'a> {
 impl Package<'_> {
     /// Returns `None` if the bytes are no package.
     fn visit(&mut self, bytes: &[u8]) -> Option<Result<()>> {
-        let mut stream: Box<dyn Read> = match bytes {
-            [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => return Some(self.visit_zip(bytes)),
-            [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(bytes)),
-            [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(zstd::Decoder::with_buffer(bytes).ok()?),
-            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => {
-                Box::new(lzma_rust2::XzReader::new(bytes, true))
-            }
-            [b'B', b'Z', b'h', ..] => Box::new(bzip2::bufread::MultiBzDecoder::new(bytes)),
-            _ => Box::new(bytes),
-        };
+        if matches!(bytes, [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..]) {
+            return Some(self.visit_zip(bytes));
+        }
         let mut start = Vec::new();
-        stream.by_ref().take(START).read_to_end(&mut start).ok()?;
+        decompressed(bytes)
+            .take(START)
+            .read_to_end(&mut start)
+            .ok()?;
         let is_tar = start.get(TAR_MARK.0..)?.starts_with(TAR_MARK.1) && !is_built(&start);
-        is_tar.then(|| self.visit_tar(start.chain(stream)))
+        is_tar.then(|| self.visit_tar(bytes))
     }
 
     fn visit_zip(&mut self, bytes: &[u8]) -> Result<()> {
@@ -167,25 +164,63 @@ impl Package<'_> {
         for index in 0..zip.len() {
             let member = zip.by_index(index).map_err(unreadable)?;
             if member.is_file() {
-                let inner = member.name_raw().to_str_lossy().into_owned();
-                self.visit_member(&inner, member.size(), member)?;
+                let inner = name_of(member.name_raw());
+                self.visit_member(&[inner], member.size(), member)?;
             }
         }
         Ok(())
     }
 
-    fn visit_tar(&mut self, stream: impl Read) -> Result<()> {
-        // The outer limit also holds for the headers, of which a long name is one.
-        let (name, mut tar) = (self.name, tar::Archive::new(stream.take(self.left)));
-        for member in tar.entries().map_err(|error| damaged(name, error))? {
-            let member = member.map_err(|error| damaged(name, error))?;
-            let inner = String::from_utf8_lossy(&member.path_bytes()).into_owned();
-            let size = member.size();
-            self.charge(size.saturating_add(4 * START))?;
+    /// A hard link has no bytes of its own, so a second reading gives it those of the member that it names.
+    fn visit_tar(&mut self, bytes: &[u8]) -> Result<()> {
+        let mut holders = HashMap::new();
+        let mut links = HashMap::<usize, Vec<String>>::new();
+        self.read_tar(bytes, |package, place, member| {
+            let inner = name_of(&member.path_bytes());
             let kind = member.header().entry_type();
             if kind.is_file() || kind.is_gnu_sparse() {
-                self.visit_member(inner.trim_start_matches("./"), size, member)?;
+                package.visit_member(std::slice::from_ref(&inner), member.size(), member)?;
+                holders.insert(inner, place);
+            } else if kind.is_hard_link() {
+                let target = name_of(&member.link_name_bytes().unwrap_or_default());
+                let missing = || {
+                    damaged(
+                        package.name,
+                        format!("{inner} is a link to {target}, which it lacks"),
+                    )
+                };
+                let holder = *holders.get(&target).ok_or_else(missing)?;
+                if holders.insert(inner.clone(), holder) != Some(holder) {
+                    links.entry(holder).or_default().push(inner);
+                }
             }
+            Ok(())
+        })?;
+        if links.is_empty() {
+            return Ok(());
+        }
+        self.read_tar(bytes, |package, place, member| match links.get(&place) {
+            Some(names) => package.visit_member(names, member.size(), member),
+            None => Ok(()),
+        })
+    }
+
+    fn read_tar(
+        &mut self,
+        bytes: &[u8],
+        mut visit: impl FnMut(&mut Self, usize, &mut tar::Entry<Take<Box<dyn Read + '_>>>) -> Result<()>,
+    ) -> Result<()> {
+        let name = self.name;
+        // The outer limit also holds for the headers, of which a long name is one.
+        let mut tar = tar::Archive::new(decompressed(bytes).take(self.left));
+        for (place, member) in tar
+            .entries()
+            .map_err(|error| damaged(name, error))?
+            .enumerate()
+        {
+            let mut member = member.map_err(|error| damaged(name, error))?;
+            self.charge(member.size().saturating_add(4 * START))?;
+            visit(self, place, &mut member)?;
         }
         Ok(())
     }
@@ -203,29 +238,70 @@ impl Package<'_> {
         Err(Error::new(format!("{} {fault}", self.name), remedy))
     }
 
-    fn visit_member(&mut self, inner: &str, size: u64, stream: impl Read) -> Result<()> {
-        let name = format!("{}({inner})", self.name);
+    /// The member's bytes are those of each of the `names`.
+    fn visit_member(&mut self, names: &[String], size: u64, stream: impl Read) -> Result<()> {
         let mut stream = stream.take(size);
         let mut bytes = Vec::new();
-        let unreadable = |error| damaged(&name, error);
-        let mut start = stream.by_ref().take(START);
-        start.read_to_end(&mut bytes).map_err(unreadable)?;
-        let parts = if is_built(&bytes) {
+        let unreadable = |error| damaged(&format!("{}({})", self.name, names[0]), error);
+        stream
+            .by_ref()
+            .take(START)
+            .read_to_end(&mut bytes)
+            .map_err(unreadable)?;
+        if is_built(&bytes) {
             stream.read_to_end(&mut bytes).map_err(unreadable)?;
-            parts_of(&name, &bytes).map_err(|error| damaged(&name, error))
-        } else {
-            Ok(Vec::new())
-        };
+        }
         (self.release)();
-        let path = [self.inner_name, inner].join("/");
-        (self.visitor)(parts.map(|parts| File {
-            inner_name: path.trim_start_matches('/').into(),
-            is_archive: archive::is_archive(&bytes),
-            name,
-            parts,
-        }));
+        for (number, inner) in names.iter().enumerate() {
+            if number > 0 {
+                self.charge(bytes.len() as u64)?;
+            }
+            let name = format!("{}({inner})", self.name);
+            let parts = if is_built(&bytes) {
+                parts_of(&name, &bytes)
+            } else {
+                Ok(Vec::new())
+            };
+            let parts = parts.map_err(|error| damaged(&name, error));
+            let inner_name = [self.inner_name, inner]
+                .join("/")
+                .trim_start_matches('/')
+                .into();
+            (self.visitor)(parts.map(|parts| File {
+                inner_name,
+                is_archive: archive::is_archive(&bytes),
+                name,
+                parts,
+            }));
+        }
         Ok(())
     }
+}
+
+fn decompressed(bytes: &[u8]) -> Box<dyn Read + '_> {
+    match bytes {
+        [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(bytes)),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] => match zstd::Decoder::with_buffer(bytes) {
+            Ok(decoder) => Box::new(decoder),
+            Err(_) => Box::new(std::io::empty()),
+        },
+        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Box::new(lzma_rust2::XzReader::new(bytes, true)),
+        [b'B', b'Z', b'h', ..] => Box::new(bzip2::bufread::MultiBzDecoder::new(bytes)),
+        _ => Box::new(bytes),
+    }
+}
+
+/// A path as it would be once unpacked. Bytes that are not UTF-8 are escaped, so that no two paths share a name.
+fn name_of(path: &[u8]) -> String {
+    let parts = path
+        .split_str("/")
+        .filter(|part| !matches!(part, [] | [b'.']));
+    let mut name = String::new();
+    for chunk in bstr::join("/", parts).utf8_chunks() {
+        name += &chunk.valid().replace('\\', "\\\\");
+        name.extend(chunk.invalid().escape_ascii().map(char::from));
+    }
+    name
 }
 
 fn parts_of<'a>(name: &str, bytes: &'a [u8]) -> Result<Vec<Part<'a>>, Malformed> {

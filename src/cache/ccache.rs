@@ -19,6 +19,17 @@ const WITH_COMPRESSION: (u64, u64) = (4, 11);
 /// ccache hashes the word after this one and passes it on, without reading it as an option.
 const SKIP: &str = "--ccache-skip";
 
+/// The settings that hipshim gives to ccache itself. On ccache's command line, they would override ours.
+const OWN_SETTINGS: [&str; 7] = [
+    "compiler=",
+    "compiler_type=",
+    "depend_mode=",
+    "direct_mode=",
+    "extra_files_to_hash=",
+    "prefix_command=",
+    "run_second_cpp=",
+];
+
 impl Launcher {
     /// Adds the compiler's arguments and ccache's variables to a job. It only ever adds to what
     /// ccache checks.
@@ -37,6 +48,13 @@ impl Launcher {
             }
             // ccache does this by itself only if it sees the option.
             switch(job, ("CCACHE_NODIRECT", "CCACHE_DIRECT"));
+        }
+        if let Some(outer) = &self.outer {
+            // The ccache in front has set this for whatever it runs.
+            job.variables.push((Variable::CcacheDisable.name(), None));
+            let mut settings = outer.settings.clone();
+            settings.retain(|setting| !text::starts_with_any(setting, &OWN_SETTINGS));
+            job.arguments.splice(..0, settings);
         }
         job.add_arguments(compile.arguments.iter().flat_map(protected));
         edits::apply(job, &compile.edits);
@@ -84,8 +102,9 @@ impl Launcher {
         let tasks = OnMiss {
             logs_jobs: compile.is_part,
             uses_preamble: preambles.is_some(),
+            lists_gpu_headers: launch.lists_gpu_headers && !compile.is_part,
         };
-        if !tasks.logs_jobs && !tasks.uses_preamble {
+        if tasks == OnMiss::default() {
             return Ok(());
         }
         let mut prefix = OsString::from(program.ok_or("hipshim's own path has a blank in it")?);
@@ -110,6 +129,12 @@ impl Launcher {
 
     /// Only ccache knows which of its config files apply here, so it is asked, once for each command.
     fn setting(&self, key: &str, variable: Variable) -> Option<OsString> {
+        let mut given = self.outer.iter().flat_map(|outer| &outer.settings).rev();
+        if let Some(value) =
+            given.find_map(|setting| text::strip_prefix(setting, &format!("{key}=")))
+        {
+            return Some(value.into());
+        }
         variable.get().or_else(|| {
             let ask = || self.ask("--show-config").unwrap_or_default();
             let (_, rest) = self

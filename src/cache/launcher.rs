@@ -2,37 +2,24 @@
 
 use std::cell::OnceCell;
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use bstr::ByteSlice;
 
 use crate::error::{Error, Result};
 use crate::os::{env, fs};
-use crate::settings::{Chosen, Settings, Source};
+use crate::outer_cache::Engine;
+use crate::settings::{Chosen, OuterCache, Settings, Source};
 use crate::text;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Engine {
-    Ccache,
-    Sccache,
-}
-
-impl Engine {
-    pub fn named(program: &Path) -> Option<Self> {
-        match program.file_name()? {
-            name if text::starts_with(name, "sccache") => Some(Self::Sccache),
-            name if text::starts_with(name, "ccache") => Some(Self::Ccache),
-            _ => None,
-        }
-    }
-}
 
 pub struct Launcher {
     pub program: PathBuf,
     pub source: Source,
     /// This is `None` for a launcher that is not a cache we know.
     pub engine: Option<Engine>,
+    /// The cache in front of hipcc, which has passed this command on.
+    pub(super) outer: Option<OuterCache>,
     /// What `ccache --show-config` has printed.
     pub(super) config: OnceCell<String>,
 }
@@ -60,6 +47,7 @@ impl Launcher {
             engine: Engine::named(&program).or_else(|| Engine::named(&fs::resolved(&program))),
             program,
             source: source.clone(),
+            outer: settings.outer_cache.clone(),
             config: OnceCell::new(),
         })))
     }

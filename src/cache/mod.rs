@@ -5,7 +5,6 @@ pub mod edits;
 mod key;
 mod launcher;
 mod other_offloading;
-pub mod outer;
 mod preprocessed;
 mod sccache;
 
@@ -14,15 +13,16 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-pub use launcher::{Engine, Launcher};
+pub use launcher::Launcher;
 
 use itertools::Itertools;
 
 use crate::args::{Argument, Arguments, OptionKind};
-use crate::install::{Feature, Llvm};
+use crate::install::{Feature, Llvm, marker};
 use crate::listing::{self, ListedJob, Refusal, Tool, safety};
 use crate::os::stamp::Stamp;
 use crate::os::{Job, env, fs, process};
+use crate::outer_cache::Engine;
 use crate::plan::Plan;
 use crate::settings::Variable;
 use crate::store::Store;
@@ -30,6 +30,9 @@ use crate::text;
 use edits::Edit;
 use key::CacheKey;
 use preprocessed::Preprocessed;
+
+/// This changes when what an earlier hipshim has stored in a cache must not be served again.
+const KEY_FORMAT: &str = "hipshim key 2";
 
 /// A launcher, with what it must know about one command that no listing shows.
 pub struct Launch {
@@ -39,6 +42,7 @@ pub struct Launch {
     /// Where the preambles for ccache's misses are, if they are wanted.
     preambles: Option<Store>,
     compiles_hip: bool,
+    lists_gpu_headers: bool,
     warns_of_line_markers: bool,
     /// The ID of the one HIP source, for a compile that may run on another machine.
     remote_unit_id: Option<String>,
@@ -50,31 +54,37 @@ pub struct Launch {
 }
 
 /// What hipshim does when ccache starts it in front of the compiler.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct OnMiss {
     pub logs_jobs: bool,
     pub uses_preamble: bool,
+    pub lists_gpu_headers: bool,
 }
 
 impl OnMiss {
-    const WORDS: [&str; 2] = ["log-jobs", "use-preamble"];
-
     pub fn from_environment() -> Option<Self> {
         let words = Variable::OnMiss.text()?;
-        let [logs_jobs, uses_preamble] = Self::WORDS.map(|word| words.contains(word));
-        Some(Self {
-            logs_jobs,
-            uses_preamble,
-        })
+        let mut tasks = Self::default();
+        for (word, is_wanted) in tasks.by_word() {
+            *is_wanted = words.contains(word);
+        }
+        Some(tasks)
     }
 
-    fn words(self) -> String {
-        let [logs_jobs, uses_preamble] = Self::WORDS;
-        let words = [
-            self.logs_jobs.then_some(logs_jobs),
-            self.uses_preamble.then_some(uses_preamble),
-        ];
-        words.iter().flatten().join(",")
+    fn words(mut self) -> String {
+        let wanted = self
+            .by_word()
+            .into_iter()
+            .filter(|(_, is_wanted)| **is_wanted);
+        wanted.map(|(word, _)| word).join(",")
+    }
+
+    fn by_word(&mut self) -> [(&'static str, &mut bool); 3] {
+        [
+            ("log-jobs", &mut self.logs_jobs),
+            ("use-preamble", &mut self.uses_preamble),
+            ("list-gpu-headers", &mut self.lists_gpu_headers),
+        ]
     }
 }
 
@@ -104,6 +114,7 @@ impl Launch {
             obstacle: check_command(plan).err(),
             preambles,
             compiles_hip,
+            lists_gpu_headers: plan.lists_gpu_headers,
             warns_of_line_markers: llvm.has(Feature::WarnsOfLineMarkers),
             remote_unit_id: remote_unit_id(&launcher, plan),
             // Two copies of one cached object would define that symbol twice.
@@ -124,7 +135,9 @@ impl Launch {
         let preprocessed = Preprocessed::of(compile);
         if self.launcher.is_cache() && preprocessed == Preprocessed::WithoutGpuSide {
             // `cli::stand_in` shows the cache both sides.
-            let stand_in = env::executable().ok_or("a cache would not see changes to GPU code")?;
+            let stand_in = self
+                .stand_in()
+                .ok_or("a cache would not see changes to GPU code")?;
             job.arguments = vec![stand_in.into()];
             job.add_variable(Variable::StandsInFor.name(), compile.compiler);
         }
@@ -143,10 +156,27 @@ impl Launch {
         }
     }
 
+    /// Whether the dependency file that the launcher leaves has the headers of the GPU passes.
+    pub fn completes_dependencies(&self) -> bool {
+        self.launcher.engine == Some(Engine::Ccache)
+    }
+
+    /// Any of our programs can stand in for the compiler. sccache remembers what kind of compiler each file is,
+    /// and has been told something else of those that it may run in front of.
+    fn stand_in(&self) -> Option<PathBuf> {
+        let program = env::executable()?;
+        if !self.launcher.has_server() {
+            return Some(program);
+        }
+        Some(program.with_file_name("hipconfig")).filter(|other| marker::is_hipshims(other))
+    }
+
     fn key(&self, compile: &Compile) -> CacheKey {
         let mut key = CacheKey::of(compile.jobs, compile.arguments, &env::working_directory());
         key.words.extend(self.distinct_output.clone());
         key.words.push(compile.is_part.to_string().into());
+        key.words.push(self.lists_gpu_headers.to_string().into());
+        key.words.push(KEY_FORMAT.into());
         key.words.extend(safety::variables_of_tools());
         if compile.has(Tool::LinkerWrapper) {
             let configs = self.config_files.iter().filter(|file| fs::is_file(file));

@@ -1,12 +1,13 @@
 //! Tells sccache the key, through variables that its server reads for each compile.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 
 use itertools::chain;
 
 use super::edits::{self, Edit};
 use super::{Compile, Launch, Preprocessed, add_files, identities};
 use crate::args::{Argument, Arguments, OptionKind, Origin};
+use crate::dependencies::Wanted;
 use crate::listing::job::UNIT_ID;
 use crate::listing::{self, Refusal};
 use crate::os::{Job, fs};
@@ -64,6 +65,7 @@ pub(super) fn complete(
             None => job.add_arguments(argument.words()),
         }
     }
+    job.add_arguments(unnamed_dependency_file(compile).into_iter().flatten());
     if preprocessed != Preprocessed::Complete {
         if !may_edit {
             return Err(
@@ -94,6 +96,20 @@ pub(super) fn complete(
     edits.extend_from_slice(&compile.edits);
     edits::apply(job, &edits);
     Ok(())
+}
+
+/// On a hit, sccache brings a dependency file back only if the command names it.
+fn unnamed_dependency_file(compile: &Compile) -> Option<[OsString; 2]> {
+    let kinds = compile.arguments.kinds();
+    if kinds.has_any(&[
+        OptionKind::DependencyFile,
+        OptionKind::PreprocessorDependencies,
+    ]) {
+        return None;
+    }
+    let source = compile.jobs.iter().find_map(|listed| listed.source())?;
+    let file = Wanted::by(compile.arguments)?.file_for(source.as_ref())?;
+    Some(["-MF".into(), file.into()])
 }
 
 /// Makes a compile come out right on a build server, or else keeps it on this machine. Only sccache's

@@ -10,6 +10,7 @@ use crate::flagset::Platform;
 use crate::os::{Job, fs};
 use crate::run;
 use crate::session::{Invocation, Session};
+use crate::settings::config::Config;
 use crate::settings::{Settings, Variable};
 
 /// FindHIP's link step. It gets hipcc's arguments, preceded by FindHIP's guess at clang's directory
@@ -22,7 +23,7 @@ pub fn link(mut words: Vec<OsString>) -> Result<i32> {
         (Variable::ClangPath, Some(directory)) => Some(variable.set_to(directory.clone())),
         _ => variable.chosen(),
     };
-    hipcc::run(words, variables, &[])
+    hipcc::run(words, || Settings::from(variables, Config::current()?))
 }
 
 /// The C++20 module scanner reads the command after `--` instead of running it. On its own it would

@@ -2,8 +2,6 @@
 
 use std::ffi::OsString;
 
-use itertools::chain;
-
 use super::{help, hipconfig};
 use crate::args::{Arguments, OptionKind};
 use crate::commands::explain;
@@ -12,21 +10,16 @@ use crate::os::output;
 use crate::plan::Request;
 use crate::run::trace::Trace;
 use crate::session::{Invocation, Session};
-use crate::settings::config::Config;
-use crate::settings::{Setting, Settings, Variable};
-use crate::{cache, run, text};
+use crate::settings::{Settings, Variable};
+use crate::{run, text};
 
 // The bits of `HIPCC_VERBOSE`.
 const TRACE_COMMAND: u32 = 1;
 const TRACE_PATHS: u32 = 2;
 const TRACE_ARGUMENTS: u32 = 4;
 
-/// `variables` supplies the environment, and the config file's values for `ignored` do not count.
-pub fn run(
-    words: Vec<OsString>,
-    variables: impl Fn(Variable) -> Setting,
-    ignored: &[Variable],
-) -> Result<i32> {
+/// The settings are loaded only once the arguments are known to need them.
+pub fn run(words: Vec<OsString>, load_settings: impl FnOnce() -> Result<Settings>) -> Result<i32> {
     if words.is_empty() {
         return Err(Error::new(
             "no arguments were given; usage: hipcc [OPTIONS] FILE...",
@@ -37,8 +30,7 @@ pub fn run(
     if invocation.arguments.has(OptionKind::Help) {
         return output::stdout(help::for_hipcc()).map(|()| 0);
     }
-    let settings = Settings::from(variables, Config::current()?.without(ignored))?;
-    let session = Session::open(settings, &invocation.root_options())?;
+    let session = Session::open(load_settings()?, &invocation.root_options())?;
     if let Some(answer) = session.own_answer(&invocation)? {
         return output::stdout(answer).map(|()| 0);
     }
@@ -51,8 +43,7 @@ pub fn run(
     if kinds.has(OptionKind::Explain) {
         return explain::print(&session, &command, &work).map(|()| 0);
     }
-    let of_outer_cache = cache::outer::warning(plan, &session.settings, &session.install);
-    output::warn("hipcc", chain(&plan.warnings, &of_outer_cache));
+    output::warn("hipcc", &plan.warnings);
     if kinds.has(OptionKind::CompilerHelp) {
         output::stderr(
             "hipcc: this is the compiler's help; hipcc --hipcc-help lists hipcc's own options\n",

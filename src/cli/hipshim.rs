@@ -14,7 +14,8 @@ use crate::commands::{
 };
 use crate::error::Result;
 use crate::os::output;
-use crate::settings::{Chosen, Jobs, Settings, Variable};
+use crate::settings::config::Config;
+use crate::settings::{Chosen, Jobs, OuterCache, Settings, Variable};
 use crate::{run, session, text};
 
 const EXAMPLES: &str = "Examples:
@@ -177,27 +178,28 @@ fn status_of(answer: Result<Answer>) -> i32 {
     reported.unwrap_or(Answer::Trouble) as i32
 }
 
-fn launch(command: &[OsString]) -> Result<i32> {
-    let mut settings = Settings::load()?;
+fn launch(command: &[OsString], outer_cache: Option<OuterCache>) -> Result<i32> {
+    let mut settings = Settings::load()?.behind(outer_cache);
     let default = Chosen::found(Jobs::Auto, "the default of hipshim launch");
     settings.jobs.get_or_insert(default);
     let work = session::work_for_compiler(&command[0], command[1..].to_vec(), &settings)?;
     run::run(work, run::trace::Trace::Off)
 }
 
-pub fn run(arguments: Vec<OsString>) -> Result<i32> {
+pub fn run(arguments: Vec<OsString>, outer_cache: Option<OuterCache>) -> Result<i32> {
     // A compiler's command line must not pass through clap, which would take words such as `--`.
     if let [tool, compiler, ..] = &arguments[..]
         && tool == "launch"
         && !text::starts_with(compiler, "-")
     {
-        return launch(&arguments[1..]);
+        return launch(&arguments[1..], outer_cache);
     }
     if let [tool, ignored, words @ ..] = &arguments[..]
         && tool == doctor::TRIAL_COMMAND
     {
         let ignored = Vec::from_iter(text::list(ignored).iter().filter_map(Variable::named));
-        return super::hipcc::run(words.to_vec(), Variable::chosen, &ignored);
+        let settings = || Settings::from(Variable::chosen, Config::current()?.without(&ignored));
+        return super::hipcc::run(words.to_vec(), settings);
     }
     let interface = match Interface::try_parse_from(chain(["hipshim".into()], arguments)) {
         Ok(interface) => interface,
@@ -216,7 +218,7 @@ pub fn run(arguments: Vec<OsString>) -> Result<i32> {
         Tool::Doctor => return doctor::run(),
         Tool::Flagsets(action) => flagsets::run(&action)?,
         Tool::Prefix(options) => prefix::run(&options)?,
-        Tool::Launch { command } => return launch(&command),
+        Tool::Launch { command } => return launch(&command, outer_cache),
         Tool::PackToolchain(options) => pack_toolchain::run(options)?,
         Tool::Completions { shell, program } => {
             manual::print_completions(shell, program.interface())?

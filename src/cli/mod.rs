@@ -17,11 +17,19 @@ use crate::commands::prefix::{LINKER_HELPER, SCANNER};
 use crate::error::Result;
 use crate::flagset::Platform;
 use crate::os::{fs, output, process};
-use crate::settings::Variable;
+use crate::outer_cache::{self, Caller};
+use crate::settings::{OuterCache, Settings, Variable};
 use crate::{preamble, run, text};
 
-/// A program gets the name that it was called by and its arguments, and returns its exit status.
-type Program = fn(OsString, Vec<OsString>) -> c_int;
+/// How one of the programs was called.
+pub struct Call {
+    name: OsString,
+    words: Vec<OsString>,
+    outer_cache: Option<OuterCache>,
+}
+
+/// A program returns its exit status.
+type Program = fn(Call) -> c_int;
 
 /// # Safety
 /// `argv` must point to `argc` C strings.
@@ -41,28 +49,39 @@ pub unsafe fn start(program: Program, argc: c_int, argv: *const *const c_char) -
     if let Some(tasks) = OnMiss::from_environment().filter(|_| is_command) {
         return exit_status("hipcc", on_miss::run(tasks, words));
     }
-    match Variable::StandsInFor.path() {
-        Some(compiler) => exit_status("hipcc", stand_in::run(&compiler, words)),
-        None => program(name, words),
+    if let Some(compiler) = Variable::StandsInFor.path() {
+        return exit_status("hipcc", stand_in::run(&compiler, words));
     }
+    let outer_cache = match outer_cache::identify_caller(&words) {
+        Ok(Caller::User) => None,
+        Ok(Caller::Through(cache)) => Some(cache),
+        Ok(Caller::Cache(status)) => return status,
+        Err(error) => return exit_status("hipcc", Err(error)),
+    };
+    program(Call {
+        name,
+        words,
+        outer_cache,
+    })
 }
 
-pub fn hipcc(_name: OsString, arguments: Vec<OsString>) -> c_int {
-    exit_status("hipcc", hipcc::run(arguments, Variable::chosen, &[]))
+pub fn hipcc(call: Call) -> c_int {
+    let settings = || Ok(Settings::load()?.behind(call.outer_cache));
+    exit_status("hipcc", hipcc::run(call.words, settings))
 }
 
-pub fn hipconfig(_name: OsString, arguments: Vec<OsString>) -> c_int {
-    exit_status("hipconfig", hipconfig::run(arguments))
+pub fn hipconfig(call: Call) -> c_int {
+    exit_status("hipconfig", hipconfig::run(call.words))
 }
 
 /// When it is called through a link with another program's name, it acts as that program.
-pub fn hipshim(name: OsString, arguments: Vec<OsString>) -> c_int {
-    match fs::name(name.as_ref()) {
-        "hipcc" => hipcc(name, arguments),
-        "hipconfig" => hipconfig(name, arguments),
-        LINKER_HELPER => exit_status("hipcc", cmake::link(arguments)),
-        name if name.starts_with(SCANNER) => exit_status(name, cmake::scan(arguments)),
-        _ => exit_status("hipshim", hipshim::run(arguments)),
+pub fn hipshim(call: Call) -> c_int {
+    match fs::name(call.name.as_ref()) {
+        "hipcc" => hipcc(call),
+        "hipconfig" => hipconfig(call),
+        LINKER_HELPER => exit_status("hipcc", cmake::link(call.words)),
+        name if name.starts_with(SCANNER) => exit_status(name, cmake::scan(call.words)),
+        _ => exit_status("hipshim", hipshim::run(call.words, call.outer_cache)),
     }
 }
 

@@ -6,7 +6,9 @@ use crate::cache::OnMiss;
 use crate::error::Result;
 use crate::flagset::Platform;
 use crate::os::Job;
+use crate::plan::GPU_DEPENDENCIES;
 use crate::run::trace::Trace;
+use crate::settings::config::Config;
 use crate::settings::{Settings, Variable};
 use crate::{listing, run, session};
 
@@ -18,13 +20,21 @@ pub fn run(tasks: OnMiss, command: Vec<OsString>) -> Result<i32> {
             job.add_variable(listing::LOG_JOBS, "1");
         }
     };
-    if !tasks.uses_preamble {
+    if !tasks.uses_preamble && !tasks.lists_gpu_headers {
         let mut job = Job::new(&command[0], &command[1..]);
         prepare(&mut job);
         return Err(run::exec(job, Platform::Amd));
     }
-    let mut settings = Settings::load()?.for_plain_commands();
-    settings.uses_preambles = true;
+    // The settings that count were read before ccache ran, and the variables of the store repeat them.
+    let given = |variable| match variable {
+        Variable::CacheDirectory | Variable::CacheSize => variable.chosen(),
+        Variable::Disable if !tasks.lists_gpu_headers => {
+            Some(variable.set_to(GPU_DEPENDENCIES.into()))
+        }
+        _ => None,
+    };
+    let mut settings = Settings::from(given, Config::default())?;
+    settings.uses_preambles = tasks.uses_preamble;
     let mut work = session::work_for_compiler(&command[0], command[1..].to_vec(), &settings)?;
     prepare(&mut work.job);
     if let Some(shortcuts) = &mut work.shortcuts {

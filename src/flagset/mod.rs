@@ -9,7 +9,7 @@ mod vocabulary;
 
 pub use rule::Rule;
 pub use table::{Layers, Table};
-pub use vocabulary::{Block, Evidence, Fact, Kind, Placeholder, Platform, Switch};
+pub use vocabulary::{Block, Evidence, Fact, Feature, Kind, Placeholder, Platform, Switch};
 
 use crate::error::{Error, Result};
 

@@ -55,6 +55,8 @@ vocabulary! {
         CompressWanted = "compress-wanted": "`HIPSHIM_COMPRESS` is on",
         LargeGpuCode = "large-gpu-code": "the objects that are linked have so much GPU code that the result may pass 2 GB",
         SanitizerIgnored = "sanitizer-ignored": "`-fsanitize=` asks for something that some target cannot have",
+        GpuSanitizerOff = "gpu-sanitizer-off": "`-fno-gpu-sanitize` is in force",
+        ClangDropsGpuOptions = "clang-drops-gpu-options": "under `-fno-gpu-sanitize`, clang drops most options from the GPU passes, as version 22 does",
         RpathWanted = "rpath-wanted": "`HIPSHIM_RPATH` is on",
         CxxLibraryGiven = "cxx-library-given": "an option, on the command line or in clang's config file, chooses the C++ library",
         GccChosen = "gcc-chosen": "`HIPSHIM_GCC` is set, or clang's own choice of GCC has no C++ headers and another has",
@@ -165,5 +167,21 @@ vocabulary! {
     Platform {
         Amd = "amd": "clang",
         Nvidia = "nvidia": "nvcc",
+    }
+}
+
+vocabulary! {
+    /// What only some versions of clang do. `flagsets/clang/versions.toml` says which.
+    Feature {
+        WarnsOfLineMarkers = "warns-of-line-markers": "under `-pedantic`, it warns of the line markers in preprocessed text",
+        LinksRuntime = "links-runtime": "`--hip-link` adds the HIP runtime, unless `-no-hip-rt` is given",
+        TakesGccInstallDir = "takes-gcc-install-dir": "it takes `--gcc-install-dir=`",
+        Compresses = "compresses": "it takes `--offload-compress`",
+        TakesOffloadJobs = "takes-offload-jobs": "with the new offload driver, it acts on `--offload-jobs=`",
+        DropsGpuOptions = "drops-gpu-options": "under `-fno-gpu-sanitize`, it drops most options from the GPU passes",
+        KeepsEmptyWords = "keeps-empty-words": "it keeps an empty word in a response file",
+        NamesRuntimeByPath = "names-runtime-by-path": "it links the HIP runtime by its path, and not with `-l`",
+        PrefersNewDriver = "prefers-new-driver": "the new offload driver is its default for HIP",
+        LacksOldDriver = "lacks-old-driver": "it has only the new offload driver",
     }
 }

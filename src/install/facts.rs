@@ -24,6 +24,7 @@ impl Install {
             Fact::GccChosen => matches!(self.gcc(), Ok(Some(_))),
             Fact::ClangTakesGccDir => self.llvm.has(Feature::TakesGccInstallDir),
             Fact::ClangLinksRuntime => self.llvm.has(Feature::LinksRuntime),
+            Fact::ClangDropsGpuOptions => self.llvm.has(Feature::DropsGpuOptions),
             Fact::RuntimeShadowed => self.runtime_is_shadowed(),
             Fact::RuntimeMisplaced => {
                 self.llvm.has(Feature::NamesRuntimeByPath)

@@ -6,41 +6,8 @@ use std::path::{Path, PathBuf};
 use itertools::chain;
 
 use crate::args::{Argument, Arguments, OptionKind};
+use crate::flagset::{Feature, builtin};
 use crate::os::fs;
-
-/// What differs between versions of clang.
-#[derive(Clone, Copy)]
-pub enum Feature {
-    /// Under `-pedantic`, it warns of the line markers in preprocessed text.
-    WarnsOfLineMarkers,
-    TakesGccInstallDir,
-    /// `--hip-link` adds the HIP runtime, unless `-no-hip-rt` is given.
-    LinksRuntime,
-    /// It takes `--offload-compress`.
-    Compresses,
-    /// It keeps a word such as `""` in a response file.
-    KeepsEmptyWords,
-    /// It links the HIP runtime by its path, and not with `-l`.
-    NamesRuntimeByPath,
-    /// The new offload driver is its default for HIP.
-    PrefersNewDriver,
-    LacksOldDriver,
-    /// With the new offload driver, it acts on `--offload-jobs=`.
-    TakesOffloadJobs,
-}
-
-impl Feature {
-    fn first_version(self) -> u32 {
-        match self {
-            Self::WarnsOfLineMarkers | Self::LinksRuntime => 15,
-            Self::TakesGccInstallDir => 16,
-            Self::Compresses => 18,
-            Self::KeepsEmptyWords | Self::NamesRuntimeByPath | Self::PrefersNewDriver => 23,
-            Self::TakesOffloadJobs => 21,
-            Self::LacksOldDriver => 24,
-        }
-    }
-}
 
 pub struct Llvm {
     /// The directory of its programs.
@@ -99,7 +66,12 @@ impl Llvm {
 
     /// A clang whose version cannot be found is taken to be old.
     pub fn has(&self, feature: Feature) -> bool {
-        self.major() >= Some(feature.first_version())
+        let is_true_of = |major| {
+            builtin::FEATURES
+                .iter()
+                .any(|(known, versions)| *known == feature && versions.contains(&major))
+        };
+        self.major().is_some_and(is_true_of)
     }
 
     /// clang's major version, read from the name of its resource directory.

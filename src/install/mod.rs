@@ -19,9 +19,10 @@ use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+pub use crate::flagset::Feature;
 pub use clang_config::ClangConfig;
 pub use layout::Layout;
-pub use llvm::{Feature, Llvm};
+pub use llvm::Llvm;
 use parts::DeviceLibs;
 pub use parts::{RUNTIME_LIBRARY, bitcode_producer, clang_major};
 pub use roots::{RootOptions, Roots};

@@ -14,6 +14,7 @@ use itertools::chain;
 use crate::args::{Argument, Arguments, NEVER_UNUSED, OptionKind};
 use crate::binary::archive::Extraction;
 use crate::cache::{Compile, Launch};
+use crate::dependencies::Dependencies;
 use crate::flagset::Platform;
 use crate::listing::ask::LIST_JOBS;
 use crate::listing::{ListedJob, Listing, Refusal, Shortcut};
@@ -37,6 +38,8 @@ pub struct Work {
     /// The planned command. It defines the result.
     pub job: Job,
     pub platform: Platform,
+    /// The lists of dependencies that are to be completed.
+    pub dependencies: Option<Dependencies>,
     /// The temporary directory, if the work may need one.
     pub scratch: Option<PathBuf>,
     /// The files to write there before any job starts.
@@ -73,6 +76,7 @@ pub struct Shortcuts {
     pub uses_preambles: bool,
     /// Whether the jobs are to be logged as the driver would log them.
     pub logs_jobs: bool,
+    pub lists_gpu_headers: bool,
     /// Why only the driver itself may run the command, as far as is known without a listing.
     pub obstacle: Option<Refusal>,
     pub compiler: PathBuf,
@@ -115,6 +119,7 @@ impl Work {
         Self {
             job,
             platform,
+            dependencies: None,
             scratch: None,
             extractions: Vec::new(),
             shortcuts: None,

@@ -2,7 +2,6 @@
 //! wrapper scripts have done to a command, so every shortcut is judged by it.
 
 pub mod ask;
-pub mod dependency_file;
 pub mod expected;
 pub mod job;
 pub mod remembered;

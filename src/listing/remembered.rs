@@ -41,19 +41,10 @@ pub struct Remembered<'a> {
 
 impl<'a> Remembered<'a> {
     pub fn new(store: &'a Store, probe: &'a Job) -> Self {
-        let mut words = probe.words().map(OsString::from).collect_vec();
-        // `-march=native` depends on the machine, and several may share one store.
-        words.extend(text::words![env::boot_id(), env::working_directory()]);
-        for (name, value) in env::all().sorted() {
-            if !VOLATILE_VARIABLES.split(' ').any(|known| name == known) {
-                words.extend([name, value]);
-            }
-        }
-        let key = text::hash_of_words(words);
         Self {
             store,
             probe,
-            key,
+            key: key_of(probe),
             since: SystemTime::now(),
         }
     }
@@ -96,6 +87,19 @@ impl<'a> Remembered<'a> {
                 .write(LISTINGS, &self.key, &Entry { parts, stamps });
         }
     }
+}
+
+/// A hash of a command, and of all the surroundings that it runs in.
+pub fn key_of(job: &Job) -> String {
+    let mut words = job.words().map(OsString::from).collect_vec();
+    // `-march=native` depends on the machine, and several may share one store.
+    words.extend(text::words![env::boot_id(), env::working_directory()]);
+    for (name, value) in env::all().sorted() {
+        if !VOLATILE_VARIABLES.split(' ').any(|known| name == known) {
+            words.extend([name, value]);
+        }
+    }
+    text::hash_of_words(words)
 }
 
 /// The paths whose change could make the driver list another job.

@@ -28,11 +28,8 @@ pub fn working_directory() -> PathBuf {
     std::env::current_dir().unwrap_or_default()
 }
 
-/// The file name of the program that started this one.
-pub fn parent_program() -> Option<OsString> {
-    let program =
-        std::fs::read_link(format!("/proc/{}/exe", std::os::unix::process::parent_id())).ok()?;
-    program.file_name().map(OsStr::to_owned)
+pub fn temporary_directory() -> PathBuf {
+    std::env::temp_dir()
 }
 
 /// Where the shell would find a program.

@@ -123,11 +123,24 @@ pub fn is_replaceable(path: &Path) -> bool {
     }
 }
 
-/// Whether it is a directory of this user's, which nobody else can read or change.
-pub fn is_private_directory(path: &Path) -> bool {
-    std::fs::symlink_metadata(path).is_ok_and(|file| {
-        file.is_dir() && file.uid() == super::env::user() && file.mode() & 0o077 == 0
-    })
+/// How someone else could change what is in a directory, as the end of a sentence about it.
+pub fn who_else_can_change(directory: &Path) -> Option<&'static str> {
+    let file = std::fs::symlink_metadata(directory).ok()?;
+    if !file.is_dir() {
+        Some("is not a directory")
+    } else if file.uid() != super::env::user() {
+        Some("belongs to another user")
+    } else if file.mode() & 0o022 != 0 {
+        Some("can be written by other users")
+    } else {
+        None
+    }
+}
+
+/// Whether it is a file of this user's, and not a link to one.
+pub fn is_own_file(path: &Path) -> bool {
+    std::fs::symlink_metadata(path)
+        .is_ok_and(|file| file.is_file() && file.uid() == super::env::user())
 }
 
 pub fn owner(path: &Path) -> Option<u32> {

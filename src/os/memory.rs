@@ -10,7 +10,8 @@ const CGROUPS: &str = "/sys/fs/cgroup";
 struct Controller {
     /// Its name in `/proc/self/cgroup`, which is also its directory.
     name: &'static str,
-    limit: &'static str,
+    /// Past the lower of these, jobs are throttled or killed.
+    limits: &'static [&'static str],
     usage: &'static str,
     /// The lines of `memory.stat` for the page cache, which counts as used but can be taken back.
     page_cache: [&'static str; 2],
@@ -19,13 +20,13 @@ struct Controller {
 const CONTROLLERS: [Controller; 2] = [
     Controller {
         name: "",
-        limit: "memory.max",
+        limits: &["memory.max", "memory.high"],
         usage: "memory.current",
         page_cache: ["inactive_file", "active_file"],
     },
     Controller {
         name: "memory",
-        limit: "memory.limit_in_bytes",
+        limits: &["memory.limit_in_bytes"],
         usage: "memory.usage_in_bytes",
         page_cache: ["total_inactive_file", "total_active_file"],
     },
@@ -41,8 +42,13 @@ pub fn available() -> Option<u64> {
 
 fn left_in_cgroups(membership: &str, root: &Path) -> Option<u64> {
     let left_in = |controller: &Controller, directory: PathBuf| {
-        let number = |name| text(directory.join(name)).trim().parse::<u64>().ok();
-        let (limit, usage) = (number(controller.limit)?, number(controller.usage)?);
+        let number = |name: &str| text(directory.join(name)).trim().parse::<u64>().ok();
+        let limit = controller
+            .limits
+            .iter()
+            .filter_map(|name| number(name))
+            .min()?;
+        let usage = number(controller.usage)?;
         let stat = text(directory.join("memory.stat"));
         let cached = controller
             .page_cache
@@ -124,6 +130,22 @@ mod tests {
         ];
         assert_eq!(left("0::/job/step\n", &files), Some(600));
         assert_eq!(left("0::/other\n", &files), None);
+    }
+
+    #[test]
+    fn the_lower_of_the_two_limits_counts() {
+        for (max, high, expected) in [
+            ("1000", "400", 300),
+            ("max", "400", 300),
+            ("1000", "max", 900),
+        ] {
+            let files = [
+                ("job/memory.max", max),
+                ("job/memory.high", high),
+                ("job/memory.current", "100"),
+            ];
+            assert_eq!(left("0::/job\n", &files), Some(expected));
+        }
     }
 
     #[test]

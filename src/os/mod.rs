@@ -3,6 +3,7 @@
 #![allow(clippy::disallowed_methods)]
 
 pub mod access;
+pub mod ancestors;
 pub mod children;
 pub mod env;
 pub mod fs;
@@ -15,6 +16,7 @@ pub mod signals;
 pub mod slots;
 pub mod stamp;
 pub mod string;
+pub mod transcript;
 pub mod write;
 
 pub use job::{Job, MemoryFile};

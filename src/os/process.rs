@@ -67,7 +67,7 @@ fn environment(job: &Job) -> impl Iterator<Item = Vec<u8>> {
 }
 
 /// Copies an open descriptor to the number `to`, where it survives an exec.
-fn pass_down(from: c_int, to: c_int) -> io::Result<()> {
+pub(super) fn pass_down(from: c_int, to: c_int) -> io::Result<()> {
     // SAFETY: dup2 touches no memory.
     match unsafe { libc::dup2(from, to) } {
         -1 => Err(io::Error::last_os_error()),

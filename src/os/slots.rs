@@ -4,6 +4,7 @@
 
 use std::ffi::c_int;
 use std::fs::File;
+use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -33,16 +34,21 @@ pub struct Holder(pub i32);
 impl Slots {
     /// This fails if the user cannot have a file of their own in the named place, or else the usual ones.
     pub fn open(named: Option<PathBuf>) -> Option<Self> {
-        let user = env::user();
-        let open = |path: PathBuf| {
-            let mut options = File::options();
-            options.read(true).write(true).create(true).mode(0o600);
-            let file = options.custom_flags(libc::O_NOFOLLOW).open(path).ok()?;
-            (file.metadata().ok()?.uid() == user).then_some(Self(file))
-        };
-        let usual =
-            DIRECTORIES.map(|directory| Path::new(directory).join(format!("hipshim-pool-{user}")));
-        named.map_or_else(|| usual.into_iter().find_map(open), open)
+        let name = format!("hipshim-pool-{}", env::user());
+        let usual = DIRECTORIES.map(|directory| Path::new(directory).join(&name));
+        let places = named.map_or(usual.to_vec(), |named| vec![named]);
+        places.iter().find_map(|path| Self::at(path).ok())
+    }
+
+    pub fn at(path: &Path) -> io::Result<Self> {
+        let mut options = File::options();
+        options.read(true).write(true).create(true).mode(0o600);
+        let file = options.custom_flags(libc::O_NOFOLLOW).open(path)?;
+        let metadata = file.metadata()?;
+        if !metadata.is_file() || metadata.uid() != env::user() {
+            return Err(io::Error::other("it is not an ordinary file of yours"));
+        }
+        Ok(Self(file))
     }
 
     /// Takes a slot, or says who has it. A slot that this process holds counts as free.

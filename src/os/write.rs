@@ -14,7 +14,6 @@ pub use std::fs::{copy, create_dir, create_dir_all, remove_dir, remove_dir_all, 
 pub use std::os::unix::fs::symlink;
 pub use tempfile::TempDir;
 
-use super::fs::is_private_directory;
 use crate::error::{Error, Result};
 
 /// The name of each temporary file and directory starts with this.
@@ -26,6 +25,13 @@ const TRIES_FOR_LOCK: usize = 200;
 pub fn file(path: &Path, bytes: impl AsRef<[u8]>) -> io::Result<()> {
     create_dir_all(directory_of(path))?;
     std::fs::write(path, bytes)
+}
+
+/// Makes a file that only this user can read, in a directory that others may write too.
+pub fn private_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut options = File::options();
+    options.write(true).create_new(true).mode(0o600);
+    options.open(path)?.write_all(bytes)
 }
 
 /// Replaces a user's file in one step, and keeps its permissions and any symlink to it.
@@ -58,10 +64,9 @@ fn close(file: File) -> io::Result<()> {
     Ok(unsafe { rustix::io::try_close(file.into_raw_fd()) }?)
 }
 
-/// Makes a directory that only this user can enter. It returns false if another is in its place.
-pub fn private_directory(path: &Path) -> bool {
-    let make = || DirBuilder::new().recursive(true).mode(0o700).create(path);
-    is_private_directory(path) || make().is_ok() && is_private_directory(path)
+/// Makes a directory that only this user can enter, unless there is one already.
+pub fn private_directory(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
 /// Marks a file as just used, if that can be done.

@@ -118,6 +118,7 @@ fn may_change(argument: &Argument) -> bool {
     use OptionKind::*;
     match argument.kind {
         Target | OldTarget | CudaTarget | NoTarget | Genco | EndOfOptions => true,
+        DependencyFile | PreprocessorDependencies => true,
         Input if text::starts_with(&argument.word, "-") => true,
         Input | LinkerWord | LinkerList | Library => {
             text::contains(argument.value(), "gpu.a") || is_trigger(argument)

@@ -37,6 +37,9 @@ use given::{Given, Parts};
 use rewrites::Rewrite;
 use rules::Rules;
 
+/// The rule under which hipcc completes lists of dependencies. It has no flags.
+pub const GPU_DEPENDENCIES: &str = "gpu-dependencies";
+
 /// Questions about the installation and the user's files. Each is asked only if its answer is used.
 pub trait Machine {
     /// A fact that the command and the settings do not decide.
@@ -82,6 +85,8 @@ pub struct Plan {
     /// The GPUs that the command builds for, if it builds for any.
     pub targets: Option<TargetsInUse>,
     pub splitting: Option<Splitting>,
+    /// Whether the headers of the GPU passes are to be added to the dependencies that the command lists.
+    pub lists_gpu_headers: bool,
     pub changes: Vec<Change>,
     /// The response files whose words are passed instead, each with the reason.
     pub inlined: Vec<(OsString, &'static str)>,
@@ -131,6 +136,7 @@ impl Planner<'_> {
             rewrites::warnings(&given),
             rules.warnings(),
         ];
+        let lists_gpu_headers = rules.holds(GPU_DEPENDENCIES) && request.reads_sources();
         let markers = rules.markers();
         let files = response_files::named_in(&given.arguments);
 
@@ -145,6 +151,7 @@ impl Planner<'_> {
             request,
             targets: targets.in_use(),
             splitting,
+            lists_gpu_headers,
             changes,
             inlined,
             warnings: warnings.concat(),

@@ -152,6 +152,10 @@ impl Request {
         matches!(self.mode, Mode::Compile | Mode::Link)
     }
 
+    pub fn reads_sources(&self) -> bool {
+        self.mode != Mode::Query && !self.kinds.has(OptionKind::DryRun)
+    }
+
     /// Whether the driver would really run jobs that generate code.
     pub fn runs_jobs(&self) -> bool {
         self.generates_code() && !self.kinds.has(OptionKind::DryRun)

@@ -86,6 +86,12 @@ impl<'a> Rules<'a> {
         additions
     }
 
+    /// Whether the table has a rule, and the command meets its conditions.
+    pub fn holds(&self, name: &str) -> bool {
+        let rule = self.planner.table.rule(name);
+        rule.is_some_and(|rule| !self.uses_of(rule).is_empty())
+    }
+
     pub fn markers(&self) -> Markers {
         Markers {
             hip: self.flags(Block::BeforeHipInput).arguments,
@@ -219,7 +225,9 @@ impl<'a> Rules<'a> {
 
     /// A fact that the command and the settings decide. The machine knows the others.
     fn known(&self, fact: Fact) -> Option<bool> {
-        use OptionKind::{CxxLibrary, Dependencies, FuncSupp, NoFuncSupp, Optimise};
+        use OptionKind::{
+            CxxLibrary, Dependencies, FuncSupp, GpuSanitize, NoFuncSupp, NoGpuSanitize, Optimise,
+        };
         let (request, settings) = (self.request, self.planner.settings);
         let func_supp = || self.given.arguments.last_kind(&[FuncSupp, NoFuncSupp]);
         Some(match fact {
@@ -244,6 +252,12 @@ impl<'a> Rules<'a> {
             Fact::CompressWanted => settings.compresses.is_some(),
             Fact::LargeGpuCode => self.objects.need_gpu_code_last,
             Fact::SanitizerIgnored => self.gpu_ignores_sanitizer(),
+            Fact::GpuSanitizerOff => {
+                self.given
+                    .arguments
+                    .last_kind(&[GpuSanitize, NoGpuSanitize])
+                    == Some(NoGpuSanitize)
+            }
             Fact::RpathWanted => settings.rpath,
             Fact::CxxLibraryGiven if request.kinds.has(CxxLibrary) => true,
             Fact::CxxLibraryGiven if settings.gcc.is_some() => false,

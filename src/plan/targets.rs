@@ -25,8 +25,6 @@ const NAMING_OR_CANCELLING: [OptionKind; 4] = [Target, OldTarget, CudaTarget, No
 pub struct TargetsInUse {
     pub names: Vec<OsString>,
     pub source: Source,
-    /// Whether `native` was among the names that were asked for.
-    pub includes_native: bool,
 }
 
 #[derive(Default)]
@@ -41,7 +39,6 @@ pub(super) struct Targets {
     gathered: BTreeMap<usize, Vec<OsString>>,
     /// The targets that are not on the command line, each with where it is from.
     unseen: Vec<(OsString, Source)>,
-    includes_native: bool,
     come_from_objects: bool,
 }
 
@@ -63,7 +60,6 @@ pub(super) fn choose(
         (&given.unused_compile_flags, &mut targets.for_rules),
         (&given.arguments, &mut targets.in_place),
     ] {
-        targets.includes_native |= arguments.named_targets().iter().any(is_native);
         for option in arguments.of_kinds(OptionKind::TARGETS) {
             let Some(source) = option.origin.added_by().map(Source::Variable) else {
                 continue;
@@ -85,7 +81,6 @@ pub(super) fn choose(
             }
             None => planner.machine.gpus()?,
         };
-        targets.includes_native = chosen.value.iter().any(is_native);
         targets.for_rules = resolve(chosen.value, request, planner)?;
         for name in &targets.for_rules {
             targets.unseen.push((name.clone(), chosen.source.clone()));
@@ -240,7 +235,6 @@ impl Targets {
         Some(TargetsInUse {
             names,
             source: self.source?,
-            includes_native: self.includes_native,
         })
     }
 }

@@ -1,10 +1,10 @@
 //! Plans a command that is meant for clang itself, as `hipshim launch` gets it. No flag is added.
 
 use super::request::Policy;
-use super::{Plan, Request, TargetsInUse, response_files, rewrites, splitting};
+use super::{GPU_DEPENDENCIES, Plan, Request, TargetsInUse, response_files, rewrites, splitting};
 use crate::args::{Argument, Arguments, OptionKind};
 use crate::error::Result;
-use crate::flagset::Platform;
+use crate::flagset::{Layers, Platform, RELEASES};
 use crate::settings::{Settings, Source};
 
 impl Plan {
@@ -22,8 +22,16 @@ impl Plan {
         let targets = TargetsInUse {
             names: arguments.named_targets(),
             source: Source::Option("the command line"),
-            includes_native: false,
         };
+
+        let newest = &RELEASES[RELEASES.len() - 1];
+        let has_rule = settings
+            .table(Layers::of(newest, Platform::Amd))
+            .rule(GPU_DEPENDENCIES)
+            .is_some();
+        let has_gpu_passes = request.compiles_hip && !request.host_only && request.reads_sources();
+        let lists_gpu_headers =
+            has_rule && has_gpu_passes && request.kinds.has_any(&OptionKind::FOR_DEPENDENCIES);
 
         let files = response_files::named_in(&arguments);
         let (arguments, changes) = rewrites::apply_to_list(arguments, removals);
@@ -34,6 +42,7 @@ impl Plan {
             request,
             targets: Some(targets),
             splitting,
+            lists_gpu_headers,
             changes,
             inlined,
             warnings: Vec::new(),

@@ -15,10 +15,11 @@ use super::lookups::{self, Lookups};
 use super::module::{Initialiser, Module};
 use super::pass::{self, Pass, Preamble};
 use super::spelling::Renamed;
+use crate::dependencies::file as dependency_file;
 use crate::listing::job::{
     DEPENDENCY_FILE, DEPENDENCY_TARGET, OUTPUT, RESOURCE_DIRECTORY, SYSTEM_DEPENDENCIES,
 };
-use crate::listing::{Refusal, Role, Tool, dependency_file};
+use crate::listing::{Refusal, Role, Tool};
 use crate::os::stamp::Stamps;
 use crate::os::{Job, children, fs, string, write};
 use crate::text::{self, words};

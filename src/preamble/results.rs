@@ -13,8 +13,9 @@ use super::hazards::identifiers;
 use super::pass::{HEADER_NAME, Pass};
 use super::spelling;
 use crate::binary::demangle::demangled;
+use crate::dependencies::file as dependency_file;
+use crate::listing::Refusal;
 use crate::listing::job::SYSTEM_DEPENDENCIES;
-use crate::listing::{Refusal, dependency_file};
 use crate::os::{fs, write};
 use crate::text;
 

@@ -2,6 +2,7 @@
 
 mod diagnostics;
 mod exec;
+mod gpu_headers;
 mod killed;
 mod memory;
 mod pool;
@@ -15,12 +16,13 @@ mod workspace;
 
 use std::time::{Duration, Instant};
 
+use crate::cache::Launch;
 use crate::error::Result;
-use crate::flagset::Platform;
 use crate::jobs::graph::Graph;
 use crate::jobs::{Choice, Shortcuts, Work};
 use crate::os::signals::{self};
 use crate::os::{Job, output};
+use crate::settings::Memory;
 pub use exec::{cannot_run, exec};
 use pool::Pool;
 use scheduler::Outcome;
@@ -42,9 +44,13 @@ struct Context<'a> {
 pub fn run(work: Work, trace: Trace) -> Result<i32> {
     let must_stay = !work.extractions.is_empty() || work.monitoring.is_on();
     if !must_stay && work.shortcuts.is_none() {
-        return become_job(work.job, work.platform, trace);
+        return become_job(&work, work.job.clone(), false, trace);
     } else if !must_stay && work.probe().is_none() {
-        return become_job(work.choose(None).job, work.platform, trace);
+        let choice = work.choose(None);
+        return become_job(&work, choice.job, choice.is_launched, trace);
+    }
+    if work.split().is_some() || work.monitoring.memory != Memory::Off {
+        memory::check_named_pool()?;
     }
     // Listing the jobs runs the compiler, so that takes a slot too.
     let mut pool = work.split().map(|split| Pool::new(split.jobs.value));
@@ -75,7 +81,7 @@ pub fn run(work: Work, trace: Trace) -> Result<i32> {
         None if must_stay => whole::run(context, &workspace.signals),
         None => {
             drop(workspace);
-            return become_job(choice.job, work.platform, trace);
+            return become_job(&work, choice.job, choice.is_launched, trace);
         }
     };
     drop(workspace);
@@ -83,9 +89,27 @@ pub fn run(work: Work, trace: Trace) -> Result<i32> {
     Ok(signals::end_like(status))
 }
 
-fn become_job(job: Job, platform: Platform, trace: Trace) -> Result<i32> {
+/// Execs the whole command, or waits for it if its dependencies must be completed afterwards.
+fn become_job(work: &Work, job: Job, is_launched: bool, trace: Trace) -> Result<i32> {
     trace.show(&job)?;
-    Err(exec(job, platform))
+    let exec = |job| exec(job, work.platform);
+    let Some(dependencies) = &work.dependencies else {
+        return Err(exec(job));
+    };
+    let Some(shortcuts) = work.shortcuts.as_ref().filter(|_| is_launched) else {
+        return dependencies.compile(job, exec);
+    };
+    if shortcuts
+        .launch
+        .as_ref()
+        .is_some_and(Launch::completes_dependencies)
+    {
+        return Err(exec(job));
+    }
+    let store = shortcuts.store.as_ref();
+    dependencies.complete_after(job, exec, |source| {
+        gpu_headers::of(source, dependencies, store)
+    })
 }
 
 /// What `run` would do. It lists the jobs if it must, but runs none.

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use crate::binary::{self, host_object};
+use crate::dependencies::file as dependency_file;
 use crate::error::{Error, Result};
 use crate::jobs::graph::{Action, Graph, Step};
-use crate::listing::{Refusal, dependency_file};
+use crate::listing::Refusal;
 use crate::os::{Job, fs, write};
 
 /// What is left to do for a step.

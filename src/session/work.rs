@@ -10,6 +10,7 @@ use super::{Command, Invocation, Session};
 use crate::args::{Argument, OptionKind};
 use crate::binary::archive::Archive;
 use crate::cache::{Launch, Launcher};
+use crate::dependencies::{Dependencies, Wanted};
 use crate::error::{Error, Result};
 use crate::flagset::{Platform, Switch};
 use crate::install::{ClangConfig, Llvm};
@@ -89,7 +90,7 @@ impl Toolchain<'_> {
         let wants_preambles = settings.uses_preambles && self.platform == Platform::Amd;
         let has_hip_passes = request.compiles_hip && request.runs_jobs();
         let preambles = match wants_preambles && has_hip_passes {
-            true => settings.store(),
+            true => Store::of(settings),
             false => None,
         };
         let wants_shortcuts =
@@ -99,6 +100,7 @@ impl Toolchain<'_> {
         let mut work = Work::new(job, self.platform);
         work.job
             .add_variable(Variable::Depth.name(), self.next_depth()?.to_string());
+        work.dependencies = Dependencies::of(plan, self.compiler);
         if wants_shortcuts || !archives.is_empty() {
             let scratch = Scratch::choose_path();
             let arguments = work.unpack(&plan.arguments, archives, &scratch);
@@ -131,6 +133,7 @@ impl Toolchain<'_> {
         };
         let sources = plan.request.sources.iter().map(|source| &source.path);
         let checked = check_options(chain(&arguments, &config.arguments));
+        let work_lists_headers = plan.lists_gpu_headers && Wanted::by(&arguments).is_some();
         let launch = |launcher| {
             let (files, store) = (config.files.clone(), preambles.clone());
             Launch::new(
@@ -145,9 +148,10 @@ impl Toolchain<'_> {
         Shortcuts {
             splitting,
             launch: self.launcher.clone().map(launch),
-            store: settings.store(),
+            store: Store::of(settings),
             uses_preambles: preambles.is_some(),
             logs_jobs: false,
+            lists_gpu_headers: work_lists_headers,
             obstacle: checked.and(safety::check_environment()).err(),
             compiler: self.compiler.into(),
             arguments,
@@ -190,7 +194,7 @@ fn monitoring(plan: &Plan, settings: &Settings, is_split: bool) -> Monitoring {
     Monitoring {
         memory: memory.unwrap_or_default(),
         stats: settings.stats.clone(),
-        store: settings.store(),
+        store: Store::of(settings),
         whole: Subject {
             file: Some(file),
             pass: Pass::Whole,

@@ -119,8 +119,10 @@ fn read_entry(
 fn as_text(value: &DeValue, value_type: ValueType) -> Option<String> {
     match (value, value_type) {
         (DeValue::String(text), _) => Some(text.trim().to_owned()),
-        (DeValue::Integer(level), ValueType::Level) => Some(level.as_str().to_owned()),
-        (DeValue::Boolean(is_on), ValueType::Level) => Some(is_on.to_string()),
+        (DeValue::Integer(level), ValueType::Level | ValueType::Switch) => {
+            Some(level.as_str().to_owned())
+        }
+        (DeValue::Boolean(is_on), ValueType::Level | ValueType::Switch) => Some(is_on.to_string()),
         // The digits are kept as they were written, so that 7.10 does not become 7.1.
         (DeValue::Float(release), ValueType::NameOrPath) => Some(release.as_str().to_owned()),
         (DeValue::Array(items), ValueType::List) => {

@@ -5,18 +5,18 @@ mod source;
 mod values;
 mod variables;
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 pub use source::{Chosen, Source};
-pub use values::{Jobs, Memory};
+pub use values::{Jobs, Memory, switch};
 pub use variables::{Role, ValueType, Variable};
 
 use crate::error::Result;
 use crate::flagset::site::Flagset;
 use crate::flagset::{self, Layer, Layers, Platform, Table};
 use crate::os::fs;
-use crate::store::Store;
 use crate::text;
 use config::Config;
 
@@ -31,24 +31,32 @@ const DEFAULT_CACHE_SIZE: u64 = 2 << 30;
 /// A value as it was typed, if there is one.
 pub type Setting = Option<Chosen<OsString>>;
 
+/// A cache that stood in front of this command, and has passed it on.
+#[derive(Clone)]
+pub struct OuterCache {
+    pub program: PathBuf,
+    /// The `KEY=VALUE` words that ccache had before the compiler's name.
+    pub settings: Vec<OsString>,
+}
+
 pub struct Settings {
     pub config: Config,
+    typed: BTreeMap<Variable, Chosen<OsString>>,
     pub rocm_path: Option<Chosen<PathBuf>>,
     pub hip_path: Option<Chosen<PathBuf>>,
     pub clang_path: Option<Chosen<PathBuf>>,
     pub device_lib_path: Option<Chosen<PathBuf>>,
     pub platform: Option<Platform>,
     pub profile: Chosen<&'static Layer>,
-    pub flagset_name: Option<Chosen<OsString>>,
     pub flagset: Flagset,
     pub disabled: Vec<&'static str>,
     pub device_opt: Option<String>,
     pub targets: Option<Chosen<Vec<OsString>>>,
     pub launcher: Option<Chosen<OsString>>,
+    pub outer_cache: Option<OuterCache>,
     pub jobs: Option<Chosen<Jobs>>,
     pub skips_empty: bool,
-    cache_directory: Option<PathBuf>,
-    cache_size: Option<u64>,
+    pub cache_size: u64,
     pub uses_preambles: bool,
     pub memory: Option<Memory>,
     pub stats: Option<PathBuf>,
@@ -71,6 +79,13 @@ impl Settings {
     /// `given` supplies the values that beat the config file.
     pub fn from(given: impl Fn(Variable) -> Setting, config: Config) -> Result<Self> {
         let setting = |variable| given(variable).or_else(|| config.get(variable));
+        let typed = BTreeMap::from_iter(
+            Variable::with_keys().filter_map(|variable| Some((variable, setting(variable)?))),
+        );
+        let setting = |variable: Variable| match variable.describe().key {
+            Some(_) => typed.get(&variable).cloned(),
+            None => given(variable),
+        };
         let value = |variable| setting(variable).map(|setting| setting.value);
         let path = |variable| setting(variable).map(|setting| setting.map(PathBuf::from));
 
@@ -93,16 +108,16 @@ impl Settings {
             platform: platform.as_ref().map(|(platform, _)| *platform),
             profile: profile.map(|_| layer),
             disabled: parse_value(setting(Variable::Disable), rule_names)?.unwrap_or_default(),
-            flagset_name: setting(Variable::Flagset),
             flagset,
             device_opt: parse_value(setting(Variable::DeviceOpt), values::level)?.flatten(),
             targets: targets.filter(|targets| !targets.value.is_empty()),
             launcher: setting(Variable::Launcher)
                 .filter(|launcher| !launcher.value.eq_ignore_ascii_case(NO_LAUNCHER)),
+            outer_cache: None,
             jobs: parse(setting(Variable::Jobs), Jobs::parse)?,
             skips_empty: switch(Variable::SkipEmpty)?.is_none_or(|switch| switch.value),
-            cache_directory: value(Variable::CacheDirectory).map(PathBuf::from),
-            cache_size: parse_value(setting(Variable::CacheSize), values::size)?,
+            cache_size: parse_value(setting(Variable::CacheSize), values::size)?
+                .unwrap_or(DEFAULT_CACHE_SIZE),
             uses_preambles: is_on(Variable::Preambles)?,
             memory: parse_value(setting(Variable::Memory), Memory::parse)?,
             stats: value(Variable::Stats).map(PathBuf::from),
@@ -117,7 +132,19 @@ impl Settings {
             link_append: value(Variable::LinkAppend),
             warnings: Vec::from_iter(platform.and_then(|(_, warning)| warning)),
             config,
+            typed,
         })
+    }
+
+    /// The cache in front becomes the launcher, unless another is named.
+    pub fn behind(mut self, outer_cache: Option<OuterCache>) -> Self {
+        if let Some(cache) = &outer_cache {
+            let program = cache.program.clone().into();
+            self.launcher
+                .get_or_insert(Chosen::found(program, "the cache in front"));
+        }
+        self.outer_cache = outer_cache;
+        self
     }
 
     /// The same settings for a tool that needs only the compiler's own command.
@@ -128,15 +155,16 @@ impl Settings {
     }
 
     /// There is none for a user without a home.
-    pub fn store(&self) -> Option<Store> {
-        let root = self
-            .cache_directory
-            .clone()
-            .or_else(default_cache_directory)?;
-        Some(Store {
-            root: fs::absolute(&root),
-            limit: self.cache_size.unwrap_or(DEFAULT_CACHE_SIZE),
-        })
+    pub fn cache_directory(&self) -> Option<PathBuf> {
+        let named = self
+            .given(Variable::CacheDirectory)
+            .map(|setting| PathBuf::from(&setting.value));
+        Some(fs::absolute(&named.or_else(default_cache_directory)?))
+    }
+
+    /// A setting that has a config key, as it was typed.
+    pub fn given(&self, variable: Variable) -> Option<&Chosen<OsString>> {
+        self.typed.get(&variable)
     }
 
     /// Applies the pinned release, the profile, the site's files and the disabled rules to an

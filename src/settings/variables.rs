@@ -19,6 +19,8 @@ pub enum ValueType {
     List,
     /// A number, a word such as `auto`, or a Boolean.
     Level,
+    /// On or off.
+    Switch,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -126,15 +128,15 @@ variables! {
         "1, 2, 3, s, z or g: the level for GPU code in -O0 builds";
     Jobs: "HIPSHIM_JOBS" or "jobs", Level, Setting,
         "auto, or a number: run that many of a command's jobs at once";
-    SkipEmpty: "HIPSHIM_SKIP_EMPTY" or "skip_empty", Level, Setting,
+    SkipEmpty: "HIPSHIM_SKIP_EMPTY" or "skip_empty", Switch, Setting,
         "0 runs GPU jobs even for a file with no GPU code";
-    Preambles: "HIPSHIM_PCH" or "pch", Level, Setting,
+    Preambles: "HIPSHIM_PCH" or "pch", Switch, Setting,
         "1 precompiles the headers at the top of each source";
     Memory: "HIPSHIM_MEMORY" or "memory", Level, Setting,
         "What split jobs may use together: auto (the default), a size such as 16G, or off";
     Stats: "HIPSHIM_STATS" or "stats", NewPath, Setting,
         "A file to which each job adds a line, for hipshim stats";
-    Compress: "HIPSHIM_COMPRESS" or "compress", Level, ChangesFlags,
+    Compress: "HIPSHIM_COMPRESS" or "compress", Switch, ChangesFlags,
         "1 compresses GPU code";
     CacheDirectory: "HIPSHIM_CACHE_DIR" or "cache_dir", NewPath, Setting,
         "Where hipshim keeps what it remembers; default ~/.cache/hipshim";
@@ -144,7 +146,7 @@ variables! {
         "The file through which builds share cores; default /dev/shm/hipshim-pool-UID";
     Gcc: "HIPSHIM_GCC" or "gcc", NameOrPath, ChangesFlags,
         "The GCC whose C++ library is used: a g++, or its prefix";
-    Rpath: "HIPSHIM_RPATH" or "rpath", Level, Setting,
+    Rpath: "HIPSHIM_RPATH" or "rpath", Switch, Setting,
         "1 makes programs find this ROCm's runtime by themselves";
     Config: "HIPSHIM_CONFIG", Path, ChangesFlags,
         "The config file; default etc/hipshim.toml beside hipcc's bin";
@@ -173,8 +175,10 @@ variables! {
     VirtualEnv: "VIRTUAL_ENV", Text, Foreign, "To find ROCm";
     CondaPrefix: "CONDA_PREFIX", Text, Foreign, "To find ROCm";
     SpackWrappers: "SPACK_COMPILER_WRAPPER_PATH", Text, Foreign, "To avoid Spack's wrappers";
-    CmakeCxxLauncher: "CMAKE_CXX_COMPILER_LAUNCHER", Text, Foreign, "For a warning from doctor";
-    CmakeCLauncher: "CMAKE_C_COMPILER_LAUNCHER", Text, Foreign, "For a warning from doctor";
+    CcacheDisable: "CCACHE_DISABLE", Text, Foreign, "To notice a ccache in front";
+    ShellsProgram: "_", Text, Foreign, "To find the ccache in front";
+    LogsHeaders: "CC_PRINT_HEADERS", Text, Foreign, "To leave your own log of headers alone";
+    HeaderLogFormat: "CC_PRINT_HEADERS_FORMAT", Text, Foreign, "To leave your own log of headers alone";
     IncludePath: "CPATH", Text, Foreign, "For doctor's checks";
     CxxIncludePath: "CPLUS_INCLUDE_PATH", Text, Foreign, "For doctor's checks";
     LibraryPath: "LIBRARY_PATH", Text, Foreign, "For doctor's checks";
@@ -192,6 +196,14 @@ variables! {
 impl Variable {
     pub const fn name(self) -> &'static str {
         self.describe().name
+    }
+
+    /// Those that the config file can set.
+    pub fn with_keys() -> impl Iterator<Item = Self> {
+        Self::ALL
+            .iter()
+            .copied()
+            .filter(|variable| variable.describe().key.is_some())
     }
 
     pub fn named(name: impl AsRef<OsStr>) -> Option<Self> {

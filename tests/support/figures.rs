@@ -14,6 +14,7 @@ KERNEL() empty() {}
 KERNEL(THREADS(256)) v41() { USE("v40"); }
 KERNEL(THREADS(256)) v97() { USE("v96"); }
 KERNEL(THREADS(64)) v250() { USE("v249"); }
+KERNEL(THREADS(64)) v255() { USE("v254"); }
 KERNEL(THREADS(256)) s70() { USE("s69"); }
 KERNEL(THREADS(256)) s95() { USE("s94"); }
 KERNEL(THREADS(64)) lds_small_group(int *x) LDS(5000)
@@ -23,6 +24,7 @@ KERNEL() lds_large_group(int *x) LDS(25000)
 KERNEL(THREADS(256), amdgpu_waves_per_eu(1, 3)) few_waves(int *x) { *x = 1; }
 // The oldest GPUs have no flat addresses, which these need.
 #ifndef __GFX6__
+KERNEL(THREADS(256)) lds_most(int *x) LDS(61440)
 KERNEL() array(int *x) { volatile int a[100]; a[*x] = 1; *x = a[x[1]]; }
 KERNEL(amdgpu_num_vgpr(24)) spills(volatile int *x) {
   int a[48];

@@ -2,6 +2,7 @@
 #![allow(dead_code, unused_imports, reason = "each test program uses a part")]
 
 pub mod caches;
+mod dependencies;
 mod figures;
 pub mod listings;
 mod machine_troubles;

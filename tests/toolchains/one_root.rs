@@ -169,10 +169,10 @@ fn the_versioned_roots_under_opt_come_before_the_distributions() {
 }
 
 #[test]
-fn the_figures_of_kernels_are_clang_21s_on_every_target_that_it_knows() {
-    let inside = CLANG_21.enter();
+fn the_figures_of_kernels_are_clang_23s_on_every_target_that_it_knows() {
+    let inside = CLANG_23.enter();
     let listed = inside
-        .ok("clang-21 --target=amdgcn-amd-amdhsa -nogpulib --print-supported-cpus")
+        .ok("clang-23 --target=amdgcn-amd-amdhsa -nogpulib --print-supported-cpus")
         .stderr;
     let targets = Vec::from_iter(
         listed

@@ -5,6 +5,7 @@ use crate::error::{Error, Result};
 use crate::os::{fs, write};
 use crate::preamble::cache::{self, PRECOMPILED_SUFFIX};
 use crate::settings::Settings;
+use crate::store::Store;
 use crate::text;
 
 #[derive(clap::Args)]
@@ -15,10 +16,18 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let Some(store) = Settings::load()?.store() else {
+    let Some(store) = Store::of(&Settings::load()?) else {
         let cause = "there is no cache directory, since HOME is not set";
         return Err(Error::new(cause, "set HIPSHIM_CACHE_DIR"));
     };
+    if let Some(fault) = store.fault() {
+        let remedy =
+            "remove that, or make it a directory of yours that only you can write (chmod -R go-w)";
+        return Err(Error::new(
+            format!("the cache cannot be used, because {fault}"),
+            remedy,
+        ));
+    }
     if options.clear {
         for (file, _) in store.files() {
             write::remove_if_there(&file).map_err(Error::file("remove", &file))?;

@@ -13,6 +13,7 @@ use super::{Answer, lowering};
 use crate::binary::comparison::{Change, Comparison, Fingerprint};
 use crate::binary::package;
 use crate::error::{Error, Result};
+use crate::os::fs;
 use crate::session::Session;
 
 #[derive(clap::Args)]
@@ -42,7 +43,8 @@ struct FileChange {
 }
 
 pub fn run(options: &Options) -> Result<Answer> {
-    let (mut olds, mut news) = (fingerprints(&options.old)?, fingerprints(&options.new)?);
+    let mut olds = without_top(fingerprints(&options.old)?, &options.old, &options.new);
+    let mut news = without_top(fingerprints(&options.new)?, &options.new, &options.old);
     if olds.contains_key("") != news.contains_key("") {
         return Err(Error::new(
             "one side is a file, and the other has many",
@@ -84,6 +86,25 @@ pub fn run(options: &Options) -> Result<Answer> {
     Ok(difference.files.is_empty().into())
 }
 
+/// A tarball of a directory may have that directory's name in front of every file's.
+fn without_top(
+    files: BTreeMap<String, Fingerprint>,
+    side: &Path,
+    other: &Path,
+) -> BTreeMap<String, Fingerprint> {
+    let name = fs::name(&fs::resolved(other)).to_owned();
+    let top = format!("{name}/");
+    let is_packed_directory =
+        !fs::is_dir(side) && fs::is_dir(other) && !fs::exists(&other.join(name));
+    if !is_packed_directory || !files.keys().all(|name| name.starts_with(&top)) {
+        return files;
+    }
+    files
+        .into_iter()
+        .map(|(name, file)| (name[top.len()..].to_owned(), file))
+        .collect()
+}
+
 /// By each built file's name in its tree. A file by itself has the empty name.
 fn fingerprints(path: &Path) -> Result<BTreeMap<String, Fingerprint>> {
     let (mut all, mut trouble) = (BTreeMap::new(), None);
@@ -93,7 +114,7 @@ fn fingerprints(path: &Path) -> Result<BTreeMap<String, Fingerprint>> {
         if !is_built || is_cmakes(&file.inner_name) {
             return Ok(());
         }
-        let fingerprint: &mut Fingerprint = all.entry(file.inner_name).or_default();
+        let mut fingerprint = Fingerprint::default();
         for part in file.parts {
             let added = fingerprint.add(part.bytes, &part.release);
             added.map_err(|error| package::damaged(&part.name, error))?;
@@ -104,6 +125,8 @@ fn fingerprints(path: &Path) -> Result<BTreeMap<String, Fingerprint>> {
                 "compare the files from before packaging",
             ));
         }
+        // Of two members with one name, unpacking keeps the later.
+        all.insert(file.inner_name, fingerprint);
         Ok(())
     };
     package::visit(path, &mut |file| {

@@ -3,18 +3,35 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use itertools::chain;
+use itertools::{Itertools, chain};
 
 use super::Findings;
-use crate::cache::Engine;
 use crate::commands::prefix::health;
 use crate::error::Result;
 use crate::install::marker::{is_hipshims, is_prefix, root_of};
 use crate::os::{env, fs};
+use crate::outer_cache::Engine;
 use crate::session::Session;
 use crate::settings::{ValueType, Variable};
 
 const MAIN_HEADER: &str = "hip/hip_runtime.h";
+/// The names of hipshim's own variables start like this.
+const OWN_VARIABLES: &str = "HIPSHIM";
+
+/// People also put `HIPSHIM_` before a config key, so those count too.
+fn nearest_variable(typed: &str) -> &'static str {
+    let typed = typed.to_ascii_uppercase();
+    let distance = |variable: &&Variable| {
+        let key = variable.describe().key.unwrap_or(variable.name());
+        let by_key = format!("{OWN_VARIABLES}_{}", key.to_ascii_uppercase());
+        strsim::damerau_levenshtein(&typed, variable.name())
+            .min(strsim::damerau_levenshtein(&typed, &by_key))
+    };
+    Variable::ALL
+        .iter()
+        .min_by_key(distance)
+        .map_or("", |variable| variable.name())
+}
 
 impl Findings {
     pub(super) fn check_variables(&mut self) {
@@ -28,10 +45,15 @@ impl Findings {
                 ));
             }
         }
-        for variable in [Variable::CmakeCxxLauncher, Variable::CmakeCLauncher] {
-            if let Some(cache) = variable.text() {
-                let name = variable.name();
-                self.warn(format!("{name} puts {cache} in front of hipcc, where it gives stale objects; use HIP_CLANG_LAUNCHER"));
+        for (name, _) in env::all().sorted() {
+            let name = name.to_string_lossy();
+            if name.to_ascii_uppercase().starts_with(OWN_VARIABLES)
+                && Variable::named(&*name).is_none()
+            {
+                let nearest = nearest_variable(&name);
+                self.warn(format!(
+                    "{name} is set, but hipshim has no such variable; the nearest is {nearest}"
+                ));
             }
         }
     }

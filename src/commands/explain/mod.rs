@@ -8,18 +8,18 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use crate::args::{Arguments, Language, OptionKind, Origin};
-use crate::cache::Engine;
 use crate::commands::job_options;
 use crate::commands::logged::LoggedCommands;
 use crate::commands::report::installation::{self, path_row, targets_row};
 use crate::commands::report::{ADDED, REMOVED, Report, Row, row};
 use crate::error::{Error, Result};
-use crate::flagset::Fact;
+use crate::flagset::{Fact, RuleEdit};
 use crate::jobs::graph::{self, Graph, Step};
 use crate::jobs::{Choice, Shortcuts, Work};
 use crate::listing::{ListedJob, Refusal};
 use crate::os::{fs, output};
-use crate::plan::{Change, Plan, Splitting};
+use crate::outer_cache::Engine;
+use crate::plan::{Change, GPU_DEPENDENCIES, Plan, Splitting};
 use crate::session::{Command, Invocation, Session};
 use crate::settings::Settings;
 use crate::{preamble, run, text};
@@ -101,7 +101,18 @@ pub fn print(session: &Session, command: &Command, work: &Work) -> Result<()> {
         variables.map(|change| row![text::shown([change])]),
     );
     report.section("Chosen", chosen_rows(session, command, &choice)?);
-    report.section("Added", added_rows(plan));
+    let mut added = added_rows(plan).collect_vec();
+    if let Some(rule) = session
+        .table
+        .rule(GPU_DEPENDENCIES)
+        .filter(|_| plan.lists_gpu_headers)
+    {
+        let RuleEdit {
+            name, layer, why, ..
+        } = rule.definition;
+        added.push(row!["(no flag)", name, layer, why].styled(ADDED));
+    }
+    report.section("Added", added);
 
     let mut changes = plan.changes.iter().filter_map(change_row).collect_vec();
     for (file, why) in &plan.inlined {

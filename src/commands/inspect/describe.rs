@@ -8,6 +8,7 @@ use super::inventory::Code;
 use super::selection::{self, Located};
 use super::{File, Inspection};
 use crate::binary::contents::Form;
+use crate::binary::target_id::TargetId;
 use crate::commands::figures::Column;
 use crate::commands::report::{ADDED, HEADING, NOTICE, REMOVED, Report, row};
 use crate::os::output;
@@ -16,6 +17,34 @@ use crate::text;
 const MOST_TEMPLATES: usize = 10;
 /// With less room than this beside the figures, a kernel's name gets a line of its own.
 const LEAST_ROOM: usize = 40;
+
+/// The answer to `--require` for all files together, which a long report would bury.
+pub(super) fn conclude(inspection: &Inspection, gpus: &[TargetId], report: &mut Report) {
+    let total = inspection.files.len();
+    let files = text::counted(total, "file");
+    for gpu in gpus.iter().map(TargetId::to_string) {
+        let verdicts = || {
+            inspection
+                .files
+                .iter()
+                .flat_map(|file| &file.verdicts)
+                .filter(|verdict| verdict.gpu == gpu)
+        };
+        let failing = verdicts()
+            .filter(|verdict| verdict.runs == Some(false))
+            .count();
+        let is_known = inspection.is_complete && verdicts().all(|verdict| verdict.runs.is_some());
+        report.heading(if failing > 0 {
+            format!("Verdict for {gpu}: no, for {failing} of {files}.")
+        } else if !is_known {
+            format!("Verdict for {gpu}: it cannot be told.")
+        } else if inspection.has_package_without_code() {
+            format!("Verdict for {gpu}: no, since a package has no GPU code.")
+        } else {
+            format!("Verdict for {gpu}: yes, for {files}.")
+        });
+    }
+}
 
 /// `order` puts the kernels of all files and targets into one table.
 pub(super) fn report(inspection: &Inspection, order: Option<Column>) -> Report {

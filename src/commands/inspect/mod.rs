@@ -163,7 +163,13 @@ pub fn run(options: &Options) -> Result<Answer> {
     if options.json {
         print_json(&found)?;
     } else {
-        describe::report(&found, order).print()?;
+        let mut report = describe::report(&found, order);
+        let ends_with_verdict =
+            found.files.len() == 1 && found.packages.is_empty() && reader.depth == Depth::Targets;
+        if is_required && !ends_with_verdict {
+            describe::conclude(&found, &reader.gpus, &mut report);
+        }
+        report.print()?;
     }
     if let Some((saved, objdump)) = saved.zip(objdump) {
         saved.disassemble(&found.files, &objdump)?;
@@ -250,13 +256,18 @@ impl Inspection {
         self.is_complete = false;
     }
 
+    fn has_package_without_code(&self) -> bool {
+        self.packages
+            .iter()
+            .any(|package| package.files == package.without_gpu_code)
+    }
+
     fn answer(&self, is_required: bool) -> Answer {
         let verdicts = || self.files.iter().flat_map(|file| &file.verdicts);
         if !self.is_complete || verdicts().any(|verdict| verdict.runs.is_none()) {
             return Answer::Trouble;
         }
-        let has_no_code = |package: &Package| package.files == package.without_gpu_code;
-        let lacks_code = is_required && self.packages.iter().any(has_no_code);
+        let lacks_code = is_required && self.has_package_without_code();
         let is_within_limits = self.violations.as_ref().is_none_or(Vec::is_empty);
         (is_within_limits && !lacks_code && verdicts().all(|verdict| verdict.runs == Some(true)))
             .into()

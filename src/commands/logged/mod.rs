@@ -10,13 +10,13 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 use itertools::Itertools;
 
-use crate::cache::Engine;
 use crate::error::Result;
 use crate::flagset;
 use crate::install::version::Version;
 use crate::install::{RootOptions, marker};
 use crate::memo::Memo;
 use crate::os::{Job, env, fs, process, string};
+use crate::outer_cache::Engine;
 use crate::session::{Invocation, Session};
 use crate::settings::config::Config;
 use crate::settings::{Chosen, STOCK_PROFILE, Settings, Variable};

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::manifest::{Manifest, hash_of};
-use super::store;
+use super::placing;
 use super::tree::{Node, Tree};
 use crate::install::marker::PREFIX_FILE;
 use crate::os::fs;
@@ -39,7 +39,7 @@ fn files_below(directory: &Path) -> Vec<PathBuf> {
         true => files_below(&entry),
         false => vec![entry],
     };
-    Vec::from_iter(store::contents(directory).into_iter().flat_map(below))
+    Vec::from_iter(placing::contents(directory).into_iter().flat_map(below))
 }
 
 fn keep_edit(

@@ -9,12 +9,13 @@ use crate::text;
 pub const ACTIVATION: &str = "activate.sh";
 pub const MODULE_DIRECTORY: &str = "modulefiles";
 pub const TOOLCHAIN: &str = "toolchain.cmake";
+pub const HIP_LANGUAGE: &str = "hip-language.cmake";
 /// The toolchain file and HIP's own CMake packages all include this one.
 pub const CMAKE_SETTINGS: &str = "etc/hipshim.cmake";
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-pub fn all(directory: &Path, session: &Session) -> Result<[(String, String); 4]> {
+pub fn all(directory: &Path, session: &Session) -> Result<[(String, String); 5]> {
     let directory = text::utf8(directory.as_os_str(), "Tcl")?;
     let activation =
         include_str!("templates/activate.sh").replace("@PREFIX@", &text::shown([directory]));
@@ -28,6 +29,10 @@ pub fn all(directory: &Path, session: &Session) -> Result<[(String, String); 4]>
         (
             TOOLCHAIN.into(),
             include_str!("templates/toolchain.cmake").into(),
+        ),
+        (
+            HIP_LANGUAGE.into(),
+            include_str!("templates/hip-language.cmake").into(),
         ),
         (
             CMAKE_SETTINGS.into(),

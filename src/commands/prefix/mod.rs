@@ -1,16 +1,16 @@
 //! `hipshim prefix` makes a directory that builds take for the ROCm root, and whose hipcc is ours.
 
 pub mod cmake_value;
+mod config_file;
 mod edits;
 mod files;
 pub mod health;
 mod manifest;
 mod mirror;
-mod store;
-mod stored;
+mod options;
+mod placing;
 mod tree;
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
@@ -19,52 +19,15 @@ use crate::install::{Install, RootOptions};
 use crate::os::{env, fs, output, write};
 use crate::session::Session;
 use crate::settings::config::{self, Config};
-use crate::settings::{Chosen, Settings, Source, Variable};
+use crate::settings::{Settings, Variable};
 use crate::text;
+use config_file::Updated;
 use manifest::Manifest;
 pub use mirror::{LINKER_HELPER, SCANNER};
-use stored::Stored;
+pub use options::Options;
 use tree::{Node, Tree};
 
 const PROGRAMS: [&str; 3] = ["hipcc", "hipconfig", "hipshim"];
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Settings to store (default: those in force, or stored before)")]
-pub struct Options {
-    /// The directory to make or bring up to date
-    #[arg(value_name = "DIR", help_heading = "Arguments")]
-    directory: PathBuf,
-    /// The real ROCm root
-    #[arg(long, value_name = "ROOT")]
-    rocm_path: Option<OsString>,
-    /// compat, stock or tensile
-    #[arg(long)]
-    profile: Option<OsString>,
-    /// A release to behave as, or a site's flagset file
-    #[arg(long)]
-    flagset: Option<OsString>,
-    /// Rules to leave out, separated by commas
-    #[arg(long, value_name = "RULES")]
-    disable: Option<OsString>,
-    /// Optimisation level for GPU code in -O0 builds
-    #[arg(long, value_name = "LEVEL")]
-    device_opt: Option<OsString>,
-    /// GPUs to build for when a command names none
-    #[arg(long, value_name = "LIST")]
-    targets: Option<OsString>,
-    /// ccache or sccache, or none
-    #[arg(long, value_name = "PROGRAM")]
-    launcher: Option<OsString>,
-    /// auto, or how many of a command's jobs to run at once; 0 for no splitting
-    #[arg(long, value_name = "N")]
-    jobs: Option<OsString>,
-    /// The GCC whose C++ library is used
-    #[arg(long, value_name = "G++")]
-    gcc: Option<OsString>,
-    /// 1 to make programs find this ROCm's runtime by themselves
-    #[arg(long, value_name = "0|1", num_args = 0..=1, default_missing_value = "1")]
-    rpath: Option<OsString>,
-}
 
 /// A prefix as it is to be.
 struct Prepared {
@@ -84,7 +47,7 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let made = make(options, &directory);
     if made.is_err() && !is_prefix(&directory) {
-        write::remove_regular_file(&directory.join(store::LOCK_FILE));
+        write::remove_regular_file(&directory.join(placing::LOCK_FILE));
         missing.iter().for_each(|made| _ = write::remove_dir(made));
     }
     output::stdout(made?)
@@ -95,7 +58,7 @@ fn make(options: &Options, directory: &Path) -> Result<String> {
     let failed = || Error::file("make the prefix", directory);
     let on_wait = || output::stderr("hipshim: waiting for another `hipshim prefix` to finish\n");
     write::create_dir_all(directory).map_err(failed())?;
-    let _lock = store::lock(directory, on_wait).map_err(failed())?;
+    let _lock = placing::lock(directory, on_wait).map_err(failed())?;
 
     let Prepared {
         mut tree,
@@ -108,22 +71,27 @@ fn make(options: &Options, directory: &Path) -> Result<String> {
     };
     let new = Manifest::of(&tree);
     let mut lines = edits::keep(&mut tree, directory, &old, &new);
-    store::put(&tree, &old, &new, directory).map_err(failed())?;
+    placing::put(&tree, &old, &new, directory).map_err(failed())?;
 
     if !changes.is_empty() {
         lines.push("These settings have changed:".into());
         lines.extend(changes.iter().map(|change| format!("  {change}")));
         lines.push("CMake builds that use toolchain.cmake rebuild by themselves. Any other build needs a clean build.".into());
     }
-    let [activation, modules, toolchain] =
-        [files::ACTIVATION, files::MODULE_DIRECTORY, files::TOOLCHAIN]
-            .map(|name| text::shown([directory.join(name)]));
+    let [activation, modules, toolchain, hip_language] = [
+        files::ACTIVATION,
+        files::MODULE_DIRECTORY,
+        files::TOOLCHAIN,
+        files::HIP_LANGUAGE,
+    ]
+    .map(|name| text::shown([directory.join(name)]));
     let (directory, real_root) = (directory.display(), real_root.display());
     lines.extend([
         format!("{directory} stands in for {real_root}. Use it with one of:"),
         format!("  . {activation}"),
         format!("  module use {modules} && module load hipshim"),
-        format!("  cmake --toolchain {toolchain} ...\n"),
+        format!("  cmake --toolchain {toolchain} ..."),
+        format!("  cmake --toolchain {hip_language} ...   (keeps the C++ compiler)\n"),
     ]);
     Ok(lines.join("\n"))
 }
@@ -138,12 +106,8 @@ fn prepare(options: &Options, directory: &Path) -> Result<Prepared> {
         ),
         false => (Config::current()?, String::new()),
     };
-    let mut emptied = Variable::ALL.to_vec();
-    emptied.retain(|&variable| {
-        options
-            .value(variable)
-            .is_some_and(|(value, _)| value.is_empty())
-    });
+    let emptied =
+        Vec::from_iter(Variable::with_keys().filter(|&variable| options.removes(variable)));
     let settings = Settings::from(
         |variable| options.setting(variable),
         config.without(&emptied),
@@ -162,47 +126,13 @@ fn prepare(options: &Options, directory: &Path) -> Result<Prepared> {
     for (path, contents) in files::all(directory, &session)? {
         tree.set(path.into(), Node::File(contents.into()));
     }
-    let Stored { text, changes } = stored::update(&old_text, &session)?;
+    let Updated { text, changes } = config_file::update(&old_text, &session)?;
     tree.set(config::LOCATION.into(), Node::File(text.into()));
     Ok(Prepared {
         tree,
         real_root: session.install.roots.rocm.value,
         changes: if is_rerun { changes } else { Vec::new() },
     })
-}
-
-impl Options {
-    /// The value of the option that sets the same as a variable, and that option's name.
-    fn value(&self, variable: Variable) -> Option<(&OsString, &'static str)> {
-        let options = [
-            (Variable::RocmPath, &self.rocm_path, "--rocm-path"),
-            (Variable::Profile, &self.profile, "--profile"),
-            (Variable::Flagset, &self.flagset, "--flagset"),
-            (Variable::Disable, &self.disable, "--disable"),
-            (Variable::DeviceOpt, &self.device_opt, "--device-opt"),
-            (Variable::Targets, &self.targets, "--targets"),
-            (Variable::Launcher, &self.launcher, "--launcher"),
-            (Variable::Jobs, &self.jobs, "--jobs"),
-            (Variable::Gcc, &self.gcc, "--gcc"),
-            (Variable::Rpath, &self.rpath, "--rpath"),
-        ];
-        let (_, value, name) = options.into_iter().find(|(known, ..)| *known == variable)?;
-        Some((value.as_ref()?, name))
-    }
-
-    /// An option with an empty value removes the setting.
-    fn setting(&self, variable: Variable) -> Option<Chosen<OsString>> {
-        // An activated prefix sets HIP_PATH, which must not outlive a new root.
-        let is_outdated = variable == Variable::HipPath
-            && self.rocm_path.is_some()
-            && variable.path().is_some_and(|path| is_prefix(&path));
-        match self.value(variable) {
-            Some((value, name)) => {
-                (!value.is_empty()).then(|| Chosen::new(value.clone(), Source::Option(name)))
-            }
-            None => variable.chosen().filter(|_| !is_outdated),
-        }
-    }
 }
 
 fn check_available(directory: &Path) -> Result<()> {
@@ -214,7 +144,7 @@ fn check_available(directory: &Path) -> Result<()> {
         refuse("has a colon or a newline in its path, so it cannot go on PATH")
     } else if fs::exists(directory) && !fs::is_dir(directory) {
         refuse("is not a directory")
-    } else if !store::contents(directory).is_empty() && !is_prefix(directory) {
+    } else if !placing::contents(directory).is_empty() && !is_prefix(directory) {
         refuse("is not empty, and `hipshim prefix` did not make it")
     } else {
         Ok(())

@@ -8,7 +8,7 @@ use crate::commands::flagsets::rule_text::evidence;
 use crate::commands::report::{Row, row};
 use crate::plan::TargetsInUse;
 use crate::session::Session;
-use crate::settings::Chosen;
+use crate::settings::{Chosen, Variable};
 use crate::text;
 
 pub fn rows(session: &Session) -> Vec<Row> {
@@ -30,7 +30,11 @@ pub fn rows(session: &Session) -> Vec<Row> {
     rows.push(row!["platform", platform.value.name(), platform.source]);
 
     let (flagset, profile) = (session.flagset(), &settings.profile);
-    let setting = settings.flagset_name.iter().map(|set| &set.source).join("");
+    let setting = settings
+        .given(Variable::Flagset)
+        .iter()
+        .map(|set| &set.source)
+        .join("");
     let source = settings
         .flagset
         .pinned

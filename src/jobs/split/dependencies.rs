@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
+use crate::jobs::Shortcuts;
 use crate::jobs::graph::{Action, Step};
 use crate::listing::job::DEPENDENCY_FILE;
 use crate::listing::{Listing, Refusal, Tool};
@@ -13,7 +14,11 @@ use crate::os::fs;
 pub(super) const SUFFIX: &str = "hipshim-d";
 
 /// Redirects the compiles among `steps`, and returns the steps that join their files.
-pub(super) fn separate(steps: &mut [Step], listing: &Listing) -> Result<Vec<Step>, Refusal> {
+pub(super) fn separate(
+    steps: &mut [Step],
+    listing: &Listing,
+    shortcuts: &Shortcuts,
+) -> Result<Vec<Step>, Refusal> {
     let mut by_source = BTreeMap::<_, Vec<usize>>::new();
     for (number, listed) in listing.jobs.iter().enumerate() {
         if let Some(source) = listed.source() {
@@ -25,6 +30,9 @@ pub(super) fn separate(steps: &mut [Step], listing: &Listing) -> Result<Vec<Step
         numbers.sort_by_key(|&number| listing.jobs[number].tool != Tool::HostCompiler);
         let first = &listing.jobs[numbers[0]];
         let Some(file) = first.dependency_file() else {
+            if shortcuts.lists_gpu_headers {
+                return Err("this clang writes no dependency file for GPU code alone".into());
+            }
             continue;
         };
         if !taken.insert(file) {

@@ -44,7 +44,7 @@ pub(super) fn graph(
 ) -> Result<Graph, Refusal> {
     listing.check_jobs(shortcuts.links)?;
     let mut steps = edges::steps_of(listing, shortcuts)?;
-    let merges = dependencies::separate(&mut steps, listing)?;
+    let merges = dependencies::separate(&mut steps, listing, shortcuts)?;
     let mut declined = Vec::new();
     let host_passes = host_first::candidates(&steps, listing, shortcuts, splitting, &mut declined);
     if let Some(launch) = launch {
@@ -63,7 +63,11 @@ pub(super) fn graph(
 /// The jobs as the driver would run them, but for their preambles.
 pub(super) fn sequence(shortcuts: &Shortcuts, listing: &Listing) -> Result<Graph, Refusal> {
     listing.check_jobs(shortcuts.links)?;
-    let steps = edges::steps_of(listing, shortcuts)?;
+    let mut steps = edges::steps_of(listing, shortcuts)?;
+    if shortcuts.lists_gpu_headers {
+        let merges = dependencies::separate(&mut steps, listing, shortcuts)?;
+        steps.extend(merges);
+    }
     let graph = finish(steps, listing, shortcuts, Vec::new());
     if graph.steps.iter().any(|step| step.uses_preamble) {
         return Ok(graph);

@@ -32,6 +32,9 @@ pub struct Claim {
     pub asked: u64,
     pub started: Option<u64>,
     pub heard: u64,
+    /// What its owner lets all jobs use together. The commands of one pool may differ in that.
+    #[serde(default)]
+    pub budget: Option<u64>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -80,7 +83,8 @@ impl Ledger {
         let first = earlier.min_by_key(|other| other.place());
         let leaves_room = first.is_none_or(|first| {
             let have_passed = self.running().filter(|other| other.place() > first.place());
-            fits(have_passed.chain([first]).map(&needs).sum())
+            let total: u64 = have_passed.chain([first, claim]).map(&needs).sum();
+            total <= first.budget.map_or(budget, |firsts| firsts.min(budget))
         });
         leaves_room && (self.running().next().is_none() || fits(self.running().map(&needs).sum()))
     }
@@ -162,6 +166,19 @@ mod tests {
         assert!(ledger.admits(&waiting(2, 15), 100));
         ledger.claims.push(running(2, 15));
         assert!(!ledger.admits(&waiting(3, 15), 100));
+    }
+
+    #[test]
+    fn a_command_with_a_small_budget_gets_its_turn() {
+        let modest = Claim {
+            budget: Some(60),
+            ..waiting(1, 50)
+        };
+        let mut ledger = with([running(0, 50), modest.clone()]);
+        assert!(!ledger.admits(&modest, 60));
+        assert!(!ledger.admits(&waiting(2, 50), 1000));
+        ledger.claims.remove(0);
+        assert!(ledger.admits(&modest, 60));
     }
 
     #[test]

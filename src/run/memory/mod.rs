@@ -8,6 +8,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use crate::error::{Error, Result};
 use crate::jobs::Monitoring;
 use crate::jobs::subject::{Pass, Subject};
 use crate::os::slots::Slots;
@@ -25,6 +26,30 @@ const TIME_TO_REPORT: Duration = Duration::from_secs(60);
 
 /// The automatic budget leaves this much to the rest of the machine.
 const RESERVE: u64 = 128 << 20;
+
+/// Refuses a `HIPSHIM_POOL` that names what is not a pool, since its start would be overwritten.
+pub fn check_named_pool() -> Result<()> {
+    let Some(path) = Variable::Pool.path() else {
+        return Ok(());
+    };
+    let fault = match Slots::at(&path).map(|pool| pool.record().read()) {
+        Ok(contents)
+            if contents.is_empty() || rmp_serde::from_slice::<Ledger>(&contents).is_ok() =>
+        {
+            return Ok(());
+        }
+        Ok(_) => "it holds something else".to_owned(),
+        Err(error) => error.to_string(),
+    };
+    let name = Variable::Pool.name();
+    Err(Error::new(
+        format!(
+            "{name} names {}, which cannot be the pool: {fault}",
+            path.display()
+        ),
+        format!("set {name} to a new file in a directory that you can write, or unset it"),
+    ))
+}
 
 /// One command's part in the pool's ledger.
 pub struct Governor<'a> {
@@ -109,8 +134,10 @@ impl<'a> Governor<'a> {
         });
         let claim = job.claim.clone();
         let is_admitted = self.with_ledger(|governor| {
-            let is_admitted = governor.ledger.admits(&claim, governor.budget());
+            let budget = governor.budget();
+            let is_admitted = governor.ledger.admits(&claim, budget);
             if let Some(job) = governor.jobs.get_mut(&step) {
+                job.claim.budget = Some(budget);
                 job.claim.started = is_admitted.then(env::uptime);
             }
             is_admitted

@@ -19,6 +19,9 @@ use crate::run::{diagnostics, killed, steps};
 /// before it get this long to fail too, so that the same one is reported on every run.
 const TIME_TO_FAIL_TOO: Duration = Duration::from_millis(500);
 
+/// The status with which LLVM's programs end after a fatal error of their own.
+const CRASHED: i32 = 70;
+
 impl Scheduler<'_> {
     pub(super) fn collect_ended(&mut self) -> Result<()> {
         for index in (0..self.running.len()).rev() {
@@ -106,6 +109,13 @@ impl Scheduler<'_> {
             return Ok(Outcome::GivenUp(why));
         }
         self.remove_results_of(step);
+        // A compiler that has crashed has a status of its own. The driver turns that into 1, and adds a report.
+        let has_crashed = |failed: &Output| failed.status.code() == Some(CRASHED);
+        if self.ended.get(&step).is_some_and(has_crashed) {
+            return Ok(Outcome::GivenUp(
+                "only the driver can report a job's crash".into(),
+            ));
+        }
         steps::keep_dependencies(self.graph, &self.graph.steps[step]);
         self.ended.retain(|&earlier, _| earlier <= step);
         let Some(failed) = self.ended.get_mut(&step) else {

@@ -1,7 +1,17 @@
 # For cmake --toolchain. `hipshim prefix` has written this file.
 include("${CMAKE_CURRENT_LIST_DIR}/etc/hipshim.cmake")
 
-set(CMAKE_CXX_COMPILER "${HIPSHIM_PREFIX}/bin/hipcc")
+# A C++ compiler that the user names stays, and hip-language.cmake leaves the choice to CMake.
+get_property(hipshim_value CACHE CMAKE_CXX_COMPILER PROPERTY VALUE)
+if(NOT hipshim_value AND NOT HIPSHIM_KEEPS_CXX_COMPILER)
+  set(CMAKE_CXX_COMPILER "${HIPSHIM_PREFIX}/bin/hipcc")
+endif()
+# CMake's trial projects read this file too, with a cache of their own.
+if(hipshim_value AND NOT hipshim_value STREQUAL "${HIPSHIM_PREFIX}/bin/hipcc")
+  set(HIPSHIM_KEEPS_CXX_COMPILER ON)
+endif()
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES HIPSHIM_KEEPS_CXX_COMPILER)
+
 set(HIP_ROOT_DIR "${HIPSHIM_PREFIX}" CACHE PATH "The HIP root, for FindHIP")
 list(INSERT CMAKE_PREFIX_PATH 0 "${HIPSHIM_PREFIX}")
 list(REMOVE_DUPLICATES CMAKE_PREFIX_PATH)

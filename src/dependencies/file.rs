@@ -1,9 +1,8 @@
 //! Reads and writes dependency files in Make's syntax, as clang writes them.
 
 use std::collections::HashSet;
-use std::ffi::OsStr;
 use std::ops::Deref;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use itertools::Itertools;
@@ -14,16 +13,59 @@ use crate::text;
 /// clang starts a new line where one would be longer than this.
 const LINE_LENGTH: usize = 75;
 
-/// Adds to `first` the prerequisites that only the others have. Names keep their escapes.
+/// Adds to `first` the prerequisites that only the others have.
 pub fn merge(
     first: &[u8],
     others: &[impl Deref<Target = [u8]>],
     has_phony_targets: bool,
 ) -> Vec<u8> {
-    let (rule, rest) = first.split_at(end_of_rule(first));
-    let mut known = HashSet::<_>::from_iter(prerequisites(first));
-    let all = others.iter().flat_map(|other| prerequisites(other));
-    let added = all.filter(|name| known.insert(name)).collect_vec();
+    let names = others.iter().flat_map(|other| prerequisites(other));
+    add_to_first_rule(first, names, has_phony_targets)
+}
+
+/// `lists` may have the rules of several sources.
+pub fn add_to_rule_for(
+    lists: &[u8],
+    source: &Path,
+    headers: &[PathBuf],
+    has_phony_targets: bool,
+) -> Vec<u8> {
+    let Some(start) = start_of_rule_for(lists, source) else {
+        return lists.to_vec();
+    };
+    let names = headers.iter().map(|header| name_of(header)).collect_vec();
+    let completed = add_to_first_rule(
+        &lists[start..],
+        names.iter().map(Vec::as_slice),
+        has_phony_targets,
+    );
+    [&lists[..start], &completed].concat()
+}
+
+pub fn has_rule_for(lists: &[u8], source: &Path) -> bool {
+    start_of_rule_for(lists, source).is_some()
+}
+
+fn start_of_rule_for(lists: &[u8], source: &Path) -> Option<usize> {
+    let source = name_of(source);
+    let mut start = 0;
+    while start < lists.len() {
+        if prerequisites(&lists[start..]).any(|name| name == source) {
+            return Some(start);
+        }
+        start += end_of_rule(&lists[start..]) + 1;
+    }
+    None
+}
+
+fn add_to_first_rule<'a>(
+    lists: &'a [u8],
+    names: impl Iterator<Item = &'a [u8]>,
+    has_phony_targets: bool,
+) -> Vec<u8> {
+    let (rule, rest) = lists.split_at(end_of_rule(lists));
+    let mut known = HashSet::<_>::from_iter(prerequisites(lists));
+    let added = names.filter(|name| known.insert(name)).collect_vec();
     let mut merged = rule.to_vec();
     merged.extend(added.iter().flat_map(|name| [b" \\\n  ", *name].concat()));
     merged.extend_from_slice(rest);
@@ -66,8 +108,19 @@ pub fn path_of(name: &[u8]) -> PathBuf {
     string::owned(plain.replace("$$", "$")).into()
 }
 
-/// A path as clang lists it, which is without a leading `./`.
-pub fn as_listed(path: &OsStr) -> &OsStr {
+/// A path as clang lists it: with escapes, and without a leading `./`.
+pub fn name_of(path: &Path) -> Vec<u8> {
+    let mut name = text::bytes(path);
+    while let Some(rest) = name.strip_prefix(b"./") {
+        name = rest.trim_start_with(|c| c == '/');
+    }
+    name.replace(" ", "\\ ")
+        .replace("#", "\\#")
+        .replace("$", "$$")
+}
+
+/// A path without a leading `./`.
+pub fn as_listed(path: &std::ffi::OsStr) -> &std::ffi::OsStr {
     text::strip_prefix(path, "./").map_or(path, as_listed)
 }
 

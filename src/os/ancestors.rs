@@ -1,0 +1,68 @@
+//! The processes that have led to this one, as `/proc` shows them.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use bstr::ByteSlice;
+
+use super::{fs, string};
+
+// The places of two fields in `/proc/PID/stat`, counted from the end of the program's name.
+const PARENT_FIELD: usize = 1;
+const START_TIME_FIELD: usize = 19;
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Process(u32);
+
+impl Process {
+    pub fn this() -> Self {
+        Self(std::process::id())
+    }
+
+    /// The parent of this process, then its parent, and so on.
+    pub fn ancestors() -> impl Iterator<Item = Self> {
+        let mut last: Option<Self> = None;
+        std::iter::from_fn(move || {
+            let number = match last {
+                Some(child) => child.field(PARENT_FIELD)?.parse().ok()?,
+                None => std::os::unix::process::parent_id(),
+            };
+            last = Some(Self(number));
+            last
+        })
+    }
+
+    pub fn program(self) -> Option<PathBuf> {
+        fs::link_target(&self.file("exe"))
+    }
+
+    /// Its arguments, without the name that it was called by.
+    pub fn arguments(self) -> Vec<OsString> {
+        let line = std::fs::read(self.file("cmdline")).unwrap_or_default();
+        let words = line.strip_suffix(b"\0").unwrap_or(&line).split_str("\0");
+        words.skip(1).map(string::owned).collect()
+    }
+
+    /// A name that no other process has had. An exec does not change it.
+    pub fn identity(self) -> Option<String> {
+        Some(format!("{}-{}", self.0, self.field(START_TIME_FIELD)?))
+    }
+
+    /// Whether it has written to any file, under this program or one that it has run before an exec.
+    pub fn has_written(self) -> bool {
+        let counters = fs::read_text(&self.file("io")).unwrap_or_default();
+        let mut lines = counters.lines();
+        let written = lines.find_map(|line| line.strip_prefix("wchar: "));
+        written.is_some_and(|bytes| bytes != "0")
+    }
+
+    fn field(self, place: usize) -> Option<String> {
+        let status = fs::read_text(&self.file("stat")).ok()?;
+        let (_, fields) = status.rsplit_once(") ")?;
+        fields.split(' ').nth(place).map(String::from)
+    }
+
+    fn file(self, name: &str) -> PathBuf {
+        format!("/proc/{}/{name}", self.0).into()
+    }
+}

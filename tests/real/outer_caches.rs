@@ -1,0 +1,218 @@
+//! ccache and sccache in front of hipcc. The result is always that of the command without the cache.
+
+use crate::support::caches::{ccache_count, ccache_hits};
+use crate::support::servers::{Server, sccache_hits};
+use crate::support::{Sandbox, assert_parts};
+
+const RECENT_CCACHE: &str = "$TOOLS/cmake4/bin/ccache";
+const SCCACHE: &str = "$TOOLS/venv/bin/sccache";
+const OPTIONS: &str = "-Werror -nogpuinc -nogpulib -cuid=same -MD -c gpu.cpp -o k.o";
+
+const PROJECT: &str = r#"cmake_minimum_required(VERSION 3.21)
+project(front CXX)
+set_property(GLOBAL PROPERTY RULE_LAUNCH_COMPILE "${CACHE}")
+add_library(gpu OBJECT gpu.cpp)
+target_compile_options(gpu PRIVATE -nogpuinc -nogpulib -cuid=same)
+"#;
+
+fn sources() -> Sandbox {
+    let sandbox =
+        Sandbox::real().with("HCC_AMDGPU_TARGET=gfx90a CCACHE_SLOPPINESS=include_file_ctime");
+    sandbox.write_gpu_only_source(3);
+    sandbox
+}
+
+/// The object and the dependency file, which are the same with `cache` in front, and a hit the second time.
+#[track_caller]
+fn results(sandbox: &Sandbox, cache: &str, command: &str, hits: fn(&Sandbox) -> u64) -> Vec<u8> {
+    let build = |front: &str| {
+        sandbox.quiet(&format!("{front}{command} {OPTIONS}"));
+        let files = (sandbox.bytes("k.o"), sandbox.text("k.d").contains("gpu.h"));
+        sandbox.remove("k.d");
+        files
+    };
+    let plain = build("$BUILT/");
+    assert!(build(cache) == plain, "stale with {cache}{command}");
+    let before = hits(sandbox);
+    assert!(build(cache) == plain, "a wrong hit with {cache}{command}");
+    assert!(hits(sandbox) > before, "no hit with {cache}{command}");
+    assert_parts(&sandbox.listing("tmp"), &[], &["hipshim"]);
+    plain.0
+}
+
+fn assert_follows_every_change(sandbox: &Sandbox, cache: &str, hits: fn(&Sandbox) -> u64) {
+    sandbox.write_gpu_only_source(3);
+    sandbox.write("hipshim.toml", "profile = 'stock'\n");
+    let first = results(sandbox, cache, "hipcc", hits);
+    sandbox.assert_kernel("k.o", "scale", "gfx90a");
+    assert_parts(
+        &String::from_utf8_lossy(&first),
+        &["__hip_module_ctor"],
+        &[],
+    );
+    for change in [
+        "HCC_AMDGPU_TARGET=gfx906",
+        "HIPCC_COMPILE_FLAGS_APPEND=-Dscale=other",
+        "HIPSHIM_CONFIG=$W/hipshim.toml",
+    ] {
+        assert!(
+            results(&sandbox.with(change), cache, "hipcc", hits) != first,
+            "{change} changes nothing"
+        );
+    }
+    assert!(results(&sandbox.with("HIPSHIM_JOBS=2"), cache, "hipcc", hits) == first);
+    sandbox.write_gpu_only_source(55);
+    assert!(results(sandbox, cache, "hipcc", hits) != first);
+}
+
+#[test]
+fn ccache_in_front_is_never_stale_in_any_mode() {
+    for ccache in ["ccache", RECENT_CCACHE] {
+        for mode in [
+            "CCACHE_DIRECT=1",
+            "CCACHE_NODIRECT=1",
+            "CCACHE_DEPEND=1",
+            "'CCACHE_COMPILERCHECK=%compiler% -v'",
+        ] {
+            assert_follows_every_change(
+                &sources().with(mode),
+                &format!("{ccache} $BUILT/"),
+                ccache_hits,
+            );
+        }
+    }
+}
+
+#[test]
+fn ccaches_symlink_directory_is_never_stale() {
+    let sandbox = sources().with("PATH=$W/links:$BUILT:/usr/bin:/bin");
+    sandbox.link("links/hipcc", "/usr/bin/ccache");
+    assert_follows_every_change(&sandbox, "$W/links/", ccache_hits);
+}
+
+#[test]
+fn sccache_in_front_is_never_stale_and_keeps_the_gpu_code() {
+    let (_server, client) = Server::sccache(&sources());
+    assert_follows_every_change(
+        &client.with("HIP_CLANG_LAUNCHER"),
+        &format!("{SCCACHE} $BUILT/"),
+        sccache_hits,
+    );
+}
+
+#[test]
+fn a_cache_in_front_follows_the_gpu_side_of_the_new_driver() {
+    let (_server, client) = Server::sccache(&sources().recent());
+    let client = client.with("HIP_CLANG_LAUNCHER");
+    for factor in [3, 55] {
+        client.write_gpu_only_source(factor);
+        results(
+            &client,
+            "ccache $BUILT/",
+            "hipcc --offload-new-driver",
+            ccache_hits,
+        );
+        results(
+            &client,
+            &format!("{SCCACHE} $BUILT/"),
+            "hipcc --offload-new-driver",
+            sccache_hits,
+        );
+    }
+}
+
+#[test]
+fn a_cache_in_front_of_hipshim_launch_caches_each_pass() {
+    let (_server, client) = Server::sccache(&sources());
+    let sandbox = client.with("HIP_CLANG_LAUNCHER");
+    for clang in ["/usr/bin/clang++-15", "clang++-15"] {
+        let launch = format!("hipshim launch {clang} -x hip --offload-arch=gfx90a");
+        for factor in [3, 55] {
+            sandbox.write_gpu_only_source(factor);
+            results(&sandbox, "ccache $BUILT/", &launch, ccache_hits);
+            results(
+                &sandbox,
+                &format!("{RECENT_CCACHE} $BUILT/"),
+                &launch,
+                ccache_hits,
+            );
+            results(
+                &sandbox,
+                &format!("{SCCACHE} $BUILT/"),
+                &launch,
+                sccache_hits,
+            );
+        }
+    }
+}
+
+#[test]
+fn the_users_own_word_to_ccache_holds() {
+    let sandbox = sources();
+    for front in ["ccache", "env HIP_CLANG_LAUNCHER=ccache"] {
+        sandbox.quiet(&format!(
+            "/usr/bin/env CCACHE_DISABLE=1 {front} $BUILT/hipcc {OPTIONS}"
+        ));
+    }
+    assert_eq!(ccache_count(&sandbox, "cache_miss"), 0);
+    sandbox.quiet(&format!(
+        "{RECENT_CCACHE} cache_dir=$W/other depend_mode=true $BUILT/hipcc {OPTIONS}"
+    ));
+    assert_eq!(
+        ccache_count(&sandbox.with("CCACHE_DIR=$W/other"), "cache_miss"),
+        1
+    );
+    assert_eq!(ccache_count(&sandbox, "cache_miss"), 0);
+}
+
+#[test]
+fn an_error_is_reported_once_through_a_cache_in_front() {
+    let sandbox = sources();
+    sandbox.write("gpu.h", "#error broken\n");
+    let plain = sandbox.run(&format!("hipcc {OPTIONS}"));
+    for mode in ["CCACHE_DIRECT=1", "CCACHE_DEPEND=1"] {
+        let cached = sandbox.run(&format!("{mode} ccache $BUILT/hipcc {OPTIONS}"));
+        assert_eq!(
+            (cached.status.code(), &cached.stderr),
+            (Some(1), &plain.stderr)
+        );
+    }
+}
+
+#[test]
+fn sccache_that_takes_hipcc_for_a_c_compiler_is_refused() {
+    let (_server, client) = Server::sccache(&sources());
+    client.link("clang++", "$BUILT/hipcc");
+    let outcome = client
+        .with("HIP_CLANG_LAUNCHER")
+        .run(&format!("{SCCACHE} $W/clang++ {OPTIONS}"));
+    assert!(!outcome.status.success() && !client.path("k.o").exists());
+    assert_parts(&outcome.stderr, &["HIP_CLANG_LAUNCHER=sccache"], &[]);
+}
+
+#[test]
+fn ninja_rebuilds_through_a_cache_that_cmake_puts_in_front() {
+    for (cache, hits) in [
+        ("ccache", ccache_hits as fn(&Sandbox) -> u64),
+        (RECENT_CCACHE, ccache_hits),
+        (SCCACHE, sccache_hits),
+    ] {
+        let (_server, client) = Server::sccache(&sources());
+        let sandbox = client.with("HIP_CLANG_LAUNCHER");
+        sandbox.write("CMakeLists.txt", PROJECT);
+        sandbox.ok(&format!(
+            "cmake -G Ninja -B build -DCMAKE_CXX_COMPILER=$BUILT/hipcc -DCACHE={cache}"
+        ));
+        let build = || {
+            sandbox.ok("ninja -C build");
+            sandbox.assert_kernel("build/CMakeFiles/gpu.dir/gpu.cpp.o", "scale", "gfx90a");
+            sandbox.bytes("build/CMakeFiles/gpu.dir/gpu.cpp.o")
+        };
+        let first = build();
+        let before = hits(&sandbox);
+        sandbox.ok("ninja -C build clean");
+        assert!(build() == first && hits(&sandbox) == before + 1, "{cache}");
+        sandbox.write("gpu.h", "#define FACTOR 55\n");
+        assert!(build() != first, "{cache}");
+    }
+}
