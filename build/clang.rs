@@ -1,12 +1,14 @@
 //! Checks what `flagsets/clang/` says of clang itself, and writes it as Rust statics.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::error::Error;
 use std::fs;
 use std::path::Path;
 
 use serde::Deserialize;
 
+use crate::schema::{FileSource, WordsSource};
+use crate::tables::located;
 use crate::vocabulary::Feature;
 
 #[derive(Deserialize)]
@@ -34,4 +36,16 @@ pub fn features(file: &Path) -> Result<String, Box<dyn Error>> {
     Ok(format!(
         "pub static FEATURES: &[(Feature, std::ops::RangeInclusive<u32>)] = &[\n{rows}];\n"
     ))
+}
+
+pub fn job_words(path: &Path) -> Result<String, Box<dyn Error>> {
+    let text = fs::read_to_string(path)?;
+    let file: FileSource = toml::from_str(&text).map_err(|error| located(path, &text, error.into()))?;
+    file.check(&mut HashSet::new()).map_err(|problem| located(path, &text, problem))?;
+    let mut rows = String::new();
+    for WordsSource { of, role, form, names } in &file.words {
+        let names = Vec::from_iter(names.iter().map(|name| name.get_ref()));
+        rows += &format!("Words {{ of: WordReader::{of:?}, role: WordRole::{role:?}, form: WordForm::{form:?}, names: &{names:?} }},\n");
+    }
+    Ok(format!("pub static JOB_WORDS: &[Words] = &[\n{rows}];\n"))
 }

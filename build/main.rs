@@ -31,7 +31,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("cargo did not set OUT_DIR")?);
     let flagsets = tables::generate(Path::new("flagsets"))?;
     let features = clang::features(Path::new("flagsets/clang/versions.toml"))?;
-    fs::write(out.join("builtin.rs"), flagsets + &features)?;
+    let words = clang::job_words(Path::new("flagsets/clang/jobs.toml"))?;
+    fs::write(out.join("builtin.rs"), flagsets + &features + &words)?;
 
     let options = [("CLANG", FOR_CLANG), ("NVCC", FOR_NVCC)].map(|(name, own)| {
         let table = lookup::table(&[own, FOR_BOTH]);

@@ -48,6 +48,9 @@ pub fn generate(root: &Path) -> Result<String, Box<dyn Error>> {
             } else {
                 extends.is_none_or(|parent| parent != name && names.contains(&parent))
             };
+            if !file.words.is_empty() {
+                return Err(format!("{} has words, which belong in clang/jobs.toml", path.display()).into());
+            }
             if !sound || file.note.is_empty() {
                 let needs = "a `note` and a valid `extends`; a release is named MAJOR.MINOR, extends the one before it and has `evidence`";
                 return Err(format!("{} needs {needs}", path.display()).into());
@@ -92,7 +95,7 @@ fn sources_in(directory: &Path) -> Result<Vec<Source>, Box<dyn Error>> {
     Ok(sources)
 }
 
-fn located(path: &Path, text: &str, problem: Problem) -> String {
+pub fn located(path: &Path, text: &str, problem: Problem) -> String {
     format!(
         "{}:{}: {}",
         path.display(),
@@ -120,7 +123,7 @@ fn file_literal(name: &str, file: &FileSource) -> String {
         .collect();
     format!(
         "Layer {{ name: {name:?}, version: {:?}, hip_version: {:?}, extends: {:?}, evidence: {}, note: {:?}, remove: &{remove:?}, \
-         switches: &[{switches}], rules: &[\n{rules}] }},\n",
+         switches: &[{switches}], rules: &[\n{rules}], words: &[] }},\n",
         version(name).unwrap_or_default(),
         version(file.hip.as_deref().unwrap_or(name)).unwrap_or_default(),
         file.extends.as_ref().map(|parent| parent.get_ref()),

@@ -64,7 +64,7 @@ need_test_programs() {
   need_packages "${hip_packages[@]}" hipcc g++-11 clangd-15 bear libtool autoconf automake mpich libmpich-dev \
     cmake make ninja-build meson ccache redis-server \
     clang-22 lld-22 llvm-22 clang-tools-22 libclang-rt-22-dev gfortran python3-setuptools python3-dev \
-    zip xz-utils bzip2 openmpi-bin libopenmpi-dev environment-modules strace time git procps bsdutils
+    zip xz-utils bzip2 openmpi-bin libopenmpi-dev environment-modules strace time git procps bsdutils bubblewrap
   need_python venv 'sccache>=0.16' maturin
   if [ -x "$tools/cmake4/bin/cmake" ]; then
     return

@@ -12,6 +12,7 @@ mod flagset;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;
+mod helper;
 mod install;
 mod jobs;
 mod listing;
@@ -20,7 +21,9 @@ mod os;
 mod outer_cache;
 mod plan;
 mod preamble;
+mod reuse;
 mod run;
+mod savings;
 mod session;
 mod settings;
 mod store;

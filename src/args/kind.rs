@@ -16,6 +16,8 @@ pub enum OptionKind {
     Macro,
     IncludeDirectory,
     SystemInclude,
+    /// `-W` with the name of a warning.
+    Warning,
 
     // These say how far the compiler goes.
     Compile,
@@ -93,6 +95,7 @@ pub enum OptionKind {
     OffloadJobs,
     UnitId,
     NoUnitId,
+    RandomUnitId,
     /// `-MD` or `-MMD`.
     WriteDependencies,
     /// `-MP`.

@@ -116,6 +116,7 @@ pub fn kernels(bytes: &[u8]) -> Result<Vec<Kernel>, Malformed> {
     let symbols = HashMap::<_, _>::from_iter(
         symbols.filter_map(|symbol| Some((symbol.name_bytes().ok()?, symbol))),
     );
+    let llvm = llvm_version(&elf);
     for kernel in &mut metadata.kernels {
         let symbol = |suffix: &str| symbols.get([&*kernel.symbol, suffix].concat().as_bytes());
         let (code, descriptor, counted) = (symbol(""), symbol(".kd"), symbol(".num_vgpr"));
@@ -129,9 +130,16 @@ pub fn kernels(bytes: &[u8]) -> Result<Vec<Kernel>, Malformed> {
         };
         let descriptor = descriptor.and_then(|symbol| contents_of(&elf, symbol));
         kernel.occupancy =
-            descriptor.and_then(|descriptor| occupancy::of(gpu, &kernel.demand(descriptor)?));
+            descriptor.and_then(|descriptor| occupancy::of(gpu, &kernel.demand(descriptor, llvm)?));
     }
     Ok(metadata.kernels)
+}
+
+/// The device libraries may add an older version of their own, so the highest counts.
+fn llvm_version(elf: &object::File) -> Option<u32> {
+    let comment = String::from_utf8_lossy(elf.section_by_name(".comment")?.data().ok()?);
+    let versions = ["clang version ", "LLD "].into_iter().flat_map(|lead| comment.split(lead).skip(1));
+    versions.filter_map(|version| version.split('.').next()?.parse().ok()).max()
 }
 
 pub fn contents_of<'a>(elf: &object::File<'a>, symbol: &object::Symbol) -> Option<&'a [u8]> {
@@ -145,7 +153,7 @@ impl Kernel {
     }
 
     /// Only the descriptor shows the registers that `amdgpu_waves_per_eu` has set aside.
-    fn demand(&self, descriptor: &[u8]) -> Option<Demand> {
+    fn demand(&self, descriptor: &[u8], llvm: Option<u32>) -> Option<Demand> {
         let settings = u32::from_le_bytes(*descriptor.get(SETTINGS..)?.first_chunk()?);
         let required = self.required_threads.iter().flatten().copied();
         Some(Demand {
@@ -154,6 +162,7 @@ impl Kernel {
             sgprs: self.sgprs,
             lds_bytes: self.lds_bytes,
             threads: (required.map(u64::from).product(), self.most_threads),
+            llvm,
             pairs_units: settings & PAIRS_UNITS != 0,
         })
     }

@@ -1,6 +1,7 @@
 //! Reads and edits the files that hold GPU code. Only what is particular to HIP is parsed here.
 
 pub mod archive;
+pub mod bitcode;
 pub mod bundle;
 pub mod code_object;
 pub mod comparison;

@@ -1,6 +1,9 @@
-//! How many waves of a kernel one SIMD can hold at once. The figure is the one that LLVM 23 reports.
+//! How many waves of a kernel one SIMD can hold at once. The figure is the one that the kernel's own LLVM reports.
 
 use itertools::Itertools;
+
+/// From this version on, LLVM counts the unit in which LDS is handed out, and the trap handler's scalar registers.
+const FIRST_EXACT_LLVM: u32 = 23;
 
 /// What a family of GPUs has to share between its waves.
 struct Family {
@@ -11,6 +14,7 @@ struct Family {
     vgpr_unit: u64,
     /// The most scalar registers with which 10, 9 and fewer waves fit. Newer GPUs have enough for all.
     sgpr_steps: &'static [u64],
+    exact_sgpr_steps: &'static [u64],
     /// The unit in which a kernel's descriptor counts them, for waves of 64.
     vgpr_block: u64,
     /// The LDS of one compute unit in KiB, and the bytes in which it is handed out.
@@ -26,6 +30,7 @@ const GCN1: Family = Family {
     vgprs: 256,
     vgpr_unit: 4,
     sgpr_steps: &[48, 56, 64, 72, 80],
+    exact_sgpr_steps: &[32, 40, 48, 56, 64, 80],
     vgpr_block: 4,
     lds: 32,
     lds_unit: 256,
@@ -40,6 +45,7 @@ const GCN2: Family = Family {
 const GCN3: Family = Family {
     gpus: "gfx801 gfx802 gfx803 gfx805 gfx810 gfx900 gfx902 gfx904 gfx906 gfx908 gfx909 gfx90c gfx9-generic",
     sgpr_steps: &[80, 88, 100],
+    exact_sgpr_steps: &[64, 64, 80, 96],
     ..GCN2
 };
 const CDNA2: Family = Family {
@@ -61,6 +67,7 @@ const RDNA1: Family = Family {
     waves: 20,
     vgprs: 512,
     sgpr_steps: &[],
+    exact_sgpr_steps: &[],
     simds: 2,
     ..GCN2
 };
@@ -86,7 +93,7 @@ const GFX1250: Family = Family {
     ..RDNA2
 };
 const GFX13: Family = Family {
-    gpus: "gfx1310 gfx13-generic",
+    gpus: "gfx1310 gfx13-generic", lds: 128, simds: 4,
     ..RDNA3
 };
 
@@ -104,6 +111,14 @@ pub struct Demand {
     /// The fewest and the most threads that a workgroup may have.
     pub threads: (u64, u64),
     pub pairs_units: bool,
+    /// The major version of the LLVM that has made it, if the file says.
+    pub llvm: Option<u32>,
+}
+
+impl Demand {
+    fn is_counted_exactly(&self) -> bool {
+        self.llvm.is_none_or(|major| major >= FIRST_EXACT_LLVM)
+    }
 }
 
 /// A GPU that the table lacks gets no figure.
@@ -120,10 +135,8 @@ pub fn of(gpu: &str, demand: &Demand) -> Option<u64> {
     let block = family.vgpr_block * scale;
     let vgprs = ((demand.vgpr_blocks + 1) * block).next_multiple_of(family.vgpr_unit * scale);
     let by_vgprs = family.vgprs * scale / vgprs;
-    let steps = family
-        .sgpr_steps
-        .iter()
-        .filter(|&&step| demand.sgprs > step);
+    let steps = if demand.is_counted_exactly() { family.exact_sgpr_steps } else { family.sgpr_steps };
+    let steps = steps.iter().filter(|&&step| demand.sgprs > step);
     let by_sgprs = if family.sgpr_steps.is_empty() {
         family.waves
     } else {

@@ -8,7 +8,8 @@ use itertools::{Itertools, chain};
 
 use super::{Compile, Launch, Launcher, OnMiss, Preprocessed, add_files, edits, identities};
 use crate::args::{Argument, OptionKind};
-use crate::listing::Refusal;
+use crate::helper::Help;
+use crate::listing::{Refusal, words};
 use crate::os::{Job, MemoryFile, env, fs, process};
 use crate::settings::Variable;
 use crate::text;
@@ -94,14 +95,12 @@ impl Launcher {
     ) -> Result<(), Refusal> {
         let own = self.setting("prefix_command", Variable::CcachePrefix);
         let program = env::executable().filter(|path| !text::contains(path, " "));
-        let preambles = launch
-            .preambles
-            .as_ref()
-            .filter(|_| own.is_none() && program.is_some());
+        let help = launch.help.as_ref().filter(|_| own.is_none() && program.is_some());
         // ccache hashes what the preprocessor says, so only the compile itself may log its jobs.
         let tasks = OnMiss {
             logs_jobs: compile.is_part,
-            uses_preamble: preambles.is_some(),
+            uses_preamble: help.is_some_and(|help| help.preambles),
+            reuses_code: help.is_some_and(|help| help.reuse),
             lists_gpu_headers: launch.lists_gpu_headers && !compile.is_part,
         };
         if tasks == OnMiss::default() {
@@ -111,7 +110,8 @@ impl Launcher {
         prefix.extend(own.map(|own| text::concat(" ", own)));
         job.add_variable(Variable::CcachePrefix.name(), prefix);
         job.add_variable(Variable::OnMiss.name(), tasks.words());
-        if let Some(store) = preambles {
+        job.variables.push((Variable::Flagset.name(), words::site_file().map(Into::into)));
+        if let Some(Help { store, .. }) = help {
             job.add_variable(Variable::CacheDirectory.name(), &store.root);
             job.add_variable(Variable::CacheSize.name(), store.limit.to_string());
         }

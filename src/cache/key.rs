@@ -60,7 +60,7 @@ impl CacheKey {
                 // The caches have their own settings for sharing between directories.
                 Role::Directory if option.value == here => {}
                 Role::Directory => self.words.push(without_old_prefix(&option)),
-                Role::File | Role::Extension => {
+                Role::File | Role::BitcodeLibrary | Role::Extension => {
                     self.files.insert(option.value.into());
                     self.words.extend_from_slice(option.words);
                 }

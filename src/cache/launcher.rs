@@ -61,12 +61,6 @@ impl Launcher {
         self.engine == Some(Engine::Sccache)
     }
 
-    /// An ID that differs between any two objects of one build.
-    pub fn unit_id(&self, words: &[&OsStr]) -> String {
-        let directory = env::working_directory();
-        text::unit_id(&self.portable_hash([directory.as_os_str()].iter().chain(words)))
-    }
-
     /// A hash that is the same in two checkouts under ccache's `base_dir`.
     pub(super) fn portable_hash(
         &self,
@@ -78,4 +72,11 @@ impl Launcher {
         let without_base = |word: &OsStr| text::bytes(word).replacen(base, "", 1);
         text::hash(words.into_iter().map(|word| without_base(word.as_ref())))
     }
+}
+
+/// An ID that differs between any two objects of one build.
+pub fn unit_id(launcher: Option<&Launcher>, words: &[&OsStr]) -> String {
+    let directory = env::working_directory();
+    let words = [&[directory.as_os_str()], words].concat();
+    text::unit_id(&launcher.map_or_else(|| text::hash_of_words(&words), |launcher| launcher.portable_hash(&words)))
 }

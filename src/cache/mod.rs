@@ -13,11 +13,12 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-pub use launcher::Launcher;
+pub use launcher::{Launcher, unit_id};
 
 use itertools::Itertools;
 
 use crate::args::{Argument, Arguments, OptionKind};
+use crate::helper::Help;
 use crate::install::{Feature, Llvm, marker};
 use crate::listing::{self, ListedJob, Refusal, Tool, safety};
 use crate::os::stamp::Stamp;
@@ -25,7 +26,6 @@ use crate::os::{Job, env, fs, process};
 use crate::outer_cache::Engine;
 use crate::plan::Plan;
 use crate::settings::Variable;
-use crate::store::Store;
 use crate::text;
 use edits::Edit;
 use key::CacheKey;
@@ -39,8 +39,8 @@ pub struct Launch {
     pub launcher: Rc<Launcher>,
     /// Why a cache must not see this command, whatever the listing says.
     pub obstacle: Option<Refusal>,
-    /// Where the preambles for ccache's misses are, if they are wanted.
-    preambles: Option<Store>,
+    /// What ccache's misses are to get.
+    help: Option<Help>,
     compiles_hip: bool,
     lists_gpu_headers: bool,
     warns_of_line_markers: bool,
@@ -58,6 +58,7 @@ pub struct Launch {
 pub struct OnMiss {
     pub logs_jobs: bool,
     pub uses_preamble: bool,
+    pub reuses_code: bool,
     pub lists_gpu_headers: bool,
 }
 
@@ -79,10 +80,11 @@ impl OnMiss {
         wanted.map(|(word, _)| word).join(",")
     }
 
-    fn by_word(&mut self) -> [(&'static str, &mut bool); 3] {
+    fn by_word(&mut self) -> [(&'static str, &mut bool); 4] {
         [
             ("log-jobs", &mut self.logs_jobs),
             ("use-preamble", &mut self.uses_preamble),
+            ("reuse-code", &mut self.reuses_code),
             ("list-gpu-headers", &mut self.lists_gpu_headers),
         ]
     }
@@ -106,13 +108,13 @@ impl Launch {
         plan: &Plan,
         llvm: &Llvm,
         config_files: Vec<PathBuf>,
-        preambles: Option<Store>,
+        help: Option<Help>,
         exports_unit_id: bool,
     ) -> Self {
         let compiles_hip = plan.request.compiles_hip;
         Self {
             obstacle: check_command(plan).err(),
-            preambles,
+            help,
             compiles_hip,
             lists_gpu_headers: plan.lists_gpu_headers,
             warns_of_line_markers: llvm.has(Feature::WarnsOfLineMarkers),
@@ -156,8 +158,8 @@ impl Launch {
         }
     }
 
-    /// Whether the dependency file that the launcher leaves has the headers of the GPU passes.
-    pub fn completes_dependencies(&self) -> bool {
+    /// Only then do compiles get preambles and reuse, and only then does the launcher store complete dependencies.
+    pub fn leaves_misses_to_us(&self) -> bool {
         self.launcher.engine == Some(Engine::Ccache)
     }
 

@@ -2,12 +2,12 @@
 
 use crate::error::Result;
 use crate::os::output;
-use crate::settings::{Role, Variable};
+use crate::settings::{Owner, Variable};
 
 /// The text of `hipcc --hipcc-help`.
 pub fn for_hipcc() -> String {
     let variables = Variable::ALL.iter().map(|variable| variable.describe());
-    let own = variables.filter(|variable| variable.role != Role::Foreign);
+    let own = variables.filter(|variable| variable.owner == Owner::User);
     let lines: String = own
         .map(|variable| format!("  {:32}{}\n", variable.name, variable.help))
         .collect();

@@ -19,7 +19,7 @@ use crate::flagset::Platform;
 use crate::os::{fs, output, process};
 use crate::outer_cache::{self, Caller};
 use crate::settings::{OuterCache, Settings, Variable};
-use crate::{preamble, run, text};
+use crate::{helper, run, text};
 
 /// How one of the programs was called.
 pub struct Call {
@@ -40,9 +40,8 @@ pub unsafe fn start(program: Program, argc: c_int, argv: *const *const c_char) -
     if let Some(filter) = Variable::Log.text() {
         env_logger::Builder::new().parse_filters(&filter).init();
     }
-    if let Some(pass) = words.strip_prefix(&[preamble::COMMAND.into()]) {
-        let rest = preamble::run(pass).map(|job| run::exec(job, Platform::Amd));
-        return exit_status("hipcc", rest.map_or(Ok(0), Err));
+    if let Some(task) = Variable::Task.path() {
+        return exit_status("hipcc", helper::run(&task, words, |job| run::exec(job, Platform::Amd)));
     }
     // As ccache's prefix, this program is given a command. As its compiler, it is given options first.
     let is_command = matches!(&words[..], [first, ..] if !text::starts_with(first, "-"));

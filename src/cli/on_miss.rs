@@ -20,14 +20,14 @@ pub fn run(tasks: OnMiss, command: Vec<OsString>) -> Result<i32> {
             job.add_variable(listing::LOG_JOBS, "1");
         }
     };
-    if !tasks.uses_preamble && !tasks.lists_gpu_headers {
+    if !tasks.uses_preamble && !tasks.reuses_code && !tasks.lists_gpu_headers {
         let mut job = Job::new(&command[0], &command[1..]);
         prepare(&mut job);
         return Err(run::exec(job, Platform::Amd));
     }
-    // The settings that count were read before ccache ran, and the variables of the store repeat them.
+    // The settings that count were read before ccache ran, and these variables repeat them.
     let given = |variable| match variable {
-        Variable::CacheDirectory | Variable::CacheSize => variable.chosen(),
+        Variable::CacheDirectory | Variable::CacheSize | Variable::Flagset => variable.chosen(),
         Variable::Disable if !tasks.lists_gpu_headers => {
             Some(variable.set_to(GPU_DEPENDENCIES.into()))
         }
@@ -35,6 +35,7 @@ pub fn run(tasks: OnMiss, command: Vec<OsString>) -> Result<i32> {
     };
     let mut settings = Settings::from(given, Config::default())?;
     settings.uses_preambles = tasks.uses_preamble;
+    settings.reuses_code = tasks.reuses_code;
     let mut work = session::work_for_compiler(&command[0], command[1..].to_vec(), &settings)?;
     prepare(&mut work.job);
     if let Some(shortcuts) = &mut work.shortcuts {

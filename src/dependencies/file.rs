@@ -119,11 +119,6 @@ pub fn name_of(path: &Path) -> Vec<u8> {
         .replace("$", "$$")
 }
 
-/// A path without a leading `./`.
-pub fn as_listed(path: &std::ffi::OsStr) -> &std::ffi::OsStr {
-    text::strip_prefix(path, "./").map_or(path, as_listed)
-}
-
 /// The first rule ends at the first newline that no backslash continues.
 fn end_of_rule(text: &[u8]) -> usize {
     text.find_iter("\n")

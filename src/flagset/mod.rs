@@ -9,7 +9,7 @@ mod vocabulary;
 
 pub use rule::Rule;
 pub use table::{Layers, Table};
-pub use vocabulary::{Block, Evidence, Fact, Feature, Kind, Placeholder, Platform, Switch};
+pub use vocabulary::{Block, Evidence, Fact, Feature, Kind, Placeholder, Platform, Switch, WordForm, WordReader, WordRole};
 
 use crate::error::{Error, Result};
 
@@ -36,6 +36,16 @@ pub struct Layer {
     pub remove: List<&'static str>,
     pub switches: List<(Switch, bool)>,
     pub rules: List<RuleEdit>,
+    pub words: List<Words>,
+}
+
+/// Arguments of the jobs that clang's driver runs, which have one role and one form.
+#[derive(Debug)]
+pub struct Words {
+    pub of: WordReader,
+    pub role: WordRole,
+    pub form: WordForm,
+    pub names: List<&'static str>,
 }
 
 /// A rule as one file defines it. What it leaves out stays as it was.

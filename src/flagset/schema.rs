@@ -6,7 +6,9 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::template::{Piece, pieces};
-use super::vocabulary::{Block, Evidence, Fact, Kind, Placeholder, Platform, Switch};
+use super::vocabulary::{Block, Evidence, Fact, Kind, Placeholder, Platform, Switch, WordForm, WordReader, WordRole};
+
+const LONGEST_WORD: usize = 255;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -24,6 +26,17 @@ pub struct FileSource {
     pub behaviour: BTreeMap<Switch, bool>,
     #[serde(default, rename = "rule")]
     pub rules: Vec<RuleSource>,
+    #[serde(default)]
+    pub words: Vec<WordsSource>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WordsSource {
+    pub of: WordReader,
+    pub role: WordRole,
+    pub form: WordForm,
+    pub names: Vec<Spanned<String>>,
 }
 
 #[derive(Deserialize)]
@@ -78,6 +91,7 @@ impl FileSource {
         for name in &self.remove {
             require_known(name, known)?;
         }
+        self.check_words()?;
         let mut own = HashSet::new();
         for rule in &self.rules {
             let name = rule.name.get_ref();
@@ -91,6 +105,26 @@ impl FileSource {
             }
             if let Some(fault) = rule.fault(known.insert(name.clone())) {
                 return refuse(&fault);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl FileSource {
+    fn check_words(&self) -> Result<(), Problem> {
+        let mut seen = HashSet::new();
+        for group in &self.words {
+            for name in &group.names {
+                let text = name.get_ref();
+                let is_option = text.starts_with('-') && (2..=LONGEST_WORD).contains(&text.len());
+                if !is_option || text.contains(char::is_whitespace) {
+                    let fault = format!("`{text}` is not one option; it needs a dash, no blank, and at most {LONGEST_WORD} bytes");
+                    return Err(Problem::at(name, fault));
+                }
+                if !seen.insert((group.of.name(), group.form.name(), text)) {
+                    return Err(Problem::at(name, format!("`{text}` is given a role twice")));
+                }
             }
         }
         Ok(())

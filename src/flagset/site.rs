@@ -5,8 +5,8 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 pub use super::schema::Problem;
-use super::schema::{FileSource, RuleSource};
-use super::{Layer, List, RuleEdit, builtin_layers, release_named};
+use super::schema::{FileSource, RuleSource, WordsSource};
+use super::{Layer, List, RuleEdit, Words, builtin_layers, release_named};
 use crate::error::{Error, Result};
 use crate::os::fs::{self, SMALL_FILE_LIMIT};
 use crate::text;
@@ -108,7 +108,12 @@ fn to_layer(path: &Path, source: FileSource) -> Layer {
         remove: strings(source.remove.into_iter().map(|name| name.into_inner())),
         switches: Vec::from_iter(source.behaviour).leak(),
         rules: Vec::from_iter(source.rules.into_iter().map(|rule| to_edit(name, rule))).leak(),
+        words: Vec::from_iter(source.words.into_iter().map(to_words)).leak(),
     }
+}
+
+fn to_words(WordsSource { of, role, form, names }: WordsSource) -> Words {
+    Words { of, role, form, names: strings(names.into_iter().map(|name| name.into_inner())) }
 }
 
 fn to_edit(layer: &'static str, rule: RuleSource) -> RuleEdit {

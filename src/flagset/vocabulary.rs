@@ -57,6 +57,7 @@ vocabulary! {
         SanitizerIgnored = "sanitizer-ignored": "`-fsanitize=` asks for something that some target cannot have",
         GpuSanitizerOff = "gpu-sanitizer-off": "`-fno-gpu-sanitize` is in force",
         ClangDropsGpuOptions = "clang-drops-gpu-options": "under `-fno-gpu-sanitize`, clang drops most options from the GPU passes, as version 22 does",
+        ReuseWanted = "reuse-wanted": "`HIPSHIM_REUSE` is on, by itself or through `HIPSHIM_FAST`",
         RpathWanted = "rpath-wanted": "`HIPSHIM_RPATH` is on",
         CxxLibraryGiven = "cxx-library-given": "an option, on the command line or in clang's config file, chooses the C++ library",
         GccChosen = "gcc-chosen": "`HIPSHIM_GCC` is set, or clang's own choice of GCC has no C++ headers and another has",
@@ -100,6 +101,7 @@ vocabulary! {
         DeviceLibs = "device-libs": "the directory of the device libraries",
         DeviceOpt = "device-opt": "the level in `HIPSHIM_DEVICE_OPT`",
         UnitId = "unit-id": "a hash of the working directory and the arguments",
+        LastingUnitId = "lasting-unit-id": "the same without include directories, warnings, and macros that the source does not name",
         MappedUnitId = "mapped-unit-id": "a hash of the source and the arguments, with each `-ffile-prefix-map=` applied",
         LargeLinkScript = "large-link-script": "a linker script that puts GPU code after everything else",
         Target = "target": "a GPU target; the flags are repeated for each",
@@ -178,10 +180,60 @@ vocabulary! {
         TakesGccInstallDir = "takes-gcc-install-dir": "it takes `--gcc-install-dir=`",
         Compresses = "compresses": "it takes `--offload-compress`",
         TakesOffloadJobs = "takes-offload-jobs": "with the new offload driver, it acts on `--offload-jobs=`",
+        WrapperTakesOptions = "wrapper-takes-options": "its linker wrapper passes `--device-compiler=` on to a driver",
         DropsGpuOptions = "drops-gpu-options": "under `-fno-gpu-sanitize`, it drops most options from the GPU passes",
         KeepsEmptyWords = "keeps-empty-words": "it keeps an empty word in a response file",
         NamesRuntimeByPath = "names-runtime-by-path": "it links the HIP runtime by its path, and not with `-l`",
         PrefersNewDriver = "prefers-new-driver": "the new offload driver is its default for HIP",
         LacksOldDriver = "lacks-old-driver": "it has only the new offload driver",
+    }
+}
+
+vocabulary! {
+    /// What an argument does to one of the jobs that clang's driver runs.
+    WordRole {
+        Code = "code": "it shapes the job's one output, by its own text alone",
+        CodeFromSource = "code-from-source": "the same, but the back end heeds it only when the job starts from source",
+        DebugInformation = "debug-information": "it asks for debug information",
+        Diagnostics = "diagnostics": "it chooses the front end's warnings, or how they look",
+        BackEndDiagnostics = "back-end-diagnostics": "it chooses warnings that the back end may give",
+        Plumbing = "plumbing": "it names the job's own input or output",
+        Macro = "macro": "it defines a macro, or removes one",
+        SearchPath = "search-path": "it says where headers are looked for",
+        Header = "header": "it names a header that is read before the source",
+        Directory = "directory": "it names a directory that debug information or `__FILE__` may show",
+        BitcodeLibrary = "bitcode-library": "it names bitcode that the front end links in",
+        File = "file": "it names another file whose contents shape the output",
+        Extension = "extension": "it names a file that can change anything, such as a plugin",
+        CopiesGpuCode = "copies-gpu-code": "under it, embedded GPU code shapes more of the host object than one section",
+        Sanitizer = "sanitizer": "the object then describes its own variables, the embedded GPU code among them",
+        VisitsEverything = "visits-everything": "the compiler then looks at all that it parses, or at where it is, and not only at what is used",
+        WarnedOfOnGpu = "warned-of-on-gpu": "it is like `code`, but a GPU pass warns of it whatever the source is",
+        Remarks = "remarks": "it asks each pass for a report",
+        CommandRecord = "command-record": "it holds the driver's command line, which ends up in the object",
+        SideEffects = "side-effects": "the job writes further files or reports, which only the driver keeps in order",
+        ForLlvm = "for-llvm": "its value is an option of LLVM's, which decides the role",
+        ForDevice = "for-device": "the linker wrapper passes its value on to a compiler or a linker, which decides the role",
+        Unknown = "unknown": "nothing is known of it",
+    }
+}
+
+vocabulary! {
+    /// The program that reads an argument of a job.
+    WordReader {
+        Compiler = "compiler": "`clang -cc1`",
+        Linker = "linker": "the GPU linker, the bundler, the packager or the linker wrapper",
+        DeviceDriver = "device-driver": "the driver that the linker wrapper starts",
+        Llvm = "llvm": "LLVM itself, after `-mllvm` or `-plugin-opt=`",
+    }
+}
+
+vocabulary! {
+    /// Where the value of a job's argument is.
+    WordForm {
+        Flag = "flag": "it has none",
+        Joined = "joined": "whatever follows the name, in the same argument",
+        Separate = "separate": "the next argument",
+        JoinedOrSeparate = "joined-or-separate": "either of those",
     }
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use itertools::{Itertools, chain};
 
 use super::subject::Subject;
+use crate::helper::Task;
 use crate::listing::Refusal;
 use crate::listing::expected::Expected;
 use crate::os::Job;
@@ -34,8 +35,8 @@ pub struct Step {
     pub outputs: Vec<PathBuf>,
     /// The step is skipped if this host object turns out to need no GPU code.
     pub only_for: Option<PathBuf>,
-    /// Whether its pass is to load a precompiled preamble, if there is one.
-    pub uses_preamble: bool,
+    /// What hipshim is to do around its job, if anything.
+    pub task: Option<Task>,
 }
 
 #[derive(Clone, Debug)]
@@ -76,7 +77,7 @@ impl Step {
             inputs,
             outputs,
             only_for: None,
-            uses_preamble: false,
+            task: None,
         }
     }
 

@@ -16,6 +16,7 @@ use crate::binary::archive::Extraction;
 use crate::cache::{Compile, Launch};
 use crate::dependencies::Dependencies;
 use crate::flagset::Platform;
+use crate::helper::Help;
 use crate::listing::ask::LIST_JOBS;
 use crate::listing::{ListedJob, Listing, Refusal, Shortcut};
 use crate::os::Job;
@@ -73,7 +74,11 @@ pub struct Shortcuts {
     pub splitting: Option<Result<Splitting, Refusal>>,
     pub launch: Option<Launch>,
     pub store: Option<Store>,
-    pub uses_preambles: bool,
+    pub help: Option<Help>,
+    /// The linker that the linker wrapper would run for GPU code, if it can be given another.
+    pub wrappers_linker: Option<PathBuf>,
+    /// Whether every error and warning must be the plain compile's, in its order.
+    pub keeps_diagnostics: bool,
     /// Whether the jobs are to be logged as the driver would log them.
     pub logs_jobs: bool,
     pub lists_gpu_headers: bool,
@@ -104,7 +109,7 @@ pub struct Choice {
     pub launcher_bypassed: Option<Refusal>,
     /// This is `None` unless the user has asked for splitting.
     pub split: Option<Result<Graph, Refusal>>,
-    /// The jobs one after another, for a command that is to use preambles and is neither split nor launched.
+    /// The jobs one after another, for a command that is to use preambles or reuse, and is neither split nor launched.
     pub sequence: Option<Result<Graph, Refusal>>,
 }
 
@@ -132,13 +137,17 @@ impl Work {
         self.shortcuts.as_ref()?.splitting.as_ref()?.as_ref().ok()
     }
 
+    pub fn help(&self) -> Option<&Help> {
+        self.shortcuts.as_ref()?.help.as_ref()
+    }
+
     /// The job that makes the driver list its jobs, if some shortcut depends on them.
     pub fn probe(&self) -> Option<Job> {
         let shortcuts = self.shortcuts.as_ref()?;
         let is_cached = shortcuts
             .cache()
             .is_some_and(|cache| cache.obstacle.is_none());
-        let is_needed = self.split().is_some() || is_cached || shortcuts.uses_preambles;
+        let is_needed = self.split().is_some() || is_cached || shortcuts.help.is_some();
         if !is_needed || shortcuts.obstacle.is_some() {
             return None;
         }
@@ -174,7 +183,7 @@ impl Work {
             .splitting
             .clone()
             .map(|splitting| split::graph(shortcuts, &splitting?, listing.clone()?, launch));
-        if shortcuts.uses_preambles && launch.is_none() && choice.graph().is_none() {
+        if shortcuts.help.is_some() && launch.is_none() && choice.graph().is_none() {
             choice.sequence = Some(listing.and_then(|listing| split::sequence(shortcuts, listing)));
         }
         choice

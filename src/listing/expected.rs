@@ -55,9 +55,9 @@ impl Outline {
     fn of(listed: &ListedJob, may_be_preprocessed: bool) -> Self {
         let kept = listed.options().filter_map(|option| match option.role {
             Role::Macro | Role::Header if may_be_preprocessed => None,
-            Role::Plumbing | Role::Diagnostics | Role::SearchPath | Role::Directory => None,
+            Role::Plumbing | Role::Diagnostics | Role::BackEndDiagnostics | Role::SearchPath | Role::Directory => None,
             // ccache makes paths relative.
-            Role::Header | Role::File => Some(Vec::from_iter(
+            Role::Header | Role::File | Role::BitcodeLibrary => Some(Vec::from_iter(
                 Path::new(option.value).file_name().map(OsString::from),
             )),
             _ => Some(option.words.to_vec()),

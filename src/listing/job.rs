@@ -5,8 +5,8 @@ use std::fmt;
 
 use bstr::ByteSlice;
 
-use super::words::Role::{Plumbing, Unknown};
-use super::words::{self, Role};
+use super::Role::{self, Plumbing, Unknown};
+use super::words;
 use crate::args::lookup::{self, Row};
 use crate::os::{Job, fs, string};
 use crate::text;
@@ -14,6 +14,10 @@ use crate::text;
 /// The front end's options that hipshim reads or changes.
 pub const OUTPUT: &str = "-o";
 pub const EMIT_OBJECT: &str = "-emit-obj";
+/// The options that say what a pass makes.
+pub const ACTIONS: [&str; 3] = [EMIT_OBJECT, "-emit-llvm-bc", "-emit-llvm-uselists"];
+/// With the order of each value's uses, a back end makes the same code from this IR as it would in one step.
+pub const EMIT_UNOPTIMISED_IR: [&str; 3] = ["-emit-llvm", "-emit-llvm-uselists", "-disable-llvm-passes"];
 pub const DEPENDENCY_FILE: &str = "-dependency-file";
 pub const DEPENDENCY_TARGET: &str = "-MT";
 pub const SYSTEM_DEPENDENCIES: &str = "-sys-header-deps";
@@ -77,6 +81,12 @@ pub struct ListedOption<'a> {
 }
 
 impl ListedOption<'_> {
+    /// Whether the linker wrapper passes it on to a tool for the GPU.
+    pub fn is_for_device(&self) -> bool {
+        let word = self.words[0].as_encoded_bytes();
+        lookup::read(words::of_tool(Tool::LinkerWrapper), word, Unknown).kind == Role::ForDevice
+    }
+
     /// Whether it names a part of the toolchain that the driver has searched for.
     pub fn is_found_by_driver(&self) -> bool {
         FOUND_BY_DRIVER.iter().any(|name| self.words[0] == *name)
@@ -277,7 +287,7 @@ fn final_role(role: Role, value: &[u8]) -> Role {
             Some(end) if !value.starts_with(b"-") => final_role(role, &value[end + 1..]),
             _ => match role_in(&words::OF_DEVICE_TOOLS, value) {
                 // The listing's own rules for files do not reach one that is named in this way.
-                Role::File | Role::Extension | Role::Plumbing => Role::Unknown,
+                Role::File | Role::BitcodeLibrary | Role::Extension | Role::Plumbing => Role::Unknown,
                 role => role,
             },
         },

@@ -6,14 +6,14 @@ pub mod expected;
 pub mod job;
 pub mod remembered;
 pub mod safety;
-mod words;
+pub mod words;
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 pub use job::{ListedJob, ListedOption, Tool};
 pub use safety::{Refusal, Shortcut};
-pub use words::Role;
+pub use crate::flagset::WordRole as Role;
 
 use bstr::ByteSlice;
 

@@ -18,9 +18,9 @@ use crate::os::{Job, env, fs, string};
 use crate::store::{LISTINGS, Store};
 use crate::text;
 
-/// Shells and build tools change these from one run to the next, and clang reads none of them.
+/// Shells and build tools change these from one run to the next, and none of them changes what clang does.
 const VOLATILE_VARIABLES: &str =
-    "_ OLDPWD SHLVL MAKEFLAGS MFLAGS MAKELEVEL MAKE_TERMOUT MAKE_TERMERR";
+    "_ OLDPWD SHLVL MAKEFLAGS MFLAGS MAKELEVEL MAKE_TERMOUT MAKE_TERMERR TMPDIR HIPSHIM_NOTES";
 
 /// The driver takes a file with one of these endings in place of a header that `-include` names.
 const PRECOMPILED_ENDINGS: [&str; 2] = [".pch", ".gch"];
@@ -110,12 +110,12 @@ fn consulted_for(listed: &ListedJob) -> Vec<PathBuf> {
         let path = Path::new(option.value);
         match option.role {
             // A new GCC or ROCm shows as a change to a directory above the old one's files.
-            Role::SearchPath | Role::File if option.is_found_by_driver() => {
+            Role::SearchPath | Role::BitcodeLibrary if option.is_found_by_driver() => {
                 let above = path.ancestors().filter(|up| up.ancestors().count() > 2);
                 paths.extend(above.map(PathBuf::from));
                 paths.extend(version::LOCATIONS.map(|file| path.with_file_name(file)));
             }
-            Role::File | Role::Extension => paths.push(path.into()),
+            Role::File | Role::BitcodeLibrary | Role::Extension => paths.push(path.into()),
             Role::Header => {
                 paths.extend(PRECOMPILED_ENDINGS.map(|ending| text::append(path, ending).into()))
             }

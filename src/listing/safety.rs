@@ -5,8 +5,7 @@ use std::fmt::Display;
 
 use itertools::Itertools;
 
-use super::words::Role;
-use super::{ListedJob, ListedOption, Listing, Tool};
+use super::{ListedJob, ListedOption, Listing, Role, Tool};
 use crate::os::{env, fs};
 use crate::text;
 
@@ -26,6 +25,10 @@ pub enum Shortcut {
     CachePasses,
     /// A pass loads the headers at the top of its source precompiled.
     Preamble,
+    /// The store may answer for a back end or a GPU link.
+    Reuse,
+    /// A pass runs as a front end, and then as a back end that starts from IR.
+    TwoSteps,
 }
 
 /// The starts of the names of variables that make clang's tools write logs or further files.
@@ -51,25 +54,25 @@ const VARIABLES_OF_TOOLS: [&str; 6] = [
 const VARIABLES_WITH_WARNINGS: [&str; 3] =
     ["CLANG_NO_DEFAULT_CONFIG", "COMPRESSED_BUNDLE_", "OFFLOAD_"];
 
-impl Role {
-    fn allows(self, shortcut: Shortcut) -> bool {
+impl Shortcut {
+    fn allows(self, role: Role) -> bool {
         use Role::*;
         use Shortcut::*;
-        match self {
-            Code | Diagnostics | Plumbing | Macro | SearchPath | Header | Directory | File => true,
-            VisitsEverything => shortcut != Preamble,
-            Sanitizer => !matches!(shortcut, Patch | Preamble),
-            CopiesGpuCode => shortcut != Patch,
-            CommandRecord => matches!(shortcut, Skip | Patch | Preamble),
-            WarnedOfOnGpu => shortcut != Skip,
-            Remarks => matches!(shortcut, Patch | Cache),
-            Extension => shortcut == Cache,
+        match role {
+            Code | Diagnostics | BackEndDiagnostics | Plumbing | Macro | SearchPath | Header | Directory | BitcodeLibrary => true,
+            CodeFromSource | File => self != TwoSteps,
+            // A preamble loses the headers' `using` declarations, and reading IR changes some debug information.
+            DebugInformation | VisitsEverything => !matches!(self, Preamble | TwoSteps),
+            Sanitizer => !matches!(self, Patch | Preamble | TwoSteps),
+            CopiesGpuCode => self != Patch,
+            CommandRecord => !matches!(self, Cache | CachePasses),
+            WarnedOfOnGpu => !matches!(self, Skip | TwoSteps),
+            Remarks => matches!(self, Patch | Cache | Reuse),
+            Extension => self == Cache,
             SideEffects | ForLlvm | ForDevice | Unknown => false,
         }
     }
-}
 
-impl Shortcut {
     fn name(self) -> &'static str {
         match self {
             Self::Skip => "skipping the GPU passes",
@@ -77,6 +80,8 @@ impl Shortcut {
             Self::Cache => "caching",
             Self::Preamble => "precompiling",
             Self::CachePasses => "caching each pass",
+            Self::Reuse => "reusing generated code",
+            Self::TwoSteps => "compiling in two steps",
         }
     }
 
@@ -94,7 +99,7 @@ impl Shortcut {
             return refuse(&name.display());
         }
         let mut options = jobs.into_iter().flat_map(ListedJob::options);
-        let unsafe_option = options.find(|option| !option.role.allows(self));
+        let unsafe_option = options.find(|option| !self.allows(option.role));
         unsafe_option.map_or(Ok(()), |option| refuse(&option))
     }
 }
@@ -130,7 +135,7 @@ impl Listing {
     pub fn check_files(&self) -> Result<(), Refusal> {
         let options = || self.jobs.iter().flat_map(ListedJob::options);
         let is_named_file = |option: &ListedOption| {
-            matches!(option.role, Role::Header | Role::File | Role::Extension)
+            matches!(option.role, Role::Header | Role::File | Role::BitcodeLibrary | Role::Extension)
         };
         let sources = self.jobs.iter().filter_map(ListedJob::source);
         let named = options().filter(is_named_file).map(|option| option.value);

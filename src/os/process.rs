@@ -8,10 +8,11 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::ptr;
+use std::time::Duration;
 
 use itertools::Itertools;
 
-use super::{Job, string, write};
+use super::{Job, children, string, write};
 
 /// The kernel's limit for one argument, with its final NUL.
 const LONGEST_ARGUMENT: usize = 128 << 10;
@@ -118,9 +119,18 @@ pub fn answer(job: &Job) -> Option<String> {
     Some(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-/// The files that the dynamic loader would load for a program.
+/// The files that the dynamic loader would load for a program. A static one would be asked for its version.
 pub fn shared_libraries(program: &Path) -> Vec<PathBuf> {
-    let listing = answer(&Job::new("ldd", [super::fs::resolved(program)])).unwrap_or_default();
-    let path = |line: &str| Some(line[line.find('/')?..].rsplit_once(" (")?.0.into());
+    let job = Job::new(program, ["--version"]).with_variable("LD_TRACE_LOADED_OBJECTS", "1");
+    let listing = answer(&job).unwrap_or_default();
+    let path = |line: &str| Some(line[line.find('/')?..].rsplit_once(" (0x")?.0.into());
     listing.lines().filter_map(path).collect()
+}
+
+/// Runs a job whose result may be thrown away, and measures its CPU time. It cannot read the standard input, so a
+/// source that includes that fails here, and keeps its input for the job that counts.
+pub fn timed_output(job: &Job) -> io::Result<(Output, Duration)> {
+    let before = children::time_used();
+    let output = command(job)?.stdin(std::fs::File::open("/")?).output()?;
+    Ok((output, children::time_used() - before))
 }

@@ -19,8 +19,6 @@ use crate::error::{Error, Result};
 /// The name of each temporary file and directory starts with this.
 pub const TEMPORARY_NAME: &str = ".hipshim-tmp-";
 
-const TRIES_FOR_LOCK: usize = 200;
-
 /// Writes a file in a directory of our own.
 pub fn file(path: &Path, bytes: impl AsRef<[u8]>) -> io::Result<()> {
     create_dir_all(directory_of(path))?;
@@ -124,8 +122,16 @@ pub struct Scratch(PathBuf);
 impl Scratch {
     /// A path for one, so that a job can name files in it before it exists.
     pub fn choose_path() -> PathBuf {
+        Self::path_in(&std::env::temp_dir())
+    }
+
+    fn path_in(parent: &Path) -> PathBuf {
         let name = format!("{TEMPORARY_NAME}{:016x}", RandomState::new().hash_one(()));
-        super::fs::absolute(&std::env::temp_dir().join(name))
+        super::fs::absolute(&parent.join(name))
+    }
+
+    pub fn inside(parent: &Path) -> Result<Self> {
+        Self::at(Self::path_in(parent))
     }
 
     pub fn new() -> Result<Self> {
@@ -198,12 +204,7 @@ pub fn append_line(path: &Path, line: &[u8]) -> io::Result<()> {
     options.read(true).append(true).create(true);
     let mut file = options.custom_flags(libc::O_NONBLOCK).open(path)?;
     // One write is enough on a local disk. On NFS only the lock keeps two machines' lines apart.
-    for _ in 0..TRIES_FOR_LOCK {
-        if !matches!(super::lock::try_lock(&file), Ok(false)) {
-            break;
-        }
-        std::thread::sleep(std::time::Duration::from_millis(1));
-    }
+    super::lock::try_lock_briefly(&file);
     // A line that a full disk has cut must not swallow this one.
     let mut last = *b"\n";
     if let Some(end) = file.metadata()?.len().checked_sub(1) {

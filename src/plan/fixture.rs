@@ -40,6 +40,10 @@ impl Machine for Imaginary {
         Some("mapped".into())
     }
 
+    fn read_source(&self, _: &Path) -> Vec<u8> {
+        Vec::new()
+    }
+
     fn gpus(&self) -> Result<Chosen<Vec<OsString>>> {
         Ok(Chosen::found(vec!["gfx1030".into()], "imagined"))
     }

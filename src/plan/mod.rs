@@ -19,6 +19,7 @@ mod targets;
 #[cfg(test)]
 mod tests;
 mod unchanged;
+pub mod unit_words;
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -52,6 +53,8 @@ pub trait Machine {
     fn unit_id(&self, words: &[&OsStr]) -> OsString;
     /// An ID that is the same in any directory which these values of `-ffile-prefix-map=` hide.
     fn mapped_unit_id(&self, source: &Path, words: &[&OsStr], maps: &[&OsStr]) -> Option<OsString>;
+    /// A source's text, which is empty if it cannot be read twice.
+    fn read_source(&self, path: &Path) -> Vec<u8>;
     fn gpus(&self) -> Result<Chosen<Vec<OsString>>>;
     fn read_response_files(&self, words: Vec<OsString>) -> Result<CommandLine>;
     /// Whether this is a static archive with members that hold unlinked GPU code.

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::given::Given;
 use super::markers::Markers;
-use super::{Planner, RdcObjects, Request, Rewrite, nvcc};
+use super::{Planner, RdcObjects, Request, Rewrite, nvcc, unit_words};
 use crate::args::{Argument, Arguments, OptionIndex, OptionKind, Origin};
 use crate::flagset::template::{Piece, pieces};
 use crate::flagset::{Block, Fact, Placeholder, Rule};
@@ -258,6 +258,7 @@ impl<'a> Rules<'a> {
                     .last_kind(&[GpuSanitize, NoGpuSanitize])
                     == Some(NoGpuSanitize)
             }
+            Fact::ReuseWanted => settings.reuses_code,
             Fact::RpathWanted => settings.rpath,
             Fact::CxxLibraryGiven if request.kinds.has(CxxLibrary) => true,
             Fact::CxxLibraryGiven if settings.gcc.is_some() => false,
@@ -273,18 +274,6 @@ impl<'a> Rules<'a> {
         sanitizers
             .iter()
             .any(|given| given.value != "address" || !can_sanitize)
-    }
-
-    /// The words that tell this compilation unit from others. The targets are left out, so that a cache can
-    /// reuse the code for each when one is added.
-    fn words_of_unit(&self) -> Vec<&'a OsStr> {
-        use OptionKind::{Explain, OffloadJobs, ParallelJobs, Verbose};
-        let has_effect = |Argument { kind, .. }: &&Argument| {
-            !OptionKind::TARGETS.contains(kind)
-                && !matches!(kind, Explain | Verbose | ParallelJobs | OffloadJobs)
-        };
-        let arguments = self.given.arguments.iter().filter(has_effect);
-        arguments.flat_map(Argument::words).collect()
     }
 
     /// A rule's flags. There are none if a placeholder in them has no value.
@@ -349,12 +338,16 @@ impl<'a> Rules<'a> {
         let machine = self.planner.machine;
         match placeholder {
             Placeholder::DeviceOpt => self.planner.settings.device_opt.clone().map(Into::into),
-            Placeholder::UnitId => Some(machine.unit_id(&self.words_of_unit())),
+            Placeholder::UnitId => Some(machine.unit_id(&unit_words::all(&self.given.arguments))),
+            Placeholder::LastingUnitId => {
+                let source = machine.read_source(self.request.compiled_sources().next()?.path.as_ref());
+                Some(machine.unit_id(&unit_words::lasting(&self.given.arguments, &source)))
+            }
             Placeholder::MappedUnitId => {
                 let maps = self.matching(&["-ffile-prefix-map=*"]);
                 let maps = maps.iter().map(|map| map.value).collect_vec();
                 let source = self.request.compiled_sources().next()?;
-                machine.mapped_unit_id(source.path.as_ref(), &self.words_of_unit(), &maps)
+                machine.mapped_unit_id(source.path.as_ref(), &unit_words::all(&self.given.arguments), &maps)
             }
             Placeholder::Cpu => Some(std::env::consts::ARCH.into()),
             other => machine.value_of(other),

@@ -25,67 +25,80 @@ struct Directory {
     path: OsString,
     /// While this is the same, so are the names in the directory.
     stamp: Option<Stamp>,
-    /// The names that were looked for, and were or were not there, with a NUL after each.
-    present: OsString,
-    absent: OsString,
+    /// The names that were looked for, each list with a NUL after every name.
+    names: Vec<(Found, OsString)>,
+}
+
+/// clang passes over a directory that has a header's name, so it matters which of the two is there.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+enum Found {
+    Nothing,
+    Directory,
+    File,
+}
+
+impl Found {
+    fn at(path: &Path) -> Self {
+        if !fs::exists(path) {
+            Self::Nothing
+        } else if fs::is_dir(path) {
+            Self::Directory
+        } else {
+            Self::File
+        }
+    }
 }
 
 impl Lookups {
     /// Each place is a directory and a name to look for in it. This fails if a file in one of the places
     /// may be newer than `moment`.
-    pub fn of<'a>(
-        places: impl Iterator<Item = (&'a Path, &'a [u8])>,
-        moment: SystemTime,
-    ) -> Option<Self> {
-        let mut found = BTreeMap::<PathBuf, BTreeMap<OsString, bool>>::new();
-        let mut are_settled = true;
+    pub fn of<'a>(places: impl Iterator<Item = (&'a Path, &'a [u8])>, moment: SystemTime) -> Option<Self> {
+        let mut by_directory = BTreeMap::<PathBuf, BTreeMap<OsString, Found>>::new();
         for (directory, name) in places {
-            let name = Path::new(string::borrowed(name));
             let mut path = directory.to_owned();
-            let mut parts = name.iter().peekable();
-            while let Some(part) = parts.next() {
-                let (names, next) = (found.entry(path.clone()).or_default(), path.join(part));
-                let is_there = *names.entry(part.into()).or_insert_with(|| {
-                    let stamp = Stamp::of(&next);
-                    let is_header = parts.peek().is_none() && fs::is_file(&next);
-                    are_settled &=
-                        !is_header || stamp.is_some_and(|stamp| stamp.was_settled_at(moment));
-                    stamp.is_some()
-                });
-                if !is_there {
+            for part in Path::new(string::borrowed(name)) {
+                let names = by_directory.entry(path.clone()).or_default();
+                path.push(part);
+                if *names.entry(part.into()).or_insert_with(|| Found::at(&path)) != Found::Directory {
                     break;
                 }
-                path = next;
             }
         }
-        let directories = found.into_iter().map(|(path, names)| {
-            let joined = |wanted: bool| {
-                let names = names.iter().filter(|(_, is_there)| **is_there == wanted);
-                names.map(|(name, _)| text::append(name, "\0")).collect()
-            };
-            // A link can come to lead somewhere without a change to its directory.
-            let mut absent = names.iter().filter(|(_, is_there)| !**is_there);
-            let has_link = absent.any(|(name, _)| fs::link_target(&path.join(name)).is_some());
-            Directory {
-                stamp: Stamp::of(&path).filter(|stamp| stamp.was_settled_at(moment) && !has_link),
-                present: joined(true),
-                absent: joined(false),
-                path: path.into(),
-            }
-        });
-        let lookups = Self(directories.collect());
-        are_settled.then_some(lookups)
+        let directories = by_directory.into_iter().map(|(path, names)| Directory::new(path, names, moment));
+        directories.collect::<Option<_>>().map(Self)
     }
 
     pub fn are_current(&self) -> bool {
-        self.0.iter().all(|directory| {
-            let path = Path::new(&directory.path);
-            let all_are = |names: &OsString, is_there: bool| {
-                let mut names = text::bytes(names).split_str("\0").filter(|n| !n.is_empty());
-                names.all(|name| fs::exists(&path.join(string::borrowed(name))) == is_there)
-            };
-            directory.stamp.is_some() && Stamp::of(path) == directory.stamp
-                || all_are(&directory.present, true) && all_are(&directory.absent, false)
+        self.0.iter().all(Directory::is_current)
+    }
+}
+
+impl Directory {
+    fn new(path: PathBuf, names: BTreeMap<OsString, Found>, moment: SystemTime) -> Option<Self> {
+        let is_settled = |stamp: &Stamp| stamp.was_settled_at(moment);
+        let mut stamp = Stamp::of(&path).filter(is_settled);
+        let mut lists = BTreeMap::<Found, OsString>::new();
+        for (name, found) in names {
+            let entry = path.join(&name);
+            if found == Found::File {
+                Stamp::of(&entry).filter(is_settled)?;
+            } else if fs::link_target(&entry).is_some() {
+                // A link can come to lead to a file without a change to its directory.
+                stamp = None;
+            }
+            lists.entry(found).or_default().push(text::append(name, "\0"));
+        }
+        Some(Self { path: path.into(), stamp, names: lists.into_iter().collect() })
+    }
+
+    fn is_current(&self) -> bool {
+        let path = Path::new(&self.path);
+        if self.stamp.is_some() && Stamp::of(path) == self.stamp {
+            return true;
+        }
+        self.names.iter().all(|(found, list)| {
+            let mut names = text::bytes(list).split_str("\0").filter(|name| !name.is_empty());
+            names.all(|name| Found::at(&path.join(string::borrowed(name))) == *found)
         })
     }
 }

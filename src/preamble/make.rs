@@ -1,4 +1,7 @@
-//! Precompiles a preamble, once it has shown that this is safe.
+//! Precompiles a preamble, and checks that it gives the code that its text gives.
+//!
+//! Clang's own header is precompiled by itself, as the base, and the source's lines on top of that. Many preambles
+//! share one base, and the definitions of each part stay in their order.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -9,25 +12,19 @@ use bstr::ByteSlice;
 use itertools::{Itertools, chain};
 use serde::{Deserialize, Serialize};
 
-use super::first_header::PLACEHOLDER;
-use super::hazards;
 use super::lookups::{self, Lookups};
-use super::module::{Initialiser, Module};
-use super::pass::{self, Pass, Preamble};
-use super::spelling::Renamed;
+use super::pass::{self, HEADER_NAME, Pass};
+use super::toolchain;
 use crate::dependencies::file as dependency_file;
-use crate::listing::job::{
-    DEPENDENCY_FILE, DEPENDENCY_TARGET, OUTPUT, RESOURCE_DIRECTORY, SYSTEM_DEPENDENCIES,
-};
-use crate::listing::{Refusal, Role, Tool};
+use crate::listing::job::{DEPENDENCY_FILE, DEPENDENCY_TARGET, EMIT_UNOPTIMISED_IR, OUTPUT, SYSTEM_DEPENDENCIES};
+use crate::listing::{Refusal, Role};
 use crate::os::stamp::Stamps;
-use crate::os::{Job, children, fs, string, write};
+use crate::os::{Job, fs, process, string, write};
+use crate::reuse::ir;
 use crate::text::{self, words};
 
-/// The header is not a real file, so its text must be inside the precompiled one.
-const PRECOMPILE: [&str; 2] = ["-emit-pch", "-fmodules-embed-all-files"];
-
-const COMPILE_TO_TEXT: [&str; 3] = ["-emit-llvm", "-disable-llvm-passes", "-w"];
+/// The text is not a real file, so it must be inside the precompiled one. The store changes its files' times.
+const PRECOMPILE: [&str; 3] = ["-emit-pch", "-fmodules-embed-all-files", "-fno-pch-timestamp"];
 
 /// What is known of a preamble, for as long as its headers stay as they are.
 #[derive(Serialize, Deserialize)]
@@ -37,19 +34,17 @@ pub struct Record {
     pub outcome: Result<Precompiled, Refusal>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Precompiled {
     /// The hash of the file's contents.
     pub hash: String,
-    /// About what each use saves.
-    pub time_to_parse: Duration,
+    /// The same for the base that it loads.
+    pub base_hash: Option<String>,
+    /// How much less CPU time its load takes than the parse of its text.
+    pub saving: Duration,
     /// Its headers as a dependency file lists them, with those of the system and without.
     pub all_headers: Vec<OsString>,
     pub own_headers: Vec<OsString>,
-    pub renamed: Renamed,
-    pub possible_gpu_variables: BTreeSet<String>,
-    /// The initialisers of the headers' variables in their order, or none if clang keeps to it.
-    pub order_to_restore: Vec<Initialiser>,
 }
 
 impl Record {
@@ -58,166 +53,106 @@ impl Record {
     }
 }
 
-struct Maker<'a> {
-    pass: &'a Pass<'a>,
-    preamble: &'a Preamble,
-    directory: &'a Path,
-}
-
-/// The precompiled file is left in `directory`. There is no result if trying again could give another.
-pub fn make(pass: &Pass, preamble: &Preamble, directory: &Path) -> Option<(Record, PathBuf)> {
-    let start = SystemTime::now();
-    let maker = Maker {
-        pass,
-        preamble,
-        directory,
-    };
-    write::file(&maker.file("h"), &preamble.header).ok()?;
-    let is_quiet = maker.run(&maker.job(&["-E", "-dI", SYSTEM_DEPENDENCIES], "ii"))?;
-    let preprocessed = fs::map(&maker.file("ii")).ok()?;
-    let all_headers = maker.headers_read_for("ii")?;
-    let names = all_headers.iter().filter(|name| *name != PLACEHOLDER);
-    let paths = Vec::from_iter(names.map(|name| dependency_file::path_of(text::bytes(name))));
-    let texts: Vec<_> = paths.iter().map(|path| fs::map(path)).try_collect().ok()?;
-
-    let headers = paths.iter().zip(texts.iter().map(|text| &**text));
-    let clangs_own = pass.listed.job.value_after(RESOURCE_DIRECTORY);
-    let checked = is_quiet
-        .and_then(|()| hazards::check_headers(headers, clangs_own.map(Path::new)))
-        .and_then(|()| hazards::check_pragmas(&preprocessed))
-        .and_then(|()| match &preamble.first_header {
-            Some(first) => first.check_read_once(&preprocessed),
-            None => Ok(()),
-        });
-    let record = Record {
-        outcome: match checked {
-            Ok(()) => maker.precompile(&preprocessed, all_headers)?,
-            Err(why) => Err(why),
-        },
-        lookups: maker.lookups(&paths, &texts, &preprocessed, start)?,
-        stamps: Stamps::of_settled(paths, start)?,
-    };
-    Some((record, maker.file("pch")))
+pub struct Maker<'a> {
+    pub pass: &'a Pass<'a>,
+    /// The source's lines, which are none for the base.
+    pub lines: &'a [u8],
+    pub base: Option<(&'a Path, &'a Precompiled)>,
+    pub directory: &'a Path,
 }
 
 impl Maker<'_> {
-    fn file(&self, suffix: &str) -> PathBuf {
-        self.directory.join("preamble").with_extension(suffix)
+    /// The precompiled file is left at `result`. There is no record if trying again could give another.
+    pub fn make(&self) -> Option<Record> {
+        let start = SystemTime::now();
+        let mut options = EMIT_UNOPTIMISED_IR.to_vec();
+        options.push(SYSTEM_DEPENDENCIES);
+        let plain = self.run(&self.job(self.lines, "source", &options, "plain")?)?;
+        let all_headers = self.headers_read_for("plain")?;
+        let paths = Vec::from_iter(all_headers.iter().map(|name| dependency_file::path_of(text::bytes(name))));
+        let outcome = match toolchain::check_headers(self.pass.listed, &paths).and(plain) {
+            Ok(time_to_parse) => self.precompile(all_headers, time_to_parse)?,
+            Err(why) => Err(why),
+        };
+        Some(Record { outcome, lookups: self.lookups(&paths, start)?, stamps: Stamps::of_settled(paths, start)? })
     }
 
-    /// The job that writes the file with a suffix, and beside it the headers that it has read.
-    fn job(&self, options: &[&str], suffix: &str) -> Job {
-        let mut words = options.iter().map(OsString::from).collect_vec();
-        words.extend(words![OUTPUT, self.file(suffix)]);
-        words.extend(words![DEPENDENCY_FILE, self.file(&format!("{suffix}.d"))]);
-        words.extend(words![DEPENDENCY_TARGET, "preamble"]);
-        self.pass.on_header(self.preamble, &self.file("h"), words)
+    pub fn result(&self) -> PathBuf {
+        self.directory.join("precompiled")
     }
 
-    /// A diagnostic would not be printed again when the preamble is used, so it refuses the preamble.
-    fn run(&self, job: &Job) -> Option<Result<(), Refusal>> {
-        let said = text::without_colours(&pass::run(job).ok()?.stderr);
-        let line = said
-            .lines()
-            .find(|line| !line.starts_with(b"In file included from"));
-        let refuse = |line: &[u8]| format!("its headers draw a diagnostic: {}", line.as_bstr());
-        Some(line.map(refuse).map_or(Ok(()), Err))
-    }
-
-    fn headers_read_for(&self, suffix: &str) -> Option<Vec<OsString>> {
-        let listed = fs::map(&self.file(&format!("{suffix}.d"))).ok()?;
-        let names = dependency_file::prerequisites(&listed)
-            .filter(|name| !name.ends_with(pass::HEADER_NAME.as_bytes()));
-        Some(names.map(string::owned).collect())
-    }
-
-    fn precompile(
-        &self,
-        preprocessed: &[u8],
-        all_headers: Vec<OsString>,
-    ) -> Option<Result<Precompiled, Refusal>> {
-        let renamed = Renamed::of(preprocessed);
-        if let Some(name) = renamed.first().filter(|_| !self.pass.listed.emits_object()) {
-            return Some(Err(format!(
-                "{} is not reached by its full path, which bitcode could show unnoticed",
-                name.display()
-            )));
-        }
-        let before = children::time_used();
-        if let Err(why) = self.run(&self.job(&PRECOMPILE, "pch"))? {
+    fn precompile(&self, all_headers: Vec<OsString>, time_to_parse: Duration) -> Option<Result<Precompiled, Refusal>> {
+        let job = match (self.base, self.pass.base_text()) {
+            (Some((base, _)), _) => pass::with_preamble(&self.job(self.lines, "lines", &PRECOMPILE, "precompiled")?, base, 0),
+            (None, Some(text)) => pass::without_clangs_header(&self.job(text.as_bytes(), "base", &PRECOMPILE, "precompiled")?),
+            (None, None) => self.job(self.lines, "lines", &PRECOMPILE, "precompiled")?,
+        };
+        if let Err(why) = self.run(&job)? {
             return Some(Err(why));
         }
-        let time_to_parse = children::time_used() - before;
-        let is_for_gpu = self.pass.listed.tool == Tool::GpuCompiler;
-        let order_to_restore = match self.compare_modules(is_for_gpu)? {
-            Ok(order) => order,
+        let loading = pass::with_preamble(&self.job(b"", "source", &EMIT_UNOPTIMISED_IR, "loaded")?, &self.result(), 0);
+        let time_to_load = match self.run(&loading)? {
+            Ok(time) => time,
             Err(why) => return Some(Err(why)),
         };
+        let [plain, loaded] = ["plain", "loaded"].map(|name| fs::map(&self.directory.join(name)));
+        if ir::hash_without_places(&plain.ok()?) != ir::hash_without_places(&loaded.ok()?) {
+            return Some(Err("its headers give other code once they are precompiled".into()));
+        }
+        let mut own = BTreeSet::from_iter(self.headers_read_for("precompiled")?);
+        own.extend(self.base.iter().flat_map(|(_, base)| base.own_headers.clone()));
         Some(Ok(Precompiled {
-            hash: text::hash([&*fs::map(&self.file("pch")).ok()?]),
-            time_to_parse,
+            hash: text::hash([&*fs::map(&self.result()).ok()?]),
+            base_hash: self.base.map(|(_, base)| base.hash.clone()),
+            saving: time_to_parse.saturating_sub(time_to_load),
+            own_headers: all_headers.iter().filter(|name| own.contains(*name)).cloned().collect(),
             all_headers,
-            own_headers: self.headers_read_for("pch")?,
-            renamed,
-            order_to_restore,
-            possible_gpu_variables: match is_for_gpu {
-                true => BTreeSet::new(),
-                false => hazards::possible_gpu_variables(preprocessed),
-            },
         }))
     }
 
-    /// Compiles the preamble alone in both ways, and returns the order that is to be restored.
-    fn compare_modules(&self, is_for_gpu: bool) -> Option<Result<Vec<Initialiser>, Refusal>> {
-        let module_of = |job: &Job| {
-            self.run(job)?.ok()?;
-            let text = fs::map(&self.file("ll")).ok()?;
-            Some(Module::parse(&text.to_str_lossy()))
-        };
-        let plain = self.job(&COMPILE_TO_TEXT, "ll");
-        let mut job = pass::with_preamble(&plain, &self.file("pch"), 0);
-        *job.arguments.last_mut()? = fs::EMPTY_FILE.into();
-        let precompiled = module_of(&job)?;
-        if !is_for_gpu && !precompiled.has_order() {
-            return Some(Ok(Vec::new()));
-        }
-        let plain = module_of(&plain)?;
-        // The host's variables are checked in each object, since only those that are used show.
-        if is_for_gpu && let Err(why) = precompiled.check_symbols(&plain) {
-            return Some(Err(why));
-        }
-        Some(precompiled.order_to_restore(plain, !is_for_gpu))
+    /// The job that compiles `text` as a `part` of the preamble. It writes `output`, and beside it the headers read.
+    fn job(&self, text: &[u8], part: &str, options: &[&str], output: &str) -> Option<Job> {
+        let output = self.directory.join(output);
+        write::file(&output.with_extension("h"), text).ok()?;
+        let mut words = options.iter().map(OsString::from).collect_vec();
+        words.extend(words![OUTPUT, &output, DEPENDENCY_FILE, output.with_extension("d"), DEPENDENCY_TARGET, "preamble"]);
+        Some(self.pass.on_text(&output.with_extension("h"), &pass::place_of(part), words))
     }
 
-    fn lookups(
-        &self,
-        paths: &[PathBuf],
-        texts: &[fs::Mapped],
-        preprocessed: &[u8],
-        start: SystemTime,
-    ) -> Option<Lookups> {
-        // Each file's directory, with the names that the file has in its directives.
-        let texts = chain(texts.iter().map(|text| &**text), [&*self.preamble.header]);
-        let files = chain(paths, [&self.preamble.place]);
-        let directories = files.map(|file| Path::new(".").join(file.with_file_name("")));
-        let mut written = directories.zip(texts.map(lookups::names_in)).collect_vec();
-        let forced = self.pass.listed.values_of(Role::Header).map(text::bytes);
-        written.push((".".into(), forced.collect()));
-        let mut all = BTreeSet::from_iter(written.iter().flat_map(|(_, names)| names).copied());
-
-        // A name that macros have put together could be from any file.
-        let includes = preprocessed
-            .split_str("\n")
-            .filter(|line| line.starts_with(b"#include"));
-        let included = includes.flat_map(lookups::names_in);
-        let computed = included.filter(|name| all.insert(name)).collect_vec();
-
-        let mut places = Vec::new();
-        for directory in BTreeSet::from_iter(self.pass.search_path()) {
-            places.extend(all.iter().map(|name| (directory, *name)));
+    /// Returns the job's CPU time. A diagnostic would not be printed again when the preamble is used.
+    fn run(&self, job: &Job) -> Option<Result<Duration, Refusal>> {
+        let (ended, time) = process::timed_output(job).ok()?;
+        let said = text::without_colours(&ended.stderr);
+        // A failure that is not about the text, such as a full disk, may be gone next time.
+        if !ended.status.success() && !said.contains_str(HEADER_NAME) {
+            return None;
         }
-        for (directory, names) in &written {
-            places.extend(chain(names, &computed).map(|name| (directory.as_path(), *name)));
+        Some(match said.lines().find(|line| !line.starts_with(b"In file included from")) {
+            Some(line) => Err(format!("its headers draw a diagnostic: {}", line.as_bstr())),
+            None => Ok(time),
+        })
+    }
+
+    fn headers_read_for(&self, output: &str) -> Option<Vec<OsString>> {
+        let listed = fs::map(&self.directory.join(output).with_extension("d")).ok()?;
+        let names = dependency_file::prerequisites(&listed).filter(|name| !name.contains_str(HEADER_NAME));
+        Some(names.map(string::owned).collect())
+    }
+
+    /// Every place in which the preprocessor may have looked for a header.
+    fn lookups(&self, headers: &[PathBuf], start: SystemTime) -> Option<Lookups> {
+        let texts: Vec<_> = headers.iter().map(|path| fs::map(path)).try_collect().ok()?;
+        let names_by_header = texts.iter().map(|text| lookups::names_in(text)).collect_vec();
+        let forced = lookups::names_in(self.pass.base_text().unwrap_or_default().as_bytes());
+        let own = lookups::names_in(self.lines);
+        let all = BTreeSet::from_iter(chain(&names_by_header, [&forced, &own]).flatten().copied());
+
+        let mut places = Vec::from_iter(forced.iter().map(|name| (Path::new("."), *name)));
+        for directory in self.pass.listed.values_of(Role::SearchPath).filter(|path| !path.is_empty()).unique() {
+            places.extend(all.iter().map(|name| (Path::new(directory), *name)));
+        }
+        for (header, names) in headers.iter().zip(&names_by_header) {
+            places.extend(names.iter().map(|name| (header.parent().unwrap_or(header), *name)));
         }
         Lookups::of(places.into_iter(), start)
     }

@@ -1,146 +1,94 @@
-//! Runs one compiler pass with the headers at the top of its source precompiled. Whatever goes wrong, the
-//! pass is run again as it was listed.
+//! Precompiles the toolchain's headers at the top of a source, so that each pass loads them instead of parsing them.
 
-pub mod cache;
-mod first_header;
-mod hazards;
-mod init_order;
+mod choice;
+mod compiler;
 mod lookups;
 mod make;
-mod module;
 mod pass;
-mod results;
 mod source;
-mod spelling;
+mod stored;
+mod toolchain;
 
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use bstr::ByteSlice;
 
-use crate::error::Result;
-use crate::listing::{ListedJob, Refusal, Shortcut, Tool};
+use crate::listing::{ListedJob, Refusal};
+use crate::os::lock::Lock;
 use crate::os::write::{self, Scratch};
-use crate::os::{Job, env, fs, output};
-use crate::store::Store;
+use crate::os::fs;
+use crate::savings::Note;
+use crate::store::{PREAMBLES, Store};
 use crate::text;
-use cache::{PreambleCache, Usable};
+use choice::{Choice, Chooser, NOT_WANTED_YET};
+pub use compiler::{Compiler, Preamble};
 use pass::Pass;
+pub use stored::PRECOMPILED_SUFFIX;
 
-/// hipshim's programs run a pass when this is their first argument.
-pub const COMMAND: &str = "--hipshim-run-with-preamble";
+/// What the passes of one source have agreed on, with the key of that source's veto.
+type Agreement = Result<(Choice, String), Refusal>;
 
-/// What a pass leaves in its note if it has used a preamble. Any other note says why it has not.
-pub const USED: &str = "preamble";
-const NOT_WANTED_YET: &str = "no earlier compile has shared its first lines";
-
-/// Whether a pass may be given a preamble at all.
-pub fn check(listed: &ListedJob) -> Result<(), Refusal> {
-    Shortcut::Preamble.check([listed])?;
-    if listed.tool == Tool::HostCompiler && !listed.emits_object() {
-        return Err(
-            "a host pass that makes bitcode cannot be checked for lost GPU variables".into(),
-        );
+/// The preamble for one of a source's `passes`. `directory` holds the temporary files of them all.
+pub fn choose(own: &ListedJob, passes: &[ListedJob], store: &Store, directory: &Path, note: &mut Note) -> Option<Preamble> {
+    match agree(passes, store, directory, note) {
+        Ok((choice, key_of_veto)) => {
+            let setting = Pass::new(own).setting;
+            let (_, ready) = choice.by_setting.into_iter().find(|(other, _)| *other == setting)?;
+            Some(Preamble { ready, start: choice.start, key_of_veto })
+        }
+        Err(why) => {
+            note.declined.push(format!("no preamble: {why}"));
+            None
+        }
     }
-    Ok(())
 }
 
-/// The job that runs a pass through this program. It writes the file `note`.
-pub fn job(pass: Job, store: &Store, note: &Path) -> Job {
-    // An upgrade may have replaced this program since it has started.
-    let Some(program) = env::executable().filter(|program| fs::is_file(program)) else {
-        return pass;
-    };
-    let mut job = pass.with_arguments(text::words![
-        COMMAND,
-        &store.root,
-        store.limit.to_string(),
-        note
-    ]);
-    job.add_arguments(pass.words());
-    Job { program, ..job }
-}
-
-/// Carries out such a job, given its arguments after `COMMAND`. If it returns a job, that one is to run.
-pub fn run(words: &[OsString]) -> Option<Job> {
-    let [root, limit, note, program, arguments @ ..] = words else {
-        return Some(Job::default());
-    };
-    let store = Store {
-        root: root.into(),
-        limit: limit.to_string_lossy().parse().unwrap_or_default(),
-    };
-    let listed = ListedJob::new(Job::new(program, arguments));
-    let outcome = run_with_preamble(&listed, &store);
-    log::debug!("{}: {outcome:?}", listed.title());
-    // The note is only for the statistics.
-    let text = outcome.as_ref().map_or_else(String::as_str, |()| USED);
-    let _ = write::file(note.as_ref(), text);
-    outcome.is_err().then_some(listed.job)
-}
-
-fn run_with_preamble(listed: &ListedJob, store: &Store) -> Result<(), Refusal> {
-    let (source, contents) = read_source(listed)?;
-    let scratch = Scratch::new().map_err(|error| error.cause)?;
-    let pass = Pass::new(listed, &source, &contents);
-    let mut cache = PreambleCache::new(store, &pass);
-    let usable = cache.find();
-    let longer = cache.make_wanted(usable.is_some(), &contents, scratch.path());
-    let usable = longer
-        .or(usable)
-        .ok_or_else(|| cache.refusals.pop().unwrap_or(NOT_WANTED_YET.into()))?;
-
-    let job = pass::with_preamble(&listed.job, &usable.file, usable.preamble.bounds.bytes);
-    let ended = match &usable.precompiled.order_to_restore[..] {
-        [] => pass::run(&job)?,
-        order => init_order::compile(listed, &job, order, scratch.path())?,
-    };
-    let now = Pass::new(listed, &source, &read_source(listed)?.1);
-    if !now.candidates().contains(&usable.preamble) {
-        return Err("the source has changed during the compile".into());
+/// The first pass to come here decides for all, so that they use the same run of the source, or none does.
+fn agree(passes: &[ListedJob], store: &Store, directory: &Path, note: &mut Note) -> Agreement {
+    let file = directory.join(text::hash_of_words(passes[0].source())).with_extension("preamble");
+    let _lock = Lock::take(&file.with_extension("lock"), || ()).map_err(|error| error.to_string())?;
+    if let Some(agreed) = fs::map(&file).ok().and_then(|bytes| rmp_serde::from_slice(&bytes).ok()) {
+        return agreed;
     }
-    results::check_object(&pass, &usable)
-        .and_then(|()| results::complete_dependency_file(&pass, &usable))
-        .inspect_err(|why| cache.veto(&usable.preamble, why))?;
-    let said = results::diagnostics(&pass, &usable, &ended.stderr)?;
-    cache::count(store, |savings| {
-        savings.uses += 1;
-        savings.saved += usable.precompiled.time_to_parse;
-    });
-    output::stderr(said);
-    output::stdout(ended.stdout).map_err(|error| error.cause)
+    let agreement = decide(passes, store, directory, note);
+    let bytes = rmp_serde::to_vec(&agreement).map_err(|error| error.to_string())?;
+    write::file(&file, bytes).map_err(|error| error.to_string())?;
+    agreement
 }
 
-/// What a pass would find in the store now, for `explain`.
-pub fn describe(listed: &ListedJob, store: &Store) -> String {
-    let (source, contents) = match check(listed).and_then(|()| read_source(listed)) {
-        Ok(source) => source,
+fn decide(passes: &[ListedJob], store: &Store, directory: &Path, note: &mut Note) -> Agreement {
+    let mut chooser = Chooser::new(passes, store)?;
+    let key_of_veto = check_veto(&passes[0], &chooser.contents, store)?;
+    let scratch = Scratch::inside(directory).map_err(|error| error.cause)?;
+    let found = chooser.find();
+    let longer = chooser.make_wanted(found.is_some(), scratch.path(), &mut note.savings.preambles);
+    match longer.or(found) {
+        Some(choice) => Ok((choice, key_of_veto)),
+        None => Err(chooser.refusals.pop().unwrap_or(NOT_WANTED_YET.into())),
+    }
+}
+
+/// A source whose compile had to be repeated without its preamble gets none until it is edited.
+fn check_veto(pass: &ListedJob, contents: &[u8], store: &Store) -> Result<String, Refusal> {
+    let key = format!("{}.veto", text::hash([Pass::new(pass).setting.as_bytes(), contents]));
+    store.read(PREAMBLES, &key).map_or(Ok(key), Err)
+}
+
+/// What the passes of a source would find in the store now, for `explain`.
+pub fn describe(passes: &[ListedJob], store: &Store) -> String {
+    let checked = Chooser::new(passes, store).and_then(|chooser| check_veto(&passes[0], &chooser.contents, store).map(|_| chooser));
+    let mut chooser = match checked {
+        Ok(chooser) => chooser,
         Err(why) => return format!("none, because {why}"),
     };
-    let pass = Pass::new(listed, &source, &contents);
-    let mut cache = PreambleCache::new(store, &pass);
-    let usable = cache.find().map(|Usable { preamble, .. }| {
-        let lines = contents[..preamble.bounds.bytes].find_iter("\n").count();
-        match (preamble.first_header, lines) {
-            (Some(first), _) => format!("the first #include of {}", first.path.display()),
-            (None, 0) => "the headers that options name".to_owned(),
-            (None, lines) => format!("the first {}", text::counted(lines, "line")),
-        }
+    let found = chooser.find().map(|choice| match choice.start.find_iter("\n").count() {
+        0 => "clang's own header".to_owned(),
+        lines => format!("the first {}", text::counted(lines, "line")),
     });
-    match (usable, cache.refusals.pop()) {
-        (Some(usable), None) => usable,
-        (Some(usable), Some(why)) => format!("only {usable}, because {why}"),
+    match (found, chooser.refusals.pop()) {
+        (Some(found), None) => found,
+        (Some(found), Some(why)) => format!("only {found}, because {why}"),
         (None, Some(why)) => format!("none, because {why}"),
         (None, None) => "none yet; one is made when a second compile can use it".into(),
     }
-}
-
-fn read_source(listed: &ListedJob) -> Result<(PathBuf, Vec<u8>), Refusal> {
-    let source = PathBuf::from(listed.source().unwrap_or_default());
-    // clang's option for a file that stands in for another takes a `;` between the two.
-    if text::contains(&source, ";") {
-        return Err("the source's path has a semicolon in it".into());
-    }
-    let contents = fs::read(&source, u64::MAX - 1).map_err(|error| error.to_string())?;
-    Ok((source, contents.bytes))
 }

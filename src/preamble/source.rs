@@ -1,5 +1,5 @@
-//! Finds the lines at the top of a source that can be precompiled: directives, with nothing but comments
-//! between them.
+//! Finds the lines at the top of a source that can be precompiled: directives that name none but the toolchain's
+//! headers, with nothing but comments between them.
 
 use bstr::ByteSlice;
 
@@ -24,11 +24,9 @@ pub struct Prologue {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Directive {
     pub text: Vec<u8>,
-    /// Its line in the source.
-    pub line: usize,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Bounds {
     /// How many directives, and how many bytes of the source, a preamble holds.
     pub directives: usize,
@@ -36,16 +34,19 @@ pub struct Bounds {
 }
 
 impl Prologue {
-    pub fn of(source: &[u8]) -> Self {
+    /// `may_include` is given each name after an `#include`, and whether that is in quotes.
+    pub fn of(source: &[u8], may_include: impl Fn(&[u8], bool) -> bool) -> Self {
         let mut prologue = Self {
             directives: Vec::new(),
             ends: vec![Bounds::default()],
         };
         let (mut depth, mut has_new_include) = (0usize, false);
         for (directive, end) in lines(source) {
+            let included = directive.included_name();
+            let is_allowed = included.is_some_and(|name| may_include(&name[1..name.len() - 1], name[0] == b'"'));
             match directive.name() {
                 _ if prologue.ends.len() == MOST_ENDS => break,
-                _ if directive.included_name().is_some() => has_new_include = true,
+                _ if is_allowed => has_new_include = true,
                 Some(b"define" | b"undef") => {}
                 Some(b"if" | b"ifdef" | b"ifndef") => depth += 1,
                 Some(b"else" | b"elif") if depth > 0 => {}
@@ -88,37 +89,20 @@ impl Directive {
         self.operand_of("include")
             .filter(|name| matches!(name, [b'"', .., b'"'] | [b'<', .., b'>']))
     }
-
-    /// A name in quotes is first looked for beside the file that includes it.
-    pub fn quoted_name(&self) -> Option<&[u8]> {
-        let name = self.included_name()?;
-        name.strip_prefix(b"\"")?.strip_suffix(b"\"")
-    }
-}
-
-/// The `#include` that a header starts with, after any `#pragma once`.
-pub fn first_include(header: &[u8]) -> Option<Directive> {
-    lines(header)
-        .map(|(directive, _)| directive)
-        .find(|directive| directive.operand_of("pragma") != Some(b"once"))
-        .filter(|directive| directive.included_name().is_some())
 }
 
 /// A file's lines that are not blank, each with the place where it ends, up to the first that could not be
 /// moved into another file.
 fn lines(file: &[u8]) -> impl Iterator<Item = (Directive, usize)> {
-    let (mut rest, mut line) = (text::without_bom(file), 1);
+    let mut rest = text::without_bom(file);
     let all = std::iter::from_fn(move || {
         let (text, after) = logical_line(rest)?;
-        let height = rest[..rest.len() - after.len()].find_iter("\n").count();
-        let directive = Directive { text, line };
-        (rest, line) = (after, line + height);
+        let directive = Directive { text };
+        rest = after;
         let is_of_this_file = OF_THIS_FILE
             .split(' ')
             .any(|word| directive.text.contains_str(word));
-        // clang names the line on which an include's directive ends.
-        let is_tall_include = height > 1 && directive.included_name().is_some();
-        (!is_of_this_file && !is_tall_include).then_some((directive, file.len() - rest.len()))
+        (!is_of_this_file).then_some((directive, file.len() - rest.len()))
     });
     all.filter(|(directive, _)| !directive.text.is_empty())
 }
@@ -168,11 +152,11 @@ fn plain_comment(comment: &[u8]) -> Option<usize> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Prologue, first_include};
+    use super::Prologue;
 
     /// Each header that the source could have, with the source's text after it.
     fn ends(source: &str) -> Vec<(String, &str)> {
-        let prologue = Prologue::of(source.as_bytes());
+        let prologue = Prologue::of(source.as_bytes(), |name, _| name != b"mine.h");
         let ends = prologue.ends[1..].iter();
         ends.map(|&bounds| {
             (
@@ -190,16 +174,6 @@ mod tests {
             ends(source),
             [("#define A 1\n#include <a.h>\n".into(), "int x;")]
         );
-        assert_eq!(Prologue::of(source.as_bytes()).directives[1].line, 6);
-    }
-
-    #[test]
-    fn only_comments_and_pragma_once_may_precede_a_headers_first_include() {
-        let line = |header: &str| first_include(header.as_bytes()).map(|include| include.line);
-        assert_eq!(line("// a\n# pragma  once\r\n\n#include <a>\n"), Some(4));
-        for start in ["#define A", "#ifndef A", "#pragma pack(1)", "int x;"] {
-            assert_eq!(line(&format!("{start}\n#include <a>\n")), None, "{start}");
-        }
     }
 
     #[test]
@@ -218,6 +192,7 @@ mod tests {
         for line in [
             "#pragma once",
             "#include NAME",
+            "#include <mine.h>",
             "#define HERE __LINE__",
             "#if __has_include(\"a\")\n#endif",
             "// a \\",

@@ -102,7 +102,7 @@ fn become_job(work: &Work, job: Job, is_launched: bool, trace: Trace) -> Result<
     if shortcuts
         .launch
         .as_ref()
-        .is_some_and(Launch::completes_dependencies)
+        .is_some_and(Launch::leaves_misses_to_us)
     {
         return Err(exec(job));
     }

@@ -11,6 +11,7 @@ use crate::jobs::subject::{Pass, Subject};
 use crate::jobs::{Choice, Monitoring};
 use crate::os::children::Usage;
 use crate::os::{fs, output, signals, write};
+use crate::savings::{Note, Savings};
 use crate::settings::Variable;
 
 /// Times are in seconds.
@@ -34,6 +35,9 @@ pub struct Line {
     pub not_split: Option<String>,
     /// Why further shortcuts that were asked for were not taken.
     pub declined: Vec<String>,
+    /// The CPU time that preambles and reused code have saved it. It is below zero for a job that has only paid.
+    #[serde(default)]
+    pub saved: f64,
 }
 
 impl Line {
@@ -48,6 +52,7 @@ pub enum Shortcut {
     Split,
     Launcher,
     Preamble,
+    Reuse,
 }
 
 /// The reason in `not_split` if nobody has asked for a split.
@@ -58,11 +63,19 @@ pub const NOT_ASKED: &str = "HIPSHIM_JOBS is not set";
 pub struct Decisions {
     pub not_split: Option<String>,
     pub is_launched: bool,
-    pub has_preamble: bool,
+    pub savings: Savings,
     pub declined: Vec<String>,
 }
 
 impl Decisions {
+    /// Adds what the job has said of itself in a file.
+    pub fn add_notes(&mut self, file: &Path) {
+        for note in Note::all_in(file) {
+            self.savings.add(&note.savings);
+            self.declined.extend(note.declined);
+        }
+    }
+
     /// Those that all of a command's jobs share.
     pub fn of(choice: &Choice) -> Self {
         let of_graph = choice.graph().into_iter().flat_map(|graph| &graph.declined);
@@ -76,7 +89,7 @@ impl Decisions {
                 None => Some(NOT_ASKED.into()),
             },
             is_launched: choice.is_launched,
-            has_preamble: false,
+            savings: Savings::default(),
             declined: Vec::from_iter(
                 chain!(of_graph, of_sequence, &choice.launcher_bypassed).cloned(),
             ),
@@ -113,7 +126,8 @@ impl Stopwatch {
         let shortcuts = [
             decisions.not_split.is_none().then_some(Shortcut::Split),
             decisions.is_launched.then_some(Shortcut::Launcher),
-            decisions.has_preamble.then_some(Shortcut::Preamble),
+            (decisions.savings.preambles.uses > 0).then_some(Shortcut::Preamble),
+            (decisions.savings.reuse.uses > 0).then_some(Shortcut::Reuse),
         ];
         Line {
             source: source.unwrap_or_default().display().to_string(),
@@ -126,6 +140,7 @@ impl Stopwatch {
             waited: seconds(self.waited),
             status: signals::as_exit_code(status),
             shortcuts: shortcuts.into_iter().flatten().collect(),
+            saved: decisions.savings.net_seconds(),
             not_split: decisions.not_split,
             declined: decisions.declined,
         }

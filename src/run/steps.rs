@@ -12,6 +12,8 @@ use crate::os::{Job, fs, write};
 /// What is left to do for a step.
 pub enum Progress {
     Done,
+    /// The file has no GPU code.
+    Skipped,
     /// A job is to run, which can use up to this many slots.
     Run(Job, usize),
     GiveUp(Refusal),
@@ -21,7 +23,7 @@ pub fn begin(step: &Step) -> Result<Progress> {
     if let Some(host_object) = &step.only_for
         && !binary::has_gpu_code(&read(host_object)?)
     {
-        return Ok(Progress::Done);
+        return Ok(Progress::Skipped);
     }
     let contents = match &step.action {
         Action::Run(job) | Action::RunDriver { job, .. } => {

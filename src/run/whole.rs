@@ -13,7 +13,8 @@ use crate::os::signals::{self, HeldSignals};
 use crate::settings::Variable;
 
 pub(super) fn run(context: Context, signals: &HeldSignals) -> io::Result<ExitStatus> {
-    let (monitoring, decisions) = (&context.work.monitoring, context.decisions);
+    let monitoring = &context.work.monitoring;
+    let mut decisions = context.decisions;
     let (subject, mut governor) = (&monitoring.whole, Governor::new(monitoring));
     let asked = Instant::now();
     while !(governor.may_try() && governor.try_start(0, subject, false)) {
@@ -24,6 +25,10 @@ pub(super) fn run(context: Context, signals: &HeldSignals) -> io::Result<ExitSta
     let mut job = context.choice.job.clone();
     if monitoring.is_on() {
         job.add_variable(Variable::InSlot.name(), "1");
+    }
+    let notes = context.work.scratch.as_ref().map(|scratch| scratch.join("notes"));
+    if let Some(file) = notes.as_ref().filter(|_| decisions.is_launched) {
+        job.add_variable(Variable::Notes.name(), file);
     }
     let stopwatch = Stopwatch::start(context.waited + asked.elapsed());
     let copy = signals.fork(|| {
@@ -43,6 +48,9 @@ pub(super) fn run(context: Context, signals: &HeldSignals) -> io::Result<ExitSta
     // A cache may have had a hit.
     let is_partial = !status.success() || decisions.is_launched;
     usage.peak = governor.release(0, subject, usage.peak, is_partial).peak;
+    if let Some(file) = &notes {
+        decisions.add_notes(file);
+    }
     Recorder::new(monitoring).add(|| stopwatch.line(subject, decisions, usage, status));
     if signals::was_killed(status) && monitoring.is_on() {
         output::stderr(killed::message(subject, usage.peak, false));

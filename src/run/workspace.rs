@@ -49,7 +49,7 @@ impl Workspace {
         let directory = &shortcuts.directory;
         write::create_dir(directory)
             .map_err(|error| format!("there is no room for its temporary files: {error}"))?;
-        let is_remembered = shortcuts.cache().is_some() || shortcuts.uses_preambles;
+        let is_remembered = shortcuts.cache().is_some() || shortcuts.help.is_some();
         let store = shortcuts.store.as_ref().filter(|_| is_remembered);
         let remembered = store.map(|store| Remembered::new(store, probe));
         if let Some(listing) = remembered

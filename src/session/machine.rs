@@ -10,6 +10,7 @@ use super::unit_id;
 use crate::args::{Argument, CommandLine, OptionKind};
 use crate::binary::archive::{self, Archive};
 use crate::binary::layout;
+use crate::cache;
 use crate::error::Result;
 use crate::flagset::{Fact, Placeholder, Switch};
 use crate::install::Feature;
@@ -87,8 +88,11 @@ impl Machine for RealMachine<'_> {
 
     fn unit_id(&self, words: &[&OsStr]) -> OsString {
         let launcher = self.session.launcher().ok().flatten();
-        let id = launcher.map(|launcher| launcher.unit_id(words));
-        id.unwrap_or_default().into()
+        cache::unit_id(launcher.map(Rc::as_ref), words).into()
+    }
+
+    fn read_source(&self, path: &Path) -> Vec<u8> {
+        fs::map(&self.directory.join(path)).map(|text| text.to_vec()).unwrap_or_default()
     }
 
     fn mapped_unit_id(&self, source: &Path, words: &[&OsStr], maps: &[&OsStr]) -> Option<OsString> {

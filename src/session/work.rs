@@ -7,20 +7,22 @@ use std::rc::Rc;
 use itertools::{Itertools, chain};
 
 use super::{Command, Invocation, Session};
-use crate::args::{Argument, OptionKind};
+use crate::args::{self, Argument, OptionKind, Origin};
+use crate::helper::Help;
+use crate::listing::job::UNIT_ID;
 use crate::binary::archive::Archive;
-use crate::cache::{Launch, Launcher};
+use crate::cache::{self, Launch, Launcher};
 use crate::dependencies::{Dependencies, Wanted};
 use crate::error::{Error, Result};
 use crate::flagset::{Platform, Switch};
-use crate::install::{ClangConfig, Llvm};
+use crate::install::{ClangConfig, Feature, Llvm};
 use crate::jobs::split::{self, kernels};
 use crate::jobs::subject::{Pass, Subject};
 use crate::jobs::{Monitoring, Shortcuts, Work};
-use crate::listing::{Refusal, safety};
+use crate::listing::{Refusal, safety, words};
 use crate::os::write::Scratch;
 use crate::os::{Job, env, fs, output};
-use crate::plan::{Mode, Plan};
+use crate::plan::{Mode, Plan, Request, unit_words};
 use crate::settings::{Memory, Settings, Variable};
 use crate::store::Store;
 use crate::text;
@@ -70,31 +72,41 @@ pub fn work_for_compiler(
     let takes = |option| {
         llvm.is_amds() || option == OptionKind::OffloadJobs && llvm.runs_offload_jobs(&arguments)
     };
-    let plan = Plan::unchanged(arguments.clone(), settings, takes)?;
+    let mut plan = Plan::unchanged(arguments.clone(), settings, takes)?;
+    let launcher = if plan.request.uses_launcher { Launcher::of(settings)? } else { None };
+    if settings.reuses_code {
+        add_lasting_unit_id(&mut plan, launcher.as_deref());
+    }
     let toolchain = Toolchain {
         compiler: &compiler,
         llvm: &llvm,
         platform: Platform::Amd,
-        launcher: match plan.request.uses_launcher {
-            true => Launcher::of(settings)?,
-            false => None,
-        },
+        launcher,
         exports_unit_id: true,
     };
     toolchain.work(&plan, settings, &[])
 }
 
+/// Does for `hipshim launch` what the rule `lasting-unit-id` does for hipcc.
+fn add_lasting_unit_id(plan: &mut Plan, launcher: Option<&Launcher>) {
+    let request = &plan.request;
+    let is_chosen = request.kinds.has_any(&[OptionKind::UnitId, OptionKind::NoUnitId, OptionKind::RandomUnitId]);
+    let [source] = &request.sources[..] else {
+        return;
+    };
+    if request.compiles_hip && request.runs_jobs() && !is_chosen {
+        let text = fs::map(source.path.as_ref()).map(|text| text.to_vec()).unwrap_or_default();
+        let id = cache::unit_id(launcher, &unit_words::lasting(&plan.arguments, &text));
+        plan.arguments.splice(..0, args::classify([format!("{UNIT_ID}{id}")], Platform::Amd, Origin::Rewritten));
+    }
+}
+
 impl Toolchain<'_> {
     fn work(&self, plan: &Plan, settings: &Settings, archives: &[Rc<Archive>]) -> Result<Work> {
         let request = &plan.request;
-        let wants_preambles = settings.uses_preambles && self.platform == Platform::Amd;
-        let has_hip_passes = request.compiles_hip && request.runs_jobs();
-        let preambles = match wants_preambles && has_hip_passes {
-            true => Store::of(settings),
-            false => None,
-        };
-        let wants_shortcuts =
-            plan.splitting.is_some() || self.launcher.is_some() || preambles.is_some();
+        words::add_site(&settings.flagset);
+        let help = self.help_wanted(request, settings);
+        let wants_shortcuts = plan.splitting.is_some() || self.launcher.is_some() || help.is_some();
 
         let job = Job::new(self.compiler, plan.words().map(|(word, _)| word));
         let mut work = Work::new(job, self.platform);
@@ -105,7 +117,7 @@ impl Toolchain<'_> {
             let scratch = Scratch::choose_path();
             let arguments = work.unpack(&plan.arguments, archives, &scratch);
             work.shortcuts = wants_shortcuts
-                .then(|| self.shortcuts(plan, settings, arguments, preambles, &scratch));
+                .then(|| self.shortcuts(plan, settings, arguments, help, &scratch));
             work.scratch = Some(scratch);
         }
         if request.runs_jobs() {
@@ -114,12 +126,22 @@ impl Toolchain<'_> {
         Ok(work)
     }
 
+    fn help_wanted(&self, request: &Request, settings: &Settings) -> Option<Help> {
+        let links_gpu_code = request.mode == Mode::Link && request.rdc;
+        let preambles = settings.uses_preambles && request.compiles_hip;
+        let reuse = settings.reuses_code && (request.compiles_hip || links_gpu_code);
+        if self.platform != Platform::Amd || !request.runs_jobs() || !preambles && !reuse {
+            return None;
+        }
+        Some(Help { store: Store::of(settings)?, preambles, reuse })
+    }
+
     fn shortcuts(
         &self,
         plan: &Plan,
         settings: &Settings,
         arguments: Vec<Argument>,
-        preambles: Option<Store>,
+        help: Option<Help>,
         scratch: &Path,
     ) -> Shortcuts {
         let config = ClangConfig::read(self.llvm, &arguments);
@@ -133,34 +155,27 @@ impl Toolchain<'_> {
         };
         let sources = plan.request.sources.iter().map(|source| &source.path);
         let checked = check_options(chain(&arguments, &config.arguments));
-        let work_lists_headers = plan.lists_gpu_headers && Wanted::by(&arguments).is_some();
-        let launch = |launcher| {
-            let (files, store) = (config.files.clone(), preambles.clone());
-            Launch::new(
-                launcher,
-                plan,
-                self.llvm,
-                files,
-                store,
-                self.exports_unit_id,
-            )
-        };
+        let lists_gpu_headers = plan.lists_gpu_headers && Wanted::by(&arguments).is_some();
+        let launch = |launcher| Launch::new(launcher, plan, self.llvm, config.files.clone(), help.clone(), self.exports_unit_id);
+        let wrappers_linker = self.llvm.tool("ld.lld").filter(|_| self.llvm.has(Feature::WrapperTakesOptions));
         Shortcuts {
             splitting,
             launch: self.launcher.clone().map(launch),
             store: Store::of(settings),
-            uses_preambles: preambles.is_some(),
+            wrappers_linker,
+            keeps_diagnostics: settings.keeps_diagnostics,
             logs_jobs: false,
-            lists_gpu_headers: work_lists_headers,
+            lists_gpu_headers,
             obstacle: checked.and(safety::check_environment()).err(),
             compiler: self.compiler.into(),
             arguments,
             directory: scratch.join("jobs"),
             links: plan.request.mode == Mode::Link,
-            wants_colour: (is_split || preambles.is_some()) && output::stderr_wants_colour(),
+            wants_colour: (is_split || help.is_some()) && output::stderr_wants_colour(),
             with_kernels: sources.filter(has_kernel).cloned().collect(),
             real_clang: self.llvm.real_clang(),
             configs: [config.directories, config.files].concat(),
+            help,
         }
     }
 

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 pub use source::{Chosen, Source};
 pub use values::{Jobs, Memory, switch};
-pub use variables::{Role, ValueType, Variable};
+pub use variables::{Owner, ValueType, Variable};
 
 use crate::error::Result;
 use crate::flagset::site::Flagset;
@@ -58,6 +58,9 @@ pub struct Settings {
     pub skips_empty: bool,
     pub cache_size: u64,
     pub uses_preambles: bool,
+    pub reuses_code: bool,
+    /// Whether every error and warning must be the plain compile's, as `HIPSHIM_FAST` promises.
+    pub keeps_diagnostics: bool,
     pub memory: Option<Memory>,
     pub stats: Option<PathBuf>,
     pub compresses: Option<Source>,
@@ -92,6 +95,9 @@ impl Settings {
         let switch = |variable| parse(setting(variable), values::switch);
         let is_on = |variable| Ok(switch(variable)?.is_some_and(|switch| switch.value));
 
+        let fast = switch(Variable::Fast)?.filter(|fast| fast.value);
+        let is_on_or_fast = |variable| Ok(switch(variable)?.map_or(fast.is_some(), |switch| switch.value));
+
         let default_profile = || Chosen::found(DEFAULT_PROFILE.into(), "the default");
         let profile = setting(Variable::Profile).unwrap_or_else(default_profile);
         let layer = flagset::profile_named(&profile.value.to_string_lossy());
@@ -114,11 +120,13 @@ impl Settings {
             launcher: setting(Variable::Launcher)
                 .filter(|launcher| !launcher.value.eq_ignore_ascii_case(NO_LAUNCHER)),
             outer_cache: None,
-            jobs: parse(setting(Variable::Jobs), Jobs::parse)?,
+            jobs: parse(setting(Variable::Jobs), Jobs::parse)?.or(fast.clone().map(|fast| fast.map(|_| Jobs::Auto))),
             skips_empty: switch(Variable::SkipEmpty)?.is_none_or(|switch| switch.value),
             cache_size: parse_value(setting(Variable::CacheSize), values::size)?
                 .unwrap_or(DEFAULT_CACHE_SIZE),
-            uses_preambles: is_on(Variable::Preambles)?,
+            uses_preambles: is_on_or_fast(Variable::Preambles)?,
+            reuses_code: is_on_or_fast(Variable::Reuse)?,
+            keeps_diagnostics: fast.is_some(),
             memory: parse_value(setting(Variable::Memory), Memory::parse)?,
             stats: value(Variable::Stats).map(PathBuf::from),
             compresses: switch(Variable::Compress)?.and_then(|on| on.value.then_some(on.source)),
@@ -149,8 +157,12 @@ impl Settings {
 
     /// The same settings for a tool that needs only the compiler's own command.
     pub fn for_plain_commands(mut self) -> Self {
-        (self.launcher, self.jobs, self.memory, self.stats) = (None, None, None, None);
+        self.launcher = None;
+        self.jobs = None;
+        self.memory = None;
+        self.stats = None;
         self.uses_preambles = false;
+        self.reuses_code = false;
         self
     }
 

@@ -24,10 +24,11 @@ pub enum ValueType {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Role {
-    /// It changes which rules add which flags.
-    ChangesFlags,
-    Setting,
+pub enum Owner {
+    /// It is one of the settings.
+    User,
+    /// Only hipcc sets it, for the programs that it starts.
+    Hipcc,
     /// It belongs to another program, and hipshim only takes it into account.
     Foreign,
 }
@@ -37,12 +38,12 @@ pub struct Description {
     /// The key that sets the same in the config file.
     pub key: Option<&'static str>,
     pub value_type: ValueType,
-    pub role: Role,
+    pub owner: Owner,
     pub help: &'static str,
 }
 
 macro_rules! variables {
-    ($($variant:ident: $name:literal $(or $key:literal)?, $type:ident, $role:ident, $help:literal;)*) => {
+    ($($variant:ident: $name:literal $(or $key:literal)?, $type:ident, $owner:ident, $help:literal;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         pub enum Variable {
             $($variant,)*
@@ -57,7 +58,7 @@ macro_rules! variables {
                         name: $name,
                         key: [$(Some($key),)? None][0],
                         value_type: ValueType::$type,
-                        role: Role::$role,
+                        owner: Owner::$owner,
                         help: $help,
                     },)*
                 }
@@ -67,101 +68,109 @@ macro_rules! variables {
 }
 
 variables! {
-    RocmPath: "ROCM_PATH" or "rocm_path", Path, Setting,
+    RocmPath: "ROCM_PATH" or "rocm_path", Path, User,
         "The ROCm root. For a prefix, the root behind it is used";
-    HipPath: "HIP_PATH" or "hip_path", Path, Setting,
+    HipPath: "HIP_PATH" or "hip_path", Path, User,
         "The HIP root, where that is apart";
-    ClangPath: "HIP_CLANG_PATH" or "clang_path", Path, Setting,
+    ClangPath: "HIP_CLANG_PATH" or "clang_path", Path, User,
         "The directory of amdclang++ or clang++";
-    DeviceLibPath: "DEVICE_LIB_PATH" or "device_lib_path", Path, ChangesFlags,
+    DeviceLibPath: "DEVICE_LIB_PATH" or "device_lib_path", Path, User,
         "The directory of the device libraries";
-    HipDeviceLibPath: "HIP_DEVICE_LIB_PATH", Path, Setting,
+    HipDeviceLibPath: "HIP_DEVICE_LIB_PATH", Path, User,
         "The same, as clang reads it";
-    HipLibPath: "HIP_LIB_PATH", Path, Setting,
+    HipLibPath: "HIP_LIB_PATH", Path, User,
         "The directory of the HIP runtime library";
-    HsaPath: "HSA_PATH", Path, Setting,
+    HsaPath: "HSA_PATH", Path, User,
         "The HSA runtime's root, up to ROCm 5.4";
-    RocclrHome: "HIP_ROCCLR_HOME", Path, Setting,
+    RocclrHome: "HIP_ROCCLR_HOME", Path, User,
         "The root of HIP's headers and runtime, up to ROCm 6.1";
-    RocminfoPath: "ROCMINFO_PATH", Path, Setting,
+    RocminfoPath: "ROCMINFO_PATH", Path, User,
         "The root that has rocm_agent_enumerator, as Spack sets it";
-    Platform: "HIP_PLATFORM", Text, Setting,
+    Platform: "HIP_PLATFORM", Text, User,
         "amd or nvidia";
-    CudaPath: "CUDA_PATH", Path, Setting,
+    CudaPath: "CUDA_PATH", Path, User,
         "The CUDA toolkit, for the nvidia platform";
-    ReportedCompiler: "HIP_COMPILER", Text, Setting,
+    ReportedCompiler: "HIP_COMPILER", Text, User,
         "What hipconfig --compiler prints, up to ROCm 6.1";
-    ReportedRuntime: "HIP_RUNTIME", Text, Setting,
+    ReportedRuntime: "HIP_RUNTIME", Text, User,
         "What hipconfig --runtime prints, up to ROCm 6.1";
 
-    Targets: "HCC_AMDGPU_TARGET" or "targets", List, Setting,
+    Targets: "HCC_AMDGPU_TARGET" or "targets", List, User,
         "GPUs to build for when the command names none";
-    TargetList: "ROCM_TARGET_LST", Path, Setting,
+    TargetList: "ROCM_TARGET_LST", Path, User,
         "A file that lists this machine's GPUs";
-    GpuOverride: "HSA_OVERRIDE_GFX_VERSION", Text, Setting,
+    GpuOverride: "HSA_OVERRIDE_GFX_VERSION", Text, User,
         "The version that the driver's GPUs count as; with _N, only node N";
-    DisableStrict: "HSA_DISABLE_GFX12_STRICT", Text, Setting,
+    DisableStrict: "HSA_DISABLE_GFX12_STRICT", Text, User,
         "0 makes the first revision of gfx1250 count as gfx1250-strict";
-    Xnack: "HSA_XNACK", Text, Setting,
+    Xnack: "HSA_XNACK", Text, User,
         "1 makes the driver's GPUs count as xnack+, for inspect and doctor";
 
-    CompileAppend: "HIPCC_COMPILE_FLAGS_APPEND", Text, Setting,
+    CompileAppend: "HIPCC_COMPILE_FLAGS_APPEND", Text, User,
         "Flags for every compile";
-    LinkAppend: "HIPCC_LINK_FLAGS_APPEND", Text, Setting,
+    LinkAppend: "HIPCC_LINK_FLAGS_APPEND", Text, User,
         "Flags for every link";
-    CxxAsHip: "HIP_COMPILE_CXX_AS_HIP", Text, ChangesFlags,
+    CxxAsHip: "HIP_COMPILE_CXX_AS_HIP", Text, User,
         "0 makes .cpp files plain C++";
-    HccCompat: "HIP_CLANG_HCC_COMPAT_MODE", Text, ChangesFlags,
+    HccCompat: "HIP_CLANG_HCC_COMPAT_MODE", Text, User,
         "1 turns hcc compatibility on; 0 leaves out even its macro";
-    Launcher: "HIP_CLANG_LAUNCHER" or "launcher", NameOrPath, Setting,
+    Launcher: "HIP_CLANG_LAUNCHER" or "launcher", NameOrPath, User,
         "A program to put before the compiler, such as ccache; or none";
-    Verbose: "HIPCC_VERBOSE", Text, Setting,
+    Verbose: "HIPCC_VERBOSE", Text, User,
         "A sum of 1 (the command), 2 (the paths) and 4 (the arguments)";
 
-    Profile: "HIPSHIM_PROFILE" or "profile", Text, ChangesFlags,
+    Profile: "HIPSHIM_PROFILE" or "profile", Text, User,
         "compat (the default), stock or tensile";
-    Flagset: "HIPSHIM_FLAGSET" or "flagset", NameOrPath, ChangesFlags,
+    Flagset: "HIPSHIM_FLAGSET" or "flagset", NameOrPath, User,
         "A release to behave as, such as 6.1, or a site's flagset file";
-    Disable: "HIPSHIM_DISABLE" or "disable", List, ChangesFlags,
+    Disable: "HIPSHIM_DISABLE" or "disable", List, User,
         "Names of rules to leave out";
-    DeviceOpt: "HIPSHIM_DEVICE_OPT" or "device_opt", Level, ChangesFlags,
+    DeviceOpt: "HIPSHIM_DEVICE_OPT" or "device_opt", Level, User,
         "1, 2, 3, s, z or g: the level for GPU code in -O0 builds";
-    Jobs: "HIPSHIM_JOBS" or "jobs", Level, Setting,
+    Fast: "HIPSHIM_FAST" or "fast", Switch, User,
+        "1 turns on every speed-up that is not set by itself: jobs, pch and reuse";
+    Jobs: "HIPSHIM_JOBS" or "jobs", Level, User,
         "auto, or a number: run that many of a command's jobs at once";
-    SkipEmpty: "HIPSHIM_SKIP_EMPTY" or "skip_empty", Switch, Setting,
+    SkipEmpty: "HIPSHIM_SKIP_EMPTY" or "skip_empty", Switch, User,
         "0 runs GPU jobs even for a file with no GPU code";
-    Preambles: "HIPSHIM_PCH" or "pch", Switch, Setting,
-        "1 precompiles the headers at the top of each source";
-    Memory: "HIPSHIM_MEMORY" or "memory", Level, Setting,
+    Preambles: "HIPSHIM_PCH" or "pch", Switch, User,
+        "1 precompiles the toolchain's headers at the top of each source";
+    Reuse: "HIPSHIM_REUSE" or "reuse", Switch, User,
+        "1 keeps what back ends and GPU links make, so that no code is generated twice";
+    Memory: "HIPSHIM_MEMORY" or "memory", Level, User,
         "What split jobs may use together: auto (the default), a size such as 16G, or off";
-    Stats: "HIPSHIM_STATS" or "stats", NewPath, Setting,
+    Stats: "HIPSHIM_STATS" or "stats", NewPath, User,
         "A file to which each job adds a line, for hipshim stats";
-    Compress: "HIPSHIM_COMPRESS" or "compress", Switch, ChangesFlags,
+    Compress: "HIPSHIM_COMPRESS" or "compress", Switch, User,
         "1 compresses GPU code";
-    CacheDirectory: "HIPSHIM_CACHE_DIR" or "cache_dir", NewPath, Setting,
+    CacheDirectory: "HIPSHIM_CACHE_DIR" or "cache_dir", NewPath, User,
         "Where hipshim keeps what it remembers; default ~/.cache/hipshim";
-    CacheSize: "HIPSHIM_CACHE_SIZE" or "cache_size", Level, Setting,
+    CacheSize: "HIPSHIM_CACHE_SIZE" or "cache_size", Level, User,
         "The most that is kept there; default 2G";
-    Pool: "HIPSHIM_POOL", NewPath, Setting,
+    Pool: "HIPSHIM_POOL", NewPath, User,
         "The file through which builds share cores; default /dev/shm/hipshim-pool-UID";
-    Gcc: "HIPSHIM_GCC" or "gcc", NameOrPath, ChangesFlags,
+    Gcc: "HIPSHIM_GCC" or "gcc", NameOrPath, User,
         "The GCC whose C++ library is used: a g++, or its prefix";
-    Rpath: "HIPSHIM_RPATH" or "rpath", Switch, Setting,
+    Rpath: "HIPSHIM_RPATH" or "rpath", Switch, User,
         "1 makes programs find this ROCm's runtime by themselves";
-    Config: "HIPSHIM_CONFIG", Path, ChangesFlags,
+    Config: "HIPSHIM_CONFIG", Path, User,
         "The config file; default etc/hipshim.toml beside hipcc's bin";
-    Topology: "HIPSHIM_KFD_TOPOLOGY", Text, Setting,
+    Topology: "HIPSHIM_KFD_TOPOLOGY", Text, User,
         "Where the driver lists its GPUs";
-    Log: "HIPSHIM_LOG", Text, Setting,
+    Log: "HIPSHIM_LOG", Text, User,
         "An env_logger filter, such as debug";
-    Depth: "HIPSHIM_DEPTH", Text, Setting,
+    Depth: "HIPSHIM_DEPTH", Text, Hipcc,
         "Set by hipcc, to notice a compiler that leads back to it";
-    InSlot: "HIPSHIM_IN_SLOT", Text, Setting,
+    InSlot: "HIPSHIM_IN_SLOT", Text, Hipcc,
         "Set by hipcc for its jobs, so that one which is hipshim takes no second slot";
-    OnMiss: "HIPSHIM_ON_MISS", Text, Setting,
+    OnMiss: "HIPSHIM_ON_MISS", Text, Hipcc,
         "Set by hipcc, when ccache is to start it in front of the compiler";
-    StandsInFor: "HIPSHIM_STANDS_IN_FOR", Path, Setting,
+    StandsInFor: "HIPSHIM_STANDS_IN_FOR", Path, Hipcc,
         "Set by hipcc, when a cache is to reach this compiler through it";
+    Task: "HIPSHIM_TASK", Text, Hipcc,
+        "Set by hipcc, when it runs one job with a preamble or with reuse";
+    Notes: "HIPSHIM_NOTES", Text, Hipcc,
+        "Set by hipcc, for the file in which such a job says what it has done";
 
     SearchPath: "PATH", Text, Foreign, "To find ROCm, nvcc and the launcher";
     TemporaryDirectory: "TMPDIR", Text, Foreign, "For temporary files";
@@ -182,6 +191,8 @@ variables! {
     IncludePath: "CPATH", Text, Foreign, "For doctor's checks";
     CxxIncludePath: "CPLUS_INCLUDE_PATH", Text, Foreign, "For doctor's checks";
     LibraryPath: "LIBRARY_PATH", Text, Foreign, "For doctor's checks";
+    LoadersPath: "LD_LIBRARY_PATH", Text, Foreign, "To know the compiler's libraries";
+    Preloaded: "LD_PRELOAD", Text, Foreign, "To know the compiler's libraries";
     GccPrefix: "GCC_EXEC_PREFIX", Text, Foreign, "To know when a g++ must be asked for its files";
     CcacheDirectory: "CCACHE_DIR", Text, Foreign, "For doctor's checks";
     SccacheDirectory: "SCCACHE_DIR", Text, Foreign, "For doctor's checks";
@@ -274,7 +285,7 @@ fn tidy(value: OsString) -> Option<OsString> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Role, Variable};
+    use super::{Owner, Variable};
 
     #[test]
     fn the_manuals_table_is_current() {
@@ -286,7 +297,7 @@ mod tests {
         let rows: String = Variable::ALL
             .iter()
             .map(|variable| variable.describe())
-            .filter(|variable| variable.role != Role::Foreign)
+            .filter(|variable| variable.owner == Owner::User)
             .map(|variable| {
                 let key = variable
                     .key

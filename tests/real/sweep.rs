@@ -1,20 +1,21 @@
 //! A seeded sample of the option sweep, with pairs of options.
 
 use crate::support::Sandbox;
+use crate::support::fast::seed;
 use crate::support::sweep::cases::{self, Case};
 use crate::support::sweep::{Counts, Trial};
 use crate::support::toolchain::NEW_DRIVER;
 
-const SEED: u64 = 0x6869_7063;
 const OPTIONS: usize = 60;
 const VARIABLES: usize = 1;
 const PAIRS: usize = 12;
 
 fn sample(sandbox: Sandbox, driver: &str) {
     let (trial, mut counts) = (Trial::new(sandbox, driver), Counts::default());
-    let options = cases::shuffled(trial.listed_options(), SEED);
+    let seed = seed();
+    let options = cases::shuffled(trial.listed_options(), seed);
     counts.add_options(&trial, &options[..OPTIONS]);
-    let variables = cases::shuffled(Vec::from_iter(trial.variables()), SEED);
+    let variables = cases::shuffled(Vec::from_iter(trial.variables()), seed);
     counts.add_variables(&trial, &variables.into_iter().take(VARIABLES).collect());
 
     // Each pair has an option that is known to matter, and any other that clang accepts.
@@ -24,7 +25,7 @@ fn sample(sandbox: Sandbox, driver: &str) {
     let accepted = switches
         .map(Case::of)
         .filter(|case| trial.plain(case).is_some());
-    let pairs = cases::shuffled(cases::with_values().collect(), SEED)
+    let pairs = cases::shuffled(cases::with_values().collect(), seed)
         .into_iter()
         .zip(accepted);
     let pairs = Vec::from_iter(

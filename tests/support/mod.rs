@@ -3,13 +3,13 @@
 
 pub mod caches;
 mod dependencies;
+pub mod fast;
 mod figures;
 pub mod listings;
 mod machine_troubles;
 mod migration;
 pub mod mock;
 mod options;
-pub mod programs;
 pub mod real;
 pub mod recordings;
 mod sandbox;

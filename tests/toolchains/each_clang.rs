@@ -31,6 +31,18 @@ impl Toolchain {
             .assert_host_options_stay_on_the_host(self.clang);
     }
 
+    fn dependencies_are_complete(&self) {
+        self.drivers().for_each(|driver| self.enter().assert_dependencies_are_complete(driver));
+    }
+
+    fn rebuilds_are_fast_and_plain(&self) {
+        for driver in self.drivers() {
+            let options = ["-O3", "-O0", "-O1", "-O0 -g", "-ffast-math", "-fopenmp", "-fgpu-rdc"].map(|own| format!("{driver} {own}"));
+            self.enter().assert_rebuilds_are_fast_and_plain(&options.each_ref().map(String::as_str));
+            self.enter().assert_device_link_is_reused(driver);
+        }
+    }
+
     fn nvccs_options_are_translated(&self) {
         self.enter().assert_nvccs_options_are_translated();
     }
@@ -110,4 +122,6 @@ with_each_clang!(
     split_programs_equal_the_unsplit_ones,
     split_targets_are_cached_apart_with_their_headers,
     caches_follow_the_gpu_side,
+    dependencies_are_complete,
+    rebuilds_are_fast_and_plain,
 );

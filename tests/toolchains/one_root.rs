@@ -182,3 +182,8 @@ fn the_figures_of_kernels_are_clang_23s_on_every_target_that_it_knows() {
     assert!(targets.len() > 50, "{listed}");
     inside.assert_figures_are_clangs(&targets);
 }
+
+#[test]
+fn each_of_the_toolchains_headers_gives_the_same_bytes_precompiled() {
+    CLANG_21.enter().assert_headers_precompile(&crate::support::fast::toolchain_headers(), "-O0 -std=c++20");
+}

@@ -3,9 +3,10 @@
 use super::report::{Report, row};
 use crate::error::{Error, Result};
 use crate::os::{fs, write};
-use crate::preamble::cache::{self, PRECOMPILED_SUFFIX};
+use crate::preamble::PRECOMPILED_SUFFIX;
+use crate::savings::Savings;
 use crate::settings::Settings;
-use crate::store::Store;
+use crate::store::{CODE, PREAMBLES, Store};
 use crate::text;
 
 #[derive(clap::Args)]
@@ -33,22 +34,22 @@ pub fn run(options: &Options) -> Result<()> {
             write::remove_if_there(&file).map_err(Error::file("remove", &file))?;
         }
     }
-    let (files, savings) = (store.files(), cache::savings(&store));
-    let size = text::size(files.iter().map(|(_, stamp)| stamp.size).sum());
-    let preambles = files
-        .iter()
-        .filter(|(file, _)| fs::has_extension(file, PRECOMPILED_SUFFIX));
-    let [saved, spent] = [savings.saved, savings.spent]
-        .map(|time| time.as_secs_f64())
-        .map(text::duration);
+    let savings = Savings::in_store(&store);
+    let size = text::size(store.files().iter().map(|(_, stamp)| stamp.size).sum());
+    let preambles = store.files_of(PREAMBLES).into_iter().filter(|(file, _)| fs::has_extension(file, PRECOMPILED_SUFFIX));
+    let [saved, spent] = [savings.preambles.saved + savings.reuse.saved, savings.preambles.spent + savings.reuse.spent]
+        .map(|time| text::duration(time.as_secs_f64()));
     let mut report = Report::default();
     report.heading(store.root.to_string_lossy());
     report.table([
         row!["size", format!("{size} of {}", text::size(store.limit))],
         row!["preambles", preambles.count()],
-        row!["uses", savings.uses],
-        row!["saved", format!("about {saved} of CPU time")],
-        row!["spent", format!("{spent} on making them")],
+        row!["uses", savings.preambles.uses],
+        row!["generated code", text::counted(store.files_of(CODE).len(), "file")],
+        row!["hits", savings.reuse.uses],
+        row!["misses", savings.reuse.made],
+        row!["saved", format!("{saved} of CPU time")],
+        row!["spent", format!("{spent} more than plain compiles, on filling it")],
     ]);
     report.print()
 }

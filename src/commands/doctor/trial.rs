@@ -29,9 +29,9 @@ __global__ void hipshim_doctor(int *x) { const std::array<int, 2> pair{1, 2}; *x
 
 /// The settings that can break a compile, the likeliest first.
 #[rustfmt::skip]
-const SUSPECTS: [Variable; 19] = [
-    CompileAppend, LinkAppend, IncludePath, CxxIncludePath, LibraryPath, ClangEdits, Targets, Launcher, Jobs, Gcc,
-    Flagset, Disable, Profile, HccCompat, DeviceLibPath, HipDeviceLibPath, ClangPath, HipPath, RocmPath,
+const SUSPECTS: [Variable; 22] = [
+    CompileAppend, LinkAppend, IncludePath, CxxIncludePath, LibraryPath, ClangEdits, Targets, Launcher, Jobs, Preambles,
+    Reuse, Fast, Gcc, Flagset, Disable, Profile, HccCompat, DeviceLibPath, HipDeviceLibPath, ClangPath, HipPath, RocmPath,
 ];
 
 /// The hidden command that runs hipcc as if the config file lacked the settings that its first word lists.

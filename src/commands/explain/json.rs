@@ -48,6 +48,9 @@ struct Explanation<'a> {
     /// The preamble of each pass, or why it has none.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     preambles: BTreeMap<String, String>,
+    /// Whether each job may reuse code, or why it may not.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    reuse: BTreeMap<String, String>,
 }
 
 #[derive(Serialize)]
@@ -129,6 +132,7 @@ pub fn print(
     command: &Command,
     choice: &Choice,
     preambles: Vec<(String, String)>,
+    reuse: Vec<(String, String)>,
 ) -> Result<()> {
     let (install, plan) = (&session.install, &command.plan);
     let changes = plan.changes.iter().map(|change| Change {
@@ -172,6 +176,7 @@ pub fn print(
         job: job_entry(&choice.job),
         split: choice.split.as_ref().map(split_entry),
         preambles: preambles.into_iter().collect(),
+        reuse: reuse.into_iter().collect(),
         declined: declined.map(String::as_str).collect(),
     })
 }

@@ -1,6 +1,7 @@
 //! `hipshim explain` shows what hipcc would run, and the reason for each word.
 
 mod json;
+mod tasks;
 
 use std::ffi::OsString;
 use std::rc::Rc;
@@ -14,15 +15,14 @@ use crate::commands::report::installation::{self, path_row, targets_row};
 use crate::commands::report::{ADDED, REMOVED, Report, Row, row};
 use crate::error::{Error, Result};
 use crate::flagset::{Fact, RuleEdit};
-use crate::jobs::graph::{self, Graph, Step};
-use crate::jobs::{Choice, Shortcuts, Work};
-use crate::listing::{ListedJob, Refusal};
+use crate::jobs::graph::{self, Graph};
+use crate::jobs::{Choice, Work};
+use crate::listing::Refusal;
 use crate::os::{fs, output};
-use crate::outer_cache::Engine;
 use crate::plan::{Change, GPU_DEPENDENCIES, Plan, Splitting};
 use crate::session::{Command, Invocation, Session};
 use crate::settings::Settings;
-use crate::{preamble, run, text};
+use crate::{run, text};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -46,7 +46,7 @@ pub fn run(options: Options) -> Result<()> {
     let work = session.work(&command)?;
     if options.json {
         let choice = run::choose(&work)?;
-        json::print(&session, &command, &choice, preambles_of(&work, &choice))
+        json::print(&session, &command, &choice, tasks::preambles(&work, &choice), tasks::reuse(&work, &choice))
     } else {
         print(&session, &command, &work)
     }
@@ -122,8 +122,9 @@ pub fn print(session: &Session, command: &Command, work: &Work) -> Result<()> {
     if let Some(graph) = &choice.split {
         add_jobs(&mut report, graph);
     }
-    let preambles = preambles_of(work, &choice).into_iter();
-    report.section("Preambles", preambles.map(|(pass, text)| row![pass, text]));
+    for (title, by_job) in [("Preambles", tasks::preambles(work, &choice)), ("Reuse", tasks::reuse(work, &choice))] {
+        report.section(title, by_job.into_iter().map(|(job, text)| row![job, text]));
+    }
     let mut sources = plan.request.sources.iter();
     if let Some(source) =
         sources.find(|source| source.language == Language::C && !source.is_declared)
@@ -162,42 +163,6 @@ fn chosen_rows(session: &Session, command: &Command, choice: &Choice) -> Result<
         rows.push(row!["jobs", jobs.value, jobs.source]);
     }
     Ok(rows)
-}
-
-/// Each pass with the preamble that it would use, or the reason why it has none.
-fn preambles_of(work: &Work, choice: &Choice) -> Vec<(String, String)> {
-    let shortcuts = work
-        .shortcuts
-        .as_ref()
-        .filter(|shortcuts| shortcuts.uses_preambles);
-    let Some(Shortcuts {
-        store: Some(store),
-        launch,
-        ..
-    }) = shortcuts
-    else {
-        return Vec::new();
-    };
-    let for_all = |text: &str| vec![("every pass".to_owned(), text.to_owned())];
-    match (
-        launch.as_ref().filter(|_| choice.is_launched),
-        &choice.sequence,
-    ) {
-        (Some(launch), _) if launch.launcher.engine == Some(Engine::Ccache) => {
-            for_all("chosen on each of ccache's misses")
-        }
-        (Some(_), _) => for_all("none, because only ccache can leave its misses to hipshim"),
-        (None, Some(Err(why))) => for_all(&format!("none, because {why}")),
-        (None, _) => {
-            let describe = |step: &Step| {
-                let pass =
-                    Some(ListedJob::new(step.job()?.clone())).filter(ListedJob::compiles_hip)?;
-                Some((step.title.clone(), preamble::describe(&pass, store)))
-            };
-            let steps = choice.graph().into_iter().flat_map(|graph| &graph.steps);
-            steps.filter_map(describe).collect()
-        }
-    }
 }
 
 fn add_jobs(report: &mut Report, graph: &Result<Graph, Refusal>) {

@@ -19,7 +19,7 @@ use crate::text;
 pub enum Name {
     /// The site's targets, or the user's.
     Targets,
-    /// Whether there is a launcher or a split to give to the HIP language.
+    /// Whether there is a launcher or a speed-up to give to the HIP language.
     Launches,
     /// The files that hold the settings.
     Files,
@@ -37,7 +37,7 @@ pub fn print(name: Name) -> Result<()> {
         Name::Targets => list(settings.targets.into_iter().flat_map(|list| list.value)),
         Name::Launches => {
             let splits = settings.jobs.is_some_and(|jobs| jobs.value != Jobs::Off);
-            let launches = splits || settings.launcher.is_some();
+            let launches = splits || settings.launcher.is_some() || settings.uses_preambles || settings.reuses_code;
             if launches { "1" } else { "0" }.into()
         }
         Name::Files => list(files(&settings).map(OsString::from)),

@@ -102,6 +102,12 @@ fn print(summary: &Summary) -> Result<()> {
     report.line(format!(
         "{wall} of work, with {cpu} of CPU time; jobs waited for {waited}"
     ));
+    if summary.saved != 0.0 {
+        let [with_preamble, reused] = [summary.with_preamble, summary.reused].map(|count| text::counted(count, "job"));
+        let outcome = if summary.saved > 0.0 { "saved" } else { "so far cost" };
+        let time = text::duration(summary.saved.abs());
+        report.line(format!("{with_preamble} used a preamble and {reused} reused code, which has {outcome} {time} of CPU time"));
+    }
     if summary.unreadable_lines > 0 {
         let lines = text::counted(summary.unreadable_lines, "line");
         report.line(format!("left out as cut or damaged: {lines}"));

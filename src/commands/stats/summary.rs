@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::advice;
 use crate::jobs::subject::Pass;
-use crate::run::stats::Line;
+use crate::run::stats::{Line, Shortcut};
 
 /// What stands for the target of a job that has none.
 pub const HOST: &str = "host";
@@ -30,6 +30,11 @@ pub struct Summary {
     pub cpu: f64,
     pub waited: f64,
     pub killed: usize,
+    pub with_preamble: usize,
+    /// How many jobs have reused code.
+    pub reused: usize,
+    /// The CPU time that both have saved, less what they have cost.
+    pub saved: f64,
     pub unreadable_lines: usize,
     pub slowest: Vec<Cost>,
     pub largest: Vec<Cost>,
@@ -53,6 +58,9 @@ pub struct Tally {
     all: Cost,
     waited: f64,
     killed: usize,
+    with_preamble: usize,
+    reused: usize,
+    saved: f64,
     files: HashMap<String, Cost>,
     targets: HashMap<String, Cost>,
     not_split: Reasons,
@@ -74,6 +82,9 @@ impl Tally {
         self.all.add(line);
         self.waited += line.waited;
         self.killed += usize::from(line.was_killed());
+        self.with_preamble += usize::from(line.shortcuts.contains(&Shortcut::Preamble));
+        self.reused += usize::from(line.shortcuts.contains(&Shortcut::Reuse));
+        self.saved += line.saved;
         self.files.entry(line.source.clone()).or_default().add(line);
         let target = match &line.target {
             Some(gpu) => gpu,
@@ -105,6 +116,9 @@ impl Tally {
             cpu: self.all.cpu,
             waited: self.waited,
             killed: self.killed,
+            with_preamble: self.with_preamble,
+            reused: self.reused,
+            saved: self.saved,
             unreadable_lines,
             slowest,
             largest,

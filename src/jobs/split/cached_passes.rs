@@ -12,7 +12,7 @@ use super::dependencies;
 use super::host_first::HostPass;
 use crate::args::{self, Argument, Arguments, OFFLOAD_ARCH, OptionKind, Origin};
 use crate::cache::edits::Edit;
-use crate::cache::{Compile, Launch};
+use crate::cache::{self, Compile, Launch};
 use crate::flagset::Platform;
 use crate::jobs::Shortcuts;
 use crate::jobs::graph::{self, Action, Step};
@@ -79,9 +79,7 @@ impl<'a> CachedPasses<'a> {
         // clang would derive a different ID for each command from that command's own words.
         if first.has_unit_id() && !common.has(OptionKind::UnitId) {
             let without_targets = arguments.without(&OptionKind::TARGETS);
-            let id = launch
-                .launcher
-                .unit_id(&without_targets.words().collect_vec());
+            let id = cache::unit_id(Some(&launch.launcher), &without_targets.words().collect_vec());
             common.extend(added([format!("{UNIT_ID}{id}")]));
         }
         common.extend(added(["-Qunused-arguments"]));

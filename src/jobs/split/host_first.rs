@@ -26,6 +26,8 @@ pub(super) struct HostPass {
     /// The section to fill, unless the host side must be compiled again.
     section: Option<&'static str>,
     may_skip_gpu: bool,
+    /// Whether the first GPU pass runs in any case, so that the compile fails where the plain one would.
+    parses_for_gpu: bool,
 }
 
 /// Each shortcut that a word of the jobs rules out is added to `declined`.
@@ -63,6 +65,7 @@ pub(super) fn candidates(
             payload,
             section: can_be_patched.then_some(section),
             may_skip_gpu,
+            parses_for_gpu: shortcuts.keeps_diagnostics,
         })
     };
     (0..listing.jobs.len()).filter_map(candidate).collect()
@@ -83,7 +86,7 @@ impl HostPass {
             return steps;
         };
         let gpu_steps = graph::steps_behind(&steps, &self.payload);
-        for &number in &gpu_steps {
+        for &number in gpu_steps.iter().skip(usize::from(self.parses_for_gpu)) {
             steps[number].only_for = self.may_skip_gpu.then(|| self.draft.clone());
         }
         let embed = Action::Embed {

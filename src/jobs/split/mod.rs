@@ -7,16 +7,18 @@ mod dependencies;
 mod edges;
 mod host_first;
 pub mod kernels;
+mod tasks;
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::Shortcuts;
-use super::graph::{Action, Graph, Step};
+use super::graph::{Graph, Step};
 use crate::args::OptionKind;
 use crate::cache::Launch;
 use crate::listing::{ListedJob, Listing, Refusal};
 use crate::plan::{Mode, Request, Splitting};
-use crate::preamble;
 use cached_passes::CachedPasses;
 
 /// Rules a split out on the evidence of the command line alone.
@@ -56,11 +58,11 @@ pub(super) fn graph(
     }
     steps.extend(merges);
     let mut graph = finish(steps, listing, shortcuts, declined);
-    graph.prints_diagnostics_once = true;
+    graph.prints_diagnostics_once = !shortcuts.keeps_diagnostics;
     Ok(graph)
 }
 
-/// The jobs as the driver would run them, but for their preambles.
+/// The jobs as the driver would run them, but for their preambles and the code that is reused.
 pub(super) fn sequence(shortcuts: &Shortcuts, listing: &Listing) -> Result<Graph, Refusal> {
     listing.check_jobs(shortcuts.links)?;
     let mut steps = edges::steps_of(listing, shortcuts)?;
@@ -69,11 +71,11 @@ pub(super) fn sequence(shortcuts: &Shortcuts, listing: &Listing) -> Result<Graph
         steps.extend(merges);
     }
     let graph = finish(steps, listing, shortcuts, Vec::new());
-    if graph.steps.iter().any(|step| step.uses_preamble) {
+    if graph.steps.iter().any(|step| step.task.is_some()) {
         return Ok(graph);
     }
     let why = graph.declined.into_iter().next();
-    Err(why.unwrap_or("it has no HIP pass".into()))
+    Err(why.unwrap_or("it generates no GPU code".into()))
 }
 
 fn finish(
@@ -94,16 +96,8 @@ fn finish(
     for step in steps.iter_mut().filter(|step| step.subject.file.is_none()) {
         step.subject.file = first_source.map(Into::into).or(results.last().cloned());
     }
-    for step in steps.iter_mut().filter(|_| shortcuts.uses_preambles) {
-        if let Action::Run(job) = &step.action
-            && let listed = ListedJob::new(job.clone())
-            && listed.compiles_hip()
-        {
-            let checked = preamble::check(&listed);
-            step.uses_preamble = checked.map_err(|why| declined.push(why)).is_ok();
-        }
-    }
-    declined.dedup();
+    declined.extend(tasks::assign(&mut steps, listing, shortcuts));
+    let declined = declined.into_iter().unique().collect();
     let log = shortcuts.logs_jobs.then(|| listing.log());
     Graph {
         steps,

@@ -1,17 +1,16 @@
 //! What happens when a job of a graph ends, or fails.
 
+use std::collections::BTreeMap;
 use std::process::{ExitStatus, Output};
 use std::time::{Duration, Instant};
-
-use itertools::chain;
 
 use super::{Outcome, Scheduler, Started};
 use crate::error::{Error, Result};
 use crate::jobs::graph::{Action, Step};
+use crate::jobs::subject::Pass;
 use crate::listing::{self, Refusal};
 use crate::os::children::Usage;
-use crate::os::{fs, output, signals, write};
-use crate::preamble;
+use crate::os::{output, signals, write};
 use crate::run::stats::Decisions;
 use crate::run::{diagnostics, killed, steps};
 
@@ -70,11 +69,7 @@ impl Scheduler<'_> {
     fn decisions_of(&self, step: usize) -> Decisions {
         let mut decisions = self.context.decisions.clone();
         decisions.is_launched &= matches!(self.graph.steps[step].action, Action::RunDriver { .. });
-        match fs::read_text(&self.note_of(step)) {
-            Ok(note) if note == preamble::USED => decisions.has_preamble = true,
-            Ok(why) => decisions.declined.push(format!("no preamble: {why}")),
-            Err(_) => {}
-        }
+        decisions.add_notes(&self.notes_of(step));
         decisions
     }
 
@@ -92,6 +87,12 @@ impl Scheduler<'_> {
         if self.graph.results.len() > 1 {
             let why = "the driver decides which other sources it still compiles";
             return Ok(Outcome::GivenUp(why.into()));
+        }
+        // The driver would have met the error in another pass, and perhaps met another first.
+        let is_pass = matches!(self.graph.steps[step].subject.pass, Pass::Host | Pass::Gpu);
+        let is_reordered = self.shortcuts.keeps_diagnostics && self.context.decisions.not_split.is_none();
+        if is_pass && is_reordered && !killed::is_cause_of(&self.ended[&step]) {
+            return Ok(Outcome::GivenUp("the plain compile has the right words for its error".into()));
         }
         let deadline = Instant::now() + TIME_TO_FAIL_TOO;
         self.stop_from(step);
@@ -147,13 +148,24 @@ impl Scheduler<'_> {
         results.for_each(|file| write::remove_regular_file(file));
     }
 
+    /// A host pass that was moved ahead has left its place to the step that completes its object.
+    fn listed_place_of(&self, step: usize) -> usize {
+        let steps = &self.graph.steps;
+        let completes = |other: &Step| matches!(other.action, Action::Embed { .. }) && steps[step].outputs.first() == other.inputs.first();
+        steps.iter().position(completes).unwrap_or(step)
+    }
+
     pub(super) fn print(&self) -> Result<()> {
-        let of_jobs = self.ended.values().map(|printed| &printed.stderr[..]);
-        let logs = chain([&self.graph.diagnostics[..]], of_jobs);
-        output::stderr(match self.graph.prints_diagnostics_once {
-            true => diagnostics::merge(logs),
-            false => logs.flatten().copied().collect(),
-        });
+        let mut logs = vec![&self.graph.diagnostics[..]];
+        if self.graph.prints_diagnostics_once {
+            logs.extend(self.ended.values().map(|printed| &printed.stderr[..]));
+            output::stderr(diagnostics::merge(logs));
+        } else {
+            // A host pass that has run twice is heard once.
+            let in_order = self.ended.iter().map(|(&step, printed)| (self.listed_place_of(step), &printed.stderr[..]));
+            logs.extend(BTreeMap::from_iter(in_order).into_values());
+            output::stderr(logs.concat());
+        }
         self.ended
             .values()
             .try_for_each(|printed| output::stdout(&printed.stdout))

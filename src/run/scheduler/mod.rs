@@ -17,11 +17,11 @@ use super::{Context, cannot_run};
 use crate::error::{Error, Result};
 use crate::jobs::Shortcuts;
 use crate::jobs::graph::{self, Graph};
+use crate::jobs::subject::Pass;
 use crate::listing::Refusal;
 use crate::os::children::{Log, Running};
 use crate::os::signals::{HeldSignals, Signal};
 use crate::os::{Job, write};
-use crate::preamble;
 use crate::settings::Variable;
 
 /// The option that tells the linker wrapper how many targets to work on at once.
@@ -55,6 +55,8 @@ struct Scheduler<'a> {
     waited: Duration,
     /// What each job that has ended has printed.
     ended: BTreeMap<usize, Output>,
+    /// The GPU steps that the host pass has shown to be needless.
+    skipped: Vec<usize>,
     given_up: Option<Refusal>,
 }
 
@@ -110,6 +112,7 @@ pub(super) fn run(
         recorder: Recorder::new(&context.work.monitoring),
         waited: context.waited,
         ended: BTreeMap::new(),
+        skipped: Vec::new(),
         given_up: None,
     };
     let outcome = scheduler.run_all();
@@ -135,6 +138,7 @@ impl Scheduler<'_> {
             }
             self.start_queued_jobs()?;
             let interval = match (self.queue.is_empty(), self.running.is_empty()) {
+                (true, true) if self.enqueue_skipped_passes() => continue,
                 (true, true) => return Ok(Outcome::Exit(0)),
                 (true, false) => SAMPLE_INTERVAL,
                 (false, _) => RETRY_INTERVAL,
@@ -151,11 +155,30 @@ impl Scheduler<'_> {
         while let Some(step) = self.ready.pop_first() {
             match steps::begin(&self.graph.steps[step])? {
                 Progress::Done => self.finish(step),
+                Progress::Skipped => {
+                    self.skipped.push(step);
+                    self.finish(step);
+                }
                 Progress::Run(job, width) => self.enqueue(step, job, width, false),
                 Progress::GiveUp(why) => self.given_up = Some(why),
             }
         }
         Ok(())
+    }
+
+    /// Where some pass has warned, the skipped ones might too. This returns whether any is now to run for that.
+    fn enqueue_skipped_passes(&mut self) -> bool {
+        let has_warned = self.ended.values().any(|printed| !printed.stderr.is_empty());
+        if !self.shortcuts.keeps_diagnostics || !has_warned {
+            return false;
+        }
+        for number in std::mem::take(&mut self.skipped) {
+            let step = &self.graph.steps[number];
+            if let Some(job) = step.job().filter(|_| step.subject.pass == Pass::Gpu) {
+                self.enqueue(number, job.clone(), 1, false);
+            }
+        }
+        !self.queue.is_empty()
     }
 
     fn enqueue(&mut self, step: usize, job: Job, width: usize, is_retry: bool) {
@@ -196,12 +219,11 @@ impl Scheduler<'_> {
                 .insert(0, format!("{WRAPPER_JOBS}{width}").into());
         }
         log::debug!("starting step {}", step + 1);
-        if let Some(store) = &self.shortcuts.store
-            && self.graph.steps[step].uses_preamble
-        {
-            job = preamble::job(job, store, &self.note_of(step));
-        }
         self.context.trace.show(&job)?;
+        if let Some(task) = &self.graph.steps[step].task {
+            job = task.around(job, &self.shortcuts.directory.join(format!("{step}.task")));
+        }
+        job.add_variable(Variable::Notes.name(), self.notes_of(step));
         job.add_variable(Variable::InSlot.name(), "1");
         job.add_variable(Variable::Depth.name(), Variable::next_depth().to_string());
         let stopwatch = Stopwatch::start(queued.since.elapsed() + std::mem::take(&mut self.waited));
@@ -233,7 +255,7 @@ impl Scheduler<'_> {
     }
 
     fn finish(&mut self, step: usize) {
-        for &dependent in &self.dependents[step] {
+        for dependent in std::mem::take(&mut self.dependents[step]) {
             self.waits_for[dependent] -= 1;
             if self.waits_for[dependent] == 0 {
                 self.ready.insert(dependent);
@@ -249,8 +271,8 @@ impl Scheduler<'_> {
         Log(self.shortcuts.directory.join(step.to_string()))
     }
 
-    /// The file in which a pass says whether it has used a preamble.
-    fn note_of(&self, step: usize) -> PathBuf {
-        self.shortcuts.directory.join(format!("{step}.note"))
+    /// A ccache in between leaves the file to the process that has started it, which keeps the statistics.
+    fn notes_of(&self, step: usize) -> PathBuf {
+        Variable::Notes.path().unwrap_or_else(|| self.shortcuts.directory.join(format!("{step}.notes")))
     }
 }

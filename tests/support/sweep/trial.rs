@@ -9,15 +9,12 @@ use serde_json::Value;
 
 use super::cases::Case;
 use crate::support::Sandbox;
-use crate::support::programs::program_of;
 use crate::support::split::PRELUDE;
 
-/// The kernel is in a header, so that the host pass has to find it. With a preamble, the order of the two
-/// variables makes that pass take two steps.
-const SOURCE: &str =
-    "#include \"prelude.h\"\n#include \"code.h\"\nint last(int unused) { return 1; }\n";
+/// The kernel is in a header, so that the host pass has to find it. The first line is the preamble.
+const SOURCE: &str = "#include <stddef.h>\n#include \"prelude.h\"\n#include \"code.h\"\nint last(int unused) { return 1; }\n";
 const KERNEL: &str = "#pragma once\n#ifdef __HIP_DEVICE_COMPILE__\n#include \"gpu.h\"\n#else\n#define FACTOR 1\n#endif\n\
-                      extern \"C\" __global__ void scale(float *x) { *x = *x * FACTOR / 3; }\n\
+                      extern \"C\" __global__ void scale(float *x) { *x = *x * FACTOR / 3 + x[1] * x[2]; }\n\
                       void run() { scale<<<1, 1>>>(0); }\n\
                       int count();\nnamespace inner { static int first = count(); }\nstatic int second = count();\n";
 const NO_KERNEL: &str = "#pragma once\n__device__ int twice(int x) { return 2 * x; }\n";
@@ -35,6 +32,8 @@ const SPLIT: &str = "HIPSHIM_JOBS=2";
 const CACHED: &str = "HIP_CLANG_LAUNCHER=/usr/bin/ccache";
 const BOTH: &str = "HIPSHIM_JOBS=2 HIP_CLANG_LAUNCHER=/usr/bin/ccache";
 
+const FAST: &str = "HIPSHIM_FAST=1";
+const REUSED: &str = "HIPSHIM_REUSE=1";
 const PRECOMPILED: &str = "HIPSHIM_PCH=1";
 
 pub struct Trial {
@@ -156,14 +155,14 @@ impl Trial {
         // A word that rules the cache out rules a preamble out too, so the other ways would repeat this one
         // or the plain one. A preamble is made on the second compile.
         let ways = if is_cached {
-            &[BOTH, BOTH, SPLIT, CACHED, CACHED, PRECOMPILED, PRECOMPILED][..]
+            &[BOTH, BOTH, SPLIT, CACHED, CACHED, FAST, FAST, PRECOMPILED, REUSED][..]
         } else {
-            &[BOTH]
+            &[BOTH, FAST]
         };
         self.check(case, plain, ways)?;
         if is_cached {
             self.write_if_changed("gpu.h", "#define FACTOR 77\n");
-            self.check(case, &self.compile("", case), &[CACHED])
+            self.check(case, &self.compile("", case), &[CACHED, FAST])
                 .map_err(|how| format!("after an edit, {how}"))?;
         }
         if is_cached || is_changed {
@@ -182,13 +181,6 @@ impl Trial {
         for way in ways {
             let seen = self.compile(way, case);
             let mut differences = plain.differences(&seen);
-            // A preamble may change the order of an object's contents.
-            if *way == PRECOMPILED {
-                differences.retain(|file, _| {
-                    let program = plain.program_in(file);
-                    program.is_empty() || program != seen.program_in(file)
-                });
-            }
             if !differences.is_empty() {
                 // Some options print times, or put the names of temporary files into the object.
                 let unsteady = plain.differences(&self.compile("", case));
@@ -259,12 +251,6 @@ impl Trial {
 }
 
 impl Seen {
-    /// It is empty for anything but an object.
-    fn program_in(&self, file: &str) -> BTreeSet<String> {
-        let program = self.files.get(file).map(|bytes| program_of(bytes));
-        program.unwrap_or_default()
-    }
-
     /// Each part that differs, with how.
     fn differences(&self, other: &Self) -> BTreeMap<String, String> {
         let mut found = BTreeMap::new();

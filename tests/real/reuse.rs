@@ -1,0 +1,163 @@
+//! `HIPSHIM_REUSE=1` and `HIPSHIM_FAST=1` with the real clang.
+
+use crate::support::fast::{Counted, seed};
+use crate::support::split::{LIGHT, PRELUDE};
+use crate::support::sweep::cases::shuffled;
+use crate::support::toolchain::NEW_DRIVER;
+use crate::support::{Sandbox, assert_parts};
+
+const SOURCE: &str = "#include <cstddef>\n#include \"h.h\"\n__global__ void k(int *x) { *x *= FACTOR; }\nvoid run() { k<<<1, 1>>>(0); }\n";
+
+fn project(settings: &str) -> Sandbox {
+    let sandbox = Sandbox::new().with(settings).with("CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime");
+    write_header(&sandbox, "#define FACTOR 3");
+    sandbox.write("k.cpp", SOURCE);
+    sandbox
+}
+
+fn write_header(sandbox: &Sandbox, text: &str) {
+    sandbox.write("h.h", format!("{PRELUDE}{text}\n"));
+}
+
+fn compile(options: &str) -> String {
+    format!("hipcc {LIGHT} -cuid=same {options} -c k.cpp")
+}
+
+#[test]
+fn no_code_is_generated_twice_however_the_compile_is_run() {
+    let launch = compile("").replace("hipcc", "hipshim launch clang++-15 --hip-version=5.2.0 -x hip");
+    for (sandbox, line) in [
+        (project("HIPSHIM_REUSE=1"), compile("")),
+        (project("HIPSHIM_REUSE=1 HIPSHIM_JOBS=2"), compile("-O0")),
+        (project("HIPSHIM_REUSE=1 HIP_CLANG_LAUNCHER=ccache"), compile("")),
+        (project("HIPSHIM_FAST=1 HIP_CLANG_LAUNCHER=ccache"), compile("")),
+        (project("HIPSHIM_FAST=1"), launch),
+        (project("HIPSHIM_FAST=1"), compile("-ffast-math")),
+        (project("HIPSHIM_REUSE=1").recent(), compile(NEW_DRIVER)),
+        (project("HIPSHIM_FAST=1").recent(), compile(NEW_DRIVER)),
+    ] {
+        // These are the three passes and the two GPU links.
+        assert_eq!(sandbox.assert_as_plain(&line, 1).misses, 5, "{line}");
+        write_header(&sandbox, "int unused();\n#define FACTOR 3");
+        let Counted { hits, misses, .. } = sandbox.assert_as_plain(&format!("{line} -DUNUSED -Wall -Inowhere"), 1);
+        assert_eq!((hits, misses), (5, 0), "{line}");
+        write_header(&sandbox, "#define FACTOR 4");
+        assert!(sandbox.assert_as_plain(&line, 1).misses >= 4, "{line}");
+    }
+}
+
+#[test]
+fn a_kernel_with_the_real_headers_is_rebuilt_to_the_same_bytes() {
+    Sandbox::real().assert_rebuilds_are_fast_and_plain(&["-O3", "-O0 -g"]);
+}
+
+#[test]
+fn a_device_link_is_reused_with_both_drivers() {
+    Sandbox::real().assert_device_link_is_reused("");
+    Sandbox::real().recent().assert_device_link_is_reused(&format!("{NEW_DRIVER} -nogpulib"));
+}
+
+#[test]
+fn the_unit_id_lasts_through_an_unused_macro_and_still_tells_objects_apart() {
+    let sandbox = project("HIPSHIM_REUSE=1").recent();
+    sandbox.write("h.h", PRELUDE);
+    for program in ["hipcc", "hipshim launch clang++-22 -x hip"] {
+        let build = |options: &str| {
+            sandbox.quiet(&format!("{program} {LIGHT} {options} -c k.cpp"));
+            let symbols = sandbox.quiet(&format!("nm {}", options.rsplit(' ').next().unwrap()));
+            symbols.lines().find(|line| line.contains("__hip_cuid_")).unwrap().to_owned()
+        };
+        let first = build("-DFACTOR=2 -DVERSION=1 -o k.o");
+        let misses = sandbox.counted().misses;
+        assert_eq!((build("-DFACTOR=2 -DVERSION=2 -o k.o"), sandbox.counted().misses), (first.clone(), misses));
+        assert_ne!(build("-DFACTOR=3 -o k.o"), first);
+        assert_ne!(build("-DFACTOR=2 -o other.o"), first);
+    }
+}
+
+#[test]
+fn what_a_back_end_says_is_said_on_a_hit_too() {
+    let sandbox = project("HIPSHIM_FAST=1");
+    let warns = "#define FACTOR 3\n__attribute__((warning(\"slow\"))) void slow();\nvoid call() { slow(); }";
+    for options in ["", "-Rpass-analysis=kernel-resource-usage", "-Wno-attribute-warning", "-w", "-fno-caret-diagnostics"] {
+        write_header(&sandbox, warns);
+        assert_eq!(sandbox.assert_as_plain(&compile(options), 2).misses, 0, "{options}");
+        write_header(&sandbox, &format!("\n\n{warns}"));
+        sandbox.assert_as_plain(&compile(options), 1);
+    }
+    assert_parts(&sandbox.results_of(&compile("")).stderr, &["slow"], &[]);
+    sandbox.assert_fails_as_plain(&compile("-Werror"));
+}
+
+#[test]
+fn a_file_that_inline_assembly_reads_is_never_stale() {
+    let host = "asm(\".pushsection .rodata\\n.incbin \\\"data\\\"\\n.popsection\");";
+    let gpu = "__global__ void reads() { asm volatile(\".incbin \\\"data\\\"\"); }";
+    for (sandbox, text, options) in [(project("HIPSHIM_FAST=1"), host, ""), (project("HIPSHIM_FAST=1"), gpu, "-fgpu-rdc")] {
+        write_header(&sandbox, &format!("#define FACTOR 3\n{text}"));
+        for data in ["old data", "new data"] {
+            sandbox.write("data", data);
+            sandbox.ok(&format!("hipcc {LIGHT} {options} -shared -fPIC k.cpp -o k.so"));
+            assert!(sandbox.holds("k.so", data), "{text}");
+        }
+    }
+}
+
+#[test]
+fn under_fast_a_file_without_kernels_fails_and_warns_as_the_plain_compile_does() {
+    let sandbox = project("HIPSHIM_FAST=1");
+    sandbox.write("k.cpp", "int one = 1;\n");
+    assert_eq!(sandbox.assert_as_plain(&compile(""), 1).misses, 2);
+    sandbox.write("k.cpp", "int whole = 0.5;\n");
+    sandbox.assert_as_plain(&compile(""), 1);
+    for error in ["#ifdef __HIP_DEVICE_COMPILE__\n#error on a GPU\n#endif\n", "int broken =\n"] {
+        sandbox.write("k.cpp", error);
+        sandbox.assert_fails_as_plain(&compile(""));
+    }
+}
+
+#[test]
+fn each_single_setting_overrides_fast_and_stats_count_the_hits() {
+    let sandbox = project("HIPSHIM_FAST=1");
+    let explained = |settings: &str| sandbox.with(settings).quiet(&compile("").replace("hipcc", "hipshim explain --"));
+    let sections = ["\nJobs\n", "\nPreambles\n", "\nReuse\n"];
+    assert_parts(&explained(""), &sections, &[]);
+    for (setting, section) in ["HIPSHIM_JOBS=0", "HIPSHIM_PCH=0", "HIPSHIM_REUSE=0"].into_iter().zip(sections) {
+        assert_parts(&explained(setting), &[], &[section]);
+    }
+    for launcher in ["none", "ccache"] {
+        sandbox.quiet(&compile(""));
+        sandbox.quiet(&format!("HIP_CLANG_LAUNCHER={launcher} HIPSHIM_STATS=$W/{launcher} {}", compile("")));
+        let summary: serde_json::Value = serde_json::from_str(&sandbox.quiet(&format!("hipshim stats --json {launcher}"))).unwrap();
+        assert!(summary["reused"].as_u64() >= Some(3) && summary["saved"].is_number(), "{summary}");
+    }
+}
+
+const HEADERS: [&str; 5] = [
+    "#define FACTOR 3",
+    "int unused();\n#define FACTOR 3",
+    "#ifdef __gfx906__\n#define FACTOR 5\n#else\n#define FACTOR 3\n#endif",
+    "#ifndef FACTOR\n#define FACTOR __LINE__\n#endif",
+    "static __device__ int value = 2;\n#define FACTOR value\nint whole = 0.5;",
+];
+const ENDINGS: [&str; 4] = ["", "// A comment.\n", "int host() { return 2; }\n", "__global__ void more(float *x) { *x = *x * *x + 1; }\n"];
+const OPTIONS: [&str; 10] =
+    ["", "-O1", "-O0", "-g", "-DUNUSED", "-Wall", "-fPIC", "-ffp-contract=fast", "-fgpu-rdc", "-ffunction-sections"];
+
+#[test]
+fn random_edits_are_rebuilt_as_the_plain_compiler_would() {
+    let seed = seed();
+    for (sandbox, driver) in [(project("HIPSHIM_FAST=1"), ""), (project("HIPSHIM_FAST=1").recent(), NEW_DRIVER)] {
+        let mut options = "";
+        for step in 0..15 {
+            let pick = |choices: &[&'static str]| shuffled(choices.to_vec(), seed.wrapping_add(step))[0];
+            match pick(&["header", "source", "options"]) {
+                "header" => write_header(&sandbox, pick(&HEADERS)),
+                "source" => sandbox.write("k.cpp", [SOURCE, pick(&ENDINGS)].concat()),
+                _ => options = pick(&OPTIONS),
+            }
+            sandbox.assert_as_plain(&compile(&format!("{driver} {options}")), 1);
+        }
+        assert!(sandbox.counted().hits > 0);
+    }
+}

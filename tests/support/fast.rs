@@ -1,0 +1,178 @@
+//! Holds preambles and reuse to the plain compile's bytes, diagnostics and dependencies.
+
+use super::Sandbox;
+
+/// All that a compile to `k.o` leaves.
+#[derive(PartialEq)]
+pub struct Results {
+    status: Option<i32>,
+    pub stderr: String,
+    pub object: Vec<u8>,
+    dependencies: String,
+}
+
+/// What the store has counted for one compile.
+#[derive(Debug, PartialEq)]
+pub struct Counted {
+    pub preambles: usize,
+    pub hits: usize,
+    pub misses: usize,
+}
+
+/// It uses the C++ library on both sides, inline assembly, shared memory and the device libraries.
+pub const RICH_KERNEL: &str = r#"#include <hip/hip_runtime.h>
+#include <algorithm>
+#include <cassert>
+#include <iostream>
+#include <string>
+#include "own.h"
+struct Base { __device__ virtual int f() = 0; };
+struct Derived : Base { __device__ int f() override { return FACTOR; } };
+template <class T> __global__ void run(T *x, Base **base) {
+  __shared__ T shared[64];
+  shared[threadIdx.x] = sinf(x[threadIdx.x]) * x[1] + std::max(x[0], x[1]);
+  __syncthreads();
+  *base = new (x) Derived;
+  asm volatile("s_nop 0");
+  x[0] = shared[3] / x[2];
+}
+static std::string name = "name";
+void launch() { run<float><<<1, 1>>>(nullptr, nullptr); std::cout << name; }
+"#;
+
+impl Sandbox {
+    pub fn results_of(&self, line: &str) -> Results {
+        let outcome = self.run(&format!("{line} -MD -MP -MF k.d -o k.o"));
+        let take = |name: &str| std::fs::read(self.path(name)).inspect(|_| self.remove(name)).unwrap_or_default();
+        Results {
+            status: outcome.status.code(),
+            stderr: outcome.stderr,
+            object: take("k.o"),
+            dependencies: self.shorten(&take("k.d")),
+        }
+    }
+
+    /// Compiles plainly, and then `times` times with this sandbox's settings. It returns what the last time counted.
+    #[track_caller]
+    pub fn assert_as_plain(&self, line: &str, times: usize) -> Counted {
+        let plain = self.without_speed_ups().results_of(line);
+        assert_eq!(plain.status, Some(0), "{line}\n{}", plain.stderr);
+        self.assert_results_are(&plain, line, times)
+    }
+
+    /// The same for a compile that fails.
+    #[track_caller]
+    pub fn assert_fails_as_plain(&self, line: &str) {
+        let plain = self.without_speed_ups().results_of(line);
+        assert_eq!(plain.status, Some(1), "{line}");
+        self.assert_results_are(&plain, line, 1);
+    }
+
+    pub fn without_speed_ups(&self) -> Self {
+        self.with("HIPSHIM_FAST HIPSHIM_PCH HIPSHIM_REUSE HIPSHIM_JOBS=0 HIP_CLANG_LAUNCHER")
+    }
+
+    #[track_caller]
+    fn assert_results_are(&self, plain: &Results, line: &str, times: usize) -> Counted {
+        let mut before = self.counted();
+        for time in 0..times {
+            before = self.counted();
+            let fast = self.results_of(line);
+            assert_eq!((fast.status, &fast.stderr), (plain.status, &plain.stderr), "compile {time} of {line}");
+            assert_eq!(fast.dependencies, plain.dependencies, "compile {time} of {line}");
+            assert!(fast.object == plain.object, "compile {time} of {line} gives other bytes");
+        }
+        let after = self.counted();
+        Counted {
+            preambles: after.preambles - before.preambles,
+            hits: after.hits - before.hits,
+            misses: after.misses - before.misses,
+        }
+    }
+
+    /// A store that cannot be used has counted nothing.
+    pub fn counted(&self) -> Counted {
+        let report = self.run("hipshim cache").stdout;
+        let count = |name: &str| {
+            let figure = report.lines().find_map(|line| line.trim().strip_prefix(name));
+            figure.map_or(0, |figure| figure.trim().parse().unwrap())
+        };
+        Counted { preambles: count("uses "), hits: count("hits "), misses: count("misses ") }
+    }
+
+    /// With the real headers, a rebuild after a needless change generates no code, whatever the options.
+    pub fn assert_rebuilds_are_fast_and_plain(&self, all_options: &[&str]) {
+        self.write("rich.cpp", RICH_KERNEL);
+        for options in all_options {
+            let sandbox = self.with("HIPSHIM_FAST=1");
+            let line = format!("hipcc --offload-arch=gfx90a -std=c++17 -cuid=same {options} -c rich.cpp");
+            self.write("own.h", "#define FACTOR 3\n");
+            assert!(sandbox.assert_as_plain(&line, 1).misses >= 2, "{line}");
+            self.write("own.h", "#define FACTOR 3\nint unused(int);\n");
+            let counted = sandbox.assert_as_plain(&line, 1);
+            // The bitcode of -fgpu-rdc says where its assembly is, so it changes with the header.
+            if !options.contains("-fgpu-rdc") {
+                let preambles = if options.split(' ').any(|word| word == "-g") { 0 } else { 2 };
+                assert!(counted.misses == 0 && counted.preambles == preambles, "{line}: {counted:?}");
+            }
+            self.write("own.h", "#define FACTOR 4\n");
+            sandbox.assert_as_plain(&line, 1);
+            sandbox.ok("hipshim cache --clear");
+        }
+    }
+
+    /// An `-fgpu-rdc` link generates no GPU code again after a change to host code.
+    pub fn assert_device_link_is_reused(&self, driver: &str) {
+        let sandbox = self.with("HIPSHIM_REUSE=1");
+        let hipcc = format!("hipcc --offload-arch=gfx906,gfx90a {driver} {}", super::real::RDC_LINK);
+        let caller = self.text("caller.cpp");
+        self.ok("hipcc -c plain.c");
+        for (edit, hits) in [("", 0), ("int on_host() { return 1; }\n", 2), ("__global__ void more() {}\n", 0)] {
+            self.write("caller.cpp", format!("{caller}{edit}"));
+            for source in ["caller.cpp", "callee.cpp"] {
+                sandbox.quiet(&format!("hipcc --offload-arch=gfx906,gfx90a {driver} -fgpu-rdc -c {source}"));
+            }
+            self.quiet(&format!("{hipcc} caller.o callee.o plain.o -o app"));
+            let plain = self.bytes("app");
+            let before = sandbox.counted().hits;
+            sandbox.quiet(&format!("{hipcc} caller.o callee.o plain.o -o app"));
+            assert_eq!(sandbox.counted().hits - before, hits, "{edit}");
+            assert!(self.bytes("app") == plain, "{edit}");
+        }
+    }
+
+    /// Each header alone, and then all together, as the preamble of a kernel.
+    pub fn assert_headers_precompile(&self, headers: &[&str], options: &str) {
+        let sandbox = self.with("HIPSHIM_PCH=1");
+        let line = format!("hipcc --offload-arch=gfx90a -w -cuid=same {options} -c headers.cpp");
+        let mut usable = String::new();
+        for header in headers {
+            let include = format!("#include <{header}>\n");
+            self.write("headers.cpp", format!("{include}__attribute__((global)) void k();\n"));
+            // An older library lacks some of them.
+            if self.run(&format!("{line} -o k.o")).status.success() {
+                assert_eq!(sandbox.assert_as_plain(&line, 3).preambles, 2, "{header}");
+                usable += &include;
+            }
+        }
+        assert!(usable.lines().count() * 2 > headers.len(), "{usable}");
+        self.write("own.h", "#define FACTOR 3\n");
+        self.write("headers.cpp", format!("#include <hip/hip_runtime.h>\n{usable}{RICH_KERNEL}"));
+        assert_eq!(sandbox.assert_as_plain(&line, 3).preambles, 2, "{usable}");
+    }
+}
+
+/// The names in `flagsets/clang/preamble-headers.txt`.
+pub fn toolchain_headers() -> Vec<&'static str> {
+    let lines = include_str!("../../flagsets/clang/preamble-headers.txt").lines();
+    lines.filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace).collect()
+}
+
+/// A seed that moves with the commit, unless `SEED` names one. A failing test's output shows it.
+pub fn seed() -> u64 {
+    let commit = std::process::Command::new("git").args(["rev-parse", "--short=12", "HEAD"]).current_dir(super::checkout()).output();
+    let of_commit = commit.ok().and_then(|printed| u64::from_str_radix(String::from_utf8_lossy(&printed.stdout).trim(), 16).ok());
+    let seed = std::env::var("SEED").map_or(of_commit.unwrap_or(1), |seed| seed.parse().unwrap());
+    eprintln!("SEED={seed}");
+    seed
+}
