@@ -7,8 +7,8 @@
 
 mod builds;
 mod memory;
-mod preambles;
 mod project;
+mod rebuilds;
 mod scale;
 mod split;
 mod start_up;
@@ -26,7 +26,7 @@ const PARTS: [(&str, fn()); 13] = [
     ("kernels", scale::kernels),
     ("stats", scale::stats),
     ("split", split::measure),
-    ("preambles", preambles::measure),
+    ("rebuilds", rebuilds::measure),
     ("project", project::measure),
     ("memory", memory::measure),
     ("configure", builds::configure),

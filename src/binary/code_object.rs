@@ -122,7 +122,7 @@ pub fn kernels(bytes: &[u8]) -> Result<Vec<Kernel>, Malformed> {
         let (code, descriptor, counted) = (symbol(""), symbol(".kd"), symbol(".num_vgpr"));
         kernel.bytes = code.map_or(0, ObjectSymbol::size);
         kernel.spills = kernel.vgpr_spills.saturating_add(kernel.sgpr_spills);
-        // From clang 20, a symbol has the exact count. Without it, the count may be up to three too high.
+        // From clang 20 to 22, a symbol has the exact count. Without it, the count may be up to three too high.
         kernel.arch_vgprs = match counted {
             Some(symbol) if kernel.agprs > 0 => symbol.address(),
             _ if gpu == WITH_SEPARATE_AGPRS => kernel.vgprs,

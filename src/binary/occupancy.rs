@@ -22,6 +22,8 @@ struct Family {
     lds_unit: u64,
     /// Two compute units with two SIMDs each can work as one.
     simds: u64,
+    /// How many workgroups of several waves one compute unit can hold.
+    barriers: u64,
 }
 
 const GCN1: Family = Family {
@@ -34,6 +36,7 @@ const GCN1: Family = Family {
     vgpr_block: 4,
     lds: 32,
     lds_unit: 256,
+    barriers: 16,
     simds: 4,
 };
 const GCN2: Family = Family {
@@ -93,7 +96,7 @@ const GFX1250: Family = Family {
     ..RDNA2
 };
 const GFX13: Family = Family {
-    gpus: "gfx1310 gfx13-generic", lds: 128, simds: 4,
+    gpus: "gfx1310 gfx13-generic", lds: 128, barriers: 32, simds: 4,
     ..RDNA3
 };
 
@@ -156,9 +159,9 @@ impl Family {
         };
         let simds = self.simds * units;
         let slots = self.waves * simds;
-        let barriers = 16 * units;
-        let by_lds =
-            self.lds * 1024 * units / demand.lds_bytes.next_multiple_of(self.lds_unit).max(1);
+        let barriers = self.barriers * units;
+        let lds_unit = if demand.is_counted_exactly() { self.lds_unit } else { 1 };
+        let by_lds = self.lds * 1024 * units / demand.lds_bytes.next_multiple_of(lds_unit).max(1);
         let groups_of = |waves: u64| match waves {
             1 => by_lds.min(slots),
             _ => by_lds.min(barriers).min(slots / waves),

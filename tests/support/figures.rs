@@ -56,6 +56,7 @@ impl Sandbox {
     /// Each of the `targets` may have options after it.
     pub fn assert_figures_are_clangs(&self, targets: &[&str]) {
         self.write("figures.cpp", KERNELS);
+        let clang = self.clang_version();
         let mut differences = Vec::new();
         for target in targets {
             let options = "-w -nogpuinc -nogpulib --genco -Rpass-analysis=kernel-resource-usage -fno-caret-diagnostics";
@@ -83,7 +84,9 @@ impl Sandbox {
                     // For a recursive kernel, the remark is made before the callee's needs are known.
                     let is_number = !said.contains(['(', '.']);
                     let shown = kernel[key].to_string();
-                    if is_number && said.to_lowercase() != shown {
+                    // From clang 23 on, no symbol says how many of the registers are not AGPRs.
+                    let is_estimate = key == "arch_vgprs" && kernel["agprs"] != 0 && clang >= 23;
+                    if is_number && !is_estimate && said.to_lowercase() != shown {
                         differences.push(format!(
                             "{target} {name}: {label} is {said}, and not {}",
                             kernel[key]

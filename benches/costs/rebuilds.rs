@@ -1,0 +1,63 @@
+//! The CPU time of rebuilds with `HIPSHIM_FAST=1`, beside the plain compiler and ccache alone.
+
+use crate::support::Sandbox;
+use crate::support::real::{KERNEL, RDC_LINK};
+use crate::{cpu_seconds, median};
+
+const WAYS: [&str; 3] = ["", "HIP_CLANG_LAUNCHER=ccache", "HIPSHIM_FAST=1"];
+const COMPILE: &str = "hipcc --offload-arch=gfx90a -std=c++17 -c k.cpp";
+
+/// Its many unrolled instances take most of their time in the back ends.
+const HEAVY: &str = r#"#include <hip/hip_runtime.h>
+#include <utility>
+#include "common.h"
+template <int N> __global__ void heavy(float *x) {
+  float sum = 0;
+#pragma unroll
+  for (int i = 0; i < 24; i++) sum += sinf(x[i * N + threadIdx.x]) / expf(x[i] + sum);
+  x[threadIdx.x] = sum;
+}
+template <int... N> void all(std::integer_sequence<int, N...>) { ((heavy<N><<<1, 1>>>(nullptr)), ...); }
+int main(int count, char **) { if (count > 5) all(std::make_integer_sequence<int, 16>()); }
+"#;
+
+pub fn measure() {
+    let sandbox = Sandbox::real();
+    compare("a small kernel after an edit", &sandbox, |_, round| {
+        sandbox.write("k.cpp", KERNEL.replace("* 3", &format!("* {}", round + 3)));
+        COMPILE.into()
+    });
+
+    sandbox.write("k.cpp", HEAVY);
+    compare("a heavy file after an unused declaration", &sandbox, |_, round| {
+        sandbox.write("common.h", format!("int unused{round}();\n"));
+        COMPILE.into()
+    });
+    compare("the same after a changed, unused -D", &sandbox, |_, round| format!("{COMPILE} -DVERSION={round}"));
+    compare("an -fgpu-rdc link after a change to host code", &sandbox, |way, round| {
+        sandbox.write("k.cpp", format!("{HEAVY}int host() {{ return {round}; }}\n"));
+        way.ok(&format!("{COMPILE} -fgpu-rdc"));
+        format!("hipcc --offload-arch=gfx90a {RDC_LINK} k.o -o app")
+    });
+
+    let sandbox = Sandbox::real();
+    sandbox.write("Makefile", "CXXFLAGS = --offload-arch=gfx90a\nall: $(patsubst %.cpp,%.o,$(wildcard many/*.cpp))\n");
+    for number in 0..20 {
+        sandbox.write(format!("many/k{number}.cpp"), KERNEL.replace("scale", &format!("kernel{number}")));
+    }
+    report("a first build of 20 small kernels", WAYS.map(|way| cpu_seconds(&sandbox.with(way), "make -sB -j2 CXX=hipcc").0));
+}
+
+/// `change` makes a round's change, and returns the command to time. The first rounds only fill the caches.
+fn compare(name: &str, sandbox: &Sandbox, change: impl Fn(&Sandbox, usize) -> String) {
+    let time = |way: &str| {
+        let way = sandbox.with(way);
+        let times = Vec::from_iter((0..5).map(|round| cpu_seconds(&way, &change(&way, round)).0));
+        median(times[2..].iter().copied())
+    };
+    report(name, WAYS.map(time));
+}
+
+fn report(name: &str, [plain, ccache, fast]: [f64; 3]) {
+    println!("  {name:48} plain {plain:6.2} s, ccache {ccache:6.2} s, fast {fast:6.2} s, {:.2} times", plain / fast);
+}
