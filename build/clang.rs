@@ -19,23 +19,14 @@ struct Versions {
 }
 
 pub fn features(file: &Path) -> Result<String, Box<dyn Error>> {
-    let features: BTreeMap<Feature, Versions> = toml::from_str(&fs::read_to_string(file)?)
-        .map_err(|error| format!("{}: {error}", file.display()))?;
+    let features: BTreeMap<Feature, Versions> =
+        toml::from_str(&fs::read_to_string(file)?).map_err(|error| format!("{}: {error}", file.display()))?;
     let mut rows = String::new();
     for feature in Feature::ALL {
-        let versions =
-            features
-                .get(feature)
-                .ok_or(format!("{} lacks {}", file.display(), feature.name()))?;
-        rows += &format!(
-            "(Feature::{feature:?}, {}..={}),\n",
-            versions.from,
-            versions.until.unwrap_or(u32::MAX)
-        );
+        let versions = features.get(feature).ok_or(format!("{} lacks {}", file.display(), feature.name()))?;
+        rows += &format!("(Feature::{feature:?}, {}..={}),\n", versions.from, versions.until.unwrap_or(u32::MAX));
     }
-    Ok(format!(
-        "pub static FEATURES: &[(Feature, std::ops::RangeInclusive<u32>)] = &[\n{rows}];\n"
-    ))
+    Ok(format!("pub static FEATURES: &[(Feature, std::ops::RangeInclusive<u32>)] = &[\n{rows}];\n"))
 }
 
 pub fn job_words(path: &Path) -> Result<String, Box<dyn Error>> {
@@ -45,7 +36,9 @@ pub fn job_words(path: &Path) -> Result<String, Box<dyn Error>> {
     let mut rows = String::new();
     for WordsSource { of, role, form, names } in &file.words {
         let names = Vec::from_iter(names.iter().map(|name| name.get_ref()));
-        rows += &format!("Words {{ of: WordReader::{of:?}, role: WordRole::{role:?}, form: WordForm::{form:?}, names: &{names:?} }},\n");
+        rows += &format!(
+            "Words {{ of: WordReader::{of:?}, role: WordRole::{role:?}, form: WordForm::{form:?}, names: &{names:?} }},\n"
+        );
     }
     Ok(format!("pub static JOB_WORDS: &[Words] = &[\n{rows}];\n"))
 }

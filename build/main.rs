@@ -1,8 +1,5 @@
 //! Compiles `flagsets/` and the table of options into the executables, so that no run has to prepare them.
-#![allow(
-    clippy::disallowed_methods,
-    reason = "the rule is for the product, not its build"
-)]
+#![allow(clippy::disallowed_methods, reason = "the rule is for the product, not its build")]
 #![allow(dead_code, reason = "only a part of each shared file is needed here")]
 
 mod clang;

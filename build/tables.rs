@@ -18,33 +18,16 @@ struct Source {
 pub fn generate(root: &Path) -> Result<String, Box<dyn Error>> {
     let mut code = String::new();
     let mut known = HashSet::new();
-    for (group, numbered) in [
-        ("releases", true),
-        ("layouts", false),
-        ("profiles", false),
-        ("nvidia", true),
-    ] {
+    for (group, numbered) in [("releases", true), ("layouts", false), ("profiles", false), ("nvidia", true)] {
         let sources = sources_in(&root.join(group))?;
         let names: Vec<_> = sources.iter().map(|source| &source.name).collect();
         writeln!(code, "pub static {}: &[Layer] = &[", group.to_uppercase())?;
-        for (
-            index,
-            Source {
-                name,
-                path,
-                text,
-                file,
-            },
-        ) in sources.iter().enumerate()
-        {
-            file.check(&mut known)
-                .map_err(|problem| located(path, text, problem))?;
+        for (index, Source { name, path, text, file }) in sources.iter().enumerate() {
+            file.check(&mut known).map_err(|problem| located(path, text, problem))?;
 
             let extends = file.extends.as_ref().map(|parent| parent.get_ref());
             let sound = if numbered {
-                version(name).is_some()
-                    && extends == names[..index].last().copied()
-                    && file.evidence.is_some()
+                version(name).is_some() && extends == names[..index].last().copied() && file.evidence.is_some()
             } else {
                 extends.is_none_or(|parent| parent != name && names.contains(&parent))
             };
@@ -66,42 +49,21 @@ fn sources_in(directory: &Path) -> Result<Vec<Source>, Box<dyn Error>> {
     let mut sources = Vec::new();
     for entry in fs::read_dir(directory)? {
         let entry = entry?;
-        let Some(name) = entry
-            .file_name()
-            .to_string_lossy()
-            .strip_suffix(".toml")
-            .map(str::to_owned)
-        else {
+        let Some(name) = entry.file_name().to_string_lossy().strip_suffix(".toml").map(str::to_owned) else {
             continue;
         };
         let path = entry.path();
         let text = fs::read_to_string(&path)?;
         let file = toml::from_str(&text).map_err(|error| located(&path, &text, error.into()))?;
-        sources.push(Source {
-            name,
-            path,
-            text,
-            file,
-        });
+        sources.push(Source { name, path, text, file });
     }
     // A base comes first, so that its rules are known to the files that extend it.
-    sources.sort_by_key(|source| {
-        (
-            version(&source.name),
-            source.file.extends.is_some(),
-            source.name.clone(),
-        )
-    });
+    sources.sort_by_key(|source| (version(&source.name), source.file.extends.is_some(), source.name.clone()));
     Ok(sources)
 }
 
 pub fn located(path: &Path, text: &str, problem: Problem) -> String {
-    format!(
-        "{}:{}: {}",
-        path.display(),
-        problem.line(text),
-        problem.message
-    )
+    format!("{}:{}: {}", path.display(), problem.line(text), problem.message)
 }
 
 fn version(name: &str) -> Option<(u32, u32)> {
@@ -111,16 +73,8 @@ fn version(name: &str) -> Option<(u32, u32)> {
 
 fn file_literal(name: &str, file: &FileSource) -> String {
     let remove: Vec<_> = file.remove.iter().map(|name| name.get_ref()).collect();
-    let switches: String = file
-        .behaviour
-        .iter()
-        .map(|(switch, on)| format!("(Switch::{switch:?}, {on}),"))
-        .collect();
-    let rules: String = file
-        .rules
-        .iter()
-        .map(|rule| rule_literal(name, rule))
-        .collect();
+    let switches: String = file.behaviour.iter().map(|(switch, on)| format!("(Switch::{switch:?}, {on}),")).collect();
+    let rules: String = file.rules.iter().map(|rule| rule_literal(name, rule)).collect();
     format!(
         "Layer {{ name: {name:?}, version: {:?}, hip_version: {:?}, extends: {:?}, evidence: {}, note: {:?}, remove: &{remove:?}, \
          switches: &[{switches}], rules: &[\n{rules}], words: &[] }},\n",
@@ -158,13 +112,6 @@ fn variant(kind: &str, value: Option<impl Debug>) -> String {
 }
 
 fn list(path: &str, items: &Option<Vec<impl Debug>>) -> String {
-    let literal = |items: &Vec<_>| {
-        items
-            .iter()
-            .map(|item| format!("{path}{item:?},"))
-            .collect::<String>()
-    };
-    items.as_ref().map_or("None".into(), |items| {
-        format!("Some(&[{}])", literal(items))
-    })
+    let literal = |items: &Vec<_>| items.iter().map(|item| format!("{path}{item:?},")).collect::<String>();
+    items.as_ref().map_or("None".into(), |items| format!("Some(&[{}])", literal(items)))
 }

@@ -14,30 +14,19 @@ use crate::plan::fixture;
 /// The first line chooses the release and the profile; each further line is an argument.
 pub fn arguments(data: &[u8]) {
     let mut lines = data.split_str("\n");
-    let choice = lines
-        .next()
-        .and_then(|line| line.first())
-        .copied()
-        .unwrap_or_default();
+    let choice = lines.next().and_then(|line| line.first()).copied().unwrap_or_default();
     fixture::check_promises(choice.into(), &lines.map(string::owned).collect::<Vec<_>>());
 }
 
 pub fn response_file(data: &[u8]) {
-    let words: Vec<_> = response::split(data)
-        .filter(|word| !word.is_empty())
-        .collect();
+    let words: Vec<_> = response::split(data).filter(|word| !word.is_empty()).collect();
     let again: Vec<_> = response::split(&response::join(&words)).collect();
     assert_eq!(words, again);
 }
 
 pub fn version_file(data: &[u8]) {
     if let Ok(version) = Version::parse(&String::from_utf8_lossy(data), "".as_ref()) {
-        assert!(
-            version
-                .to_string()
-                .bytes()
-                .all(|byte| byte.is_ascii_graphic())
-        );
+        assert!(version.to_string().bytes().all(|byte| byte.is_ascii_graphic()));
     }
 }
 
@@ -48,10 +37,7 @@ pub fn topology(data: &[u8]) {
         .chain(gpus::parse_node(&text).map(|node| node.name))
         .chain(gpus::parse_override(&text))
     {
-        assert!(
-            name.starts_with("gfx") && name.bytes().all(|byte| byte.is_ascii_graphic()),
-            "{name:?}"
-        );
+        assert!(name.starts_with("gfx") && name.bytes().all(|byte| byte.is_ascii_graphic()), "{name:?}");
     }
 }
 
@@ -65,9 +51,7 @@ pub fn gpu_code(data: &[u8]) {
                 if let Form::CodeObject(_) = image.form {
                     code_object::kernels(&image.bytes)?
                         .iter()
-                        .for_each(|kernel| {
-                            drop(crate::binary::demangle::demangled(&kernel.symbol))
-                        });
+                        .for_each(|kernel| drop(crate::binary::demangle::demangled(&kernel.symbol)));
                 }
             }
             Ok(())

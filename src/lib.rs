@@ -44,10 +44,7 @@ macro_rules! define_main {
         static MARKER: [u8; 8] = *b"hipshim\0";
 
         #[unsafe(no_mangle)]
-        extern "C" fn main(
-            argc: std::ffi::c_int,
-            argv: *const *const std::ffi::c_char,
-        ) -> std::ffi::c_int {
+        extern "C" fn main(argc: std::ffi::c_int, argv: *const *const std::ffi::c_char) -> std::ffi::c_int {
             // SAFETY: These are the C runtime's own arguments.
             unsafe { $crate::start($crate::$program, argc, argv) }
         }
@@ -58,10 +55,5 @@ macro_rules! define_main {
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(0x6869_7063);
-    proptest::test_runner::Config {
-        rng_seed,
-        cases: 512,
-        failure_persistence: None,
-        ..Default::default()
-    }
+    proptest::test_runner::Config { rng_seed, cases: 512, failure_persistence: None, ..Default::default() }
 }

@@ -22,7 +22,8 @@ const KINDS: [&str; 5] = [LISTINGS, PREAMBLES, PEAKS, CODE, NOTES];
 const DIRECTORY: &str = "hipshim-store";
 /// hipshim reads, writes and deletes only where it has put this file. Backup programs know it too.
 const MARK: &str = "CACHEDIR.TAG";
-const MARK_TEXT: &str = "Signature: 8a477f597d28d172789f06886806bc55\n# This is hipshim's cache. It can be deleted at any time.\n";
+const MARK_TEXT: &str =
+    "Signature: 8a477f597d28d172789f06886806bc55\n# This is hipshim's cache. It can be deleted at any time.\n";
 
 /// A record's checksum starts from this, so that what another version wrote reads as damaged.
 const FORMAT: &str = concat!("hipshim ", env!("CARGO_PKG_VERSION"), " store 2");
@@ -45,23 +46,18 @@ pub struct Store {
 impl Store {
     /// There is none for a user without a home.
     pub fn of(settings: &Settings) -> Option<Self> {
-        Some(Self {
-            root: settings.cache_directory()?,
-            limit: settings.cache_size,
-        })
+        Some(Self { root: settings.cache_directory()?, limit: settings.cache_size })
     }
 
     /// Makes the store if need be. The error says why it cannot be used.
     pub fn open(&self) -> Result<(), String> {
         let directory = self.root.join(DIRECTORY);
         let shown = directory.display();
-        write::private_directory(&directory)
-            .map_err(|error| format!("{shown} cannot be made: {error}"))?;
+        write::private_directory(&directory).map_err(|error| format!("{shown} cannot be made: {error}"))?;
         self.check()?;
         let mark = directory.join(MARK);
         if !fs::exists(&mark) {
-            write::file(&mark, MARK_TEXT)
-                .map_err(|error| format!("{shown} cannot be written: {error}"))?;
+            write::file(&mark, MARK_TEXT).map_err(|error| format!("{shown} cannot be written: {error}"))?;
         }
         Ok(())
     }
@@ -73,10 +69,7 @@ impl Store {
         // Another process marks the store before it writes there, so the mark is looked for once more.
         let is_marked = || fs::exists(&directory.join(MARK));
         if !is_marked() && has_files(&directory) && !is_marked() {
-            return Err(format!(
-                "{} has files, but lacks hipshim's {MARK}",
-                directory.display()
-            ));
+            return Err(format!("{} has files, but lacks hipshim's {MARK}", directory.display()));
         }
         Ok(())
     }
@@ -84,11 +77,7 @@ impl Store {
     /// Why some kind of record cannot be kept, if that is so.
     pub fn fault(&self) -> Option<String> {
         let directories = KINDS.map(|kind| self.root.join(DIRECTORY).join(kind));
-        self.check().err().or_else(|| {
-            directories
-                .iter()
-                .find_map(|directory| check_safe(directory).err())
-        })
+        self.check().err().or_else(|| directories.iter().find_map(|directory| check_safe(directory).err()))
     }
 
     /// The place for a file, whose directory is made if need be.
@@ -100,10 +89,7 @@ impl Store {
 
     fn directory_of(&self, kind: &str) -> Option<PathBuf> {
         let directory = self.root.join(DIRECTORY).join(kind);
-        self.check()
-            .and_then(|()| check_safe(&directory))
-            .ok()
-            .map(|()| directory)
+        self.check().and_then(|()| check_safe(&directory)).ok().map(|()| directory)
     }
 
     pub fn read<T: DeserializeOwned>(&self, kind: &str, key: &str) -> Option<T> {
@@ -134,23 +120,14 @@ impl Store {
         let sum = checksum(key, record);
         let has_failed = write::replace(&file, &[&sum[..], record].concat()).is_err();
         let is_large = record.len() as u64 > self.limit / PARTS_OF_LIMIT;
-        if has_failed
-            || is_large
-            || sum[0].is_multiple_of(WRITES_FOR_ONE_TRIM)
-            || self.limit < SMALL_LIMIT
-        {
+        if has_failed || is_large || sum[0].is_multiple_of(WRITES_FOR_ONE_TRIM) || self.limit < SMALL_LIMIT {
             self.trim();
         }
     }
 
     pub fn files_of(&self, kind: &str) -> Vec<(PathBuf, Stamp)> {
-        let files = self
-            .directory_of(kind)
-            .map_or(Vec::new(), |directory| fs::entries(&directory));
-        files
-            .into_iter()
-            .filter_map(|file| Stamp::of(&file).map(|stamp| (file, stamp)))
-            .collect()
+        let files = self.directory_of(kind).map_or(Vec::new(), |directory| fs::entries(&directory));
+        files.into_iter().filter_map(|file| Stamp::of(&file).map(|stamp| (file, stamp))).collect()
     }
 
     pub fn files(&self) -> Vec<(PathBuf, Stamp)> {
@@ -180,10 +157,7 @@ fn check_safe(directory: &Path) -> Result<(), String> {
 }
 
 fn has_files(directory: &Path) -> bool {
-    walkdir::WalkDir::new(directory)
-        .into_iter()
-        .flatten()
-        .any(|entry| !entry.file_type().is_dir())
+    walkdir::WalkDir::new(directory).into_iter().flatten().any(|entry| !entry.file_type().is_dir())
 }
 
 fn checksum(key: &str, record: &[u8]) -> [u8; blake3::OUT_LEN] {

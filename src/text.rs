@@ -85,10 +85,7 @@ pub fn utf8<'a>(word: &'a OsStr, format: &str) -> Result<&'a str> {
 /// The value on the last `KEY=value` line, without blanks or quotes around it.
 pub fn assignment<'a>(text: &'a str, key: &str) -> Option<&'a str> {
     let pairs = text.lines().filter_map(|line| line.split_once('='));
-    pairs
-        .rev()
-        .find(|(name, _)| name.trim().eq_ignore_ascii_case(key))
-        .map(|(_, value)| value.trim().trim_matches('"'))
+    pairs.rev().find(|(name, _)| name.trim().eq_ignore_ascii_case(key)).map(|(_, value)| value.trim().trim_matches('"'))
 }
 
 /// Splits a line as `sh` would, but expands nothing. It returns `None` if a quote is left open.
@@ -162,9 +159,8 @@ pub fn hash_of_words(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Stri
 /// The FNV-1a hash that prefixes have stored since their first format.
 pub fn stable_hash(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
     let step = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    let hash = parts.into_iter().fold(0xcbf2_9ce4_8422_2325, |hash, part| {
-        step(part.as_ref().iter().fold(hash, step), &0)
-    });
+    let hash =
+        parts.into_iter().fold(0xcbf2_9ce4_8422_2325, |hash, part| step(part.as_ref().iter().fold(hash, step), &0));
     format!("{hash:016x}")
 }
 

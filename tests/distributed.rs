@@ -24,9 +24,8 @@ impl Cluster {
         let (sandbox, scheduler_port, server_port) = (local.outside(), free_port(), free_port());
         let url = format!("scheduler_url = 'http://127.0.0.1:{scheduler_port}'");
         let token = "type = 'token'\ntoken = 'only-for-this-test'";
-        let scheduler = format!(
-            "public_addr = '127.0.0.1:{scheduler_port}'\n[client_auth]\n{token}\n[server_auth]\n{token}\n"
-        );
+        let scheduler =
+            format!("public_addr = '127.0.0.1:{scheduler_port}'\n[client_auth]\n{token}\n[server_auth]\n{token}\n");
         sandbox.write("scheduler.toml", scheduler);
         let server = format!(
             "cache_dir = '$W/toolchains'\npublic_addr = '127.0.0.1:{server_port}'\n{url}\n[scheduler_auth]\n{token}\n\
@@ -34,8 +33,7 @@ impl Cluster {
         );
         sandbox.write("server.toml", sandbox.expand(&server));
         let toolchain = local.ok("hipshim pack-toolchain hip.tar.gz").stdout;
-        let client =
-            format!("[dist]\n{url}\ncache_dir = '$W/client'\n[dist.auth]\n{token}\n{toolchain}");
+        let client = format!("[dist]\n{url}\ncache_dir = '$W/client'\n[dist.auth]\n{token}\n{toolchain}");
         sandbox.write("sccache.toml", sandbox.expand(&client));
 
         let start = |role: &str, port| {
@@ -46,15 +44,8 @@ impl Cluster {
         let build_server = Some(start("server", server_port));
         let (sccache, client) = Server::sccache(&local);
         let status = format!("{} --dist-status", client.sccache_program());
-        wait_until("the server to join", || {
-            client.ok(&status).stdout.contains("\"num_servers\":1")
-        });
-        Self {
-            local,
-            client,
-            build_server,
-            _others: [scheduler, sccache],
-        }
+        wait_until("the server to join", || client.ok(&status).stdout.contains("\"num_servers\":1"));
+        Self { local, client, build_server, _others: [scheduler, sccache] }
     }
 
     /// How many compiles the build server has done, and how many could not be sent to it.
@@ -87,26 +78,16 @@ impl Cluster {
     /// `plain_pieces` is how many pieces of a compile without `-fgpu-rdc` can travel.
     fn assert_pieces_travel_apart(&self, plain_pieces: u64) {
         let split = format!("HIPSHIM_JOBS=2 {HIPCC} -Werror -pedantic -cuid=same -c k.cpp -o k.o");
-        assert_eq!(
-            self.compile_like_local(&format!("{split} -MD")),
-            plain_pieces
-        );
+        assert_eq!(self.compile_like_local(&format!("{split} -MD")), plain_pieces);
         self.local.assert_kernel("k.o", "scale", "gfx906 gfx90a");
         assert!(self.local.holds("k.d", "hip_runtime.h"));
         let rdc = format!("{split} -fgpu-rdc");
         assert_eq!(self.compile_like_local(&rdc), 3);
-        assert_eq!(
-            self.compile_like_local(&format!("{rdc} --offload-arch=gfx908")),
-            1
-        );
+        assert_eq!(self.compile_like_local(&format!("{rdc} --offload-arch=gfx908")), 1);
     }
 
     fn assert_one_side_stays_local(&self) {
-        for side in [
-            "--genco",
-            "--cuda-device-only -fgpu-rdc --gpu-bundle-output",
-            "--cuda-host-only",
-        ] {
+        for side in ["--genco", "--cuda-device-only -fgpu-rdc --gpu-bundle-output", "--cuda-host-only"] {
             let line = format!("{HIPCC} {side} -cuid=same -c k.cpp -o k.o");
             assert_eq!(self.compile_like_local(&line), 0, "{side}");
         }
@@ -151,10 +132,7 @@ fn clang_22_compiles_remotely_with_the_old_offload_driver() {
 #[test]
 fn clang_23_keeps_local_what_the_new_offload_driver_cannot_compile_remotely() {
     let cluster = Cluster::start(CLANG_23.enter());
-    assert_eq!(
-        cluster.compile_like_local(&format!("{HIPCC} -cuid=same -c k.cpp -o k.o")),
-        0
-    );
+    assert_eq!(cluster.compile_like_local(&format!("{HIPCC} -cuid=same -c k.cpp -o k.o")), 0);
     cluster.local.assert_kernel("k.o", "scale", "gfx906 gfx90a");
     cluster.assert_pieces_travel_apart(1);
     cluster.assert_one_side_stays_local();

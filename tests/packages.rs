@@ -7,15 +7,12 @@ use support::{Sandbox, assert_parts};
 
 /// With the caller's variables, which lead to cargo and its registries. All routes share one build directory.
 fn builder(sandbox: &Sandbox) -> Sandbox {
-    let inherited = std::env::vars().fold(sandbox.clone(), |sandbox, (name, value)| {
-        sandbox.with_variable(&name, value)
-    });
+    let inherited =
+        std::env::vars().fold(sandbox.clone(), |sandbox, (name, value)| sandbox.with_variable(&name, value));
     // Optimising would take most of the test's time, and changes nothing about the routes.
-    let quick = inherited.with("CARGO_PROFILE_RELEASE_LTO=off CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16");
-    quick.with_variable(
-        "CARGO_TARGET_DIR",
-        concat!(env!("CARGO_TARGET_TMPDIR"), "/packages"),
-    )
+    let quick = inherited
+        .with("CARGO_PROFILE_RELEASE_LTO=off CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16");
+    quick.with_variable("CARGO_TARGET_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/packages"))
 }
 
 fn assert_works(sandbox: &Sandbox, root: &str) {
@@ -29,10 +26,7 @@ fn assert_works(sandbox: &Sandbox, root: &str) {
 }
 
 fn assert_is_static(sandbox: &Sandbox, root: &str) {
-    assert!(
-        !sandbox.holds(&format!("{root}/bin/hipcc"), "/ld-linux"),
-        "hipcc needs the dynamic loader"
-    );
+    assert!(!sandbox.holds(&format!("{root}/bin/hipcc"), "/ld-linux"), "hipcc needs the dynamic loader");
 }
 
 /// One test, since the builds would only wait for each other.
@@ -47,11 +41,7 @@ fn cargo_the_tarball_and_the_wheel_each_give_a_working_hipcc() {
     sandbox.shell("mkdir tarball; tar -xf dist/hipshim-*.tar.gz -C tarball --strip-components=1");
     assert_works(&sandbox, "tarball");
     assert_is_static(&sandbox, "tarball");
-    let extras = [
-        "man/man1/hipcc.1",
-        "bash-completion/completions/hipshim",
-        "doc/hipshim/LICENSE-MIT",
-    ];
+    let extras = ["man/man1/hipcc.1", "bash-completion/completions/hipshim", "doc/hipshim/LICENSE-MIT"];
     assert_parts(&sandbox.listing("tarball/share"), &extras, &[]);
 
     assert_parts(&sandbox.listing("dist"), &["manylinux"], &[]);

@@ -20,10 +20,7 @@ fn sweep(name: &str, sandbox: Sandbox) {
     options.retain(|option| is_wanted(option));
     variables.retain(|variable| is_wanted(variable));
 
-    counts.add_cases(
-        &trial,
-        &Vec::from_iter(cases::with_values().filter(|case| is_wanted(&case.options))),
-    );
+    counts.add_cases(&trial, &Vec::from_iter(cases::with_values().filter(|case| is_wanted(&case.options))));
     counts.add_variables(&trial, &variables);
     for part in options.chunks(OPTIONS_PER_REPORT) {
         counts.add_options(&trial, part);

@@ -1,9 +1,5 @@
 //! What hipshim costs, beside the C floor and Debian's hipcc. Arguments name the parts to run.
-#![allow(
-    clippy::disallowed_methods,
-    clippy::disallowed_macros,
-    reason = "the rule is for the product"
-)]
+#![allow(clippy::disallowed_methods, clippy::disallowed_macros, reason = "the rule is for the product")]
 
 mod builds;
 mod memory;
@@ -35,18 +31,10 @@ const PARTS: [(&str, fn()); 13] = [
 ];
 
 fn main() {
-    let chosen: Vec<_> = std::env::args()
-        .skip(1)
-        .filter(|word| word != "--bench")
-        .collect();
+    let chosen: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
     let names = PARTS.map(|(name, _)| name);
-    assert!(
-        chosen.iter().all(|name| names.contains(&name.as_str())),
-        "the parts are {names:?}"
-    );
-    for (name, measure) in PARTS
-        .iter()
-        .filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|word| word == name))
+    assert!(chosen.iter().all(|name| names.contains(&name.as_str())), "the parts are {names:?}");
+    for (name, measure) in PARTS.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|word| word == name))
     {
         println!("\n{name}");
         measure();
@@ -55,10 +43,7 @@ fn main() {
 
 /// From start to exit.
 fn seconds(command: &mut Command) -> f64 {
-    command
-        .stdin(Stdio::inherit())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
+    command.stdin(Stdio::inherit()).stdout(Stdio::null()).stderr(Stdio::null());
     let start = Instant::now();
     assert!(command.status().unwrap().success(), "{command:?}");
     start.elapsed().as_secs_f64()
@@ -85,9 +70,6 @@ fn cpu_seconds(sandbox: &support::Sandbox, line: &str) -> (f64, String) {
 }
 
 fn peak_megabytes(sandbox: &support::Sandbox, line: &str) -> f64 {
-    let said = sandbox
-        .entered_through("/usr/bin/time -f %M")
-        .ok(line)
-        .stderr;
+    let said = sandbox.entered_through("/usr/bin/time -f %M").ok(line).stderr;
     said.lines().last().unwrap().parse::<f64>().unwrap() / 1024.0
 }

@@ -15,20 +15,13 @@ const BODY: &str = "case $pass$PWD in gfx*heavy*) (head -c 200M /dev/zero; sleep
                     gfx*) sleep 0.6;; esac";
 
 pub fn measure() {
-    let line = |memory| {
-        format!(
-            "HIPSHIM_JOBS=auto HIPSHIM_MEMORY={memory} hipcc --offload-arch=gfx906,gfx90a -c k.cpp"
-        )
-    };
+    let line =
+        |memory| format!("HIPSHIM_JOBS=auto HIPSHIM_MEMORY={memory} hipcc --offload-arch=gfx906,gfx90a -c k.cpp");
     let [off, auto] = in_turn(&Sandbox::real(), [line("off"), line("auto")]);
-    println!(
-        "  a small split compile: off {off:.3} s, auto {auto:.3} s, {:+.1}%",
-        100.0 * (auto / off - 1.0)
-    );
+    println!("  a small split compile: off {off:.3} s, auto {auto:.3} s, {:+.1}%", 100.0 * (auto / off - 1.0));
 
     let sandbox = Sandbox::with_listing("old").with_variable("BODY", BODY);
-    let files =
-        (0..16).map(|number| format!("{}{number}", if number % 8 < 2 { "heavy" } else { "light" }));
+    let files = (0..16).map(|number| format!("{}{number}", if number % 8 < 2 { "heavy" } else { "light" }));
     let mut makefile = String::new();
     for name in files {
         sandbox.write(format!("{name}/k.cpp"), sandbox.text("k.cpp"));
@@ -36,17 +29,10 @@ pub fn measure() {
     }
     sandbox.write("Makefile", makefile);
     let sandbox = sandbox.with("PATH=$BUILT:/usr/bin:/bin HIPSHIM_JOBS=auto");
-    for (memory, jobs) in [
-        ("off".into(), 2),
-        ("off".into(), 3),
-        (format!("{BUDGET}M"), 16),
-        (format!("{BUDGET}M"), 16),
-    ] {
-        let (time, peak) =
-            time_and_peak(&sandbox, &format!("HIPSHIM_MEMORY={memory} make -j{jobs}"));
-        println!(
-            "  HIPSHIM_MEMORY={memory:4} make -j{jobs:<2} {time:5.1} s, {peak} MB at most, of {BUDGET}"
-        );
+    for (memory, jobs) in [("off".into(), 2), ("off".into(), 3), (format!("{BUDGET}M"), 16), (format!("{BUDGET}M"), 16)]
+    {
+        let (time, peak) = time_and_peak(&sandbox, &format!("HIPSHIM_MEMORY={memory} make -j{jobs}"));
+        println!("  HIPSHIM_MEMORY={memory:4} make -j{jobs:<2} {time:5.1} s, {peak} MB at most, of {BUDGET}");
     }
 }
 
@@ -59,14 +45,7 @@ fn time_and_peak(sandbox: &Sandbox, line: &str) -> (f64, u64) {
             .flatten()
             .filter_map(|process| std::fs::read_to_string(process.path().join("status")).ok());
         let of_tail = |status: String| {
-            status
-                .strip_prefix("Name:\ttail\n")?
-                .split_once("VmRSS:")?
-                .1
-                .split_whitespace()
-                .next()?
-                .parse::<u64>()
-                .ok()
+            status.strip_prefix("Name:\ttail\n")?.split_once("VmRSS:")?.1.split_whitespace().next()?.parse::<u64>().ok()
         };
         statuses.filter_map(of_tail).sum::<u64>() >> 10
     };

@@ -66,7 +66,13 @@ fn build(sandbox: &Sandbox, entries: &[Value], name: &str, cache: &str) -> f64 {
         let (object, said, list) = &fast.results;
         let has_all_headers = reference.results.2.split_whitespace().all(|header| list.contains(header));
         let is_same = *object == reference.results.0 && *said == reference.results.1 && has_all_headers;
-        println!("    {:6.2} {:6.2} {}{}", reference.seconds, fast.seconds, entry["file"], if is_same { "" } else { " DIFFERS" });
+        println!(
+            "    {:6.2} {:6.2} {}{}",
+            reference.seconds,
+            fast.seconds,
+            entry["file"],
+            if is_same { "" } else { " DIFFERS" }
+        );
         seconds[0] += reference.seconds;
         seconds[1] += fast.seconds;
         differing += usize::from(!is_same);
@@ -88,6 +94,7 @@ fn compile(sandbox: &Sandbox, entry: &Value, is_fast: bool, cache: &str) -> Comp
         words.splice(..0, ["hipshim".into(), "launch".into()]);
     }
     let command = format!("{cache} {} -cuid=same -MD -MF $W/k.d -o $W/k.o", shell_words::join(words));
-    let (seconds, said) = cpu_seconds(sandbox, &format!("HIPSHIM_FAST={} env -C {directory} {command}", u8::from(is_fast)));
+    let (seconds, said) =
+        cpu_seconds(sandbox, &format!("HIPSHIM_FAST={} env -C {directory} {command}", u8::from(is_fast)));
     Compiled { seconds, results: (sandbox.bytes("k.o"), said, sandbox.text("k.d")) }
 }

@@ -45,7 +45,10 @@ pub fn measure() {
     for number in 0..20 {
         sandbox.write(format!("many/k{number}.cpp"), KERNEL.replace("scale", &format!("kernel{number}")));
     }
-    report("a first build of 20 small kernels", WAYS.map(|way| cpu_seconds(&sandbox.with(way), "make -sB -j2 CXX=hipcc").0));
+    report(
+        "a first build of 20 small kernels",
+        WAYS.map(|way| cpu_seconds(&sandbox.with(way), "make -sB -j2 CXX=hipcc").0),
+    );
 }
 
 /// `change` makes a round's change, and returns the command to time. The first rounds only fill the caches.

@@ -18,9 +18,7 @@ pub fn instant_rocm(release: &str) -> Sandbox {
         sandbox.ok(&format!("cc -O2 -static {name}.c -o linked"));
         install(&sandbox, "linked", name);
     }
-    sandbox.shell(
-        "for driver in rocm/llvm/bin/* rocm/llvm/bin/clang++-15; do ln -f instant $driver; done",
-    );
+    sandbox.shell("for driver in rocm/llvm/bin/* rocm/llvm/bin/clang++-15; do ln -f instant $driver; done");
     sandbox
 }
 
@@ -61,30 +59,17 @@ fn compare(sandbox: &Sandbox, line: &str, floor: &str, rounds: usize) -> String 
 }
 
 pub fn measure() {
-    let options: String = (0..17)
-        .map(|n| format!("-I/project/include/part{n} -DFEATURE_{n}=1 "))
-        .collect();
+    let options: String = (0..17).map(|n| format!("-I/project/include/part{n} -DFEATURE_{n}=1 ")).collect();
     let arguments = format!("{options} --offload-arch=gfx90a -std=c++17 -c kernel.cpp -o kernel.o");
     for release in ["7.0", "5.2"] {
         let sandbox = instant_rocm(release);
-        let mut lines = vec![(
-            "hipconfig --version".to_owned(),
-            "$BUILT/hipconfig --version".to_owned(),
-            ROUNDS,
-        )];
+        let mut lines = vec![("hipconfig --version".to_owned(), "$BUILT/hipconfig --version".to_owned(), ROUNDS)];
         let others = std::env::var("OTHER_BUILDS").unwrap_or_default();
-        for (number, build) in ["$BUILT"]
-            .into_iter()
-            .chain(others.split_terminator(':'))
-            .enumerate()
-        {
+        for (number, build) in ["$BUILT"].into_iter().chain(others.split_terminator(':')).enumerate() {
             let copy = format!("installed{number}/bin/hipcc");
             install(&sandbox, &format!("{build}/hipcc"), &copy);
-            sandbox.ok(&format!(
-                "{build}/hipshim prefix site{number} --targets gfx90a"
-            ));
-            let through_prefix =
-                format!("ROCM_PATH=$W/site{number} $W/site{number}/bin/hipcc {arguments}");
+            sandbox.ok(&format!("{build}/hipshim prefix site{number} --targets gfx90a"));
+            let through_prefix = format!("ROCM_PATH=$W/site{number} $W/site{number}/bin/hipcc {arguments}");
             let installed = format!("$W/{copy} {arguments}");
             // A command that chooses its own C++ headers is spared the check of the GCC.
             let without_gcc_check = format!("{installed} -nostdinc++");
@@ -93,9 +78,7 @@ pub fn measure() {
             lines.push(("  through a prefix".into(), through_prefix, ROUNDS));
         }
         if release == "5.2" {
-            let debians = format!(
-                "ROCM_PATH=/usr HIP_CLANG_PATH=$W/rocm/llvm/bin /usr/bin/hipcc {arguments}"
-            );
+            let debians = format!("ROCM_PATH=/usr HIP_CLANG_PATH=$W/rocm/llvm/bin /usr/bin/hipcc {arguments}");
             let with_gcc = format!("HIPSHIM_GCC=/usr/bin/g++ $W/installed0/bin/hipcc {arguments}");
             let runs_gcc = format!("GCC_EXEC_PREFIX=/usr/lib/gcc/ {with_gcc}");
             lines.push(("with HIPSHIM_GCC".into(), with_gcc, ROUNDS));
@@ -115,9 +98,7 @@ pub fn measure() {
         time_all("just copied");
         drop_from_page_cache(&sandbox);
         time_all("read from disk");
-        let calls = sandbox
-            .calls_before_exec("%file,getdents64", &format!("hipcc {arguments}"))
-            .len();
+        let calls = sandbox.calls_before_exec("%file,getdents64", &format!("hipcc {arguments}")).len();
         println!("  ROCm {release} file-system calls before the exec: {calls}");
     }
 }

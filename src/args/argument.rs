@@ -93,12 +93,8 @@ pub fn classify(line: impl Into<CommandLine>, platform: Platform, origin: Origin
 
 fn read(word: &OsStr, platform: Platform) -> Reading<OptionKind> {
     match (word.as_encoded_bytes(), platform) {
-        (word @ [b'-', _, ..], Platform::Amd) => {
-            lookup::read(tables::CLANG, word, OptionKind::Other)
-        }
-        (word @ [b'-', _, ..], Platform::Nvidia) => {
-            lookup::read(tables::NVCC, word, OptionKind::Other)
-        }
+        (word @ [b'-', _, ..], Platform::Amd) => lookup::read(tables::CLANG, word, OptionKind::Other),
+        (word @ [b'-', _, ..], Platform::Nvidia) => lookup::read(tables::NVCC, word, OptionKind::Other),
         _ => Reading::whole_word(OptionKind::Input),
     }
 }
@@ -160,10 +156,7 @@ impl Argument {
 /// Questions about a list of arguments.
 pub trait Arguments {
     fn kinds(&self) -> Kinds;
-    fn of_kinds(
-        &self,
-        kinds: impl AsRef<[OptionKind]>,
-    ) -> impl DoubleEndedIterator<Item = &Argument>;
+    fn of_kinds(&self, kinds: impl AsRef<[OptionKind]>) -> impl DoubleEndedIterator<Item = &Argument>;
     /// A copy that lacks the arguments of some kinds.
     fn without(&self, kinds: &[OptionKind]) -> Vec<Argument>;
     /// All the words, with the contents of response files in place of their names.
@@ -186,9 +179,7 @@ pub trait Arguments {
     /// The GPUs that the options name, as they are written.
     fn named_targets(&self) -> Vec<OsString> {
         let options = self.of_kinds(OptionKind::TARGETS);
-        options
-            .flat_map(|option| text::list(option.value()))
-            .collect()
+        options.flat_map(|option| text::list(option.value())).collect()
     }
 
     fn last_value(&self, kind: OptionKind) -> Option<&OsStr> {
@@ -201,19 +192,13 @@ impl Arguments for [Argument] {
         self.iter().map(|argument| argument.kind).collect()
     }
 
-    fn of_kinds(
-        &self,
-        kinds: impl AsRef<[OptionKind]>,
-    ) -> impl DoubleEndedIterator<Item = &Argument> {
+    fn of_kinds(&self, kinds: impl AsRef<[OptionKind]>) -> impl DoubleEndedIterator<Item = &Argument> {
         let wanted = Kinds::from_iter(kinds.as_ref().iter().copied());
-        self.iter()
-            .filter(move |argument| wanted.has(argument.kind))
+        self.iter().filter(move |argument| wanted.has(argument.kind))
     }
 
     fn without(&self, kinds: &[OptionKind]) -> Vec<Argument> {
-        let kept = self
-            .iter()
-            .filter(|argument| !kinds.contains(&argument.kind));
+        let kept = self.iter().filter(|argument| !kinds.contains(&argument.kind));
         kept.cloned().collect()
     }
 

@@ -22,16 +22,10 @@ pub struct HipSuffixes {
 
 impl HipSuffixes {
     /// How hipcc reads suffixes unless it is told otherwise.
-    pub const ALL: Self = Self {
-        cxx: true,
-        cuda: true,
-    };
+    pub const ALL: Self = Self { cxx: true, cuda: true };
     /// How clang reads suffixes.
     #[cfg(any(test, feature = "fuzzing"))]
-    pub const NONE: Self = Self {
-        cxx: false,
-        cuda: false,
-    };
+    pub const NONE: Self = Self { cxx: false, cuda: false };
 }
 
 impl Language {

@@ -30,11 +30,7 @@ pub struct Reading<Kind> {
 
 impl<Kind> Reading<Kind> {
     pub fn whole_word(kind: Kind) -> Self {
-        Self {
-            kind,
-            value_start: 0,
-            further_words: 0,
-        }
+        Self { kind, value_start: 0, further_words: 0 }
     }
 }
 
@@ -64,11 +60,7 @@ pub fn read<Kind: Copy>(table: &[Row<Kind>], word: &[u8], otherwise: Kind) -> Re
             (Form::JoinedAndSeparate, _) => 1,
             (Form::Forwarding, _) => u8::from(!rest.contains(&b'=')),
         };
-        Some(Reading {
-            kind,
-            value_start: name.len() as u8,
-            further_words,
-        })
+        Some(Reading { kind, value_start: name.len() as u8, further_words })
     });
     found.unwrap_or(Reading::whole_word(otherwise))
 }

@@ -25,12 +25,7 @@ pub const UNBUNDLED: [&str; 2] = ["-S", "-emit-llvm"];
 pub const OWN_COMMAS: [&str; 3] = ["-Wl", "-Wp", "-Wa"];
 
 /// The starts of the options that ask for dependencies without the system's headers.
-pub const WITHOUT_SYSTEM_HEADERS: [&str; 4] = [
-    "-MM",
-    "--user-dependencies",
-    "--write-user-dependencies",
-    "-Wp,-MM",
-];
+pub const WITHOUT_SYSTEM_HEADERS: [&str; 4] = ["-MM", "--user-dependencies", "--write-user-dependencies", "-Wp,-MM"];
 /// The driver reads these as `-MD` and `-MMD`, and what follows a further comma as the value of `-MF`.
 pub const DEPENDENCIES_BY_WP: [&str; 2] = ["-Wp,-MD", "-Wp,-MMD"];
 /// Unlike `-MT`, it escapes its value for Make.

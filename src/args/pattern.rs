@@ -18,10 +18,7 @@ impl<'a> OptionIndex<'a> {
             if let [_, initial, ..] = text::bytes(&argument.word)
                 && argument.kind != OptionKind::Input
             {
-                index
-                    .entry(*initial)
-                    .or_default()
-                    .push((position, argument));
+                index.entry(*initial).or_default().push((position, argument));
             }
         }
         Self(index)
@@ -57,10 +54,7 @@ fn find_in<'a>(option: &'a Argument, pattern: &str) -> Option<&'a OsStr> {
     let fixed = pattern.strip_suffix('*').unwrap_or(pattern);
     let rest = match fixed.split_once(' ') {
         None => text::strip_prefix(&option.word, fixed)?,
-        Some((name, value)) => match (
-            text::strip_prefix(&option.word, name)?,
-            &option.separate[..],
-        ) {
+        Some((name, value)) => match (text::strip_prefix(&option.word, name)?, &option.separate[..]) {
             (joined, [separate]) if joined.is_empty() => text::strip_prefix(separate, value)?,
             (joined, _) => text::strip_prefix(joined, value)?,
         },

@@ -56,12 +56,7 @@ impl CommandLine {
                 reader.words.push(argument.clone());
             }
             let has_empty_word = reader.words.iter().any(|word| word.is_empty());
-            let file = Rc::new(ResponseFile {
-                argument,
-                length,
-                rereadable,
-                has_empty_word,
-            });
+            let file = Rc::new(ResponseFile { argument, length, rereadable, has_empty_word });
             let expanded = reader.words.drain(..);
             words.extend(expanded.map(|word| (word, Some(file.clone()))));
         }
@@ -75,8 +70,7 @@ impl CommandLine {
 
     /// The line as a clang reads it that drops the empty words of response files.
     pub fn without_empty_words(mut self) -> Self {
-        self.words
-            .retain(|(word, file)| file.is_none() || !word.is_empty());
+        self.words.retain(|(word, file)| file.is_none() || !word.is_empty());
         self
     }
 
@@ -86,27 +80,19 @@ impl CommandLine {
             let words = std::iter::once(argument.word).chain(argument.separate);
             words.map(move |word| (word, argument.file.clone()))
         });
-        Self {
-            words: words.collect(),
-        }
+        Self { words: words.collect() }
     }
 
     pub fn into_words(self) -> impl Iterator<Item = OsString> {
-        let is_word =
-            |file: &Option<Rc<ResponseFile>>| file.as_ref().is_none_or(|file| file.length > 0);
-        self.words
-            .into_iter()
-            .filter(move |(_, file)| is_word(file))
-            .map(|(word, _)| word)
+        let is_word = |file: &Option<Rc<ResponseFile>>| file.as_ref().is_none_or(|file| file.length > 0);
+        self.words.into_iter().filter(move |(_, file)| is_word(file)).map(|(word, _)| word)
     }
 }
 
 /// Takes words as they are, without looking for response files.
 impl<Words: IntoIterator<Item: Into<OsString>>> From<Words> for CommandLine {
     fn from(words: Words) -> Self {
-        Self {
-            words: words.into_iter().map(|word| (word.into(), None)).collect(),
-        }
+        Self { words: words.into_iter().map(|word| (word.into(), None)).collect() }
     }
 }
 

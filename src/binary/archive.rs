@@ -9,9 +9,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use ar_archive_writer::{
-    ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream,
-};
+use ar_archive_writer::{ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream};
 use bstr::ByteSlice;
 use itertools::Itertools;
 use object::read::archive::ArchiveFile;
@@ -65,8 +63,7 @@ impl Archive {
             let stored_name = Path::new(string::borrowed(member.name()));
             let (file, range) = if member.is_thin() {
                 let own = path.with_file_name(stored_name);
-                let own = fs::map(&own)
-                    .map_err(|error| format!("its member {}: {error}", own.display()))?;
+                let own = fs::map(&own).map_err(|error| format!("its member {}: {error}", own.display()))?;
                 let length = own.len();
                 (Rc::new(own), 0..length)
             } else {
@@ -81,10 +78,7 @@ impl Archive {
                 range,
             });
         }
-        Ok(Self {
-            path: path.to_owned(),
-            members,
-        })
+        Ok(Self { path: path.to_owned(), members })
     }
 
     /// A member's name as linkers write it.
@@ -122,10 +116,8 @@ impl Member {
 fn is_bundled(bytes: &[u8]) -> bool {
     let is_bundle = |name: &[u8]| name.contains_str(bundle::MAGIC);
     match FileKind::parse(bytes) {
-        Ok(FileKind::Elf32 | FileKind::Elf64) => object::File::parse(bytes).is_ok_and(|file| {
-            file.sections()
-                .any(|section| section.name_bytes().is_ok_and(is_bundle))
-        }),
+        Ok(FileKind::Elf32 | FileKind::Elf64) => object::File::parse(bytes)
+            .is_ok_and(|file| file.sections().any(|section| section.name_bytes().is_ok_and(is_bundle))),
         Ok(FileKind::Coff | FileKind::CoffBig) => false,
         _ => !bytes.is_empty() && !bytes.starts_with(b"\x7fELF"),
     }

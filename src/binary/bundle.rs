@@ -65,12 +65,7 @@ impl<'a> Bundle<'a> {
             return Self::parse_compressed(header);
         }
         let (entries, end) = read_entries(bytes, bytes.len() as u64)?;
-        Ok(Self {
-            entries,
-            stored: bytes,
-            compression: None,
-            stored_size: end as usize,
-        })
+        Ok(Self { entries, stored: bytes, compression: None, stored_size: end as usize })
     }
 
     fn parse_compressed(after_magic: &'a [u8]) -> Result<Self, Malformed> {
@@ -89,9 +84,7 @@ impl<'a> Bundle<'a> {
             _ => malformed!("a bundle is compressed by the unknown method {method}"),
         };
         if unpacked_size > MAX_UNPACKED {
-            malformed!(
-                "a compressed bundle claims {unpacked_size} bytes, past the limit of {MAX_UNPACKED}"
-            );
+            malformed!("a compressed bundle claims {unpacked_size} bytes, past the limit of {MAX_UNPACKED}");
         }
         let header_size = COMPRESSED_MAGIC.len() + after_magic.len() - rest.len();
         let stream_size = match stored_size {
@@ -101,27 +94,17 @@ impl<'a> Bundle<'a> {
         check_size(stream_size, rest.len() as u64)?;
         let stored = &rest[..stream_size as usize];
         let (entries, _) = read_entries(compression.decoder(stored)?, unpacked_size)?;
-        Ok(Self {
-            entries,
-            stored,
-            compression: Some(compression),
-            stored_size: header_size + stored.len(),
-        })
+        Ok(Self { entries, stored, compression: Some(compression), stored_size: header_size + stored.len() })
     }
 
     /// The entries for GPUs, each with its target.
     pub fn for_gpus(&self) -> impl Iterator<Item = (&str, &Entry)> {
-        self.entries
-            .iter()
-            .filter_map(|entry| Some((target_of(&entry.id)?, entry)))
+        self.entries.iter().filter_map(|entry| Some((target_of(&entry.id)?, entry)))
     }
 
     /// The contents of the entries for the host.
     pub fn host_code(&self) -> Result<Vec<Cow<'a, [u8]>>, Malformed> {
-        let entries = self
-            .entries
-            .iter()
-            .filter(|entry| target_of(&entry.id).is_none());
+        let entries = self.entries.iter().filter(|entry| target_of(&entry.id).is_none());
         self.contents(&entries.collect_vec(), u64::MAX)
     }
 
@@ -131,15 +114,9 @@ impl<'a> Bundle<'a> {
 
     /// Up to `limit` bytes from the start of each of the entries. A compressed bundle is unpacked
     /// once, and only as far as these reach.
-    pub fn contents(
-        &self,
-        entries: &[&Entry],
-        limit: u64,
-    ) -> Result<Vec<Cow<'a, [u8]>>, Malformed> {
+    pub fn contents(&self, entries: &[&Entry], limit: u64) -> Result<Vec<Cow<'a, [u8]>>, Malformed> {
         let Some(compression) = self.compression else {
-            let part = |entry: &&Entry| {
-                self.stored[entry.offset as usize..][..entry.size.min(limit) as usize].into()
-            };
+            let part = |entry: &&Entry| self.stored[entry.offset as usize..][..entry.size.min(limit) as usize].into();
             return Ok(entries.iter().map(part).collect());
         };
         let (mut stream, mut position) = (compression.decoder(self.stored)?, 0);
@@ -198,9 +175,7 @@ fn read_entries(mut stream: impl Read, available: u64) -> Result<(Vec<Entry>, u6
         let size = number::<8>(&mut stream)?;
         let id_length = number::<8>(&mut stream)?;
         if id_length > MAX_ID_LENGTH {
-            malformed!(
-                "a bundle claims a name of {id_length} bytes, past the limit of {MAX_ID_LENGTH}"
-            );
+            malformed!("a bundle claims a name of {id_length} bytes, past the limit of {MAX_ID_LENGTH}");
         }
         end = end.max(offset.saturating_add(size));
         check_size(end, available)?;

@@ -113,9 +113,7 @@ pub fn kernels(bytes: &[u8]) -> Result<Vec<Kernel>, Malformed> {
     let target = target_in(&metadata, bytes);
     let gpu = target.split(':').next().unwrap_or_default();
     let symbols = elf.dynamic_symbols().chain(elf.symbols());
-    let symbols = HashMap::<_, _>::from_iter(
-        symbols.filter_map(|symbol| Some((symbol.name_bytes().ok()?, symbol))),
-    );
+    let symbols = HashMap::<_, _>::from_iter(symbols.filter_map(|symbol| Some((symbol.name_bytes().ok()?, symbol))));
     let llvm = llvm_version(&elf);
     for kernel in &mut metadata.kernels {
         let symbol = |suffix: &str| symbols.get([&*kernel.symbol, suffix].concat().as_bytes());
@@ -129,8 +127,7 @@ pub fn kernels(bytes: &[u8]) -> Result<Vec<Kernel>, Malformed> {
             _ => kernel.vgprs.saturating_sub(kernel.agprs),
         };
         let descriptor = descriptor.and_then(|symbol| contents_of(&elf, symbol));
-        kernel.occupancy =
-            descriptor.and_then(|descriptor| occupancy::of(gpu, &kernel.demand(descriptor, llvm)?));
+        kernel.occupancy = descriptor.and_then(|descriptor| occupancy::of(gpu, &kernel.demand(descriptor, llvm)?));
     }
     Ok(metadata.kernels)
 }
@@ -178,9 +175,8 @@ fn metadata(bytes: &[u8]) -> Result<Metadata, Malformed> {
         };
         while let Some(note) = notes.next()? {
             if (note.name(), note.n_type(LE).0) == METADATA_NOTE {
-                let part: Metadata = rmp_serde::from_slice(note.desc()).map_err(|error| {
-                    Malformed(format!("a code object's metadata is broken: {error}"))
-                })?;
+                let part: Metadata = rmp_serde::from_slice(note.desc())
+                    .map_err(|error| Malformed(format!("a code object's metadata is broken: {error}")))?;
                 all.target = all.target.or(part.target);
                 all.kernels.extend(part.kernels);
             }

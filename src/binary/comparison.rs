@@ -7,9 +7,7 @@ use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 use itertools::chain;
-use object::{
-    Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationTarget, SectionKind, SymbolKind,
-};
+use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationTarget, SectionKind, SymbolKind};
 use regex::bytes::Regex;
 use serde::Serialize;
 
@@ -127,14 +125,10 @@ impl Fingerprint {
                 old.lower(&target, lower);
                 new.lower(&target, lower);
             }
-            let differs =
-                change != Change::Changed || old.functions != new.functions || old.data != new.data;
+            let differs = change != Change::Changed || old.functions != new.functions || old.data != new.data;
             differs.then(|| old.changes(&new, target, change))
         };
-        Comparison {
-            targets: names.into_iter().filter_map(of_target).collect(),
-            host_differs: self.host != new.host,
-        }
+        Comparison { targets: names.into_iter().filter_map(of_target).collect(), host_differs: self.host != new.host }
     }
 }
 
@@ -142,8 +136,7 @@ impl Code {
     fn add(&mut self, code: &[u8]) -> Result<(), Malformed> {
         let elf = object::File::parse(code)?;
         let kernels = code_object::kernels(code)?.into_iter();
-        let mut kernels =
-            BTreeMap::from_iter(kernels.map(|kernel| (kernel.symbol.clone(), kernel)));
+        let mut kernels = BTreeMap::from_iter(kernels.map(|kernel| (kernel.symbol.clone(), kernel)));
         let mut data = HashMap::new();
         for section in elf.sections().filter(is_loaded) {
             if section.kind() != SectionKind::Text {
@@ -162,15 +155,12 @@ impl Code {
                 && let Some(instructions) = code_object::contents_of(&elf, &symbol)
             {
                 let plain = without_ids(name.as_bytes()).to_str_lossy().into_owned();
-                let kernel = kernels
-                    .remove(name)
-                    .map(|kernel| kernel.named(plain.clone()));
+                let kernel = kernels.remove(name).map(|kernel| kernel.named(plain.clone()));
                 let versions = self.functions.entry(plain).or_default();
                 versions.insert((hash(instructions), kernel));
             } else if name.ends_with(".kd")
                 && let Some((start, bytes)) = data.get_mut(&symbol.section_index())
-                && let Some(descriptor) =
-                    bytes.get_mut(symbol.address().wrapping_sub(*start) as usize..)
+                && let Some(descriptor) = bytes.get_mut(symbol.address().wrapping_sub(*start) as usize..)
                 && let Some(distance) = descriptor.get_mut(DISTANCE_TO_CODE)
             {
                 // This changes with the size of whatever lies between a kernel and its descriptor.
@@ -198,25 +188,14 @@ impl Code {
         for symbol in &symbols {
             let name = names[symbol.as_str()].clone();
             let [old, new] = [self, new].map(|code| code.functions.get(*symbol).unwrap_or(&none));
-            let kernel = |of: &BTreeSet<(Hash, Option<Kernel>)>, other| {
-                of.difference(other).chain(of).next()?.1.clone()
-            };
+            let kernel =
+                |of: &BTreeSet<(Hash, Option<Kernel>)>, other| of.difference(other).chain(of).next()?.1.clone();
             match (kernel(old, new), kernel(new, old)) {
                 (None, None) => functions.push(name),
-                (old, new) => kernels.push(KernelChange {
-                    name,
-                    change: Change::between(&old, &new),
-                    old,
-                    new,
-                }),
+                (old, new) => kernels.push(KernelChange { name, change: Change::between(&old, &new), old, new }),
             }
         }
-        TargetChange {
-            target,
-            change,
-            kernels,
-            functions,
-        }
+        TargetChange { target, change, kernels, functions }
     }
 }
 
@@ -230,12 +209,10 @@ fn without_ids(bytes: &[u8]) -> Cow<'_, [u8]> {
 
 /// Whether a section is code or data of the program's own, and not a table for the loader.
 fn is_loaded(section: &object::Section) -> bool {
-    let is_table = section.name_bytes().is_ok_and(|name| {
-        name.ends_with(b"hash") || name.starts_with(b".gnu.version") || name == b".dynstr"
-    });
-    super::is_allocated(section)
-        && !is_table
-        && !matches!(section.kind(), SectionKind::Metadata | SectionKind::Note)
+    let is_table = section
+        .name_bytes()
+        .is_ok_and(|name| name.ends_with(b"hash") || name.starts_with(b".gnu.version") || name == b".dynstr");
+    super::is_allocated(section) && !is_table && !matches!(section.kind(), SectionKind::Metadata | SectionKind::Note)
 }
 
 /// Covers everything that the host runs, reads or links by. A file of any other format counts as a whole.
@@ -256,9 +233,7 @@ fn host_hash(file: &[u8]) -> Hash {
     let symbols = BTreeMap::from_iter(table.map(|symbol| (symbol.index().0, symbol)));
     let name_of = |symbol: &object::Symbol| {
         let name = match (symbol.kind(), symbol.section_index()) {
-            (SymbolKind::Section, Some(index)) => elf
-                .section_by_index(index)
-                .and_then(|section| section.name_bytes()),
+            (SymbolKind::Section, Some(index)) => elf.section_by_index(index).and_then(|section| section.name_bytes()),
             _ => symbol.name_bytes(),
         };
         without_ids(name.unwrap_or_default()).into_owned()
@@ -282,17 +257,10 @@ fn host_hash(file: &[u8]) -> Hash {
         let data = without_ids(section.data().unwrap_or_default());
         let size = if data.is_empty() { section.size() } else { 0 };
         let own = [without_ids(name), data, size.to_le_bytes().to_vec().into()];
-        let relocations = section
-            .relocations()
-            .map(|relocation| describe(relocation).into());
+        let relocations = section.relocations().map(|relocation| describe(relocation).into());
         parts.insert(text::hash(chain(own, relocations)).into_bytes());
     }
-    parts.extend(
-        elf.dynamic_relocations()
-            .into_iter()
-            .flatten()
-            .map(describe),
-    );
+    parts.extend(elf.dynamic_relocations().into_iter().flatten().map(describe));
     for symbol in symbols.values().filter(|symbol| symbol.is_global()) {
         let binding = [symbol.is_weak(), symbol.is_undefined()].map(u8::from);
         parts.insert([&name_of(symbol)[..], &binding].concat());

@@ -8,10 +8,7 @@ use object::{Object, ObjectSection, SectionKind};
 use serde::{Deserialize, Serialize};
 
 use super::bundle::{self, Bundle};
-use super::{
-    BITCODE_MAGIC, FATBIN_SECTION, Malformed, OFFLOADING_SECTION, code_object, malformed,
-    offloading,
-};
+use super::{BITCODE_MAGIC, FATBIN_SECTION, Malformed, OFFLOADING_SECTION, code_object, malformed, offloading};
 use crate::binary::target_id::SPIRV;
 
 /// TheRock's packaging leaves this section where it has moved the GPU code to archives.
@@ -32,11 +29,7 @@ pub struct Image<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(
-    tag = "form",
-    content = "code_object_version",
-    rename_all = "snake_case"
-)]
+#[serde(tag = "form", content = "code_object_version", rename_all = "snake_case")]
 pub enum Form {
     CodeObject(u32),
     /// LLVM bitcode, which is still to be linked.
@@ -93,10 +86,8 @@ pub fn visit(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Malfo
 fn visit_elf(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Malformed> {
     let elf = object::File::parse(file)?;
     if let Some(section) = elf.section_by_name(KPACK_SECTION) {
-        let reference: KpackReference =
-            rmp_serde::from_slice(section.data()?).map_err(|error| {
-                Malformed(format!("its list of .kpack archives is broken: {error}"))
-            })?;
+        let reference: KpackReference = rmp_serde::from_slice(section.data()?)
+            .map_err(|error| Malformed(format!("its list of .kpack archives is broken: {error}")))?;
         return Ok(Place::Archives(reference.kpack_search_paths));
     }
     if elf.sections().next().is_none() {
@@ -188,9 +179,7 @@ fn images_of<'a>(bundle: &Bundle<'a>, depth: Depth) -> Result<Vec<Image<'a>>, Ma
 
 fn packaged(section: &[u8]) -> Result<Vec<Image<'_>>, Malformed> {
     let images = offloading::images(section)?.into_iter();
-    Ok(images
-        .map(|image| Image::of(image.target, image.bytes))
-        .collect())
+    Ok(images.map(|image| Image::of(image.target, image.bytes)).collect())
 }
 
 impl<'a> Image<'a> {

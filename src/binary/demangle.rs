@@ -14,9 +14,7 @@ pub fn names<'a>(symbols: impl IntoIterator<Item = &'a str>) -> HashMap<String, 
     let symbols = symbols.into_iter().unique().collect_vec();
     let mut names = HashMap::new();
     let has_pack = |symbol: &&str| {
-        let is_one_word = symbol
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let is_one_word = symbol.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         let has_mark = PACK_MARKS.iter().any(|mark| symbol.contains(mark));
         symbol.starts_with("_Z") && is_one_word && has_mark
     };
@@ -30,9 +28,7 @@ pub fn names<'a>(symbols: impl IntoIterator<Item = &'a str>) -> HashMap<String, 
         }
     }
     for symbol in symbols {
-        names
-            .entry(symbol.into())
-            .or_insert_with(|| demangled(symbol));
+        names.entry(symbol.into()).or_insert_with(|| demangled(symbol));
     }
     names
 }
@@ -56,11 +52,7 @@ pub fn template_of(symbol: &str) -> String {
         });
         rest = after;
     }
-    if parts.is_empty() {
-        demangled(symbol)
-    } else {
-        parts.join("::")
-    }
+    if parts.is_empty() { demangled(symbol) } else { parts.join("::") }
 }
 
 pub fn demangled(symbol: &str) -> String {
@@ -80,10 +72,7 @@ mod tests {
             ("_Z2kpIJfdEEvDpPKT_", "kp"),
             ("_ZL4fillPf", "fill"),
             ("_Z1k5Thing", "k"),
-            (
-                "_ZN3lib12_GLOBAL__N_13sumIfEEvPT_",
-                "lib::(anonymous namespace)::sum",
-            ),
+            ("_ZN3lib12_GLOBAL__N_13sumIfEEvPT_", "lib::(anonymous namespace)::sum"),
             ("plain", "plain"),
         ] {
             assert_eq!(template_of(symbol), template);

@@ -40,11 +40,10 @@ pub fn fill_section(object: &[u8], name: &str, payload: &[u8]) -> Option<Vec<u8>
         return None;
     };
     let symbols = table.symbols(LE, object, SHT_SYMTAB).ok()?;
-    let is_inside =
-        |number, symbol| symbols.symbol_section(LE, symbol, number).ok().flatten() == Some(index);
-    let has_named_symbol = symbols.enumerate().any(|(number, symbol)| {
-        is_inside(number, symbol) && symbol.st_type() != object::elf::STT_SECTION
-    });
+    let is_inside = |number, symbol| symbols.symbol_section(LE, symbol, number).ok().flatten() == Some(index);
+    let has_named_symbol = symbols
+        .enumerate()
+        .any(|(number, symbol)| is_inside(number, symbol) && symbol.st_type() != object::elf::STT_SECTION);
     let count = |name: &str| {
         let names = table.iter().map(|section| table.section_name(LE, section));
         names.filter(|other| *other == Ok(name.as_bytes())).count()
@@ -53,8 +52,7 @@ pub fn fill_section(object: &[u8], name: &str, payload: &[u8]) -> Option<Vec<u8>
     if has_named_symbol || count(name) > 1 || has_bitcode {
         return None;
     }
-    let with =
-        |contents: &[u8]| lay_out(object, header, table.iter().as_slice(), index.0, contents);
+    let with = |contents: &[u8]| lay_out(object, header, table.iter().as_slice(), index.0, contents);
     let is_reproduced = with(ending)? == object;
     is_reproduced.then(|| with(&[payload, ending].concat()))?
 }
@@ -68,9 +66,7 @@ fn lay_out(
     changed: usize,
     contents: &[u8],
 ) -> Option<Vec<u8>> {
-    let takes_room = |section: &SectionHeader64<LE>| {
-        section.sh_type(LE) != SHT_NOBITS && section.sh_size(LE) > 0
-    };
+    let takes_room = |section: &SectionHeader64<LE>| section.sh_type(LE) != SHT_NOBITS && section.sh_size(LE) > 0;
     let mut order = Vec::from_iter(1..sections.len());
     order.sort_by_key(|&index| (sections[index].sh_offset(LE), takes_room(&sections[index])));
 

@@ -17,9 +17,7 @@ const NOTABLE: u64 = 1 << 28;
 /// Whether these objects may be too large to link in the usual order.
 pub fn need_gpu_code_last(files: &[&[u8]]) -> bool {
     let (mut gpu, mut host) = (0u64, 0u64);
-    let parsed = files
-        .iter()
-        .filter_map(|&file| object::File::parse(file).ok());
+    let parsed = files.iter().filter_map(|&file| object::File::parse(file).ok());
     for elf in parsed.filter(|elf| elf.kind() == object::ObjectKind::Relocatable) {
         for section in elf.sections() {
             // The size of unlinked code stands in for that of the code which will be made from it.

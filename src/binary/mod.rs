@@ -63,8 +63,7 @@ pub const OFFLOADING_SECTION: &str = ".llvm.offloading";
 /// Whether a section has GPU code in it, finished or not.
 fn is_gpu_section(section: &object::Section) -> bool {
     let name = section.name().unwrap_or_default();
-    [FATBIN_SECTION, OFFLOADING_SECTION].contains(&name)
-        || bundle::target_of_section(name.as_bytes()).is_some()
+    [FATBIN_SECTION, OFFLOADING_SECTION].contains(&name) || bundle::target_of_section(name.as_bytes()).is_some()
 }
 
 /// Whether a section takes up memory when the program runs.

@@ -39,12 +39,7 @@ const GCN1: Family = Family {
     barriers: 16,
     simds: 4,
 };
-const GCN2: Family = Family {
-    gpus: "gfx700 gfx701 gfx702 gfx703 gfx704 gfx705",
-    lds: 64,
-    lds_unit: 512,
-    ..GCN1
-};
+const GCN2: Family = Family { gpus: "gfx700 gfx701 gfx702 gfx703 gfx704 gfx705", lds: 64, lds_unit: 512, ..GCN1 };
 const GCN3: Family = Family {
     gpus: "gfx801 gfx802 gfx803 gfx805 gfx810 gfx900 gfx902 gfx904 gfx906 gfx908 gfx909 gfx90c gfx9-generic",
     sgpr_steps: &[80, 88, 100],
@@ -59,12 +54,7 @@ const CDNA2: Family = Family {
     vgpr_block: 8,
     ..GCN3
 };
-const CDNA4: Family = Family {
-    gpus: "gfx950",
-    lds: 160,
-    lds_unit: 1280,
-    ..CDNA2
-};
+const CDNA4: Family = Family { gpus: "gfx950", lds: 160, lds_unit: 1280, ..CDNA2 };
 const RDNA1: Family = Family {
     gpus: "gfx1010 gfx1011 gfx1012 gfx1013 gfx10-1-generic",
     waves: 20,
@@ -81,28 +71,13 @@ const RDNA2: Family = Family {
     vgpr_unit: 8,
     ..RDNA1
 };
-const RDNA3: Family = Family {
-    gpus: "gfx1100 gfx1101 gfx1151 gfx1200 gfx1201 gfx12-generic",
-    vgprs: 768,
-    vgpr_unit: 12,
-    ..RDNA2
-};
-const GFX1250: Family = Family {
-    gpus: "gfx1250 gfx1251 gfx12-5-generic",
-    vgpr_block: 8,
-    lds: 320,
-    lds_unit: 2048,
-    simds: 4,
-    ..RDNA2
-};
-const GFX13: Family = Family {
-    gpus: "gfx1310 gfx13-generic", lds: 128, barriers: 32, simds: 4,
-    ..RDNA3
-};
+const RDNA3: Family =
+    Family { gpus: "gfx1100 gfx1101 gfx1151 gfx1200 gfx1201 gfx12-generic", vgprs: 768, vgpr_unit: 12, ..RDNA2 };
+const GFX1250: Family =
+    Family { gpus: "gfx1250 gfx1251 gfx12-5-generic", vgpr_block: 8, lds: 320, lds_unit: 2048, simds: 4, ..RDNA2 };
+const GFX13: Family = Family { gpus: "gfx1310 gfx13-generic", lds: 128, barriers: 32, simds: 4, ..RDNA3 };
 
-const FAMILIES: [Family; 10] = [
-    GCN1, GCN2, GCN3, CDNA2, CDNA4, RDNA1, RDNA2, RDNA3, GFX1250, GFX13,
-];
+const FAMILIES: [Family; 10] = [GCN1, GCN2, GCN3, CDNA2, CDNA4, RDNA1, RDNA2, RDNA3, GFX1250, GFX13];
 
 /// What a kernel asks of the GPU.
 pub struct Demand {
@@ -126,9 +101,7 @@ impl Demand {
 
 /// A GPU that the table lacks gets no figure.
 pub fn of(gpu: &str, demand: &Demand) -> Option<u64> {
-    let family = FAMILIES
-        .iter()
-        .find(|family| family.gpus.split(' ').contains(&gpu))?;
+    let family = FAMILIES.iter().find(|family| family.gpus.split(' ').contains(&gpu))?;
     // A register of a wave of 32 is half as wide.
     let scale = match demand.wave_size {
         32 => 2,
@@ -140,11 +113,7 @@ pub fn of(gpu: &str, demand: &Demand) -> Option<u64> {
     let by_vgprs = family.vgprs * scale / vgprs;
     let steps = if demand.is_counted_exactly() { family.exact_sgpr_steps } else { family.sgpr_steps };
     let steps = steps.iter().filter(|&&step| demand.sgprs > step);
-    let by_sgprs = if family.sgpr_steps.is_empty() {
-        family.waves
-    } else {
-        10 - steps.count() as u64
-    };
+    let by_sgprs = if family.sgpr_steps.is_empty() { family.waves } else { 10 - steps.count() as u64 };
     let waves = by_vgprs.min(by_sgprs).min(family.by_workgroups(demand));
     Some(waves.clamp(1, family.waves))
 }
@@ -152,11 +121,7 @@ pub fn of(gpu: &str, demand: &Demand) -> Option<u64> {
 impl Family {
     /// The most waves for each SIMD that whole workgroups come to, at the best size that is allowed.
     fn by_workgroups(&self, demand: &Demand) -> u64 {
-        let units = if self.simds == 2 && demand.pairs_units {
-            2
-        } else {
-            1
-        };
+        let units = if self.simds == 2 && demand.pairs_units { 2 } else { 1 };
         let simds = self.simds * units;
         let slots = self.waves * simds;
         let barriers = self.barriers * units;
@@ -166,8 +131,8 @@ impl Family {
             1 => by_lds.min(slots),
             _ => by_lds.min(barriers).min(slots / waves),
         };
-        let [fewest, most] = [demand.threads.0, demand.threads.1]
-            .map(|threads| threads.div_ceil(demand.wave_size).clamp(1, slots));
+        let [fewest, most] =
+            [demand.threads.0, demand.threads.1].map(|threads| threads.div_ceil(demand.wave_size).clamp(1, slots));
         let (when_small, when_large) = (fewest * groups_of(fewest), most * groups_of(most));
         let waves = if when_large >= when_small {
             when_large

@@ -46,11 +46,7 @@ pub fn images(mut section: &[u8]) -> Result<Vec<Image<'_>>, Malformed> {
     Ok(images)
 }
 
-fn image<'a>(
-    package: &'a [u8],
-    mut entry: &[u8],
-    string_size: u64,
-) -> Result<Image<'a>, Malformed> {
+fn image<'a>(package: &'a [u8], mut entry: &[u8], string_size: u64) -> Result<Image<'a>, Malformed> {
     let _image_kind = number::<2>(&mut entry)?;
     let offload_kind = number::<2>(&mut entry)?;
     let _flags = number::<4>(&mut entry)?;
@@ -64,17 +60,12 @@ fn image<'a>(
         rest[..end].to_str_lossy().into_owned()
     };
     let mut target = String::new();
-    for mut pair in part(package, strings, string_count * string_size)?.chunks(string_size as usize)
-    {
+    for mut pair in part(package, strings, string_count * string_size)?.chunks(string_size as usize) {
         if text_at(number::<8>(&mut pair)?) == "arch" {
             target = text_at(number::<8>(&mut pair)?);
         }
     }
-    Ok(Image {
-        target,
-        is_hip: HIP_KINDS.contains(&offload_kind),
-        bytes,
-    })
+    Ok(Image { target, is_hip: HIP_KINDS.contains(&offload_kind), bytes })
 }
 
 fn part(bytes: &[u8], offset: u64, size: u64) -> Result<&[u8], Malformed> {

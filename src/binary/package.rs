@@ -43,11 +43,7 @@ pub struct Part<'a> {
 impl<'a> Part<'a> {
     fn new(name: String, bytes: &'a [u8], release: impl Fn() + 'a) -> Self {
         let release = Box::new(release);
-        Self {
-            name,
-            bytes,
-            release,
-        }
+        Self { name, bytes, release }
     }
 }
 
@@ -74,10 +70,7 @@ pub fn visit(path: &Path, visitor: Visitor) -> bool {
 }
 
 pub fn damaged(name: &str, how: impl std::fmt::Display) -> Error {
-    Error::new(
-        format!("{name} is damaged or cut short: {how}"),
-        "build, copy or install it again",
-    )
+    Error::new(format!("{name} is damaged or cut short: {how}"), "build, copy or install it again")
 }
 
 fn visit_file(path: &Path, inner_name: &str, visitor: Visitor) -> bool {
@@ -103,29 +96,22 @@ fn visit_file(path: &Path, inner_name: &str, visitor: Visitor) -> bool {
     }
     let archive = archive::is_archive(&file).then(|| Archive::open(path));
     let parts = match &archive {
-        Some(Ok(archive)) => Ok(Vec::from_iter(archive.members.iter().map(|member| {
-            Part::new(archive.name_of(member), member.bytes(), || member.release())
-        }))),
+        Some(Ok(archive)) => Ok(Vec::from_iter(
+            archive
+                .members
+                .iter()
+                .map(|member| Part::new(archive.name_of(member), member.bytes(), || member.release())),
+        )),
         Some(Err(error)) => Err(damaged(&name, error)),
         None => Ok(vec![Part::new(name.clone(), &file, || file.release())]),
     };
-    visitor(parts.map(|parts| File {
-        name,
-        inner_name: inner_name.into(),
-        is_archive: archive.is_some(),
-        parts,
-    }));
+    visitor(parts.map(|parts| File { name, inner_name: inner_name.into(), is_archive: archive.is_some(), parts }));
     false
 }
 
 /// Whether a file starts like something that a compiler or a linker has made.
 pub fn is_built(start: &[u8]) -> bool {
-    let marks = [
-        &object::elf::ELFMAG[..],
-        &object::archive::MAGIC,
-        BITCODE_MAGIC,
-        offloading::MAGIC,
-    ];
+    let marks = [&object::elf::ELFMAG[..], &object::archive::MAGIC, BITCODE_MAGIC, offloading::MAGIC];
     bundle::is_bundle(start) || marks.iter().any(|mark| start.starts_with(mark))
 }
 
@@ -146,10 +132,7 @@ impl Package<'_> {
             return Some(self.visit_zip(bytes));
         }
         let mut start = Vec::new();
-        decompressed(bytes)
-            .take(START)
-            .read_to_end(&mut start)
-            .ok()?;
+        decompressed(bytes).take(START).read_to_end(&mut start).ok()?;
         let is_tar = start.get(TAR_MARK.0..)?.starts_with(TAR_MARK.1) && !is_built(&start);
         is_tar.then(|| self.visit_tar(bytes))
     }
@@ -183,12 +166,7 @@ impl Package<'_> {
                 holders.insert(inner, place);
             } else if kind.is_hard_link() {
                 let target = name_of(&member.link_name_bytes().unwrap_or_default());
-                let missing = || {
-                    damaged(
-                        package.name,
-                        format!("{inner} is a link to {target}, which it lacks"),
-                    )
-                };
+                let missing = || damaged(package.name, format!("{inner} is a link to {target}, which it lacks"));
                 let holder = *holders.get(&target).ok_or_else(missing)?;
                 if holders.insert(inner.clone(), holder) != Some(holder) {
                     links.entry(holder).or_default().push(inner);
@@ -213,11 +191,7 @@ impl Package<'_> {
         let name = self.name;
         // The outer limit also holds for the headers, of which a long name is one.
         let mut tar = tar::Archive::new(decompressed(bytes).take(self.left));
-        for (place, member) in tar
-            .entries()
-            .map_err(|error| damaged(name, error))?
-            .enumerate()
-        {
+        for (place, member) in tar.entries().map_err(|error| damaged(name, error))?.enumerate() {
             let mut member = member.map_err(|error| damaged(name, error))?;
             self.charge(member.size().saturating_add(4 * START))?;
             visit(self, place, &mut member)?;
@@ -243,11 +217,7 @@ impl Package<'_> {
         let mut stream = stream.take(size);
         let mut bytes = Vec::new();
         let unreadable = |error| damaged(&format!("{}({})", self.name, names[0]), error);
-        stream
-            .by_ref()
-            .take(START)
-            .read_to_end(&mut bytes)
-            .map_err(unreadable)?;
+        stream.by_ref().take(START).read_to_end(&mut bytes).map_err(unreadable)?;
         if is_built(&bytes) {
             stream.read_to_end(&mut bytes).map_err(unreadable)?;
         }
@@ -257,16 +227,9 @@ impl Package<'_> {
                 self.charge(bytes.len() as u64)?;
             }
             let name = format!("{}({inner})", self.name);
-            let parts = if is_built(&bytes) {
-                parts_of(&name, &bytes)
-            } else {
-                Ok(Vec::new())
-            };
+            let parts = if is_built(&bytes) { parts_of(&name, &bytes) } else { Ok(Vec::new()) };
             let parts = parts.map_err(|error| damaged(&name, error));
-            let inner_name = [self.inner_name, inner]
-                .join("/")
-                .trim_start_matches('/')
-                .into();
+            let inner_name = [self.inner_name, inner].join("/").trim_start_matches('/').into();
             (self.visitor)(parts.map(|parts| File {
                 inner_name,
                 is_archive: archive::is_archive(&bytes),
@@ -293,9 +256,7 @@ fn decompressed(bytes: &[u8]) -> Box<dyn Read + '_> {
 
 /// A path as it would be once unpacked. Bytes that are not UTF-8 are escaped, so that no two paths share a name.
 fn name_of(path: &[u8]) -> String {
-    let parts = path
-        .split_str("/")
-        .filter(|part| !matches!(part, [] | [b'.']));
+    let parts = path.split_str("/").filter(|part| !matches!(part, [] | [b'.']));
     let mut name = String::new();
     for chunk in bstr::join("/", parts).utf8_chunks() {
         name += &chunk.valid().replace('\\', "\\\\");

@@ -45,12 +45,8 @@ impl TargetId {
         let lower = text.trim().to_ascii_lowercase();
         let mut parts = lower.split(':');
         let processor = parts.next().filter(|name| !name.is_empty())?.to_owned();
-        let feature =
-            |part: &str| Some((part.strip_suffix(['+', '-'])?.into(), part.ends_with('+')));
-        Some(Self {
-            processor,
-            features: parts.map(feature).collect::<Option<_>>()?,
-        })
+        let feature = |part: &str| Some((part.strip_suffix(['+', '-'])?.into(), part.ends_with('+')));
+        Some(Self { processor, features: parts.map(feature).collect::<Option<_>>()? })
     }
 
     /// Those of some names that are target IDs.
@@ -62,9 +58,7 @@ impl TargetId {
     /// Whether finished code for this target runs on a GPU. A feature whose state on the GPU is not
     /// known does not count against the code.
     pub fn runs_on(&self, gpu: &Self) -> bool {
-        let agrees = |(name, is_on): (&String, &bool)| {
-            gpu.features.get(name).is_none_or(|state| state == is_on)
-        };
+        let agrees = |(name, is_on): (&String, &bool)| gpu.features.get(name).is_none_or(|state| state == is_on);
         let family = gpu.generic().map_or(SPIRV, |generic| generic.name);
         let covers = [&gpu.processor, family, SPIRV].contains(&&*self.processor);
         covers && self.features.iter().all(agrees)
@@ -86,9 +80,9 @@ impl TargetId {
 impl fmt::Display for TargetId {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(&self.processor)?;
-        self.features.iter().try_for_each(|(name, is_on)| {
-            write!(formatter, ":{name}{}", if *is_on { '+' } else { '-' })
-        })
+        self.features
+            .iter()
+            .try_for_each(|(name, is_on)| write!(formatter, ":{name}{}", if *is_on { '+' } else { '-' }))
     }
 }
 
@@ -113,13 +107,7 @@ mod tests {
             ("gfx1100", "gfx11-generic", false),
             ("amdgcnspirv", "gfx9999", true),
         ] {
-            assert_eq!(
-                TargetId::parse(code)
-                    .unwrap()
-                    .runs_on(&TargetId::parse(gpu).unwrap()),
-                runs,
-                "{code} on {gpu}"
-            );
+            assert_eq!(TargetId::parse(code).unwrap().runs_on(&TargetId::parse(gpu).unwrap()), runs, "{code} on {gpu}");
         }
     }
 }

@@ -49,10 +49,7 @@ pub fn code_in(object: &[u8]) -> Option<UnlinkedCode> {
     }
     let is_linked_code = |name: &&[u8]| name.starts_with_str(LINKED_CODE);
     let refers_to_code = || symbols_of(object).undefined.iter().any(is_linked_code);
-    (!targets.is_empty()).then(|| UnlinkedCode {
-        targets,
-        is_used_by_host: has_entries || refers_to_code(),
-    })
+    (!targets.is_empty()).then(|| UnlinkedCode { targets, is_used_by_host: has_entries || refers_to_code() })
 }
 
 /// With `-flto`, the object is a bundle of bitcode files.
@@ -60,9 +57,7 @@ fn in_bundle(object: &[u8]) -> Option<UnlinkedCode> {
     let bundle = Bundle::parse(object).ok()?;
     let (targets, host) = (bundle.for_gpus(), bundle.host_code().ok()?);
     Some(UnlinkedCode {
-        targets: targets
-            .filter_map(|(name, _)| TargetId::parse(name))
-            .collect(),
+        targets: targets.filter_map(|(name, _)| TargetId::parse(name)).collect(),
         is_used_by_host: host.iter().any(|bitcode| super::has_gpu_code(bitcode)),
     })
 }

@@ -43,9 +43,7 @@ impl Launcher {
     ) -> Result<(), Refusal> {
         if compile.may_compress() {
             if self.version() < Some(WITH_COMPRESSION) {
-                return Err(
-                    "this ccache misses changed headers when GPU code is compressed".into(),
-                );
+                return Err("this ccache misses changed headers when GPU code is compressed".into());
             }
             // ccache does this by itself only if it sees the option.
             switch(job, ("CCACHE_NODIRECT", "CCACHE_DIRECT"));
@@ -87,12 +85,7 @@ impl Launcher {
     }
 
     /// ccache puts its `prefix_command` before the compiler on a miss, and leaves it out of the key.
-    fn run_misses_through_us(
-        &self,
-        job: &mut Job,
-        launch: &Launch,
-        compile: &Compile,
-    ) -> Result<(), Refusal> {
+    fn run_misses_through_us(&self, job: &mut Job, launch: &Launch, compile: &Compile) -> Result<(), Refusal> {
         let own = self.setting("prefix_command", Variable::CcachePrefix);
         let program = env::executable().filter(|path| !text::contains(path, " "));
         let help = launch.help.as_ref().filter(|_| own.is_none() && program.is_some());
@@ -130,17 +123,12 @@ impl Launcher {
     /// Only ccache knows which of its config files apply here, so it is asked, once for each command.
     fn setting(&self, key: &str, variable: Variable) -> Option<OsString> {
         let mut given = self.outer.iter().flat_map(|outer| &outer.settings).rev();
-        if let Some(value) =
-            given.find_map(|setting| text::strip_prefix(setting, &format!("{key}=")))
-        {
+        if let Some(value) = given.find_map(|setting| text::strip_prefix(setting, &format!("{key}="))) {
             return Some(value.into());
         }
         variable.get().or_else(|| {
             let ask = || self.ask("--show-config").unwrap_or_default();
-            let (_, rest) = self
-                .config
-                .get_or_init(ask)
-                .split_once(&format!(") {key} = "))?;
+            let (_, rest) = self.config.get_or_init(ask).split_once(&format!(") {key} = "))?;
             let value = rest.lines().next()?.trim();
             (!value.is_empty()).then(|| value.into())
         })

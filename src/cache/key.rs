@@ -47,8 +47,7 @@ impl CacheKey {
         let mut own = kinds.map(|kind| arguments.of_kinds([kind]).peekable());
         for option in listed.options() {
             let is_same = |argument: &&Argument| {
-                let [given, listed] =
-                    [&argument.word, &option.words[0]].map(|word| word.as_encoded_bytes().get(..2));
+                let [given, listed] = [&argument.word, &option.words[0]].map(|word| word.as_encoded_bytes().get(..2));
                 given == listed && argument.value() == option.value
             };
             if own.iter_mut().any(|own| own.next_if(is_same).is_some()) {
@@ -68,15 +67,13 @@ impl CacheKey {
             }
         }
         let dropped = own.into_iter().flatten().flat_map(Argument::words);
-        self.words
-            .extend(dropped.map(|word| text::concat("without ", word)));
+        self.words.extend(dropped.map(|word| text::concat("without ", word)));
     }
 }
 
 fn is_chosen_id(option: &ListedOption) -> bool {
     let digits = option.value.as_encoded_bytes();
-    let is_derived =
-        digits.len() >= SHORTEST_DERIVED_ID && digits.iter().all(u8::is_ascii_hexdigit);
+    let is_derived = digits.len() >= SHORTEST_DERIVED_ID && digits.iter().all(u8::is_ascii_hexdigit);
     text::starts_with(&option.words[0], UNIT_ID) && !is_derived
 }
 
@@ -96,10 +93,7 @@ mod tests {
 
     fn key(given: &str, listed: &str) -> CacheKey {
         let words = listed.split(' ').map(|word| format!(" \"{word}\""));
-        let text = format!(
-            " \"clang\" \"-cc1\"{} \"k.cpp\"\n",
-            String::from_iter(words)
-        );
+        let text = format!(" \"clang\" \"-cc1\"{} \"k.cpp\"\n", String::from_iter(words));
         let listing = Listing::parse(text.as_bytes(), "/tmp/own".as_ref());
         let arguments = args::classify(given.split(' '), Platform::Amd, Origin::User);
         CacheKey::of(&[&listing.jobs[0]], &arguments, "/here".as_ref())

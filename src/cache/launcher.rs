@@ -38,9 +38,7 @@ impl Launcher {
             let name = value.display();
             return Err(Error::new(
                 format!("{source} names the launcher `{name}`, which is not {place}"),
-                format!(
-                    "install it, or remove {source}; the setting is one program, without arguments"
-                ),
+                format!("install it, or remove {source}; the setting is one program, without arguments"),
             ));
         };
         Ok(Some(Rc::new(Self {
@@ -62,10 +60,7 @@ impl Launcher {
     }
 
     /// A hash that is the same in two checkouts under ccache's `base_dir`.
-    pub(super) fn portable_hash(
-        &self,
-        words: impl IntoIterator<Item = impl AsRef<OsStr>>,
-    ) -> String {
+    pub(super) fn portable_hash(&self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
         let is_ccache = self.engine == Some(Engine::Ccache);
         let base = is_ccache.then(|| self.base_directory()).flatten();
         let base = base.as_ref().map_or(&[][..], text::bytes);

@@ -73,10 +73,7 @@ impl OnMiss {
     }
 
     fn words(mut self) -> String {
-        let wanted = self
-            .by_word()
-            .into_iter()
-            .filter(|(_, is_wanted)| **is_wanted);
+        let wanted = self.by_word().into_iter().filter(|(_, is_wanted)| **is_wanted);
         wanted.map(|(word, _)| word).join(",")
     }
 
@@ -120,11 +117,7 @@ impl Launch {
             warns_of_line_markers: llvm.has(Feature::WarnsOfLineMarkers),
             remote_unit_id: remote_unit_id(&launcher, plan),
             // Two copies of one cached object would define that symbol twice.
-            distinct_output: plan
-                .request
-                .output
-                .clone()
-                .filter(|_| compiles_hip && exports_unit_id),
+            distinct_output: plan.request.output.clone().filter(|_| compiles_hip && exports_unit_id),
             config_files,
             gpu_linker: llvm.tool("ld.lld"),
             launcher,
@@ -137,25 +130,16 @@ impl Launch {
         let preprocessed = Preprocessed::of(compile);
         if self.launcher.is_cache() && preprocessed == Preprocessed::WithoutGpuSide {
             // `cli::stand_in` shows the cache both sides.
-            let stand_in = self
-                .stand_in()
-                .ok_or("a cache would not see changes to GPU code")?;
+            let stand_in = self.stand_in().ok_or("a cache would not see changes to GPU code")?;
             job.arguments = vec![stand_in.into()];
             job.add_variable(Variable::StandsInFor.name(), compile.compiler);
         }
         match self.launcher.engine {
-            Some(Engine::Ccache) => {
-                self.launcher
-                    .complete_for_ccache(&mut job, self, compile, preprocessed)?
-            }
+            Some(Engine::Ccache) => self.launcher.complete_for_ccache(&mut job, self, compile, preprocessed)?,
             Some(Engine::Sccache) => sccache::complete(&mut job, self, compile, preprocessed)?,
             None => job = compile.behind(job),
         }
-        if process::fits(&job) {
-            Ok(job)
-        } else {
-            Err("the command is too long to pass through it".into())
-        }
+        if process::fits(&job) { Ok(job) } else { Err("the command is too long to pass through it".into()) }
     }
 
     /// Only then do compiles get preambles and reuse, and only then does the launcher store complete dependencies.
@@ -247,10 +231,7 @@ fn check_command(plan: &Plan) -> Result<(), Refusal> {
     // A cache takes any option that starts with `-o` for the output's name.
     for Argument { kind, word, .. } in &plan.arguments {
         if *kind != OptionKind::Output && text::starts_with(word, listing::job::OUTPUT) {
-            return Err(format!(
-                "a cache would take {} for the output",
-                word.display()
-            ));
+            return Err(format!("a cache would take {} for the output", word.display()));
         }
     }
     Ok(())

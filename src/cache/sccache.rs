@@ -19,11 +19,7 @@ const PREPROCESSED_HIP: &str = "hip-cpp-output";
 
 /// Under that language, clang finds no GPU code in the text of one pass. These replacements turn
 /// `-x hip-cpp-output` into `-xhip -nogpuinc`, and leave the meaning of a local `-x hip` as it was.
-const AS_SOURCE: [(&str, &str); 3] = [
-    ("-x", "-xhip"),
-    ("hip", "-xhip"),
-    (PREPROCESSED_HIP, "-nogpuinc"),
-];
+const AS_SOURCE: [(&str, &str); 3] = [("-x", "-xhip"), ("hip", "-xhip"), (PREPROCESSED_HIP, "-nogpuinc")];
 const ALLOW_LINE_MARKERS: &str = "-Wno-gnu-line-marker";
 
 /// From version 0.9, sccache caches a compile with this option but does not distribute it.
@@ -68,10 +64,7 @@ pub(super) fn complete(
     job.add_arguments(unnamed_dependency_file(compile).into_iter().flatten());
     if preprocessed != Preprocessed::Complete {
         if !may_edit {
-            return Err(
-                "CCC_OVERRIDE_OPTIONS is set, and sccache-dist would lose the kernels without ours"
-                    .into(),
-            );
+            return Err("CCC_OVERRIDE_OPTIONS is set, and sccache-dist would lose the kernels without ours".into());
         }
         edits.extend(guard_distribution(job, compile.arguments, preprocessed));
         if preprocessed == Preprocessed::OnePass && launch.warns_of_line_markers {
@@ -101,10 +94,7 @@ pub(super) fn complete(
 /// On a hit, sccache brings a dependency file back only if the command names it.
 fn unnamed_dependency_file(compile: &Compile) -> Option<[OsString; 2]> {
     let kinds = compile.arguments.kinds();
-    if kinds.has_any(&[
-        OptionKind::DependencyFile,
-        OptionKind::PreprocessorDependencies,
-    ]) {
+    if kinds.has_any(&[OptionKind::DependencyFile, OptionKind::PreprocessorDependencies]) {
         return None;
     }
     let source = compile.jobs.iter().find_map(|listed| listed.source())?;
@@ -114,24 +104,14 @@ fn unnamed_dependency_file(compile: &Compile) -> Option<[OsString; 2]> {
 
 /// Makes a compile come out right on a build server, or else keeps it on this machine. Only sccache's
 /// own server knows whether it distributes, so this is always done.
-fn guard_distribution(
-    job: &mut Job,
-    arguments: &[Argument],
-    preprocessed: Preprocessed,
-) -> Vec<Edit> {
+fn guard_distribution(job: &mut Job, arguments: &[Argument], preprocessed: Preprocessed) -> Vec<Edit> {
     let is_edited = |word: &OsStr| AS_SOURCE.iter().any(|(edited, _)| word == *edited);
-    let would_be_edited = arguments
-        .without(&[OptionKind::Language])
-        .words()
-        .any(is_edited);
+    let would_be_edited = arguments.without(&[OptionKind::Language]).words().any(is_edited);
     if preprocessed == Preprocessed::OnePass && !would_be_edited {
         return AS_SOURCE.map(|(word, new)| Edit::replace(word, new)).into();
     }
     job.arguments.insert(1, STAY_LOCAL.into());
-    vec![
-        Edit::Remove(STAY_LOCAL),
-        Edit::replace(PREPROCESSED_HIP, FAIL_ON_SERVER),
-    ]
+    vec![Edit::Remove(STAY_LOCAL), Edit::replace(PREPROCESSED_HIP, FAIL_ON_SERVER)]
 }
 
 /// The value of an `-Xclang` that hipshim has added itself. A word that names a file of the user's must
@@ -141,7 +121,6 @@ fn front_end_switch(argument: &Argument) -> Option<&str> {
     let text = argument.value().to_str()?;
     let without_path = text.strip_suffix(fs::EMPTY_FILE).unwrap_or(text);
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-=_".contains(&byte);
-    let is_switch =
-        without_path.is_empty() || argument.forwards_switch() && without_path.bytes().all(is_plain);
+    let is_switch = without_path.is_empty() || argument.forwards_switch() && without_path.bytes().all(is_plain);
     (argument.kind == OptionKind::FrontEnd && is_ours && is_switch).then_some(text)
 }

@@ -8,9 +8,7 @@ use crate::settings::{Owner, Variable};
 pub fn for_hipcc() -> String {
     let variables = Variable::ALL.iter().map(|variable| variable.describe());
     let own = variables.filter(|variable| variable.owner == Owner::User);
-    let lines: String = own
-        .map(|variable| format!("  {:32}{}\n", variable.name, variable.help))
-        .collect();
+    let lines: String = own.map(|variable| format!("  {:32}{}\n", variable.name, variable.help)).collect();
     include_str!("hipcc-help.txt").replace("{variables}\n", &lines)
 }
 

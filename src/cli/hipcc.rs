@@ -45,9 +45,7 @@ pub fn run(words: Vec<OsString>, load_settings: impl FnOnce() -> Result<Settings
     }
     output::warn("hipcc", &plan.warnings);
     if kinds.has(OptionKind::CompilerHelp) {
-        output::stderr(
-            "hipcc: this is the compiler's help; hipcc --hipcc-help lists hipcc's own options\n",
-        );
+        output::stderr("hipcc: this is the compiler's help; hipcc --hipcc-help lists hipcc's own options\n");
     }
     if kinds.has(OptionKind::Version) {
         output::stdout(session.version_line())?;

@@ -82,14 +82,10 @@ fn queries(arguments: Vec<OsString>) -> Result<Vec<Query>, clap::Error> {
         let name = argument.to_str()?.strip_prefix('-')?;
         let name = name.strip_prefix('-').unwrap_or(name);
         let letter = name.parse::<char>().ok();
-        let found = QUERIES
-            .iter()
-            .find(|(_, long, short, _)| name == *long || letter.is_some() && letter == *short);
+        let found = QUERIES.iter().find(|(_, long, short, _)| name == *long || letter.is_some() && letter == *short);
         Some(text::concat("--", found?.1))
     };
-    let words = arguments
-        .into_iter()
-        .map(|word| long_form(&word).unwrap_or(word));
+    let words = arguments.into_iter().map(|word| long_form(&word).unwrap_or(word));
     let matches = interface().try_get_matches_from(chain(["hipconfig".into()], words))?;
     let mut uses = Vec::new();
     for (query, long, ..) in QUERIES {
@@ -123,8 +119,7 @@ fn answer(session: &Session, query: Query) -> Result<OsString> {
         Query::Full => report(session)?,
         Query::Check => {
             let verdict = env::which("hipconfig").map_or("FAIL", |_| "good");
-            let check =
-                format!("\nCheck system installation:\ncheck hipconfig in PATH... {verdict}\n");
+            let check = format!("\nCheck system installation:\ncheck hipconfig in PATH... {verdict}\n");
             text::append(report(session)?, &check)
         }
         Query::Newline => "\n".into(),
@@ -172,9 +167,7 @@ fn report(session: &Session) -> Result<OsString> {
     let (install, version) = (&session.install, &session.install.roots.version);
     let is_padded = session.table.is_on(Switch::PadsReport);
     let gap = if is_padded { " " } else { "" };
-    let field = |name: &str, value: &OsStr| {
-        text::append(text::concat(&format!("{name:<18} :{gap}"), value), "\n")
-    };
+    let field = |name: &str, value: &OsStr| text::append(text::concat(&format!("{name:<18} :{gap}"), value), "\n");
     let mut report = OsString::from(format!("HIP version{gap}{gap}: {version}\n"));
     report.push("\n== hipconfig\n");
     for (name, query) in [

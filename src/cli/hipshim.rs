@@ -9,8 +9,8 @@ use itertools::chain;
 use super::help::{self, show_usage};
 use super::hipconfig;
 use crate::commands::{
-    Answer, cache, compare, compdb, diff, doctor, explain, flagsets, inspect, manual, migrate,
-    pack_toolchain, prefix, stats,
+    Answer, cache, compare, compdb, diff, doctor, explain, flagsets, inspect, manual, migrate, pack_toolchain, prefix,
+    stats,
 };
 use crate::error::Result;
 use crate::os::output;
@@ -120,12 +120,7 @@ The exit status is 0 if the code is the same, 1 if it differs, and 2 for trouble
   cmake -B build '-DCMAKE_HIP_COMPILER_LAUNCHER=hipshim;launch'")]
     Launch {
         /// The compiler and its arguments
-        #[arg(
-            required = true,
-            trailing_var_arg = true,
-            allow_hyphen_values = true,
-            value_name = "COMMAND"
-        )]
+        #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true, value_name = "COMMAND")]
         command: Vec<OsString>,
     },
 
@@ -134,15 +129,11 @@ The exit status is 0 if the code is the same, 1 if it differs, and 2 for trouble
     CmakeValue { name: prefix::cmake_value::Name },
 
     /// Pack the compiler for sccache-dist, and print the client's configuration
-    #[command(
-        after_help = "Example:\n  hipshim pack-toolchain ~/hip-toolchain.tar.gz >> ~/.config/sccache/config"
-    )]
+    #[command(after_help = "Example:\n  hipshim pack-toolchain ~/hip-toolchain.tar.gz >> ~/.config/sccache/config")]
     PackToolchain(pack_toolchain::Options),
 
     /// Print a shell's completion script
-    #[command(
-        after_help = "Example:\n  hipshim completions bash > ~/.local/share/bash-completion/completions/hipshim"
-    )]
+    #[command(after_help = "Example:\n  hipshim completions bash > ~/.local/share/bash-completion/completions/hipshim")]
     Completions {
         shell: clap_complete::Shell,
         /// The program to complete
@@ -220,9 +211,7 @@ pub fn run(arguments: Vec<OsString>, outer_cache: Option<OuterCache>) -> Result<
         Tool::Prefix(options) => prefix::run(&options)?,
         Tool::Launch { command } => return launch(&command, outer_cache),
         Tool::PackToolchain(options) => pack_toolchain::run(options)?,
-        Tool::Completions { shell, program } => {
-            manual::print_completions(shell, program.interface())?
-        }
+        Tool::Completions { shell, program } => manual::print_completions(shell, program.interface())?,
         Tool::Man { directory } => manual::write_pages(
             &directory,
             &help::for_hipcc(),

@@ -57,11 +57,7 @@ pub unsafe fn start(program: Program, argc: c_int, argv: *const *const c_char) -
         Ok(Caller::Cache(status)) => return status,
         Err(error) => return exit_status("hipcc", Err(error)),
     };
-    program(Call {
-        name,
-        words,
-        outer_cache,
-    })
+    program(Call { name, words, outer_cache })
 }
 
 pub fn hipcc(call: Call) -> c_int {

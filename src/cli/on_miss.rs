@@ -28,9 +28,7 @@ pub fn run(tasks: OnMiss, command: Vec<OsString>) -> Result<i32> {
     // The settings that count were read before ccache ran, and these variables repeat them.
     let given = |variable| match variable {
         Variable::CacheDirectory | Variable::CacheSize | Variable::Flagset => variable.chosen(),
-        Variable::Disable if !tasks.lists_gpu_headers => {
-            Some(variable.set_to(GPU_DEPENDENCIES.into()))
-        }
+        Variable::Disable if !tasks.lists_gpu_headers => Some(variable.set_to(GPU_DEPENDENCIES.into())),
         _ => None,
     };
     let mut settings = Settings::from(given, Config::default())?;

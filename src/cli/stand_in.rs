@@ -21,8 +21,7 @@ pub fn run(compiler: &Path, words: Vec<OsString>) -> Result<i32> {
     let mut text = Vec::new();
     for side in ["--cuda-device-only", "--cuda-host-only"] {
         let job = job(compiler, for_side(side, &arguments));
-        let mut printed =
-            process::output(&job).map_err(|error| run::cannot_run(compiler, &error))?;
+        let mut printed = process::output(&job).map_err(|error| run::cannot_run(compiler, &error))?;
         output::stderr(printed.stderr);
         if !printed.status.success() {
             return Ok(signals::as_exit_code(printed.status));
@@ -30,9 +29,7 @@ pub fn run(compiler: &Path, words: Vec<OsString>) -> Result<i32> {
         text.append(&mut printed.stdout);
     }
     match arguments.last_value(OptionKind::Output).map(Path::new) {
-        Some(file) if file.as_os_str() != "-" => {
-            write::file(file, text).map_err(Error::file("write", file))?
-        }
+        Some(file) if file.as_os_str() != "-" => write::file(file, text).map_err(Error::file("write", file))?,
         _ => output::stdout(text)?,
     }
     Ok(0)

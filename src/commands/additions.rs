@@ -35,10 +35,7 @@ pub enum Role {
 pub fn of(plan: &Plan, session: &Session) -> Vec<Addition> {
     let source = plan.targets.as_ref().map(|targets| &targets.source);
     let has_plain_targets = matches!(source, Some(Source::Option(_)))
-        && plan
-            .changes
-            .iter()
-            .all(|change| !change.is_moved || change.to.len() <= 1);
+        && plan.changes.iter().all(|change| !change.is_moved || change.to.len() <= 1);
     let addition = |argument: &Argument| {
         let (added_by, why, blocks) = match argument.origin {
             Origin::Rule(rule) => (rule.name, rule.why, session.table.rule(rule.name)?.blocks),
@@ -48,8 +45,7 @@ pub fn of(plan: &Plan, session: &Session) -> Vec<Addition> {
             Origin::Variable(name) => (name, "The variable's words.", &[][..]),
             Origin::User | Origin::Rewritten | Origin::GpuArchive => return None,
         };
-        let is_stand_in =
-            blocks.contains(&Block::InPlace) || blocks.contains(&Block::BeforeOtherInput);
+        let is_stand_in = blocks.contains(&Block::InPlace) || blocks.contains(&Block::BeforeOtherInput);
         let is_left_out = match (argument.origin, argument.kind) {
             // An ID belongs to one text of one source, so it must not be written down.
             (Origin::Rule(_), OptionKind::UnitId) => true,
@@ -65,13 +61,7 @@ pub fn of(plan: &Plan, session: &Session) -> Vec<Addition> {
             OptionKind::Optimise | OptionKind::Standard if !is_last => Role::Default,
             _ => Role::Other,
         };
-        Some(Addition {
-            words: argument.words().map(OsString::from).collect(),
-            added_by,
-            why,
-            role,
-            is_last,
-        })
+        Some(Addition { words: argument.words().map(OsString::from).collect(), added_by, why, role, is_last })
     };
     plan.arguments.iter().filter_map(addition).collect()
 }
@@ -79,21 +69,13 @@ pub fn of(plan: &Plan, session: &Session) -> Vec<Addition> {
 /// The options of a command that clang does not take as they are, each with what must replace it.
 pub fn needed_edits(plan: &Plan) -> impl Iterator<Item = &Change> {
     let is_accepted = |word: &OsString| text::starts_with(word, OFFLOAD_ARCH) || word == "--";
-    plan.changes
-        .iter()
-        .filter(move |change| change.from != change.to && !is_accepted(&change.from[0]))
+    plan.changes.iter().filter(move |change| change.from != change.to && !is_accepted(&change.from[0]))
 }
 
 impl Addition {
     /// `option` names the GPU that clang takes when nobody names one.
     pub fn of_default_target(option: OsString) -> Self {
         let why = "No GPU was named or found, so this is clang's default. Name your own instead.";
-        Self {
-            words: vec![option],
-            added_by: "targets",
-            why,
-            role: Role::Other,
-            is_last: false,
-        }
+        Self { words: vec![option], added_by: "targets", why, role: Role::Other, is_last: false }
     }
 }

@@ -53,7 +53,6 @@ impl Column {
 
     pub fn shown(self, kernel: &Kernel) -> String {
         let more = if self.is_open_ended(kernel) { "+" } else { "" };
-        self.of(kernel)
-            .map_or("?".into(), |figure| format!("{figure}{more}"))
+        self.of(kernel).map_or("?".into(), |figure| format!("{figure}{more}"))
     }
 }

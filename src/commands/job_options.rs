@@ -21,11 +21,7 @@ pub struct JobOptions(BTreeMap<String, Vec<String>>);
 impl JobOptions {
     /// Those of a command with only some of its arguments.
     pub fn of(command: &Command, keep: impl Fn(&Argument) -> bool) -> Result<Self> {
-        let kept = command
-            .plan
-            .arguments
-            .iter()
-            .filter(|argument| keep(argument));
+        let kept = command.plan.arguments.iter().filter(|argument| keep(argument));
         let listing = Listing::of(command.job(kept.flat_map(Argument::words)))?;
         if let Some(error) = listing.error() {
             let compiler = command.compiler.value.display();
@@ -50,8 +46,7 @@ impl JobOptions {
     pub fn differences(&self, other: &Self) -> Vec<[String; 3]> {
         let (mut differences, none) = (Vec::new(), || "-".to_owned());
         for job in chain(self.0.keys(), other.0.keys()).unique() {
-            let [one, other] =
-                [self, other].map(|all| all.0.get(job).map_or(&[][..], Vec::as_slice));
+            let [one, other] = [self, other].map(|all| all.0.get(job).map_or(&[][..], Vec::as_slice));
             let mut others = surplus(other, one);
             for option in surplus(one, other) {
                 let partner = others.iter().position(|other| name(other) == name(&option));
@@ -103,13 +98,10 @@ fn options_of(words: &[OsString], listing: &Listing) -> Vec<String> {
             true => TEMPORARY.into(),
             false => text::shown([word]),
         };
-        let looks_like_value_of = |option: &str| {
-            !text.starts_with('-') && option.starts_with('-') && !option.contains([' ', '='])
-        };
+        let looks_like_value_of =
+            |option: &str| !text.starts_with('-') && option.starts_with('-') && !option.contains([' ', '=']);
         match options.last_mut() {
-            Some(option) if awaits_value || looks_like_value_of(option) => {
-                option.extend([" ", &text])
-            }
+            Some(option) if awaits_value || looks_like_value_of(option) => option.extend([" ", &text]),
             _ => options.push(text),
         }
         awaits_value = word == "-mllvm";

@@ -14,31 +14,18 @@ use crate::text;
 const LINE_LENGTH: usize = 75;
 
 /// Adds to `first` the prerequisites that only the others have.
-pub fn merge(
-    first: &[u8],
-    others: &[impl Deref<Target = [u8]>],
-    has_phony_targets: bool,
-) -> Vec<u8> {
+pub fn merge(first: &[u8], others: &[impl Deref<Target = [u8]>], has_phony_targets: bool) -> Vec<u8> {
     let names = others.iter().flat_map(|other| prerequisites(other));
     add_to_first_rule(first, names, has_phony_targets)
 }
 
 /// `lists` may have the rules of several sources.
-pub fn add_to_rule_for(
-    lists: &[u8],
-    source: &Path,
-    headers: &[PathBuf],
-    has_phony_targets: bool,
-) -> Vec<u8> {
+pub fn add_to_rule_for(lists: &[u8], source: &Path, headers: &[PathBuf], has_phony_targets: bool) -> Vec<u8> {
     let Some(start) = start_of_rule_for(lists, source) else {
         return lists.to_vec();
     };
     let names = headers.iter().map(|header| name_of(header)).collect_vec();
-    let completed = add_to_first_rule(
-        &lists[start..],
-        names.iter().map(Vec::as_slice),
-        has_phony_targets,
-    );
+    let completed = add_to_first_rule(&lists[start..], names.iter().map(Vec::as_slice), has_phony_targets);
     [&lists[..start], &completed].concat()
 }
 
@@ -58,11 +45,7 @@ fn start_of_rule_for(lists: &[u8], source: &Path) -> Option<usize> {
     None
 }
 
-fn add_to_first_rule<'a>(
-    lists: &'a [u8],
-    names: impl Iterator<Item = &'a [u8]>,
-    has_phony_targets: bool,
-) -> Vec<u8> {
+fn add_to_first_rule<'a>(lists: &'a [u8], names: impl Iterator<Item = &'a [u8]>, has_phony_targets: bool) -> Vec<u8> {
     let (rule, rest) = lists.split_at(end_of_rule(lists));
     let mut known = HashSet::<_>::from_iter(prerequisites(lists));
     let added = names.filter(|name| known.insert(name)).collect_vec();
@@ -114,16 +97,12 @@ pub fn name_of(path: &Path) -> Vec<u8> {
     while let Some(rest) = name.strip_prefix(b"./") {
         name = rest.trim_start_with(|c| c == '/');
     }
-    name.replace(" ", "\\ ")
-        .replace("#", "\\#")
-        .replace("$", "$$")
+    name.replace(" ", "\\ ").replace("#", "\\#").replace("$", "$$")
 }
 
 /// The first rule ends at the first newline that no backslash continues.
 fn end_of_rule(text: &[u8]) -> usize {
-    text.find_iter("\n")
-        .find(|&newline| !text[..newline].ends_with(b"\\"))
-        .unwrap_or(text.len())
+    text.find_iter("\n").find(|&newline| !text[..newline].ends_with(b"\\")).unwrap_or(text.len())
 }
 
 /// The names keep their escapes.
@@ -146,9 +125,6 @@ mod tests {
     fn new_names_are_added_once_with_their_escapes() {
         let gpu = b"other\\ name.o: k.cpp \\\n  a\\ b.h gpu\\ only$$.h\n".to_vec();
         let merged = merge(b"k.o: k.cpp a\\ b.h\na\\ b.h:\n", &[gpu.clone(), gpu], true);
-        assert_eq!(
-            merged,
-            b"k.o: k.cpp a\\ b.h \\\n  gpu\\ only$$.h\na\\ b.h:\ngpu\\ only$$.h:\n"
-        );
+        assert_eq!(merged, b"k.o: k.cpp a\\ b.h \\\n  gpu\\ only$$.h\na\\ b.h:\ngpu\\ only$$.h:\n");
     }
 }

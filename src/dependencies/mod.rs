@@ -24,13 +24,8 @@ pub use wanted::Wanted;
 const LOG_FILE_VARIABLE: &str = "CC_PRINT_HEADERS_FILE";
 const LOG_FILE_OPTION: [&str; 3] = ["-Xclang", "-header-include-file", "-Xclang"];
 const LOG_SYSTEM_HEADERS: [&str; 2] = ["-Xclang", "-sys-header-deps"];
-const PREPROCESS_FOR_GPUS: [&str; 5] = [
-    "-E",
-    "--cuda-device-only",
-    "--no-gpu-bundle-output",
-    "-Qunused-arguments",
-    "-w",
-];
+const PREPROCESS_FOR_GPUS: [&str; 5] =
+    ["-E", "--cuda-device-only", "--no-gpu-bundle-output", "-Qunused-arguments", "-w"];
 
 /// The lists of one command, with all that is needed to complete them.
 pub struct Dependencies {
@@ -50,21 +45,14 @@ impl Dependencies {
         if !plan.lists_gpu_headers {
             return None;
         }
-        let hip_sources = request
-            .sources
-            .iter()
-            .filter(|source| source.language == Language::Hip);
+        let hip_sources = request.sources.iter().filter(|source| source.language == Language::Hip);
         let has_users_log = Variable::LogsHeaders.is_set() || Variable::HeaderLogFormat.is_set();
         Some(Self {
             wanted: Wanted::by(&plan.arguments)?,
-            sources: hip_sources
-                .map(|source| source.path.clone().into())
-                .collect(),
+            sources: hip_sources.map(|source| source.path.clone().into()).collect(),
             compiler: compiler.into(),
             arguments: plan.arguments.clone(),
-            logs_as_it_compiles: request.sources.len() == 1
-                && request.mode != Mode::Preprocess
-                && !has_users_log,
+            logs_as_it_compiles: request.sources.len() == 1 && request.mode != Mode::Preprocess && !has_users_log,
             is_device_only: request.device_only,
         })
     }
@@ -98,21 +86,12 @@ impl Dependencies {
         exec: impl FnOnce(Job) -> Error,
         headers_of: impl Fn(&Path) -> Result<Vec<PathBuf>>,
     ) -> Result<i32> {
-        let files = Vec::from_iter(
-            self.sources
-                .iter()
-                .filter_map(|source| self.wanted.file_for(source)),
-        );
+        let files = Vec::from_iter(self.sources.iter().filter_map(|source| self.wanted.file_for(source)));
         if self.is_device_only {
-            files
-                .iter()
-                .for_each(|file| write::remove_regular_file(file));
+            files.iter().for_each(|file| write::remove_regular_file(file));
         }
         let prints_lists = self.wanted.is_only_result && files.is_empty();
-        let stdout = prints_lists
-            .then(Transcript::new)
-            .transpose()
-            .map_err(cannot_complete)?;
+        let stdout = prints_lists.then(Transcript::new).transpose().map_err(cannot_complete)?;
         let status = HeldSignals::hold().supervise(|| {
             let error = match stdout.as_ref().map_or(Ok(()), Transcript::take_stdout) {
                 Ok(()) => exec(job),
@@ -164,16 +143,8 @@ impl Dependencies {
         job
     }
 
-    fn complete_file_of(
-        &self,
-        source: &Path,
-        headers_of: impl Fn(&Path) -> Result<Vec<PathBuf>>,
-    ) -> Result<()> {
-        let Some(path) = self
-            .wanted
-            .file_for(source)
-            .filter(|path| !fs::is_stream(path))
-        else {
+    fn complete_file_of(&self, source: &Path, headers_of: impl Fn(&Path) -> Result<Vec<PathBuf>>) -> Result<()> {
+        let Some(path) = self.wanted.file_for(source).filter(|path| !fs::is_stream(path)) else {
             return Ok(());
         };
         let written = fs::map(&path).map(|list| list.to_vec()).unwrap_or_default();
@@ -195,9 +166,7 @@ impl Dependencies {
 /// The log has a path on each line, escaped as in a C string. A line marker can make it name what is no file.
 fn headers_in(log: &Transcript) -> Result<Vec<PathBuf>> {
     let text = log.read().map_err(cannot_complete)?;
-    let path_in = |line: &[u8]| -> OsString {
-        string::owned(line.replace("\\\"", "\"").replace("\\\\", "\\"))
-    };
+    let path_in = |line: &[u8]| -> OsString { string::owned(line.replace("\\\"", "\"").replace("\\\\", "\\")) };
     let paths = text.lines().unique().map(path_in).map(PathBuf::from);
     Ok(paths.filter(|path| fs::is_file(path)).collect())
 }

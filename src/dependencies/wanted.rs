@@ -3,9 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::file;
-use crate::args::{
-    Argument, Arguments, DEPENDENCIES_BY_WP, OptionKind, QUOTED_TARGET, WITHOUT_SYSTEM_HEADERS,
-};
+use crate::args::{Argument, Arguments, DEPENDENCIES_BY_WP, OptionKind, QUOTED_TARGET, WITHOUT_SYSTEM_HEADERS};
 use crate::text;
 
 pub struct Wanted {
@@ -29,35 +27,24 @@ impl Wanted {
             match argument.kind {
                 OptionKind::Dependencies => instead_of_compile.push(argument),
                 OptionKind::WriteDependencies => beside_compile.push(argument),
-                OptionKind::PreprocessorDependencies
-                    if text::starts_with_any(&argument.word, &DEPENDENCIES_BY_WP) =>
-                {
+                OptionKind::PreprocessorDependencies if text::starts_with_any(&argument.word, &DEPENDENCIES_BY_WP) => {
                     beside_compile.push(argument);
                     named_file = text::split_at_commas(&argument.word).nth(2).or(named_file);
                 }
                 OptionKind::DependencyFile => named_file = Some(argument.value()),
-                OptionKind::DependencyTarget
-                    if text::starts_with(&argument.word, QUOTED_TARGET) =>
-                {
+                OptionKind::DependencyTarget if text::starts_with(&argument.word, QUOTED_TARGET) => {
                     named_targets.push(file::name_of(argument.value().as_ref()));
                 }
-                OptionKind::DependencyTarget => {
-                    named_targets.push(text::bytes(argument.value()).to_vec())
-                }
+                OptionKind::DependencyTarget => named_targets.push(text::bytes(argument.value()).to_vec()),
                 _ => {}
             }
         }
         let is_only_result = beside_compile.is_empty();
-        let deciding = if instead_of_compile.is_empty() {
-            beside_compile
-        } else {
-            instead_of_compile
-        };
+        let deciding = if instead_of_compile.is_empty() { beside_compile } else { instead_of_compile };
         if deciding.is_empty() {
             return None;
         }
-        let omits_system =
-            |option: &&Argument| text::starts_with_any(&option.word, &WITHOUT_SYSTEM_HEADERS);
+        let omits_system = |option: &&Argument| text::starts_with_any(&option.word, &WITHOUT_SYSTEM_HEADERS);
         Some(Self {
             has_system_headers: !deciding.iter().any(omits_system),
             has_phony_targets: arguments.has(OptionKind::PhonyTargets),

@@ -9,7 +9,9 @@ mod vocabulary;
 
 pub use rule::Rule;
 pub use table::{Layers, Table};
-pub use vocabulary::{Block, Evidence, Fact, Feature, Kind, Placeholder, Platform, Switch, WordForm, WordReader, WordRole};
+pub use vocabulary::{
+    Block, Evidence, Fact, Feature, Kind, Placeholder, Platform, Switch, WordForm, WordReader, WordRole,
+};
 
 use crate::error::{Error, Result};
 
@@ -88,18 +90,11 @@ pub fn release_for_hip(version: (u32, u32)) -> Option<&'static Layer> {
 pub fn release_named(name: &str) -> Result<&'static Layer> {
     let lower = name.trim().to_ascii_lowercase();
     let number = lower.strip_prefix("rocm-").unwrap_or(&lower);
-    let is_patch = |rest: &str| {
-        rest.strip_prefix('.')
-            .is_some_and(|n| n.parse::<u32>().is_ok())
-    };
-    let is_named = |release: &&Layer| {
-        number == release.name || number.strip_prefix(release.name).is_some_and(is_patch)
-    };
+    let is_patch = |rest: &str| rest.strip_prefix('.').is_some_and(|n| n.parse::<u32>().is_ok());
+    let is_named = |release: &&Layer| number == release.name || number.strip_prefix(release.name).is_some_and(is_patch);
     RELEASES.iter().find(is_named).ok_or_else(|| {
-        let remedy = format!(
-            "use one of {}, or the path of a flagset file, which ends in .toml or has a /",
-            names(RELEASES)
-        );
+        let remedy =
+            format!("use one of {}, or the path of a flagset file, which ends in .toml or has a /", names(RELEASES));
         let cause = format!("there is no table for the release `{name}`");
         Error::new(cause, remedy)
     })
@@ -120,9 +115,7 @@ pub fn builtin_layers() -> impl Iterator<Item = &'static Layer> {
 
 /// Whether a switch is on in a release. Discovery needs this before there is a table.
 pub fn switch_in(release: &Layer, switch: Switch) -> bool {
-    let files = RELEASES
-        .iter()
-        .filter(|file| file.version <= release.version);
+    let files = RELEASES.iter().filter(|file| file.version <= release.version);
     let mut changes = files.flat_map(|file| file.switches);
     changes.rfind(|(set, _)| *set == switch) == Some(&(switch, true))
 }

@@ -32,8 +32,7 @@ impl Rule {
     }
 
     fn latest<T>(&self, field: impl Fn(&RuleEdit) -> Option<T>) -> Option<T> {
-        std::iter::successors(Some(self), |rule| rule.earlier.as_deref())
-            .find_map(|rule| field(rule.definition))
+        std::iter::successors(Some(self), |rule| rule.earlier.as_deref()).find_map(|rule| field(rule.definition))
     }
 
     pub fn flags(&self) -> List<&'static str> {

@@ -78,10 +78,7 @@ impl Problem {
 
 impl From<toml::de::Error> for Problem {
     fn from(error: toml::de::Error) -> Self {
-        Self {
-            offset: error.span().map_or(0, |span| span.start),
-            message: error.message().to_owned(),
-        }
+        Self { offset: error.span().map_or(0, |span| span.start), message: error.message().to_owned() }
     }
 }
 
@@ -95,8 +92,7 @@ impl FileSource {
         let mut own = HashSet::new();
         for rule in &self.rules {
             let name = rule.name.get_ref();
-            let refuse =
-                |fault: &str| Err(Problem::at(&rule.name, format!("rule `{name}` {fault}")));
+            let refuse = |fault: &str| Err(Problem::at(&rule.name, format!("rule `{name}` {fault}")));
             if let Some(after) = &rule.after {
                 require_known(after, known)?;
             }
@@ -119,7 +115,9 @@ impl FileSource {
                 let text = name.get_ref();
                 let is_option = text.starts_with('-') && (2..=LONGEST_WORD).contains(&text.len());
                 if !is_option || text.contains(char::is_whitespace) {
-                    let fault = format!("`{text}` is not one option; it needs a dash, no blank, and at most {LONGEST_WORD} bytes");
+                    let fault = format!(
+                        "`{text}` is not one option; it needs a dash, no blank, and at most {LONGEST_WORD} bytes"
+                    );
                     return Err(Problem::at(name, fault));
                 }
                 if !seen.insert((group.of.name(), group.form.name(), text)) {
@@ -150,20 +148,18 @@ impl RuleSource {
         if is_new && self.flags.is_none() && self.warning.is_none() {
             return Some("needs `flags` or a `warning`".into());
         }
-        let mut needs_trigger =
-            self.moves == Some(true) || self.blocks.iter().flatten().any(|&b| b == Block::InPlace);
+        let mut needs_trigger = self.moves == Some(true) || self.blocks.iter().flatten().any(|&b| b == Block::InPlace);
         for flag in self.flags.iter().flatten().chain(&self.warning) {
             if flag.contains('\0') {
                 return Some("has a NUL character, which no argument can hold".into());
             }
             for piece in pieces(flag) {
                 match piece {
-                    Piece::Placeholder(
-                        Placeholder::Option | Placeholder::Value | Placeholder::Item,
-                    ) => needs_trigger = true,
+                    Piece::Placeholder(Placeholder::Option | Placeholder::Value | Placeholder::Item) => {
+                        needs_trigger = true
+                    }
                     Piece::Unknown(unknown) => {
-                        let valid: Vec<_> =
-                            Placeholder::ALL.iter().map(|known| known.name()).collect();
+                        let valid: Vec<_> = Placeholder::ALL.iter().map(|known| known.name()).collect();
                         let valid = valid.join(", ");
                         return Some(format!(
                             "has the unknown placeholder `{{{unknown}}}`; write `{{{{` for a brace, or use one of {valid}"

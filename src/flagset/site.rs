@@ -39,12 +39,7 @@ impl Flagset {
         Ok(flagset)
     }
 
-    fn add(
-        &mut self,
-        path: &Path,
-        open: &mut Vec<PathBuf>,
-        rule_names: &mut HashSet<String>,
-    ) -> Result<()> {
+    fn add(&mut self, path: &Path, open: &mut Vec<PathBuf>, rule_names: &mut HashSet<String>) -> Result<()> {
         let text = read_toml(path, "read the flagset")?;
         let remedy = "correct that line; docs/flagsets.md gives the format";
         let locate = |problem| located(path, &text, problem, remedy);
@@ -60,16 +55,12 @@ impl Flagset {
             let parent = path.with_file_name(name);
             open.push(fs::resolved(path));
             if !is_path(name.as_ref()) {
-                let unknown = |Error { cause, remedy }| {
-                    located(path, &text, Problem::at(extends, cause), &remedy)
-                };
+                let unknown = |Error { cause, remedy }| located(path, &text, Problem::at(extends, cause), &remedy);
                 self.pinned = Some(release_named(name).map_err(unknown)?);
             } else if open.contains(&fs::resolved(&parent)) {
                 return refuse("`extends` leads back to this file, in a cycle");
             } else if open.len() == MAX_DEPTH {
-                return refuse(&format!(
-                    "`extends` is nested past the limit of {MAX_DEPTH} files"
-                ));
+                return refuse(&format!("`extends` is nested past the limit of {MAX_DEPTH} files"));
             } else {
                 self.add(&parent, open, rule_names)?;
             }

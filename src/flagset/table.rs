@@ -49,10 +49,7 @@ impl Table {
             apply(&mut slots, file, file.rules.iter(), applies);
         }
         for file in layers.site {
-            let rules = file
-                .rules
-                .iter()
-                .filter(|rule| platform_of(rule) == layers.platform);
+            let rules = file.rules.iter().filter(|rule| platform_of(rule) == layers.platform);
             apply(&mut slots, file, rules, |_| true);
         }
         let active = slots.into_iter().filter(|slot| slot.active);
@@ -75,19 +72,13 @@ impl Table {
     }
 
     pub fn in_block(&self, block: Block) -> impl Iterator<Item = &Rule> {
-        self.rules
-            .iter()
-            .filter(move |rule| rule.blocks.contains(&block))
+        self.rules.iter().filter(move |rule| rule.blocks.contains(&block))
     }
 }
 
 impl Switch {
     pub fn kind(self) -> Kind {
-        if matches!(self, Self::AppendLast | Self::LinksWithoutInputs) {
-            Kind::Policy
-        } else {
-            Kind::Toolchain
-        }
+        if matches!(self, Self::AppendLast | Self::LinksWithoutInputs) { Kind::Policy } else { Kind::Toolchain }
     }
 }
 
@@ -118,21 +109,16 @@ fn apply(
     edits: impl Iterator<Item = &'static RuleEdit>,
     applies: impl Fn(Kind) -> bool,
 ) {
-    let position =
-        |slots: &[Slot], name: &str| slots.iter().position(|slot| slot.rule.name == name);
+    let position = |slots: &[Slot], name: &str| slots.iter().position(|slot| slot.rule.name == name);
     for name in file.remove {
-        if let Some(index) = position(slots, name).filter(|&index| applies(slots[index].rule.kind))
-        {
+        if let Some(index) = position(slots, name).filter(|&index| applies(slots[index].rule.kind)) {
             slots[index].active = false;
         }
     }
     for edit in edits {
         let old = position(slots, edit.name);
         let rule = Rule::new(edit, old.map(|index| &slots[index].rule));
-        let slot = Slot {
-            active: applies(rule.kind),
-            rule,
-        };
+        let slot = Slot { active: applies(rule.kind), rule };
         match old {
             Some(_) if !slot.active => continue,
             Some(index) if edit.after.is_none() => slots[index] = slot,
@@ -148,13 +134,6 @@ fn apply(
 impl Layers<'_> {
     /// A release's own table, with nothing on top.
     pub fn of(release: &'static Layer, platform: Platform) -> Self {
-        Self {
-            platform,
-            installed: release,
-            pinned: release,
-            layout: None,
-            profile: "",
-            site: &[],
-        }
+        Self { platform, installed: release, pinned: release, layout: None, profile: "", site: &[] }
     }
 }

@@ -28,8 +28,7 @@ fn first_piece(text: &str) -> Option<(Piece<'_>, usize)> {
     if inside.starts_with('{') {
         return Some((Piece::Text("{"), 2));
     }
-    let after =
-        inside.trim_start_matches(|c: char| c.is_ascii_alphabetic() || c == '-' || c == '_');
+    let after = inside.trim_start_matches(|c: char| c.is_ascii_alphabetic() || c == '-' || c == '_');
     let name = &inside[..inside.len() - after.len()];
     if name.is_empty() || !after.starts_with('}') {
         return Some((Piece::Text("{"), 1));

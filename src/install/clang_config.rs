@@ -39,19 +39,13 @@ impl ClangConfig {
             next += 1;
             if fs::is_file(&file) && read.insert(fs::id(&file)) {
                 let own = arguments_in(&file);
-                let included = own
-                    .iter()
-                    .filter_map(|word| text::strip_prefix(&word.word, "@"));
+                let included = own.iter().filter_map(|word| text::strip_prefix(&word.word, "@"));
                 let nested = chain(included.map(Into::into), own.paths(OptionKind::ConfigFile));
                 files.extend(nested.map(|name| file.with_file_name(name)));
                 arguments.extend(own);
             }
         }
-        Self {
-            directories,
-            files,
-            arguments,
-        }
+        Self { directories, files, arguments }
     }
 }
 

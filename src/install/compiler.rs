@@ -17,17 +17,8 @@ type Candidate = (Chosen<PathBuf>, Vec<PathBuf>);
 
 /// Returns the clang directory and the compiler. If there is no compiler, the directory is where it
 /// should have been.
-pub fn find_clang(
-    roots: &Roots,
-    layout: &Layout,
-    home: &Path,
-    table: &Table,
-) -> (Chosen<PathBuf>, Result<PathBuf>) {
-    let drivers = if table.is_on(Switch::RunsCDriver) {
-        ["clang", "clang++"]
-    } else {
-        ["clang++", "clang"]
-    };
+pub fn find_clang(roots: &Roots, layout: &Layout, home: &Path, table: &Table) -> (Chosen<PathBuf>, Result<PathBuf>) {
+    let drivers = if table.is_on(Switch::RunsCDriver) { ["clang", "clang++"] } else { ["clang++", "clang"] };
     let mut candidates = candidates(roots, *layout, drivers, table);
     // A shared root such as /usr does not count, since its bin has the system's default clang.
     let looks_beside_hip = table.is_on(Switch::ClangBesideHip) && !layout.is_shared();
@@ -99,11 +90,7 @@ fn candidates(roots: &Roots, layout: Layout, drivers: [&str; 2], table: &Table) 
 }
 
 /// Prefers `amdclang++` to `clang++`. `amd_links` is another directory that may have the former.
-fn in_directory(
-    directory: Chosen<PathBuf>,
-    drivers: [&str; 2],
-    amd_links: Option<&Path>,
-) -> Candidate {
+fn in_directory(directory: Chosen<PathBuf>, drivers: [&str; 2], amd_links: Option<&Path>) -> Candidate {
     let mut programs = Vec::new();
     for driver in drivers {
         let amd = format!("amd{driver}");

@@ -27,15 +27,13 @@ impl Install {
             Fact::ClangDropsGpuOptions => self.llvm.has(Feature::DropsGpuOptions),
             Fact::RuntimeShadowed => self.runtime_is_shadowed(),
             Fact::RuntimeMisplaced => {
-                self.llvm.has(Feature::NamesRuntimeByPath)
-                    && !fs::exists(&hip.value.join("lib").join(RUNTIME_LIBRARY))
+                self.llvm.has(Feature::NamesRuntimeByPath) && !fs::exists(&hip.value.join("lib").join(RUNTIME_LIBRARY))
             }
             Fact::CDriver => matches!(&self.clang, Ok(clang) if !fs::name(clang).contains("++")),
             Fact::DistributionClang => self.clang_is_from_distribution(),
             Fact::HipPathGiven => hip.source.is_set_by_user(),
             Fact::HipLibGiven => {
-                Variable::HipLibPath.is_set()
-                    || matches!(hip.source, Source::Variable(_) | Source::Config { .. })
+                Variable::HipLibPath.is_set() || matches!(hip.source, Source::Variable(_) | Source::Config { .. })
             }
             Fact::DeviceLibsGiven => self.roots.device_lib_path.is_some(),
             Fact::DeviceLibsFound => self.device_libs().is_some(),

@@ -55,9 +55,7 @@ impl Gcc {
             self.0.join(format!("include/g++-v{version}")),
             self.0.join(format!("include/g++-v{}", self.major())),
         ];
-        places
-            .into_iter()
-            .find(|place| fs::exists(&place.join("cmath")))
+        places.into_iter().find(|place| fs::exists(&place.join("cmath")))
     }
 
     /// The directory of those C++ headers that differ between processors.
@@ -99,9 +97,7 @@ impl Gcc {
 pub fn named(Chosen { value, source }: &Chosen<OsString>) -> Result<Gcc> {
     let named = Gcc(fs::absolute(value.as_ref()));
     let found = match env::which(value) {
-        Some(program) => Vec::from_iter(
-            Gcc::installed_with(&program).or_else(|| Gcc::used_by(Job::bare(program))),
-        ),
+        Some(program) => Vec::from_iter(Gcc::installed_with(&program).or_else(|| Gcc::used_by(Job::bare(program)))),
         None if named.is_usable() => vec![named],
         None => under_prefix(&named.0).collect(),
     };

@@ -133,11 +133,7 @@ pub fn parse_node(properties: &str) -> Option<Node> {
     };
     let version = number("gfx_target_version").filter(|&version| version != 0)?;
     let name = gpu_name(version / 10000, version / 100 % 100, version % 100);
-    Some(Node {
-        name,
-        capability: number("capability"),
-        is_overridden: false,
-    })
+    Some(Node { name, capability: number("capability"), is_overridden: false })
 }
 
 pub fn parse_override(setting: &str) -> Option<String> {
@@ -162,11 +158,7 @@ mod tests {
             ("gfx902", None, "1\n", Some(false)),
             ("gfx902", Some("1"), "", Some(true)),
         ] {
-            assert_eq!(
-                super::xnack(processor, asked, noretry),
-                is_on,
-                "{processor} {asked:?} {noretry}"
-            );
+            assert_eq!(super::xnack(processor, asked, noretry), is_on, "{processor} {asked:?} {noretry}");
         }
     }
 }

@@ -18,19 +18,12 @@ pub struct Llvm {
 
 impl Llvm {
     pub fn new(directory: PathBuf, clang: Option<PathBuf>) -> Self {
-        Self {
-            directory,
-            clang,
-            resource_dir: OnceCell::new(),
-        }
+        Self { directory, clang, resource_dir: OnceCell::new() }
     }
 
     /// One of the programs that come with clang.
     pub fn tool(&self, name: &str) -> Option<PathBuf> {
-        let beside_real = self
-            .clang
-            .iter()
-            .map(|clang| fs::resolved(clang).with_file_name(name));
+        let beside_real = self.clang.iter().map(|clang| fs::resolved(clang).with_file_name(name));
         chain([self.directory.join(name)], beside_real).find(|tool| fs::is_file(tool))
     }
 
@@ -66,11 +59,8 @@ impl Llvm {
 
     /// A clang whose version cannot be found is taken to be old.
     pub fn has(&self, feature: Feature) -> bool {
-        let is_true_of = |major| {
-            builtin::FEATURES
-                .iter()
-                .any(|(known, versions)| *known == feature && versions.contains(&major))
-        };
+        let is_true_of =
+            |major| builtin::FEATURES.iter().any(|(known, versions)| *known == feature && versions.contains(&major));
         self.major().is_some_and(is_true_of)
     }
 
@@ -89,9 +79,7 @@ impl Llvm {
             resource_dir_under(&real, "include")
         };
         let beside_real = || beside(fs::resolved(self.clang.as_ref()?).parent()?);
-        self.resource_dir
-            .get_or_init(|| beside(&self.directory).or_else(beside_real))
-            .as_deref()
+        self.resource_dir.get_or_init(|| beside(&self.directory).or_else(beside_real)).as_deref()
     }
 }
 

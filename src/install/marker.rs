@@ -14,9 +14,8 @@ pub const PREFIX_FILE: &str = ".hipshim-prefix";
 
 /// Tells our programs from AMD's without running them.
 pub fn is_hipshims(program: &Path) -> bool {
-    let has_section = |file: fs::Mapped| {
-        object::File::parse(&*file).is_ok_and(|elf| elf.section_by_name(SECTION).is_some())
-    };
+    let has_section =
+        |file: fs::Mapped| object::File::parse(&*file).is_ok_and(|elf| elf.section_by_name(SECTION).is_some());
     // The programs in an older prefix have no such section.
     let is_in_prefix = is_prefix(&root_of(program));
     fs::map(program).is_ok_and(|file| is_in_prefix || has_section(file))

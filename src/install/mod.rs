@@ -61,9 +61,7 @@ impl Install {
         let platform = match settings.platform {
             Some(value) => Chosen::new(value, Variable::Platform.source()),
             None if clang.is_ok() => Chosen::found(Platform::Amd, "clang was found"),
-            None if compiler::find_nvcc().is_ok() => {
-                Chosen::found(Platform::Nvidia, "nvcc was found, and no clang")
-            }
+            None if compiler::find_nvcc().is_ok() => Chosen::found(Platform::Nvidia, "nvcc was found, and no clang"),
             None => Chosen::found(Platform::Amd, "the default"),
         };
         let llvm = Llvm::new(clang_dir.value.clone(), clang.clone().ok());
@@ -91,10 +89,7 @@ impl Install {
 
     pub fn compiler(&self) -> Result<Chosen<PathBuf>> {
         match self.platform.value {
-            Platform::Amd => Ok(Chosen::new(
-                self.clang.clone()?,
-                self.clang_dir.source.clone(),
-            )),
+            Platform::Amd => Ok(Chosen::new(self.clang.clone()?, self.clang_dir.source.clone())),
             Platform::Nvidia => compiler::find_nvcc(),
         }
     }
@@ -108,8 +103,7 @@ impl Install {
     pub fn gcc(&self) -> Result<Option<Chosen<Gcc>>> {
         let choose = || {
             if let Some(setting) = &self.named_gcc {
-                return gcc::named(setting)
-                    .map(|gcc| Some(Chosen::new(gcc, setting.source.clone())));
+                return gcc::named(setting).map(|gcc| Some(Chosen::new(gcc, setting.source.clone())));
             }
             let reason = "the newest GCC that has C++ headers; clang's own choice has none";
             let default = gcc::headerless_default(&self.clang_dir.value);

@@ -23,8 +23,7 @@ pub(super) struct Named {
 
 impl Named {
     pub fn by(settings: &Settings, options: &RootOptions) -> Result<Self> {
-        let option =
-            |path: &Option<PathBuf>, name| Some(Chosen::new(path.clone()?, Source::Option(name)));
+        let option = |path: &Option<PathBuf>, name| Some(Chosen::new(path.clone()?, Source::Option(name)));
         let mut named = Self {
             rocm: option(&options.rocm, "--rocm-path=").or(settings.rocm_path.clone()),
             hip: option(&options.hip, "--hip-path=").or(settings.hip_path.clone()),
@@ -66,14 +65,9 @@ impl Named {
     fn forget_other_prefix(&mut self) {
         let own = self.rocm.as_ref().and_then(config_of);
         let is_foreign = |file: &Path| {
-            own.is_none_or(|own| !fs::same_file(own, file))
-                && file.ancestors().nth(2).is_some_and(is_prefix)
+            own.is_none_or(|own| !fs::same_file(own, file)) && file.ancestors().nth(2).is_some_and(is_prefix)
         };
-        for part in [
-            &mut self.hip,
-            &mut self.clang_path,
-            &mut self.device_lib_path,
-        ] {
+        for part in [&mut self.hip, &mut self.clang_path, &mut self.device_lib_path] {
             part.take_if(|part| config_of(part).is_some_and(is_foreign));
         }
     }

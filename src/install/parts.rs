@@ -26,10 +26,7 @@ impl Install {
     pub fn device_libs(&self) -> Option<&DeviceLibs> {
         let find = || {
             let (directory, is_standard) = self.find_device_libs()?;
-            Some(DeviceLibs {
-                directory,
-                is_standard,
-            })
+            Some(DeviceLibs { directory, is_standard })
         };
         self.device_libs.get_or_init(find).as_ref()
     }
@@ -39,9 +36,7 @@ impl Install {
         let usual = root.join(BITCODE);
         let existing = |directory: PathBuf| fs::is_dir(&directory).then_some(directory);
         let named = roots.device_lib_path.clone().map(|path| path.value);
-        let home = Variable::RocclrHome
-            .path()
-            .unwrap_or(roots.hip.value.clone());
+        let home = Variable::RocclrHome.path().unwrap_or(roots.hip.value.clone());
         if let Some(directory) = named.or_else(|| existing(home.join("lib/bitcode"))) {
             return Some((directory.clone(), directory == usual));
         }
@@ -69,8 +64,7 @@ impl Install {
     pub fn hip_include(&self) -> Option<PathBuf> {
         let include = self.runtime_home.join("include");
         let root = &self.roots.rocm.value;
-        let is_amds_own =
-            self.layout == Layout::Amd && include.starts_with(root) && !is_system_root(root);
+        let is_amds_own = self.layout == Layout::Amd && include.starts_with(root) && !is_system_root(root);
         match is_amds_own {
             true => Some(include),
             false => unless_system_include(include),
@@ -96,11 +90,7 @@ impl Install {
     pub fn runtime_is_shadowed(&self) -> bool {
         let runtime_in = |directory: PathBuf| fs::id(&directory.join(RUNTIME_LIBRARY));
         let usr = Path::new("/usr");
-        let system = [
-            layout::multiarch_lib(usr),
-            usr.join("lib64"),
-            usr.join("lib"),
-        ];
+        let system = [layout::multiarch_lib(usr), usr.join("lib64"), usr.join("lib")];
         let first = system.into_iter().find_map(runtime_in);
         first.is_some() && runtime_in(self.hip_lib()).is_some_and(|own| Some(own) != first)
     }
@@ -130,17 +120,13 @@ impl Install {
         if is_system_root(&root.value) {
             return fs::exists(Path::new(DEFAULT_ROOT));
         }
-        let is_inside =
-            |clang: &PathBuf| fs::resolved(clang).starts_with(fs::resolved(&root.value));
+        let is_inside = |clang: &PathBuf| fs::resolved(clang).starts_with(fs::resolved(&root.value));
         self.layout != Layout::Amd || !self.clang.as_ref().is_ok_and(is_inside)
     }
 
     pub fn clang_is_from_distribution(&self) -> bool {
-        let is_debians = |clang: &PathBuf| {
-            fs::resolved(clang)
-                .ancestors()
-                .any(|part| layout::debian_llvm_major(part).is_some())
-        };
+        let is_debians =
+            |clang: &PathBuf| fs::resolved(clang).ancestors().any(|part| layout::debian_llvm_major(part).is_some());
         self.layout.is_shared() || self.clang.as_ref().is_ok_and(is_debians)
     }
 }
@@ -149,9 +135,7 @@ impl Install {
 /// and break their `#include_next`.
 pub fn unless_system_include(directory: PathBuf) -> Option<PathBuf> {
     let id = fs::id(&directory);
-    let is_system = |system: &&str| {
-        directory == Path::new(system) || id.is_some() && id == fs::id(Path::new(system))
-    };
+    let is_system = |system: &&str| directory == Path::new(system) || id.is_some() && id == fs::id(Path::new(system));
     (!SYSTEM_INCLUDES.iter().any(is_system)).then_some(directory)
 }
 

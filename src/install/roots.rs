@@ -51,11 +51,7 @@ impl Roots {
     pub fn find(settings: &Settings, options: &RootOptions) -> Result<Self> {
         let with_options = Self::with(settings, options);
         // The options are for clang too, so they need not lead to a HIP at all.
-        let is_read = |switch| {
-            with_options
-                .as_ref()
-                .is_ok_and(|roots| flagset::switch_in(roots.release, switch))
-        };
+        let is_read = |switch| with_options.as_ref().is_ok_and(|roots| flagset::switch_in(roots.release, switch));
         let mut read = options.clone();
         read.rocm.take_if(|_| !is_read(Switch::ReadsRocmPath));
         read.hip.take_if(|_| !is_read(Switch::ReadsHipPath));
@@ -71,9 +67,7 @@ impl Roots {
         let Some(release) = flagset::release_for_hip((version.major, version.minor)) else {
             let (found, place, oldest) = (version.numbers(), hip.value.display(), RELEASES[0].name);
             return Err(Error::new(
-                format!(
-                    "HIP {found} in {place} is older than {oldest}, the first release with a table"
-                ),
+                format!("HIP {found} in {place} is older than {oldest}, the first release with a table"),
                 format!("set ROCM_PATH to ROCm {oldest} or later"),
             ));
         };
@@ -87,12 +81,8 @@ impl Roots {
         // ROCm's number is the better guide where it has left HIP's, since a nightly build can have
         // either that of the last release or that of the next.
         let numbers_differ = |release: &&Layer| release.version != release.hip_version;
-        let roots = [&hip, &rocm]
-            .into_iter()
-            .filter(|_| numbers_differ(&release));
-        let rocm_version = roots
-            .filter_map(|root| version::of_rocm(&root.value))
-            .next();
+        let roots = [&hip, &rocm].into_iter().filter(|_| numbers_differ(&release));
+        let rocm_version = roots.filter_map(|root| version::of_rocm(&root.value)).next();
         let by_rocm = rocm_version.and_then(flagset::release_for);
         Ok(Self {
             release: by_rocm.filter(numbers_differ).unwrap_or(release),
@@ -157,17 +147,12 @@ pub(super) fn hip_in(root: &Place) -> Result<Option<(Place, Version)>> {
 }
 
 fn wrong_setting(Chosen { value, source }: &Place, fault: &str) -> Error {
-    Error::new(
-        format!("{source} names {}, which {fault}", value.display()),
-        format!("correct or remove {source}"),
-    )
+    Error::new(format!("{source} names {}, which {fault}", value.display()), format!("correct or remove {source}"))
 }
 
 /// The ROCm root for a HIP root, when none is named.
 fn rocm_around(hip: &Place, clang_is_named: bool) -> Place {
-    let is_rocm = |root: &&Path| {
-        Layout::of(root) != Layout::Split || fs::exists(&root.join(super::gpus::ENUMERATOR))
-    };
+    let is_rocm = |root: &&Path| Layout::of(root) != Layout::Split || fs::exists(&root.join(super::gpus::ENUMERATOR));
     let above = hip.value.parent().filter(|_| fs::name(&hip.value) == "hip");
     let own = chain([&*hip.value], above).find(is_rocm);
     if own.is_none() && !clang_is_named && is_rocm(&Path::new(DEFAULT_ROOT)) {

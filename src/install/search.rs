@@ -73,8 +73,7 @@ fn under_opt() -> Vec<Place> {
         fs::newest_first(directory.as_ref()).filter(move |root| fs::name(root).starts_with(start))
     };
     let versioned = chain(named(DEFAULT_ROOT, "core"), named("/opt", "rocm-"));
-    let mut places =
-        Vec::from_iter(versioned.map(|root| Chosen::found(root, "the newest under /opt")));
+    let mut places = Vec::from_iter(versioned.map(|root| Chosen::found(root, "the newest under /opt")));
     // A name need not have a version in it, so the version files decide.
     places.sort_by_cached_key(|root| {
         let hip = super::roots::hip_in(root).ok().flatten();

@@ -40,9 +40,7 @@ impl Version {
     }
 
     /// The first of some directories that has a HIP, with its version.
-    pub fn of_first<P: AsRef<Path>>(
-        roots: impl IntoIterator<Item = P>,
-    ) -> Result<Option<(P, Self)>> {
+    pub fn of_first<P: AsRef<Path>>(roots: impl IntoIterator<Item = P>) -> Result<Option<(P, Self)>> {
         for root in roots {
             if let Some(version) = Self::of(root.as_ref())? {
                 return Ok(Some((root, version)));
@@ -53,8 +51,7 @@ impl Version {
 
     /// On failure, this returns the key that is missing or wrong.
     pub fn parse(text: &str, file: &Path) -> Result<Self, &'static str> {
-        let is_plain =
-            |value: &&str| !value.is_empty() && value.chars().all(|c| c.is_ascii_graphic());
+        let is_plain = |value: &&str| !value.is_empty() && value.chars().all(|c| c.is_ascii_graphic());
         let label = |key| text::assignment(text, key).filter(is_plain).ok_or(key);
         let number = |key| label(key)?.parse().or(Err(key));
         Ok(Self {

@@ -70,15 +70,7 @@ pub enum Action {
 
 impl Step {
     pub fn new(title: &str, action: Action, inputs: Vec<PathBuf>, outputs: Vec<PathBuf>) -> Self {
-        Self {
-            title: title.into(),
-            subject: Subject::default(),
-            action,
-            inputs,
-            outputs,
-            only_for: None,
-            task: None,
-        }
+        Self { title: title.into(), subject: Subject::default(), action, inputs, outputs, only_for: None, task: None }
     }
 
     pub fn job(&self) -> Option<&Job> {

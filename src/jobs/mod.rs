@@ -28,11 +28,7 @@ use subject::Subject;
 
 /// Makes the driver print the assembly that embeds linked GPU code. It counts the option as unused
 /// unless it links that code itself.
-const DUMP_SCRIPT: [&str; 3] = [
-    NEVER_UNUSED[0],
-    "-fhip-dump-offload-linker-script",
-    NEVER_UNUSED[1],
-];
+const DUMP_SCRIPT: [&str; 3] = [NEVER_UNUSED[0], "-fhip-dump-offload-linker-script", NEVER_UNUSED[1]];
 
 /// Everything that hipcc is to do for one command.
 pub struct Work {
@@ -144,9 +140,7 @@ impl Work {
     /// The job that makes the driver list its jobs, if some shortcut depends on them.
     pub fn probe(&self) -> Option<Job> {
         let shortcuts = self.shortcuts.as_ref()?;
-        let is_cached = shortcuts
-            .cache()
-            .is_some_and(|cache| cache.obstacle.is_none());
+        let is_cached = shortcuts.cache().is_some_and(|cache| cache.obstacle.is_none());
         let is_needed = self.split().is_some() || is_cached || shortcuts.help.is_some();
         if !is_needed || shortcuts.obstacle.is_some() {
             return None;
@@ -158,10 +152,7 @@ impl Work {
 
     /// `listing` is the answer to `probe`, with any reason why its files are not ordinary ones.
     pub fn choose(&self, listing: Option<&Result<Listing, Refusal>>) -> Choice {
-        let mut choice = Choice {
-            job: self.job.clone(),
-            ..Choice::default()
-        };
+        let mut choice = Choice { job: self.job.clone(), ..Choice::default() };
         let Some(shortcuts) = &self.shortcuts else {
             return choice;
         };
@@ -179,10 +170,8 @@ impl Work {
             }
         }
         let launch = shortcuts.launch.as_ref().filter(|_| choice.is_launched);
-        choice.split = shortcuts
-            .splitting
-            .clone()
-            .map(|splitting| split::graph(shortcuts, &splitting?, listing.clone()?, launch));
+        choice.split =
+            shortcuts.splitting.clone().map(|splitting| split::graph(shortcuts, &splitting?, listing.clone()?, launch));
         if shortcuts.help.is_some() && launch.is_none() && choice.graph().is_none() {
             choice.sequence = Some(listing.and_then(|listing| split::sequence(shortcuts, listing)));
         }
@@ -192,9 +181,7 @@ impl Work {
 
 impl Shortcuts {
     pub fn cache(&self) -> Option<&Launch> {
-        self.launch
-            .as_ref()
-            .filter(|launch| launch.launcher.is_cache())
+        self.launch.as_ref().filter(|launch| launch.launcher.is_cache())
     }
 
     /// The words that go before the command's own in order to list its jobs.
@@ -215,11 +202,7 @@ impl Shortcuts {
     }
 
     /// The whole command as one job of the launcher's.
-    fn launched(
-        &self,
-        launch: &Launch,
-        listing: Result<&Listing, Refusal>,
-    ) -> Result<Job, Refusal> {
+    fn launched(&self, launch: &Launch, listing: Result<&Listing, Refusal>) -> Result<Job, Refusal> {
         let mut jobs = Vec::new();
         if launch.launcher.is_cache() {
             launch.obstacle.clone().map_or(Ok(()), Err)?;
@@ -246,9 +229,7 @@ impl Shortcuts {
     fn check_result_is_the_usual(&self, listing: &Listing) -> Result<(), Refusal> {
         let mut sources = listing.jobs.iter().filter_map(ListedJob::source);
         let named = self.arguments.last_value(OptionKind::Output);
-        let expected = named
-            .map(Into::into)
-            .or_else(|| sources.find_map(default_object));
+        let expected = named.map(Into::into).or_else(|| sources.find_map(default_object));
         match listing.results()[..] {
             [result] if Some(result) == expected.as_deref() => Ok(()),
             _ => Err("a cache would not know the names of its outputs".into()),

@@ -12,12 +12,7 @@ use crate::flagset::Platform;
 impl Work {
     /// Replaces each archive with GPU code by files in `scratch`, and returns the new arguments. `archives`
     /// has one for each such argument.
-    pub fn unpack(
-        &mut self,
-        planned: &[Argument],
-        archives: &[Rc<Archive>],
-        scratch: &Path,
-    ) -> Vec<Argument> {
+    pub fn unpack(&mut self, planned: &[Argument], archives: &[Rc<Archive>], scratch: &Path) -> Vec<Argument> {
         let (mut arguments, mut remainders) = (Vec::new(), HashMap::new());
         let mut archives = archives.iter();
         for argument in planned {

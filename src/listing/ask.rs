@@ -25,11 +25,7 @@ pub fn printed(probe: &Job, directory: &Path, signals: &HeldSignals) -> Result<V
         .map_err(|error| format!("{cannot}: {error}"))?;
     // A wrapper script may have joined the two streams.
     let text = [ended.stdout, ended.stderr].concat();
-    if ended.status.success() || Listing::parse(&text, directory).error().is_some() {
-        Ok(text)
-    } else {
-        Err(cannot)
-    }
+    if ended.status.success() || Listing::parse(&text, directory).error().is_some() { Ok(text) } else { Err(cannot) }
 }
 
 impl Listing {

@@ -28,10 +28,7 @@ impl Expected {
     /// `may_be_preprocessed` says that the jobs may be given the preprocessed text in place of the source.
     pub fn of(jobs: &[&ListedJob], may_be_preprocessed: bool) -> Self {
         let outline = |listed: &&ListedJob| Outline::of(listed, may_be_preprocessed);
-        Self {
-            jobs: jobs.iter().map(outline).collect(),
-            may_be_preprocessed,
-        }
+        Self { jobs: jobs.iter().map(outline).collect(), may_be_preprocessed }
     }
 
     /// A command that has failed need only have started with the right job.
@@ -57,15 +54,11 @@ impl Outline {
             Role::Macro | Role::Header if may_be_preprocessed => None,
             Role::Plumbing | Role::Diagnostics | Role::BackEndDiagnostics | Role::SearchPath | Role::Directory => None,
             // ccache makes paths relative.
-            Role::Header | Role::File | Role::BitcodeLibrary => Some(Vec::from_iter(
-                Path::new(option.value).file_name().map(OsString::from),
-            )),
+            Role::Header | Role::File | Role::BitcodeLibrary => {
+                Some(Vec::from_iter(Path::new(option.value).file_name().map(OsString::from)))
+            }
             _ => Some(option.words.to_vec()),
         });
-        Self {
-            tool: listed.tool,
-            options: kept.collect(),
-            has_unit_id: listed.has_unit_id(),
-        }
+        Self { tool: listed.tool, options: kept.collect(), has_unit_id: listed.has_unit_id() }
     }
 }

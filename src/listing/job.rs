@@ -42,13 +42,8 @@ const TOOLS: [(&str, Tool); 9] = [
     ("clang", Tool::Assembler),
 ];
 
-const FOUND_BY_DRIVER: [&str; 5] = [
-    "-internal-isystem",
-    "-internal-externc-isystem",
-    "-idirafter",
-    RESOURCE_DIRECTORY,
-    "-mlink-builtin-bitcode",
-];
+const FOUND_BY_DRIVER: [&str; 5] =
+    ["-internal-isystem", "-internal-externc-isystem", "-idirafter", RESOURCE_DIRECTORY, "-mlink-builtin-bitcode"];
 
 const EXTRACT: &str = "--should-extract=";
 const GPU_ARCHITECTURES: [&str; 3] = ["amdgcn", "amdgpu", "spirv"];
@@ -105,18 +100,12 @@ impl fmt::Display for ListedOption<'_> {
 
 impl ListedJob {
     pub fn new(job: Job) -> Self {
-        let name =
-            fs::name(&job.program).trim_end_matches(|c: char| c.is_ascii_digit() || c == '-');
+        let name = fs::name(&job.program).trim_end_matches(|c: char| c.is_ascii_digit() || c == '-');
         let tool = match job.arguments.first().and_then(|first| first.to_str()) {
-            Some("-cc1") if job.value_after("-triple").is_some_and(is_gpu_triple) => {
-                Tool::GpuCompiler
-            }
+            Some("-cc1") if job.value_after("-triple").is_some_and(is_gpu_triple) => Tool::GpuCompiler,
             Some("-cc1") => Tool::HostCompiler,
             Some("-cc1as") => Tool::Assembler,
-            _ => TOOLS
-                .iter()
-                .find(|(known, _)| *known == name)
-                .map_or(Tool::Other, |(_, tool)| *tool),
+            _ => TOOLS.iter().find(|(known, _)| *known == name).map_or(Tool::Other, |(_, tool)| *tool),
         };
         Self { tool, job }
     }
@@ -155,8 +144,7 @@ impl ListedJob {
 
     /// Whether only the new offload driver lists such a job.
     pub fn is_of_new_driver(&self) -> bool {
-        matches!(self.tool, Tool::Packager | Tool::LinkerWrapper)
-            || self.job.has("--offload-new-driver")
+        matches!(self.tool, Tool::Packager | Tool::LinkerWrapper) || self.job.has("--offload-new-driver")
     }
 
     /// Whether this linker wrapper makes a bundle, and leaves the host's code alone.
@@ -181,8 +169,7 @@ impl ListedJob {
     /// The job without some of its options.
     pub fn without(&self, is_left_out: impl Fn(&ListedOption) -> bool) -> Job {
         let kept = self.options().filter(|option| !is_left_out(option));
-        self.job
-            .with_arguments(kept.flat_map(|option| option.words))
+        self.job.with_arguments(kept.flat_map(|option| option.words))
     }
 
     /// The values of the options that have a role.
@@ -199,10 +186,7 @@ impl ListedJob {
     pub fn gpu(&self) -> Option<&OsStr> {
         match self.tool {
             Tool::GpuCompiler => self.job.value_after("-target-cpu"),
-            _ => self
-                .job
-                .joined_values("-plugin-opt=mcpu=")
-                .find(|cpu| text::starts_with(cpu, "gfx")),
+            _ => self.job.joined_values("-plugin-opt=mcpu=").find(|cpu| text::starts_with(cpu, "gfx")),
         }
     }
 
@@ -229,8 +213,7 @@ impl ListedJob {
         std::iter::from_fn(move || {
             let word = rest.first()?.as_encoded_bytes();
             // A compiler has one input, at the end. Any other word may be the value of an unknown option.
-            let is_input =
-                !matches!(word, [b'-' | b'@', ..]) && (rest.len() == 1 || !self.is_compiler());
+            let is_input = !matches!(word, [b'-' | b'@', ..]) && (rest.len() == 1 || !self.is_compiler());
             let otherwise = if is_input { Plumbing } else { Unknown };
             let reading = lookup::read(words::of_tool(self.tool), word, otherwise);
             let words;
@@ -239,8 +222,7 @@ impl ListedJob {
                 [_, value] => value.as_encoded_bytes(),
                 _ => &word[reading.value_start.into()..],
             };
-            let is_among =
-                |names: &[&str], value: &[u8]| names.iter().any(|name| name.as_bytes() == value);
+            let is_among = |names: &[&str], value: &[u8]| names.iter().any(|name| name.as_bytes() == value);
             let role = match (word, value) {
                 (b"-x", _) if !is_among(&words::LANGUAGES, value) => Unknown,
                 (b"-target-feature", _)

@@ -11,9 +11,9 @@ pub mod words;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
+pub use crate::flagset::WordRole as Role;
 pub use job::{ListedJob, ListedOption, Tool};
 pub use safety::{Refusal, Shortcut};
-pub use crate::flagset::WordRole as Role;
 
 use bstr::ByteSlice;
 
@@ -55,19 +55,14 @@ pub struct Listing {
 
 impl Listing {
     pub fn parse(mut rest: &[u8], directory: &Path) -> Self {
-        let mut listing = Self {
-            directory: directory.into(),
-            ..Self::default()
-        };
+        let mut listing = Self { directory: directory.into(), ..Self::default() };
         while !rest.is_empty() {
             if let Some((job, after)) = quoted_job(rest) {
                 listing.jobs.push(job);
                 rest = after;
                 continue;
             }
-            let end = rest
-                .find_byte(b'\n')
-                .map_or(rest.len(), |newline| newline + 1);
+            let end = rest.find_byte(b'\n').map_or(rest.len(), |newline| newline + 1);
             listing.add_line(&rest[..end]);
             rest = &rest[end..];
         }
@@ -96,10 +91,7 @@ impl Listing {
     /// The outputs that are not temporary.
     pub fn results(&self) -> Vec<&Path> {
         let outputs = self.jobs.iter().flat_map(ListedJob::outputs);
-        outputs
-            .filter(|file| !self.is_temporary(file))
-            .map(Path::new)
-            .collect()
+        outputs.filter(|file| !self.is_temporary(file)).map(Path::new).collect()
     }
 
     /// What the driver would print under `LOG_JOBS` as it ran these jobs.
@@ -119,8 +111,7 @@ impl Listing {
     /// The driver's first error. Older clangs exit with 0 under `-###` even when they report one.
     pub fn error(&self) -> Option<String> {
         let said = String::from_utf8_lossy(&self.diagnostics);
-        said.lines()
-            .find_map(|line| Some(line.split_once("error: ")?.1.to_owned()))
+        said.lines().find_map(|line| Some(line.split_once("error: ")?.1.to_owned()))
     }
 }
 
@@ -175,14 +166,8 @@ mod tests {
         let text = "Debian clang version 15\nTarget: x\nclang: warning: unused\n# script\nlabel:\n  .incbin \"f\"\n \
                     \"/bin/clang\" \"-cc1\" \"-DA=\\\"\n \\$\" \"\" \"a.cpp\"\n \"/bin/lld-15\" \"-o\" \"out\"\nstray\n";
         let listing = Listing::parse(text.as_bytes(), "/tmp".as_ref());
-        assert_eq!(
-            listing.jobs[0].job.arguments,
-            ["-cc1", "-DA=\"\n $", "", "a.cpp"]
-        );
-        assert_eq!(
-            (listing.jobs[1].tool, listing.jobs[1].outputs()),
-            (Tool::Linker, vec!["out".as_ref()])
-        );
+        assert_eq!(listing.jobs[0].job.arguments, ["-cc1", "-DA=\"\n $", "", "a.cpp"]);
+        assert_eq!((listing.jobs[1].tool, listing.jobs[1].outputs()), (Tool::Linker, vec!["out".as_ref()]));
         assert_eq!(listing.script, b"# script\nlabel:\n  .incbin \"f\"\n");
         assert_eq!(listing.diagnostics, b"clang: warning: unused\n");
         assert_eq!(listing.unknown_line.as_deref(), Some("stray"));

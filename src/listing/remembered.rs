@@ -41,12 +41,7 @@ pub struct Remembered<'a> {
 
 impl<'a> Remembered<'a> {
     pub fn new(store: &'a Store, probe: &'a Job) -> Self {
-        Self {
-            store,
-            probe,
-            key: key_of(probe),
-            since: SystemTime::now(),
-        }
+        Self { store, probe, key: key_of(probe), since: SystemTime::now() }
     }
 
     /// The listing, with its temporary files in `directory`.
@@ -59,13 +54,7 @@ impl<'a> Remembered<'a> {
 
     /// `real_clang` is the program that the compiler starts, if it is not clang itself. `configs` are clang's
     /// config files and their directories.
-    pub fn keep(
-        &self,
-        printed: &[u8],
-        listing: &Listing,
-        real_clang: Option<&PathBuf>,
-        configs: &[PathBuf],
-    ) {
+    pub fn keep(&self, printed: &[u8], listing: &Listing, real_clang: Option<&PathBuf>, configs: &[PathBuf]) {
         let programs = chain(real_clang, [&self.probe.program]).collect_vec();
         let clang = listing.jobs.iter().find(|listed| listed.is_compiler());
         // A script, or a program that is not known to start clang, may go by anything.
@@ -73,8 +62,7 @@ impl<'a> Remembered<'a> {
             let is_clang = |program: &&PathBuf| fs::same_file(program, &clang.job.program);
             programs.iter().any(is_clang) && programs.iter().all(|file| binary::is_elf(file))
         });
-        let is_usable =
-            listing.check_jobs(false).is_ok() && is_printed_as_it_is(&listing.directory);
+        let is_usable = listing.check_jobs(false).is_ok() && is_printed_as_it_is(&listing.directory);
         if !is_clang_itself || !is_usable {
             return;
         }
@@ -83,8 +71,7 @@ impl<'a> Remembered<'a> {
         if let Some(stamps) = Stamps::of_settled(Vec::from_iter(paths), self.since) {
             let parts = printed.split_str(text::bytes(&listing.directory));
             let parts = parts.map(string::owned).collect();
-            self.store
-                .write(LISTINGS, &self.key, &Entry { parts, stamps });
+            self.store.write(LISTINGS, &self.key, &Entry { parts, stamps });
         }
     }
 }
@@ -116,9 +103,7 @@ fn consulted_for(listed: &ListedJob) -> Vec<PathBuf> {
                 paths.extend(version::LOCATIONS.map(|file| path.with_file_name(file)));
             }
             Role::File | Role::BitcodeLibrary | Role::Extension => paths.push(path.into()),
-            Role::Header => {
-                paths.extend(PRECOMPILED_ENDINGS.map(|ending| text::append(path, ending).into()))
-            }
+            Role::Header => paths.extend(PRECOMPILED_ENDINGS.map(|ending| text::append(path, ending).into())),
             _ => {}
         }
     }

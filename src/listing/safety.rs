@@ -32,34 +32,22 @@ pub enum Shortcut {
 }
 
 /// The starts of the names of variables that make clang's tools write logs or further files.
-const VARIABLES_WITH_SIDE_EFFECTS: [&str; 5] = [
-    "CC_PRINT_",
-    "CC_LOG_",
-    "FORCE_CLANG_DIAGNOSTICS_CRASH",
-    "LLD_REPRODUCE",
-    "OFFLOAD_BUNDLER_VERBOSE",
-];
+const VARIABLES_WITH_SIDE_EFFECTS: [&str; 5] =
+    ["CC_PRINT_", "CC_LOG_", "FORCE_CLANG_DIAGNOSTICS_CRASH", "LLD_REPRODUCE", "OFFLOAD_BUNDLER_VERBOSE"];
 
 /// The starts of the names of variables that the jobs may read, although no listing shows them.
-const VARIABLES_OF_TOOLS: [&str; 6] = [
-    "CCC_",
-    "CLANG_",
-    "LLVM_",
-    "LLD_",
-    "OFFLOAD_",
-    "COMPRESSED_BUNDLE_",
-];
+const VARIABLES_OF_TOOLS: [&str; 6] = ["CCC_", "CLANG_", "LLVM_", "LLD_", "OFFLOAD_", "COMPRESSED_BUNDLE_"];
 
 /// The same for variables that a GPU job may warn of, even for a file with no GPU code.
-const VARIABLES_WITH_WARNINGS: [&str; 3] =
-    ["CLANG_NO_DEFAULT_CONFIG", "COMPRESSED_BUNDLE_", "OFFLOAD_"];
+const VARIABLES_WITH_WARNINGS: [&str; 3] = ["CLANG_NO_DEFAULT_CONFIG", "COMPRESSED_BUNDLE_", "OFFLOAD_"];
 
 impl Shortcut {
     fn allows(self, role: Role) -> bool {
         use Role::*;
         use Shortcut::*;
         match role {
-            Code | Diagnostics | BackEndDiagnostics | Plumbing | Macro | SearchPath | Header | Directory | BitcodeLibrary => true,
+            Code | Diagnostics | BackEndDiagnostics | Plumbing | Macro | SearchPath | Header | Directory
+            | BitcodeLibrary => true,
             CodeFromSource | File => self != TwoSteps,
             // A preamble loses the headers' `using` declarations, and reading IR changes some debug information.
             DebugInformation | VisitsEverything => !matches!(self, Preamble | TwoSteps),
@@ -87,12 +75,7 @@ impl Shortcut {
 
     /// The error names the first word of the jobs that stands in the way.
     pub fn check<'a>(self, jobs: impl IntoIterator<Item = &'a ListedJob>) -> Result<(), Refusal> {
-        let refuse = |word: &dyn Display| {
-            Err(format!(
-                "{word} is not known to be safe for {}",
-                self.name()
-            ))
-        };
+        let refuse = |word: &dyn Display| Err(format!("{word} is not known to be safe for {}", self.name()));
         if self == Self::Skip
             && let [(name, _), ..] = &variables_starting_with(&VARIABLES_WITH_WARNINGS)[..]
         {
@@ -112,9 +95,7 @@ impl Listing {
             return Err(format!("the compiler rejects it: {error}"));
         }
         if let Some(line) = &self.unknown_line {
-            return Err(format!(
-                "the compiler's list of jobs has the unknown line `{line}`"
-            ));
+            return Err(format!("the compiler's list of jobs has the unknown line `{line}`"));
         }
         let Some((_, before_last)) = self.jobs.split_last() else {
             return Err("the compiler lists no jobs".into());
@@ -146,9 +127,7 @@ impl Listing {
 
         let dependency_files = self.jobs.iter().filter_map(ListedJob::dependency_file);
         let outputs = self.jobs.iter().flat_map(ListedJob::outputs);
-        let special = outputs
-            .chain(dependency_files)
-            .find(|file| *file == "-" || !fs::is_replaceable(file.as_ref()));
+        let special = outputs.chain(dependency_files).find(|file| *file == "-" || !fs::is_replaceable(file.as_ref()));
         match stream.or(special) {
             Some(file) => Err(format!("{} is not an ordinary file", file.display())),
             None => Ok(()),

@@ -19,19 +19,12 @@ pub struct Access {
 
 impl Access {
     pub fn of(path: &Path) -> io::Result<Self> {
-        fs::metadata(path).map(|file| Self {
-            mode: file.mode(),
-            group: file.gid(),
-        })
+        fs::metadata(path).map(|file| Self { mode: file.mode(), group: file.gid() })
     }
 
     /// What a directory's access means for a new file in it.
     pub fn for_file(mut self, is_program: bool) -> Self {
-        self.mode &= if is_program {
-            PERMISSIONS
-        } else {
-            READ_AND_WRITE
-        };
+        self.mode &= if is_program { PERMISSIONS } else { READ_AND_WRITE };
         self
     }
 

@@ -70,10 +70,7 @@ impl Running {
                 Ok(())
             })
         };
-        Ok(Self {
-            child: command.spawn()?,
-            has_ended: false,
-        })
+        Ok(Self { child: command.spawn()?, has_ended: false })
     }
 
     /// The job's status, once it has ended.
@@ -148,11 +145,7 @@ pub struct Usage {
 
 impl Usage {
     fn of(usage: libc::rusage) -> Self {
-        let time =
-            |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
-        Self {
-            cpu: time(usage.ru_utime) + time(usage.ru_stime),
-            peak: usage.ru_maxrss as u64 * 1024,
-        }
+        let time = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
+        Self { cpu: time(usage.ru_utime) + time(usage.ru_stime), peak: usage.ru_maxrss as u64 * 1024 }
     }
 }

@@ -19,8 +19,7 @@ pub const EMPTY_FILE: &str = "/dev/null";
 pub const EMPTY_DIRECTORY: &str = "/nonexistent/hipshim";
 
 /// The paths by which a process names its own open files start like these.
-pub const DESCRIPTOR_NAMES: [&str; 4] =
-    ["/dev/std", "/dev/fd/", "/proc/self/", "/proc/thread-self/"];
+pub const DESCRIPTOR_NAMES: [&str; 4] = ["/dev/std", "/dev/fd/", "/proc/self/", "/proc/thread-self/"];
 
 /// The kernel follows no more links than this.
 const MOST_LINKS: usize = 40;
@@ -56,11 +55,7 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Contents> {
     if file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
         return Err(too_large());
     }
-    Ok(Contents {
-        bytes,
-        id: id_of(&metadata),
-        rereadable: metadata.is_file(),
-    })
+    Ok(Contents { bytes, id: id_of(&metadata), rereadable: metadata.is_file() })
 }
 
 /// Reads a small file of an installation, in which only ASCII matters.
@@ -139,8 +134,7 @@ pub fn who_else_can_change(directory: &Path) -> Option<&'static str> {
 
 /// Whether it is a file of this user's, and not a link to one.
 pub fn is_own_file(path: &Path) -> bool {
-    std::fs::symlink_metadata(path)
-        .is_ok_and(|file| file.is_file() && file.uid() == super::env::user())
+    std::fs::symlink_metadata(path).is_ok_and(|file| file.is_file() && file.uid() == super::env::user())
 }
 
 pub fn owner(path: &Path) -> Option<u32> {
@@ -204,9 +198,7 @@ pub fn entries(directory: &Path) -> Vec<PathBuf> {
 
 /// The numbers in a name such as `rocm-6.2.4`, for ordering by version.
 pub fn numbers_in(name: &str) -> Vec<u64> {
-    name.split(|c: char| !c.is_ascii_digit())
-        .filter_map(|digits| digits.parse().ok())
-        .collect()
+    name.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
 }
 
 /// A path's last part, for comparing with known names. It is empty if it is not UTF-8.

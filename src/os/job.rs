@@ -22,15 +22,8 @@ pub struct MemoryFile {
 }
 
 impl Job {
-    pub fn new(
-        program: impl Into<PathBuf>,
-        arguments: impl IntoIterator<Item = impl Into<OsString>>,
-    ) -> Self {
-        Self {
-            program: program.into(),
-            arguments: arguments.into_iter().map(Into::into).collect(),
-            ..Self::default()
-        }
+    pub fn new(program: impl Into<PathBuf>, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        Self { program: program.into(), arguments: arguments.into_iter().map(Into::into).collect(), ..Self::default() }
     }
 
     /// A job with no arguments yet.
@@ -77,9 +70,7 @@ impl Job {
     /// The rest of each word that starts with `option`.
     pub fn joined_values<'a>(&'a self, option: &'a str) -> impl Iterator<Item = &'a OsStr> {
         let words = self.arguments.iter().map(|word| word.as_encoded_bytes());
-        words
-            .filter_map(|word| word.strip_prefix(option.as_bytes()))
-            .map(super::string::borrowed)
+        words.filter_map(|word| word.strip_prefix(option.as_bytes())).map(super::string::borrowed)
     }
 
     /// Changes the word after an option. If the option is missing, it is added before the last word,
@@ -112,10 +103,7 @@ impl MemoryFile {
         while is_open(descriptor) {
             descriptor += 1;
         }
-        Self {
-            descriptor,
-            contents,
-        }
+        Self { descriptor, contents }
     }
 
     /// The name by which the program can open it.

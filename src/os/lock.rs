@@ -40,12 +40,7 @@ impl Lock {
 
 fn open(path: &Path) -> io::Result<File> {
     // NFS locks only a file that is open for writing.
-    File::options()
-        .write(true)
-        .create(true)
-        .truncate(false)
-        .custom_flags(libc::O_NOFOLLOW)
-        .open(path)
+    File::options().write(true).create(true).truncate(false).custom_flags(libc::O_NOFOLLOW).open(path)
 }
 
 pub(super) fn try_lock_briefly(file: &File) -> bool {

@@ -43,29 +43,18 @@ pub fn available() -> Option<u64> {
 fn left_in_cgroups(membership: &str, root: &Path) -> Option<u64> {
     let left_in = |controller: &Controller, directory: PathBuf| {
         let number = |name: &str| text(directory.join(name)).trim().parse::<u64>().ok();
-        let limit = controller
-            .limits
-            .iter()
-            .filter_map(|name| number(name))
-            .min()?;
+        let limit = controller.limits.iter().filter_map(|name| number(name)).min()?;
         let usage = number(controller.usage)?;
         let stat = text(directory.join("memory.stat"));
-        let cached = controller
-            .page_cache
-            .iter()
-            .filter_map(|name| field(&stat, name));
+        let cached = controller.page_cache.iter().filter_map(|name| field(&stat, name));
         Some(limit.saturating_sub(usage.saturating_sub(cached.sum())))
     };
     let left_under = |line: &str| {
         let (names, path) = line.split_once(':')?.1.split_once(":/")?;
-        let controller = CONTROLLERS
-            .iter()
-            .find(|known| names.split(',').any(|name| name == known.name))?;
+        let controller = CONTROLLERS.iter().find(|known| names.split(',').any(|name| name == known.name))?;
         // In a container, the top of the tree is the container's own cgroup.
         let above = Path::new(path).ancestors();
-        above
-            .filter_map(|cgroup| left_in(controller, root.join(names).join(cgroup)))
-            .min()
+        above.filter_map(|cgroup| left_in(controller, root.join(names).join(cgroup))).min()
     };
     membership.lines().filter_map(left_under).min()
 }
@@ -121,10 +110,7 @@ mod tests {
         let files = [
             ("job/memory.max", "1000\n"),
             ("job/memory.current", "900\n"),
-            (
-                "job/memory.stat",
-                "anon 400\ninactive_file 300\nactive_file 200\n",
-            ),
+            ("job/memory.stat", "anon 400\ninactive_file 300\nactive_file 200\n"),
             ("job/step/memory.max", "max\n"),
             ("job/step/memory.current", "5\n"),
         ];
@@ -134,29 +120,15 @@ mod tests {
 
     #[test]
     fn the_lower_of_the_two_limits_counts() {
-        for (max, high, expected) in [
-            ("1000", "400", 300),
-            ("max", "400", 300),
-            ("1000", "max", 900),
-        ] {
-            let files = [
-                ("job/memory.max", max),
-                ("job/memory.high", high),
-                ("job/memory.current", "100"),
-            ];
+        for (max, high, expected) in [("1000", "400", 300), ("max", "400", 300), ("1000", "max", 900)] {
+            let files = [("job/memory.max", max), ("job/memory.high", high), ("job/memory.current", "100")];
             assert_eq!(left("0::/job\n", &files), Some(expected));
         }
     }
 
     #[test]
     fn a_container_with_the_first_version_sees_its_cgroup_at_the_top() {
-        let files = [
-            ("memory/memory.limit_in_bytes", "1000"),
-            ("memory/memory.usage_in_bytes", "300"),
-        ];
-        assert_eq!(
-            left("5:cpu:/docker/a\n4:memory:/docker/a\n0::/\n", &files),
-            Some(700)
-        );
+        let files = [("memory/memory.limit_in_bytes", "1000"), ("memory/memory.usage_in_bytes", "300")];
+        assert_eq!(left("5:cpu:/docker/a\n4:memory:/docker/a\n0::/\n", &files), Some(700));
     }
 }

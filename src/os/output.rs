@@ -23,10 +23,9 @@ pub fn styled_stderr(text: &str) {
 
 fn deliver(mut stream: impl Write, bytes: &[u8]) -> Result<()> {
     match stream.write_all(bytes).and_then(|()| stream.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Error::new(
-            format!("cannot write to standard output: {error}"),
-            "send it somewhere with room",
-        )),
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::new(format!("cannot write to standard output: {error}"), "send it somewhere with room"))
+        }
         _ => Ok(()),
     }
 }
@@ -48,8 +47,7 @@ pub fn warn(program: &str, messages: impl IntoIterator<Item = impl Display>) {
 
 /// Whether clang would colour its diagnostics.
 pub fn stderr_wants_colour() -> bool {
-    anstream::stderr().is_terminal()
-        && anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never
+    anstream::stderr().is_terminal() && anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never
 }
 
 /// The terminal's width. Any other output has no limit.

@@ -24,9 +24,7 @@ const LONGEST_ARGUMENT: usize = 128 << 10;
 pub unsafe fn arguments(argc: c_int, argv: *const *const c_char) -> Vec<OsString> {
     // SAFETY: The caller has promised that each pointer is to a C string.
     let word = |index| unsafe { CStr::from_ptr(*argv.add(index)) };
-    (0..argc as usize)
-        .map(|index| string::owned(word(index).to_bytes()))
-        .collect()
+    (0..argc as usize).map(|index| string::owned(word(index).to_bytes())).collect()
 }
 
 /// Replaces this process with the job, and returns only on failure. `Command::exec` is not used
@@ -80,9 +78,8 @@ pub(super) fn pass_down(from: c_int, to: c_int) -> io::Result<()> {
 pub fn fits(job: &Job) -> bool {
     let variables = environment(job).map(|entry| entry.len());
     let lengths = job.words().map(|word| word.len()).chain(variables);
-    let (longest, total) = lengths.fold((0, 0), |(longest, total), length| {
-        (length.max(longest), total + length + 1 + size_of::<usize>())
-    });
+    let (longest, total) =
+        lengths.fold((0, 0), |(longest, total), length| (length.max(longest), total + length + 1 + size_of::<usize>()));
     // SAFETY: sysconf touches no memory.
     let limit = unsafe { libc::sysconf(libc::_SC_ARG_MAX) } as usize;
     longest < LONGEST_ARGUMENT && total + libc::PATH_MAX as usize <= limit

@@ -11,15 +11,8 @@ use std::time::Duration;
 use super::children::{self, Usage};
 
 /// The signals with which people and build tools end a process.
-const FATAL: [c_int; 7] = [
-    libc::SIGHUP,
-    libc::SIGINT,
-    libc::SIGQUIT,
-    libc::SIGTERM,
-    libc::SIGUSR1,
-    libc::SIGUSR2,
-    libc::SIGALRM,
-];
+const FATAL: [c_int; 7] =
+    [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2, libc::SIGALRM];
 
 /// The status that a shell reports for SIGKILL.
 pub const KILLED: c_int = 128 + libc::SIGKILL;
@@ -55,11 +48,7 @@ impl HeldSignals {
             // If SIGCHLD were ignored, the kernel would discard the statuses of children.
             libc::signal(libc::SIGCHLD, libc::SIG_DFL)
         };
-        Self {
-            held,
-            callers_mask,
-            callers_child_handler,
-        }
+        Self { held, callers_mask, callers_child_handler }
     }
 
     /// Runs `child` in a copy of this process that has the caller's signal settings. `child` either execs or
@@ -74,10 +63,7 @@ impl HeldSignals {
                 self.release();
                 libc::_exit(child())
             },
-            process => Ok(Forked {
-                signals: self,
-                process: process as u32,
-            }),
+            process => Ok(Forked { signals: self, process: process as u32 }),
         }
     }
 
@@ -93,10 +79,8 @@ impl HeldSignals {
 
     /// Sleeps until a child ends or the time is up. If a fatal signal comes first, it is returned.
     pub fn wait(&self, limit: Option<Duration>) -> Option<Signal> {
-        let limit = limit.map(|limit| libc::timespec {
-            tv_sec: limit.as_secs() as _,
-            tv_nsec: limit.subsec_nanos() as _,
-        });
+        let limit =
+            limit.map(|limit| libc::timespec { tv_sec: limit.as_secs() as _, tv_nsec: limit.subsec_nanos() as _ });
         let limit = limit.as_ref().map_or(ptr::null(), ptr::from_ref);
         // SAFETY: The set is initialised, and the limit is null or points to a live local variable.
         let signal = unsafe { libc::sigtimedwait(&self.held, ptr::null_mut(), limit) };
@@ -128,11 +112,7 @@ impl Forked<'_> {
     /// Sleeps until the copy ends, the time is up or a signal comes. The signal is passed on.
     pub fn wait(&self, limit: Option<Duration>) -> io::Result<Option<(ExitStatus, Usage)>> {
         if let Some(Signal(signal)) = self.signals.wait(limit) {
-            let signal = if signal == libc::SIGUSR1 {
-                libc::SIGTERM
-            } else {
-                signal
-            };
+            let signal = if signal == libc::SIGUSR1 { libc::SIGTERM } else { signal };
             // SAFETY: kill touches no memory.
             unsafe { libc::kill(self.process as libc::pid_t, signal) };
         }
@@ -156,8 +136,7 @@ fn is_ignored(signal: c_int) -> bool {
     // SAFETY: All zeros is a valid `sigaction`, and with a null action the call changes nothing.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, ptr::null(), &mut action) == 0
-            && action.sa_sigaction == libc::SIG_IGN
+        libc::sigaction(signal, ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
     }
 }
 

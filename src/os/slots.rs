@@ -110,9 +110,7 @@ impl Holder {
     pub fn is_stopped(self) -> bool {
         let status = fs::read_text(format!("/proc/{}/stat", self.0).as_ref()).unwrap_or_default();
         // The state follows the program's name, which is in brackets.
-        status
-            .rsplit_once(") ")
-            .is_some_and(|(_, rest)| rest.starts_with(['T', 't']))
+        status.rsplit_once(") ").is_some_and(|(_, rest)| rest.starts_with(['T', 't']))
     }
 
     pub fn working_directory(self) -> Option<PathBuf> {

@@ -179,9 +179,7 @@ fn builder(mode: u32) -> tempfile::Builder<'static, 'static> {
 }
 
 fn directory_of(path: &Path) -> &Path {
-    path.parent()
-        .filter(|parent| !parent.as_os_str().is_empty())
-        .unwrap_or(Path::new("."))
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// Makes a file in memory that later programs inherit, and returns the path that opens it.

@@ -58,8 +58,7 @@ pub(super) fn before_exec() -> Option<OuterCache> {
 /// After the exec, nothing else says which ccache it was, or which settings it had on its command line.
 fn leave_note(ccache: &Waiting) {
     let arguments = ccache.process.arguments().into_iter();
-    let settings =
-        arguments.take_while(|word| text::contains(word, "=") && !text::starts_with(word, "-"));
+    let settings = arguments.take_while(|word| text::contains(word, "=") && !text::starts_with(word, "-"));
     let words = chain([ccache.program.clone().into()], settings).map(OsString::into_encoded_bytes);
     if let Some(note) = note_for(ccache.process) {
         // Without the note, the compile is still right.
@@ -72,10 +71,7 @@ fn take_note(process: Process) -> Option<OuterCache> {
     let contents = fs::read(&note, fs::SMALL_FILE_LIMIT).ok()?.bytes;
     write::remove_regular_file(&note);
     let mut words = contents.split_str("\0").map(string::owned);
-    Some(OuterCache {
-        program: words.next()?.into(),
-        settings: words.collect(),
-    })
+    Some(OuterCache { program: words.next()?.into(), settings: words.collect() })
 }
 
 fn note_for(ccache: Process) -> Option<PathBuf> {
@@ -92,8 +88,5 @@ fn without_note() -> Option<OuterCache> {
     }
     let is_ccache = |program: &PathBuf| Engine::named(Path::new(program)) == Some(Engine::Ccache);
     let started_by_shell = Variable::ShellsProgram.path().filter(is_ccache);
-    Some(OuterCache {
-        program: started_by_shell.or_else(|| env::which("ccache"))?,
-        settings: Vec::new(),
-    })
+    Some(OuterCache { program: started_by_shell.or_else(|| env::which("ccache"))?, settings: Vec::new() })
 }

@@ -12,13 +12,8 @@ use crate::settings::OuterCache;
 
 /// sccache's questions for rustc, with their answers. It hashes the libraries in the sysroot's `lib`, and
 /// `/var/lib` is always there and has none.
-const ANSWERS: [(&str, &str); 2] = [
-    (
-        "-vV",
-        "rustc (in fact hipshim, which runs sccache itself)\nhost: none\n",
-    ),
-    ("--print=sysroot", "/var\n"),
-];
+const ANSWERS: [(&str, &str); 2] =
+    [("-vV", "rustc (in fact hipshim, which runs sccache itself)\nhost: none\n"), ("--print=sysroot", "/var\n")];
 
 /// sccache puts this option into each command that it makes for a C compiler.
 const LANGUAGE: &str = "-x";
@@ -41,10 +36,7 @@ pub(super) fn meet(sccache: Waiting, words: &[OsString]) -> Result<Caller> {
             "run `sccache --stop-server` if hipshim is new here; or else take sccache off the command, and set HIP_CLANG_LAUNCHER=sccache",
         ));
     }
-    Ok(Caller::Through(OuterCache {
-        program: sccache.program,
-        settings: Vec::new(),
-    }))
+    Ok(Caller::Through(OuterCache { program: sccache.program, settings: Vec::new() }))
 }
 
 fn answer_to(words: &[OsString]) -> Option<&'static str> {

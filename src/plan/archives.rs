@@ -14,8 +14,7 @@ use crate::error::Result;
 use crate::flagset::{Platform, Switch};
 use crate::text;
 
-const WHY: &str =
-    "this release's clang finds no GPU code inside an archive, so its members are passed";
+const WHY: &str = "this release's clang finds no GPU code inside an archive, so its members are passed";
 
 pub(super) fn rewrites(
     given: &Given,
@@ -27,8 +26,7 @@ pub(super) fn rewrites(
     if !applies || request.mode != Mode::Link {
         return Ok(Vec::new());
     }
-    let is_gpu_archive =
-        |word: &OsStr| is_archive_name(word) && planner.machine.is_gpu_archive(Path::new(word));
+    let is_gpu_archive = |word: &OsStr| is_archive_name(word) && planner.machine.is_gpu_archive(Path::new(word));
     let (mut rewrites, mut linker) = (Vec::new(), LinkerWords::default());
     for (position, (argument, declared)) in with_languages(&given.arguments).enumerate() {
         let is_source = || request.language_of(argument, declared).is_source();
@@ -51,11 +49,10 @@ pub(super) fn rewrites(
             _ => continue,
         };
         // An archive becomes an input of the driver, and the words around it still go to the linker.
-        let for_driver =
-            |word: OsString| match linker.option_of(&word).is_none() && is_gpu_archive(&word) {
-                true => planner.classify([word], Origin::GpuArchive),
-                false => planner.classify(["-Xlinker".into(), word], respelled(argument)),
-            };
+        let for_driver = |word: OsString| match linker.option_of(&word).is_none() && is_gpu_archive(&word) {
+            true => planner.classify([word], Origin::GpuArchive),
+            false => planner.classify(["-Xlinker".into(), word], respelled(argument)),
+        };
         let replacement = Vec::from_iter(for_linker.into_iter().flat_map(for_driver));
         if replacement.iter().any(Argument::is_gpu_archive) {
             rewrites.push(Rewrite::replace(position, replacement, WHY));

@@ -62,8 +62,7 @@ impl RdcObjects {
 
     /// The archives that have such objects.
     pub(super) fn essential_archives(&self) -> impl Iterator<Item = &Path> {
-        self.essential()
-            .filter_map(|object| object.archive.as_deref())
+        self.essential().filter_map(|object| object.archive.as_deref())
     }
 
     /// The targets for a link that names none: those that all its kernels were compiled for.
@@ -80,9 +79,8 @@ impl RdcObjects {
             chosen = all;
         }
         // clang refuses a processor both with and without a feature.
-        let is_most_specific = |target: &&&TargetId| {
-            !(chosen.iter()).any(|other| other != *target && target.links_into(other))
-        };
+        let is_most_specific =
+            |target: &&&TargetId| !(chosen.iter()).any(|other| other != *target && target.links_into(other));
         let specific = chosen.iter().filter(is_most_specific);
         specific.map(|target| target.to_string().into()).collect()
     }
@@ -107,8 +105,7 @@ impl RdcObjects {
                 None => continue,
             };
             // A source on the same line may refer to any member of an archive.
-            let may_matter = object.usage == Usage::Named
-                || object.code.is_used_by_host && request.compiles_source();
+            let may_matter = object.usage == Usage::Named || object.code.is_used_by_host && request.compiles_source();
             if object.is_essential() {
                 return Err(fault);
             } else if may_matter && warnings.is_empty() {
@@ -122,9 +119,7 @@ impl RdcObjects {
     pub(super) fn warning_of_unused_target(&self, targets: &[OsString]) -> Option<String> {
         let linked = TargetId::parse_all(targets);
         let is_linked = |own: &TargetId| linked.iter().any(|target| own.links_into(target));
-        let mut named = self
-            .essential()
-            .filter(|object| object.usage == Usage::Named);
+        let mut named = self.essential().filter(|object| object.usage == Usage::Named);
         named.find_map(|object| {
             let unused = object.code.targets.iter().find(|own| !is_linked(own))?;
             Some(format!(

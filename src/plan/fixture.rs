@@ -7,9 +7,7 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::{LinkInput, Machine, Plan, Planner, RdcObjects};
-use crate::args::{
-    self, Argument, Arguments, CommandLine, HipSuffixes, Language, OptionIndex, OptionKind, Origin,
-};
+use crate::args::{self, Argument, Arguments, CommandLine, HipSuffixes, Language, OptionIndex, OptionKind, Origin};
 use crate::error::Result;
 use crate::flagset::{self, Block, Fact, Layers, Placeholder, Platform, builtin};
 use crate::settings::config::Config;
@@ -69,20 +67,14 @@ pub fn plan(release: &str, variables: &[(&str, &str)], words: &[OsString]) -> Re
     let settings = Settings::from(given, Config::default())?;
     let platform = settings.platform.unwrap_or(Platform::Amd);
     let table = settings.table(Layers::of(flagset::release_named(release)?, platform));
-    let planner = Planner {
-        settings: &settings,
-        table: &table,
-        platform,
-        machine: &Imaginary,
-    };
+    let planner = Planner { settings: &settings, table: &table, platform, machine: &Imaginary };
     planner.plan(args::classify(words, platform, Origin::User))
 }
 
 /// `choice` picks the release and the profile.
 pub fn check_promises(choice: usize, words: &[OsString]) {
     let release = builtin::RELEASES[choice % builtin::RELEASES.len()].name;
-    let profile =
-        builtin::PROFILES[choice / builtin::RELEASES.len() % builtin::PROFILES.len()].name;
+    let profile = builtin::PROFILES[choice / builtin::RELEASES.len() % builtin::PROFILES.len()].name;
     match plan(release, &[("HIPSHIM_PROFILE", profile)], words) {
         Ok(plan) => {
             let given = args::classify(words, Platform::Amd, Origin::User);
@@ -93,10 +85,7 @@ pub fn check_promises(choice: usize, words: &[OsString]) {
             inputs_keep_their_languages(&plan);
             named_targets_survive(&given, &plan);
         }
-        Err(error) => assert!(
-            error.cause.contains("needs a value") || error.cause.contains("names no GPU"),
-            "{error}"
-        ),
+        Err(error) => assert!(error.cause.contains("needs a value") || error.cause.contains("names no GPU"), "{error}"),
     }
 }
 
@@ -109,10 +98,7 @@ fn users_words_survive(given: &[Argument], plan: &Plan) {
         let is_same = |other: &&Argument| other.words().eq(argument.words());
         if arrived.next_if(is_same).is_none() {
             let change = changes.next_if(|change| argument.words().eq(&change.from));
-            assert!(
-                change.is_some() && may_change(argument),
-                "{argument:?} is lost or moved"
-            );
+            assert!(change.is_some() && may_change(argument), "{argument:?} is lost or moved");
         }
     }
     assert!(arrived.next().is_none() && changes.next().is_none());
@@ -124,22 +110,17 @@ fn may_change(argument: &Argument) -> bool {
         Target | OldTarget | CudaTarget | NoTarget | Genco | EndOfOptions => true,
         DependencyFile | PreprocessorDependencies => true,
         Input if text::starts_with(&argument.word, "-") => true,
-        Input | LinkerWord | LinkerList | Library => {
-            text::contains(argument.value(), "gpu.a") || is_trigger(argument)
-        }
+        Input | LinkerWord | LinkerList | Library => text::contains(argument.value(), "gpu.a") || is_trigger(argument),
         // Rules translate nvcc's options, and confine some of clang's to the host.
-        RdcSwitch | CompileRdc | CompileNoRdc | HostOptions | WarningsAreErrors | NeedsDriver => {
-            true
-        }
+        RdcSwitch | CompileRdc | CompileNoRdc | HostOptions | WarningsAreErrors | NeedsDriver => true,
         Other => is_trigger(argument),
         other => other.is_hipccs_own(),
     }
 }
 
 fn is_trigger(argument: &Argument) -> bool {
-    let in_place = flagset::builtin_layers()
-        .flat_map(|layer| layer.rules)
-        .filter(|rule| rule.blocks == Some(&[Block::InPlace]));
+    let in_place =
+        flagset::builtin_layers().flat_map(|layer| layer.rules).filter(|rule| rule.blocks == Some(&[Block::InPlace]));
     let patterns = in_place.flat_map(|rule| rule.trigger.unwrap_or_default());
     let index = OptionIndex::new(std::slice::from_ref(argument));
     !index.find(&Vec::from_iter(patterns.copied())).is_empty()
@@ -147,22 +128,15 @@ fn is_trigger(argument: &Argument) -> bool {
 
 /// The compiler groups the words as the plan does, so nothing is between an option and its value.
 fn options_keep_their_values(reread: &[Argument], plan: &Plan) {
-    let grouping =
-        |argument: &Argument| (argument.kind, argument.separate.len(), argument.lacks_value);
-    assert_eq!(
-        Vec::from_iter(reread.iter().map(grouping)),
-        Vec::from_iter(plan.arguments.iter().map(grouping))
-    );
+    let grouping = |argument: &Argument| (argument.kind, argument.separate.len(), argument.lacks_value);
+    assert_eq!(Vec::from_iter(reread.iter().map(grouping)), Vec::from_iter(plan.arguments.iter().map(grouping)));
     assert!(reread.iter().all(|argument| !argument.lacks_value));
 }
 
 /// clang, which takes no C++ suffix for HIP, ends up with the languages that were planned.
 fn inputs_keep_their_languages(plan: &Plan) {
     let (mut declared, mut seen) = (None, Vec::new());
-    for argument in plan
-        .arguments
-        .of_kinds([OptionKind::Language, OptionKind::Input])
-    {
+    for argument in plan.arguments.of_kinds([OptionKind::Language, OptionKind::Input]) {
         if argument.kind == OptionKind::Language {
             declared = Some(argument.value());
             continue;

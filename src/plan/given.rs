@@ -28,16 +28,10 @@ pub(super) struct Parts {
 
 impl Given {
     /// `asked` is a block that is wanted whether or not the arguments call for it.
-    pub fn gather(
-        user: Vec<Argument>,
-        planner: Planner,
-        asked: Option<Block>,
-    ) -> Result<(Self, Request)> {
+    pub fn gather(user: Vec<Argument>, planner: Planner, asked: Option<Block>) -> Result<(Self, Request)> {
         check_readable(&user, "the command")?;
         let read = |variable, value: &Option<OsString>| match value {
-            Some(value) if asked != Some(Block::CppConfig) => {
-                read_variable(variable, value, planner)
-            }
+            Some(value) if asked != Some(Block::CppConfig) => read_variable(variable, value, planner),
             _ => Ok(Vec::new()),
         };
         let compile_flags = read(Variable::CompileAppend, &planner.settings.compile_append)?;
@@ -62,10 +56,7 @@ impl Given {
             arguments.splice(place..place, flags);
             request = Request::of(&arguments, policy, asked);
         }
-        let given = Self {
-            arguments,
-            unused_compile_flags,
-        };
+        let given = Self { arguments, unused_compile_flags };
         Ok((given, request))
     }
 
@@ -117,13 +108,8 @@ fn check_readable(arguments: &[Argument], place: &str) -> Result<()> {
         let cause = format!("{} ends {place}, but needs a value", option.word.display());
         return Err(Error::new(cause, "put the value after it"));
     }
-    if arguments.has(OptionKind::WindowsQuoting)
-        && arguments.iter().any(|argument| argument.file.is_some())
-    {
-        return Err(Error::new(
-            "--rsp-quoting=windows is not supported",
-            "write the response file with POSIX quoting",
-        ));
+    if arguments.has(OptionKind::WindowsQuoting) && arguments.iter().any(|argument| argument.file.is_some()) {
+        return Err(Error::new("--rsp-quoting=windows is not supported", "write the response file with POSIX quoting"));
     }
     Ok(())
 }

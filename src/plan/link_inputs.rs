@@ -32,11 +32,7 @@ struct Linker {
     words: LinkerWords,
 }
 
-pub(super) fn list(
-    given: &[Argument],
-    request: &Request,
-    planner: Planner,
-) -> Result<Vec<LinkInput>> {
+pub(super) fn list(given: &[Argument], request: &Request, planner: Planner) -> Result<Vec<LinkInput>> {
     let mut linker = Linker {
         directories: given.paths(OptionKind::LibraryDirectory),
         is_static: request.kinds.has(OptionKind::StaticLink),
@@ -46,8 +42,7 @@ pub(super) fn list(
         let is_source = || request.language_of(argument, declared) != Language::Other;
         match argument.kind {
             // The word may be the value of the linker option before it.
-            OptionKind::Input
-                if is_source() || linker.words.option_of(&argument.word).is_some() => {}
+            OptionKind::Input if is_source() || linker.words.option_of(&argument.word).is_some() => {}
             OptionKind::Input => linker.add(vec![argument.word.clone().into()]),
             OptionKind::Library => linker.add_library(argument.value()),
             OptionKind::LinkerWord | OptionKind::LinkerList => {
@@ -91,9 +86,7 @@ impl Linker {
             (Some(name), _) if DYNAMIC.contains(&name) => self.is_static = false,
             (_, Some(library)) if !library.is_empty() => self.add_library(library),
             // A word could be the value of an unknown option, so only the usual suffixes count.
-            _ if text::ends_with(word, ".a") || text::ends_with(word, ".o") => {
-                self.add(vec![word.into()])
-            }
+            _ if text::ends_with(word, ".a") || text::ends_with(word, ".o") => self.add(vec![word.into()]),
             _ => {}
         }
     }
@@ -102,17 +95,10 @@ impl Linker {
         let shared = (!self.is_static).then(|| library_file(name, ".so"));
         let files = Vec::from_iter(shared.into_iter().chain([library_file(name, ".a")]));
         let pairs = self.directories.iter().cartesian_product(&files);
-        self.add(
-            pairs
-                .map(|(directory, file)| directory.join(file))
-                .collect(),
-        );
+        self.add(pairs.map(|(directory, file)| directory.join(file)).collect());
     }
 
     fn add(&mut self, candidates: Vec<PathBuf>) {
-        self.inputs.push(LinkInput {
-            candidates,
-            is_whole: self.is_whole,
-        });
+        self.inputs.push(LinkInput { candidates, is_whole: self.is_whole });
     }
 }

@@ -66,9 +66,7 @@ fn for_clang(arguments: &[Argument], markers: &Markers, suffixes: HipSuffixes) -
             OptionKind::Language => in_force = reading_after(argument),
             OptionKind::Input => {
                 let (wanted, marker) = match declared {
-                    Some(option) if option.value() != "none" => {
-                        (Reading::Declared, std::slice::from_ref(option))
-                    }
+                    Some(option) if option.value() != "none" => (Reading::Declared, std::slice::from_ref(option)),
                     Some(_) => (Reading::BySuffix, &markers.reset[..]),
                     None => markers.for_suffix(argument, suffixes),
                 };
@@ -80,11 +78,7 @@ fn for_clang(arguments: &[Argument], markers: &Markers, suffixes: HipSuffixes) -
                     for option in &mut marker {
                         (option.file, option.origin) = (None, respelled(option));
                     }
-                    let place = if ends_marker {
-                        last_input + 1
-                    } else {
-                        position
-                    };
+                    let place = if ends_marker { last_input + 1 } else { position };
                     insertions.push((place, marker));
                 }
                 (in_force, last_input) = (wanted, position);
@@ -104,24 +98,15 @@ impl Markers {
             (Language::C, _) => &self.c[..],
             _ => &[],
         };
-        if marker.is_empty() {
-            (Reading::BySuffix, &self.reset)
-        } else {
-            (Reading::Marked(language), marker)
-        }
+        if marker.is_empty() { (Reading::BySuffix, &self.reset) } else { (Reading::Marked(language), marker) }
     }
 }
 
 /// nvcc applies its one marker to every input.
-fn for_nvcc(
-    arguments: &[Argument],
-    markers: &Markers,
-    suffixes: HipSuffixes,
-) -> Result<Insertions> {
+fn for_nvcc(arguments: &[Argument], markers: &Markers, suffixes: HipSuffixes) -> Result<Insertions> {
     let is_hip = |input: &Argument| Language::of(&input.word, None, suffixes) == Language::Hip;
-    let needs_marker = |input: &Argument| {
-        input.kind == OptionKind::Input && is_hip(input) && !text::ends_with(&input.word, ".cu")
-    };
+    let needs_marker =
+        |input: &Argument| input.kind == OptionKind::Input && is_hip(input) && !text::ends_with(&input.word, ".cu");
     let first = arguments.iter().position(needs_marker);
     let Some(first) = first.filter(|_| !arguments.has(OptionKind::Language)) else {
         return Ok(Vec::new());
@@ -130,9 +115,7 @@ fn for_nvcc(
     if let Some(other) = inputs.find(|input| input.origin.added_by().is_none() && !is_hip(input)) {
         let (source, other) = (arguments[first].word.display(), other.word.display());
         return Err(Error::new(
-            format!(
-                "nvcc cannot compile {source} as GPU code without reading {other} as GPU source too"
-            ),
+            format!("nvcc cannot compile {source} as GPU code without reading {other} as GPU source too"),
             format!("compile {source} on its own with -c, then link the objects"),
         ));
     }

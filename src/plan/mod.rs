@@ -147,8 +147,7 @@ impl Planner<'_> {
         changes.extend(later_changes);
         let arguments = self.assemble(added.blocks, parts);
         let arguments = markers::insert(arguments, &markers, request.hip_suffixes, self.platform)?;
-        let (arguments, inlined) =
-            response_files::settle(arguments, files, &request, self.platform);
+        let (arguments, inlined) = response_files::settle(arguments, files, &request, self.platform);
         Ok(Plan {
             arguments,
             request,
@@ -200,23 +199,18 @@ impl Planner<'_> {
 
     /// Code that is compressed for a runtime which cannot unpack it would fail only when it runs.
     fn check_compression(self, given: &[Argument], request: &Request) -> Result<()> {
-        let packs_gpu_code =
-            request.compiles_hip && !request.host_only || request.links && request.rdc;
+        let packs_gpu_code = request.compiles_hip && !request.host_only || request.links && request.rdc;
         let applies = self.platform == Platform::Amd && packs_gpu_code && request.generates_code();
         let Some(source) = self.settings.compresses.as_ref().filter(|_| applies) else {
             return Ok(());
         };
-        if given.has(OptionKind::NoCompress)
-            || self.machine.compiler_takes(OptionKind::Compress, given)
-        {
+        if given.has(OptionKind::NoCompress) || self.machine.compiler_takes(OptionKind::Compress, given) {
             return Ok(());
         }
         let is_able = |release: &&Layer| flagset::switch_in(release, Switch::CompressesGpuCode);
         let first = RELEASES.iter().find(is_able).map_or("", |first| first.name);
         Err(Error::new(
-            format!(
-                "{source} asks for compressed GPU code, which this ROCm's compiler or runtime lacks"
-            ),
+            format!("{source} asks for compressed GPU code, which this ROCm's compiler or runtime lacks"),
             format!("use ROCm {first} or later, or remove {source}"),
         ))
     }

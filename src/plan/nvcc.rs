@@ -18,9 +18,7 @@ pub(super) fn rewrites(user: &[Argument]) -> Vec<Rewrite> {
     use OptionKind::{HostOptions, Input, Language, WarningsAreErrors};
     let mut rewrites = Vec::new();
     for (position, argument) in user.iter().enumerate() {
-        let respelled = |words: Vec<OsString>| {
-            args::classify(words, Platform::Amd, rewrites::respelled(argument))
-        };
+        let respelled = |words: Vec<OsString>| args::classify(words, Platform::Amd, rewrites::respelled(argument));
         let next = user.get(position + 1);
         let (words, why) = match (argument.kind, next.map(|next| (next.kind, next.value()))) {
             (Language, _) if argument.value() == NVCCS_LANGUAGE => {
@@ -30,8 +28,7 @@ pub(super) fn rewrites(user: &[Argument]) -> Vec<Rewrite> {
                 continue;
             }
             (WarningsAreErrors, Some((Input, kinds))) if are_warning_kinds(kinds) => {
-                let joined =
-                    text::split_at_commas(kinds).map(|kind| text::concat("-Werror=", kind));
+                let joined = text::split_at_commas(kinds).map(|kind| text::concat("-Werror=", kind));
                 let why = "nvcc's -Werror takes the next word for its value";
                 (joined.collect(), why)
             }
@@ -41,10 +38,7 @@ pub(super) fn rewrites(user: &[Argument]) -> Vec<Rewrite> {
             }
             _ => continue,
         };
-        rewrites.extend([
-            Rewrite::replace(position, respelled(words), why),
-            Rewrite::remove(position + 1, why),
-        ]);
+        rewrites.extend([Rewrite::replace(position, respelled(words), why), Rewrite::remove(position + 1, why)]);
     }
     rewrites
 }
@@ -67,9 +61,7 @@ fn lacks_value(word: &OsStr) -> bool {
 /// them. A comma that no option follows is part of a value, as AMD's hipcc would leave it.
 pub(super) fn listed_options(value: &OsStr) -> Vec<Argument> {
     let bytes = match value.as_encoded_bytes().trim_ascii() {
-        [quote @ (b'"' | b'\''), inside @ .., end] if quote == end && !inside.contains(quote) => {
-            inside
-        }
+        [quote @ (b'"' | b'\''), inside @ .., end] if quote == end && !inside.contains(quote) => inside,
         bytes => bytes,
     };
     let first = bytes.split(u8::is_ascii_whitespace).next();
@@ -82,8 +74,7 @@ pub(super) fn listed_options(value: &OsStr) -> Vec<Argument> {
         for (index, part) in text::split_at_commas(&list).enumerate() {
             let takes_part = |last: &OsStr| {
                 let name = text::split_at_commas(last).next().unwrap_or_default();
-                OWN_COMMAS.iter().any(|option| name == *option)
-                    || !text::starts_with(part, "-") && !lacks_value(last)
+                OWN_COMMAS.iter().any(|option| name == *option) || !text::starts_with(part, "-") && !lacks_value(last)
             };
             match words.last_mut().filter(|_| index > 0) {
                 _ if part.is_empty() => {}
@@ -106,10 +97,7 @@ mod tests {
             ("\"-fPIC -g\"", "-fPIC|-g"),
             ("-isystem,my dir,-O2", "-isystem|my dir|-O2"),
             ("-include a.h", "-include|a.h"),
-            (
-                "-DLIST=a,b,-fsanitize=address,undefined",
-                "-DLIST=a,b|-fsanitize=address,undefined",
-            ),
+            ("-DLIST=a,b,-fsanitize=address,undefined", "-DLIST=a,b|-fsanitize=address,undefined"),
             ("-DTEXT=\"a b\"", "-DTEXT=\"a b\""),
             ("-fPIC,-Wl,-rpath,/x", "-fPIC|-Wl,-rpath,/x"),
         ] {

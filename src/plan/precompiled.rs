@@ -10,14 +10,10 @@ const SOURCE: &str = "cmake_pch.hxx.cxx";
 const PRECOMPILED: &str = "cmake_pch.hxx.pch";
 
 pub(super) fn rewrites(user: &[Argument]) -> Vec<Rewrite> {
-    let is = |argument: &Argument, kind, ending| {
-        argument.kind == kind && text::ends_with(argument.value(), ending)
-    };
+    let is = |argument: &Argument, kind, ending| argument.kind == kind && text::ends_with(argument.value(), ending);
     let mut rewrites = Vec::new();
     for (position, pair) in user.windows(2).enumerate() {
-        if is(&pair[0], OptionKind::FrontEnd, "-include-pch")
-            && is(&pair[1], OptionKind::FrontEnd, PRECOMPILED)
-        {
+        if is(&pair[0], OptionKind::FrontEnd, "-include-pch") && is(&pair[1], OptionKind::FrontEnd, PRECOMPILED) {
             let why = "one precompiled header cannot serve the host and the GPUs, so the header itself is read";
             rewrites.extend([position, position + 1].map(|at| Rewrite::remove(at, why)));
         } else if is(&pair[0], OptionKind::Language, "c++-header")

@@ -61,12 +61,7 @@ pub(super) struct Policy {
 
 impl Policy {
     /// How clang reads a command.
-    pub const CLANGS: Self = Self {
-        cxx_as_hip: false,
-        on_amd: true,
-        links_without_inputs: false,
-        has_launcher: false,
-    };
+    pub const CLANGS: Self = Self { cxx_as_hip: false, on_amd: true, links_without_inputs: false, has_launcher: false };
 
     pub fn of(planner: Planner) -> Self {
         let marks_hip = planner.table.in_block(Block::BeforeHipInput).count() > 0;
@@ -84,17 +79,9 @@ impl Request {
     pub(super) fn of(given: &[Argument], policy: Policy, asked: Option<Block>) -> Self {
         use OptionKind::*;
         let kinds = given.kinds();
-        let hip_suffixes = HipSuffixes {
-            cuda: policy.cxx_as_hip,
-            cxx: policy.cxx_as_hip && !kinds.has(OpenMpTargets),
-        };
+        let hip_suffixes = HipSuffixes { cuda: policy.cxx_as_hip, cxx: policy.cxx_as_hip && !kinds.has(OpenMpTargets) };
         let (sources, input_count) = sources_in(given, hip_suffixes);
-        let count = |language| {
-            sources
-                .iter()
-                .filter(|source| source.language == language)
-                .count()
-        };
+        let count = |language| sources.iter().filter(|source| source.language == language).count();
         let compiles_hip = count(self::Language::Hip) > 0;
 
         let side = given.last_kind(&[Genco, DeviceOnly, HostOnly, BothSides]);
@@ -105,10 +92,7 @@ impl Request {
             Mode::Preprocess
         } else if kinds.has(Check) {
             Mode::Check
-        } else if kinds.has_any(&[Compile, CompileRdc, CompileNoRdc])
-            || has_only_headers
-            || makes_code_object
-        {
+        } else if kinds.has_any(&[Compile, CompileRdc, CompileNoRdc]) || has_only_headers || makes_code_object {
             Mode::Compile
         } else {
             Mode::Link
@@ -125,9 +109,7 @@ impl Request {
             links: last_step == Mode::Link && gets_link_flags || asked == Some(Block::Link),
             hip_suffixes,
             compiles_c: count(self::Language::C) > 0,
-            compiles_cxx: compiles_hip
-                || count(self::Language::Cxx) > 0
-                || asked == Some(Block::Cxx),
+            compiles_cxx: compiles_hip || count(self::Language::Cxx) > 0 || asked == Some(Block::Cxx),
             compiles_hip,
             rdc: given
                 .of_kinds([Rdc, NoRdc, RdcSwitch, CompileRdc, CompileNoRdc])
@@ -162,24 +144,16 @@ impl Request {
     }
 
     pub fn has_source(&self, language: Language) -> bool {
-        self.sources
-            .iter()
-            .any(|source| source.language == language)
+        self.sources.iter().any(|source| source.language == language)
     }
 
     /// The inputs that are C, C++ or HIP.
     pub fn compiled_sources(&self) -> impl Iterator<Item = &Source> {
-        self.sources
-            .iter()
-            .filter(|source| source.language.is_source())
+        self.sources.iter().filter(|source| source.language.is_source())
     }
 
     pub(super) fn language_of(&self, input: &Argument, declared: Option<&Argument>) -> Language {
-        Language::of(
-            &input.word,
-            declared.map(Argument::value),
-            self.hip_suffixes,
-        )
+        Language::of(&input.word, declared.map(Argument::value), self.hip_suffixes)
     }
 
     /// Whether standard output carries the compiler's result, so that nothing else may go there.
@@ -193,8 +167,7 @@ impl Request {
 }
 
 fn asks_for_rdc(option: &Argument) -> bool {
-    !matches!(option.kind, OptionKind::NoRdc | OptionKind::CompileNoRdc)
-        && option.value() != "false"
+    !matches!(option.kind, OptionKind::NoRdc | OptionKind::CompileNoRdc) && option.value() != "false"
 }
 
 /// The sources, and the number of all inputs.
@@ -205,11 +178,7 @@ fn sources_in(given: &[Argument], hip_suffixes: HipSuffixes) -> (Vec<Source>, us
             let declared = declared.map(Argument::value);
             let language = Language::of(&argument.word, declared, hip_suffixes);
             if language != Language::Other {
-                sources.push(Source {
-                    path: argument.word.clone(),
-                    language,
-                    is_declared: declared.is_some(),
-                });
+                sources.push(Source { path: argument.word.clone(), language, is_declared: declared.is_some() });
             }
             input_count += 1;
         }
@@ -219,17 +188,14 @@ fn sources_in(given: &[Argument], hip_suffixes: HipSuffixes) -> (Vec<Source>, us
 
 /// Each argument with the `-x` that applies to it. One on the command line does not reach an input that a
 /// variable adds, nor the other way round.
-pub(super) fn with_languages(
-    arguments: &[Argument],
-) -> impl Iterator<Item = (&Argument, Option<&Argument>)> {
+pub(super) fn with_languages(arguments: &[Argument]) -> impl Iterator<Item = (&Argument, Option<&Argument>)> {
     let mut last = None;
     arguments.iter().map(move |argument| {
         if argument.kind == OptionKind::Language {
             last = Some(argument);
         }
-        let applies = |option: &&Argument| {
-            option.origin.added_by() == argument.origin.added_by() && !argument.is_gpu_archive()
-        };
+        let applies =
+            |option: &&Argument| option.origin.added_by() == argument.origin.added_by() && !argument.is_gpu_archive();
         (argument, last.filter(applies))
     })
 }

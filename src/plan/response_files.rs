@@ -48,10 +48,7 @@ pub(super) fn settle(
         }
     }
     let mut inlined = Vec::new();
-    for file in files
-        .iter()
-        .filter(|file| !passed_on.contains(&Rc::as_ptr(file)))
-    {
+    for file in files.iter().filter(|file| !passed_on.contains(&Rc::as_ptr(file))) {
         let why = obstacle(file).unwrap_or("a word in it is marked or rewritten");
         inlined.push((file.argument.clone(), why));
     }
@@ -62,13 +59,9 @@ pub(super) fn settle(
 pub(super) fn words(arguments: &[Argument]) -> impl Iterator<Item = (&OsStr, Origin)> {
     let runs = arguments.chunk_by(Argument::shares_file_with);
     runs.flat_map(|run| {
-        let name = run[0]
-            .file
-            .as_ref()
-            .map(|file| (&*file.argument, run[0].origin));
+        let name = run[0].file.as_ref().map(|file| (&*file.argument, run[0].origin));
         let written_out = if name.is_some() { &[] } else { run }.iter();
-        let words =
-            written_out.flat_map(|argument| argument.words().map(|word| (word, argument.origin)));
+        let words = written_out.flat_map(|argument| argument.words().map(|word| (word, argument.origin)));
         chain(name, words)
     })
 }

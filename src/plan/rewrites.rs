@@ -20,12 +20,7 @@ pub(super) struct Rewrite {
 
 impl Rewrite {
     pub fn replace(position: usize, replacement: Vec<Argument>, why: &'static str) -> Self {
-        Self {
-            position,
-            replacement,
-            moved_to: None,
-            why,
-        }
+        Self { position, replacement, moved_to: None, why }
     }
 
     pub fn remove(position: usize, why: &'static str) -> Self {
@@ -33,10 +28,7 @@ impl Rewrite {
     }
 
     pub fn relocate(position: usize, words: Vec<OsString>, why: &'static str) -> Self {
-        Self {
-            moved_to: Some(words),
-            ..Self::remove(position, why)
-        }
+        Self { moved_to: Some(words), ..Self::remove(position, why) }
     }
 }
 
@@ -55,11 +47,8 @@ pub(super) fn of_own_options(given: &Given, planner: Planner) -> Vec<Rewrite> {
             OptionKind::Misspelled => "hipcc has no such option",
             kind if kind.is_hipccs_own() => "the option is for hipcc itself",
             OptionKind::EndOfOptions => "flags added after it would be read as files",
-            OptionKind::Input
-                if argument.word.len() > 1 && text::starts_with(&argument.word, "-") =>
-            {
-                let path =
-                    planner.classify([text::concat("./", &argument.word)], respelled(argument));
+            OptionKind::Input if argument.word.len() > 1 && text::starts_with(&argument.word, "-") => {
+                let path = planner.classify([text::concat("./", &argument.word)], respelled(argument));
                 let why = "without -- before it, the name would be read as an option";
                 return Some(Rewrite::replace(position, path, why));
             }
@@ -78,10 +67,7 @@ pub(super) fn warnings(given: &Given) -> Vec<String> {
 }
 
 /// Carries rewrites out on arguments that all come from one place.
-pub(super) fn apply_to_list(
-    arguments: Vec<Argument>,
-    rewrites: Vec<Rewrite>,
-) -> (Vec<Argument>, Vec<Change>) {
+pub(super) fn apply_to_list(arguments: Vec<Argument>, rewrites: Vec<Rewrite>) -> (Vec<Argument>, Vec<Change>) {
     if rewrites.is_empty() {
         return (arguments, Vec::new());
     }
@@ -105,9 +91,7 @@ pub(super) fn apply(given: Vec<Argument>, mut rewrites: Vec<Rewrite>) -> (Parts,
         changes.push(Change {
             from: argument.words().map(OsString::from).collect(),
             is_moved: rewrite.moved_to.is_some(),
-            to: rewrite
-                .moved_to
-                .unwrap_or_else(|| rewrite.replacement.words().map(OsString::from).collect()),
+            to: rewrite.moved_to.unwrap_or_else(|| rewrite.replacement.words().map(OsString::from).collect()),
             why: rewrite.why,
         });
         list.extend(rewrite.replacement);

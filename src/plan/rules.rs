@@ -58,14 +58,7 @@ impl<'a> Rules<'a> {
         targets: &'a [OsString],
         objects: &'a RdcObjects,
     ) -> Self {
-        Self {
-            planner,
-            given,
-            options: OptionIndex::new(&given.arguments),
-            request,
-            targets,
-            objects,
-        }
+        Self { planner, given, options: OptionIndex::new(&given.arguments), request, targets, objects }
     }
 
     pub fn additions(&self) -> Additions {
@@ -122,9 +115,7 @@ impl<'a> Rules<'a> {
                 }
             }
             groups.sort_by_key(|(position, _)| *position);
-            flags
-                .arguments
-                .extend(groups.into_iter().flat_map(|(_, arguments)| arguments));
+            flags.arguments.extend(groups.into_iter().flat_map(|(_, arguments)| arguments));
         }
         flags
     }
@@ -138,11 +129,7 @@ impl<'a> Rules<'a> {
         let triggers = self.triggers_of(rule);
         match (triggers.first(), triggers.last()) {
             (Some(first), Some(&last)) if !rule.moves() => vec![(first.position, Some(last))],
-            _ => Vec::from_iter(
-                triggers
-                    .iter()
-                    .map(|&trigger| (trigger.position, Some(trigger))),
-            ),
+            _ => Vec::from_iter(triggers.iter().map(|&trigger| (trigger.position, Some(trigger)))),
         }
     }
 
@@ -150,11 +137,7 @@ impl<'a> Rules<'a> {
     pub fn in_place(&self) -> Vec<Rewrite> {
         let mut uses = Vec::new();
         for rule in self.planner.table.in_block(Block::InPlace) {
-            uses.extend(
-                self.triggers_of(rule)
-                    .into_iter()
-                    .map(|trigger| (rule, trigger)),
-            );
+            uses.extend(self.triggers_of(rule).into_iter().map(|trigger| (rule, trigger)));
         }
         uses.sort_by_key(|(_, trigger)| trigger.position);
         let by_option = uses.chunk_by(|one, next| one.1.position == next.1.position);
@@ -167,10 +150,8 @@ impl<'a> Rules<'a> {
         let (first, trigger, mut flags): (&Rule, _, _) = uses.iter().find_map(expand)?;
         let mut why = first.definition.why;
         if first.repeats_for(Placeholder::Item) || !first.items().is_empty() {
-            let for_item = |item: Argument| {
-                uses.iter()
-                    .find_map(|&(rule, trigger)| self.expand_for_item(rule, trigger, &item))
-            };
+            let for_item =
+                |item: Argument| uses.iter().find_map(|&(rule, trigger)| self.expand_for_item(rule, trigger, &item));
             let items = nvcc::listed_options(trigger.value).into_iter();
             flags = items.filter_map(for_item).concat();
             if let Some(Origin::Rule(rule)) = flags.first().map(|flag| flag.origin) {
@@ -200,11 +181,7 @@ impl<'a> Rules<'a> {
     }
 
     fn matching(&self, patterns: &[&str]) -> Vec<Trigger<'a>> {
-        let trigger = |(position, value)| Trigger {
-            position,
-            option: &self.given.arguments[position],
-            value,
-        };
+        let trigger = |(position, value)| Trigger { position, option: &self.given.arguments[position], value };
         let found = self.options.find(patterns);
         found.into_iter().map(trigger).collect()
     }
@@ -214,8 +191,7 @@ impl<'a> Rules<'a> {
         let conditions = required.chain(rule.unless().iter().map(|&fact| (fact, false)));
         let is_contradicted = |(fact, wanted): (Fact, bool)| self.known(fact) == Some(!wanted);
         let holds = |(fact, wanted)| {
-            self.known(fact).is_some()
-                || self.planner.machine.has(fact, &self.given.arguments) == wanted
+            self.known(fact).is_some() || self.planner.machine.has(fact, &self.given.arguments) == wanted
         };
         // The file system is consulted last, and only if the rest of the conditions hold.
         !conditions.clone().any(is_contradicted)
@@ -225,9 +201,7 @@ impl<'a> Rules<'a> {
 
     /// A fact that the command and the settings decide. The machine knows the others.
     fn known(&self, fact: Fact) -> Option<bool> {
-        use OptionKind::{
-            CxxLibrary, Dependencies, FuncSupp, GpuSanitize, NoFuncSupp, NoGpuSanitize, Optimise,
-        };
+        use OptionKind::{CxxLibrary, Dependencies, FuncSupp, GpuSanitize, NoFuncSupp, NoGpuSanitize, Optimise};
         let (request, settings) = (self.request, self.planner.settings);
         let func_supp = || self.given.arguments.last_kind(&[FuncSupp, NoFuncSupp]);
         Some(match fact {
@@ -253,10 +227,7 @@ impl<'a> Rules<'a> {
             Fact::LargeGpuCode => self.objects.need_gpu_code_last,
             Fact::SanitizerIgnored => self.gpu_ignores_sanitizer(),
             Fact::GpuSanitizerOff => {
-                self.given
-                    .arguments
-                    .last_kind(&[GpuSanitize, NoGpuSanitize])
-                    == Some(NoGpuSanitize)
+                self.given.arguments.last_kind(&[GpuSanitize, NoGpuSanitize]) == Some(NoGpuSanitize)
             }
             Fact::ReuseWanted => settings.reuses_code,
             Fact::RpathWanted => settings.rpath,
@@ -271,9 +242,7 @@ impl<'a> Rules<'a> {
         let has_xnack = |name: &OsString| text::contains(name, ":xnack+");
         let can_sanitize = !self.targets.is_empty() && self.targets.iter().all(has_xnack);
         let sanitizers = self.matching(&["-fsanitize=*"]);
-        sanitizers
-            .iter()
-            .any(|given| given.value != "address" || !can_sanitize)
+        sanitizers.iter().any(|given| given.value != "address" || !can_sanitize)
     }
 
     /// A rule's flags. There are none if a placeholder in them has no value.
@@ -290,12 +259,7 @@ impl<'a> Rules<'a> {
     }
 
     /// A rule's flags for one option of a list, unless its `items` leave that option out.
-    fn expand_for_item<'b>(
-        &self,
-        rule: &Rule,
-        mut trigger: Trigger<'b>,
-        item: &'b Argument,
-    ) -> Option<Vec<Argument>> {
+    fn expand_for_item<'b>(&self, rule: &Rule, mut trigger: Trigger<'b>, item: &'b Argument) -> Option<Vec<Argument>> {
         if !rule.items().is_empty() {
             let index = OptionIndex::new(std::slice::from_ref(item));
             (_, trigger.value) = index.find(rule.items()).pop()?;

@@ -6,10 +6,8 @@ use crate::error::Result;
 use crate::settings::{Chosen, Jobs, Settings, Source};
 
 /// The options with which some clangs run their jobs side by side.
-const JOB_OPTIONS: [(OptionKind, &str); 2] = [
-    (OptionKind::ParallelJobs, "-parallel-jobs="),
-    (OptionKind::OffloadJobs, "--offload-jobs="),
-];
+const JOB_OPTIONS: [(OptionKind, &str); 2] =
+    [(OptionKind::ParallelJobs, "-parallel-jobs="), (OptionKind::OffloadJobs, "--offload-jobs=")];
 
 /// With this value, the build's jobserver sets the limit.
 const FROM_JOBSERVER: &str = "jobserver";
@@ -28,10 +26,7 @@ pub(super) fn choose(
     compiler_takes: impl Fn(OptionKind) -> bool,
 ) -> Result<(Option<Splitting>, Vec<Rewrite>)> {
     let setting = settings.jobs.clone().filter(|jobs| jobs.value != Jobs::Off);
-    let mut splitting = setting.clone().map(|jobs| Splitting {
-        jobs,
-        skips_empty: settings.skips_empty,
-    });
+    let mut splitting = setting.clone().map(|jobs| Splitting { jobs, skips_empty: settings.skips_empty });
     let mut removals = Vec::new();
     for (kind, name) in JOB_OPTIONS {
         let Some(count) = given.last_value(kind) else {
@@ -48,10 +43,7 @@ pub(super) fn choose(
                 false => Jobs::parse(count).map_err(|error| error.within(&source))?,
             };
             let jobs = Chosen { value, source };
-            splitting = (value != Jobs::Off).then_some(Splitting {
-                jobs,
-                skips_empty: false,
-            });
+            splitting = (value != Jobs::Off).then_some(Splitting { jobs, skips_empty: false });
             "this compiler does not know the option, so hipshim runs the jobs"
         };
         let positions = (0..given.len()).filter(|&position| given[position].kind == kind);

@@ -42,12 +42,7 @@ pub(super) struct Targets {
     come_from_objects: bool,
 }
 
-pub(super) fn choose(
-    given: &Given,
-    request: &Request,
-    objects: &RdcObjects,
-    planner: Planner,
-) -> Result<Targets> {
+pub(super) fn choose(given: &Given, request: &Request, objects: &RdcObjects, planner: Planner) -> Result<Targets> {
     let builds_gpu_code = request.compiles_hip || request.links && request.rdc;
     if planner.platform != Platform::Amd || !builds_gpu_code {
         return Ok(Targets::default());
@@ -56,10 +51,9 @@ pub(super) fn choose(
     let mut targets = on_command_line(given, names_in)?;
 
     // A link gets no compile flags, but it needs the targets that its objects were compiled for.
-    for (arguments, list) in [
-        (&given.unused_compile_flags, &mut targets.for_rules),
-        (&given.arguments, &mut targets.in_place),
-    ] {
+    for (arguments, list) in
+        [(&given.unused_compile_flags, &mut targets.for_rules), (&given.arguments, &mut targets.in_place)]
+    {
         for option in arguments.of_kinds(OptionKind::TARGETS) {
             let Some(source) = option.origin.added_by().map(Source::Variable) else {
                 continue;
@@ -92,10 +86,7 @@ pub(super) fn choose(
 
 /// The targets of the command line move to the front of the command. An option that cancels earlier
 /// ones must therefore be settled here.
-fn on_command_line(
-    given: &Given,
-    names_in: impl Fn(&Argument) -> Result<Vec<OsString>>,
-) -> Result<Targets> {
+fn on_command_line(given: &Given, names_in: impl Fn(&Argument) -> Result<Vec<OsString>>) -> Result<Targets> {
     let mut options = given.positions(&NAMING_OR_CANCELLING).collect_vec();
     options.retain(|(_, option)| option.origin.added_by().is_none());
     // Those after the last target can stay where they are.
@@ -105,10 +96,7 @@ fn on_command_line(
     }
     let cancels = options.iter().any(|(_, option)| option.kind == NoTarget);
 
-    let mut targets = Targets {
-        source: Some(Source::Option("the command line")),
-        ..Targets::default()
-    };
+    let mut targets = Targets { source: Some(Source::Option("the command line")), ..Targets::default() };
     let mut cancelled = BTreeSet::new();
     for (position, option) in options.into_iter().rev() {
         let mut names = names_in(option)?;
@@ -148,9 +136,7 @@ impl Targets {
         // clang will complain of that, and the target must not seem to be the cause.
         let lacks_its_source = request.mode == Mode::Query && kinds.has(OptionKind::Compile);
         let are_needed = self.source.is_some() || offloads_otherwise || lacks_its_source;
-        let spelled = |names: &[OsString]| {
-            Vec::from_iter(names.iter().map(|name| text::concat(OFFLOAD_ARCH, name)))
-        };
+        let spelled = |names: &[OsString]| Vec::from_iter(names.iter().map(|name| text::concat(OFFLOAD_ARCH, name)));
 
         let mut rewrites = Vec::new();
         for (position, option) in given.positions(&NAMING_OR_CANCELLING) {
@@ -196,12 +182,9 @@ impl Targets {
         let mut features = BTreeMap::new();
         let has_clash = TargetId::parse_all(names.clone()).into_iter().any(|id| {
             let own = Vec::from_iter(id.features.into_keys());
-            features
-                .insert(id.processor, own.clone())
-                .is_some_and(|other| other != own)
+            features.insert(id.processor, own.clone()).is_some_and(|other| other != own)
         });
-        let makes_loose_files =
-            request.device_only && given.arguments.iter().any(Argument::skips_bundling);
+        let makes_loose_files = request.device_only && given.arguments.iter().any(Argument::skips_bundling);
         let trouble = if has_clash {
             "clang takes no GPU both with and without a feature"
         } else if makes_loose_files && names.len() > 1 && request.output.is_some() {
@@ -209,19 +192,17 @@ impl Targets {
         } else {
             return None;
         };
-        let with_source =
-            |name: &&OsString| match self.unseen.iter().find(|(unseen, _)| unseen == *name) {
-                Some((_, source)) => format!("{} is from {source}", name.display()),
-                None => format!("{} is from the command line", name.display()),
-            };
+        let with_source = |name: &&OsString| match self.unseen.iter().find(|(unseen, _)| unseen == *name) {
+            Some((_, source)) => format!("{} is from {source}", name.display()),
+            None => format!("{} is from the command line", name.display()),
+        };
         let sources = names.iter().map(with_source).join(", ");
         Some(format!("{trouble}: {sources}"))
     }
 
     fn warning_of_no_target(&self, request: &Request) -> Option<String> {
         let generates_code = request.generates_code() && !request.host_only;
-        let has_none =
-            self.source.is_some() && self.for_rules.is_empty() && self.in_place.is_empty();
+        let has_none = self.source.is_some() && self.for_rules.is_empty() && self.in_place.is_empty();
         (generates_code && has_none).then(|| {
             format!(
                 "no GPU was named or found, so the code is for the compiler's default; \
@@ -232,10 +213,7 @@ impl Targets {
 
     pub fn in_use(self) -> Option<TargetsInUse> {
         let names = [self.for_rules, self.in_place].concat();
-        Some(TargetsInUse {
-            names,
-            source: self.source?,
-        })
+        Some(TargetsInUse { names, source: self.source? })
     }
 }
 

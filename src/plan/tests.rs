@@ -15,35 +15,19 @@ const GPU: &str = "--offload-arch=gfx1030";
 
 /// `line` is variables, then arguments.
 fn planned(release: &str, line: &str) -> String {
-    let variables: Vec<_> = line
-        .split(' ')
-        .map_while(|word| word.split_once('=').filter(|_| word.starts_with('H')))
-        .collect();
+    let variables: Vec<_> =
+        line.split(' ').map_while(|word| word.split_once('=').filter(|_| word.starts_with('H'))).collect();
     let words = Vec::from_iter(line.split(' ').skip(variables.len()).map(OsString::from));
-    text::shown(
-        plan(release, &variables, &words)
-            .unwrap()
-            .words()
-            .map(|(word, _)| word),
-    )
+    text::shown(plan(release, &variables, &words).unwrap().words().map(|(word, _)| word))
 }
 
 #[test]
 fn each_profile_adds_to_the_one_before() {
-    assert_eq!(
-        planned("7.0", "HIPSHIM_PROFILE=stock -c a.cpp"),
-        format!("{GPU} -O3 -c -x hip a.cpp")
-    );
-    assert_eq!(
-        planned("7.0", "-c a.cpp"),
-        format!("{GPU} -O3 {MACRO} {FRAMES} -c -x hip a.cpp")
-    );
+    assert_eq!(planned("7.0", "HIPSHIM_PROFILE=stock -c a.cpp"), format!("{GPU} -O3 -c -x hip a.cpp"));
+    assert_eq!(planned("7.0", "-c a.cpp"), format!("{GPU} -O3 {MACRO} {FRAMES} -c -x hip a.cpp"));
     let more = "-mrelax-all -Wno-format-nonliteral -Xclang -fnative-half-arguments-and-returns";
     let tensile = planned("7.0", "HIPSHIM_PROFILE=tensile -c a.cpp");
-    assert_eq!(
-        tensile,
-        format!("{GPU} -O3 {INLINE} {MACRO} {FRAMES} {more} -c -x hip a.cpp")
-    );
+    assert_eq!(tensile, format!("{GPU} -O3 {INLINE} {MACRO} {FRAMES} {more} -c -x hip a.cpp"));
 }
 
 #[test]
@@ -59,18 +43,10 @@ fn profiles_leave_other_lines_alone() {
 
 #[test]
 fn inlining_is_the_default_through_6_1_and_never_doubled() {
-    for (release, profile, count) in [
-        ("6.1", "compat", 1),
-        ("6.1", "tensile", 1),
-        ("6.2", "compat", 0),
-        ("7.13", "tensile", 1),
-    ] {
-        assert_eq!(
-            planned(release, &format!("HIPSHIM_PROFILE={profile} -c a.cpp"))
-                .matches(INLINE)
-                .count(),
-            count
-        );
+    for (release, profile, count) in
+        [("6.1", "compat", 1), ("6.1", "tensile", 1), ("6.2", "compat", 0), ("7.13", "tensile", 1)]
+    {
+        assert_eq!(planned(release, &format!("HIPSHIM_PROFILE={profile} -c a.cpp")).matches(INLINE).count(), count);
     }
 }
 
@@ -87,47 +63,24 @@ fn the_users_own_flags_switch_rules_off() {
         ("-D __HIP_HCC_COMPAT_MODE__", MACRO),
         ("-U __HIP_HCC_COMPAT_MODE__", MACRO),
         ("HIP_CLANG_HCC_COMPAT_MODE=0", MACRO),
-        (
-            "HIPCC_COMPILE_FLAGS_APPEND=-U__HIP_HCC_COMPAT_MODE__",
-            MACRO,
-        ),
+        ("HIPCC_COMPILE_FLAGS_APPEND=-U__HIP_HCC_COMPAT_MODE__", MACRO),
         ("HIPSHIM_DISABLE=default-opt", "-O3"),
     ] {
-        assert!(
-            !planned("7.0", &format!("{line} a.cpp")).contains(gone),
-            "{line}"
-        );
+        assert!(!planned("7.0", &format!("{line} a.cpp")).contains(gone), "{line}");
     }
     assert!(
-        planned(
-            "7.0",
-            "-D__HIP_HCC_COMPAT_MODE__X -MT -fomit-frame-pointer a.cpp"
-        )
-        .contains(&format!("{MACRO} {FRAMES}"))
+        planned("7.0", "-D__HIP_HCC_COMPAT_MODE__X -MT -fomit-frame-pointer a.cpp")
+            .contains(&format!("{MACRO} {FRAMES}"))
     );
-    assert_eq!(
-        planned("7.0", "HIP_CLANG_HCC_COMPAT_MODE=1 a.cpp")
-            .matches(MACRO)
-            .count(),
-        1
-    );
+    assert_eq!(planned("7.0", "HIP_CLANG_HCC_COMPAT_MODE=1 a.cpp").matches(MACRO).count(), 1);
 }
 
 #[test]
 fn device_opt_applies_only_to_hip_at_o0() {
     let with = |line| planned("7.0", &format!("HIPSHIM_DEVICE_OPT=1 {line}"));
-    assert_eq!(
-        with("-O0 -c a.cpp"),
-        format!("{GPU} {MACRO} -O0 -c -x hip a.cpp -Xarch_device --optimize=1")
-    );
-    for line in [
-        "-c a.cpp",
-        "-O0 -O2 -c a.cpp",
-        "-O0 -c a.c",
-        "-O0 a.o",
-        "-O0 -M a.cpp",
-        "-O0 -Xarch_device -O2 a.cpp",
-    ] {
+    assert_eq!(with("-O0 -c a.cpp"), format!("{GPU} {MACRO} -O0 -c -x hip a.cpp -Xarch_device --optimize=1"));
+    for line in ["-c a.cpp", "-O0 -O2 -c a.cpp", "-O0 -c a.c", "-O0 a.o", "-O0 -M a.cpp", "-O0 -Xarch_device -O2 a.cpp"]
+    {
         assert!(!with(line).contains("--optimize"), "{line}");
     }
 }
@@ -135,19 +88,13 @@ fn device_opt_applies_only_to_hip_at_o0() {
 #[test]
 fn a_named_target_survives_without_its_rule() {
     let line = "HIPSHIM_PROFILE=stock HIPSHIM_DISABLE=targets -c --offload-arch=a,b k.hip";
-    assert_eq!(
-        planned("7.0", line),
-        "-O3 -c --offload-arch=a --offload-arch=b -x hip k.hip"
-    );
+    assert_eq!(planned("7.0", line), "-O3 -c --offload-arch=a --offload-arch=b -x hip k.hip");
 }
 
 #[test]
 fn an_archive_meant_for_the_linker_is_not_compiled() {
     let plan = planned("5.4", "a.cpp -Wl,--whole-archive,gpu.a b.cpp");
-    assert!(
-        plan.contains("-x hip a.cpp -x none -Xlinker --whole-archive gpu.a -x hip b.cpp"),
-        "{plan}"
-    );
+    assert!(plan.contains("-x hip a.cpp -x none -Xlinker --whole-archive gpu.a -x hip b.cpp"), "{plan}");
 }
 
 fn argument() -> impl Strategy<Value = OsString> {

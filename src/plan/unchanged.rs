@@ -13,30 +13,19 @@ impl Plan {
         settings: &Settings,
         compiler_takes: impl Fn(OptionKind) -> bool,
     ) -> Result<Self> {
-        let policy = Policy {
-            has_launcher: settings.launcher.is_some(),
-            ..Policy::CLANGS
-        };
+        let policy = Policy { has_launcher: settings.launcher.is_some(), ..Policy::CLANGS };
         let request = Request::of(&arguments, policy, None);
         let (splitting, removals) = splitting::choose(&arguments, settings, compiler_takes)?;
-        let targets = TargetsInUse {
-            names: arguments.named_targets(),
-            source: Source::Option("the command line"),
-        };
+        let targets = TargetsInUse { names: arguments.named_targets(), source: Source::Option("the command line") };
 
         let newest = &RELEASES[RELEASES.len() - 1];
-        let has_rule = settings
-            .table(Layers::of(newest, Platform::Amd))
-            .rule(GPU_DEPENDENCIES)
-            .is_some();
+        let has_rule = settings.table(Layers::of(newest, Platform::Amd)).rule(GPU_DEPENDENCIES).is_some();
         let has_gpu_passes = request.compiles_hip && !request.host_only && request.reads_sources();
-        let lists_gpu_headers =
-            has_rule && has_gpu_passes && request.kinds.has_any(&OptionKind::FOR_DEPENDENCIES);
+        let lists_gpu_headers = has_rule && has_gpu_passes && request.kinds.has_any(&OptionKind::FOR_DEPENDENCIES);
 
         let files = response_files::named_in(&arguments);
         let (arguments, changes) = rewrites::apply_to_list(arguments, removals);
-        let (arguments, inlined) =
-            response_files::settle(arguments, files, &request, Platform::Amd);
+        let (arguments, inlined) = response_files::settle(arguments, files, &request, Platform::Amd);
         Ok(Self {
             arguments,
             request,

@@ -17,8 +17,13 @@ pub fn lasting<'a>(given: &'a [Argument], source: &[u8]) -> Vec<&'a OsStr> {
     let is_outside_name = |byte: &u8| !byte.is_ascii_alphanumeric() && *byte != b'_';
     let names = HashSet::<&[u8]>::from_iter(source.split(is_outside_name));
     let lasts = |argument: &&Argument| match argument.kind {
-        OptionKind::Macro => text::bytes(argument.value()).split(is_outside_name).next().is_some_and(|name| names.contains(name)),
-        OptionKind::IncludeDirectory | OptionKind::SystemInclude | OptionKind::Warning | OptionKind::WarningsAreErrors => false,
+        OptionKind::Macro => {
+            text::bytes(argument.value()).split(is_outside_name).next().is_some_and(|name| names.contains(name))
+        }
+        OptionKind::IncludeDirectory
+        | OptionKind::SystemInclude
+        | OptionKind::Warning
+        | OptionKind::WarningsAreErrors => false,
         kind => has_effect(argument) && !OptionKind::FOR_DEPENDENCIES.contains(&kind),
     };
     given.iter().filter(lasts).flat_map(Argument::words).collect()
@@ -26,5 +31,6 @@ pub fn lasting<'a>(given: &'a [Argument], source: &[u8]) -> Vec<&'a OsStr> {
 
 fn has_effect(argument: &Argument) -> bool {
     use OptionKind::{Explain, OffloadJobs, ParallelJobs, Verbose};
-    !OptionKind::TARGETS.contains(&argument.kind) && !matches!(argument.kind, Explain | Verbose | ParallelJobs | OffloadJobs)
+    !OptionKind::TARGETS.contains(&argument.kind)
+        && !matches!(argument.kind, Explain | Verbose | ParallelJobs | OffloadJobs)
 }

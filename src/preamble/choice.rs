@@ -72,7 +72,16 @@ impl<'a> Chooser<'a> {
         if prologue.ends.is_empty() || with_base > 0 && with_base < passes.len() {
             return Err("it does not start with any of the toolchain's headers".into());
         }
-        Ok(Self { store, source, contents, prologue, passes, bases: Vec::new(), wanted: Vec::new(), refusals: Vec::new() })
+        Ok(Self {
+            store,
+            source,
+            contents,
+            prologue,
+            passes,
+            bases: Vec::new(),
+            wanted: Vec::new(),
+            refusals: Vec::new(),
+        })
     }
 
     /// The longest run that is precompiled for every pass, and is still right.
@@ -133,7 +142,11 @@ impl<'a> Chooser<'a> {
         })
     }
 
-    fn for_every_pass(&mut self, run: Bounds, mut get: impl FnMut(&StoredPreambles<'a>, &[u8], Option<&Ready>) -> State) -> Option<Choice> {
+    fn for_every_pass(
+        &mut self,
+        run: Bounds,
+        mut get: impl FnMut(&StoredPreambles<'a>, &[u8], Option<&Ready>) -> State,
+    ) -> Option<Choice> {
         let lines = self.prologue.header(run);
         let mut by_setting = Vec::new();
         for (number, stored) in self.passes.iter().enumerate() {

@@ -50,9 +50,12 @@ impl<'a> Compiler<'a> {
     /// There is no result unless the preamble has given that of the plain job.
     pub fn run_with_preamble(&mut self, job: &Job, store: &Store, note: &mut Note) -> Option<(Output, Duration)> {
         let preamble = self.preamble.take()?;
-        let (ended, time) = process::timed_output(&pass::with_preamble(job, &preamble.ready.file, preamble.start.len())).ok()?;
+        let (ended, time) =
+            process::timed_output(&pass::with_preamble(job, &preamble.ready.file, preamble.start.len())).ok()?;
         let checked = if ended.status.success() {
-            let checked = self.check(&ended, &preamble).and_then(|()| complete_dependency_file(self.listed, job, &preamble.ready));
+            let checked = self
+                .check(&ended, &preamble)
+                .and_then(|()| complete_dependency_file(self.listed, job, &preamble.ready));
             checked.inspect_err(|why| store.write(PREAMBLES, &preamble.key_of_veto, why))
         } else {
             log::debug!("with a preamble: {}", ended.stderr.as_bstr());
@@ -76,10 +79,12 @@ impl<'a> Compiler<'a> {
         if !source.is_ok_and(|text| text.starts_with(&preamble.start)) {
             return Err("the source has changed during the compile".into());
         }
-        let headers = preamble.ready.precompiled.all_headers.iter().map(|name| dependency_file::path_of(text::bytes(name)));
+        let headers =
+            preamble.ready.precompiled.all_headers.iter().map(|name| dependency_file::path_of(text::bytes(name)));
         let said = &ended.stderr;
         if !said.is_empty() {
-            let mut places = headers.chain(toolchain::directories(self.listed).map(Into::into)).chain(OTHER_PLACES.map(Into::into));
+            let mut places =
+                headers.chain(toolchain::directories(self.listed).map(Into::into)).chain(OTHER_PLACES.map(Into::into));
             if places.any(|place| said.contains_str(text::bytes(&place))) {
                 return Err("a diagnostic leads into its preamble".into());
             }
@@ -103,7 +108,8 @@ fn complete_dependency_file(pass: &ListedJob, job: &Job, ready: &Ready) -> Resul
     };
     let mut names = dependency_file::prerequisites(&written).filter(|name| !is_of_preamble(name)).collect_vec();
     let source = dependency_file::name_of(pass.source().unwrap_or_default().as_ref());
-    let place = names.iter().position(|name| *name == source).ok_or("clang has not listed the source as a dependency")?;
+    let place =
+        names.iter().position(|name| *name == source).ok_or("clang has not listed the source as a dependency")?;
 
     let headers = if job.has(SYSTEM_DEPENDENCIES) { &precompiled.all_headers } else { &precompiled.own_headers };
     names.splice(place + 1..place + 1, headers.iter().map(text::bytes));

@@ -109,8 +109,7 @@ pub fn names_in(text: &[u8]) -> BTreeSet<&[u8]> {
     let (mut names, mut is_continued) = (BTreeSet::new(), false);
     for line in text.split_str("\n").map(<[u8]>::trim_ascii) {
         let is_line_marker = matches!(line, [b'#', b' ', digit, ..] if digit.is_ascii_digit());
-        let is_directive = is_continued
-            || (line.starts_with(b"#") || line.contains_str("include")) && !is_line_marker;
+        let is_directive = is_continued || (line.starts_with(b"#") || line.contains_str("include")) && !is_line_marker;
         is_continued = is_directive && line.ends_with(b"\\");
         if !is_directive {
             continue;

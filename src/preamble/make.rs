@@ -83,8 +83,12 @@ impl Maker<'_> {
 
     fn precompile(&self, all_headers: Vec<OsString>, time_to_parse: Duration) -> Option<Result<Precompiled, Refusal>> {
         let job = match (self.base, self.pass.base_text()) {
-            (Some((base, _)), _) => pass::with_preamble(&self.job(self.lines, "lines", &PRECOMPILE, "precompiled")?, base, 0),
-            (None, Some(text)) => pass::without_clangs_header(&self.job(text.as_bytes(), "base", &PRECOMPILE, "precompiled")?),
+            (Some((base, _)), _) => {
+                pass::with_preamble(&self.job(self.lines, "lines", &PRECOMPILE, "precompiled")?, base, 0)
+            }
+            (None, Some(text)) => {
+                pass::without_clangs_header(&self.job(text.as_bytes(), "base", &PRECOMPILE, "precompiled")?)
+            }
             (None, None) => self.job(self.lines, "lines", &PRECOMPILE, "precompiled")?,
         };
         if let Err(why) = self.run(&job)? {
@@ -115,7 +119,14 @@ impl Maker<'_> {
         let output = self.directory.join(output);
         write::file(&output.with_extension("h"), text).ok()?;
         let mut words = options.iter().map(OsString::from).collect_vec();
-        words.extend(words![OUTPUT, &output, DEPENDENCY_FILE, output.with_extension("d"), DEPENDENCY_TARGET, "preamble"]);
+        words.extend(words![
+            OUTPUT,
+            &output,
+            DEPENDENCY_FILE,
+            output.with_extension("d"),
+            DEPENDENCY_TARGET,
+            "preamble"
+        ]);
         Some(self.pass.on_text(&output.with_extension("h"), &pass::place_of(part), words))
     }
 

@@ -14,9 +14,9 @@ use std::path::Path;
 use bstr::ByteSlice;
 
 use crate::listing::{ListedJob, Refusal};
+use crate::os::fs;
 use crate::os::lock::Lock;
 use crate::os::write::{self, Scratch};
-use crate::os::fs;
 use crate::savings::Note;
 use crate::store::{PREAMBLES, Store};
 use crate::text;
@@ -29,7 +29,13 @@ pub use stored::PRECOMPILED_SUFFIX;
 type Agreement = Result<(Choice, String), Refusal>;
 
 /// The preamble for one of a source's `passes`. `directory` holds the temporary files of them all.
-pub fn choose(own: &ListedJob, passes: &[ListedJob], store: &Store, directory: &Path, note: &mut Note) -> Option<Preamble> {
+pub fn choose(
+    own: &ListedJob,
+    passes: &[ListedJob],
+    store: &Store,
+    directory: &Path,
+    note: &mut Note,
+) -> Option<Preamble> {
     match agree(passes, store, directory, note) {
         Ok((choice, key_of_veto)) => {
             let setting = Pass::new(own).setting;
@@ -76,7 +82,8 @@ fn check_veto(pass: &ListedJob, contents: &[u8], store: &Store) -> Result<String
 
 /// What the passes of a source would find in the store now, for `explain`.
 pub fn describe(passes: &[ListedJob], store: &Store) -> String {
-    let checked = Chooser::new(passes, store).and_then(|chooser| check_veto(&passes[0], &chooser.contents, store).map(|_| chooser));
+    let checked = Chooser::new(passes, store)
+        .and_then(|chooser| check_veto(&passes[0], &chooser.contents, store).map(|_| chooser));
     let mut chooser = match checked {
         Ok(chooser) => chooser,
         Err(why) => return format!("none, because {why}"),

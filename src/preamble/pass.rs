@@ -40,7 +40,8 @@ impl<'a> Pass<'a> {
             words.push(here.clone().into());
         }
         words.extend(safety::variables_of_tools());
-        let shared = listed.without(|option| is_of_one_compile(option) || option.role == Role::Directory && option.value == here);
+        let shared = listed
+            .without(|option| is_of_one_compile(option) || option.role == Role::Directory && option.value == here);
         Self { listed, setting: text::hash_of_words(chain(words, shared.arguments)) }
     }
 
@@ -57,7 +58,9 @@ impl<'a> Pass<'a> {
 
     /// The pass with another action and other files. It reads `text` under the name `place`.
     pub fn on_text(&self, text: &Path, place: &Path, words: Vec<OsString>) -> Job {
-        let mut job = self.listed.without(|option| is_of_one_compile(option) || ACTIONS.iter().any(|action| option.words == [*action]));
+        let mut job = self
+            .listed
+            .without(|option| is_of_one_compile(option) || ACTIONS.iter().any(|action| option.words == [*action]));
         job.arguments.insert(0, "-cc1".into());
         job.add_arguments(words);
         job.add_arguments(words!["-remap-file", words![place, text].join(OsStr::new(";")), "-x", "hip", place]);
@@ -86,5 +89,6 @@ pub fn with_preamble(job: &Job, precompiled: &Path, bytes: usize) -> Job {
 
 /// Whether an option belongs to one compile, so that a preamble does not depend on it.
 fn is_of_one_compile(option: &ListedOption) -> bool {
-    matches!(option.role, Role::Plumbing | Role::CommandRecord) || option.role == Role::Header && option.value != CLANGS_HEADER
+    matches!(option.role, Role::Plumbing | Role::CommandRecord)
+        || option.role == Role::Header && option.value != CLANGS_HEADER
 }

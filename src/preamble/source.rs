@@ -6,8 +6,7 @@ use bstr::ByteSlice;
 use crate::text;
 
 /// A line with one of these means something else in another file, or at another time.
-const OF_THIS_FILE: &str =
-    "__FILE __LINE__ __BASE_FILE__ __has_ __COUNTER__ _Pragma __DATE__ __TIME";
+const OF_THIS_FILE: &str = "__FILE __LINE__ __BASE_FILE__ __has_ __COUNTER__ _Pragma __DATE__ __TIME";
 
 /// Each further `#include` is a further place to look up in the store.
 const MOST_ENDS: usize = 64;
@@ -36,10 +35,7 @@ pub struct Bounds {
 impl Prologue {
     /// `may_include` is given each name after an `#include`, and whether that is in quotes.
     pub fn of(source: &[u8], may_include: impl Fn(&[u8], bool) -> bool) -> Self {
-        let mut prologue = Self {
-            directives: Vec::new(),
-            ends: vec![Bounds::default()],
-        };
+        let mut prologue = Self { directives: Vec::new(), ends: vec![Bounds::default()] };
         let (mut depth, mut has_new_include) = (0usize, false);
         for (directive, end) in lines(source) {
             let included = directive.included_name();
@@ -55,10 +51,7 @@ impl Prologue {
             }
             prologue.directives.push(directive);
             if depth == 0 && std::mem::take(&mut has_new_include) {
-                prologue.ends.push(Bounds {
-                    directives: prologue.directives.len(),
-                    bytes: end,
-                });
+                prologue.ends.push(Bounds { directives: prologue.directives.len(), bytes: end });
             }
         }
         prologue
@@ -74,8 +67,7 @@ impl Prologue {
 impl Directive {
     fn name(&self) -> Option<&[u8]> {
         let rest = self.text.strip_prefix(b"#")?.trim_ascii_start();
-        rest.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_')
-            .next()
+        rest.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').next()
     }
 
     /// What follows the directive's name, if that is `name`.
@@ -86,8 +78,7 @@ impl Directive {
 
     /// The name after `#include`, with its quotes or brackets. A macro there has none.
     fn included_name(&self) -> Option<&[u8]> {
-        self.operand_of("include")
-            .filter(|name| matches!(name, [b'"', .., b'"'] | [b'<', .., b'>']))
+        self.operand_of("include").filter(|name| matches!(name, [b'"', .., b'"'] | [b'<', .., b'>']))
     }
 }
 
@@ -99,9 +90,7 @@ fn lines(file: &[u8]) -> impl Iterator<Item = (Directive, usize)> {
         let (text, after) = logical_line(rest)?;
         let directive = Directive { text };
         rest = after;
-        let is_of_this_file = OF_THIS_FILE
-            .split(' ')
-            .any(|word| directive.text.contains_str(word));
+        let is_of_this_file = OF_THIS_FILE.split(' ').any(|word| directive.text.contains_str(word));
         (!is_of_this_file).then_some((directive, file.len() - rest.len()))
     });
     all.filter(|(directive, _)| !directive.text.is_empty())
@@ -140,13 +129,9 @@ fn logical_line(mut rest: &[u8]) -> Option<(Vec<u8>, &[u8])> {
 
 /// The length of a comment's text, unless it may go on in the next line or draw a warning.
 fn plain_comment(comment: &[u8]) -> Option<usize> {
-    let is_continued = comment
-        .split_str("\n")
-        .any(|line| line.trim_ascii_end().ends_with(b"\\"));
-    let is_plain = !is_continued
-        && !comment.contains_str("/*")
-        && !comment.contains_str("??")
-        && str::from_utf8(comment).is_ok();
+    let is_continued = comment.split_str("\n").any(|line| line.trim_ascii_end().ends_with(b"\\"));
+    let is_plain =
+        !is_continued && !comment.contains_str("/*") && !comment.contains_str("??") && str::from_utf8(comment).is_ok();
     is_plain.then_some(comment.len())
 }
 
@@ -158,32 +143,20 @@ mod tests {
     fn ends(source: &str) -> Vec<(String, &str)> {
         let prologue = Prologue::of(source.as_bytes(), |name, _| name != b"mine.h");
         let ends = prologue.ends[1..].iter();
-        ends.map(|&bounds| {
-            (
-                String::from_utf8(prologue.header(bounds)).unwrap(),
-                &source[bounds.bytes..],
-            )
-        })
-        .collect()
+        ends.map(|&bounds| (String::from_utf8(prologue.header(bounds)).unwrap(), &source[bounds.bytes..])).collect()
     }
 
     #[test]
     fn comments_and_line_ends_do_not_keep_sources_from_sharing() {
         let source = "\u{feff}/* Licence\r\n */\r\n\r\n#define A \\\r\n1 // one\r\n  #include <a.h>\r\nint x;";
-        assert_eq!(
-            ends(source),
-            [("#define A 1\n#include <a.h>\n".into(), "int x;")]
-        );
+        assert_eq!(ends(source), [("#define A 1\n#include <a.h>\n".into(), "int x;")]);
     }
 
     #[test]
     fn a_preamble_never_ends_inside_a_conditional() {
         assert_eq!(
             ends("#if A\n#include \"a\"\n#endif\n#if B\n#include <b>\nint x;\n#endif\n"),
-            [(
-                "#if A\n#include \"a\"\n#endif\n".into(),
-                "#if B\n#include <b>\nint x;\n#endif\n"
-            )]
+            [("#if A\n#include \"a\"\n#endif\n".into(), "#if B\n#include <b>\nint x;\n#endif\n")]
         );
     }
 

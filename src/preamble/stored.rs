@@ -56,10 +56,12 @@ impl StoredPreambles<'_> {
     /// `directory` is for temporary files. If another compile is making the preamble, this one does not wait.
     pub fn make(&self, lines: &[u8], base: Option<&Ready>, directory: &Path) -> State {
         let key = self.key(lines);
-        let Some(_lock) = self.store.path(PREAMBLES, &format!("{key}.lock")).and_then(|lock| Lock::try_take(&lock)) else {
+        let Some(_lock) = self.store.path(PREAMBLES, &format!("{key}.lock")).and_then(|lock| Lock::try_take(&lock))
+        else {
             return State::Missing;
         };
-        let maker = Maker { pass: &self.pass, lines, base: base.map(|base| (&*base.file, &base.precompiled)), directory };
+        let maker =
+            Maker { pass: &self.pass, lines, base: base.map(|base| (&*base.file, &base.precompiled)), directory };
         let Some(mut record) = maker.make() else {
             return State::Missing;
         };

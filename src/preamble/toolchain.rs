@@ -29,9 +29,13 @@ pub fn check_headers(pass: &ListedJob, headers: &[PathBuf]) -> Result<(), Refusa
     let own = Vec::from_iter(directories(pass));
     for header in headers {
         let shown = header.display();
-        let name = searched.iter().filter_map(|directory| header.strip_prefix(directory).ok()).min_by_key(|name| name.iter().count());
+        let name = searched
+            .iter()
+            .filter_map(|directory| header.strip_prefix(directory).ok())
+            .min_by_key(|name| name.iter().count());
         let has = |directory: &Path, name: &Path| {
-            (directory != Path::new(LOCAL_HEADERS) || name.starts_with(HIP_HEADERS)) && fs::same_file(&directory.join(name), header)
+            (directory != Path::new(LOCAL_HEADERS) || name.starts_with(HIP_HEADERS))
+                && fs::same_file(&directory.join(name), header)
         };
         if !name.is_some_and(|name| own.iter().any(|directory| has(directory, name))) {
             return Err(format!("{shown} is not the toolchain's"));

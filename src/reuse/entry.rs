@@ -39,7 +39,8 @@ pub fn hash_of_file(path: &Path) -> Option<String> {
 
 impl Report {
     pub fn holds(&self, circumstances: &str) -> bool {
-        self.circumstances == circumstances && self.quoted.iter().all(|(file, hash)| hash_of_file(file.as_ref()) == *hash)
+        self.circumstances == circumstances
+            && self.quoted.iter().all(|(file, hash)| hash_of_file(file.as_ref()) == *hash)
     }
 }
 

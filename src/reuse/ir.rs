@@ -11,11 +11,17 @@ const PLACE: &str = "srcloc";
 
 /// Any change to a header moves those places. Only diagnostics use them, so they are no part of the code.
 pub fn hash_without_places(ir: &[u8]) -> String {
-    let uses = ir.split_str(&format!(" !{PLACE} ")).skip(1).map(|rest| rest[..rest.find_byteset(", \n").unwrap_or(0)].to_vec()).collect::<HashSet<_>>();
+    let uses = ir
+        .split_str(&format!(" !{PLACE} "))
+        .skip(1)
+        .map(|rest| rest[..rest.find_byteset(", \n").unwrap_or(0)].to_vec())
+        .collect::<HashSet<_>>();
     if uses.is_empty() {
         return text::hash([ir]);
     }
-    let is_place = |line: &&[u8]| line.starts_with(b"!") && line.split_once_str(" = !{i").is_some_and(|(name, _)| uses.contains(name));
+    let is_place = |line: &&[u8]| {
+        line.starts_with(b"!") && line.split_once_str(" = !{i").is_some_and(|(name, _)| uses.contains(name))
+    };
     text::hash(ir.split_str("\n").filter(|line| !is_place(line)))
 }
 
@@ -30,7 +36,9 @@ mod tests {
     use super::*;
 
     fn module(place: u32, alignment: u32) -> String {
-        format!("  call void asm \"nop\", \"\"(), !srcloc !1, !align !12\n!1 = !{{i64 {place}}}\n!12 = !{{i64 {alignment}}}\n")
+        format!(
+            "  call void asm \"nop\", \"\"(), !srcloc !1, !align !12\n!1 = !{{i64 {place}}}\n!12 = !{{i64 {alignment}}}\n"
+        )
     }
 
     #[test]

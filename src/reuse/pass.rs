@@ -11,7 +11,9 @@ use super::entry::{Entry, Report, hash_of_file};
 use super::program::Program;
 use super::{ASSEMBLY_READS_FILE, READS_FILE, ir};
 use crate::dependencies::file as dependency_file;
-use crate::listing::job::{ACTIONS, DEPENDENCY_FILE, DEPENDENCY_TARGET, EMIT_UNOPTIMISED_IR, OUTPUT, SYSTEM_DEPENDENCIES};
+use crate::listing::job::{
+    ACTIONS, DEPENDENCY_FILE, DEPENDENCY_TARGET, EMIT_UNOPTIMISED_IR, OUTPUT, SYSTEM_DEPENDENCIES,
+};
 use crate::listing::{ListedJob, Refusal, Role, Shortcut};
 use crate::os::stamp::Stamps;
 use crate::os::{Job, fs, process};
@@ -30,7 +32,13 @@ struct FrontEnd {
 
 /// There is no result if the pass is still to run as it was listed, which is also how any error is reported.
 /// `gives_bitcode` says that the user gets its bitcode as it is.
-pub fn pass(compiler: &mut Compiler, gives_bitcode: bool, store: &Store, directory: &Path, note: &mut Note) -> Option<Output> {
+pub fn pass(
+    compiler: &mut Compiler,
+    gives_bitcode: bool,
+    store: &Store,
+    directory: &Path,
+    note: &mut Note,
+) -> Option<Output> {
     let listed = compiler.listed;
     let output = Path::new(listed.job.value_after(OUTPUT)?);
     let program = declining(Program::at(&listed.job.program, store), note)?;
@@ -73,7 +81,8 @@ pub fn pass(compiler: &mut Compiler, gives_bitcode: bool, store: &Store, directo
         && ended.stdout.is_empty()
         && let Some(files) = unchanged_files(&list, front_end.started)
     {
-        let report = (ended.stderr != front_end.ended.stderr).then(|| report_of(listed, &ended.stderr, circumstances, files));
+        let report =
+            (ended.stderr != front_end.ended.stderr).then(|| report_of(listed, &ended.stderr, circumstances, files));
         Entry { cost: time.saturating_sub(front_end.time), report }.keep(output, store, &key, &mut note.savings.reuse);
     }
     Some(ended)
@@ -113,7 +122,9 @@ fn key_of(listed: &ListedJob, gives_bitcode: bool, ir: &Path, program: &Program)
         match option.role {
             // Whatever these have done to the code is in the IR.
             Plumbing | Macro | SearchPath | Header | Directory | BitcodeLibrary | CommandRecord | Diagnostics => {}
-            File => parts.extend([option.words[0].clone(), hash_of_file(option.value.as_ref()).unwrap_or_default().into()]),
+            File => {
+                parts.extend([option.words[0].clone(), hash_of_file(option.value.as_ref()).unwrap_or_default().into()])
+            }
             _ => parts.extend_from_slice(option.words),
         }
     }

@@ -41,11 +41,7 @@ pub fn merge<'a>(logs: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
         let (mut new, count) = parse(log);
         new.retain(|diagnostic| !(diagnostic.may_repeat && seen.contains(&diagnostic.identity)));
         if !new.is_empty() {
-            merged.extend(
-                new.iter()
-                    .flat_map(|diagnostic| &diagnostic.text)
-                    .chain(&count),
-            );
+            merged.extend(new.iter().flat_map(|diagnostic| &diagnostic.text).chain(&count));
         }
         seen.extend(new.into_iter().map(|diagnostic| diagnostic.identity));
     }
@@ -78,19 +74,13 @@ fn parse(log: &[u8]) -> (Vec<Diagnostic>, Vec<u8>) {
 
 fn kind_of(line: &[u8], next: Option<&Vec<u8>>) -> Line {
     // Older clangs quote source without a margin, so only the caret below tells it from a message.
-    let is_caret =
-        |line: &Vec<u8>| line.contains(&b'^') && line.iter().all(|byte| b" \t^~|\n".contains(byte));
-    let has_level = |level: &&str| {
-        line.starts_with(level.as_bytes()) || line.contains_str(format!(": {level}"))
-    };
+    let is_caret = |line: &Vec<u8>| line.contains(&b'^') && line.iter().all(|byte| b" \t^~|\n".contains(byte));
+    let has_level = |level: &&str| line.starts_with(level.as_bytes()) || line.contains_str(format!(": {level}"));
     if line.starts_with(b" ") || next.is_some_and(is_caret) {
         Line::Other
     } else if INCLUDE_STACK.iter().any(|lead| line.starts_with_str(lead)) {
         Line::IncludeStack
-    } else if line.first().is_some_and(u8::is_ascii_digit)
-        && line.contains_str(" generated")
-        && !line.contains(&b':')
-    {
+    } else if line.first().is_some_and(u8::is_ascii_digit) && line.contains_str(" generated") && !line.contains(&b':') {
         Line::Count
     } else if has_level(&REMARK) {
         Line::Remark
@@ -113,8 +103,7 @@ mod tests {
 
     #[test]
     fn a_repeated_diagnostic_goes_and_a_new_one_stays_whole() {
-        let source =
-            "puts(\"a: error: b\");\n^~~~\nIn file included from a.cpp:1:\nb.h:2:1: note: here\n";
+        let source = "puts(\"a: error: b\");\n^~~~\nIn file included from a.cpp:1:\nb.h:2:1: note: here\n";
         let shared = format!("a.cpp:3:1: warning: one\n{source}");
         let new = format!("In file included from a.cpp:1:\nb.h:9:1: warning: two\n{source}");
         let host = format!("{shared}1 warning generated when compiling for host.\n");

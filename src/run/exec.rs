@@ -39,13 +39,9 @@ fn in_response_files(arguments: &[OsString]) -> io::Result<Vec<OsString>> {
 
 pub fn cannot_run(program: &Path, error: &io::Error) -> Error {
     let remedy = match error.kind() {
-        ErrorKind::PermissionDenied if fs::is_file(program) => {
-            "make it executable with chmod +x, or choose another"
-        }
+        ErrorKind::PermissionDenied if fs::is_file(program) => "make it executable with chmod +x, or choose another",
         ErrorKind::ArgumentListTooLong => "shorten the command or the environment",
-        _ => {
-            "check that it is a program for this machine; `hipshim doctor` shows why it was chosen"
-        }
+        _ => "check that it is a program for this machine; `hipshim doctor` shows why it was chosen",
     };
     Error::new(format!("cannot run {}: {error}", program.display()), remedy)
 }

@@ -20,11 +20,7 @@ struct Entry {
     stamps: Stamps,
 }
 
-pub fn of(
-    source: &Path,
-    dependencies: &Dependencies,
-    store: Option<&Store>,
-) -> Result<Vec<PathBuf>> {
+pub fn of(source: &Path, dependencies: &Dependencies, store: Option<&Store>) -> Result<Vec<PathBuf>> {
     let Some(store) = store else {
         return dependencies.preprocess_for_gpus(source);
     };

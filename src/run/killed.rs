@@ -12,8 +12,7 @@ use crate::text;
 const SAID_BY_DRIVER: &str = "unable to execute command: Killed";
 
 pub fn is_cause_of(ended: &Output) -> bool {
-    signals::was_killed(ended.status)
-        || !ended.status.success() && ended.stderr.contains_str(SAID_BY_DRIVER)
+    signals::was_killed(ended.status) || !ended.status.success() && ended.stderr.contains_str(SAID_BY_DRIVER)
 }
 
 pub fn message(subject: &Subject, peak: u64, was_retried: bool) -> String {

@@ -66,13 +66,7 @@ pub fn run(work: Work, trace: Trace) -> Result<i32> {
         log::debug!("not split, because {why}");
         pool = None;
     }
-    let context = Context {
-        work: &work,
-        choice: &choice,
-        decisions: Decisions::of(&choice),
-        waited,
-        trace,
-    };
+    let context = Context { work: &work, choice: &choice, decisions: Decisions::of(&choice), waited, trace };
     let status = match choice.graph().zip(work.shortcuts.as_ref()) {
         Some((graph, shortcuts)) => workspace.signals.supervise(|| {
             let pool = pool.unwrap_or_else(Pool::for_one_job);
@@ -99,17 +93,11 @@ fn become_job(work: &Work, job: Job, is_launched: bool, trace: Trace) -> Result<
     let Some(shortcuts) = work.shortcuts.as_ref().filter(|_| is_launched) else {
         return dependencies.compile(job, exec);
     };
-    if shortcuts
-        .launch
-        .as_ref()
-        .is_some_and(Launch::leaves_misses_to_us)
-    {
+    if shortcuts.launch.as_ref().is_some_and(Launch::leaves_misses_to_us) {
         return Err(exec(job));
     }
     let store = shortcuts.store.as_ref();
-    dependencies.complete_after(job, exec, |source| {
-        gpu_headers::of(source, dependencies, store)
-    })
+    dependencies.complete_after(job, exec, |source| gpu_headers::of(source, dependencies, store))
 }
 
 /// What `run` would do. It lists the jobs if it must, but runs none.

@@ -62,8 +62,9 @@ impl Pool {
             // The process that started this one holds a slot for it, and may hold all the others.
             _ if Variable::InSlot.is_set() => (Supply::Own, 1),
             (Ok(client), _) => (Supply::Jobserver(client), own_limit),
-            (_, Some(size)) => SharedSlots::open(size)
-                .map_or((Supply::Own, 1), |slots| (Supply::Shared(slots), own_limit)),
+            (_, Some(size)) => {
+                SharedSlots::open(size).map_or((Supply::Own, 1), |slots| (Supply::Shared(slots), own_limit))
+            }
             (_, None) => (Supply::Own, own_limit),
         };
         Self::with(supply, limit)
@@ -75,13 +76,7 @@ impl Pool {
     }
 
     fn with(supply: Supply, limit: usize) -> Self {
-        Self {
-            supply,
-            limit,
-            taken: 0,
-            own_slot_is_taken: false,
-            requests: None,
-        }
+        Self { supply, limit, taken: 0, own_slot_is_taken: false, requests: None }
     }
 
     /// Waits for a slot.
@@ -135,13 +130,8 @@ impl Pool {
 impl TokenRequests {
     fn start(client: &Client) -> Option<Self> {
         let (sender, tokens) = mpsc::channel();
-        let deliver =
-            move |token: std::io::Result<Acquired>| drop(token.map(|token| sender.send(token)));
-        Some(Self {
-            thread: client.clone().into_helper_thread(deliver).ok()?,
-            tokens,
-            is_waiting: false,
-        })
+        let deliver = move |token: std::io::Result<Acquired>| drop(token.map(|token| sender.send(token)));
+        Some(Self { thread: client.clone().into_helper_thread(deliver).ok()?, tokens, is_waiting: false })
     }
 
     fn next(&mut self) -> Option<Acquired> {

@@ -34,9 +34,7 @@ impl SharedSlots {
     /// Builds that are confined to different cores get different slots.
     pub fn open(count: usize) -> Option<Self> {
         let cores = env::core_numbers();
-        let number = |index: usize| {
-            cores[index % cores.len()] as u64 + (index / cores.len()) as u64 * NEXT_ON_CORE
-        };
+        let number = |index: usize| cores[index % cores.len()] as u64 + (index / cores.len()) as u64 * NEXT_ON_CORE;
         Some(Self {
             slots: Slots::open(Variable::Pool.path())?,
             numbers: (0..count.min(NEXT_ON_CORE as usize)).map(number).collect(),
@@ -50,9 +48,7 @@ impl SharedSlots {
         let is_held = |number: &u64| self.held.iter().any(|held| held % NEXT_SPARE == *number);
         let mut others = self.numbers.clone();
         others.retain(|number| !is_held(number));
-        let taken = others
-            .into_iter()
-            .find_map(|number| self.try_take_with_spares(number));
+        let taken = others.into_iter().find_map(|number| self.try_take_with_spares(number));
         self.held.extend(taken);
         if self.held.is_empty() {
             self.report_long_wait();
@@ -66,10 +62,7 @@ impl SharedSlots {
                 self.holders.remove(&number);
                 return Some(number);
             };
-            let earlier = self
-                .holders
-                .get(&number)
-                .filter(|(seen, _)| *seen == holder);
+            let earlier = self.holders.get(&number).filter(|(seen, _)| *seen == holder);
             let since = earlier.map_or_else(Instant::now, |(_, since)| *since);
             self.holders.insert(number, (holder, since));
             if !holder.is_stopped() && since.elapsed() < TIME_TO_GIVE_UP {
@@ -97,8 +90,6 @@ impl SharedSlots {
         };
         let holders = BTreeSet::from_iter(self.holders.values().map(|(holder, _)| *holder));
         let holders = holders.into_iter().map(describe).join(" and ");
-        output::stderr(format!(
-            "hipcc: note: waiting for a job slot; they are all held by {holders}\n"
-        ));
+        output::stderr(format!("hipcc: note: waiting for a job slot; they are all held by {holders}\n"));
     }
 }

@@ -79,10 +79,7 @@ impl Decisions {
     /// Those that all of a command's jobs share.
     pub fn of(choice: &Choice) -> Self {
         let of_graph = choice.graph().into_iter().flat_map(|graph| &graph.declined);
-        let of_sequence = choice
-            .sequence
-            .as_ref()
-            .and_then(|sequence| sequence.as_ref().err());
+        let of_sequence = choice.sequence.as_ref().and_then(|sequence| sequence.as_ref().err());
         Self {
             not_split: match &choice.split {
                 Some(split) => split.as_ref().err().cloned(),
@@ -90,9 +87,7 @@ impl Decisions {
             },
             is_launched: choice.is_launched,
             savings: Savings::default(),
-            declined: Vec::from_iter(
-                chain!(of_graph, of_sequence, &choice.launcher_bypassed).cloned(),
-            ),
+            declined: Vec::from_iter(chain!(of_graph, of_sequence, &choice.launcher_bypassed).cloned()),
         }
     }
 }
@@ -107,20 +102,10 @@ pub struct Stopwatch {
 
 impl Stopwatch {
     pub fn start(waited: Duration) -> Self {
-        Self {
-            start: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(),
-            started: Instant::now(),
-            waited,
-        }
+        Self { start: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(), started: Instant::now(), waited }
     }
 
-    pub fn line(
-        &self,
-        subject: &Subject,
-        decisions: Decisions,
-        usage: Usage,
-        status: ExitStatus,
-    ) -> Line {
+    pub fn line(&self, subject: &Subject, decisions: Decisions, usage: Usage, status: ExitStatus) -> Line {
         let seconds = |time: Duration| time.as_micros() as f64 / 1e6;
         let source = subject.file.as_deref().map(fs::absolute);
         let shortcuts = [
@@ -163,10 +148,7 @@ impl<'a> Recorder<'a> {
         if let Err(error) = json.and_then(|json| write::append_line(file, &json)) {
             let (file, name) = (file.display(), Variable::Stats.name());
             let remedy = format!("set {name} to a file that you can write");
-            output::warn(
-                "hipcc",
-                [format!("cannot add to {file}: {error}; {remedy}")],
-            );
+            output::warn("hipcc", [format!("cannot add to {file}: {error}; {remedy}")]);
             self.0 = None;
         }
     }

@@ -47,9 +47,7 @@ pub fn begin(step: &Step) -> Result<Progress> {
                 }
             }
         }
-        Action::MergeDependencies {
-            has_phony_targets, ..
-        } => merge_dependencies(&step.inputs, *has_phony_targets)?,
+        Action::MergeDependencies { has_phony_targets, .. } => merge_dependencies(&step.inputs, *has_phony_targets)?,
     };
     // If this fails, an older output must not pass for the new one.
     let output = &step.outputs[0];
@@ -66,9 +64,7 @@ pub fn has_made_bundle(step: &Step) -> bool {
 pub fn keep_dependencies(graph: &Graph, failed: &Step) {
     for step in &graph.steps {
         if let Action::MergeDependencies { from_listing, .. } = &step.action
-            && let Some(part) = from_listing
-                .iter()
-                .find(|part| failed.outputs.contains(part))
+            && let Some(part) = from_listing.iter().find(|part| failed.outputs.contains(part))
             && let Ok(part) = read(part)
         {
             // The compile's own error is the one to report.

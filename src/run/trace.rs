@@ -42,10 +42,7 @@ impl Trace {
 /// A job's changes to the environment, as arguments of `env`. The counter that guards against loops
 /// is left out, since every job has it.
 pub fn variable_changes(job: &Job) -> Vec<OsString> {
-    let changes = job
-        .variables
-        .iter()
-        .filter(|(name, _)| *name != Variable::Depth.name());
+    let changes = job.variables.iter().filter(|(name, _)| *name != Variable::Depth.name());
     let word = |(name, value): &(&str, Option<OsString>)| match value {
         Some(value) => text::concat(&format!("{name}="), value),
         None => format!("--unset={name}").into(),

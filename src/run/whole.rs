@@ -31,14 +31,7 @@ pub(super) fn run(context: Context, signals: &HeldSignals) -> io::Result<ExitSta
         job.add_variable(Variable::Notes.name(), file);
     }
     let stopwatch = Stopwatch::start(context.waited + asked.elapsed());
-    let copy = signals.fork(|| {
-        report(become_job(
-            context.work,
-            job,
-            decisions.is_launched,
-            context.trace,
-        ))
-    })?;
+    let copy = signals.fork(|| report(become_job(context.work, job, decisions.is_launched, context.trace)))?;
     let (status, mut usage) = loop {
         if let Some(ended) = copy.wait(Some(SAMPLE_INTERVAL))? {
             break ended;

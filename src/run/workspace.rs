@@ -30,10 +30,7 @@ impl Workspace {
 
     /// A second owner of the same directory, for the copy of this process that runs the jobs.
     pub fn share(&self) -> Self {
-        Self {
-            signals: HeldSignals::hold_for_jobs(),
-            scratch: self.scratch.as_ref().map(Scratch::share),
-        }
+        Self { signals: HeldSignals::hold_for_jobs(), scratch: self.scratch.as_ref().map(Scratch::share) }
     }
 
     pub fn choose(&self, work: &Work) -> Choice {
@@ -47,15 +44,11 @@ impl Workspace {
 
     fn list(&self, probe: &Job, shortcuts: &Shortcuts) -> Result<Listing, Refusal> {
         let directory = &shortcuts.directory;
-        write::create_dir(directory)
-            .map_err(|error| format!("there is no room for its temporary files: {error}"))?;
+        write::create_dir(directory).map_err(|error| format!("there is no room for its temporary files: {error}"))?;
         let is_remembered = shortcuts.cache().is_some() || shortcuts.help.is_some();
         let store = shortcuts.store.as_ref().filter(|_| is_remembered);
         let remembered = store.map(|store| Remembered::new(store, probe));
-        if let Some(listing) = remembered
-            .as_ref()
-            .and_then(|entry| entry.recall(directory))
-        {
+        if let Some(listing) = remembered.as_ref().and_then(|entry| entry.recall(directory)) {
             return Ok(listing);
         }
         let printed = ask::printed(probe, directory, &self.signals)?;

@@ -30,11 +30,7 @@ pub(super) struct RealMachine<'a> {
 
 impl<'a> RealMachine<'a> {
     pub fn new(session: &'a Session, directory: &'a Path) -> Self {
-        Self {
-            session,
-            directory,
-            archives: Memo::default(),
-        }
+        Self { session, directory, archives: Memo::default() }
     }
 
     fn open(&self, input: &LinkInput) -> Option<Opened> {
@@ -75,12 +71,9 @@ impl Machine for RealMachine<'_> {
         let amds_knows = |switch| table.is_on(switch) && llvm.is_amds();
         match option {
             OptionKind::ParallelJobs => amds_knows(Switch::KnowsParallelJobs),
-            OptionKind::OffloadJobs => {
-                amds_knows(Switch::KnowsOffloadJobs) || llvm.runs_offload_jobs(given)
-            }
+            OptionKind::OffloadJobs => amds_knows(Switch::KnowsOffloadJobs) || llvm.runs_offload_jobs(given),
             OptionKind::Compress => {
-                table.is_on(Switch::CompressesGpuCode)
-                    && (llvm.major().is_none() || llvm.has(Feature::Compresses))
+                table.is_on(Switch::CompressesGpuCode) && (llvm.major().is_none() || llvm.has(Feature::Compresses))
             }
             _ => true,
         }
@@ -113,7 +106,6 @@ impl Machine for RealMachine<'_> {
     }
 
     fn is_gpu_archive(&self, path: &Path) -> bool {
-        self.archive(path)
-            .is_some_and(|archive| archive.holds_gpu_code())
+        self.archive(path).is_some_and(|archive| archive.holds_gpu_code())
     }
 }

@@ -87,12 +87,8 @@ impl Session {
         let roots = Roots::find(&settings, options)?;
         let layout = Layout::of(&roots.rocm.value);
         let installed = roots.release;
-        let table_for = |platform| {
-            settings.table(Layers {
-                layout: layout.flagset(),
-                ..Layers::of(installed, platform)
-            })
-        };
+        let table_for =
+            |platform| settings.table(Layers { layout: layout.flagset(), ..Layers::of(installed, platform) });
         let mut table = table_for(Platform::Amd);
         let install = Install::complete(roots, layout, &settings, &table);
         if install.platform.value != Platform::Amd {
@@ -101,12 +97,7 @@ impl Session {
         let Chosen { value, source } = &install.roots.hip;
         let version = &install.roots.version;
         log::debug!("HIP {version} in {} ({source})", value.display());
-        Ok(Self {
-            settings,
-            install,
-            table,
-            launcher: OnceCell::new(),
-        })
+        Ok(Self { settings, install, table, launcher: OnceCell::new() })
     }
 
     /// The session of this process, for a command that names no root.
@@ -139,25 +130,13 @@ impl Session {
         self.refuse_guessed_nvcc(&plan)?;
         self.check_installation(&plan)?;
 
-        let archives = plan
-            .arguments
-            .iter()
-            .filter(|argument| argument.is_gpu_archive());
-        let archives =
-            Vec::from_iter(archives.filter_map(|archive| machine.archive(archive.word.as_ref())));
-        Ok(Command {
-            compiler,
-            plan,
-            directory,
-            archives,
-        })
+        let archives = plan.arguments.iter().filter(|argument| argument.is_gpu_archive());
+        let archives = Vec::from_iter(archives.filter_map(|archive| machine.archive(archive.word.as_ref())));
+        Ok(Command { compiler, plan, directory, archives })
     }
 
     /// The command for an empty input, with some options before it.
-    pub fn command_for_empty_file(
-        &self,
-        options: impl IntoIterator<Item = impl Into<OsString>>,
-    ) -> Result<Command> {
+    pub fn command_for_empty_file(&self, options: impl IntoIterator<Item = impl Into<OsString>>) -> Result<Command> {
         let words = chain(options.into_iter().map(Into::into), [fs::EMPTY_FILE.into()]);
         self.command(Invocation::here(words.collect())?)
     }
@@ -171,12 +150,7 @@ impl Session {
     }
 
     fn planner<'a>(&'a self, machine: &'a RealMachine) -> Planner<'a> {
-        Planner {
-            settings: &self.settings,
-            table: &self.table,
-            platform: self.install.platform.value,
-            machine,
-        }
+        Planner { settings: &self.settings, table: &self.table, platform: self.install.platform.value, machine }
     }
 
     /// Reports faults that the rules would otherwise pass over in silence.
@@ -185,8 +159,8 @@ impl Session {
         if on_amd && request.mode == Mode::Link {
             self.install.check_runtime_is_unpacked()?;
         }
-        let uses_gcc = (request.compiles_cxx || request.mode == Mode::Link)
-            && !request.kinds.has(OptionKind::CxxLibrary);
+        let uses_gcc =
+            (request.compiles_cxx || request.mode == Mode::Link) && !request.kinds.has(OptionKind::CxxLibrary);
         if on_amd && uses_gcc {
             self.install.gcc()?;
         }
@@ -210,11 +184,7 @@ impl Session {
 }
 
 fn as_read_by(llvm: &Llvm, line: CommandLine) -> CommandLine {
-    if line.has_empty_words() && !llvm.has(Feature::KeepsEmptyWords) {
-        line.without_empty_words()
-    } else {
-        line
-    }
+    if line.has_empty_words() && !llvm.has(Feature::KeepsEmptyWords) { line.without_empty_words() } else { line }
 }
 
 impl Command {

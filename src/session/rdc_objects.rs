@@ -41,11 +41,7 @@ pub(super) fn find<I: Iterator<Item = Opened>>(open_inputs: impl Fn() -> I) -> R
     let inputs = Vec::from_iter(open_inputs());
     let mut candidates = Vec::from_iter(inputs.iter().flat_map(Opened::candidates));
     let files = candidates.iter().map(|object| object.bytes).collect_vec();
-    let symbols = files
-        .iter()
-        .copied()
-        .map(unlinked::symbols_of)
-        .collect_vec();
+    let symbols = files.iter().copied().map(unlinked::symbols_of).collect_vec();
     mark_needed_members(&mut candidates, &symbols);
 
     let describe = |object: Candidate| {
@@ -93,12 +89,9 @@ fn mark_needed_members(candidates: &mut [Candidate], symbols: &[Symbols]) {
 impl Opened {
     fn candidates(&self) -> Vec<Candidate<'_>> {
         match self {
-            Self::Object(path, bytes) => vec![Candidate {
-                name: path.display().to_string(),
-                archive: None,
-                bytes,
-                usage: Usage::Named,
-            }],
+            Self::Object(path, bytes) => {
+                vec![Candidate { name: path.display().to_string(), archive: None, bytes, usage: Usage::Named }]
+            }
             Self::Archive(archive, is_whole) => {
                 let usage = match is_whole {
                     true => Usage::Needed,

@@ -8,17 +8,17 @@ use itertools::{Itertools, chain};
 
 use super::{Command, Invocation, Session};
 use crate::args::{self, Argument, OptionKind, Origin};
-use crate::helper::Help;
-use crate::listing::job::UNIT_ID;
 use crate::binary::archive::Archive;
 use crate::cache::{self, Launch, Launcher};
 use crate::dependencies::{Dependencies, Wanted};
 use crate::error::{Error, Result};
 use crate::flagset::{Platform, Switch};
+use crate::helper::Help;
 use crate::install::{ClangConfig, Feature, Llvm};
 use crate::jobs::split::{self, kernels};
 use crate::jobs::subject::{Pass, Subject};
 use crate::jobs::{Monitoring, Shortcuts, Work};
+use crate::listing::job::UNIT_ID;
 use crate::listing::{Refusal, safety, words};
 use crate::os::write::Scratch;
 use crate::os::{Job, env, fs, output};
@@ -57,11 +57,7 @@ impl Session {
 }
 
 /// The work for `hipshim launch`, which needs no ROCm. `words` are the compiler's arguments.
-pub fn work_for_compiler(
-    compiler: &OsStr,
-    words: Vec<OsString>,
-    settings: &Settings,
-) -> Result<Work> {
+pub fn work_for_compiler(compiler: &OsStr, words: Vec<OsString>, settings: &Settings) -> Result<Work> {
     let Some(compiler) = env::which(compiler) else {
         let cause = format!("there is no compiler `{}`", compiler.display());
         return Err(Error::new(cause, "give its path, or put it on PATH"));
@@ -69,21 +65,14 @@ pub fn work_for_compiler(
     let llvm = Llvm::new(compiler.with_file_name(""), Some(compiler.clone()));
     let arguments = Invocation::here(words)?.for_compiler(&llvm, Platform::Amd);
     // With no ROCm to go by, AMD's clang is taken to have both options for the number of jobs.
-    let takes = |option| {
-        llvm.is_amds() || option == OptionKind::OffloadJobs && llvm.runs_offload_jobs(&arguments)
-    };
+    let takes = |option| llvm.is_amds() || option == OptionKind::OffloadJobs && llvm.runs_offload_jobs(&arguments);
     let mut plan = Plan::unchanged(arguments.clone(), settings, takes)?;
     let launcher = if plan.request.uses_launcher { Launcher::of(settings)? } else { None };
     if settings.reuses_code {
         add_lasting_unit_id(&mut plan, launcher.as_deref());
     }
-    let toolchain = Toolchain {
-        compiler: &compiler,
-        llvm: &llvm,
-        platform: Platform::Amd,
-        launcher,
-        exports_unit_id: true,
-    };
+    let toolchain =
+        Toolchain { compiler: &compiler, llvm: &llvm, platform: Platform::Amd, launcher, exports_unit_id: true };
     toolchain.work(&plan, settings, &[])
 }
 
@@ -110,14 +99,12 @@ impl Toolchain<'_> {
 
         let job = Job::new(self.compiler, plan.words().map(|(word, _)| word));
         let mut work = Work::new(job, self.platform);
-        work.job
-            .add_variable(Variable::Depth.name(), self.next_depth()?.to_string());
+        work.job.add_variable(Variable::Depth.name(), self.next_depth()?.to_string());
         work.dependencies = Dependencies::of(plan, self.compiler);
         if wants_shortcuts || !archives.is_empty() {
             let scratch = Scratch::choose_path();
             let arguments = work.unpack(&plan.arguments, archives, &scratch);
-            work.shortcuts = wants_shortcuts
-                .then(|| self.shortcuts(plan, settings, arguments, help, &scratch));
+            work.shortcuts = wants_shortcuts.then(|| self.shortcuts(plan, settings, arguments, help, &scratch));
             work.scratch = Some(scratch);
         }
         if request.runs_jobs() {
@@ -145,18 +132,15 @@ impl Toolchain<'_> {
         scratch: &Path,
     ) -> Shortcuts {
         let config = ClangConfig::read(self.llvm, &arguments);
-        let splitting = plan
-            .splitting
-            .clone()
-            .map(|splitting| split::check_request(&plan.request).map(|()| splitting));
+        let splitting = plan.splitting.clone().map(|splitting| split::check_request(&plan.request).map(|()| splitting));
         let is_split = matches!(splitting, Some(Ok(_)));
-        let has_kernel = |source: &&OsString| {
-            is_split && fs::map(source.as_ref()).is_ok_and(|text| kernels::defines_kernel(&text))
-        };
+        let has_kernel =
+            |source: &&OsString| is_split && fs::map(source.as_ref()).is_ok_and(|text| kernels::defines_kernel(&text));
         let sources = plan.request.sources.iter().map(|source| &source.path);
         let checked = check_options(chain(&arguments, &config.arguments));
         let lists_gpu_headers = plan.lists_gpu_headers && Wanted::by(&arguments).is_some();
-        let launch = |launcher| Launch::new(launcher, plan, self.llvm, config.files.clone(), help.clone(), self.exports_unit_id);
+        let launch =
+            |launcher| Launch::new(launcher, plan, self.llvm, config.files.clone(), help.clone(), self.exports_unit_id);
         let wrappers_linker = self.llvm.tool("ld.lld").filter(|_| self.llvm.has(Feature::WrapperTakesOptions));
         Shortcuts {
             splitting,
@@ -184,10 +168,7 @@ impl Toolchain<'_> {
         match Variable::next_depth() {
             depth @ ..=MAX_DEPTH => Ok(depth),
             _ => Err(Error::new(
-                format!(
-                    "{} leads back to hipshim, in a loop",
-                    self.compiler.display()
-                ),
+                format!("{} leads back to hipshim, in a loop", self.compiler.display()),
                 "set HIP_CLANG_PATH to the directory of the real clang++, and check HIP_CLANG_LAUNCHER",
             )),
         }

@@ -29,22 +29,16 @@ impl Config {
             return Self::read(&path).map_err(|error| error.within(Variable::Config.name()));
         }
         let own = program.and_then(|program| Some(program.parent()?.parent()?.join(LOCATION)));
-        let Some((path, owner)) = own.and_then(|path| fs::owner(&path).map(|owner| (path, owner)))
-        else {
+        let Some((path, owner)) = own.and_then(|path| fs::owner(&path).map(|owner| (path, owner))) else {
             return Ok(Self::default());
         };
         // The file can name programs, and nobody has asked for it.
-        if owner == env::ROOT_USER
-            || owner == env::user()
-            || Some(owner) == program.and_then(fs::owner)
-        {
+        if owner == env::ROOT_USER || owner == env::user() || Some(owner) == program.and_then(fs::owner) {
             return Self::read(&path);
         }
         let (path, variable) = (path.display(), Variable::Config.name());
         Err(Error::new(
-            format!(
-                "{path} belongs to user {owner}, who is not you, root or the owner of this program"
-            ),
+            format!("{path} belongs to user {owner}, who is not you, root or the owner of this program"),
             format!("give it to one of those with chown, or name it in {variable} if you trust it"),
         ))
     }
@@ -77,23 +71,13 @@ impl Config {
 
     pub fn get(&self, variable: Variable) -> Option<Chosen<OsString>> {
         let (_, value) = self.values.iter().find(|(set, _)| *set == variable)?;
-        let source = Source::Config {
-            key: variable.describe().key?,
-            file: self.path.clone()?,
-        };
-        Some(Chosen {
-            value: value.clone(),
-            source,
-        })
+        let source = Source::Config { key: variable.describe().key?, file: self.path.clone()? };
+        Some(Chosen { value: value.clone(), source })
     }
 }
 
 /// An empty value counts as unset.
-fn read_entry(
-    key: &str,
-    value: &DeValue,
-    file: &Path,
-) -> Result<Option<(Variable, OsString)>, String> {
+fn read_entry(key: &str, value: &DeValue, file: &Path) -> Result<Option<(Variable, OsString)>, String> {
     let variables = Variable::ALL.iter().copied();
     let key_of = |variable: &Variable| variable.describe().key;
     let Some(variable) = variables.clone().find(|known| key_of(known) == Some(key)) else {
@@ -119,16 +103,12 @@ fn read_entry(
 fn as_text(value: &DeValue, value_type: ValueType) -> Option<String> {
     match (value, value_type) {
         (DeValue::String(text), _) => Some(text.trim().to_owned()),
-        (DeValue::Integer(level), ValueType::Level | ValueType::Switch) => {
-            Some(level.as_str().to_owned())
-        }
+        (DeValue::Integer(level), ValueType::Level | ValueType::Switch) => Some(level.as_str().to_owned()),
         (DeValue::Boolean(is_on), ValueType::Level | ValueType::Switch) => Some(is_on.to_string()),
         // The digits are kept as they were written, so that 7.10 does not become 7.1.
         (DeValue::Float(release), ValueType::NameOrPath) => Some(release.as_str().to_owned()),
         (DeValue::Array(items), ValueType::List) => {
-            let texts = items
-                .iter()
-                .map(|item| as_text(item.get_ref(), ValueType::Text));
+            let texts = items.iter().map(|item| as_text(item.get_ref(), ValueType::Text));
             Some(texts.collect::<Option<Vec<_>>>()?.join(","))
         }
         _ => None,

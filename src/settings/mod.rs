@@ -82,9 +82,8 @@ impl Settings {
     /// `given` supplies the values that beat the config file.
     pub fn from(given: impl Fn(Variable) -> Setting, config: Config) -> Result<Self> {
         let setting = |variable| given(variable).or_else(|| config.get(variable));
-        let typed = BTreeMap::from_iter(
-            Variable::with_keys().filter_map(|variable| Some((variable, setting(variable)?))),
-        );
+        let typed =
+            BTreeMap::from_iter(Variable::with_keys().filter_map(|variable| Some((variable, setting(variable)?))));
         let setting = |variable: Variable| match variable.describe().key {
             Some(_) => typed.get(&variable).cloned(),
             None => given(variable),
@@ -117,13 +116,11 @@ impl Settings {
             flagset,
             device_opt: parse_value(setting(Variable::DeviceOpt), values::level)?.flatten(),
             targets: targets.filter(|targets| !targets.value.is_empty()),
-            launcher: setting(Variable::Launcher)
-                .filter(|launcher| !launcher.value.eq_ignore_ascii_case(NO_LAUNCHER)),
+            launcher: setting(Variable::Launcher).filter(|launcher| !launcher.value.eq_ignore_ascii_case(NO_LAUNCHER)),
             outer_cache: None,
             jobs: parse(setting(Variable::Jobs), Jobs::parse)?.or(fast.clone().map(|fast| fast.map(|_| Jobs::Auto))),
             skips_empty: switch(Variable::SkipEmpty)?.is_none_or(|switch| switch.value),
-            cache_size: parse_value(setting(Variable::CacheSize), values::size)?
-                .unwrap_or(DEFAULT_CACHE_SIZE),
+            cache_size: parse_value(setting(Variable::CacheSize), values::size)?.unwrap_or(DEFAULT_CACHE_SIZE),
             uses_preambles: is_on_or_fast(Variable::Preambles)?,
             reuses_code: is_on_or_fast(Variable::Reuse)?,
             keeps_diagnostics: fast.is_some(),
@@ -133,9 +130,7 @@ impl Settings {
             gcc: setting(Variable::Gcc),
             rpath: is_on(Variable::Rpath)?,
             cxx_as_hip: value(Variable::CxxAsHip).is_none_or(|value| value != "0"),
-            hcc_compat: value(Variable::HccCompat)
-                .filter(|on| on == "0" || on == "1")
-                .map(|on| on == "1"),
+            hcc_compat: value(Variable::HccCompat).filter(|on| on == "0" || on == "1").map(|on| on == "1"),
             compile_append: value(Variable::CompileAppend),
             link_append: value(Variable::LinkAppend),
             warnings: Vec::from_iter(platform.and_then(|(_, warning)| warning)),
@@ -148,8 +143,7 @@ impl Settings {
     pub fn behind(mut self, outer_cache: Option<OuterCache>) -> Self {
         if let Some(cache) = &outer_cache {
             let program = cache.program.clone().into();
-            self.launcher
-                .get_or_insert(Chosen::found(program, "the cache in front"));
+            self.launcher.get_or_insert(Chosen::found(program, "the cache in front"));
         }
         self.outer_cache = outer_cache;
         self
@@ -168,9 +162,7 @@ impl Settings {
 
     /// There is none for a user without a home.
     pub fn cache_directory(&self) -> Option<PathBuf> {
-        let named = self
-            .given(Variable::CacheDirectory)
-            .map(|setting| PathBuf::from(&setting.value));
+        let named = self.given(Variable::CacheDirectory).map(|setting| PathBuf::from(&setting.value));
         Some(fs::absolute(&named.or_else(default_cache_directory)?))
     }
 

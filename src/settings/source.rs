@@ -45,9 +45,7 @@ impl Source {
 impl fmt::Display for Source {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Option(text) | Self::Variable(text) | Self::Found(text) => {
-                formatter.write_str(text)
-            }
+            Self::Option(text) | Self::Variable(text) | Self::Found(text) => formatter.write_str(text),
             Self::Config { key, file } => write!(formatter, "{key} in {}", file.display()),
         }
     }

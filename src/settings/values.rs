@@ -63,9 +63,9 @@ impl Memory {
             Ok(false) => Ok(Self::Off),
             _ if setting.eq_ignore_ascii_case("auto") => Ok(Self::Auto),
             Ok(true) => Ok(Self::Auto),
-            Err(_) => size(setting).map(Self::AtMost).map_err(|error| {
-                Error::new(error.cause, format!("{}; or auto, or off", error.remedy))
-            }),
+            Err(_) => size(setting)
+                .map(Self::AtMost)
+                .map_err(|error| Error::new(error.cause, format!("{}; or auto, or off", error.remedy))),
         }
     }
 }
@@ -75,10 +75,7 @@ pub fn switch(setting: &OsStr) -> Result<bool> {
     if is_among(&ON) || is_among(&OFF) {
         return Ok(is_among(&ON));
     }
-    Err(Error::new(
-        format!("`{}` is neither on nor off", setting.display()),
-        "use 1 or 0",
-    ))
+    Err(Error::new(format!("`{}` is neither on nor off", setting.display()), "use 1 or 0"))
 }
 
 /// A number of bytes, such as `512M`, `1.5 GiB` or `2g`. Each unit is 1,024 of the one before.
@@ -87,13 +84,9 @@ pub fn size(setting: &OsStr) -> Result<u64> {
     let (number, unit) = lower.split_at(lower.find(char::is_alphabetic).unwrap_or(lower.len()));
     let prefix = unit.strip_suffix("ib").or(unit.strip_suffix('b'));
     let prefixes = ["", "k", "m", "g", "t"];
-    let power = prefixes
-        .iter()
-        .position(|known| *known == prefix.unwrap_or(unit));
+    let power = prefixes.iter().position(|known| *known == prefix.unwrap_or(unit));
     match (number.trim().parse::<f64>(), power) {
-        (Ok(number), Some(power)) if number >= 0.0 => {
-            Ok((number * 1024f64.powi(power as i32)) as u64)
-        }
+        (Ok(number), Some(power)) if number >= 0.0 => Ok((number * 1024f64.powi(power as i32)) as u64),
         _ => Err(Error::new(
             format!("`{}` is not a size", setting.display()),
             "use a number with K, M, G or T after it, such as 2G or 1.5G",

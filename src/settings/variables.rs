@@ -211,17 +211,11 @@ impl Variable {
 
     /// Those that the config file can set.
     pub fn with_keys() -> impl Iterator<Item = Self> {
-        Self::ALL
-            .iter()
-            .copied()
-            .filter(|variable| variable.describe().key.is_some())
+        Self::ALL.iter().copied().filter(|variable| variable.describe().key.is_some())
     }
 
     pub fn named(name: impl AsRef<OsStr>) -> Option<Self> {
-        Self::ALL
-            .iter()
-            .copied()
-            .find(|known| name.as_ref() == known.name())
+        Self::ALL.iter().copied().find(|known| name.as_ref() == known.name())
     }
 
     /// The value without stray blanks around it. An empty variable counts as unset.
@@ -272,9 +266,7 @@ impl Variable {
     /// The directories of a variable such as `PATH`.
     pub fn paths(self) -> Vec<PathBuf> {
         let list = self.get().unwrap_or_default();
-        std::env::split_paths(&list)
-            .filter(|path| !path.as_os_str().is_empty())
-            .collect()
+        std::env::split_paths(&list).filter(|path| !path.as_os_str().is_empty()).collect()
     }
 }
 
@@ -290,18 +282,14 @@ mod tests {
     #[test]
     fn the_manuals_table_is_current() {
         const HEADER: &str = "| Variable | Config key | Meaning |\n|---|---|---|\n";
-        let (before, rest) = include_str!("../../docs/settings.md")
-            .split_once(HEADER)
-            .unwrap();
+        let (before, rest) = include_str!("../../docs/settings.md").split_once(HEADER).unwrap();
         let after = &rest[rest.find("\n## ").unwrap()..];
         let rows: String = Variable::ALL
             .iter()
             .map(|variable| variable.describe())
             .filter(|variable| variable.owner == Owner::User)
             .map(|variable| {
-                let key = variable
-                    .key
-                    .map_or(String::new(), |key| format!("`{key}` "));
+                let key = variable.key.map_or(String::new(), |key| format!("`{key}` "));
                 format!("| `{}` | {key}| {} |\n", variable.name, variable.help)
             })
             .collect();

@@ -11,10 +11,7 @@ const LINK: &str = "hipcc -Werror --offload-arch=gfx90a -fgpu-rdc";
 #[test]
 fn every_way_of_naming_an_archive_links_its_gpu_code() {
     let sandbox = Sandbox::real();
-    sandbox.write(
-        "unused.c",
-        "int nowhere(void); int unused(void) { return nowhere(); }\n",
-    );
+    sandbox.write("unused.c", "int nowhere(void); int unused(void) { return nowhere(); }\n");
     sandbox.quiet(&format!("{LINK} -c caller.cpp callee.cpp"));
     sandbox.quiet("hipcc -c plain.c unused.c");
     sandbox.shell(
@@ -41,10 +38,7 @@ fn every_way_of_naming_an_archive_links_its_gpu_code() {
         sandbox.remove("app");
         assert_parts(&sandbox.listing("tmp"), &[], &["hipshim", " f "]);
     }
-    assert_eq!(
-        (sandbox.listing("li b"), sandbox.bytes("li b/libmixed.a")),
-        (listing, mixed)
-    );
+    assert_eq!((sandbox.listing("li b"), sandbox.bytes("li b/libmixed.a")), (listing, mixed));
 }
 
 /// ROCm 5.4 with `gpu.a`, which has a member in clang's bundle format.
@@ -58,17 +52,9 @@ fn with_archive() -> Sandbox {
 #[test]
 fn only_the_releases_that_need_it_unpack() {
     let sandbox = with_archive();
-    assert_parts(
-        &sandbox.call(&format!("{LINK} gpu.a")),
-        &["$W/tmp/", "/k.o"],
-        &["gpu.a"],
-    );
+    assert_parts(&sandbox.call(&format!("{LINK} gpu.a")), &["$W/tmp/", "/k.o"], &["gpu.a"]);
     sandbox.add_rocm("newer", "5.5");
-    assert!(
-        sandbox
-            .call(&format!("ROCM_PATH=$W/newer {LINK} gpu.a"))
-            .ends_with(" gpu.a")
-    );
+    assert!(sandbox.call(&format!("ROCM_PATH=$W/newer {LINK} gpu.a")).ends_with(" gpu.a"));
 }
 
 #[test]
@@ -76,37 +62,21 @@ fn what_is_no_archive_is_left_to_the_linker() {
     let sandbox = with_archive();
     sandbox.write("script.a", "GROUP(libm.so)");
     sandbox.write("cut.a", &sandbox.bytes("gpu.a")[..30]);
-    assert_parts(
-        &sandbox.call(&format!("{LINK} script.a cut.a missing.a")),
-        &["script.a cut.a missing.a"],
-        &[],
-    );
+    assert_parts(&sandbox.call(&format!("{LINK} script.a cut.a missing.a")), &["script.a cut.a missing.a"], &[]);
 }
 
 #[test]
 fn the_status_is_passed_on_and_nothing_is_left() {
     let sandbox = with_archive();
-    assert_eq!(
-        sandbox
-            .run(&format!("MOCK_EXIT=42 {LINK} gpu.a"))
-            .status
-            .code(),
-        Some(42)
-    );
+    assert_eq!(sandbox.run(&format!("MOCK_EXIT=42 {LINK} gpu.a")).status.code(), Some(42));
     assert_eq!(sandbox.listing("tmp"), "");
-    sandbox.refused(
-        &format!("TMPDIR=$W/missing {LINK} gpu.a"),
-        &["temporary directory", "TMPDIR"],
-    );
+    sandbox.refused(&format!("TMPDIR=$W/missing {LINK} gpu.a"), &["temporary directory", "TMPDIR"]);
 }
 
 #[test]
 fn a_signal_ends_the_compiler_and_nothing_is_left() {
     let sandbox = with_archive();
-    sandbox.script(
-        "rocm/llvm/bin/amdclang++",
-        "echo $$ >pid.new; /bin/mv pid.new pid; exec /bin/sleep 600",
-    );
+    sandbox.script("rocm/llvm/bin/amdclang++", "echo $$ >pid.new; /bin/mv pid.new pid; exec /bin/sleep 600");
     for signal in [libc::SIGTERM, libc::SIGHUP] {
         // Under nohup, hipcc would otherwise inherit an ignored SIGHUP.
         let link = format!("/usr/bin/env --default-signal $BUILT/{LINK} gpu.a");
@@ -114,11 +84,7 @@ fn a_signal_ends_the_compiler_and_nothing_is_left() {
         wait_until("the compiler", || sandbox.path("pid").exists());
         sandbox.shell(&format!("kill -{signal} {}", hipcc.id()));
         assert_eq!(hipcc.wait().unwrap().signal(), Some(signal));
-        assert!(
-            !sandbox
-                .path(format!("/proc/{}", sandbox.text("pid").trim()))
-                .exists()
-        );
+        assert!(!sandbox.path(format!("/proc/{}", sandbox.text("pid").trim())).exists());
         assert_eq!(sandbox.listing("tmp"), "");
         sandbox.remove("pid");
     }

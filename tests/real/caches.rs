@@ -17,10 +17,7 @@ impl Cached {
     fn sources() -> Sandbox {
         let sandbox = Sandbox::real().with("HCC_AMDGPU_TARGET=gfx90a");
         let include = "#ifdef __HIP_DEVICE_COMPILE__\n#include \"device.h\"\n#else\n#define FACTOR 0\n#endif\n";
-        sandbox.write(
-            "k.cpp",
-            format!("{include}{}", KERNEL.replace("* 3", "* FACTOR")),
-        );
+        sandbox.write("k.cpp", format!("{include}{}", KERNEL.replace("* 3", "* FACTOR")));
         sandbox.write("device.h", "#define FACTOR 3\n");
         // A cache takes no shortcut over files that were written a moment ago.
         sandbox.shell("touch -d '1 hour ago' k.cpp device.h");
@@ -28,22 +25,15 @@ impl Cached {
     }
 
     fn ccache() -> Self {
-        let sandbox = Self::sources().with(
-            "HIP_CLANG_LAUNCHER=ccache CCACHE_DIR=$W/ccache CCACHE_SLOPPINESS=include_file_ctime",
-        );
+        let sandbox =
+            Self::sources().with("HIP_CLANG_LAUNCHER=ccache CCACHE_DIR=$W/ccache CCACHE_SLOPPINESS=include_file_ctime");
         sandbox.write("ccache/ccache.conf", "depend_mode = true\n");
-        Self {
-            sandbox,
-            sccache: None,
-        }
+        Self { sandbox, sccache: None }
     }
 
     fn sccache() -> Self {
         let (server, sandbox) = Server::sccache(&Self::sources());
-        Self {
-            sandbox,
-            sccache: Some(server),
-        }
+        Self { sandbox, sccache: Some(server) }
     }
 
     fn hits(&self) -> u64 {
@@ -65,10 +55,7 @@ impl Cached {
         };
         let (uncached, first) = (build(&sandbox.with("HIP_CLANG_LAUNCHER")), build(&sandbox));
         let hits = self.hits();
-        assert!(
-            first == uncached && build(&sandbox) == uncached,
-            "stale with {variables:?}"
-        );
+        assert!(first == uncached && build(&sandbox) == uncached, "stale with {variables:?}");
         assert_eq!(self.hits(), hits + 1, "no hit with {variables:?}");
         uncached
     }
@@ -101,8 +88,7 @@ impl Cached {
     /// An `amdclang++` that starts the clang beside it, which reads a config file beside itself.
     fn assert_sees_behind_amdclang(&self) {
         let sandbox = &self.sandbox;
-        let clang =
-            |flag: &str| format!("exec /usr/bin/clang++-15 @$W/llvm/clang++.cfg {flag} \"$@\"");
+        let clang = |flag: &str| format!("exec /usr/bin/clang++-15 @$W/llvm/clang++.cfg {flag} \"$@\"");
         sandbox.script("llvm/amdclang++", "exec $W/llvm/clang++ \"$@\"");
         sandbox.script("llvm/clang++", &clang(""));
         sandbox.write("llvm/clang++.cfg", sandbox.expand("@$W/llvm/rocm.cfg\n"));
@@ -116,41 +102,28 @@ impl Cached {
 
     /// Only clang knows which headers `ROCM_PATH` leads to: the command stays the same.
     fn assert_follows_rocm_path(&self) {
-        self.sandbox
-            .write("k.cpp", "#include <hip/which.h>\nint which = WHICH;\n");
+        self.sandbox.write("k.cpp", "#include <hip/which.h>\nint which = WHICH;\n");
         let objects = ["1", "2"].map(|root| {
             self.sandbox.add_hip(root, "6.2");
-            self.sandbox.write(
-                format!("{root}/include/hip/which.h"),
-                format!("#define WHICH {root}\n"),
-            );
+            self.sandbox.write(format!("{root}/include/hip/which.h"), format!("#define WHICH {root}\n"));
             self.sandbox.shell(&format!(
                 "mkdir {root}/amdgcn; ln -s /usr/lib/*-linux-gnu/amdgcn/bitcode {root}/amdgcn
                  mkdir {root}/bin; cp {root}/share/hip/version {root}/bin/.hipVersion
                  touch -d '1 hour ago' k.cpp {root}/include/hip/*"
             ));
-            self.object(&format!(
-                "ROCM_PATH=$W/{root} HIP_CLANG_PATH=/usr/lib/llvm-15/bin HIPSHIM_PROFILE=stock"
-            ))
+            self.object(&format!("ROCM_PATH=$W/{root} HIP_CLANG_PATH=/usr/lib/llvm-15/bin HIPSHIM_PROFILE=stock"))
         });
         assert!(objects[0] != objects[1]);
     }
 
     fn assert_keeps_one_sides_options_on_it(&self) {
         let sandbox = self.sandbox.with("HIPSHIM_PROFILE=stock");
-        for options in [
-            "-Xarch_device -DNAME=one",
-            "-Xarch_device -DNAME=two -g0",
-            "-Xarch_device -Inowhere",
-        ] {
+        for options in ["-Xarch_device -DNAME=one", "-Xarch_device -DNAME=two -g0", "-Xarch_device -Inowhere"] {
             let build = |sandbox: &Sandbox| {
                 sandbox.quiet(&format!("{COMPILE} {options}"));
                 sandbox.bytes("k.o")
             };
-            assert!(
-                build(&sandbox) == build(&sandbox.with("HIP_CLANG_LAUNCHER")),
-                "{options}"
-            );
+            assert!(build(&sandbox) == build(&sandbox.with("HIP_CLANG_LAUNCHER")), "{options}");
         }
     }
 
@@ -217,16 +190,8 @@ fn only_compiles_that_offload_without_hip_bypass_the_cache() {
         ("", "-fopenmp a.c", true),
         ("", "a.cu", true),
         ("", "-fopenmp=libomp --offload-arch=gfx90a a.c", false),
-        (
-            "",
-            "-fopenmp --offload-targets=amdgcn-amd-amdhsa a.c",
-            false,
-        ),
-        (
-            "",
-            "-fopenmp -fopenmp-targets=amdgcn-amd-amdhsa k.cpp",
-            false,
-        ),
+        ("", "-fopenmp --offload-targets=amdgcn-amd-amdhsa a.c", false),
+        ("", "-fopenmp -fopenmp-targets=amdgcn-amd-amdhsa k.cpp", false),
         ("", "-x cuda k.cpp", false),
         ("HIP_COMPILE_CXX_AS_HIP=0", "a.cu", false),
     ] {
@@ -250,23 +215,14 @@ fn sccache_gets_the_half_switch_of_tensile_and_tells_it_from_none() {
     let sandbox = cached.sandbox.with("HIPSHIM_PROFILE=tensile");
     sandbox.write("k.cpp", "__fp16 same(__fp16 x) { return x; }\n");
     cached.object("HIPSHIM_PROFILE=tensile");
-    assert_parts(
-        &sandbox
-            .run(&format!("HIPSHIM_DISABLE=half-arguments {COMPILE}"))
-            .stderr,
-        &["__fp16 type"],
-        &[],
-    );
+    assert_parts(&sandbox.run(&format!("HIPSHIM_DISABLE=half-arguments {COMPILE}")).stderr, &["__fp16 type"], &[]);
 }
 
 #[test]
 fn the_users_own_ccache_settings_stay() {
     let cached = Cached::ccache();
     let sandbox = &cached.sandbox;
-    sandbox.write(
-        "ccache/ccache.conf",
-        sandbox.expand("extra_files_to_hash = $W/mine\n"),
-    );
+    sandbox.write("ccache/ccache.conf", sandbox.expand("extra_files_to_hash = $W/mine\n"));
     for (contents, hits) in [("one", 0), ("one", 1), ("two", 1)] {
         sandbox.write("mine", contents);
         sandbox.quiet(COMPILE);
@@ -278,22 +234,12 @@ fn the_users_own_ccache_settings_stay() {
 fn compression_is_cached_only_where_that_is_safe() {
     let sandbox = Sandbox::mock("7.0");
     let line = "hipcc -c --offload-arch=gfx90a --offload-compress k.cpp";
-    for (version, program) in [
-        ("4.7.5", "$W/rocm/lib/llvm/bin/amdclang++"),
-        ("4.11.2", "$W/bin/ccache"),
-    ] {
+    for (version, program) in [("4.7.5", "$W/rocm/lib/llvm/bin/amdclang++"), ("4.11.2", "$W/bin/ccache")] {
         sandbox.add_recorder("bin/ccache", &format!("ccache version {version}"));
-        assert!(
-            sandbox
-                .call(&format!("HIP_CLANG_LAUNCHER=ccache {line}"))
-                .starts_with(program)
-        );
+        assert!(sandbox.call(&format!("HIP_CLANG_LAUNCHER=ccache {line}")).starts_with(program));
     }
     sandbox.script("bin/sccache", "echo $SCCACHE_DIRECT");
-    assert_eq!(
-        sandbox.quiet(&format!("HIP_CLANG_LAUNCHER=sccache {line}")),
-        "false\n"
-    );
+    assert_eq!(sandbox.quiet(&format!("HIP_CLANG_LAUNCHER=sccache {line}")), "false\n");
 }
 
 #[test]
@@ -301,31 +247,16 @@ fn a_second_checkout_hits_in_redis_and_builds_without_it() {
     let (sandbox, port) = (Cached::sources(), free_port());
     let line = format!("redis-server --bind 127.0.0.1 --port {port} --save ''");
     let redis = Server::start(&sandbox, &line, || listens(port));
-    let sandbox = sandbox.with(&format!(
-        "HIP_CLANG_LAUNCHER=ccache CCACHE_REMOTE_STORAGE=redis://127.0.0.1:{port}"
-    ));
+    let sandbox = sandbox.with(&format!("HIP_CLANG_LAUNCHER=ccache CCACHE_REMOTE_STORAGE=redis://127.0.0.1:{port}"));
     let checkout = |name: &str| {
-        let own = sandbox.with(&format!(
-            "CCACHE_DIR=$W/{name}.cache CCACHE_BASEDIR=$W/{name}"
-        ));
-        let compile =
-            format!("hipcc -c $W/{name}/k.cpp -o k.o; hipcc -fgpu-rdc -c $W/{name}/k.cpp -o rdc.o");
-        own.shell(&format!(
-            "mkdir {name}; cp -p k.cpp device.h {name}; cd {name}; {compile}"
-        ));
+        let own = sandbox.with(&format!("CCACHE_DIR=$W/{name}.cache CCACHE_BASEDIR=$W/{name}"));
+        let compile = format!("hipcc -c $W/{name}/k.cpp -o k.o; hipcc -fgpu-rdc -c $W/{name}/k.cpp -o rdc.o");
+        own.shell(&format!("mkdir {name}; cp -p k.cpp device.h {name}; cd {name}; {compile}"));
         own.assert_kernel(&format!("{name}/k.o"), "scale", "gfx90a");
-        (
-            ccache_count(&own, "cache_miss"),
-            own.bytes(&format!("{name}/k.o")),
-        )
+        (ccache_count(&own, "cache_miss"), own.bytes(&format!("{name}/k.o")))
     };
     let (first, second) = (checkout("first"), checkout("second"));
-    assert!(
-        (first.0, second.0) == (2, 0) && first.1 == second.1,
-        "misses: {} and {}",
-        first.0,
-        second.0
-    );
+    assert!((first.0, second.0) == (2, 0) && first.1 == second.1, "misses: {} and {}", first.0, second.0);
     drop(redis);
     assert_eq!(checkout("third").0, 2);
 }
@@ -335,15 +266,9 @@ fn behind_two_starters() -> Cached {
     let mut cached = Cached::ccache();
     cached.sandbox = cached.sandbox.with("HIP_CLANG_PATH=$W/llvm/bin");
     cached.sandbox.link("llvm/lib", "/usr/lib/llvm-15/lib");
-    cached
-        .sandbox
-        .script("llvm/bin/amdclang++", "exec $W/llvm/bin/clang++ \"$@\"");
-    cached
-        .sandbox
-        .script("llvm/bin/clang++", "exec $W/llvm/bin/clang-15 \"$@\"");
-    cached
-        .sandbox
-        .script("llvm/bin/clang-15", "exec /usr/bin/clang++-15 \"$@\"");
+    cached.sandbox.script("llvm/bin/amdclang++", "exec $W/llvm/bin/clang++ \"$@\"");
+    cached.sandbox.script("llvm/bin/clang++", "exec $W/llvm/bin/clang-15 \"$@\"");
+    cached.sandbox.script("llvm/bin/clang-15", "exec /usr/bin/clang++-15 \"$@\"");
     cached
 }
 
@@ -351,37 +276,21 @@ fn behind_two_starters() -> Cached {
 fn a_changed_plugin_is_a_miss_behind_amdclang() {
     let cached = behind_two_starters();
     for age in [1, 2] {
-        let plugin = format!(
-            "echo 'int version = {age};' | cc -shared -x c - -o p.so; touch -d '{age} hours ago' p.so"
-        );
-        cached.sandbox.shell(&format!(
-            "{plugin}; hipcc -fplugin=./p.so -c plain.c; hipcc -fplugin=./p.so -c plain.c"
-        ));
+        let plugin =
+            format!("echo 'int version = {age};' | cc -shared -x c - -o p.so; touch -d '{age} hours ago' p.so");
+        cached.sandbox.shell(&format!("{plugin}; hipcc -fplugin=./p.so -c plain.c; hipcc -fplugin=./p.so -c plain.c"));
         assert_eq!(cached.hits(), age);
     }
 }
 
 #[test]
 fn a_changed_clang_is_a_miss_under_every_compiler_check() {
-    for check in [
-        "mtime",
-        "content",
-        "'sha256sum %compiler%'",
-        "'%compiler% --version'",
-    ] {
+    for check in ["mtime", "content", "'sha256sum %compiler%'", "'%compiler% --version'"] {
         let cached = behind_two_starters();
-        let sandbox = cached
-            .sandbox
-            .with(&format!("CCACHE_COMPILERCHECK={check}"));
+        let sandbox = cached.sandbox.with(&format!("CCACHE_COMPILERCHECK={check}"));
         sandbox.shell("hipcc -c plain.c; hipcc -c plain.c");
-        sandbox.script(
-            "llvm/bin/clang-15",
-            "exec /usr/bin/clang++-15 -Dplain=changed \"$@\"",
-        );
+        sandbox.script("llvm/bin/clang-15", "exec /usr/bin/clang++-15 -Dplain=changed \"$@\"");
         sandbox.quiet("hipcc -c plain.c");
-        assert!(
-            sandbox.holds("plain.o", "changed") && cached.hits() == 1,
-            "{check}"
-        );
+        assert!(sandbox.holds("plain.o", "changed") && cached.hits() == 1, "{check}");
     }
 }

@@ -14,9 +14,7 @@ fn every_form_of_list_has_the_gpus_headers_with_clang_15() {
 #[test]
 fn every_form_of_list_has_the_gpus_headers_with_both_drivers_of_clang_22() {
     for driver in ["", "--offload-new-driver"] {
-        Sandbox::real()
-            .recent()
-            .assert_dependencies_are_complete(driver);
+        Sandbox::real().recent().assert_dependencies_are_complete(driver);
     }
 }
 
@@ -26,48 +24,24 @@ fn the_rule_can_be_left_out_and_does_not_change_the_object() {
     sandbox.write_gpu_only_source(3);
     let build = |variables: &str| {
         sandbox.quiet(&format!("{variables} hipcc {LIGHT} -MD -c gpu.cpp"));
-        (
-            sandbox.text("gpu.d").contains("gpu.h"),
-            sandbox.bytes("gpu.o"),
-        )
+        (sandbox.text("gpu.d").contains("gpu.h"), sandbox.bytes("gpu.o"))
     };
     let (is_listed, object) = build("");
     assert!(is_listed && build("HIPSHIM_DISABLE=gpu-dependencies") == (false, object));
     assert!(!build("HIPSHIM_PROFILE=stock").0);
-    assert_parts(
-        &sandbox.quiet(&format!("hipshim explain -- {LIGHT} -MD -c gpu.cpp")),
-        &["gpu-dependencies"],
-        &[],
-    );
+    assert_parts(&sandbox.quiet(&format!("hipshim explain -- {LIGHT} -MD -c gpu.cpp")), &["gpu-dependencies"], &[]);
 }
 
 #[test]
 fn streams_status_and_signals_stay_the_compilers() {
     let sandbox = Sandbox::mock("7.0").with("HIPSHIM_PROFILE PATH=/usr/bin:/bin");
     let line = "hipcc --offload-arch=gfx90a -MD -c k.cpp";
-    sandbox.script(
-        "rocm/lib/llvm/bin/amdclang++",
-        "echo out; echo err >&2; eval \"$END\"",
-    );
+    sandbox.script("rocm/lib/llvm/bin/amdclang++", "echo out; echo err >&2; eval \"$END\"");
     let outcome = sandbox.with("'END=exit 7'").run(line);
-    assert_eq!(
-        (outcome.status.code(), &*outcome.stdout, &*outcome.stderr),
-        (Some(7), "out\n", "err\n")
-    );
-    assert_eq!(
-        sandbox
-            .with("'END=kill -SEGV $$'")
-            .run(line)
-            .status
-            .signal(),
-        Some(libc::SIGSEGV)
-    );
+    assert_eq!((outcome.status.code(), &*outcome.stdout, &*outcome.stderr), (Some(7), "out\n", "err\n"));
+    assert_eq!(sandbox.with("'END=kill -SEGV $$'").run(line).status.signal(), Some(libc::SIGSEGV));
 
-    let mut hipcc = spawn(
-        &mut sandbox
-            .with("'END=touch started; exec sleep 600'")
-            .command(line),
-    );
+    let mut hipcc = spawn(&mut sandbox.with("'END=touch started; exec sleep 600'").command(line));
     wait_until("the compiler", || sandbox.path("started").exists());
     sandbox.shell(&format!("kill -TERM {}", hipcc.id()));
     assert_eq!(hipcc.wait().unwrap().signal(), Some(libc::SIGTERM));
@@ -78,9 +52,7 @@ fn clang_22s_gpu_passes_keep_their_options_without_the_gpu_sanitizer() {
     let sandbox = Sandbox::real().recent();
     sandbox.write_gpu_only_source(3);
     for sanitizer in ["", "-fsanitize=address"] {
-        sandbox.quiet(&format!(
-            "hipcc {LIGHT} {sanitizer} -fno-gpu-sanitize -Dscale=wide -c gpu.cpp"
-        ));
+        sandbox.quiet(&format!("hipcc {LIGHT} {sanitizer} -fno-gpu-sanitize -Dscale=wide -c gpu.cpp"));
         sandbox.assert_kernel("gpu.o", "wide", "gfx906 gfx90a");
         assert_eq!(sandbox.holds("gpu.o", "__asan_init"), !sanitizer.is_empty());
     }

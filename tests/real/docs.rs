@@ -12,11 +12,7 @@ fn in_examples() -> Sandbox {
 
 /// Runs the `sh` blocks of some text in one shell.
 fn run_blocks(sandbox: &Sandbox, text: &str) {
-    let blocks: String = text
-        .split("```sh\n")
-        .skip(1)
-        .map(|rest| rest.split_once("```").unwrap().0)
-        .collect();
+    let blocks: String = text.split("```sh\n").skip(1).map(|rest| rest.split_once("```").unwrap().0).collect();
     sandbox.shell(&format!(". /usr/share/modules/init/sh\n{blocks}"));
 }
 
@@ -29,10 +25,7 @@ fn check_sessions(name: &str, sandbox: &Sandbox, before: impl Fn(&str)) {
         before(lead);
         let commands = Vec::from_iter(shown.lines().filter_map(|line| line.strip_prefix("$ ")));
         // The first of these paths is as long as the sandbox's, which keeps the columns in place.
-        let output = sandbox
-            .transcript(&commands)
-            .replace("$W", "/home/you/saxpy")
-            .replace("$BUILT", "/usr/local/bin");
+        let output = sandbox.transcript(&commands).replace("$W", "/home/you/saxpy").replace("$BUILT", "/usr/local/bin");
         actual += &format!("{lead}{SESSION}{output}```");
         rest = after;
     }
@@ -88,11 +81,7 @@ fn the_section_for_a_site_can_be_followed() {
 
 #[test]
 fn the_migration_page_can_be_followed() {
-    assert_saxpy(
-        &follow("migration"),
-        &["build-bare/saxpy", "saxpy", "through-hipcc.o"],
-        "gfx90a",
-    );
+    assert_saxpy(&follow("migration"), &["build-bare/saxpy", "saxpy", "through-hipcc.o"], "gfx90a");
 }
 
 fn assert_saxpy(sandbox: &Sandbox, files: &[&str], gpus: &str) {
@@ -103,19 +92,12 @@ fn assert_saxpy(sandbox: &Sandbox, files: &[&str], gpus: &str) {
 
 #[test]
 fn the_install_page_can_be_followed() {
-    assert!(
-        follow_section("install", "Man pages and completions")
-            .holds(".local/share/man/man1/hipcc.1", "offload")
-    );
+    assert!(follow_section("install", "Man pages and completions").holds(".local/share/man/man1/hipcc.1", "offload"));
 }
 
 #[test]
 fn the_cmake_section_can_be_followed() {
-    assert_saxpy(
-        &follow_section("build-systems", "CMake"),
-        &["build/saxpy", "build-prefix/saxpy"],
-        "gfx90a",
-    );
+    assert_saxpy(&follow_section("build-systems", "CMake"), &["build/saxpy", "build-prefix/saxpy"], "gfx90a");
 }
 
 #[test]
@@ -129,11 +111,7 @@ fn the_make_section_can_be_followed() {
 
 #[test]
 fn the_prefix_section_can_be_followed() {
-    assert_saxpy(
-        &follow_section("install", "A prefix that looks like ROCm"),
-        &["saxpy"],
-        "gfx90a",
-    );
+    assert_saxpy(&follow_section("install", "A prefix that looks like ROCm"), &["saxpy"], "gfx90a");
 }
 
 #[test]
@@ -150,11 +128,7 @@ fn the_flagsets_page_can_be_followed() {
 fn the_caching_page_can_be_followed() {
     let sandbox = follow("caching");
     assert_saxpy(&sandbox, &["saxpy.o"], "gfx90a");
-    assert!(
-        sandbox
-            .quiet("ccache --print-stats")
-            .contains("cache_miss\t1\n")
-    );
+    assert!(sandbox.quiet("ccache --print-stats").contains("cache_miss\t1\n"));
 }
 
 #[test]

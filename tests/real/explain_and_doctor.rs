@@ -19,39 +19,19 @@ fn the_explained_command_builds_the_same_object() {
 fn compare_finds_what_the_wrapper_adds_and_nothing_temporary() {
     let sandbox = Sandbox::real();
     let page = sandbox.quiet(&format!("hipshim compare -- {COMPILE}"));
-    let rows = |job: &str| {
-        Vec::from_iter(
-            page.lines()
-                .filter(|line| line.trim_start().starts_with(job)),
-        )
-        .join("\n")
-    };
-    let both = [
-        "-O3",
-        "-amdgpu-early-inline-all=true",
-        "-amdgpu-function-calls=false",
-        "__HIP_HCC_COMPAT_MODE__=1",
-    ];
+    let rows = |job: &str| Vec::from_iter(page.lines().filter(|line| line.trim_start().starts_with(job))).join("\n");
+    let both = ["-O3", "-amdgpu-early-inline-all=true", "-amdgpu-function-calls=false", "__HIP_HCC_COMPAT_MODE__=1"];
     assert_parts(&rows("host"), &both, &["TEXT"]);
-    assert_parts(
-        &rows("device gfx90a"),
-        &[&both[..], &["-mframe-pointer=none"]].concat(),
-        &[],
-    );
-    assert_parts(
-        &page,
-        &["-Xarch_host -fno-omit-frame-pointer"],
-        &["$W/tmp", "cuid"],
-    );
+    assert_parts(&rows("device gfx90a"), &[&both[..], &["-mframe-pointer=none"]].concat(), &[]);
+    assert_parts(&page, &["-Xarch_host -fno-omit-frame-pointer"], &["$W/tmp", "cuid"]);
     let optimised = sandbox.quiet(&format!("hipshim compare -- -O2 {COMPILE}"));
-    assert!(optimised.lines().any(|row| row.contains("host")
-        && row.contains("pointer=all")
-        && row.contains("pointer=none")));
-    assert!(sandbox.listing("tmp").is_empty() && !sandbox.path("k.o").exists());
-    sandbox.refused(
-        "hipshim compare -- --offload-arch=gfx90a -c missing.cpp",
-        &["missing.cpp"],
+    assert!(
+        optimised
+            .lines()
+            .any(|row| row.contains("host") && row.contains("pointer=all") && row.contains("pointer=none"))
     );
+    assert!(sandbox.listing("tmp").is_empty() && !sandbox.path("k.o").exists());
+    sandbox.refused("hipshim compare -- --offload-arch=gfx90a -c missing.cpp", &["missing.cpp"]);
 }
 
 #[test]
@@ -60,11 +40,7 @@ fn clangd_understands_a_hip_file_only_after_compdb() {
     let entry = r#"[{"directory": "$W", "file": "k.cpp", "command": "$BUILT/hipcc --offload-arch=gfx90a -c k.cpp"}]"#;
     sandbox.write("compile_commands.json", sandbox.expand(entry));
     let before = sandbox.run("clangd-15 --check=k.cpp --check-lines=1");
-    assert!(
-        !before.status.success() && !before.stderr.contains(" 0 errors"),
-        "{}",
-        before.stderr
-    );
+    assert!(!before.status.success() && !before.stderr.contains(" 0 errors"), "{}", before.stderr);
     sandbox.ok("hipshim compdb compile_commands.json");
     assert_parts(
         &sandbox.ok("clangd-15 --check=k.cpp --check-lines=1").stderr,
@@ -76,28 +52,12 @@ fn clangd_understands_a_hip_file_only_after_compdb() {
 #[test]
 fn doctor_passes_a_working_installation_with_its_warnings() {
     let sandbox = Sandbox::real();
-    let found = [
-        "clang++",
-        "5.2 (recorded)",
-        "gfx90a",
-        "PATH picks hipshim's",
-        "both from clang 15",
-        "holds GPU code",
-    ];
-    assert_parts(
-        &sandbox.quiet("HCC_AMDGPU_TARGET=gfx90a hipshim doctor"),
-        &found,
-        &["warning", "FAILED"],
-    );
+    let found = ["clang++", "5.2 (recorded)", "gfx90a", "PATH picks hipshim's", "both from clang 15", "holds GPU code"];
+    assert_parts(&sandbox.quiet("HCC_AMDGPU_TARGET=gfx90a hipshim doctor"), &found, &["warning", "FAILED"]);
     let warned = sandbox.quiet("PATH=/usr/bin HSA_PATH=/gone HIPSHIM_FLAGSET=6.1 hipshim doctor");
     assert_parts(
         &warned,
-        &[
-            "HSA_PATH is stale",
-            "/usr/bin/hipcc, which is not",
-            "no GPU was found",
-            "is inferred",
-        ],
+        &["HSA_PATH is stale", "/usr/bin/hipcc, which is not", "no GPU was found", "is inferred"],
         &[],
     );
     assert_eq!(sandbox.listing("tmp"), "");
@@ -113,10 +73,7 @@ fn doctor_fails_with_a_remedy_when_a_build_would() {
         ("HCC_AMDGPU_TARGET=gfx9999", "gfx9999"),
         ("DEVICE_LIB_PATH=$W/newer", "are from clang 19"),
         ("HIP_CLANG_LAUNCHER=no-such-cache", "no-such-cache"),
-        (
-            "ROCM_PATH=$W/hollow MOCK_LOG=$W/log",
-            "no program with GPU code",
-        ),
+        ("ROCM_PATH=$W/hollow MOCK_LOG=$W/log", "no program with GPU code"),
     ] {
         let outcome = sandbox.run(&format!("{variables} hipshim doctor"));
         assert_eq!(outcome.status.code(), Some(1), "{variables}");

@@ -21,15 +21,9 @@ fn old() -> Sandbox {
 fn outcome(sandbox: &Sandbox, variables: &str, script: &str) -> (Option<i32>, String) {
     sandbox.shell("rm -rf out; mkdir out; cp -p *.cpp *.h out");
     let script = script.replace("hipcc", &format!("{variables} hipcc {LIGHT} -cuid=same"));
-    let status = sandbox
-        .run(&format!(
-            "sh -c {}",
-            shell_words::quote(&format!("cd out; {script}"))
-        ))
-        .status;
-    let files = sandbox.shell(
-        "cd out; find . ! -type d -printf '%p %y\\n' | sort; find . -type f | sort | xargs cksum",
-    );
+    let status = sandbox.run(&format!("sh -c {}", shell_words::quote(&format!("cd out; {script}")))).status;
+    let files =
+        sandbox.shell("cd out; find . ! -type d -printf '%p %y\\n' | sort; find . -type f | sort | xargs cksum");
     (status.code(), files.stdout)
 }
 
@@ -43,29 +37,20 @@ fn assert_as_plain(sandbox: &Sandbox, ways: &[&str], script: &str) {
 
 #[test]
 fn the_new_driver_splits_to_the_same_outputs() {
-    Sandbox::real()
-        .recent()
-        .assert_split_equals_whole(NEW_DRIVER, None);
+    Sandbox::real().recent().assert_split_equals_whole(NEW_DRIVER, None);
 }
 
 #[test]
 fn caches_follow_the_gpu_side_with_the_new_driver() {
-    Sandbox::real()
-        .recent()
-        .assert_caches_follow_the_gpu_side(NEW_DRIVER);
+    Sandbox::real().recent().assert_caches_follow_the_gpu_side(NEW_DRIVER);
 }
 
 #[test]
 fn a_fat_lto_object_links_with_its_gpu_code() {
     let sandbox = old().recent();
     for lto in ["-flto", "-flto=thin"] {
-        assert_as_plain(
-            &sandbox,
-            &[SPLIT],
-            &format!("hipcc {lto} -ffat-lto-objects -fPIC -c gpu.cpp"),
-        );
-        sandbox
-            .quiet("clang++-22 -fuse-ld=lld -flto -ffat-lto-objects -shared out/gpu.o -o lib.so");
+        assert_as_plain(&sandbox, &[SPLIT], &format!("hipcc {lto} -ffat-lto-objects -fPIC -c gpu.cpp"));
+        sandbox.quiet("clang++-22 -fuse-ld=lld -flto -ffat-lto-objects -shared out/gpu.o -o lib.so");
         sandbox.assert_kernel("lib.so", "scale", "gfx906 gfx90a");
     }
 }
@@ -98,20 +83,12 @@ fn outputs_and_failures_leave_what_clang_leaves() {
 
 #[test]
 fn optimisation_records_are_there_after_a_second_compile() {
-    assert_as_plain(
-        &old(),
-        &[CACHED, CACHED],
-        "hipcc -fsave-optimization-record -c gpu.cpp",
-    );
+    assert_as_plain(&old(), &[CACHED, CACHED], "hipcc -fsave-optimization-record -c gpu.cpp");
 }
 
 #[test]
 fn an_option_that_a_gpu_pass_alone_would_reject_compiles() {
-    assert_as_plain(
-        &old().recent(),
-        &[BOTH],
-        "hipcc -mcmodel=large -mlarge-data-threshold=65536 -c gpu.cpp",
-    );
+    assert_as_plain(&old().recent(), &[BOTH], "hipcc -mcmodel=large -mlarge-data-threshold=65536 -c gpu.cpp");
 }
 
 #[test]
@@ -128,20 +105,12 @@ fn a_change_that_only_the_listing_or_a_tool_sees_is_a_miss() {
     let compile = "hipcc -c gpu.cpp";
     let (sandbox, recent) = (old(), old().recent());
     for edits in ["", "#+-O0", "#x-O3", "#+-Dscale=other"] {
-        assert_as_plain(
-            &sandbox.with_variable("CCC_OVERRIDE_OPTIONS", edits),
-            &[CACHED],
-            compile,
-        );
+        assert_as_plain(&sandbox.with_variable("CCC_OVERRIDE_OPTIONS", edits), &[CACHED], compile);
     }
     let newer_ccache = "HIP_CLANG_LAUNCHER=$TOOLS/cmake4/bin/ccache";
     for version in ["2", "3"] {
         let sandbox = recent.with(&format!("COMPRESSED_BUNDLE_FORMAT_VERSION={version}"));
-        assert_as_plain(
-            &sandbox,
-            &[CACHED, newer_ccache],
-            &format!("{compile} --offload-compress"),
-        );
+        assert_as_plain(&sandbox, &[CACHED, newer_ccache], &format!("{compile} --offload-compress"));
     }
 }
 
@@ -149,10 +118,7 @@ fn a_change_that_only_the_listing_or_a_tool_sees_is_a_miss() {
 fn a_gpu_header_is_followed_whoever_chooses_the_driver_or_compression() {
     let recent = || old().recent();
     let (scripted, configured) = (recent().with("HIP_CLANG_PATH=$W/bin"), recent());
-    scripted.script(
-        "bin/clang++",
-        &format!("exec clang++-22 {NEW_DRIVER} \"$@\""),
-    );
+    scripted.script("bin/clang++", &format!("exec clang++-22 {NEW_DRIVER} \"$@\""));
     configured.write("configs/clang++.cfg", "--offload-compress\n");
     for (sandbox, options) in [
         (scripted, ""),
@@ -174,9 +140,7 @@ fn the_jobs_are_listed_once_and_not_at_all_for_a_hit_where_nothing_changed() {
     sandbox.shell("sleep 0.1");
     let listings = || {
         let line = format!("hipcc {LIGHT} --config-user-dir=$W/configs -c gpu.cpp");
-        sandbox
-            .entered_through("/usr/bin/strace -f -o trace -e trace=execve")
-            .quiet(&line);
+        sandbox.entered_through("/usr/bin/strace -f -o trace -e trace=execve").quiet(&line);
         sandbox.text("trace").matches("\"-###\"").count()
     };
     assert_eq!([listings(), listings()], [1, 0]);
@@ -189,9 +153,7 @@ fn the_jobs_are_listed_once_and_not_at_all_for_a_hit_where_nothing_changed() {
 #[test]
 fn hipcc_behind_launch_and_a_cache_compiles() {
     let sandbox = old().with("HIPSHIM_JOBS=auto HIP_CLANG_LAUNCHER=ccache MAKEFLAGS=-j1");
-    sandbox.quiet(&format!(
-        "timeout 300 hipshim launch hipcc {LIGHT} -x hip -c gpu.cpp"
-    ));
+    sandbox.quiet(&format!("timeout 300 hipshim launch hipcc {LIGHT} -x hip -c gpu.cpp"));
     sandbox.assert_kernel("gpu.o", "scale", "gfx906 gfx90a");
 }
 
@@ -213,10 +175,8 @@ const ORDINARY_FLAGS: [&str; 9] = [
 #[test]
 fn ordinary_builds_still_split_and_skip() {
     for sandbox in [old(), old().recent()] {
-        sandbox.write(
-            "host.cpp",
-            format!("{PRELUDE}#ifdef __HIP_DEVICE_COMPILE__\n#error a GPU pass has run\n#endif\n"),
-        );
+        sandbox
+            .write("host.cpp", format!("{PRELUDE}#ifdef __HIP_DEVICE_COMPILE__\n#error a GPU pass has run\n#endif\n"));
         for flags in ORDINARY_FLAGS {
             sandbox.ok(&format!("{SPLIT} hipcc {LIGHT} {flags} -c host.cpp"));
         }
@@ -225,14 +185,8 @@ fn ordinary_builds_still_split_and_skip() {
 
 #[test]
 fn doctor_tries_the_split_and_the_cache() {
-    let report = Sandbox::new()
-        .with(BOTH)
-        .quiet("HCC_AMDGPU_TARGET=gfx90a hipshim doctor");
-    assert_parts(
-        &report,
-        &["was split into jobs", "went through /usr/bin/ccache"],
-        &[],
-    );
+    let report = Sandbox::new().with(BOTH).quiet("HCC_AMDGPU_TARGET=gfx90a hipshim doctor");
+    assert_parts(&report, &["was split into jobs", "went through /usr/bin/ccache"], &[]);
 }
 
 #[test]
@@ -240,11 +194,7 @@ fn a_program_without_a_table_of_sections_still_shows_its_targets() {
     let sandbox = Sandbox::real();
     sandbox.quiet("hipcc --offload-arch=gfx90a k.cpp -o app");
     sandbox.quiet("llvm-objcopy-15 --strip-sections app");
-    assert_parts(
-        &sandbox.quiet("hipshim inspect --require gfx90a app"),
-        &["Runs on gfx90a"],
-        &[],
-    );
+    assert_parts(&sandbox.quiet("hipshim inspect --require gfx90a app"), &["Runs on gfx90a"], &[]);
 }
 
 #[test]
@@ -253,13 +203,6 @@ fn a_config_file_of_another_user_is_obeyed_only_if_it_is_named() {
     sandbox.install("own/bin");
     sandbox.write("own/etc/hipshim.toml", "targets = 'gfx908'\n");
     sandbox.shell("if [ $(id -u) != 0 ]; then as=sudo; fi; $as chown 54321 own/etc/hipshim.toml");
-    sandbox.refused(
-        "own/bin/hipcc -c a.cpp",
-        &["hipshim.toml belongs to user 54321", "HIPSHIM_CONFIG"],
-    );
-    assert_parts(
-        &sandbox.call("HIPSHIM_CONFIG=own/etc/hipshim.toml own/bin/hipcc -c a.cpp"),
-        &["gfx908"],
-        &[],
-    );
+    sandbox.refused("own/bin/hipcc -c a.cpp", &["hipshim.toml belongs to user 54321", "HIPSHIM_CONFIG"]);
+    assert_parts(&sandbox.call("HIPSHIM_CONFIG=own/etc/hipshim.toml own/bin/hipcc -c a.cpp"), &["gfx908"], &[]);
 }

@@ -9,7 +9,8 @@ use crate::support::split::{LIGHT, PRELUDE};
 use crate::support::toolchain::NEW_DRIVER;
 use crate::support::{Sandbox, assert_parts};
 
-const KERNEL: &str = "static __device__ int own = 1;\n__global__ void k(int *x) { *x = own++; }\nvoid *address() { return &own; }\n";
+const KERNEL: &str =
+    "static __device__ int own = 1;\n__global__ void k(int *x) { *x = own++; }\nvoid *address() { return &own; }\n";
 
 fn with_kernel_in(directories: &[&str]) -> Sandbox {
     let sandbox = Sandbox::new();
@@ -29,25 +30,13 @@ fn under_a_small_budget_clangs_jobs_run_one_at_a_time_and_give_the_same_object()
     sandbox.quiet(&governed);
     sandbox.quiet(&format!("HIPSHIM_STATS=stats {governed}"));
     assert!(sandbox.bytes("k.o") == plain);
-    let lines = Vec::from_iter(
-        sandbox
-            .text("stats")
-            .lines()
-            .map(|line| serde_json::from_str::<Value>(line).unwrap()),
-    );
-    let passes = Vec::from_iter(
-        lines
-            .iter()
-            .filter(|line| line["pass"] == "gpu" || line["pass"] == "host"),
-    );
+    let lines = Vec::from_iter(sandbox.text("stats").lines().map(|line| serde_json::from_str::<Value>(line).unwrap()));
+    let passes = Vec::from_iter(lines.iter().filter(|line| line["pass"] == "gpu" || line["pass"] == "host"));
     assert_eq!(passes.len(), 3);
     for pair in passes.windows(2) {
-        let [start, wall, next] = [&pair[0]["start"], &pair[0]["wall"], &pair[1]["start"]]
-            .map(|time| time.as_f64().unwrap());
-        assert!(
-            start + wall <= next + 0.001 && pair[0]["peak"].as_u64() > Some(20 << 20),
-            "{passes:?}"
-        );
+        let [start, wall, next] =
+            [&pair[0]["start"], &pair[0]["wall"], &pair[1]["start"]].map(|time| time.as_f64().unwrap());
+        assert!(start + wall <= next + 0.001 && pair[0]["peak"].as_u64() > Some(20 << 20), "{passes:?}");
     }
 }
 
@@ -60,16 +49,10 @@ fn write_large_object(sandbox: &Sandbox, name: &str, size: u64) {
     sandbox.write("large.s", assembly);
     sandbox.quiet(&format!("as large.s -o {name}.o"));
     let mut bytes = sandbox.bytes(&format!("{name}.o"));
-    let index = object::File::parse(&*bytes)
-        .unwrap()
-        .section_by_name(".hip_fatbin")
-        .unwrap()
-        .index()
-        .0;
+    let index = object::File::parse(&*bytes).unwrap().section_by_name(".hip_fatbin").unwrap().index().0;
     let header = u64::from_le_bytes(bytes[0x28..0x30].try_into().unwrap()) as usize + 64 * index;
     let start = bytes.len() as u64;
-    bytes[header + 24..header + 40]
-        .copy_from_slice(&[start.to_le_bytes(), size.to_le_bytes()].concat());
+    bytes[header + 24..header + 40].copy_from_slice(&[start.to_le_bytes(), size.to_le_bytes()].concat());
     bytes.extend(name.as_bytes());
     sandbox.write(format!("{name}.o"), bytes);
     sandbox.quiet(&format!("truncate -s {} {name}.o", start + size));
@@ -78,26 +61,19 @@ fn write_large_object(sandbox: &Sandbox, name: &str, size: u64) {
 #[test]
 fn more_than_two_gigabytes_of_gpu_code_link_and_load() {
     let sandbox = Sandbox::new();
-    ["one", "two"]
-        .iter()
-        .for_each(|name| write_large_object(&sandbox, name, 1100 << 20));
-    sandbox.write("main.c", "#include <stdio.h>\nextern char *one, *two;\nint main(void) { return printf(\"%s %s\", one, two) < 0; }\n");
-    sandbox.quiet("hipcc -c main.c");
-    assert_parts(
-        &sandbox.quiet("hipshim explain --command -- main.o one.o"),
-        &[],
-        &["--script"],
+    ["one", "two"].iter().for_each(|name| write_large_object(&sandbox, name, 1100 << 20));
+    sandbox.write(
+        "main.c",
+        "#include <stdio.h>\nextern char *one, *two;\nint main(void) { return printf(\"%s %s\", one, two) < 0; }\n",
     );
+    sandbox.quiet("hipcc -c main.c");
+    assert_parts(&sandbox.quiet("hipshim explain --command -- main.o one.o"), &[], &["--script"]);
     for linker in ["bfd", "lld"] {
-        sandbox.quiet(&format!(
-            "hipcc -fuse-ld={linker} main.o one.o two.o -o app"
-        ));
+        sandbox.quiet(&format!("hipcc -fuse-ld={linker} main.o one.o two.o -o app"));
         assert_eq!(sandbox.quiet("./app"), "one two");
         sandbox.remove("app");
     }
-    let said = sandbox
-        .ok("hipcc -### -fuse-ld=gold main.o one.o two.o")
-        .stderr;
+    let said = sandbox.ok("hipcc -### -fuse-ld=gold main.o one.o two.o").stderr;
     assert_parts(&said, &["use -fuse-ld=lld"], &["--script"]);
 }
 
@@ -106,41 +82,27 @@ fn a_prefix_map_gives_the_same_bytes_in_another_directory() {
     let old = with_kernel_in(&["one", "another"]).with("CCACHE_DIR=$W/ccache");
     for (sandbox, driver) in [(old.recent(), NEW_DRIVER), (old.recent(), "")] {
         let object = |directory: &str, way: &str, options: &str| {
-            sandbox.shell(&format!("cd {directory}; {way} hipcc {LIGHT} {driver} -g -ffile-prefix-map=$PWD=. {options} -o k.o"));
+            sandbox.shell(&format!(
+                "cd {directory}; {way} hipcc {LIGHT} {driver} -g -ffile-prefix-map=$PWD=. {options} -o k.o"
+            ));
             sandbox.bytes(&format!("{directory}/k.o"))
         };
         let first = object("one", "", "-c $PWD/k.cpp");
-        for way in [
-            "",
-            "HIPSHIM_JOBS=2",
-            "HIP_CLANG_LAUNCHER=ccache",
-            "HIPSHIM_JOBS=2 HIP_CLANG_LAUNCHER=ccache",
-        ] {
-            assert!(
-                object("another", way, "-c $PWD/k.cpp") == first,
-                "{way} {driver}"
-            );
+        for way in ["", "HIPSHIM_JOBS=2", "HIP_CLANG_LAUNCHER=ccache", "HIPSHIM_JOBS=2 HIP_CLANG_LAUNCHER=ccache"] {
+            assert!(object("another", way, "-c $PWD/k.cpp") == first, "{way} {driver}");
         }
-        assert!(
-            object("one", "", "-fgpu-rdc -c k.cpp") == object("another", "", "-fgpu-rdc -c k.cpp"),
-            "{driver}"
-        );
+        assert!(object("one", "", "-fgpu-rdc -c k.cpp") == object("another", "", "-fgpu-rdc -c k.cpp"), "{driver}");
     }
 
     let id = |directory: &str, options: &str| {
-        let line = old.shell(&format!("cd {directory}; hipshim explain --command -- {LIGHT} -ffile-prefix-map=$PWD=. {options} -c k.cpp"));
+        let line = old.shell(&format!(
+            "cd {directory}; hipshim explain --command -- {LIGHT} -ffile-prefix-map=$PWD=. {options} -c k.cpp"
+        ));
         line.stdout.split_once("-cuid=").unwrap().1[..16].to_owned()
     };
     old.write("third/k.cpp", "int other;\n");
     assert_eq!(id("one", ""), id("another", ""));
-    assert!(
-        ![
-            id("third", ""),
-            id("one", "-DOTHER"),
-            id("one", "-o other.o")
-        ]
-        .contains(&id("one", ""))
-    );
+    assert!(![id("third", ""), id("one", "-DOTHER"), id("one", "-o other.o")].contains(&id("one", "")));
 }
 
 #[test]
@@ -160,15 +122,8 @@ fn compressed_code_has_the_same_kernels_and_shows_both_sizes() {
     sandbox.quiet(&format!("{hipcc} -o plain.o"));
     sandbox.quiet(&format!("HIPSHIM_COMPRESS=1 {hipcc}"));
     sandbox.quiet("hipshim diff plain.o k.o");
-    assert_parts(
-        &sandbox.quiet("hipshim inspect k.o"),
-        &["unpacked bytes", "The compressed code takes"],
-        &[],
-    );
-    Sandbox::real().refused(
-        "HIPSHIM_COMPRESS=1 hipcc --offload-arch=gfx90a -c k.cpp",
-        &["ROCm 6.2"],
-    );
+    assert_parts(&sandbox.quiet("hipshim inspect k.o"), &["unpacked bytes", "The compressed code takes"], &[]);
+    Sandbox::real().refused("HIPSHIM_COMPRESS=1 hipcc --offload-arch=gfx90a -c k.cpp", &["ROCm 6.2"]);
 }
 
 #[test]
@@ -184,12 +139,8 @@ fn a_partial_link_gives_an_object_that_gcc_links() {
 #[test]
 fn the_host_side_is_sanitised_under_werror_and_genco_ignores_the_linkers_options() {
     let sandbox = with_kernel_in(&["."]);
-    sandbox.ok(&format!(
-        "hipcc {LIGHT} -fsanitize=address -Werror -c k.cpp"
-    ));
+    sandbox.ok(&format!("hipcc {LIGHT} -fsanitize=address -Werror -c k.cpp"));
     assert!(sandbox.holds("k.o", "__asan_init"));
-    sandbox.quiet(&format!(
-        "hipcc {LIGHT} --genco -Wl,-rpath,/x -Xlinker -s -lm k.cpp -o k.co"
-    ));
+    sandbox.quiet(&format!("hipcc {LIGHT} --genco -Wl,-rpath,/x -Xlinker -s -lm k.cpp -o k.co"));
     assert_eq!(sandbox.gpus_in("k.co"), "gfx906 gfx90a");
 }

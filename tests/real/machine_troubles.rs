@@ -42,21 +42,13 @@ fn a_gcc_can_be_pinned_by_name_path_or_prefix() {
     let sandbox = with_headerless_gcc();
     sandbox.write("which.cpp", "#include <cmath>\nrelease _GLIBCXX_RELEASE\n");
     for (setting, release) in [("g++-11", 11), ("/usr/bin/g++-11", 11), ("/usr", 12)] {
-        let text = sandbox.quiet(&format!(
-            "HIPSHIM_GCC={setting} hipcc --offload-arch=gfx90a -E which.cpp"
-        ));
+        let text = sandbox.quiet(&format!("HIPSHIM_GCC={setting} hipcc --offload-arch=gfx90a -E which.cpp"));
         assert_parts(&text, &[&format!("release {release}\n")], &[]);
     }
     sandbox.quiet("HIPSHIM_GCC=g++-11 hipcc -Werror --offload-arch=gfx90a k.cpp -o app");
     sandbox.assert_starts("app");
-    sandbox.refused(
-        "HIPSHIM_GCC=g++-99 hipcc -c k.cpp",
-        &["HIPSHIM_GCC", "g++-99"],
-    );
-    sandbox.refused(
-        "HIPSHIM_GCC=$W/llvm hipcc -c k.cpp",
-        &["HIPSHIM_GCC", "no C++ headers"],
-    );
+    sandbox.refused("HIPSHIM_GCC=g++-99 hipcc -c k.cpp", &["HIPSHIM_GCC", "g++-99"]);
+    sandbox.refused("HIPSHIM_GCC=$W/llvm hipcc -c k.cpp", &["HIPSHIM_GCC", "no C++ headers"]);
 }
 
 #[test]
@@ -73,17 +65,9 @@ fn a_pinned_gcc_is_run_only_if_its_path_does_not_tell_which_it_is() {
         ("HIPSHIM_GCC=g++-11 GCC_EXEC_PREFIX=/usr/lib/gcc/", 11, true),
     ] {
         let line = format!("{variables} hipcc --offload-arch=gfx90a -E which.cpp");
-        assert_parts(
-            &sandbox.quiet(&line),
-            &[&format!("release {release}\n")],
-            &[],
-        );
+        assert_parts(&sandbox.quiet(&line), &[&format!("release {release}\n")], &[]);
         let children = sandbox.calls_before_exec("readlink,readlinkat,process", &line);
-        assert_eq!(
-            children.iter().any(|call| call.starts_with("wait")),
-            is_run,
-            "{variables}"
-        );
+        assert_eq!(children.iter().any(|call| call.starts_with("wait")), is_run, "{variables}");
     }
 }
 
@@ -107,11 +91,7 @@ fn with_own_runtime() -> Sandbox {
 fn the_runtime_comes_from_the_chosen_rocm_and_rpath_finds_it() {
     let sandbox = with_own_runtime();
     let trace = sandbox.quiet("hipcc k.cpp -o app -Wl,--trace");
-    assert_parts(
-        &trace,
-        &["$W/rocm/lib/libamdhip64.so"],
-        &["linux-gnu/libamdhip64"],
-    );
+    assert_parts(&trace, &["$W/rocm/lib/libamdhip64.so"], &["linux-gnu/libamdhip64"]);
     sandbox.quiet("HIPSHIM_RPATH=1 hipcc k.cpp -o app -fno-rtlib-add-rpath");
     sandbox.assert_starts("app");
 }
@@ -119,12 +99,7 @@ fn the_runtime_comes_from_the_chosen_rocm_and_rpath_finds_it() {
 #[track_caller]
 fn assert_doctor_fails(sandbox: &Sandbox, variables: &str, parts: &[&str]) {
     let outcome = sandbox.run(&format!("{variables} hipshim doctor"));
-    assert_eq!(
-        outcome.status.code(),
-        Some(1),
-        "{variables}\n{}",
-        outcome.stdout
-    );
+    assert_eq!(outcome.status.code(), Some(1), "{variables}\n{}", outcome.stdout);
     assert_parts(outcome.stdout.split_once("FAILED").unwrap().1, parts, &[]);
 }
 
@@ -133,16 +108,8 @@ fn doctor_says_when_the_program_would_not_load_or_link() {
     let sandbox = with_own_runtime();
     // This clang adds a run path by itself, which newer ones do not.
     let sandbox = sandbox.with("HIPCC_LINK_FLAGS_APPEND='-no-hip-rt -lamdhip64'");
-    assert_doctor_fails(
-        &sandbox,
-        "",
-        &["does not start", "libamdhip64.so.99", "HIPSHIM_RPATH=1"],
-    );
-    assert_parts(
-        &sandbox.quiet("HIPSHIM_RPATH=1 hipshim doctor"),
-        &["the program starts"],
-        &[],
-    );
+    assert_doctor_fails(&sandbox, "", &["does not start", "libamdhip64.so.99", "HIPSHIM_RPATH=1"]);
+    assert_parts(&sandbox.quiet("HIPSHIM_RPATH=1 hipshim doctor"), &["the program starts"], &[]);
     sandbox.remove("rocm/lib/libamdhip64.so");
     assert_doctor_fails(&sandbox, "", &["libamdhip64.so.99", "development package"]);
 }
@@ -153,30 +120,11 @@ fn doctor_compares_the_targets_with_the_gpu_and_the_gcc_with_paths() {
     sandbox.write("topology/1/properties", "gfx_target_version 90008\n");
     sandbox.link("module/g++", "/usr/bin/g++-11");
     let report = sandbox.quiet("PATH=$W/module:/usr/bin HCC_AMDGPU_TARGET=gfx90a hipshim doctor");
-    assert_parts(
-        &report,
-        &["add gfx908", "is GCC 11", "HIPSHIM_GCC=g++"],
-        &[],
-    );
+    assert_parts(&report, &["add gfx908", "is GCC 11", "HIPSHIM_GCC=g++"], &[]);
     sandbox.write("topology/1/properties", "gfx_target_version 120001\n");
-    assert_doctor_fails(
-        &sandbox,
-        "",
-        &[
-            "compiler does not know the target gfx1201",
-            "ROCm 6.4",
-            "gfx12-generic",
-        ],
-    );
+    assert_doctor_fails(&sandbox, "", &["compiler does not know the target gfx1201", "ROCm 6.4", "gfx12-generic"]);
     sandbox.write("topology/1/properties", "gfx_target_version 110000\n");
-    assert_doctor_fails(
-        &sandbox,
-        "",
-        &[
-            "device libraries do not know the target gfx1100",
-            "ROCm 5.7",
-        ],
-    );
+    assert_doctor_fails(&sandbox, "", &["device libraries do not know the target gfx1100", "ROCm 5.7"]);
 }
 
 #[test]
@@ -188,15 +136,7 @@ fn doctor_knows_a_cxx_library_whose_assertions_break_gpu_code() {
          ln -s /usr/include/{ARCH}-linux-gnu gcc/include
          sed -i 's/__glibcxx_requires_subscript(__n);/if (__n >= _Nm) __assertion_on_host();/; 1i void __assertion_on_host();' gcc/include/c++/12/array"
     ));
-    assert_doctor_fails(
-        &sandbox,
-        "",
-        &[
-            "too new",
-            "older GCC",
-            "-Xarch_device -U_GLIBCXX_ASSERTIONS",
-        ],
-    );
+    assert_doctor_fails(&sandbox, "", &["too new", "older GCC", "-Xarch_device -U_GLIBCXX_ASSERTIONS"]);
 }
 
 #[test]
@@ -215,10 +155,7 @@ fn doctor_names_the_setting_at_fault() {
             "CPATH=$W/other HIPCC_COMPILE_FLAGS_APPEND=-g HIPCC_LINK_FLAGS_APPEND=-lgone",
             "because of HIPCC_LINK_FLAGS_APPEND and CPATH:",
         ),
-        (
-            "HIP_CLANG_LAUNCHER=ccache CCACHE_DIR=$W/file/cache",
-            "CCACHE_DIR names $W/file/cache",
-        ),
+        ("HIP_CLANG_LAUNCHER=ccache CCACHE_DIR=$W/file/cache", "CCACHE_DIR names $W/file/cache"),
         ("HIP_CLANG_LAUNCHER=false", "because of HIP_CLANG_LAUNCHER"),
     ] {
         assert_doctor_fails(&sandbox, variables, &[cause]);
@@ -228,43 +165,20 @@ fn doctor_names_the_setting_at_fault() {
 #[test]
 fn no_system_directory_is_named_with_isystem() {
     let sandbox = Sandbox::mock("5.4").with("HSA_PATH=/usr HIP_ROCCLR_HOME=/usr/local/");
-    assert_parts(
-        &sandbox.flags("hipcc -c a.cpp"),
-        &["-isystem $W"],
-        &["-isystem /usr"],
-    );
+    assert_parts(&sandbox.flags("hipcc -c a.cpp"), &["-isystem $W"], &["-isystem /usr"]);
     sandbox.link("cuda/include", "/usr/include");
-    assert_parts(
-        &sandbox.flags("HIP_PLATFORM=nvidia CUDA_PATH=$W/cuda hipcc -c a.cpp"),
-        &[],
-        &["-isystem"],
-    );
+    assert_parts(&sandbox.flags("HIP_PLATFORM=nvidia CUDA_PATH=$W/cuda hipcc -c a.cpp"), &[], &["-isystem"]);
 }
 
 #[test]
 fn inspect_knows_a_library_whose_code_was_moved_to_archives() {
     let sandbox = Sandbox::real();
-    sandbox.write(
-        "reference",
-        b"\x82\xabkernel_name\xa1k\xb2kpack_search_paths\x91\xb4../.kpack/rand.kpack",
-    );
+    sandbox.write("reference", b"\x82\xabkernel_name\xa1k\xb2kpack_search_paths\x91\xb4../.kpack/rand.kpack");
     sandbox.shell("cc -shared plain.c -o plain.so; objcopy --add-section .rocm_kpack_ref=reference plain.so moved.so");
-    assert_parts(
-        &sandbox.quiet("hipshim inspect plain.so"),
-        &["no GPU code"],
-        &[],
-    );
-    assert_parts(
-        &sandbox.quiet("hipshim inspect moved.so"),
-        &["../.kpack/rand.kpack"],
-        &["no GPU code"],
-    );
-    let statuses = ["plain.so", "moved.so"].map(|file| {
-        sandbox
-            .run(&format!("hipshim inspect --require gfx90a {file}"))
-            .status
-            .code()
-    });
+    assert_parts(&sandbox.quiet("hipshim inspect plain.so"), &["no GPU code"], &[]);
+    assert_parts(&sandbox.quiet("hipshim inspect moved.so"), &["../.kpack/rand.kpack"], &["no GPU code"]);
+    let statuses = ["plain.so", "moved.so"]
+        .map(|file| sandbox.run(&format!("hipshim inspect --require gfx90a {file}")).status.code());
     assert_eq!(statuses, [Some(1), Some(2)]);
 }
 

@@ -6,18 +6,14 @@ use crate::support::split::PRELUDE;
 use crate::support::{Sandbox, assert_parts};
 
 /// Tells Bear that hipcc is a compiler. The manual gives the same file.
-pub const BEAR_CONFIG: &str =
-    r#"{"compilation": {"compilers_to_recognize": [{"executable": "$BUILT/hipcc"}]}}"#;
+pub const BEAR_CONFIG: &str = r#"{"compilation": {"compilers_to_recognize": [{"executable": "$BUILT/hipcc"}]}}"#;
 
 fn with_database(commands: &[&str]) -> Sandbox {
     let sandbox = Sandbox::real();
-    let entries = commands.iter().map(|command| {
-        json!({"directory": sandbox.root, "file": command.rsplit(' ').next(), "command": command})
-    });
-    sandbox.write(
-        "compile_commands.json",
-        Value::from_iter(entries).to_string(),
-    );
+    let entries = commands
+        .iter()
+        .map(|command| json!({"directory": sandbox.root, "file": command.rsplit(' ').next(), "command": command}));
+    sandbox.write("compile_commands.json", Value::from_iter(entries).to_string());
     sandbox
 }
 
@@ -39,17 +35,11 @@ fn verify_names_the_kernel_that_a_removed_flag_changes() {
         "hipcc -c plain.c",
     ]);
     for (format, file) in [("cmake", "moved.cmake"), ("make", "moved.mk")] {
-        sandbox.ok(&format!(
-            "hipshim migrate compile_commands.json --emit {format} -o {file}"
-        ));
+        sandbox.ok(&format!("hipshim migrate compile_commands.json --emit {format} -o {file}"));
         let before = sandbox.listing(".");
         let verify = format!("hipshim migrate compile_commands.json --verify -o {file}");
         let same = sandbox.ok(&verify);
-        assert!(
-            same.stdout.matches("identical").count() >= 3,
-            "{}",
-            same.stdout
-        );
+        assert!(same.stdout.matches("identical").count() >= 3, "{}", same.stdout);
         assert_parts(&same.stderr, &["compared 3 of 3"], &[]);
         assert_eq!(sandbox.listing("."), before);
 
@@ -81,11 +71,7 @@ fn the_lasting_form_builds_with_cmakes_own_hip_language() {
     sandbox.write_project(&format!("project(p CXX)\n{lasting}"));
     sandbox.ok("cmake -B build --toolchain $W/site/toolchain.cmake");
     let built = sandbox.ok("cmake --build build -v").stdout;
-    assert_parts(
-        &built,
-        &["-mllvm -amdgpu-early-inline-all=true -mllvm -amdgpu-function-calls=false"],
-        &[],
-    );
+    assert_parts(&built, &["-mllvm -amdgpu-early-inline-all=true -mllvm -amdgpu-function-calls=false"], &[]);
     sandbox.assert_kernel("build/app", "scale", "gfx90a");
 }
 
@@ -94,22 +80,11 @@ fn the_databases_of_bear_and_meson_are_read() {
     let sandbox = Sandbox::real().with("HCC_AMDGPU_TARGET=gfx90a");
     sandbox.write("bear.json", sandbox.expand(BEAR_CONFIG));
     sandbox.ok("bear --config bear.json -- make CXX=hipcc k.o");
-    sandbox.write(
-        "meson.build",
-        "project('p', 'cpp')\nexecutable('app', 'k.cpp')\n",
-    );
+    sandbox.write("meson.build", "project('p', 'cpp')\nexecutable('app', 'k.cpp')\n");
     sandbox.ok("CXX=hipcc meson setup build");
     for database in ["compile_commands.json", "build/compile_commands.json"] {
-        let report = sandbox
-            .shell(&format!(
-                "hipshim migrate {database}; hipshim migrate {database} --verify"
-            ))
-            .stdout;
-        assert_parts(
-            &report,
-            &["-x hip", "--offload-arch=gfx90a", "identical"],
-            &[],
-        );
+        let report = sandbox.shell(&format!("hipshim migrate {database}; hipshim migrate {database} --verify")).stdout;
+        assert_parts(&report, &["-x hip", "--offload-arch=gfx90a", "identical"], &[]);
     }
 }
 
@@ -130,11 +105,7 @@ fn a_command_without_a_target_is_given_clangs_default_and_a_warning() {
     ] {
         let outcome = sandbox.ok(line);
         assert_parts(&outcome.stdout, &["--offload-arch=gfx803"], &[]);
-        assert_parts(
-            &(outcome.stdout + &outcome.stderr),
-            &["no GPU was named or found"],
-            &[],
-        );
+        assert_parts(&(outcome.stdout + &outcome.stderr), &["no GPU was named or found"], &[]);
     }
 }
 
@@ -154,11 +125,7 @@ fn an_rdc_library_links_under_both_generators_in_any_tree_and_diff_proves_it() {
     let sandbox = Sandbox::new();
     sandbox.write(
         "callee.cpp",
-        [
-            PRELUDE,
-            "__device__ int elsewhere(int x) { return x + 41; }\nint plain() { return 0; }",
-        ]
-        .concat(),
+        [PRELUDE, "__device__ int elsewhere(int x) { return x + 41; }\nint plain() { return 0; }"].concat(),
     );
     sandbox.write("caller.cpp", [PRELUDE, "__device__ int elsewhere(int);\n__global__ void caller(int *x) { *x = elsewhere(*x); }\nint plain();\nint main() { return plain(); }"].concat());
     sandbox.write("none.cpp", "int none;\n");
@@ -169,12 +136,9 @@ fn an_rdc_library_links_under_both_generators_in_any_tree_and_diff_proves_it() {
             "rm -rf old new; CXX=hipcc cmake -G {generator} -B old -DCMAKE_EXPORT_COMPILE_COMMANDS=ON; cmake --build old
              hipshim migrate old/compile_commands.json --emit cmake -o bare.cmake"
         ));
-        assert_parts(
-            &sandbox.text("bare.cmake"),
-            &["[[made.cpp]]"],
-            &["/old/", "none.cpp"],
-        );
-        let configured = sandbox.ok(&format!("cmake -G {generator} -B new --toolchain $W/bare.cmake -DCMAKE_PROJECT_INCLUDE=$W/own.cmake"));
+        assert_parts(&sandbox.text("bare.cmake"), &["[[made.cpp]]"], &["/old/", "none.cpp"]);
+        let configured = sandbox
+            .ok(&format!("cmake -G {generator} -B new --toolchain $W/bare.cmake -DCMAKE_PROJECT_INCLUDE=$W/own.cmake"));
         assert_eq!(configured.stdout.matches("own-include-p").count(), 1);
         sandbox.ok("cmake --build new");
         sandbox.assert_kernel("new/app", "callerPi", "gfx90a");
@@ -184,35 +148,16 @@ fn an_rdc_library_links_under_both_generators_in_any_tree_and_diff_proves_it() {
 
 #[test]
 fn verify_takes_files_with_kernels_first_or_those_that_are_named() {
-    let sandbox = with_database(&[
-        "hipcc -c none.cpp",
-        "hipcc --offload-arch=gfx90a -nogpuinc -c light.cpp",
-    ]);
+    let sandbox = with_database(&["hipcc -c none.cpp", "hipcc --offload-arch=gfx90a -nogpuinc -c light.cpp"]);
     sandbox.write("none.cpp", "int none;\n");
     sandbox.write("light.cpp", [PRELUDE, "__global__ void k() {}"].concat());
     let said = |options: &str| sandbox.ok(&format!("hipshim migrate {options}")).stdout;
-    assert_parts(
-        &said("compile_commands.json --verify 1"),
-        &["light.cpp", "GPU code are identical"],
-        &["none.cpp"],
-    );
-    assert_parts(
-        &said("compile_commands.json --verify none.cpp"),
-        &["there is no GPU code"],
-        &["light.cpp"],
-    );
-    assert_parts(
-        &said("--verify compile_commands.json"),
-        &["none.cpp", "light.cpp"],
-        &[],
-    );
+    assert_parts(&said("compile_commands.json --verify 1"), &["light.cpp", "GPU code are identical"], &["none.cpp"]);
+    assert_parts(&said("compile_commands.json --verify none.cpp"), &["there is no GPU code"], &["light.cpp"]);
+    assert_parts(&said("--verify compile_commands.json"), &["none.cpp", "light.cpp"], &[]);
     assert_parts(
         &said("compile_commands.json"),
-        &[
-            "ARCHITECTURES gfx90a)",
-            "they lose -O3",
-            "hipshim prefix DIR",
-        ],
+        &["ARCHITECTURES gfx90a)", "they lose -O3", "hipshim prefix DIR"],
         &["gfx803"],
     );
 }
@@ -220,16 +165,9 @@ fn verify_takes_files_with_kernels_first_or_those_that_are_named() {
 #[test]
 fn a_build_with_amds_hipcc_gets_only_the_flags_that_it_had() {
     for (hipcc, has_more) in [("/usr/bin/hipcc", false), ("hipcc", true)] {
-        let sandbox = with_database(&[&format!(
-            "{hipcc} --offload-arch=gfx90a -ffile-prefix-map=/a=b -c k.cpp"
-        )]);
-        let emitted = sandbox
-            .ok("hipshim migrate compile_commands.json --emit make")
-            .stdout;
-        assert_eq!(
-            ["__HIP_HCC_COMPAT_MODE__", "frame-pointer"].map(|flag| emitted.contains(flag)),
-            [has_more; 2]
-        );
+        let sandbox = with_database(&[&format!("{hipcc} --offload-arch=gfx90a -ffile-prefix-map=/a=b -c k.cpp")]);
+        let emitted = sandbox.ok("hipshim migrate compile_commands.json --emit make").stdout;
+        assert_eq!(["__HIP_HCC_COMPAT_MODE__", "frame-pointer"].map(|flag| emitted.contains(flag)), [has_more; 2]);
         assert_parts(&emitted, &[], &["-cuid"]);
     }
 }

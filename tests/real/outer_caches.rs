@@ -16,8 +16,7 @@ target_compile_options(gpu PRIVATE -nogpuinc -nogpulib -cuid=same)
 "#;
 
 fn sources() -> Sandbox {
-    let sandbox =
-        Sandbox::real().with("HCC_AMDGPU_TARGET=gfx90a CCACHE_SLOPPINESS=include_file_ctime");
+    let sandbox = Sandbox::real().with("HCC_AMDGPU_TARGET=gfx90a CCACHE_SLOPPINESS=include_file_ctime");
     sandbox.write_gpu_only_source(3);
     sandbox
 }
@@ -45,20 +44,11 @@ fn assert_follows_every_change(sandbox: &Sandbox, cache: &str, hits: fn(&Sandbox
     sandbox.write("hipshim.toml", "profile = 'stock'\n");
     let first = results(sandbox, cache, "hipcc", hits);
     sandbox.assert_kernel("k.o", "scale", "gfx90a");
-    assert_parts(
-        &String::from_utf8_lossy(&first),
-        &["__hip_module_ctor"],
-        &[],
-    );
-    for change in [
-        "HCC_AMDGPU_TARGET=gfx906",
-        "HIPCC_COMPILE_FLAGS_APPEND=-Dscale=other",
-        "HIPSHIM_CONFIG=$W/hipshim.toml",
-    ] {
-        assert!(
-            results(&sandbox.with(change), cache, "hipcc", hits) != first,
-            "{change} changes nothing"
-        );
+    assert_parts(&String::from_utf8_lossy(&first), &["__hip_module_ctor"], &[]);
+    for change in
+        ["HCC_AMDGPU_TARGET=gfx906", "HIPCC_COMPILE_FLAGS_APPEND=-Dscale=other", "HIPSHIM_CONFIG=$W/hipshim.toml"]
+    {
+        assert!(results(&sandbox.with(change), cache, "hipcc", hits) != first, "{change} changes nothing");
     }
     assert!(results(&sandbox.with("HIPSHIM_JOBS=2"), cache, "hipcc", hits) == first);
     sandbox.write_gpu_only_source(55);
@@ -68,17 +58,9 @@ fn assert_follows_every_change(sandbox: &Sandbox, cache: &str, hits: fn(&Sandbox
 #[test]
 fn ccache_in_front_is_never_stale_in_any_mode() {
     for ccache in ["ccache", RECENT_CCACHE] {
-        for mode in [
-            "CCACHE_DIRECT=1",
-            "CCACHE_NODIRECT=1",
-            "CCACHE_DEPEND=1",
-            "'CCACHE_COMPILERCHECK=%compiler% -v'",
-        ] {
-            assert_follows_every_change(
-                &sources().with(mode),
-                &format!("{ccache} $BUILT/"),
-                ccache_hits,
-            );
+        for mode in ["CCACHE_DIRECT=1", "CCACHE_NODIRECT=1", "CCACHE_DEPEND=1", "'CCACHE_COMPILERCHECK=%compiler% -v'"]
+        {
+            assert_follows_every_change(&sources().with(mode), &format!("{ccache} $BUILT/"), ccache_hits);
         }
     }
 }
@@ -93,11 +75,7 @@ fn ccaches_symlink_directory_is_never_stale() {
 #[test]
 fn sccache_in_front_is_never_stale_and_keeps_the_gpu_code() {
     let (_server, client) = Server::sccache(&sources());
-    assert_follows_every_change(
-        &client.with("HIP_CLANG_LAUNCHER"),
-        &format!("{SCCACHE} $BUILT/"),
-        sccache_hits,
-    );
+    assert_follows_every_change(&client.with("HIP_CLANG_LAUNCHER"), &format!("{SCCACHE} $BUILT/"), sccache_hits);
 }
 
 #[test]
@@ -106,18 +84,8 @@ fn a_cache_in_front_follows_the_gpu_side_of_the_new_driver() {
     let client = client.with("HIP_CLANG_LAUNCHER");
     for factor in [3, 55] {
         client.write_gpu_only_source(factor);
-        results(
-            &client,
-            "ccache $BUILT/",
-            "hipcc --offload-new-driver",
-            ccache_hits,
-        );
-        results(
-            &client,
-            &format!("{SCCACHE} $BUILT/"),
-            "hipcc --offload-new-driver",
-            sccache_hits,
-        );
+        results(&client, "ccache $BUILT/", "hipcc --offload-new-driver", ccache_hits);
+        results(&client, &format!("{SCCACHE} $BUILT/"), "hipcc --offload-new-driver", sccache_hits);
     }
 }
 
@@ -130,18 +98,8 @@ fn a_cache_in_front_of_hipshim_launch_caches_each_pass() {
         for factor in [3, 55] {
             sandbox.write_gpu_only_source(factor);
             results(&sandbox, "ccache $BUILT/", &launch, ccache_hits);
-            results(
-                &sandbox,
-                &format!("{RECENT_CCACHE} $BUILT/"),
-                &launch,
-                ccache_hits,
-            );
-            results(
-                &sandbox,
-                &format!("{SCCACHE} $BUILT/"),
-                &launch,
-                sccache_hits,
-            );
+            results(&sandbox, &format!("{RECENT_CCACHE} $BUILT/"), &launch, ccache_hits);
+            results(&sandbox, &format!("{SCCACHE} $BUILT/"), &launch, sccache_hits);
         }
     }
 }
@@ -150,18 +108,11 @@ fn a_cache_in_front_of_hipshim_launch_caches_each_pass() {
 fn the_users_own_word_to_ccache_holds() {
     let sandbox = sources();
     for front in ["ccache", "env HIP_CLANG_LAUNCHER=ccache"] {
-        sandbox.quiet(&format!(
-            "/usr/bin/env CCACHE_DISABLE=1 {front} $BUILT/hipcc {OPTIONS}"
-        ));
+        sandbox.quiet(&format!("/usr/bin/env CCACHE_DISABLE=1 {front} $BUILT/hipcc {OPTIONS}"));
     }
     assert_eq!(ccache_count(&sandbox, "cache_miss"), 0);
-    sandbox.quiet(&format!(
-        "{RECENT_CCACHE} cache_dir=$W/other depend_mode=true $BUILT/hipcc {OPTIONS}"
-    ));
-    assert_eq!(
-        ccache_count(&sandbox.with("CCACHE_DIR=$W/other"), "cache_miss"),
-        1
-    );
+    sandbox.quiet(&format!("{RECENT_CCACHE} cache_dir=$W/other depend_mode=true $BUILT/hipcc {OPTIONS}"));
+    assert_eq!(ccache_count(&sandbox.with("CCACHE_DIR=$W/other"), "cache_miss"), 1);
     assert_eq!(ccache_count(&sandbox, "cache_miss"), 0);
 }
 
@@ -172,10 +123,7 @@ fn an_error_is_reported_once_through_a_cache_in_front() {
     let plain = sandbox.run(&format!("hipcc {OPTIONS}"));
     for mode in ["CCACHE_DIRECT=1", "CCACHE_DEPEND=1"] {
         let cached = sandbox.run(&format!("{mode} ccache $BUILT/hipcc {OPTIONS}"));
-        assert_eq!(
-            (cached.status.code(), &cached.stderr),
-            (Some(1), &plain.stderr)
-        );
+        assert_eq!((cached.status.code(), &cached.stderr), (Some(1), &plain.stderr));
     }
 }
 
@@ -183,26 +131,20 @@ fn an_error_is_reported_once_through_a_cache_in_front() {
 fn sccache_that_takes_hipcc_for_a_c_compiler_is_refused() {
     let (_server, client) = Server::sccache(&sources());
     client.link("clang++", "$BUILT/hipcc");
-    let outcome = client
-        .with("HIP_CLANG_LAUNCHER")
-        .run(&format!("{SCCACHE} $W/clang++ {OPTIONS}"));
+    let outcome = client.with("HIP_CLANG_LAUNCHER").run(&format!("{SCCACHE} $W/clang++ {OPTIONS}"));
     assert!(!outcome.status.success() && !client.path("k.o").exists());
     assert_parts(&outcome.stderr, &["HIP_CLANG_LAUNCHER=sccache"], &[]);
 }
 
 #[test]
 fn ninja_rebuilds_through_a_cache_that_cmake_puts_in_front() {
-    for (cache, hits) in [
-        ("ccache", ccache_hits as fn(&Sandbox) -> u64),
-        (RECENT_CCACHE, ccache_hits),
-        (SCCACHE, sccache_hits),
-    ] {
+    for (cache, hits) in
+        [("ccache", ccache_hits as fn(&Sandbox) -> u64), (RECENT_CCACHE, ccache_hits), (SCCACHE, sccache_hits)]
+    {
         let (_server, client) = Server::sccache(&sources());
         let sandbox = client.with("HIP_CLANG_LAUNCHER");
         sandbox.write("CMakeLists.txt", PROJECT);
-        sandbox.ok(&format!(
-            "cmake -G Ninja -B build -DCMAKE_CXX_COMPILER=$BUILT/hipcc -DCACHE={cache}"
-        ));
+        sandbox.ok(&format!("cmake -G Ninja -B build -DCMAKE_CXX_COMPILER=$BUILT/hipcc -DCACHE={cache}"));
         let build = || {
             sandbox.ok("ninja -C build");
             sandbox.assert_kernel("build/CMakeFiles/gpu.dir/gpu.cpp.o", "scale", "gfx90a");

@@ -50,7 +50,8 @@ fn a_kernel_with_the_real_headers_has_the_same_bytes_even_where_nothing_is_optim
 
 #[test]
 fn a_sample_of_the_toolchains_headers_gives_the_same_bytes() {
-    let standard = toolchain_headers().into_iter().filter(|name| !name.starts_with("hip/") && !OF_CXX_20.contains(name));
+    let standard =
+        toolchain_headers().into_iter().filter(|name| !name.starts_with("hip/") && !OF_CXX_20.contains(name));
     let headers = shuffled(standard.collect(), seed());
     Sandbox::new().assert_headers_precompile(&headers[..2], "-O0 -std=c++17");
 }
@@ -69,7 +70,10 @@ const HAZARDS: [(&str, &str); 6] = [
     ),
     ("#define P 1\n#pragma push_macro(\"P\")\n#undef P\n#define P 2", "#pragma pop_macro(\"P\")\nchar use[P];"),
     ("class Unused { int field; };\n#pragma clang diagnostic push", "Unused use;"),
-    ("int count();\nnamespace inner { static int first = count(); }\nstatic int second = count();", "int third = count();"),
+    (
+        "int count();\nnamespace inner { static int first = count(); }\nstatic int second = count();",
+        "int third = count();",
+    ),
 ];
 
 #[test]
@@ -89,7 +93,9 @@ fn a_projects_file_that_shadows_a_toolchain_header_is_seen_now_or_later() {
     for change in [
         format!("{shadow} cstddef >first/cstddef"),
         format!("{shadow} stdint.h >stdint.h"),
-        format!("rmdir first/stddef.h; {shadow} stddef.h | sed 's/int/__attribute__((used)) inline int/; 2i #pragma once' >first/stddef.h"),
+        format!(
+            "rmdir first/stddef.h; {shadow} stddef.h | sed 's/int/__attribute__((used)) inline int/; 2i #pragma once' >first/stddef.h"
+        ),
         format!("{shadow} cstddef >later"),
     ] {
         let sandbox = project();
@@ -116,7 +122,11 @@ fn diagnostics_and_errors_are_the_plain_compiles() {
     assert_eq!(sandbox.assert_as_plain(COMPILE, 2).preambles, 0);
     sandbox.write("k.cpp", format!("{TOP}{KERNEL}typedef char int32_t;\n"));
     sandbox.assert_fails_as_plain(COMPILE);
-    assert_parts(&explained(&sandbox, "-fms-extensions"), &["-fms-extensions is not known to be safe for precompiling"], &[]);
+    assert_parts(
+        &explained(&sandbox, "-fms-extensions"),
+        &["-fms-extensions is not known to be safe for precompiling"],
+        &[],
+    );
 }
 
 #[test]

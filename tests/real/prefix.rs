@@ -10,19 +10,11 @@ fn what_was_made_for_one_root_goes_with_it() {
     let sandbox = Sandbox::new();
     let package = "lib/cmake/hip-lang/hip-lang-config.cmake";
     sandbox.quiet("hipshim prefix shim");
-    assert!(
-        sandbox
-            .text(&format!("shim/{package}"))
-            .starts_with("include(")
-    );
+    assert!(sandbox.text(&format!("shim/{package}")).starts_with("include("));
     sandbox.add_rocm("rocm", "7.0");
     sandbox.write(format!("rocm/{package}"), "AMD's");
     sandbox.quiet("hipshim prefix shim --rocm-path rocm");
-    assert!(
-        sandbox
-            .text(&format!("shim/{package}"))
-            .ends_with("\nAMD's")
-    );
+    assert!(sandbox.text(&format!("shim/{package}")).ends_with("\nAMD's"));
 }
 
 #[test]
@@ -30,51 +22,29 @@ fn odd_paths_survive_in_every_generated_file() {
     let sandbox = Sandbox::mock_with_amds_programs("7.0").with("ROCM_PATH LC_ALL=C.UTF-8");
     let (root, prefix) = (format!("root {ODD_NAME}"), format!("shim {ODD_NAME}"));
     sandbox.link(&root, "rocm");
-    let sandbox = sandbox
-        .with_variable("ROOT", sandbox.path(&root))
-        .with_variable("SHIM", sandbox.path(&prefix));
+    let sandbox = sandbox.with_variable("ROOT", sandbox.path(&root)).with_variable("SHIM", sandbox.path(&prefix));
     sandbox.shell("$BUILT/hipshim prefix \"$SHIM\" --rocm-path \"$ROOT\"");
 
-    let report = format!(
-        "hipcc {COMPILE}; printf '%s\\n' \"$ROCM_PATH\" \"$ROCM_HOME\" \"$(command -v hipcc)\""
-    );
-    let module = "cp -R \"$SHIM/modulefiles\" .; . /usr/share/modules/init/sh; module use modulefiles; module load hipshim";
+    let report = format!("hipcc {COMPILE}; printf '%s\\n' \"$ROCM_PATH\" \"$ROCM_HOME\" \"$(command -v hipcc)\"");
+    let module =
+        "cp -R \"$SHIM/modulefiles\" .; . /usr/share/modules/init/sh; module use modulefiles; module load hipshim";
     for activation in [". \"$SHIM/activate.sh\"", module] {
         let said = sandbox.shell(&format!("{activation}; {report}")).stdout;
-        assert_eq!(
-            said,
-            format!("$W/{prefix}\n$W/{prefix}\n$W/{prefix}/bin/hipcc\n")
-        );
-        assert_eq!(
-            sandbox.take_call().unwrap()[0],
-            sandbox.path(&root).join("lib/llvm/bin/amdclang++")
-        );
+        assert_eq!(said, format!("$W/{prefix}\n$W/{prefix}\n$W/{prefix}/bin/hipcc\n"));
+        assert_eq!(sandbox.take_call().unwrap()[0], sandbox.path(&root).join("lib/llvm/bin/amdclang++"));
     }
-    sandbox.write(
-        "show.cmake",
-        "include(\"$ENV{SHIM}/toolchain.cmake\")\nmessage(\"${CMAKE_CXX_COMPILER}\")\n",
-    );
-    assert_eq!(
-        sandbox.ok("cmake -P show.cmake").stderr,
-        format!("$W/{prefix}/bin/hipcc\n")
-    );
+    sandbox.write("show.cmake", "include(\"$ENV{SHIM}/toolchain.cmake\")\nmessage(\"${CMAKE_CXX_COMPILER}\")\n");
+    assert_eq!(sandbox.ok("cmake -P show.cmake").stderr, format!("$W/{prefix}/bin/hipcc\n"));
 }
 
 #[test]
 fn a_user_without_rights_makes_one_over_usr() {
     let sandbox = Sandbox::real();
     sandbox.install("bin");
-    sandbox.program(
-        "bin/hipshim",
-        sandbox.bytes(&sandbox.expand("$BUILT/hipshim")),
-    );
+    sandbox.program("bin/hipshim", sandbox.bytes(&sandbox.expand("$BUILT/hipshim")));
     sandbox.shell("chmod -R a+rwX .");
     let is_root = sandbox.quiet("id -u") == "0\n";
-    let user = sandbox.entered_through(if is_root {
-        "setpriv --reuid=65534 --regid=65534 --clear-groups"
-    } else {
-        ""
-    });
+    let user = sandbox.entered_through(if is_root { "setpriv --reuid=65534 --regid=65534 --clear-groups" } else { "" });
     user.shell(
         "bin/hipshim prefix 'my shim' --targets gfx90a && . './my shim/activate.sh'
          hipcc -Werror -I\"$(hipconfig --path)/include\" -L\"$ROCM_PATH/lib\" k.cpp -o app",
@@ -82,10 +52,6 @@ fn a_user_without_rights_makes_one_over_usr() {
     sandbox.assert_kernel("app", "scale", "gfx90a");
     sandbox.assert_starts("app");
     for tool in ["llvm-ar", "llvm-ranlib", "clang-scan-deps"] {
-        assert_parts(
-            &sandbox.quiet(&format!("'$W/my shim/bin/{tool}' --version")),
-            &["LLVM version 15"],
-            &[],
-        );
+        assert_parts(&sandbox.quiet(&format!("'$W/my shim/bin/{tool}' --version")), &["LLVM version 15"], &[]);
     }
 }

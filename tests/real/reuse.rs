@@ -79,7 +79,9 @@ fn the_unit_id_lasts_through_an_unused_macro_and_still_tells_objects_apart() {
 fn what_a_back_end_says_is_said_on_a_hit_too() {
     let sandbox = project("HIPSHIM_FAST=1");
     let warns = "#define FACTOR 3\n__attribute__((warning(\"slow\"))) void slow();\nvoid call() { slow(); }";
-    for options in ["", "-Rpass-analysis=kernel-resource-usage", "-Wno-attribute-warning", "-w", "-fno-caret-diagnostics"] {
+    for options in
+        ["", "-Rpass-analysis=kernel-resource-usage", "-Wno-attribute-warning", "-w", "-fno-caret-diagnostics"]
+    {
         write_header(&sandbox, warns);
         assert_eq!(sandbox.assert_as_plain(&compile(options), 2).misses, 0, "{options}");
         write_header(&sandbox, &format!("\n\n{warns}"));
@@ -93,7 +95,9 @@ fn what_a_back_end_says_is_said_on_a_hit_too() {
 fn a_file_that_inline_assembly_reads_is_never_stale() {
     let host = "asm(\".pushsection .rodata\\n.incbin \\\"data\\\"\\n.popsection\");";
     let gpu = "__global__ void reads() { asm volatile(\".incbin \\\"data\\\"\"); }";
-    for (sandbox, text, options) in [(project("HIPSHIM_FAST=1"), host, ""), (project("HIPSHIM_FAST=1"), gpu, "-fgpu-rdc")] {
+    for (sandbox, text, options) in
+        [(project("HIPSHIM_FAST=1"), host, ""), (project("HIPSHIM_FAST=1"), gpu, "-fgpu-rdc")]
+    {
         write_header(&sandbox, &format!("#define FACTOR 3\n{text}"));
         for data in ["old data", "new data"] {
             sandbox.write("data", data);
@@ -128,7 +132,8 @@ fn each_single_setting_overrides_fast_and_stats_count_the_hits() {
     for launcher in ["none", "ccache"] {
         sandbox.quiet(&compile(""));
         sandbox.quiet(&format!("HIP_CLANG_LAUNCHER={launcher} HIPSHIM_STATS=$W/{launcher} {}", compile("")));
-        let summary: serde_json::Value = serde_json::from_str(&sandbox.quiet(&format!("hipshim stats --json {launcher}"))).unwrap();
+        let summary: serde_json::Value =
+            serde_json::from_str(&sandbox.quiet(&format!("hipshim stats --json {launcher}"))).unwrap();
         assert!(summary["reused"].as_u64() >= Some(3) && summary["saved"].is_number(), "{summary}");
     }
 }
@@ -140,7 +145,8 @@ const HEADERS: [&str; 5] = [
     "#ifndef FACTOR\n#define FACTOR __LINE__\n#endif",
     "static __device__ int value = 2;\n#define FACTOR value\nint whole = 0.5;",
 ];
-const ENDINGS: [&str; 4] = ["", "// A comment.\n", "int host() { return 2; }\n", "__global__ void more(float *x) { *x = *x * *x + 1; }\n"];
+const ENDINGS: [&str; 4] =
+    ["", "// A comment.\n", "int host() { return 2; }\n", "__global__ void more(float *x) { *x = *x * *x + 1; }\n"];
 const OPTIONS: [&str; 10] =
     ["", "-O1", "-O0", "-g", "-DUNUSED", "-Wall", "-fPIC", "-ffp-contract=fast", "-fgpu-rdc", "-ffunction-sections"];
 

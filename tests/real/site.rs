@@ -32,14 +32,8 @@ fn the_prefix_wins_over_a_projects_default_rocm_path() {
              set(ROCM_PATH /opt/rocm CACHE PATH \"\")\nmessage(\"root ${{ROCM_PATH}}\")\n"
         );
         sandbox.write("CMakeLists.txt", project);
-        for (build, options, root) in [
-            ("a", "", "$W/site"),
-            ("a", "", "$W/site"),
-            ("b", "-DROCM_PATH=/own", "/own"),
-        ] {
-            let said = sandbox
-                .ok(&format!("cmake -B {build}{version} {TOOLCHAIN} {options}"))
-                .stderr;
+        for (build, options, root) in [("a", "", "$W/site"), ("a", "", "$W/site"), ("b", "-DROCM_PATH=/own", "/own")] {
+            let said = sandbox.ok(&format!("cmake -B {build}{version} {TOOLCHAIN} {options}")).stderr;
             assert_parts(&said, &[&format!("root {root}\n")], &[]);
         }
     }
@@ -50,11 +44,7 @@ fn a_moved_prefix_works_where_it_is() {
     let sandbox = with_site();
     sandbox.shell("mv site moved");
     let module = format!("{MODULES} $W/moved/modulefiles; module load hipshim");
-    for (shell, activation) in [
-        ("sh", ". moved/activate.sh"),
-        ("bash", ". moved/activate.sh"),
-        ("sh", &module),
-    ] {
+    for (shell, activation) in [("sh", ". moved/activate.sh"), ("bash", ". moved/activate.sh"), ("sh", &module)] {
         let script = format!("{activation}; echo $ROCM_PATH; hipcc -c k.cpp");
         let said = sandbox.ok(&format!("{shell} -ec '{script}'")).stdout;
         assert_eq!(said, "$W/moved\n");
@@ -68,19 +58,13 @@ fn the_module_has_a_version_help_and_conflicts() {
     let sandbox = with_site();
     sandbox.write("modules/rocm/6.2", "#%Module1.0\n");
     let module = |commands: &str| {
-        let outcome = sandbox.run(&format!(
-            "sh -c '{MODULES} site/modulefiles modules; {commands}'"
-        ));
+        let outcome = sandbox.run(&format!("sh -c '{MODULES} site/modulefiles modules; {commands}'"));
         outcome.stdout + &outcome.stderr
     };
     let name = concat!("hipshim/", env!("CARGO_PKG_VERSION"));
     assert_parts(&module("module load hipshim; module list"), &[name], &[]);
     assert_parts(&module("module help hipshim"), &["toolchain.cmake"], &[]);
-    assert_parts(
-        &module("module load rocm; module load hipshim"),
-        &["conflict"],
-        &[],
-    );
+    assert_parts(&module("module load rocm; module load hipshim"), &["conflict"], &[]);
 }
 
 #[test]
@@ -89,11 +73,7 @@ fn the_sites_cache_needs_no_path_and_can_be_switched_off() {
     sandbox.quiet("HIP_CLANG_LAUNCHER=none site/bin/hipcc -c k.cpp");
     assert!(!sandbox.path("cache").exists());
     sandbox.quiet("PATH=/nowhere site/bin/hipcc -c k.cpp");
-    assert_parts(
-        &sandbox.quiet("ccache --print-stats"),
-        &["\ncache_miss\t1\n"],
-        &[],
-    );
+    assert_parts(&sandbox.quiet("ccache --print-stats"), &["\ncache_miss\t1\n"], &[]);
     sandbox.assert_kernel("k.o", "scale", "gfx90a");
 }
 
@@ -109,40 +89,24 @@ fn doctor_names_what_is_wrong_with_the_site() {
         ("CCACHE_DIR=$W/k.cpp/cache", &["FAILED", "CCACHE_DIR"][..]),
         ("ROCM_PATH=$W/other", &["ROCM_PATH", "$W/other"]),
         ("HCC_AMDGPU_TARGET=gfx90z", &["FAILED", "HCC_AMDGPU_TARGET"]),
-        (
-            "HIPCC_COMPILE_FLAGS_APPEND=-march=bogus",
-            &["FAILED", "HIPCC_COMPILE_FLAGS_APPEND"],
-        ),
+        ("HIPCC_COMPILE_FLAGS_APPEND=-march=bogus", &["FAILED", "HIPCC_COMPILE_FLAGS_APPEND"]),
         ("CPATH=$W/headers", &["FAILED", "CPATH"]),
     ] {
-        assert_parts(
-            &doctor(variables).stdout,
-            &[parts, &["remedy: "]].concat(),
-            &[],
-        );
+        assert_parts(&doctor(variables).stdout, &[parts, &["remedy: "]].concat(), &[]);
     }
     sandbox.remove("site/bin/llvm-ar");
     sandbox.link("site/bin/llvm-ar", "/gone");
-    assert_parts(
-        &doctor("").stdout,
-        &["llvm-ar", "hipshim prefix $W/site"],
-        &[],
-    );
+    assert_parts(&doctor("").stdout, &["llvm-ar", "hipshim prefix $W/site"], &[]);
 }
 
 #[test]
 fn bear_gives_a_database_that_clangd_accepts() {
     let sandbox = with_site();
-    sandbox.write(
-        "bear.json",
-        sandbox.expand(&BEAR_CONFIG.replace("$BUILT", "$W/site/bin")),
+    sandbox.write("bear.json", sandbox.expand(&BEAR_CONFIG.replace("$BUILT", "$W/site/bin")));
+    sandbox.shell(
+        ". site/activate.sh; bear --config bear.json -- make CXX=hipcc k.o; hipshim compdb compile_commands.json",
     );
-    sandbox.shell(". site/activate.sh; bear --config bear.json -- make CXX=hipcc k.o; hipshim compdb compile_commands.json");
-    assert_parts(
-        &sandbox.ok(CLANGD).stderr,
-        &["All checks completed, 0 errors"],
-        &[],
-    );
+    assert_parts(&sandbox.ok(CLANGD).stderr, &["All checks completed, 0 errors"], &[]);
 
     // This is all that Bear sees of a static hipcc when it is not told about it.
     let inner = r#"[{"directory": "$W", "file": "k.cpp", "arguments": ["/usr/bin/clang", "-cc1", "k.cpp"]}]"#;
@@ -153,32 +117,16 @@ fn bear_gives_a_database_that_clangd_accepts() {
 
 #[test]
 fn compdb_sees_through_the_mpi_wrappers() {
-    for (wrapper, variable) in [
-        ("mpicxx.openmpi", "OMPI_CXX"),
-        ("mpicxx.mpich", "MPICH_CXX"),
-    ] {
+    for (wrapper, variable) in [("mpicxx.openmpi", "OMPI_CXX"), ("mpicxx.mpich", "MPICH_CXX")] {
         let sandbox = with_site().with(&format!("{variable}=$W/site/bin/hipcc"));
-        sandbox.write(
-            "k.cpp",
-            format!("#include <mpi.h>\n{}", sandbox.text("k.cpp")),
-        );
+        sandbox.write("k.cpp", format!("#include <mpi.h>\n{}", sandbox.text("k.cpp")));
         sandbox.ok(&format!("{wrapper} -c k.cpp"));
         sandbox.assert_kernel("k.o", "scale", "gfx90a");
-        let entry = format!(
-            r#"[{{"directory": "$W", "file": "k.cpp", "command": "/usr/bin/{wrapper} -c k.cpp"}}]"#
-        );
+        let entry = format!(r#"[{{"directory": "$W", "file": "k.cpp", "command": "/usr/bin/{wrapper} -c k.cpp"}}]"#);
         sandbox.write("compile_commands.json", sandbox.expand(&entry));
         sandbox.ok("hipshim compdb compile_commands.json");
-        assert_parts(
-            &sandbox.text("compile_commands.json"),
-            &["--offload-arch=gfx90a"],
-            &["mpicxx"],
-        );
-        assert_parts(
-            &sandbox.ok(CLANGD).stderr,
-            &["All checks completed, 0 errors"],
-            &[],
-        );
+        assert_parts(&sandbox.text("compile_commands.json"), &["--offload-arch=gfx90a"], &["mpicxx"]);
+        assert_parts(&sandbox.ok(CLANGD).stderr, &["All checks completed, 0 errors"], &[]);
     }
 }
 
@@ -187,26 +135,15 @@ fn a_line_from_a_build_log_is_explained_as_its_hipcc_would_run_it() {
     let sandbox = with_site();
     let expected = sandbox.quiet("site/bin/hipshim explain --command -- -c k.cpp");
     assert_parts(&expected, &["--offload-arch=gfx90a"], &[]);
-    for line in [
-        "site/bin/hipcc -c k.cpp",
-        "ccache $W/site/bin/hipcc -c k.cpp",
-        "'cd $W && site/bin/hipcc -c k.cpp'",
-    ] {
-        assert_eq!(
-            sandbox.quiet(&format!("hipshim explain --command -- {line}")),
-            expected,
-            "{line}"
-        );
+    for line in ["site/bin/hipcc -c k.cpp", "ccache $W/site/bin/hipcc -c k.cpp", "'cd $W && site/bin/hipcc -c k.cpp'"] {
+        assert_eq!(sandbox.quiet(&format!("hipshim explain --command -- {line}")), expected, "{line}");
     }
 }
 
 #[test]
 fn cmakes_precompiled_headers_build() {
     let sandbox = with_site();
-    sandbox.write(
-        "common.h",
-        "#include <hip/hip_runtime.h>\n#define FACTOR 3\n",
-    );
+    sandbox.write("common.h", "#include <hip/hip_runtime.h>\n#define FACTOR 3\n");
     sandbox.write("k.cpp", sandbox.text("k.cpp").replace("* 3", "* FACTOR"));
     sandbox.write_project("project(p CXX)\nadd_executable(app k.cpp)\ntarget_precompile_headers(app PRIVATE common.h)");
     sandbox.ok(&format!("cmake -B build {TOOLCHAIN}"));
@@ -222,12 +159,7 @@ fn autoconf_and_libtool_build_as_the_manual_says() {
         "AC_INIT([p], [1])\nAM_INIT_AUTOMAKE([foreign])\nAC_PROG_CXX\nLT_INIT([disable-static])\nAC_LANG([C++])\n\
          AC_CHECK_LIB([m], [cos], [], [AC_MSG_ERROR([no libm])])\nAC_OPENMP\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n",
     );
-    sandbox.write(
-        "Makefile.am",
-        "lib_LTLIBRARIES = libk.la\nlibk_la_SOURCES = k.cpp\n",
-    );
-    sandbox.shell(
-        ". site/activate.sh; autoreconf -i; HIP_COMPILE_CXX_AS_HIP=0 ./configure CXX=hipcc; make",
-    );
+    sandbox.write("Makefile.am", "lib_LTLIBRARIES = libk.la\nlibk_la_SOURCES = k.cpp\n");
+    sandbox.shell(". site/activate.sh; autoreconf -i; HIP_COMPILE_CXX_AS_HIP=0 ./configure CXX=hipcc; make");
     sandbox.assert_kernel(".libs/libk.so", "scale", "gfx90a");
 }

@@ -34,19 +34,10 @@ fn a_dependent_package_builds_over_a_split_tree() {
 #[test]
 fn the_recipes_load_in_both_series() {
     for series in ["0.23", "1.x"] {
-        let line = format!(
-            "python3 -B $SRC/tests/support/load_recipes.py {series} $SRC/packaging/spack/spack_repo"
-        );
+        let line = format!("python3 -B $SRC/tests/support/load_recipes.py {series} $SRC/packaging/spack/spack_repo");
         let rust = format!("depends_on rust@{}:\n", env!("CARGO_PKG_RUST_VERSION"));
-        let cargo = format!(
-            "cargo True --locked file://{}\n",
-            checkout().canonicalize().unwrap().display()
-        );
+        let cargo = format!("cargo True --locked file://{}\n", checkout().canonicalize().unwrap().display());
         let hipcc = "depends_on hipshim\nhipcc /built/bin/hipcc\nhipcc /site/bin/hipcc\nrefused: the external hip";
-        assert_parts(
-            &Sandbox::new().quiet(&line),
-            &["depends_on c\n", &rust, &cargo, hipcc],
-            &["depends_on hip\n"],
-        );
+        assert_parts(&Sandbox::new().quiet(&line), &["depends_on c\n", &rust, &cargo, hipcc], &["depends_on hip\n"]);
     }
 }

@@ -42,17 +42,9 @@ fn sccache_compiles_only_the_added_target() {
     sandbox.quiet(&compile);
     sandbox.quiet(&format!("{compile} --offload-arch=gfx908"));
     let stats = sccache_stats(&sandbox);
-    assert_eq!(
-        [
-            &stats["cache_hits"]["counts"]["HIP"],
-            &stats["cache_misses"]["counts"]["HIP"]
-        ],
-        [3, 4]
-    );
+    assert_eq!([&stats["cache_hits"]["counts"]["HIP"], &stats["cache_misses"]["counts"]["HIP"]], [3, 4]);
     let cached = (sandbox.bytes("k.o"), sandbox.text("k.d"));
-    sandbox.quiet(&format!(
-        "HIPSHIM_JOBS=0 HIP_CLANG_LAUNCHER= {compile} --offload-arch=gfx908"
-    ));
+    sandbox.quiet(&format!("HIPSHIM_JOBS=0 HIP_CLANG_LAUNCHER= {compile} --offload-arch=gfx908"));
     assert!(cached.0 == sandbox.bytes("k.o"));
     assert_parts(&cached.1, &["k.o: ", "prelude.h"], &[]);
 }
@@ -60,10 +52,7 @@ fn sccache_compiles_only_the_added_target() {
 #[test]
 fn a_file_without_gpu_code_runs_no_gpu_job_unless_asked() {
     let sandbox = light();
-    sandbox.write(
-        "guarded.cpp",
-        "#ifdef __HIP_DEVICE_COMPILE__\n#error on the GPU side\n#endif\nint one = 1;\n",
-    );
+    sandbox.write("guarded.cpp", "#ifdef __HIP_DEVICE_COMPILE__\n#error on the GPU side\n#endif\nint one = 1;\n");
     let compile = format!("hipcc {LIGHT} -c guarded.cpp");
     assert_parts(
         &sandbox.ok(&format!("HIPSHIM_LOG=debug {compile}")).stderr,
@@ -82,64 +71,36 @@ fn a_file_without_gpu_code_runs_no_gpu_job_unless_asked() {
 #[test]
 fn each_diagnostic_appears_once_in_a_fixed_order_and_in_colour_on_a_terminal() {
     let sandbox = light();
-    let body =
-        "#warning everywhere\n#ifdef __gfx90a__\n#warning on one\n#endif\n__global__ void k() {}\n";
+    let body = "#warning everywhere\n#ifdef __gfx90a__\n#warning on one\n#endif\n__global__ void k() {}\n";
     sandbox.write("warns.cpp", format!("{PRELUDE}{body}"));
     let compile = format!("hipcc {LIGHT} -c warns.cpp -lunused");
     let said = sandbox.ok(&compile).stderr;
-    let places = [
-        "input unused",
-        "warning: everywhere",
-        "#warning everywhere",
-        "warning: on one",
-    ]
-    .map(|part| {
+    let places = ["input unused", "warning: everywhere", "#warning everywhere", "warning: on one"].map(|part| {
         assert_eq!(said.matches(part).count(), 1, "{said}");
         said.find(part)
     });
     assert!(places.is_sorted() && !said.contains('\x1b'), "{said}");
-    assert_eq!(
-        sandbox.ok(&format!("HIPSHIM_JOBS=8 {compile}")).stderr,
-        said
-    );
+    assert_eq!(sandbox.ok(&format!("HIPSHIM_JOBS=8 {compile}")).stderr, said);
 
-    let on_terminal = |more: &str| {
-        sandbox.quiet(&format!(
-            "TERM=xterm script -qec '{compile} {more}' /dev/null"
-        ))
-    };
+    let on_terminal = |more: &str| sandbox.quiet(&format!("TERM=xterm script -qec '{compile} {more}' /dev/null"));
     assert!(on_terminal("").contains('\x1b') && on_terminal("").matches("everywhere").count() == 2);
-    assert_parts(
-        &on_terminal("-fno-color-diagnostics"),
-        &["everywhere"],
-        &["\x1b"],
-    );
+    assert_parts(&on_terminal("-fno-color-diagnostics"), &["everywhere"], &["\x1b"]);
 }
 
 #[test]
 fn a_failure_leaves_its_status_and_no_output() {
     let sandbox = light();
     let outcome = sandbox.run(&format!("hipcc {LIGHT} -c 'my src/failing.cpp' -o new.o"));
-    assert_eq!(
-        (
-            outcome.status.code(),
-            outcome.stderr.matches("error: not here").count()
-        ),
-        (Some(1), 1)
-    );
+    assert_eq!((outcome.status.code(), outcome.stderr.matches("error: not here").count()), (Some(1), 1));
     assert!(!sandbox.path("new.o").exists() && sandbox.listing("t m p").is_empty());
-    sandbox.refused(
-        &format!("hipcc {LIGHT} -c 'my src/kernel.cpp' -o missing/k.o"),
-        &["missing/k.o"],
-    );
+    sandbox.refused(&format!("hipcc {LIGHT} -c 'my src/kernel.cpp' -o missing/k.o"), &["missing/k.o"]);
 }
 
 /// The real clang lists the jobs, but each compile among them is a script that runs `body`.
 fn with_scripted_compiles(body: &str) -> Sandbox {
     let sandbox = light().with("HIP_CLANG_PATH=$W/llvm/bin");
     sandbox.link("llvm/lib", "/usr/lib/llvm-15/lib");
-    let listing =
-        r#"/usr/bin/clang++-15 "$@" 2>&1 | sed 's,^ "[^"]*" "-cc1", "$W/compile" "-cc1",' >&2"#;
+    let listing = r#"/usr/bin/clang++-15 "$@" 2>&1 | sed 's,^ "[^"]*" "-cc1", "$W/compile" "-cc1",' >&2"#;
     sandbox.script("llvm/bin/clang++", listing);
     sandbox.script("compile", body);
     sandbox
@@ -147,17 +108,10 @@ fn with_scripted_compiles(body: &str) -> Sandbox {
 
 #[test]
 fn the_first_failure_stops_the_other_jobs() {
-    let sandbox =
-        with_scripted_compiles("case \"$*\" in *gfx90a*) exit 7;; *) exec sleep 600;; esac");
-    let outcome = sandbox.run(&format!(
-        "HIPSHIM_JOBS=3 hipcc {LIGHT} -c 'my src/kernel.cpp'"
-    ));
+    let sandbox = with_scripted_compiles("case \"$*\" in *gfx90a*) exit 7;; *) exec sleep 600;; esac");
+    let outcome = sandbox.run(&format!("HIPSHIM_JOBS=3 hipcc {LIGHT} -c 'my src/kernel.cpp'"));
     assert_eq!(outcome.status.code(), Some(7));
-    assert_parts(
-        &outcome.stderr,
-        &["kernel.cpp for gfx90a ended with exit status: 7"],
-        &[],
-    );
+    assert_parts(&outcome.stderr, &["kernel.cpp for gfx90a ended with exit status: 7"], &[]);
 }
 
 #[test]
@@ -165,25 +119,16 @@ fn a_signal_ends_every_child_and_returns_every_token() {
     let sandbox = with_scripted_compiles("sleep 600 & echo $! >>pids; wait")
         .with("HIPSHIM_JOBS=auto MAKEFLAGS=--jobserver-auth=fifo:$W/tokens");
     sandbox.ok("mkfifo tokens");
-    let mut tokens = std::fs::File::options()
-        .read(true)
-        .write(true)
-        .open(sandbox.path("tokens"))
-        .unwrap();
+    let mut tokens = std::fs::File::options().read(true).write(true).open(sandbox.path("tokens")).unwrap();
     for signal in [libc::SIGTERM, libc::SIGINT, libc::SIGKILL] {
         std::io::Write::write_all(&mut tokens, b"+").unwrap();
         sandbox.write("pids", "");
-        let mut hipcc = spawn(&mut sandbox.command(&format!(
-            "env --default-signal hipcc {LIGHT} -c 'my src/kernel.cpp'"
-        )));
+        let mut hipcc =
+            spawn(&mut sandbox.command(&format!("env --default-signal hipcc {LIGHT} -c 'my src/kernel.cpp'")));
         wait_until("two jobs", || sandbox.text("pids").lines().count() == 2);
         sandbox.shell(&format!("kill -{signal} {}", hipcc.id()));
         assert_eq!(hipcc.wait().unwrap().signal(), Some(signal));
-        let is_gone = |pid: &str| {
-            std::fs::read(format!("/proc/{pid}/cmdline"))
-                .unwrap_or_default()
-                .is_empty()
-        };
+        let is_gone = |pid: &str| std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default().is_empty();
         wait_until("the jobs to end", || {
             sandbox.text("pids").lines().all(is_gone) && sandbox.listing("t m p").is_empty()
         });
@@ -193,19 +138,17 @@ fn a_signal_ends_every_child_and_returns_every_token() {
 
 #[test]
 fn the_compilers_alive_at_once_never_exceed_the_pool() {
-    let sandbox = with_scripted_compiles("echo 1 >>alive; sleep 0.1; /usr/bin/clang-15 \"$@\"; status=$?; echo -1 >>alive; exit $status").with("HIPSHIM_JOBS=auto");
+    let sandbox = with_scripted_compiles(
+        "echo 1 >>alive; sleep 0.1; /usr/bin/clang-15 \"$@\"; status=$?; echo -1 >>alive; exit $status",
+    )
+    .with("HIPSHIM_JOBS=auto");
     let compile = format!("hipcc {LIGHT} -c 'my src/kernel.cpp' -o");
     for (name, plus) in [("Makefile", "+"), ("closed.mk", "")] {
-        sandbox.write(
-            name,
-            format!(".PHONY: all\nall: 1.o 2.o 3.o 4.o\n%.o:\n\t{plus}{compile} $@\n"),
-        );
+        sandbox.write(name, format!(".PHONY: all\nall: 1.o 2.o 3.o 4.o\n%.o:\n\t{plus}{compile} $@\n"));
     }
     sandbox.write(
         "build.ninja",
-        format!(
-            "rule hip\n  command = {compile} $out\nbuild 1.o: hip\nbuild 2.o: hip\nbuild 3.o: hip\n"
-        ),
+        format!("rule hip\n  command = {compile} $out\nbuild 1.o: hip\nbuild 2.o: hip\nbuild 3.o: hip\n"),
     );
     let cores = std::thread::available_parallelism().unwrap().get() as i32;
     for (script, pool) in [
@@ -213,10 +156,7 @@ fn the_compilers_alive_at_once_never_exceed_the_pool() {
         ("make -j3".to_owned(), 3),
         ("HIPSHIM_JOBS=8 make -j2 -f closed.mk".to_owned(), 2),
         ("ninja -j2".to_owned(), cores),
-        (
-            format!("for n in 1 2 3 4 5 6; do {compile} $n.o & done; wait"),
-            cores,
-        ),
+        (format!("for n in 1 2 3 4 5 6; do {compile} $n.o & done; wait"), cores),
         (format!("HIPSHIM_JOBS=1 {compile} 1.o"), 1),
     ] {
         let said = sandbox.shell(&format!("rm -f alive ?.o; {script}")).stderr;
@@ -226,10 +166,7 @@ fn the_compilers_alive_at_once_never_exceed_the_pool() {
             Some(*alive)
         });
         let most = running.max().unwrap();
-        assert!(
-            most <= pool && said.is_empty(),
-            "{script}: {most} at once\n{said}"
-        );
+        assert!(most <= pool && said.is_empty(), "{script}: {most} at once\n{said}");
         sandbox.assert_kernel("1.o", "scalePi", "gfx906 gfx90a");
     }
 }
@@ -237,32 +174,21 @@ fn the_compilers_alive_at_once_never_exceed_the_pool() {
 #[test]
 fn explain_shows_the_jobs_or_why_there_are_none() {
     let sandbox = light();
-    let explain =
-        |arguments: &str| sandbox.quiet(&format!("hipshim explain -- {LIGHT} {arguments}"));
+    let explain = |arguments: &str| sandbox.quiet(&format!("hipshim explain -- {LIGHT} {arguments}"));
     assert_parts(
         &explain("-c 'my src/device.cpp'"),
         &["device.cpp for gfx90a", "after 1, if the file has GPU code"],
         &[],
     );
-    assert_parts(
-        &explain("-c 'my src/kernel.cpp' -save-temps"),
-        &["not split, because", "-save-temps"],
-        &[],
-    );
-    assert_parts(
-        &explain("-c 'my src/kernel.cpp' -fno-integrated-as"),
-        &["not split, because", "does not know"],
-        &[],
-    );
+    assert_parts(&explain("-c 'my src/kernel.cpp' -save-temps"), &["not split, because", "-save-temps"], &[]);
+    assert_parts(&explain("-c 'my src/kernel.cpp' -fno-integrated-as"), &["not split, because", "does not know"], &[]);
     assert_eq!(sandbox.listing("t m p"), "");
 }
 
 #[test]
 fn parallel_jobs_works_although_this_clang_rejects_it() {
     let sandbox = light().with("HIPSHIM_JOBS");
-    sandbox.quiet(&format!(
-        "hipcc -Werror {LIGHT} -parallel-jobs=2 -c 'my src/kernel.cpp' -o k.o"
-    ));
+    sandbox.quiet(&format!("hipcc -Werror {LIGHT} -parallel-jobs=2 -c 'my src/kernel.cpp' -o k.o"));
     sandbox.assert_kernel("k.o", "scalePi", "gfx906 gfx90a");
     sandbox.quiet("hipcc -Werror -parallel-jobs=2 -c plain.c");
 }
@@ -270,31 +196,15 @@ fn parallel_jobs_works_although_this_clang_rejects_it() {
 #[test]
 fn launch_splits_clangs_own_command_and_adds_no_flag() {
     let sandbox = light().with("HIPSHIM_JOBS HIPCC_COMPILE_FLAGS_APPEND=-bogus");
-    let compile = format!(
-        "clang++-15 {LIGHT} --hip-version=5.2.0 -cuid=same -x hip -c 'my src/kernel.cpp' -o k.o"
-    );
+    let compile = format!("clang++-15 {LIGHT} --hip-version=5.2.0 -cuid=same -x hip -c 'my src/kernel.cpp' -o k.o");
     sandbox.quiet(&compile);
     let whole = sandbox.bytes("k.o");
     for launcher in ["", "ccache", "ccache"] {
         sandbox.remove("k.o");
-        let log = sandbox
-            .ok(&format!(
-                "HIP_CLANG_LAUNCHER={launcher} HIPSHIM_LOG=debug hipshim launch {compile}"
-            ))
-            .stderr;
-        assert!(
-            sandbox.bytes("k.o") == whole && log.contains("starting step 2"),
-            "{log}"
-        );
+        let log =
+            sandbox.ok(&format!("HIP_CLANG_LAUNCHER={launcher} HIPSHIM_LOG=debug hipshim launch {compile}")).stderr;
+        assert!(sandbox.bytes("k.o") == whole && log.contains("starting step 2"), "{log}");
     }
-    assert_parts(
-        &sandbox.quiet("ccache --print-stats"),
-        &["\ncache_miss\t3\n"],
-        &[],
-    );
-    assert_parts(
-        &sandbox.quiet("hipshim launch clang++-15 --version"),
-        &["clang version 15"],
-        &["HIP"],
-    );
+    assert_parts(&sandbox.quiet("ccache --print-stats"), &["\ncache_miss\t3\n"], &[]);
+    assert_parts(&sandbox.quiet("hipshim launch clang++-15 --version"), &["clang version 15"], &["HIP"]);
 }

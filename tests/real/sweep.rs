@@ -19,20 +19,10 @@ fn sample(sandbox: Sandbox, driver: &str) {
     counts.add_variables(&trial, &variables.into_iter().take(VARIABLES).collect());
 
     // Each pair has an option that is known to matter, and any other that clang accepts.
-    let switches = options
-        .iter()
-        .filter(|name| name.starts_with("-f") && !name.ends_with('='));
-    let accepted = switches
-        .map(Case::of)
-        .filter(|case| trial.plain(case).is_some());
-    let pairs = cases::shuffled(cases::with_values().collect(), seed)
-        .into_iter()
-        .zip(accepted);
-    let pairs = Vec::from_iter(
-        pairs
-            .take(PAIRS)
-            .map(|(one, other)| Case::together(&[one, other])),
-    );
+    let switches = options.iter().filter(|name| name.starts_with("-f") && !name.ends_with('='));
+    let accepted = switches.map(Case::of).filter(|case| trial.plain(case).is_some());
+    let pairs = cases::shuffled(cases::with_values().collect(), seed).into_iter().zip(accepted);
+    let pairs = Vec::from_iter(pairs.take(PAIRS).map(|(one, other)| Case::together(&[one, other])));
     counts.add_cases(&trial, &pairs);
     counts.assert_clean();
 }

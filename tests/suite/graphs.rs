@@ -14,22 +14,12 @@ fn explained(sandbox: &Sandbox) -> String {
 fn each_job_runs_once_after_those_that_it_needs() {
     for (driver, passes) in [
         ("old", "host gfx906 lld gfx90a lld clang-offload-bundler"),
-        (
-            "new",
-            "host gfx906 gfx90a llvm-offload-binary clang-linker-wrapper",
-        ),
+        ("new", "host gfx906 gfx90a llvm-offload-binary clang-linker-wrapper"),
     ] {
         let sandbox = Sandbox::with_listing(driver);
         sandbox.quiet(&format!("HIPSHIM_JOBS=1 {COMPILE}"));
         assert_eq!(sandbox.take_passes(), passes);
-        assert_eq!(
-            [
-                sandbox.text("k.o"),
-                sandbox.text("listed"),
-                sandbox.listing("tmp")
-            ],
-            ["host\n", "listed\n", ""]
-        );
+        assert_eq!([sandbox.text("k.o"), sandbox.text("listed"), sandbox.listing("tmp")], ["host\n", "listed\n", ""]);
     }
 }
 
@@ -44,15 +34,8 @@ fn a_file_without_gpu_code_is_skipped_only_if_every_word_is_known() {
         let unknown = sandbox.with(r#"'EXTRA= "-fnew-in-clang-99"'"#);
         unknown.quiet(COMPILE);
         let passes = sandbox.take_passes();
-        assert!(
-            passes.starts_with("gfx906") && passes.ends_with("host"),
-            "{passes}"
-        );
-        assert_parts(
-            &explained(&unknown),
-            &["-fnew-in-clang-99 is not known to be safe"],
-            &["not split"],
-        );
+        assert!(passes.starts_with("gfx906") && passes.ends_with("host"), "{passes}");
+        assert_parts(&explained(&unknown), &["-fnew-in-clang-99 is not known to be safe"], &["not split"]);
     }
 }
 
@@ -77,27 +60,16 @@ fn an_unknown_word_keeps_a_compile_from_the_cache() {
     let unknown = sandbox.with(r#"'EXTRA= "-fnew-in-clang-99"'"#);
     unknown.quiet(COMPILE);
     assert_eq!(sandbox.take_passes(), "whole");
-    assert_parts(
-        &explained(&unknown),
-        &["bypassed", "-fnew-in-clang-99"],
-        &[],
-    );
+    assert_parts(&explained(&unknown), &["bypassed", "-fnew-in-clang-99"], &[]);
 }
 
 #[test]
 fn a_pass_that_comes_to_other_jobs_than_were_listed_is_not_used() {
-    let sandbox =
-        Sandbox::with_listing("old").with("HIPSHIM_JOBS=1 HIP_CLANG_LAUNCHER=$W/launcher");
+    let sandbox = Sandbox::with_listing("old").with("HIPSHIM_JOBS=1 HIP_CLANG_LAUNCHER=$W/launcher");
     let other_job = r#"printf '[Logging clang options]\n "clang" "-cc1" "-O0" "k.cpp"\n' >&2"#;
-    sandbox.script(
-        "launcher",
-        &format!("[ -z \"$CC_PRINT_OPTIONS\" ] || {{ {other_job}; exit; }}; exec \"$@\""),
-    );
+    sandbox.script("launcher", &format!("[ -z \"$CC_PRINT_OPTIONS\" ] || {{ {other_job}; exit; }}; exec \"$@\""));
     sandbox.quiet(COMPILE);
-    assert_eq!(
-        [sandbox.take_passes(), sandbox.text("listed")],
-        ["whole", "listed\n"]
-    );
+    assert_eq!([sandbox.take_passes(), sandbox.text("listed")], ["whole", "listed\n"]);
 }
 
 #[test]
@@ -110,18 +82,15 @@ fn the_trace_shows_the_jobs_that_run() {
 
 #[test]
 fn what_jobs_print_comes_in_their_order() {
-    let sandbox = Sandbox::with_listing("new")
-        .with("HIPSHIM_JOBS=3 'BODY=[ $pass != host ] || sleep 0.2; echo $pass'");
+    let sandbox = Sandbox::with_listing("new").with("HIPSHIM_JOBS=3 'BODY=[ $pass != host ] || sleep 0.2; echo $pass'");
     assert!(sandbox.quiet(COMPILE).starts_with("host\ngfx906\ngfx90a\n"));
 }
 
 #[test]
 fn a_signal_ends_a_listing_that_hangs() {
     let sandbox = Sandbox::with_listing("old").with("'LISTING=exec sleep 600'");
-    let mut hipcc = spawn(&mut sandbox.command(&format!(
-        "env --default-signal {}",
-        COMPILE.replace("hipcc", "$BUILT/hipcc")
-    )));
+    let mut hipcc =
+        spawn(&mut sandbox.command(&format!("env --default-signal {}", COMPILE.replace("hipcc", "$BUILT/hipcc"))));
     wait_until("the listing", || sandbox.path("listed").exists());
     sandbox.shell(&format!("kill -INT {}", hipcc.id()));
     assert_eq!(hipcc.wait().unwrap().signal(), Some(libc::SIGINT));
@@ -130,8 +99,7 @@ fn a_signal_ends_a_listing_that_hangs() {
 
 #[test]
 fn an_object_that_cannot_be_written_whole_is_an_error_and_no_object() {
-    let sandbox =
-        Sandbox::with_listing("old").with("'BODY=ulimit -S -f unlimited; pass=$pass$(seq 9999)'");
+    let sandbox = Sandbox::with_listing("old").with("'BODY=ulimit -S -f unlimited; pass=$pass$(seq 9999)'");
     sandbox.write("k.cpp", "");
     sandbox.write("k.o", "older");
     let limited = format!("sh -c 'trap \"\" XFSZ; ulimit -S -f 40; exec $BUILT/{COMPILE}'");

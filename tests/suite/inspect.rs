@@ -13,24 +13,15 @@ fn code_object() -> Vec<u8> {
 }
 
 fn bundle(targets: &[&str]) -> Vec<u8> {
-    let mut bytes = [
-        b"__CLANG_OFFLOAD_BUNDLE__",
-        &(targets.len() as u64).to_le_bytes()[..],
-    ]
-    .concat();
+    let mut bytes = [b"__CLANG_OFFLOAD_BUNDLE__", &(targets.len() as u64).to_le_bytes()[..]].concat();
     let mut contents = Vec::new();
     for target in targets {
         let (id, code) = match *target {
-            "amdgcnspirv" => (
-                format!("hip-spirv64-amd-amdhsa--{target}"),
-                b"\x03\x02\x23\x07".to_vec(),
-            ),
+            "amdgcnspirv" => (format!("hip-spirv64-amd-amdhsa--{target}"), b"\x03\x02\x23\x07".to_vec()),
             _ => (format!("hipv4-amdgcn-amd-amdhsa--{target}"), code_object()),
         };
         bytes.extend(
-            [512 + contents.len(), code.len(), id.len()]
-                .iter()
-                .flat_map(|&number| (number as u64).to_le_bytes()),
+            [512 + contents.len(), code.len(), id.len()].iter().flat_map(|&number| (number as u64).to_le_bytes()),
         );
         bytes.extend(id.as_bytes());
         contents.extend(code);
@@ -43,29 +34,13 @@ fn bundle(targets: &[&str]) -> Vec<u8> {
 fn compressed(plain: &[u8], version: u16, method: u16) -> Vec<u8> {
     let mut zlib = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
     zlib.write_all(plain).unwrap();
-    let stream = if method == 0 {
-        zlib.finish().unwrap()
-    } else {
-        zstd::encode_all(plain, 1).unwrap()
-    };
+    let stream = if method == 0 { zlib.finish().unwrap() } else { zstd::encode_all(plain, 1).unwrap() };
     let sizes = match version {
         1 => (plain.len() as u32).to_le_bytes().to_vec(),
-        2 => [24 + stream.len() as u32, plain.len() as u32]
-            .map(u32::to_le_bytes)
-            .concat(),
-        _ => [32 + stream.len() as u64, plain.len() as u64]
-            .map(u64::to_le_bytes)
-            .concat(),
+        2 => [24 + stream.len() as u32, plain.len() as u32].map(u32::to_le_bytes).concat(),
+        _ => [32 + stream.len() as u64, plain.len() as u64].map(u64::to_le_bytes).concat(),
     };
-    [
-        b"CCOB",
-        &version.to_le_bytes()[..],
-        &method.to_le_bytes(),
-        &sizes,
-        &[0; 8],
-        &stream,
-    ]
-    .concat()
+    [b"CCOB", &version.to_le_bytes()[..], &method.to_le_bytes(), &sizes, &[0; 8], &stream].concat()
 }
 
 #[test]
@@ -82,10 +57,7 @@ fn every_version_and_method_of_compression_is_read() {
 #[test]
 fn the_status_says_whether_the_code_runs() {
     let sandbox = Sandbox::new();
-    sandbox.write(
-        "lib",
-        bundle(&["gfx90a:xnack+", "gfx906:sramecc-", "gfx11-generic"]),
-    );
+    sandbox.write("lib", bundle(&["gfx90a:xnack+", "gfx906:sramecc-", "gfx11-generic"]));
     sandbox.write("portable", bundle(&["amdgcnspirv"]));
     let status = |line: &str| sandbox.run(line).status.code().unwrap();
     for (required, expected) in [
@@ -98,24 +70,11 @@ fn the_status_says_whether_the_code_runs() {
         ("gfx90a:xnack", 2),
         ("''", 2),
     ] {
-        assert_eq!(
-            status(&format!("hipshim inspect --require {required} lib")),
-            expected,
-            "{required}"
-        );
+        assert_eq!(status(&format!("hipshim inspect --require {required} lib")), expected, "{required}");
     }
     sandbox.write("topology/1/properties", "gfx_target_version 90010\n");
-    assert_eq!(
-        [
-            status("hipshim inspect lib"),
-            status("HSA_XNACK=1 hipshim inspect lib")
-        ],
-        [1, 0]
-    );
-    let lines = [
-        "hipshim inspect lib portable",
-        "hipshim inspect --require gfx1100 --require gfx942 lib missing",
-    ];
+    assert_eq!([status("hipshim inspect lib"), status("HSA_XNACK=1 hipshim inspect lib")], [1, 0]);
+    let lines = ["hipshim inspect lib portable", "hipshim inspect --require gfx1100 --require gfx942 lib missing"];
     assert_snapshot("inspect", &sandbox.transcript(&lines));
 }
 
@@ -123,31 +82,16 @@ fn the_status_says_whether_the_code_runs() {
 fn damage_is_refused_under_a_cap_on_memory() {
     let sandbox = Sandbox::new().entered_through("/usr/bin/prlimit --as=1000000000");
     let whole = bundle(&["gfx90a"]);
-    let claiming = |bytes: &[u8], place: usize| {
-        [
-            &bytes[..place],
-            &(1u64 << 60).to_le_bytes(),
-            &bytes[place + 8..],
-        ]
-        .concat()
-    };
+    let claiming =
+        |bytes: &[u8], place: usize| [&bytes[..place], &(1u64 << 60).to_le_bytes(), &bytes[place + 8..]].concat();
     let packed = compressed(&whole, 3, 1);
     let mut damaged = Vec::from([24, 32, 40, 48].map(|place| claiming(&whole, place)));
-    damaged.extend([
-        claiming(&packed, 8),
-        claiming(&packed, 16),
-        b"text".to_vec(),
-        Vec::new(),
-    ]);
+    damaged.extend([claiming(&packed, 8), claiming(&packed, 16), b"text".to_vec(), Vec::new()]);
     damaged.extend([&whole[..30], &whole[..540], &packed[..10], &packed[..40]].map(Vec::from));
     for bytes in damaged {
         sandbox.write("bad", &bytes);
         let outcome = sandbox.run("hipshim inspect bad");
-        assert_eq!(
-            (outcome.status.code(), &*outcome.stdout),
-            (Some(2), ""),
-            "{bytes:?}"
-        );
+        assert_eq!((outcome.status.code(), &*outcome.stdout), (Some(2), ""), "{bytes:?}");
         assert_parts(&outcome.stderr, &["hipshim: error: bad ", "remedy: "], &[]);
     }
 }

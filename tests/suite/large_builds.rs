@@ -11,19 +11,10 @@ fn compression_is_a_flag_where_the_release_can_and_an_error_where_it_cannot() {
             if is_before(release, (6, 2)) {
                 sandbox.refused(line, &["HIPSHIM_COMPRESS", "ROCm 6.2 or later"]);
             } else {
-                assert_eq!(
-                    sandbox.call(line).matches("--offload-compress").count(),
-                    1,
-                    "{release}: {line}"
-                );
+                assert_eq!(sandbox.call(line).matches("--offload-compress").count(), 1, "{release}: {line}");
             }
         }
-        for line in [
-            "hipcc -c plain.c",
-            "hipcc k.o",
-            "hipcc -E k.cpp",
-            "hipcc --no-offload-compress -c k.cpp",
-        ] {
+        for line in ["hipcc -c plain.c", "hipcc k.o", "hipcc -E k.cpp", "hipcc --no-offload-compress -c k.cpp"] {
             assert_parts(&sandbox.call(line), &[], &["--offload-compress"]);
         }
     }
@@ -32,8 +23,7 @@ fn compression_is_a_flag_where_the_release_can_and_an_error_where_it_cannot() {
 #[test]
 fn a_partial_link_gets_no_libraries() {
     for (release, _) in RECORDED {
-        let line = Sandbox::mock(release)
-            .call("HIPSHIM_RPATH=1 hipcc --offload-arch=gfx90a -fgpu-rdc -r a.o -o ab.o");
+        let line = Sandbox::mock(release).call("HIPSHIM_RPATH=1 hipcc --offload-arch=gfx90a -fgpu-rdc -r a.o -o ab.o");
         assert_parts(&line, &["--hip-link"], &[" -l", "rpath"]);
     }
 }
@@ -43,20 +33,13 @@ fn only_a_sanitizer_that_the_gpu_side_ignores_is_spared_werror() {
     let sandbox = Sandbox::mock("7.0");
     for (options, is_spared) in [
         ("--offload-arch=gfx90a -fsanitize=address", true),
-        (
-            "--offload-arch=gfx90a:xnack+,gfx1100 -fsanitize=address",
-            true,
-        ),
+        ("--offload-arch=gfx90a:xnack+,gfx1100 -fsanitize=address", true),
         ("--offload-arch=gfx90a:xnack+ -fsanitize=undefined", true),
         ("--offload-arch=gfx90a:xnack+ -fsanitize=address", false),
         ("--offload-arch=gfx90a", false),
     ] {
         let line = sandbox.call(&format!("hipcc -Werror {options} -c k.cpp"));
-        assert_eq!(
-            line.contains("-Wno-error=option-ignored"),
-            is_spared,
-            "{options}"
-        );
+        assert_eq!(line.contains("-Wno-error=option-ignored"), is_spared, "{options}");
     }
 }
 
@@ -65,24 +48,14 @@ fn targets_that_clash_are_named_with_where_they_are_from() {
     let sandbox = Sandbox::mock("7.0");
     let said = |line: &str| sandbox.ok(line).stderr;
     assert_parts(
-        &said(
-            "HCC_AMDGPU_TARGET=gfx906,gfx90a hipcc --cuda-device-only -S -emit-llvm k.cpp -o k.ll",
-        ),
+        &said("HCC_AMDGPU_TARGET=gfx906,gfx90a hipcc --cuda-device-only -S -emit-llvm k.cpp -o k.ll"),
         &["gfx906 is from HCC_AMDGPU_TARGET", "-o allows only one"],
         &[],
     );
     assert_parts(
-        &said(
-            "HIPCC_COMPILE_FLAGS_APPEND=--offload-arch=gfx90a:xnack+ hipcc --offload-arch=gfx90a -c k.cpp",
-        ),
-        &[
-            "gfx90a is from the command line",
-            "gfx90a:xnack+ is from HIPCC_COMPILE_FLAGS_APPEND",
-        ],
+        &said("HIPCC_COMPILE_FLAGS_APPEND=--offload-arch=gfx90a:xnack+ hipcc --offload-arch=gfx90a -c k.cpp"),
+        &["gfx90a is from the command line", "gfx90a:xnack+ is from HIPCC_COMPILE_FLAGS_APPEND"],
         &[],
     );
-    assert_eq!(
-        said("HCC_AMDGPU_TARGET=gfx90a:xnack+,gfx90a:xnack- hipcc -c k.cpp"),
-        ""
-    );
+    assert_eq!(said("HCC_AMDGPU_TARGET=gfx90a:xnack+,gfx90a:xnack- hipcc -c k.cpp"), "");
 }

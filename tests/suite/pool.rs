@@ -19,14 +19,8 @@ struct Holder(Child, Sandbox);
 impl Holder {
     fn start(sandbox: &Sandbox, lead: &str, jobs: usize) -> Self {
         let waiting = sandbox.with("'BODY=until [ -e $W/go ] || [ ! -d $W ]; do sleep 0.05; done'");
-        let child = spawn(
-            waiting
-                .command(&format!("{lead} $BUILT/{COMPILE}"))
-                .process_group(0),
-        );
-        wait_until("the holder's jobs", || {
-            sandbox.text("ran").lines().count() == jobs
-        });
+        let child = spawn(waiting.command(&format!("{lead} $BUILT/{COMPILE}")).process_group(0));
+        wait_until("the holder's jobs", || sandbox.text("ran").lines().count() == jobs);
         Self(child, sandbox.clone())
     }
 
@@ -46,11 +40,8 @@ impl Drop for Holder {
 #[test]
 fn as_many_jobs_run_at_once_as_there_are_slots_and_no_more() {
     // No job ends before three have started, so this would not end with fewer slots.
-    let sandbox = with_slots(3)
-        .with("'BODY=until [ $(grep -c start $W/ran) -ge 3 ]; do sleep 0.02; done; sleep 0.05'");
-    sandbox.shell(&format!(
-        "for n in 1 2 3; do timeout 100 $BUILT/{COMPILE} & done; wait"
-    ));
+    let sandbox = with_slots(3).with("'BODY=until [ $(grep -c start $W/ran) -ge 3 ]; do sleep 0.02; done; sleep 0.05'");
+    sandbox.shell(&format!("for n in 1 2 3; do timeout 100 $BUILT/{COMPILE} & done; wait"));
     assert_eq!(sandbox.most_at_once(""), 3);
 }
 
@@ -72,11 +63,7 @@ fn a_long_wait_says_what_it_waits_for() {
     let mut waiter = spawn(&mut sandbox.command(COMPILE));
     let mut said = BufReader::new(waiter.stderr.take().unwrap()).lines();
     let note = sandbox.shorten(said.next().unwrap().unwrap().as_bytes());
-    assert_parts(
-        &note,
-        &["waiting for a job slot", "process ", " in $W"],
-        &[],
-    );
+    assert_parts(&note, &["waiting for a job slot", "process ", " in $W"], &[]);
     drop(holder);
     assert!(waiter.wait().unwrap().success() && said.next().is_none());
 }
@@ -84,24 +71,15 @@ fn a_long_wait_says_what_it_waits_for() {
 #[test]
 fn a_job_that_is_hipshim_runs_in_its_parents_slot() {
     let inner = format!("[ $pass != host ] || BODY= timeout 100 $BUILT/{COMPILE} || exit 9");
-    with_slots(1)
-        .with(&format!("'BODY={inner}'"))
-        .quiet(COMPILE);
+    with_slots(1).with(&format!("'BODY={inner}'")).quiet(COMPILE);
 }
 
 #[test]
 fn builds_on_different_cores_do_not_share_slots() {
     let sandbox = with_slots(1).with("MAKEFLAGS");
     let allowed = sandbox.quiet("grep Cpus_allowed_list /proc/self/status");
-    let cores = Vec::from_iter(
-        allowed
-            .split(|c: char| !c.is_ascii_digit())
-            .filter(|core| !core.is_empty()),
-    );
+    let cores = Vec::from_iter(allowed.split(|c: char| !c.is_ascii_digit()).filter(|core| !core.is_empty()));
     assert!(cores.len() > 1, "this test needs two cores");
     let _holder = Holder::start(&sandbox, &format!("taskset -c {}", cores[0]), 1);
-    sandbox.quiet(&format!(
-        "timeout 100 taskset -c {} $BUILT/{COMPILE}",
-        cores[1]
-    ));
+    sandbox.quiet(&format!("timeout 100 taskset -c {} $BUILT/{COMPILE}", cores[1]));
 }

@@ -17,11 +17,7 @@ fn each_changed_setting_is_printed_old_and_new() {
     let sandbox = with_site();
     assert_parts(&sandbox.quiet("hipshim prefix site"), &[], &["->"]);
     let said = sandbox.quiet("HCC_AMDGPU_TARGET=gfx1030 hipshim prefix site --jobs auto");
-    assert_parts(
-        &said,
-        &["targets: gfx90a -> gfx1030", "jobs: unset -> auto"],
-        &[],
-    );
+    assert_parts(&said, &["targets: gfx90a -> gfx1030", "jobs: unset -> auto"], &[]);
 }
 
 #[test]
@@ -32,25 +28,14 @@ fn an_edit_is_not_lost() {
     sandbox.shell("echo '# Ask the help desk.' >> site/etc/hipshim.toml");
     let outcome = sandbox.ok("hipshim prefix site --targets gfx908");
     let kept = sandbox.shell("grep -rl 'prereq gcc' site").stdout;
-    assert!(
-        kept.trim() == MODULEFILE || (outcome.stdout + &outcome.stderr).contains(kept.trim()),
-        "{kept}"
-    );
-    assert_parts(
-        &sandbox.text("site/etc/hipshim.toml"),
-        &["# Ask the help desk.", "gfx908"],
-        &[],
-    );
+    assert!(kept.trim() == MODULEFILE || (outcome.stdout + &outcome.stderr).contains(kept.trim()), "{kept}");
+    assert_parts(&sandbox.text("site/etc/hipshim.toml"), &["# Ask the help desk.", "gfx908"], &[]);
 }
 
 #[test]
 fn modes_are_kept_whatever_the_umask() {
     let sandbox = with_site();
-    let modes = || {
-        sandbox
-            .shell("find site -printf '%p %m %g\\n' | sort")
-            .stdout
-    };
+    let modes = || sandbox.shell("find site -printf '%p %m %g\\n' | sort").stdout;
     sandbox.shell("chmod -R a+rX,g+w site");
     let before = modes();
     sandbox.shell("umask 077; $BUILT/hipshim prefix site --targets gfx908");
@@ -62,7 +47,8 @@ fn modes_are_kept_whatever_the_umask() {
 #[test]
 fn no_compile_fails_during_a_rerun() {
     let sandbox = with_site();
-    let reruns = "for n in 1 2 3 4 5 6; do for t in gfx908 gfx90a; do $BUILT/hipshim prefix site --targets $t; done; done";
+    let reruns =
+        "for n in 1 2 3 4 5 6; do for t in gfx908 gfx90a; do $BUILT/hipshim prefix site --targets $t; done; done";
     let mut rerunning = spawn(&mut sandbox.command(&format!("sh -ec '{reruns}'")));
     while rerunning.try_wait().unwrap().is_none() {
         sandbox.quiet("site/bin/hipcc -c k.cpp");
@@ -83,10 +69,7 @@ fn reruns_at_once_or_killed_leave_the_prefix_whole() {
             pair[0].kill().unwrap();
         }
         let [first, second] = pair.map(|rerun| rerun.wait_with_output().unwrap());
-        assert!(
-            second.status.success() && (round % 2 == 1 || first.status.success()),
-            "{first:?} {second:?}"
-        );
+        assert!(second.status.success() && (round % 2 == 1 || first.status.success()), "{first:?} {second:?}");
         sandbox.quiet("site/bin/hipcc -c k.cpp");
     }
     sandbox.quiet("hipshim prefix site");

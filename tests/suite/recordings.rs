@@ -12,11 +12,7 @@ fn every_case_matches_from_outside_the_tree() {
 #[test]
 fn every_case_matches_from_inside_the_tree() {
     assert_all_match(|release, sandbox| {
-        let bin = if is_before(release, (5, 2)) {
-            "rocm/hip/bin"
-        } else {
-            "rocm/bin"
-        };
+        let bin = if is_before(release, (5, 2)) { "rocm/hip/bin" } else { "rocm/bin" };
         sandbox.install(bin);
         let programs = sandbox.path(bin);
         (sandbox, programs)

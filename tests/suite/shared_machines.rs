@@ -9,21 +9,8 @@ fn a_prefix_in_a_directory_for_everybody_is_not_writable_by_everybody() {
     let sandbox = Sandbox::mock_with_amds_programs("7.0");
     sandbox.shell("mkdir -m 1777 shim");
     sandbox.quiet("hipshim prefix shim");
-    for path in [
-        "bin",
-        "bin/hipcc",
-        "bin/hipshim",
-        "etc",
-        "etc/hipshim.toml",
-        "activate.sh",
-    ] {
-        let mode = sandbox
-            .path("shim")
-            .join(path)
-            .metadata()
-            .unwrap()
-            .permissions()
-            .mode();
+    for path in ["bin", "bin/hipcc", "bin/hipshim", "etc", "etc/hipshim.toml", "activate.sh"] {
+        let mode = sandbox.path("shim").join(path).metadata().unwrap().permissions().mode();
         assert_eq!(mode & 0o026, 0o004, "{path}");
     }
 }

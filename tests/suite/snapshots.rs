@@ -4,12 +4,9 @@ use crate::support::{Sandbox, assert_snapshot};
 
 #[test]
 fn help_reads_as_before() {
-    let commands = "explain compare migrate compdb inspect doctor flagsets prefix launch pack-toolchain completions man";
-    let commands = Vec::from_iter(
-        commands
-            .split(' ')
-            .map(|name| format!("hipshim {name} --help")),
-    );
+    let commands =
+        "explain compare migrate compdb inspect doctor flagsets prefix launch pack-toolchain completions man";
+    let commands = Vec::from_iter(commands.split(' ').map(|name| format!("hipshim {name} --help")));
     let mut lines = vec!["hipcc --hipcc-help", "hipconfig --help", "hipshim --help"];
     lines.extend(commands.iter().map(String::as_str));
     assert_snapshot("help", &Sandbox::new().transcript(&lines));

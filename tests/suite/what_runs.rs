@@ -21,28 +21,11 @@ fn an_option_in_a_variable_or_a_file_counts_as_on_the_command_line() {
             words.sort();
             words
         };
-        for option in [
-            "-fgpu-rdc",
-            "-O0",
-            "-O1",
-            "--genco",
-            "--hipcc-no-func-supp",
-            "-fopenmp-targets=x",
-            "-M",
-        ] {
+        for option in ["-fgpu-rdc", "-O0", "-O1", "--genco", "--hipcc-no-func-supp", "-fopenmp-targets=x", "-M"] {
             let direct = sorted(&format!("hipcc {COMPILE} {option}"));
-            assert_eq!(
-                sorted(&format!(
-                    "HIPCC_COMPILE_FLAGS_APPEND={option} hipcc {COMPILE}"
-                )),
-                direct,
-                "{option}"
-            );
+            assert_eq!(sorted(&format!("HIPCC_COMPILE_FLAGS_APPEND={option} hipcc {COMPILE}")), direct, "{option}");
         }
-        assert_eq!(
-            sorted("HIPCC_LINK_FLAGS_APPEND=-fgpu-rdc hipcc a.o"),
-            sorted("hipcc -fgpu-rdc a.o")
-        );
+        assert_eq!(sorted("HIPCC_LINK_FLAGS_APPEND=-fgpu-rdc hipcc a.o"), sorted("hipcc -fgpu-rdc a.o"));
     }
 }
 
@@ -52,13 +35,8 @@ fn appended_rdc_gives_each_cached_object_its_own_id() {
     sandbox.write("rdc.rsp", "-fgpu-rdc");
     for appended in ["-fgpu-rdc", "@rdc.rsp"] {
         let id = |define: &str| {
-            let call = sandbox.call(&format!(
-                "HIPCC_COMPILE_FLAGS_APPEND={appended} hipcc {COMPILE} {define}"
-            ));
-            call.split(' ')
-                .find(|word| word.starts_with("-cuid="))
-                .unwrap()
-                .to_owned()
+            let call = sandbox.call(&format!("HIPCC_COMPILE_FLAGS_APPEND={appended} hipcc {COMPILE} {define}"));
+            call.split(' ').find(|word| word.starts_with("-cuid=")).unwrap().to_owned()
         };
         assert_ne!(id("-DA"), id("-DB"));
     }
@@ -83,20 +61,10 @@ fn the_trace_and_explain_show_the_job_that_runs() {
 
         let explained = sandbox.quiet(&format!("hipshim explain --json -- {COMPILE} {extra}"));
         let explained: Value = serde_json::from_str(&explained).unwrap();
-        assert_eq!(
-            explained["job"]["command"],
-            json!(Vec::from_iter(ran.split(' ')))
-        );
+        assert_eq!(explained["job"]["command"], json!(Vec::from_iter(ran.split(' '))));
         assert_eq!(explained["launcher"].is_string(), is_cached);
-        assert_eq!(
-            explained["job"]["variables"]["CCACHE_NODEPEND"].is_string(),
-            is_cached
-        );
-        assert_parts(
-            &sandbox.quiet(&format!("hipshim explain -- {COMPILE} {extra}")),
-            &[&ran, "-cuid="],
-            &[],
-        );
+        assert_eq!(explained["job"]["variables"]["CCACHE_NODEPEND"].is_string(), is_cached);
+        assert_parts(&sandbox.quiet(&format!("hipshim explain -- {COMPILE} {extra}")), &[&ran, "-cuid="], &[]);
     }
 }
 
@@ -105,35 +73,19 @@ fn only_a_target_keeps_a_line_from_a_guessed_nvcc() {
     let sandbox = Sandbox::mock("7.0").with("CUDA_PATH=$W/cuda HIP_CLANG_PATH=$W/gone");
     let call = sandbox.call("HIPCC_COMPILE_FLAGS_APPEND=-I/src/bgfx hipcc -c gfx.cpp");
     assert!(call.starts_with("$W/cuda/bin/nvcc"), "{call}");
-    sandbox.refused(
-        "HIPCC_COMPILE_FLAGS_APPEND=--offload-arch=gfx90a hipcc -c a.cpp",
-        &["HIP_CLANG_PATH"],
-    );
+    sandbox.refused("HIPCC_COMPILE_FLAGS_APPEND=--offload-arch=gfx90a hipcc -c a.cpp", &["HIP_CLANG_PATH"]);
 }
 
 #[test]
 fn compdb_reads_an_appended_response_file_in_each_entrys_directory() {
     let sandbox = Sandbox::mock("7.0").with("HIPCC_COMPILE_FLAGS_APPEND=@flags.rsp");
     let entry = |gpu: &str| {
-        sandbox.write(
-            format!("{gpu}/flags.rsp"),
-            format!("--offload-arch={gpu},gfx908"),
-        );
+        sandbox.write(format!("{gpu}/flags.rsp"), format!("--offload-arch={gpu},gfx908"));
         json!({"directory": sandbox.path(gpu), "command": "hipcc -c a.cpp", "file": "a.cpp"})
     };
-    sandbox.write(
-        "db.json",
-        json!([entry("gfx906"), entry("gfx942")]).to_string(),
-    );
+    sandbox.write("db.json", json!([entry("gfx906"), entry("gfx942")]).to_string());
     let rewritten = sandbox.quiet("hipshim compdb db.json -o -");
-    assert_parts(
-        &rewritten,
-        &[
-            "a.cpp --offload-arch=gfx906 --",
-            "a.cpp --offload-arch=gfx942 --",
-        ],
-        &["gfx90a"],
-    );
+    assert_parts(&rewritten, &["a.cpp --offload-arch=gfx906 --", "a.cpp --offload-arch=gfx942 --"], &["gfx90a"]);
 }
 
 #[test]
@@ -141,10 +93,7 @@ fn explain_says_when_no_compiler_runs() {
     let sandbox = Sandbox::mock("7.0");
     for query in ["--short-version", "--cxxflags", "--ldflags", "--hipcc-help"] {
         for tool in ["explain", "explain --command", "explain --json", "compare"] {
-            sandbox.refused(
-                &format!("hipshim {tool} -- {query}"),
-                &["no compiler runs", query],
-            );
+            sandbox.refused(&format!("hipshim {tool} -- {query}"), &["no compiler runs", query]);
         }
     }
 }
@@ -152,11 +101,7 @@ fn explain_says_when_no_compiler_runs() {
 #[test]
 fn a_moved_option_is_not_reported_as_dropped() {
     let sandbox = Sandbox::mock("7.0");
-    assert_parts(
-        &sandbox.quiet(&format!("hipshim explain -- {COMPILE}")),
-        &[],
-        &["dropped"],
-    );
+    assert_parts(&sandbox.quiet(&format!("hipshim explain -- {COMPILE}")), &[], &["dropped"]);
     assert_parts(
         &sandbox.quiet("hipshim explain -- --offload-arch=a,b -c k.cpp"),
         &["moved, as --offload-arch=a --"],
@@ -169,9 +114,6 @@ fn the_compilers_help_comes_with_a_pointer_to_ours() {
     let sandbox = Sandbox::mock("7.0");
     sandbox.script("rocm/lib/llvm/bin/amdclang++", "echo OVERVIEW");
     let outcome = sandbox.ok("hipcc --help");
-    assert_eq!(
-        (&*outcome.stdout, outcome.stderr.lines().count()),
-        ("OVERVIEW\n", 1)
-    );
+    assert_eq!((&*outcome.stdout, outcome.stderr.lines().count()), ("OVERVIEW\n", 1));
     assert_parts(&outcome.stderr, &["--hipcc-help"], &[]);
 }

@@ -92,8 +92,5 @@ pub fn ccache_hits(sandbox: &Sandbox) -> u64 {
 
 pub fn ccache_count(sandbox: &Sandbox, counter: &str) -> u64 {
     let stats = sandbox.quiet("ccache --print-stats");
-    stats
-        .lines()
-        .find_map(|line| line.strip_prefix(counter)?.strip_prefix('\t')?.parse().ok())
-        .unwrap()
+    stats.lines().find_map(|line| line.strip_prefix(counter)?.strip_prefix('\t')?.parse().ok()).unwrap()
 }

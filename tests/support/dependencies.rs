@@ -20,13 +20,7 @@ impl Sandbox {
     pub fn assert_dependencies_are_complete(&self, extra: &str) {
         self.write("d.cpp", [PRELUDE, INCLUDES].concat());
         self.write("e.cpp", "#ifdef __gfx90a__\n#include \"other.h\"\n#endif\n");
-        for header in [
-            "both.h",
-            "first $#.h",
-            "second.h",
-            "other.h",
-            "system/system.h",
-        ] {
+        for header in ["both.h", "first $#.h", "second.h", "other.h", "system/system.h"] {
             self.write(header, "");
         }
         let hipcc = format!("hipcc -Werror {LIGHT} {extra} -isystem $W/system");
@@ -41,12 +35,7 @@ impl Sandbox {
             ("--genco -MMD -MP -MF list -o d.co", "list", "d.co", false),
             ("--genco -MD -MT goal -o d.co", "d.d", "goal", true),
         ] {
-            for variables in [
-                "",
-                "HIPSHIM_JOBS=2",
-                "HIP_CLANG_LAUNCHER=ccache",
-                "HIP_CLANG_LAUNCHER=ccache",
-            ] {
+            for variables in ["", "HIPSHIM_JOBS=2", "HIP_CLANG_LAUNCHER=ccache", "HIP_CLANG_LAUNCHER=ccache"] {
                 let line = format!("{variables} {hipcc} {options} {}", self.expand("$W/d.cpp"));
                 self.quiet(&line);
                 let list = self.text(file);

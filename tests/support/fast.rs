@@ -170,8 +170,12 @@ pub fn toolchain_headers() -> Vec<&'static str> {
 
 /// A seed that moves with the commit, unless `SEED` names one. A failing test's output shows it.
 pub fn seed() -> u64 {
-    let commit = std::process::Command::new("git").args(["rev-parse", "--short=12", "HEAD"]).current_dir(super::checkout()).output();
-    let of_commit = commit.ok().and_then(|printed| u64::from_str_radix(String::from_utf8_lossy(&printed.stdout).trim(), 16).ok());
+    let commit = std::process::Command::new("git")
+        .args(["rev-parse", "--short=12", "HEAD"])
+        .current_dir(super::checkout())
+        .output();
+    let of_commit =
+        commit.ok().and_then(|printed| u64::from_str_radix(String::from_utf8_lossy(&printed.stdout).trim(), 16).ok());
     let seed = std::env::var("SEED").map_or(of_commit.unwrap_or(1), |seed| seed.parse().unwrap());
     eprintln!("SEED={seed}");
     seed

@@ -60,23 +60,13 @@ impl Sandbox {
         let mut differences = Vec::new();
         for target in targets {
             let options = "-w -nogpuinc -nogpulib --genco -Rpass-analysis=kernel-resource-usage -fno-caret-diagnostics";
-            let remarks = self
-                .ok(&format!(
-                    "hipcc {options} --offload-arch={target} figures.cpp -o k.co"
-                ))
-                .stderr;
-            let report: Value =
-                serde_json::from_str(&self.quiet("hipshim inspect --json --kernels k.co")).unwrap();
-            let kernels = report["files"][0]["targets"][0]["kernels"]
-                .as_array()
-                .unwrap();
+            let remarks = self.ok(&format!("hipcc {options} --offload-arch={target} figures.cpp -o k.co")).stderr;
+            let report: Value = serde_json::from_str(&self.quiet("hipshim inspect --json --kernels k.co")).unwrap();
+            let kernels = report["files"][0]["targets"][0]["kernels"].as_array().unwrap();
             assert!(kernels.len() >= 11, "{target}");
             for kernel in kernels {
                 let name = kernel["name"].as_str().unwrap();
-                let own = remarks
-                    .split("Function Name: ")
-                    .find(|part| part.starts_with(&format!("{name} ")))
-                    .unwrap();
+                let own = remarks.split("Function Name: ").find(|part| part.starts_with(&format!("{name} "))).unwrap();
                 for (label, key) in FIGURES {
                     let said = own
                         .split_once(&format!("  {label}: "))
@@ -87,10 +77,7 @@ impl Sandbox {
                     // From clang 23 on, no symbol says how many of the registers are not AGPRs.
                     let is_estimate = key == "arch_vgprs" && kernel["agprs"] != 0 && clang >= 23;
                     if is_number && !is_estimate && said.to_lowercase() != shown {
-                        differences.push(format!(
-                            "{target} {name}: {label} is {said}, and not {}",
-                            kernel[key]
-                        ));
+                        differences.push(format!("{target} {name}: {label} is {said}, and not {}", kernel[key]));
                     }
                 }
             }

@@ -7,13 +7,7 @@ pub const DRIVERS: [&str; 2] = ["old", "new"];
 /// The command that the listings were recorded for.
 pub const COMPILE: &str = "hipcc --offload-arch=gfx906,gfx90a -c k.cpp -o k.o";
 
-const TOOLS: [&str; 5] = [
-    "clang",
-    "lld",
-    "clang-offload-bundler",
-    "llvm-offload-binary",
-    "clang-linker-wrapper",
-];
+const TOOLS: [&str; 5] = ["clang", "lld", "clang-offload-bundler", "llvm-offload-binary", "clang-linker-wrapper"];
 
 /// It notes its start and its end in `ran`, runs `$BODY` between them, and writes its outputs. `$pass` is
 /// `host`, a GPU's name or the tool's.
@@ -42,14 +36,9 @@ impl Sandbox {
     /// `EXTRA` adds words to each compiler's job, and `LISTING` is run before the jobs are listed.
     pub fn with_listing(driver: &str) -> Self {
         let sandbox = Self::mock("7.0").with("PATH=/usr/bin:/bin HIPSHIM_JOBS=2");
-        sandbox.write(
-            "listing.txt",
-            page(&format!("tests/listings/{driver}-driver.txt")),
-        );
+        sandbox.write("listing.txt", page(&format!("tests/listings/{driver}-driver.txt")));
         sandbox.script("rocm/lib/llvm/bin/amdclang++", DRIVER);
-        TOOLS
-            .iter()
-            .for_each(|name| sandbox.script(format!("tools/{name}"), TOOL));
+        TOOLS.iter().for_each(|name| sandbox.script(format!("tools/{name}"), TOOL));
         sandbox.write("k.cpp", "__global__ void k() {}\n");
         sandbox.write("ran", "");
         sandbox
@@ -67,10 +56,7 @@ impl Sandbox {
     pub fn most_at_once(&self, name: &str) -> usize {
         let (mut running, mut most) = (0, 0);
         for line in self.text("ran").lines() {
-            match line
-                .split_once(' ')
-                .filter(|(_, pass)| pass.starts_with(name))
-            {
+            match line.split_once(' ').filter(|(_, pass)| pass.starts_with(name)) {
                 Some(("start", _)) => running += 1,
                 Some(_) => running -= 1,
                 None => {}

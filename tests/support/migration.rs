@@ -43,9 +43,7 @@ impl Sandbox {
         self.write("Makefile", MAKEFILE);
         self.write("callee.cpp", CALLEE);
         self.script("trap/hipcc", "echo hipcc has run >&2; exit 1");
-        let before = self
-            .with("HCC_AMDGPU_TARGET=gfx906,gfx90a")
-            .with_variable("HIPCC_COMPILE_FLAGS_APPEND", APPENDED);
+        let before = self.with("HCC_AMDGPU_TARGET=gfx906,gfx90a").with_variable("HIPCC_COMPILE_FLAGS_APPEND", APPENDED);
         (before, self.with("PATH=$W/trap:/usr/bin:/bin"))
     }
 
@@ -71,15 +69,10 @@ impl Sandbox {
             let expected = build(&before, "-DCMAKE_CXX_COMPILER=hipcc -DCMAKE_C_COMPILER=cc");
             // The file that is made from the Debug build has to serve the Release build too.
             if kind == "Debug" {
-                before.ok(
-                    "hipshim migrate build/compile_commands.json --emit cmake -o 'no hipcc.cmake'",
-                );
+                before.ok("hipshim migrate build/compile_commands.json --emit cmake -o 'no hipcc.cmake'");
             }
             self.remove("build");
-            assert!(
-                build(&after, "--toolchain '$W/no hipcc.cmake'") == expected,
-                "{kind}"
-            );
+            assert!(build(&after, "--toolchain '$W/no hipcc.cmake'") == expected, "{kind}");
             self.remove("build");
         }
     }
@@ -89,17 +82,11 @@ impl Sandbox {
         for flags in ["-g", "-O2"] {
             let log = before.ok(&format!("make FLAGS={flags}")).stdout;
             let expected = before.gpu_code_of_app("app");
-            let entries = log
-                .lines()
-                .filter(|line| line.contains(" -c "))
-                .map(|line| {
-                    let file = line.rsplit(' ').nth(2).unwrap();
-                    serde_json::json!({"directory": self.root, "file": file, "command": line})
-                });
-            self.write(
-                "compile_commands.json",
-                serde_json::Value::from_iter(entries).to_string(),
-            );
+            let entries = log.lines().filter(|line| line.contains(" -c ")).map(|line| {
+                let file = line.rsplit(' ').nth(2).unwrap();
+                serde_json::json!({"directory": self.root, "file": file, "command": line})
+            });
+            self.write("compile_commands.json", serde_json::Value::from_iter(entries).to_string());
             before.ok("hipshim migrate compile_commands.json --emit make -o no-hipcc.mk");
             before.ok("make clean");
             let built = after.ok(&format!("make -f Makefile -f no-hipcc.mk FLAGS={flags}"));

@@ -22,10 +22,7 @@ pub const RECORDED: [(&str, [&str; 4]); 12] = [
 ];
 
 fn versions(release: &str) -> [&'static str; 4] {
-    RECORDED
-        .iter()
-        .find(|(name, _)| *name == release)
-        .map_or(["9.9.9", "1", "20.0.0git", "20"], |entry| entry.1)
+    RECORDED.iter().find(|(name, _)| *name == release).map_or(["9.9.9", "1", "20.0.0git", "20"], |entry| entry.1)
 }
 
 pub fn is_before(release: &str, bound: (u32, u32)) -> bool {
@@ -47,53 +44,22 @@ impl Sandbox {
     /// A mock ROCm that also has programs of AMD's, which must never run.
     pub fn mock_with_amds_programs(release: &str) -> Self {
         let sandbox = Self::mock(release).with("HIPSHIM_PROFILE PATH=/usr/bin:/bin");
-        let bin = if release == "5.1" {
-            "rocm/hip/bin"
-        } else {
-            "rocm/bin"
-        };
-        for name in [
-            "hipcc",
-            "hipcc.pl",
-            "hipcc.bin",
-            "hipconfig",
-            "hipcc_cmake_linker_helper",
-        ] {
+        let bin = if release == "5.1" { "rocm/hip/bin" } else { "rocm/bin" };
+        for name in ["hipcc", "hipcc.pl", "hipcc.bin", "hipconfig", "hipcc_cmake_linker_helper"] {
             sandbox.script(format!("{bin}/{name}"), "exit 99");
         }
         sandbox
     }
 
     pub fn add_rocm(&self, root: &str, release: &str) {
-        let llvm = format!(
-            "{root}/{}",
-            if is_before(release, (6, 0)) {
-                "llvm"
-            } else {
-                "lib/llvm"
-            }
-        );
-        self.add_hip(
-            &format!(
-                "{root}{}",
-                if is_before(release, (5, 2)) {
-                    "/hip"
-                } else {
-                    ""
-                }
-            ),
-            release,
-        );
+        let llvm = format!("{root}/{}", if is_before(release, (6, 0)) { "llvm" } else { "lib/llvm" });
+        self.add_hip(&format!("{root}{}", if is_before(release, (5, 2)) { "/hip" } else { "" }), release);
         self.add_llvm(&llvm, release);
         self.write(format!("{root}/amdgcn/bitcode/ocml.bc"), "");
-        let enumerator =
-            "echo >>\"$W/enumerated\"; for gpu in ${MOCK_GPUS-gfx000 gfx90a}; do echo $gpu; done";
+        let enumerator = "echo >>\"$W/enumerated\"; for gpu in ${MOCK_GPUS-gfx000 gfx90a}; do echo $gpu; done";
         self.script(format!("{root}/bin/rocm_agent_enumerator"), enumerator);
         for driver in ["amdclang", "amdclang++"] {
-            self.link(
-                &format!("{root}/bin/{driver}"),
-                &format!("$W/{llvm}/bin/{driver}"),
-            );
+            self.link(&format!("{root}/bin/{driver}"), &format!("$W/{llvm}/bin/{driver}"));
         }
         if is_before(release, (6, 0)) {
             for part in ["hip/include", "hip/lib", "hsa/include", "include", "lib"] {
@@ -106,22 +72,11 @@ impl Sandbox {
 
     pub fn add_hip(&self, root: &str, release: &str) {
         let (major, minor) = release.split_once('.').unwrap();
-        let fields = [
-            ("MAJOR", major),
-            ("MINOR", minor),
-            ("PATCH", versions(release)[1]),
-            ("GITHASH", "0a1b2c3d"),
-        ];
-        let place = if is_before(release, (5, 7)) {
-            "bin/.hipVersion"
-        } else {
-            "share/hip/version"
-        };
+        let fields = [("MAJOR", major), ("MINOR", minor), ("PATCH", versions(release)[1]), ("GITHASH", "0a1b2c3d")];
+        let place = if is_before(release, (5, 7)) { "bin/.hipVersion" } else { "share/hip/version" };
         self.write(
             format!("{root}/{place}"),
-            fields
-                .map(|(key, value)| format!("HIP_VERSION_{key}={value}\n"))
-                .concat(),
+            fields.map(|(key, value)| format!("HIP_VERSION_{key}={value}\n")).concat(),
         );
         self.write(format!("{root}/lib/libamdhip64.so"), "");
         self.write(format!("{root}/include/hip/hip_runtime.h"), "");
@@ -140,46 +95,28 @@ impl Sandbox {
 
     pub fn add_recorder(&self, path: &str, banner: &str) {
         let record = r#"[ "$*" = --version ] || printf '%s\0' "$0" "$@" >"$MOCK_LOG""#;
-        let banner = format!(
-            "for word; do [ \"$word\" != --version ] || echo {}; done",
-            shell_words::quote(banner)
-        );
-        self.script(
-            path,
-            &format!("{record}\n{banner}\nexit \"${{MOCK_EXIT:-0}}\""),
-        );
+        let banner = format!("for word; do [ \"$word\" != --version ] || echo {}; done", shell_words::quote(banner));
+        self.script(path, &format!("{record}\n{banner}\nexit \"${{MOCK_EXIT:-0}}\""));
     }
 
     /// The last recorded call, program first, which is then forgotten.
     pub fn take_call(&self) -> Option<Vec<OsString>> {
         let log = std::fs::read(self.path("log")).ok()?;
         self.remove("log");
-        Some(
-            log[..log.len() - 1]
-                .split(|&byte| byte == 0)
-                .map(|word| OsString::from_vec(word.into()))
-                .collect(),
-        )
+        Some(log[..log.len() - 1].split(|&byte| byte == 0).map(|word| OsString::from_vec(word.into())).collect())
     }
 
     /// The whole command that a line leads to, with blanks between its words.
     #[track_caller]
     pub fn call(&self, line: &str) -> String {
         self.ok(line);
-        self.shorten(
-            self.take_call()
-                .expect("no compiler ran")
-                .join(" ".as_ref())
-                .as_encoded_bytes(),
-        )
+        self.shorten(self.take_call().expect("no compiler ran").join(" ".as_ref()).as_encoded_bytes())
     }
 
     /// The same without the compiler.
     #[track_caller]
     pub fn flags(&self, line: &str) -> String {
-        self.call(line)
-            .split_once(" -")
-            .map_or(String::new(), |(_, rest)| format!("-{rest}"))
+        self.call(line).split_once(" -").map_or(String::new(), |(_, rest)| format!("-{rest}"))
     }
 
     #[track_caller]

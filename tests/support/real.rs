@@ -47,15 +47,10 @@ impl Sandbox {
         let sandbox = Self::new();
         sandbox.write("k.cpp", KERNEL);
         sandbox.write("unit.cpp", UNIT);
-        sandbox.write(
-            "plain.c",
-            "int plain(void) { int class = 7; return class; }\n",
-        );
+        sandbox.write("plain.c", "int plain(void) { int class = 7; return class; }\n");
         sandbox.write("caller.cpp", RDC_CALLER);
-        sandbox.write(
-            "callee.cpp",
-            "#include <hip/hip_runtime.h>\n__device__ int elsewhere(int x) { return x + 41; }\n",
-        );
+        sandbox
+            .write("callee.cpp", "#include <hip/hip_runtime.h>\n__device__ int elsewhere(int x) { return x + 41; }\n");
         sandbox
     }
 
@@ -66,16 +61,10 @@ impl Sandbox {
         let starts = ["amdgcn-amd-amdhsa-gfx", "amdgcn-amd-amdhsa--gfx", "\0gfx"]
             .map(|lead| Vec::from_iter(bytes.find_iter(lead).map(|at| at + lead.len())));
         let is_package = bytes.contains_str(b"\x10\xFF\x10\xAD");
-        let names = starts[..if is_package { 3 } else { 2 }]
-            .iter()
-            .flatten()
-            .filter_map(|&at| {
-                let number = bytes.get(at..at + if *bytes.get(at)? == b'1' { 4 } else { 3 })?;
-                number
-                    .iter()
-                    .all(u8::is_ascii_hexdigit)
-                    .then(|| format!("gfx{}", number.escape_ascii()))
-            });
+        let names = starts[..if is_package { 3 } else { 2 }].iter().flatten().filter_map(|&at| {
+            let number = bytes.get(at..at + if *bytes.get(at)? == b'1' { 4 } else { 3 })?;
+            number.iter().all(u8::is_ascii_hexdigit).then(|| format!("gfx{}", number.escape_ascii()))
+        });
         Vec::from_iter(names.collect::<BTreeSet<_>>()).join(" ")
     }
 
@@ -87,37 +76,21 @@ impl Sandbox {
     #[track_caller]
     pub fn assert_kernel(&self, file: &str, kernel: &str, gpus: &str) {
         assert_eq!(self.gpus_in(file), gpus, "{file}");
-        assert!(
-            self.holds(file, &format!("{kernel}.kd")),
-            "{file} has no GPU code for {kernel}"
-        );
+        assert!(self.holds(file, &format!("{kernel}.kd")), "{file} has no GPU code for {kernel}");
     }
 
     #[track_caller]
     pub fn assert_starts(&self, program: &str) {
-        assert_parts(
-            &self
-                .ok(&shell_words::quote(&format!("$W/{program}")))
-                .stdout,
-            &["started"],
-            &[],
-        );
+        assert_parts(&self.ok(&shell_words::quote(&format!("$W/{program}"))).stdout, &["started"], &[]);
     }
 
     /// Every kind of line builds under -Werror, and an appended macro reaches every kind of output.
     pub fn assert_builds_everything(&self, profile: &str, gpus: &str) {
-        let sandbox = self.with(&format!(
-            "HIPSHIM_PROFILE={profile} HIPCC_COMPILE_FLAGS_APPEND=-DNAME=appended"
-        ));
+        let sandbox = self.with(&format!("HIPSHIM_PROFILE={profile} HIPCC_COMPILE_FLAGS_APPEND=-DNAME=appended"));
         let first = gpus.split(' ').next().unwrap();
-        let for_all = |rest: &str| {
-            sandbox.quiet(&format!(
-                "hipcc -Werror --offload-arch={} {rest}",
-                gpus.replace(' ', ",")
-            ))
-        };
-        let for_one =
-            |rest: &str| sandbox.quiet(&format!("hipcc -Werror --offload-arch={first} {rest}"));
+        let for_all =
+            |rest: &str| sandbox.quiet(&format!("hipcc -Werror --offload-arch={} {rest}", gpus.replace(' ', ",")));
+        let for_one = |rest: &str| sandbox.quiet(&format!("hipcc -Werror --offload-arch={first} {rest}"));
 
         for_all("-c k.cpp -o k.o");
         sandbox.assert_kernel("k.o", "appended", gpus);
@@ -144,9 +117,7 @@ impl Sandbox {
     /// Configures, into `build`, a project with every kind of target, and builds it.
     pub fn assert_cmake_builds(&self, cmake: &str, options: &str) {
         self.write("CMakeLists.txt", include_str!("project/CMakeLists.txt"));
-        self.ok(&format!(
-            "{cmake} -B build -DGPU_TARGETS=gfx90a -DAMDGPU_TARGETS=gfx90a {options}"
-        ));
+        self.ok(&format!("{cmake} -B build -DGPU_TARGETS=gfx90a -DAMDGPU_TARGETS=gfx90a {options}"));
         let built = self.ok(&format!("{cmake} --build build"));
         assert_parts(&(built.stdout + &built.stderr), &[], &["warning"]);
         self.assert_kernel("build/libshared.so", "in_shared", "gfx90a");

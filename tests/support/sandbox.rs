@@ -13,9 +13,7 @@ static WRITING_A_PROGRAM: RwLock<()> = RwLock::new(());
 
 pub fn spawn(command: &mut Command) -> Child {
     let _no_writer = WRITING_A_PROGRAM.read().unwrap();
-    command.spawn().unwrap_or_else(|error| {
-        panic!("cannot start {command:?}: {error}; scripts/test installs it")
-    })
+    command.spawn().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}; scripts/test installs it"))
 }
 
 /// The directory of our three programs.
@@ -30,9 +28,7 @@ pub fn checkout() -> &'static Path {
 /// Where the scripts put the programs that Debian 12 lacks.
 pub fn tools() -> PathBuf {
     let home = || Path::new(&std::env::var_os("HOME").unwrap()).join(".cache");
-    std::env::var_os("XDG_CACHE_HOME")
-        .map_or_else(home, PathBuf::from)
-        .join("hipshim-tests")
+    std::env::var_os("XDG_CACHE_HOME").map_or_else(home, PathBuf::from).join("hipshim-tests")
 }
 
 #[derive(Clone)]
@@ -74,23 +70,12 @@ impl Sandbox {
 
     /// `$W` is the sandbox, `$BUILT` our programs' directory, `$TOOLS` the scripts' downloads, `$SRC` the checkout.
     pub fn expand(&self, text: &str) -> String {
-        let places = [
-            ("$W", &*self.root),
-            ("$BUILT", built()),
-            ("$TOOLS", &tools()),
-            ("$SRC", checkout()),
-        ];
-        places.iter().fold(text.to_owned(), |text, (name, path)| {
-            text.replace(name, path.to_str().unwrap())
-        })
+        let places = [("$W", &*self.root), ("$BUILT", built()), ("$TOOLS", &tools()), ("$SRC", checkout())];
+        places.iter().fold(text.to_owned(), |text, (name, path)| text.replace(name, path.to_str().unwrap()))
     }
 
     fn words(&self, line: &str) -> Vec<String> {
-        shell_words::split(line)
-            .unwrap()
-            .iter()
-            .map(|word| self.expand(word))
-            .collect()
+        shell_words::split(line).unwrap().iter().map(|word| self.expand(word)).collect()
     }
 
     /// The same directory with more variables. A name without `=` is unset.
@@ -112,23 +97,16 @@ impl Sandbox {
     }
 
     pub fn entered_through(&self, line: &str) -> Self {
-        Self {
-            entry: self.words(line).into_iter().map(OsString::from).collect(),
-            ..self.clone()
-        }
+        Self { entry: self.words(line).into_iter().map(OsString::from).collect(), ..self.clone() }
     }
 
     /// Commands run with `root` as their `/`, and find our programs on PATH.
     pub fn inside(&self, root: &str) -> Self {
         let mounts = "--dev /dev --proc /proc --tmpfs /tmp --bind $W $W --ro-bind $BUILT /mnt \
                       --ro-bind $TOOLS/venv/bin /media";
-        let entered = self.entered_through(&format!(
-            "/usr/bin/bwrap --die-with-parent --ro-bind {root} / {mounts} --chdir $W"
-        ));
-        Self {
-            is_another_root: true,
-            ..entered.with("PATH=/mnt:/usr/bin")
-        }
+        let entered =
+            self.entered_through(&format!("/usr/bin/bwrap --die-with-parent --ro-bind {root} / {mounts} --chdir $W"));
+        Self { is_another_root: true, ..entered.with("PATH=/mnt:/usr/bin") }
     }
 
     pub fn sccache_program(&self) -> &'static str {
@@ -140,19 +118,13 @@ impl Sandbox {
 
     /// The same directory and variables, on this machine's own root.
     pub fn outside(&self) -> Self {
-        Self {
-            entry: Vec::new(),
-            is_another_root: false,
-            ..self.with("PATH=$BUILT:/usr/bin:/bin")
-        }
+        Self { entry: Vec::new(), is_another_root: false, ..self.with("PATH=$BUILT:/usr/bin:/bin") }
     }
 
     /// Inside another root, puts a directory in the place of one of its own.
     pub fn mounting(&self, directory: &str, place: &str) -> Self {
         let mut changed = self.clone();
-        changed
-            .entry
-            .extend(["--bind", &self.expand(directory), place].map(OsString::from));
+        changed.entry.extend(["--bind", &self.expand(directory), place].map(OsString::from));
         changed
     }
 
@@ -164,33 +136,16 @@ impl Sandbox {
     /// A line is split as a shell would split it, and may start with `NAME=value`.
     pub fn command(&self, line: &str) -> Command {
         let words = self.words(line);
-        let assignments = words
-            .iter()
-            .map_while(|word| word.split_once('=').filter(|(name, _)| !name.contains('/')));
+        let assignments = words.iter().map_while(|word| word.split_once('=').filter(|(name, _)| !name.contains('/')));
         let assignments: Vec<_> = assignments.collect();
-        let mut words: Vec<OsString> = words[assignments.len()..]
-            .iter()
-            .map(OsString::from)
-            .collect();
-        if !self.is_another_root
-            && ["hipcc", "hipconfig", "hipshim"]
-                .iter()
-                .any(|own| words[0] == *own)
-        {
+        let mut words: Vec<OsString> = words[assignments.len()..].iter().map(OsString::from).collect();
+        if !self.is_another_root && ["hipcc", "hipconfig", "hipshim"].iter().any(|own| words[0] == *own) {
             words[0] = built().join(&words[0]).into();
         }
         words.splice(..0, self.entry.clone());
         let mut command = Command::new(&words[0]);
-        command
-            .args(&words[1..])
-            .env_clear()
-            .envs(&self.variables)
-            .envs(assignments)
-            .current_dir(&self.root);
-        command
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
+        command.args(&words[1..]).env_clear().envs(&self.variables).envs(assignments).current_dir(&self.root);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 
@@ -201,11 +156,7 @@ impl Sandbox {
     /// The sandbox's path comes back as `$W`.
     pub fn finish(&self, command: &mut Command) -> Outcome {
         let output = spawn(command).wait_with_output().unwrap();
-        Outcome {
-            status: output.status,
-            stdout: self.shorten(&output.stdout),
-            stderr: self.shorten(&output.stderr),
-        }
+        Outcome { status: output.status, stdout: self.shorten(&output.stdout), stderr: self.shorten(&output.stderr) }
     }
 
     pub fn shorten(&self, bytes: &[u8]) -> String {
@@ -215,13 +166,7 @@ impl Sandbox {
     #[track_caller]
     pub fn ok(&self, line: &str) -> Outcome {
         let outcome = self.run(line);
-        assert!(
-            outcome.status.success(),
-            "{line}\n{}\n{}{}",
-            outcome.status,
-            outcome.stdout,
-            outcome.stderr
-        );
+        assert!(outcome.status.success(), "{line}\n{}\n{}{}", outcome.status, outcome.stdout, outcome.stderr);
         outcome
     }
 
@@ -237,8 +182,7 @@ impl Sandbox {
     /// Those of the dynamic loader do not count, since release files are static.
     #[track_caller]
     pub fn calls_before_exec(&self, kinds: &str, line: &str) -> Vec<String> {
-        self.entered_through(&format!("/usr/bin/strace -o trace -e trace={kinds}"))
-            .ok(line);
+        self.entered_through(&format!("/usr/bin/strace -o trace -e trace={kinds}")).ok(line);
         self.text("trace")
             .lines()
             .skip_while(|call| !call.contains("/proc/self/exe"))
@@ -257,38 +201,16 @@ impl Sandbox {
     #[track_caller]
     pub fn refused(&self, line: &str, parts: &[&str]) {
         let outcome = self.run(line);
-        assert_eq!(
-            (outcome.status.code(), &*outcome.stdout),
-            (Some(1), ""),
-            "{line}\n{}",
-            outcome.stderr
-        );
-        assert_eq!(
-            outcome.stderr.matches(": error: ").count(),
-            1,
-            "{}",
-            outcome.stderr
-        );
-        super::assert_parts(
-            &outcome.stderr,
-            &[parts, &["remedy: "]].concat(),
-            &["panicked"],
-        );
+        assert_eq!((outcome.status.code(), &*outcome.stdout), (Some(1), ""), "{line}\n{}", outcome.stderr);
+        assert_eq!(outcome.stderr.matches(": error: ").count(), 1, "{}", outcome.stderr);
+        super::assert_parts(&outcome.stderr, &[parts, &["remedy: "]].concat(), &["panicked"]);
     }
 
     /// Each command with all that it prints, as a terminal would show them.
     pub fn transcript(&self, lines: &[&str]) -> String {
         let entry = |line: &&str| {
-            let Outcome {
-                status,
-                stdout,
-                stderr,
-            } = self.run(line);
-            let status = if status.success() {
-                String::new()
-            } else {
-                format!("[{status}]\n")
-            };
+            let Outcome { status, stdout, stderr } = self.run(line);
+            let status = if status.success() { String::new() } else { format!("[{status}]\n") };
             format!("$ {line}\n{stdout}{stderr}{status}")
         };
         let text = lines.iter().map(entry).collect::<Vec<_>>().join("\n");
@@ -321,10 +243,7 @@ impl Sandbox {
     /// Puts copies of `hipcc` and `hipconfig` in a directory.
     pub fn install(&self, directory: &str) {
         for name in ["hipcc", "hipconfig"] {
-            self.program(
-                format!("{directory}/{name}"),
-                fs::read(built().join(name)).unwrap(),
-            );
+            self.program(format!("{directory}/{name}"), fs::read(built().join(name)).unwrap());
         }
     }
 
@@ -334,9 +253,7 @@ impl Sandbox {
     }
 
     pub fn remove(&self, name: &str) {
-        fs::remove_file(self.path(name))
-            .or_else(|_| fs::remove_dir_all(self.path(name)))
-            .unwrap();
+        fs::remove_file(self.path(name)).or_else(|_| fs::remove_dir_all(self.path(name))).unwrap();
     }
 
     #[track_caller]
@@ -351,10 +268,8 @@ impl Sandbox {
 
     /// Every path below a directory, with its type, size and link target.
     pub fn listing(&self, directory: &str) -> String {
-        let found = self.ok(&format!(
-            "/usr/bin/find {} -mindepth 1 -printf '%P %y %s %l\\n'",
-            shell_words::quote(directory)
-        ));
+        let found =
+            self.ok(&format!("/usr/bin/find {} -mindepth 1 -printf '%P %y %s %l\\n'", shell_words::quote(directory)));
         let mut lines: Vec<_> = found.stdout.lines().collect();
         lines.sort_unstable();
         lines.join("\n")

@@ -11,18 +11,9 @@ pub struct Server(Child);
 impl Server {
     /// Starts a server in the foreground, with its output in `server-N.log`, and waits for `ready`.
     pub fn start(sandbox: &Sandbox, line: &str, ready: impl Fn() -> bool) -> Self {
-        let (log, path) = tempfile::Builder::new()
-            .prefix("server-")
-            .tempfile_in(&sandbox.root)
-            .unwrap()
-            .keep()
-            .unwrap();
-        let mut server = Self(spawn(
-            sandbox
-                .command(line)
-                .stdout(log.try_clone().unwrap())
-                .stderr(log),
-        ));
+        let (log, path) =
+            tempfile::Builder::new().prefix("server-").tempfile_in(&sandbox.root).unwrap().keep().unwrap();
+        let mut server = Self(spawn(sandbox.command(line).stdout(log.try_clone().unwrap()).stderr(log)));
         wait_until(line, || {
             assert!(
                 server.0.try_wait().unwrap().is_none(),
@@ -41,10 +32,7 @@ impl Server {
         let program = sandbox.sccache_program();
         let line = format!("SCCACHE_START_SERVER=1 SCCACHE_NO_DAEMON=1 {program}");
         let server = Self::start(&client, &line, || sandbox.path("sccache.socket").exists());
-        (
-            server,
-            client.with(&format!("HIP_CLANG_LAUNCHER={program}")),
-        )
+        (server, client.with(&format!("HIP_CLANG_LAUNCHER={program}")))
     }
 }
 
@@ -56,11 +44,7 @@ impl Drop for Server {
 }
 
 pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap()
-        .port()
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
 pub fn listens(port: u16) -> bool {
@@ -79,12 +63,7 @@ pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
 }
 
 pub fn sccache_stats(client: &Sandbox) -> serde_json::Value {
-    let text = client
-        .ok(&format!(
-            "{} --show-stats --stats-format=json",
-            client.sccache_program()
-        ))
-        .stdout;
+    let text = client.ok(&format!("{} --show-stats --stats-format=json", client.sccache_program())).stdout;
     serde_json::from_str::<serde_json::Value>(&text).unwrap()["stats"].take()
 }
 

@@ -12,10 +12,7 @@ pub const TOOLCHAIN: &str = "--toolchain $W/site/toolchain.cmake";
 
 impl Sandbox {
     pub fn write_project(&self, body: &str) {
-        self.write(
-            "CMakeLists.txt",
-            format!("cmake_minimum_required(VERSION 3.21...4.0)\n{body}\n"),
-        );
+        self.write("CMakeLists.txt", format!("cmake_minimum_required(VERSION 3.21...4.0)\n{body}\n"));
     }
 
     /// Builds a configured directory, and checks the targets of the program.
@@ -27,41 +24,31 @@ impl Sandbox {
 
     fn cache_misses(&self) -> u32 {
         let statistics = self.quiet("ccache --print-stats");
-        let count = statistics
-            .lines()
-            .find_map(|line| line.strip_prefix("cache_miss\t"));
+        let count = statistics.lines().find_map(|line| line.strip_prefix("cache_miss\t"));
         count.unwrap().parse().unwrap()
     }
 
     /// Each way of building gets the site's targets and cache, and follows a change of the targets.
     pub fn assert_cmake_follows_the_site(&self) {
         let site = self.with("CCACHE_DIR=$W/cache CMAKE_POLICY_VERSION_MINIMUM=3.5");
-        for (build, project) in [
-            ("finds", FINDS_HIP),
-            ("language", HIP_LANGUAGE),
-            ("plain", PLAIN),
-        ] {
+        for (build, project) in [("finds", FINDS_HIP), ("language", HIP_LANGUAGE), ("plain", PLAIN)] {
             site.quiet("hipshim prefix site --targets gfx90a --launcher ccache");
             site.write_project(project);
             site.ok(&format!("cmake -B {build} {TOOLCHAIN}"));
             let misses = site.cache_misses();
             site.assert_builds_for(build, "gfx90a");
             site.assert_starts(&format!("{build}/app"));
-            assert!(
-                site.cache_misses() > misses,
-                "{build} has not used the cache"
-            );
+            assert!(site.cache_misses() > misses, "{build} has not used the cache");
 
             let changed = site.quiet("hipshim prefix site --targets gfx908");
             assert_parts(&changed, &["targets: gfx90a -> gfx908", "clean build"], &[]);
             site.assert_builds_for(build, "gfx908");
         }
-        for (build, project) in [
-            ("activated-finds", FINDS_HIP),
-            ("activated-language", HIP_LANGUAGE),
-        ] {
+        for (build, project) in [("activated-finds", FINDS_HIP), ("activated-language", HIP_LANGUAGE)] {
             site.write_project(project);
-            site.shell(&format!(". site/activate.sh; cmake -B {build} -DCMAKE_CXX_COMPILER=hipcc; cmake --build {build}"));
+            site.shell(&format!(
+                ". site/activate.sh; cmake -B {build} -DCMAKE_CXX_COMPILER=hipcc; cmake --build {build}"
+            ));
             site.assert_kernel(&format!("{build}/app"), "scale", "gfx908");
         }
     }

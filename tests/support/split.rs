@@ -14,25 +14,13 @@ extern "C" int hipLaunchKernel(const void *, dim3, dim3, void **, unsigned long,
 "#;
 
 const SOURCES: [(&str, &str); 7] = [
-    (
-        "none",
-        "__device__ int unused(int x) { return x; }\nint twice(int x) { return 2 * x; }",
-    ),
-    (
-        "kernel",
-        "__global__ void scale(int *x) { *x *= 3; }\nvoid run() { scale<<<1, 1>>>(0); }",
-    ),
+    ("none", "__device__ int unused(int x) { return x; }\nint twice(int x) { return 2 * x; }"),
+    ("kernel", "__global__ void scale(int *x) { *x *= 3; }\nvoid run() { scale<<<1, 1>>>(0); }"),
     ("device", "__device__ int counter = 4;"),
     ("constant", "__constant__ int table[2] = {1, 2};"),
     ("managed", "__managed__ int shared = 5;"),
-    (
-        "template",
-        "template <int N> __global__ void add(int *x) { *x += N; }\nvoid run() { add<7><<<1, 1>>>(0); }",
-    ),
-    (
-        "failing",
-        "__global__ void scale() {}\n#ifdef __gfx90a__\n#error not here\n#endif",
-    ),
+    ("template", "template <int N> __global__ void add(int *x) { *x += N; }\nvoid run() { add<7><<<1, 1>>>(0); }"),
+    ("failing", "__global__ void scale() {}\n#ifdef __gfx90a__\n#error not here\n#endif"),
 ];
 
 /// Each with whether the command is then split.
@@ -65,10 +53,7 @@ impl Sandbox {
     pub fn with_light_sources(&self) -> Self {
         self.write("my src/prelude.h", PRELUDE);
         for (name, text) in SOURCES {
-            self.write(
-                format!("my src/{name}.cpp"),
-                format!("#include \"prelude.h\"\n{text}\n"),
-            );
+            self.write(format!("my src/{name}.cpp"), format!("#include \"prelude.h\"\n{text}\n"));
         }
         self.write("options.rsp", "-c '-DTEXT=\"a $b\"' -O1");
         self.mkdir("t m p");
@@ -83,8 +68,7 @@ impl Sandbox {
         let names = std::fs::read_dir(self.path("my out"))
             .unwrap()
             .map(|entry| entry.unwrap().file_name().into_string().unwrap());
-        let mut files =
-            Vec::from_iter(names.map(|name| (name.clone(), self.bytes(&format!("my out/{name}")))));
+        let mut files = Vec::from_iter(names.map(|name| (name.clone(), self.bytes(&format!("my out/{name}")))));
         files.sort();
         self.remove("my out");
         (succeeded, files)
@@ -98,20 +82,12 @@ impl Sandbox {
 
     /// The titles of a command's steps, or why it is not split.
     pub fn split_of(&self, arguments: &str) -> Result<Vec<String>, String> {
-        let explained = self.quiet(&format!(
-            "HIPSHIM_JOBS=2 hipshim explain --json -- {arguments}"
-        ));
+        let explained = self.quiet(&format!("HIPSHIM_JOBS=2 hipshim explain --json -- {arguments}"));
         let split = &serde_json::from_str::<serde_json::Value>(&explained).unwrap()["split"];
         let titles = |steps: &Vec<serde_json::Value>| {
-            steps
-                .iter()
-                .map(|step| step["title"].as_str().unwrap().to_owned())
-                .collect()
+            steps.iter().map(|step| step["title"].as_str().unwrap().to_owned()).collect()
         };
-        split["steps"]
-            .as_array()
-            .map(titles)
-            .ok_or_else(|| split["refused_because"].to_string())
+        split["steps"].as_array().map(titles).ok_or_else(|| split["refused_because"].to_string())
     }
 
     /// `extra` is added to every command. With a launcher, each is run twice, to miss and to hit.
@@ -119,82 +95,53 @@ impl Sandbox {
         let sandbox = self.with_light_sources();
         let mut failures = Vec::new();
         for (options, is_split) in OPTIONS {
-            let arguments = |name: &str| {
-                format!("{LIGHT} {extra} -cuid=same {options} 'my src/{name}.cpp' -o 'my out/k.o'")
-            };
+            let arguments =
+                |name: &str| format!("{LIGHT} {extra} -cuid=same {options} 'my src/{name}.cpp' -o 'my out/k.o'");
             let split = sandbox.split_of(&arguments("kernel"));
-            if options.contains("--offload-compress")
-                && self.clang_version() < FIRST_WITH_COMPRESSION
-            {
+            if options.contains("--offload-compress") && self.clang_version() < FIRST_WITH_COMPRESSION {
                 assert!(split.is_err_and(|why| why.contains("rejects")), "{options}");
                 continue;
             }
             assert_eq!(split.is_ok(), is_split, "{options}: {split:?}");
             // The driver itself runs the commands that are not split, so one source is enough.
-            for (name, _) in SOURCES
-                .iter()
-                .filter(|(name, _)| is_split || *name == "kernel")
-            {
+            for (name, _) in SOURCES.iter().filter(|(name, _)| is_split || *name == "kernel") {
                 let mut whole = sandbox.results(&format!("hipcc {}", arguments(name)));
                 // With the offload driver that is not its default, clang 21 cannot use these.
                 assert!(
                     whole.0 == (*name != "failing")
-                        || !extra.is_empty()
-                            && ["-c -flto", "-c --offload-compress"].contains(&options),
+                        || !extra.is_empty() && ["-c -flto", "-c --offload-compress"].contains(&options),
                     "{}",
                     arguments(name)
                 );
                 // The new offload driver names its temporary files in GPU code with split debug information.
-                let compare_bytes =
-                    is_split || sandbox.results(&format!("hipcc {}", arguments(name))) == whole;
+                let compare_bytes = is_split || sandbox.results(&format!("hipcc {}", arguments(name))) == whole;
                 // Some clangs leave files of their own after a failure.
                 whole.1.retain(|(name, _)| whole.0 || name.ends_with(".d"));
                 sandbox.shell("rm -rf \"$TMPDIR\"/*");
-                let variables = launcher.map_or(String::new(), |launcher| {
-                    format!("HIP_CLANG_LAUNCHER={launcher}")
-                });
+                let variables = launcher.map_or(String::new(), |launcher| format!("HIP_CLANG_LAUNCHER={launcher}"));
                 for _ in 0..if launcher.is_some() && is_split { 2 } else { 1 } {
-                    let split = sandbox.results(&format!(
-                        "HIPSHIM_JOBS=2 {variables} hipcc {}",
-                        arguments(name)
-                    ));
+                    let split = sandbox.results(&format!("HIPSHIM_JOBS=2 {variables} hipcc {}", arguments(name)));
                     if split != whole && (compare_bytes || split.1.len() != whole.1.len()) {
                         failures.push(arguments(name));
                     }
-                    assert!(
-                        !is_split || !sandbox.listing("t m p").contains("hipshim"),
-                        "{}",
-                        arguments(name)
-                    );
+                    assert!(!is_split || !sandbox.listing("t m p").contains("hipshim"), "{}", arguments(name));
                 }
             }
         }
-        assert!(
-            failures.is_empty(),
-            "the results differ for:\n{}",
-            failures.join("\n")
-        );
+        assert!(failures.is_empty(), "the results differ for:\n{}", failures.join("\n"));
     }
 
     /// The same with the real headers and device libraries, and for links.
     pub fn assert_split_programs_equal_whole(&self, extra: &str) {
         let hipcc = format!("hipcc -Werror --offload-arch=gfx906,gfx90a {extra}");
-        self.quiet(&format!(
-            "HIPSHIM_JOBS=2 {hipcc} -fgpu-rdc -c caller.cpp callee.cpp"
-        ));
+        self.quiet(&format!("HIPSHIM_JOBS=2 {hipcc} -fgpu-rdc -c caller.cpp callee.cpp"));
         self.shell("hipcc -c plain.c; ar rcs libgpu.a callee.o plain.o");
         for (arguments, kernel) in [
             ("-cuid=same k.cpp plain.c".to_owned(), "scale"),
             (format!("{RDC_LINK} caller.o callee.o plain.o"), "caller"),
-            (
-                format!("{RDC_LINK} -cuid=same caller.cpp libgpu.a"),
-                "caller",
-            ),
+            (format!("{RDC_LINK} -cuid=same caller.cpp libgpu.a"), "caller"),
         ] {
-            let split = self.split_of(&format!(
-                "{} {arguments} -o app",
-                hipcc.trim_start_matches("hipcc")
-            ));
+            let split = self.split_of(&format!("{} {arguments} -o app", hipcc.trim_start_matches("hipcc")));
             assert!(split.is_ok(), "{arguments}: {split:?}");
             self.quiet(&format!("{hipcc} {arguments} -o app"));
             let whole = self.bytes("app");
@@ -210,20 +157,13 @@ impl Sandbox {
     pub fn assert_gpu_headers_are_dependencies(&self, extra: &str) {
         let sandbox = self.with_light_sources();
         sandbox.write("my src/gpu only.h", "");
-        sandbox.write(
-            "my src/k.cpp",
-            "#include \"kernel.cpp\"\n#ifdef __gfx906__\n#include \"gpu only.h\"\n#endif\n",
-        );
+        sandbox.write("my src/k.cpp", "#include \"kernel.cpp\"\n#ifdef __gfx906__\n#include \"gpu only.h\"\n#endif\n");
         for launcher in ["", "ccache", "ccache"] {
             for rdc in ["", "-fgpu-rdc"] {
                 sandbox.quiet(&format!("HIPSHIM_JOBS=2 HIP_CLANG_LAUNCHER={launcher} hipcc {LIGHT} {extra} {rdc} -MD -MP -MT goal -MF k.d -c 'my src/k.cpp'"));
                 let listed = sandbox.text("k.d");
                 assert!(listed.starts_with("goal: "), "{listed}");
-                assert_eq!(
-                    listed.matches("my\\ src/gpu\\ only.h").count(),
-                    2,
-                    "{launcher} {rdc}: {listed}"
-                );
+                assert_eq!(listed.matches("my\\ src/gpu\\ only.h").count(), 2, "{launcher} {rdc}: {listed}");
                 assert_parts(&listed, &["gpu\\ only.h:\n"], &["hipshim"]);
                 sandbox.remove("k.d");
             }
@@ -232,9 +172,7 @@ impl Sandbox {
 
     /// Adding a third target to a cached compile is one miss.
     pub fn assert_targets_are_cached_apart(&self, extra: &str) {
-        let sandbox = self
-            .with_light_sources()
-            .with("HIPSHIM_JOBS=2 HIP_CLANG_LAUNCHER=ccache CCACHE_DIR=$W/apart");
+        let sandbox = self.with_light_sources().with("HIPSHIM_JOBS=2 HIP_CLANG_LAUNCHER=ccache CCACHE_DIR=$W/apart");
         for options in ["-c -MD", "-c -fgpu-rdc", "--genco -c"] {
             let compile = format!("hipcc {LIGHT} {extra} {options} 'my src/kernel.cpp' -o k.o");
             sandbox.quiet(&compile);
@@ -243,11 +181,7 @@ impl Sandbox {
             let stats = sandbox.quiet("ccache --print-stats");
             assert_parts(
                 &stats,
-                &[
-                    "\ncache_miss\t1\n",
-                    "\ninternal_error\t0\n",
-                    "\nunsupported_compiler_option\t0\n",
-                ],
+                &["\ncache_miss\t1\n", "\ninternal_error\t0\n", "\nunsupported_compiler_option\t0\n"],
                 &[],
             );
             assert_eq!(sandbox.gpus_in("k.o"), "gfx906 gfx908 gfx90a", "{options}");

@@ -13,30 +13,12 @@ pub struct Toolchain {
 }
 
 const NEWER_GPUS: &str = "gfx1100 gfx90a gfx942";
-pub const CLANG_15: Toolchain = Toolchain {
-    suite: "bookworm",
-    clang: 15,
-    variables: "",
-    gpus: "gfx906 gfx90a",
-    other_driver: None,
-};
-pub const CLANG_17: Toolchain = Toolchain {
-    suite: "trixie",
-    clang: 17,
-    gpus: NEWER_GPUS,
-    ..CLANG_15
-};
-pub const CLANG_21: Toolchain = Toolchain {
-    suite: "forky",
-    clang: 21,
-    other_driver: Some("--offload-new-driver"),
-    ..CLANG_17
-};
-pub const CLANG_22: Toolchain = Toolchain {
-    suite: "sid",
-    clang: 22,
-    ..CLANG_21
-};
+pub const CLANG_15: Toolchain =
+    Toolchain { suite: "bookworm", clang: 15, variables: "", gpus: "gfx906 gfx90a", other_driver: None };
+pub const CLANG_17: Toolchain = Toolchain { suite: "trixie", clang: 17, gpus: NEWER_GPUS, ..CLANG_15 };
+pub const CLANG_21: Toolchain =
+    Toolchain { suite: "forky", clang: 21, other_driver: Some("--offload-new-driver"), ..CLANG_17 };
+pub const CLANG_22: Toolchain = Toolchain { suite: "sid", clang: 22, ..CLANG_21 };
 pub const CLANG_23: Toolchain = Toolchain {
     clang: 23,
     variables: "HIP_CLANG_PATH=/usr/lib/llvm-23/bin DEVICE_LIB_PATH=/usr/lib/llvm-22/lib/clang/22/amdgcn/bitcode",
@@ -51,9 +33,7 @@ impl Toolchain {
 
     /// The same files, with commands that run in this root.
     pub fn around(&self, sandbox: &Sandbox) -> Sandbox {
-        sandbox
-            .inside(&format!("$TOOLS/{}", self.suite))
-            .with(self.variables)
+        sandbox.inside(&format!("$TOOLS/{}", self.suite)).with(self.variables)
     }
 
     pub fn drivers(&self) -> impl Iterator<Item = &str> {
@@ -67,8 +47,6 @@ pub const NEW_DRIVER: &str = "--offload-new-driver";
 impl Sandbox {
     /// Debian 12's own clang 22, with its HIP 5.2 and that release's device libraries.
     pub fn recent(&self) -> Self {
-        self.with(
-            "HIP_CLANG_PATH=/usr/lib/llvm-22/bin 'HIPCC_COMPILE_FLAGS_APPEND=-D__AMDGCN_WAVEFRONT_SIZE=64'",
-        )
+        self.with("HIP_CLANG_PATH=/usr/lib/llvm-22/bin 'HIPCC_COMPILE_FLAGS_APPEND=-D__AMDGCN_WAVEFRONT_SIZE=64'")
     }
 }

@@ -7,28 +7,19 @@ use crate::support::toolchain::{CLANG_15, CLANG_17, CLANG_21, CLANG_22, CLANG_23
 impl Toolchain {
     fn builds_everything(&self) {
         let inside = self.enter();
-        assert_parts(
-            &inside.quiet("hipcc --version"),
-            &[&format!("clang version {}.", self.clang)],
-            &[],
-        );
+        assert_parts(&inside.quiet("hipcc --version"), &[&format!("clang version {}.", self.clang)], &[]);
         for profile in PROFILES {
             inside.assert_builds_everything(profile, self.gpus);
         }
         inside.quiet("ROCM_PATH=/usr HIP_CLANG_HCC_COMPAT_MODE=1 HIPSHIM_DEVICE_OPT=1 hipcc -Werror -O0 --offload-arch=gfx90a -c k.cpp");
         inside.assert_kernel("k.o", "scale", "gfx90a");
-        assert_parts(
-            &inside.quiet("hipshim doctor"),
-            &[&format!("clang {}", self.clang)],
-            &["FAILED"],
-        );
+        assert_parts(&inside.quiet("hipshim doctor"), &[&format!("clang {}", self.clang)], &["FAILED"]);
         inside.shell("hipshim prefix shim; . shim/activate.sh; hipcc -Werror --offload-arch=gfx908 k.cpp -o app");
         inside.assert_kernel("app", "scale", "gfx908");
     }
 
     fn host_options_stay_on_the_host(&self) {
-        self.enter()
-            .assert_host_options_stay_on_the_host(self.clang);
+        self.enter().assert_host_options_stay_on_the_host(self.clang);
     }
 
     fn dependencies_are_complete(&self) {
@@ -37,7 +28,8 @@ impl Toolchain {
 
     fn rebuilds_are_fast_and_plain(&self) {
         for driver in self.drivers() {
-            let options = ["-O3", "-O0", "-O1", "-O0 -g", "-ffast-math", "-fopenmp", "-fgpu-rdc"].map(|own| format!("{driver} {own}"));
+            let options = ["-O3", "-O0", "-O1", "-O0 -g", "-ffast-math", "-fopenmp", "-fgpu-rdc"]
+                .map(|own| format!("{driver} {own}"));
             self.enter().assert_rebuilds_are_fast_and_plain(&options.each_ref().map(String::as_str));
             self.enter().assert_device_link_is_reused(driver);
         }
@@ -48,8 +40,7 @@ impl Toolchain {
     }
 
     fn no_link_loses_its_kernels(&self) {
-        self.drivers()
-            .for_each(|driver| self.enter().assert_no_link_loses_its_kernels(driver));
+        self.drivers().for_each(|driver| self.enter().assert_no_link_loses_its_kernels(driver));
     }
 
     fn inspect_agrees_with_llvm(&self) {
@@ -65,20 +56,15 @@ impl Toolchain {
     }
 
     fn split_outputs_equal_the_unsplit_ones(&self) {
-        self.drivers()
-            .for_each(|driver| self.enter().assert_split_equals_whole(driver, None));
+        self.drivers().for_each(|driver| self.enter().assert_split_equals_whole(driver, None));
     }
 
     fn split_outputs_through_ccache_equal_the_unsplit_ones(&self) {
-        self.drivers().for_each(|driver| {
-            self.enter()
-                .assert_split_equals_whole(driver, Some("ccache"))
-        });
+        self.drivers().for_each(|driver| self.enter().assert_split_equals_whole(driver, Some("ccache")));
     }
 
     fn split_programs_equal_the_unsplit_ones(&self) {
-        self.drivers()
-            .for_each(|driver| self.enter().assert_split_programs_equal_whole(driver));
+        self.drivers().for_each(|driver| self.enter().assert_split_programs_equal_whole(driver));
     }
 
     fn split_targets_are_cached_apart_with_their_headers(&self) {
@@ -87,10 +73,8 @@ impl Toolchain {
     }
 
     fn caches_follow_the_gpu_side(&self) {
-        self.drivers()
-            .for_each(|driver| self.enter().assert_caches_follow_the_gpu_side(driver));
-        self.enter()
-            .assert_caches_follow_openmps_gpu_side("--offload-arch=gfx90a");
+        self.drivers().for_each(|driver| self.enter().assert_caches_follow_the_gpu_side(driver));
+        self.enter().assert_caches_follow_openmps_gpu_side("--offload-arch=gfx90a");
     }
 }
 

@@ -12,32 +12,20 @@ fn a_cache_in_front_is_warned_about_with_the_new_offload_driver() {
     for (driver, warns) in [("", true), ("--no-offload-new-driver", false)] {
         let line = format!("ccache hipcc --offload-arch=gfx90a {driver} -x hip -c unit.cpp");
         let said = inside.ok(&line).stderr;
-        assert_eq!(
-            said.contains("code that only the GPU compiles"),
-            warns,
-            "{said}"
-        );
+        assert_eq!(said.contains("code that only the GPU compiles"), warns, "{said}");
     }
 }
 
 #[test]
 fn a_launch_through_ccache_follows_the_gpu_side() {
-    let inside = CLANG_23
-        .enter()
-        .with("HIP_CLANG_LAUNCHER=ccache HIPSHIM_JOBS=0");
+    let inside = CLANG_23.enter().with("HIP_CLANG_LAUNCHER=ccache HIPSHIM_JOBS=0");
     let objects = [3, 55].map(|factor| {
         inside.write_gpu_only_source(factor);
-        inside.quiet(&format!(
-            "hipshim launch clang++-23 -x hip {LIGHT} -c gpu.cpp -o k.o"
-        ));
+        inside.quiet(&format!("hipshim launch clang++-23 -x hip {LIGHT} -c gpu.cpp -o k.o"));
         inside.bytes("k.o")
     });
     assert!(objects[0] != objects[1]);
-    assert_parts(
-        &inside.quiet("ccache --print-stats"),
-        &["\ncache_miss\t2\n"],
-        &[],
-    );
+    assert_parts(&inside.quiet("ccache --print-stats"), &["\ncache_miss\t2\n"], &[]);
 }
 
 #[test]
@@ -51,11 +39,7 @@ fn compare_looks_into_the_linker_wrappers_arguments() {
     let inside = CLANG_23.enter();
     inside.quiet("hipcc --offload-arch=gfx90a -fgpu-rdc -c k.cpp");
     let page = inside.quiet("hipshim compare -- --offload-arch=gfx90a -fgpu-rdc k.o");
-    assert_parts(
-        &page,
-        &["link", "--device-compiler=amdgcn-amd-amdhsa=-O3"],
-        &[],
-    );
+    assert_parts(&page, &["link", "--device-compiler=amdgcn-amd-amdhsa=-O3"], &[]);
 }
 
 #[test]
@@ -63,37 +47,21 @@ fn the_newest_complete_gcc_is_taken_in_a_root_with_two() {
     for (suite, complete) in [("bookworm", 11), ("trixie", 13)] {
         let inside = Sandbox::real().inside(&format!("$TOOLS/{suite}-two-gccs"));
         inside.assert_takes_a_complete_gcc(complete);
-        let without_any = inside
-            .hiding("/usr/include/c++")
-            .run("hipshim doctor")
-            .stdout;
-        assert_parts(
-            &without_any,
-            &[
-                "has no C++ headers",
-                &format!("install g++-{}", complete + 1),
-            ],
-            &["cmath"],
-        );
+        let without_any = inside.hiding("/usr/include/c++").run("hipshim doctor").stdout;
+        assert_parts(&without_any, &["has no C++ headers", &format!("install g++-{}", complete + 1)], &["cmath"]);
     }
 }
 
 #[test]
 fn inspect_agrees_with_llvm_on_debians_rocrand() {
     let inside = CLANG_15.enter();
-    let library = inside
-        .shell("ls /usr/lib/*-linux-gnu/librocrand.so.*.*")
-        .stdout;
+    let library = inside.shell("ls /usr/lib/*-linux-gnu/librocrand.so.*.*").stdout;
     inside.write("fatbin", inside.section(library.trim(), ".hip_fatbin"));
-    let listed =
-        inside.quiet("/usr/lib/llvm-15/bin/clang-offload-bundler --list --type=o --input=fatbin");
+    let listed = inside.quiet("/usr/lib/llvm-15/bin/clang-offload-bundler --list --type=o --input=fatbin");
     let theirs = BTreeSet::from_iter(listed.lines().filter_map(|id| Some(&id[id.find("gfx")?..])));
     let inspected = inside.inspected(&format!("--kernels {library}"));
     let targets = inspected["targets"].as_array().unwrap();
-    assert_eq!(
-        BTreeSet::from_iter(targets.iter().map(|code| code["target"].as_str().unwrap())),
-        theirs
-    );
+    assert_eq!(BTreeSet::from_iter(targets.iter().map(|code| code["target"].as_str().unwrap())), theirs);
     assert!(theirs.len() > 5 && targets[0]["kernels"].to_string().contains("rocrand"));
 }
 
@@ -103,20 +71,8 @@ fn an_empty_word_in_a_response_file_is_read_as_the_compiler_reads_it() {
         let inside = toolchain.enter();
         inside.write("f.rsp", "-c -MD -MT \"\" k.cpp");
         let clang = format!("/usr/lib/llvm-{}/bin/clang++", toolchain.clang);
-        assert_eq!(
-            inside
-                .run(&format!("{clang} -### @f.rsp"))
-                .stderr
-                .contains("'-MT k.cpp'"),
-            !keeps_it
-        );
-        assert_eq!(
-            inside
-                .run("hipcc --offload-arch=gfx90a @f.rsp")
-                .status
-                .success(),
-            keeps_it
-        );
+        assert_eq!(inside.run(&format!("{clang} -### @f.rsp")).stderr.contains("'-MT k.cpp'"), !keeps_it);
+        assert_eq!(inside.run("hipcc --offload-arch=gfx90a @f.rsp").status.success(), keeps_it);
         assert!(!keeps_it || inside.gpus_in("k.o") == "gfx90a");
     }
 }
@@ -124,61 +80,31 @@ fn an_empty_word_in_a_response_file_is_read_as_the_compiler_reads_it() {
 #[test]
 fn the_versioned_roots_under_opt_come_before_the_distributions() {
     let sandbox = Sandbox::real();
-    for (root, release) in [
-        ("rocm/core-7.14", "7.14"),
-        ("rocm-7.2.0", "7.2"),
-        ("rocm/core-10.0", "7.15"),
-        ("rocm/core-7.9", "7.9"),
-    ] {
+    for (root, release) in
+        [("rocm/core-7.14", "7.14"), ("rocm-7.2.0", "7.2"), ("rocm/core-10.0", "7.15"), ("rocm/core-7.9", "7.9")]
+    {
         sandbox.add_rocm(&format!("opt/{root}"), release);
     }
     sandbox.write("opt/rocm/core-10.0/.info/version", "10.0.0\n");
-    let inside = sandbox
-        .inside("$TOOLS/trixie")
-        .mounting("$W/opt", "/opt")
-        .with("MOCK_LOG=$W/log");
+    let inside = sandbox.inside("$TOOLS/trixie").mounting("$W/opt", "/opt").with("MOCK_LOG=$W/log");
     let report = inside.run("hipshim doctor").stdout;
-    assert_parts(
-        &report,
-        &[
-            "/opt/rocm/core-10.0  ROCm 10.0, HIP 7.15.1  used: the newest under /opt",
-            "/usr  ",
-        ],
-        &[],
-    );
-    for root in [
-        "rocm/core-10.0",
-        "rocm/core-7.14",
-        "rocm/core-7.9",
-        "rocm-7.2.0",
-    ] {
+    assert_parts(&report, &["/opt/rocm/core-10.0  ROCm 10.0, HIP 7.15.1  used: the newest under /opt", "/usr  "], &[]);
+    for root in ["rocm/core-10.0", "rocm/core-7.14", "rocm/core-7.9", "rocm-7.2.0"] {
         assert_eq!(inside.quiet("hipconfig --rocmpath"), format!("/opt/{root}"));
         sandbox.remove(&format!("opt/{root}"));
     }
     assert_eq!(inside.quiet("hipconfig --rocmpath"), "/usr");
 
     sandbox.add_hip("local/lib/python3.13/dist-packages/_rocm_sdk_core", "7.14");
-    let with_wheel = inside
-        .mounting("$W/local", "/usr/local")
-        .with("PATH=/mnt:/usr/local/bin:/usr/bin");
-    assert!(
-        with_wheel
-            .quiet("hipconfig --path")
-            .ends_with("dist-packages/_rocm_sdk_core")
-    );
+    let with_wheel = inside.mounting("$W/local", "/usr/local").with("PATH=/mnt:/usr/local/bin:/usr/bin");
+    assert!(with_wheel.quiet("hipconfig --path").ends_with("dist-packages/_rocm_sdk_core"));
 }
 
 #[test]
 fn the_figures_of_kernels_are_clang_23s_on_every_target_that_it_knows() {
     let inside = CLANG_23.enter();
-    let listed = inside
-        .ok("clang-23 --target=amdgcn-amd-amdhsa -nogpulib --print-supported-cpus")
-        .stderr;
-    let targets = Vec::from_iter(
-        listed
-            .split_whitespace()
-            .filter(|name| name.starts_with("gfx")),
-    );
+    let listed = inside.ok("clang-23 --target=amdgcn-amd-amdhsa -nogpulib --print-supported-cpus").stderr;
+    let targets = Vec::from_iter(listed.split_whitespace().filter(|name| name.starts_with("gfx")));
     assert!(targets.len() > 50, "{listed}");
     inside.assert_figures_are_clangs(&targets);
 }

@@ -22,12 +22,8 @@ pub fn run(options: &Options) -> Result<()> {
         return Err(Error::new(cause, "set HIPSHIM_CACHE_DIR"));
     };
     if let Some(fault) = store.fault() {
-        let remedy =
-            "remove that, or make it a directory of yours that only you can write (chmod -R go-w)";
-        return Err(Error::new(
-            format!("the cache cannot be used, because {fault}"),
-            remedy,
-        ));
+        let remedy = "remove that, or make it a directory of yours that only you can write (chmod -R go-w)";
+        return Err(Error::new(format!("the cache cannot be used, because {fault}"), remedy));
     }
     if options.clear {
         for (file, _) in store.files() {
@@ -36,7 +32,8 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let savings = Savings::in_store(&store);
     let size = text::size(store.files().iter().map(|(_, stamp)| stamp.size).sum());
-    let preambles = store.files_of(PREAMBLES).into_iter().filter(|(file, _)| fs::has_extension(file, PRECOMPILED_SUFFIX));
+    let preambles =
+        store.files_of(PREAMBLES).into_iter().filter(|(file, _)| fs::has_extension(file, PRECOMPILED_SUFFIX));
     let [saved, spent] = [savings.preambles.saved + savings.reuse.saved, savings.preambles.spent + savings.reuse.spent]
         .map(|time| text::duration(time.as_secs_f64()));
     let mut report = Report::default();

@@ -47,9 +47,7 @@ pub fn run(options: Options) -> Result<()> {
         report.line("There are none.");
     } else {
         let heading = row!["job", "through hipcc", "without"].styled(HEADING);
-        let rows = differences
-            .iter()
-            .map(|[job, one, other]| row![job, one, other]);
+        let rows = differences.iter().map(|[job, one, other]| row![job, one, other]);
         report.table(chain([heading], rows));
     }
     let target = job_options::default_target(&command);
@@ -74,21 +72,14 @@ fn baseline(session: &Session, command: &Command) -> Result<(JobOptions, BTreeSe
     };
     let with = |rules: &BTreeSet<&str>| {
         JobOptions::of(command, |argument| {
-            is_essential(argument)
-                || rule_of(argument).is_some_and(|rule| rules.contains(rule.name))
+            is_essential(argument) || rule_of(argument).is_some_and(|rule| rules.contains(rule.name))
         })
     };
     if let Ok(options) = with(&BTreeSet::new()) {
         return Ok((options, BTreeSet::new()));
     }
-    let optional = command
-        .plan
-        .arguments
-        .iter()
-        .filter(|argument| !is_essential(argument));
-    let needed = optional
-        .filter_map(rule_of)
-        .filter(|rule| rule.kind == Kind::Toolchain);
+    let optional = command.plan.arguments.iter().filter(|argument| !is_essential(argument));
+    let needed = optional.filter_map(rule_of).filter(|rule| rule.kind == Kind::Toolchain);
     let mut kept = BTreeSet::from_iter(needed.map(|rule| rule.name));
     for name in kept.clone() {
         kept.remove(name);
@@ -110,9 +101,7 @@ fn add_flags(
     let request = &command.plan.request;
     let target = default_target.map(Addition::of_default_target);
     let additions_to = |mut invocation: Invocation, word: &str| -> Result<Vec<Addition>> {
-        invocation
-            .arguments
-            .extend(args::classify([word], Platform::Amd, Origin::User));
+        invocation.arguments.extend(args::classify([word], Platform::Amd, Origin::User));
         let plan = session.command(invocation)?.plan;
         let target = target.clone().filter(|_| plan.targets.is_some());
         Ok(chain(target, additions::of(&plan, session)).collect())
@@ -122,9 +111,7 @@ fn add_flags(
     }
     if request.links {
         let is_source = |word: &OsString| request.sources.iter().any(|source| source.path == *word);
-        invocation
-            .arguments
-            .retain(|argument| argument.kind != OptionKind::Language && !is_source(&argument.word));
+        invocation.arguments.retain(|argument| argument.kind != OptionKind::Language && !is_source(&argument.word));
         add_stage(report, "link", additions_to(invocation, fs::EMPTY_FILE)?);
     }
     Ok(())

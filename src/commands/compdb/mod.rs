@@ -38,9 +38,7 @@ pub fn run(options: &Options) -> Result<()> {
         put_command(entry, &command)
     })?;
     if rewritten == 0 && (has_front_end_jobs || database.entries.is_empty()) {
-        warnings.insert(format!(
-            "no entry runs hipcc, and clangd cannot use any that run clang -cc1; {BEAR_REMEDY}"
-        ));
+        warnings.insert(format!("no entry runs hipcc, and clangd cannot use any that run clang -cc1; {BEAR_REMEDY}"));
     }
     output::warn("hipshim", warnings);
 

@@ -40,14 +40,10 @@ pub(super) fn report(difference: &Difference) -> Report {
         if host_only.len() > HOST_ONLY_NAMES {
             names += " and others, which --json lists";
         }
-        report.heading(format!(
-            "Only the host code differs in {}: {names}.",
-            text::counted(host_only.len(), "file")
-        ));
+        report.heading(format!("Only the host code differs in {}: {names}.", text::counted(host_only.len(), "file")));
     }
     report.section("Files on one side only", one_sided);
-    let [other, same] =
-        [difference.files.len(), difference.same_files].map(|count| text::counted(count, "file"));
+    let [other, same] = [difference.files.len(), difference.same_files].map(|count| text::counted(count, "file"));
     report.heading(match difference.files.is_empty() {
         true => format!("The code is the same, in {same}."),
         false => format!("The code differs in {other}, and is the same in {same}."),
@@ -67,65 +63,38 @@ fn describe_targets(targets: &[TargetChange], report: &mut Report) {
         let (_, word) = label(target.change);
         let name = target.target.as_str();
         if target.change != Change::Changed {
-            summaries.push((
-                format!(
-                    "{word}, with {}",
-                    text::counted(target.kernels.len(), "kernel")
-                ),
-                name,
-            ));
+            summaries.push((format!("{word}, with {}", text::counted(target.kernels.len(), "kernel")), name));
             continue;
         }
         if target.kernels.is_empty() && target.functions.is_empty() {
-            summaries.push((
-                format!("{word}, in its data or in code that cannot be read"),
-                name,
-            ));
+            summaries.push((format!("{word}, in its data or in code that cannot be read"), name));
         }
         for kernel in &target.kernels {
             let (_, word) = label(kernel.change);
-            changes
-                .entry(format!("{word} kernel {}", kernel.name))
-                .or_default()
-                .push((Some(figures(kernel)), name));
+            changes.entry(format!("{word} kernel {}", kernel.name)).or_default().push((Some(figures(kernel)), name));
         }
         for function in &target.functions {
-            changes
-                .entry(format!("changed function {function}"))
-                .or_default()
-                .push((None, name));
+            changes.entry(format!("changed function {function}")).or_default().push((None, name));
         }
     }
     for (summary, names) in grouped(summaries) {
         report.line(format!("{}: {summary}", names.join(", ")));
     }
-    let by_targets = changes
-        .into_iter()
-        .map(|change| (change.1.iter().map(|(_, name)| name).join(", "), change));
+    let by_targets = changes.into_iter().map(|change| (change.1.iter().map(|(_, name)| name).join(", "), change));
     for (names, changes) in grouped(by_targets) {
         report.line(format!("{names}: changed"));
         for (change, by_target) in changes {
             report.line(format!("  {change}"));
-            let alike = grouped(
-                by_target
-                    .into_iter()
-                    .filter_map(|(figures, name)| Some((figures?, name))),
-            );
+            let alike = grouped(by_target.into_iter().filter_map(|(figures, name)| Some((figures?, name))));
             for (figures, names) in &alike {
-                let lead = if alike.len() > 1 {
-                    format!("{}: ", names.join(", "))
-                } else {
-                    String::new()
-                };
+                let lead = if alike.len() > 1 { format!("{}: ", names.join(", ")) } else { String::new() };
                 report.line(format!("    {lead}{figures}"));
             }
         }
     }
 }
 
-fn grouped<Value>(
-    pairs: impl IntoIterator<Item = (String, Value)>,
-) -> BTreeMap<String, Vec<Value>> {
+fn grouped<Value>(pairs: impl IntoIterator<Item = (String, Value)>) -> BTreeMap<String, Vec<Value>> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for (key, value) in pairs {
         groups.entry(key).or_default().push(value);

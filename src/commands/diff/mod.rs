@@ -46,18 +46,14 @@ pub fn run(options: &Options) -> Result<Answer> {
     let mut olds = without_top(fingerprints(&options.old)?, &options.old, &options.new);
     let mut news = without_top(fingerprints(&options.new)?, &options.new, &options.old);
     if olds.contains_key("") != news.contains_key("") {
-        return Err(Error::new(
-            "one side is a file, and the other has many",
-            "name two files, or two directories",
-        ));
+        return Err(Error::new("one side is a file, and the other has many", "name two files, or two directories"));
     }
     // Only -fgpu-rdc objects that differ need the compiler.
     let compiler = LazyCell::new(|| {
         let session = Session::current().ok()?;
         Some(session.install.compiler().ok()?.value)
     });
-    let lower =
-        |target: &str, bitcode: &[u8]| lowering::to_object(compiler.as_ref()?, target, bitcode);
+    let lower = |target: &str, bitcode: &[u8]| lowering::to_object(compiler.as_ref()?, target, bitcode);
     let mut difference = Difference::default();
     for name in BTreeSet::from_iter(olds.keys().chain(news.keys()).cloned()) {
         let (old, new) = (olds.remove(&name), news.remove(&name));
@@ -72,11 +68,7 @@ pub fn run(options: &Options) -> Result<Answer> {
             true => options.new.display().to_string(),
             false => name,
         };
-        difference.files.push(FileChange {
-            path,
-            change,
-            comparison,
-        });
+        difference.files.push(FileChange { path, change, comparison });
     }
     if options.json {
         print_json(&difference)?;
@@ -87,30 +79,21 @@ pub fn run(options: &Options) -> Result<Answer> {
 }
 
 /// A tarball of a directory may have that directory's name in front of every file's.
-fn without_top(
-    files: BTreeMap<String, Fingerprint>,
-    side: &Path,
-    other: &Path,
-) -> BTreeMap<String, Fingerprint> {
+fn without_top(files: BTreeMap<String, Fingerprint>, side: &Path, other: &Path) -> BTreeMap<String, Fingerprint> {
     let name = fs::name(&fs::resolved(other)).to_owned();
     let top = format!("{name}/");
-    let is_packed_directory =
-        !fs::is_dir(side) && fs::is_dir(other) && !fs::exists(&other.join(name));
+    let is_packed_directory = !fs::is_dir(side) && fs::is_dir(other) && !fs::exists(&other.join(name));
     if !is_packed_directory || !files.keys().all(|name| name.starts_with(&top)) {
         return files;
     }
-    files
-        .into_iter()
-        .map(|(name, file)| (name[top.len()..].to_owned(), file))
-        .collect()
+    files.into_iter().map(|(name, file)| (name[top.len()..].to_owned(), file)).collect()
 }
 
 /// By each built file's name in its tree. A file by itself has the empty name.
 fn fingerprints(path: &Path) -> Result<BTreeMap<String, Fingerprint>> {
     let (mut all, mut trouble) = (BTreeMap::new(), None);
     let mut add = |file: package::File| {
-        let is_built =
-            file.is_archive || file.parts.iter().any(|part| package::is_built(part.bytes));
+        let is_built = file.is_archive || file.parts.iter().any(|part| package::is_built(part.bytes));
         if !is_built || is_cmakes(&file.inner_name) {
             return Ok(());
         }
@@ -137,10 +120,7 @@ fn fingerprints(path: &Path) -> Result<BTreeMap<String, Fingerprint>> {
     match trouble {
         Some(error) => Err(error),
         None if all.is_empty() => Err(Error::new(
-            format!(
-                "{} has no object, archive, executable, shared library or code object",
-                path.display()
-            ),
+            format!("{} has no object, archive, executable, shared library or code object", path.display()),
             "name what a compiler or a linker has made, or a directory that has been built",
         )),
         None => Ok(all),
@@ -149,10 +129,6 @@ fn fingerprints(path: &Path) -> Result<BTreeMap<String, Fingerprint>> {
 
 /// CMake keeps the programs with which it tries the compiler in a directory named after its version.
 fn is_cmakes(name: &str) -> bool {
-    let directory = name
-        .strip_prefix("CMakeFiles/")
-        .and_then(|rest| rest.split('/').next());
-    directory.is_some_and(|name| {
-        name.starts_with(|c: char| c.is_ascii_digit()) && !name.ends_with(".dir")
-    })
+    let directory = name.strip_prefix("CMakeFiles/").and_then(|rest| rest.split('/').next());
+    directory.is_some_and(|name| name.starts_with(|c: char| c.is_ascii_digit()) && !name.ends_with(".dir"))
 }

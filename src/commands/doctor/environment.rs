@@ -24,13 +24,9 @@ fn nearest_variable(typed: &str) -> &'static str {
     let distance = |variable: &&Variable| {
         let key = variable.describe().key.unwrap_or(variable.name());
         let by_key = format!("{OWN_VARIABLES}_{}", key.to_ascii_uppercase());
-        strsim::damerau_levenshtein(&typed, variable.name())
-            .min(strsim::damerau_levenshtein(&typed, &by_key))
+        strsim::damerau_levenshtein(&typed, variable.name()).min(strsim::damerau_levenshtein(&typed, &by_key))
     };
-    Variable::ALL
-        .iter()
-        .min_by_key(distance)
-        .map_or("", |variable| variable.name())
+    Variable::ALL.iter().min_by_key(distance).map_or("", |variable| variable.name())
 }
 
 impl Findings {
@@ -40,20 +36,14 @@ impl Findings {
                 && let Some(missing) = variable.paths().iter().find(|path| !fs::exists(path))
             {
                 let (name, missing) = (variable.name(), missing.display());
-                self.warn(format!(
-                    "{name} is stale: there is no {missing}; correct or unset it"
-                ));
+                self.warn(format!("{name} is stale: there is no {missing}; correct or unset it"));
             }
         }
         for (name, _) in env::all().sorted() {
             let name = name.to_string_lossy();
-            if name.to_ascii_uppercase().starts_with(OWN_VARIABLES)
-                && Variable::named(&*name).is_none()
-            {
+            if name.to_ascii_uppercase().starts_with(OWN_VARIABLES) && Variable::named(&*name).is_none() {
                 let nearest = nearest_variable(&name);
-                self.warn(format!(
-                    "{name} is set, but hipshim has no such variable; the nearest is {nearest}"
-                ));
+                self.warn(format!("{name} is set, but hipshim has no such variable; the nearest is {nearest}"));
             }
         }
     }
@@ -66,10 +56,7 @@ impl Findings {
             Some(hipcc) if is_hipshims(&hipcc) => {
                 self.passed(format!("PATH picks hipshim's hipcc, {}", hipcc.display()))
             }
-            Some(hipcc) => self.warn(format!(
-                "PATH picks {}, which is not hipshim's hipcc; {advice}",
-                hipcc.display()
-            )),
+            Some(hipcc) => self.warn(format!("PATH picks {}, which is not hipshim's hipcc; {advice}", hipcc.display())),
             None => self.warn(format!("there is no hipcc on PATH; {advice}")),
         }
     }
@@ -78,15 +65,15 @@ impl Findings {
     pub(super) fn check_include_paths(&mut self, session: &Session) {
         let include = session.install.runtime_home.join("include");
         for variable in [Variable::IncludePath, Variable::CxxIncludePath] {
-            let mut headers = variable
-                .paths()
-                .into_iter()
-                .map(|directory| directory.join(MAIN_HEADER));
+            let mut headers = variable.paths().into_iter().map(|directory| directory.join(MAIN_HEADER));
             if let Some(other) = headers.find(|header| fs::exists(header))
                 && !fs::same_file(&other, &include.join(MAIN_HEADER))
             {
                 let name = variable.name();
-                self.warn(format!("{name} leads to {}, which can hide the chosen ROCm's; take its directory off {name}", other.display()));
+                self.warn(format!(
+                    "{name} leads to {}, which can hide the chosen ROCm's; take its directory off {name}",
+                    other.display()
+                ));
             }
         }
     }
@@ -138,7 +125,9 @@ impl Findings {
             let (name, root_shown, prefix) = (variable.name(), root.display(), prefix.display());
             let remedy = format!("activate the prefix again, or set {name}={prefix}");
             if real.as_ref().is_some_and(|real| fs::same_file(real, &root)) {
-                self.warn(format!("{name} names {root_shown}, so builds that run its bin/hipcc bypass the prefix {prefix}; {remedy}"));
+                self.warn(format!(
+                    "{name} names {root_shown}, so builds that run its bin/hipcc bypass the prefix {prefix}; {remedy}"
+                ));
             } else {
                 self.fail(format!("{name} names {root_shown}, which is not the ROCm of the prefix {prefix}, so a build would mix the two"), remedy);
             }

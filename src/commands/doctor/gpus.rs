@@ -36,7 +36,9 @@ impl Findings {
         let has_code = |gpu: &TargetId| targets.iter().any(|target| target.runs_on(gpu));
         for gpu in gpus.iter().filter(|gpu| !has_code(gpu)) {
             let name = &gpu.processor;
-            self.warn(format!("this machine has a {name}, on which code for the targets from {source} does not run; add {name} there"));
+            self.warn(format!(
+                "this machine has a {name}, on which code for the targets from {source} does not run; add {name} there"
+            ));
         }
         for target in &targets {
             if let Some(lacking) = lacking_support(target, session, compiler) {
@@ -52,17 +54,12 @@ fn remedy_for(target: &TargetId, source: &Source) -> String {
     let name = target.processor.as_str();
     let of_gpu = SUPPORTED_BY.iter().find(|(names, _)| names.contains(&name));
     let of_generic = GENERIC.iter().find(|generic| generic.name == name);
-    let release = of_gpu
-        .map(|(_, release)| *release)
-        .or(of_generic.map(|generic| generic.first_rocm));
+    let release = of_gpu.map(|(_, release)| *release).or(of_generic.map(|generic| generic.first_rocm));
     let upgrade = match release {
         Some(release) => format!("use ROCm {release} or later"),
         None => "use a newer ROCm".into(),
     };
-    match target
-        .generic()
-        .map(|generic| (generic.name, generic.first_rocm))
-    {
+    match target.generic().map(|generic| (generic.name, generic.first_rocm)) {
         Some((name, first)) => {
             format!("{upgrade}, or build for the generic target {name}, which needs ROCm {first}")
         }
@@ -83,12 +80,9 @@ fn lacking_support(target: &TargetId, session: &Session, compiler: &Path) -> Opt
     }
     // Newer device libraries have no file for each GPU at all.
     let files = fs::entries(&session.install.device_libs()?.directory);
-    let names = files
-        .iter()
-        .filter_map(|file| fs::name(file).strip_prefix("oclc_isa_version_"));
+    let names = files.iter().filter_map(|file| fs::name(file).strip_prefix("oclc_isa_version_"));
     let known = Vec::from_iter(names.filter_map(|name| name.strip_suffix(".bc")));
-    let is_missing = !known.is_empty()
-        && target.processor != SPIRV
-        && !known.contains(&target.processor.trim_start_matches("gfx"));
+    let is_missing =
+        !known.is_empty() && target.processor != SPIRV && !known.contains(&target.processor.trim_start_matches("gfx"));
     is_missing.then_some("the device libraries do not know the target")
 }

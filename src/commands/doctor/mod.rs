@@ -48,9 +48,7 @@ pub fn run() -> Result<i32> {
     report.section("Checks", checks);
     report.print()?;
     if !failures.is_empty() {
-        output::stderr(
-            "hipshim: error: a build would fail; the report gives the cause and the remedy\n",
-        );
+        output::stderr("hipshim: error: a build would fail; the report gives the cause and the remedy\n");
     }
     Ok(i32::from(!failures.is_empty()))
 }

@@ -25,13 +25,10 @@ impl Findings {
                 None => format!("HIP {}", hip.numbers()),
             };
             let path = root.display();
-            self.installations
-                .push(match fs::same_file(root, &used.hip.value) {
-                    true => {
-                        row![path, version, format!("used: {}", used.rocm.source)].styled(ADDED)
-                    }
-                    false => row![path, version, "not used; ROCM_PATH would choose it"],
-                });
+            self.installations.push(match fs::same_file(root, &used.hip.value) {
+                true => row![path, version, format!("used: {}", used.rocm.source)].styled(ADDED),
+                false => row![path, version, "not used; ROCM_PATH would choose it"],
+            });
         }
     }
 
@@ -50,65 +47,47 @@ impl Findings {
             let (hip, name) = (hip.numbers(), table.name);
             self.warn(format!("HIP {hip} {fault}, so it gets that of {name}"));
         }
-        let Layer {
-            name,
-            note,
-            evidence,
-            ..
-        } = session.flagset();
+        let Layer { name, note, evidence, .. } = session.flagset();
         if *evidence == Some(Evidence::Inferred) {
-            self.warn(format!(
-                "the table for {name} is inferred, not recorded. {note}"
-            ));
+            self.warn(format!("the table for {name} is inferred, not recorded. {note}"));
         }
         if let Ok(Some(other)) = Version::of(&roots.rocm.value)
             && other.to_string() != hip.to_string()
         {
             let (source, file) = (&roots.hip.source, other.file.display());
-            self.warn(format!(
-                "{source} gives HIP {hip}, but {file} says {other}; remove the stale one"
-            ));
+            self.warn(format!("{source} gives HIP {hip}, but {file} says {other}; remove the stale one"));
         }
     }
 
     pub(super) fn check_device_libs(&mut self, session: &Session, compiler: &Path) {
         let Some(libs) = session.install.device_libs() else {
-            return self.warn(
-                "no device libraries were found; install rocm-device-libs, or set DEVICE_LIB_PATH",
-            );
+            return self.warn("no device libraries were found; install rocm-device-libs, or set DEVICE_LIB_PATH");
         };
         let directory = libs.directory.display();
         self.found.push(row!["device libraries", directory, ""]);
-        let clang = process::answer(&Job::new(compiler, ["--version"]))
-            .and_then(|banner| clang_major(banner.as_bytes()));
+        let clang =
+            process::answer(&Job::new(compiler, ["--version"])).and_then(|banner| clang_major(banner.as_bytes()));
         let Some((clang, producer)) = clang.zip(bitcode_producer(&libs.directory)) else {
             return;
         };
-        let mismatch = format!(
-            "the compiler is clang {clang}, but the device libraries in {directory} are from clang {producer}"
-        );
-        let remedy = format!(
-            "point HIP_CLANG_PATH at clang {producer}, or DEVICE_LIB_PATH at bitcode from clang {clang}"
-        );
+        let mismatch =
+            format!("the compiler is clang {clang}, but the device libraries in {directory} are from clang {producer}");
+        let remedy =
+            format!("point HIP_CLANG_PATH at clang {producer}, or DEVICE_LIB_PATH at bitcode from clang {clang}");
         match producer.cmp(&clang) {
-            Ordering::Equal => self.passed(format!(
-                "the compiler and the device libraries are both from clang {clang}"
-            )),
+            Ordering::Equal => {
+                self.passed(format!("the compiler and the device libraries are both from clang {clang}"))
+            }
             Ordering::Less => self.warn(format!("{mismatch}; {remedy}")),
             Ordering::Greater => self.fail(mismatch, remedy),
         }
     }
 
     pub(super) fn check_cxx_library(&mut self, session: &Session) -> Result<()> {
-        let (install, command) = (
-            &session.install,
-            session.command_for_empty_file(["-x", "c++", "-c"])?,
-        );
-        let is_chosen = command.plan.arguments.has(OptionKind::CxxLibrary)
-            || install.config_chooses_cxx_library(&[]);
+        let (install, command) = (&session.install, session.command_for_empty_file(["-x", "c++", "-c"])?);
+        let is_chosen = command.plan.arguments.has(OptionKind::CxxLibrary) || install.config_chooses_cxx_library(&[]);
         let default = gcc::headerless_default(&install.clang_dir.value);
-        if let Some(default) = default.filter(|default| default.replacement.is_none() && !is_chosen)
-        {
+        if let Some(default) = default.filter(|default| default.replacement.is_none() && !is_chosen) {
             let (gcc, major) = (&default.gcc, default.gcc.major());
             self.fail(
                 format!("GCC {} in {} has no C++ headers, and no other GCC has", gcc.version(), gcc.0.display()),
@@ -141,9 +120,7 @@ impl Findings {
         let mut files = fs::entries(&directory).into_iter();
         let versioned = files.find(|file| fs::name(file).starts_with(RUNTIME_LIBRARY));
         let remedy = match search::is_core_wheel(&install.roots.hip.value) {
-            true => {
-                "install the development wheel with pip install 'rocm[devel]', and run `rocm-sdk init`"
-            }
+            true => "install the development wheel with pip install 'rocm[devel]', and run `rocm-sdk init`",
             false => {
                 "install HIP's development package: libamdhip64-dev on Debian and Ubuntu, rocm-hip-devel on Fedora, or hip-dev from AMD"
             }

@@ -56,15 +56,10 @@ impl Findings {
             write::file(&path, source).map_err(Error::file("write", &path))?;
         }
         let trial = Trial {
-            program: env::executable().ok_or(Error::new(
-                "hipshim cannot find its own file",
-                "mount /proc",
-            ))?,
+            program: env::executable().ok_or(Error::new("hipshim cannot find its own file", "mount /proc"))?,
             directory: scratch.path(),
             settings: &session.settings,
-            has_server: session
-                .launcher()?
-                .is_some_and(|launcher| launcher.has_server()),
+            has_server: session.launcher()?.is_some_and(|launcher| launcher.has_server()),
         };
         trial.build(&[]).map_err(|said| trial.diagnose(&said))?;
 
@@ -103,13 +98,8 @@ impl Findings {
             None => {}
         }
         match (&choice.launcher_bypassed, session.launcher()?) {
-            (Some(why), _) => {
-                self.warn(format!("that compile bypassed the launcher, because {why}"))
-            }
-            (None, Some(launcher)) => self.passed(format!(
-                "that compile went through {}",
-                launcher.program.display()
-            )),
+            (Some(why), _) => self.warn(format!("that compile bypassed the launcher, because {why}")),
+            (None, Some(launcher)) => self.passed(format!("that compile went through {}", launcher.program.display())),
             (None, None) => {}
         }
         Ok(())
@@ -136,10 +126,9 @@ impl Findings {
         let loaded = libraries.find(|library| fs::name(library).starts_with(RUNTIME_LIBRARY));
         let linked = directory.join(RUNTIME_LIBRARY);
         match loaded.filter(|loaded| fs::exists(&linked) && !fs::same_file(loaded, &linked)) {
-            Some(other) => self.warn(format!(
-                "the program loads {}, which is not this ROCm's runtime; {remedy}",
-                other.display()
-            )),
+            Some(other) => {
+                self.warn(format!("the program loads {}, which is not this ROCm's runtime; {remedy}", other.display()))
+            }
             None => self.passed("the program starts"),
         }
     }
@@ -177,9 +166,7 @@ impl Trial<'_> {
 
     fn diagnose(&self, said: &str) -> Error {
         let sources = self.culprits().into_iter();
-        let culprits = sources
-            .filter_map(|culprit| self.source_of(culprit))
-            .join(" and ");
+        let culprits = sources.filter_map(|culprit| self.source_of(culprit)).join(" and ");
         let is_in_cxx_library = |line: &str| line.contains("/c++/") && line.contains(" error: ");
         let quote = quoted(said);
         if !culprits.is_empty() {
@@ -207,8 +194,7 @@ impl Trial<'_> {
         }
         // Several are at fault. They are left out one after another until it works, and then those
         // that made no difference are put back.
-        let Some(count) = (2..=suspects.len()).find(|&count| works_without(&suspects[..count]))
-        else {
+        let Some(count) = (2..=suspects.len()).find(|&count| works_without(&suspects[..count])) else {
             return Vec::new();
         };
         let mut culprits = suspects[..count].to_vec();
@@ -229,10 +215,7 @@ impl Trial<'_> {
 
 fn too_new_library(said: &str) -> Error {
     Error::new(
-        format!(
-            "the C++ library is too new for this clang or this HIP:\n{}",
-            quoted(said)
-        ),
+        format!("the C++ library is too new for this clang or this HIP:\n{}", quoted(said)),
         "name an older GCC in HIPSHIM_GCC, or if its assertions are the cause, add -Xarch_device -U_GLIBCXX_ASSERTIONS \
          (from GCC 15 on, -Xarch_device -D_GLIBCXX_NO_ASSERTIONS)",
     )
@@ -240,8 +223,5 @@ fn too_new_library(said: &str) -> Error {
 
 fn quoted(said: &str) -> String {
     let is_message = |line: &&str| !line.starts_with("In file included from");
-    said.lines()
-        .filter(is_message)
-        .take(QUOTED_LINES)
-        .join("\n")
+    said.lines().filter(is_message).take(QUOTED_LINES).join("\n")
 }

@@ -97,14 +97,8 @@ enum WordOrigin {
     User,
     Rewritten,
     Archive,
-    Variable {
-        variable: &'static str,
-    },
-    Rule {
-        rule: &'static str,
-        release: &'static str,
-        why: &'static str,
-    },
+    Variable { variable: &'static str },
+    Rule { rule: &'static str, release: &'static str, why: &'static str },
 }
 
 #[derive(Serialize)]
@@ -141,21 +135,12 @@ pub fn print(
         why: change.why,
         moved: change.is_moved,
     });
-    let inlined = plan.inlined.iter().map(|(file, why)| Inlined {
-        file: file.to_string_lossy(),
-        why,
-    });
-    let of_split = choice
-        .split
-        .iter()
-        .flatten()
-        .flat_map(|graph| &graph.declined);
+    let inlined = plan.inlined.iter().map(|(file, why)| Inlined { file: file.to_string_lossy(), why });
+    let of_split = choice.split.iter().flatten().flat_map(|graph| &graph.declined);
     let declined = chain(&choice.launcher_bypassed, of_split);
     print_json(&Explanation {
         command: text::strings(command.words()),
-        launcher: choice
-            .is_launched
-            .then(|| choice.job.program.to_string_lossy()),
+        launcher: choice.is_launched.then(|| choice.job.program.to_string_lossy()),
         compiler: chosen_path(&command.compiler),
         rocm: chosen_path(&install.roots.rocm),
         hip: chosen_path(&install.roots.hip),
@@ -165,10 +150,10 @@ pub fn print(
         flagset: session.flagset().name,
         evidence: session.flagset().evidence.map(Evidence::name),
         profile: session.settings.profile.value.name,
-        targets: plan.targets.as_ref().map(|targets| Targets {
-            names: text::strings(&targets.names),
-            source: targets.source.to_string(),
-        }),
+        targets: plan
+            .targets
+            .as_ref()
+            .map(|targets| Targets { names: text::strings(&targets.names), source: targets.source.to_string() }),
         words: plan.words().map(word).collect(),
         changes: changes.collect(),
         inlined: inlined.collect(),
@@ -182,10 +167,7 @@ pub fn print(
 }
 
 fn chosen_path(path: &Chosen<PathBuf>) -> ChosenPath<'_> {
-    ChosenPath {
-        path: path.value.to_string_lossy(),
-        source: path.source.to_string(),
-    }
+    ChosenPath { path: path.value.to_string_lossy(), source: path.source.to_string() }
 }
 
 fn word((text, origin): (&OsStr, Origin)) -> Word<'_> {
@@ -194,17 +176,9 @@ fn word((text, origin): (&OsStr, Origin)) -> Word<'_> {
         Origin::Rewritten => WordOrigin::Rewritten,
         Origin::GpuArchive => WordOrigin::Archive,
         Origin::Variable(variable) => WordOrigin::Variable { variable },
-        Origin::Rule(rule) => WordOrigin::Rule {
-            rule: rule.name,
-            release: rule.layer,
-            why: rule.why,
-        },
+        Origin::Rule(rule) => WordOrigin::Rule { rule: rule.name, release: rule.layer, why: rule.why },
     };
-    Word {
-        text: text.to_string_lossy(),
-        origin,
-        bytes: text.to_str().is_none().then_some(text.as_encoded_bytes()),
-    }
+    Word { text: text.to_string_lossy(), origin, bytes: text.to_str().is_none().then_some(text.as_encoded_bytes()) }
 }
 
 fn split_entry(graph: &Result<Graph, Refusal>) -> SplitEntry<'_> {
@@ -223,12 +197,6 @@ fn split_entry(graph: &Result<Graph, Refusal>) -> SplitEntry<'_> {
 }
 
 fn job_entry(job: &Job) -> JobEntry<'_> {
-    let variables = job
-        .variables
-        .iter()
-        .map(|(name, value)| (*name, value.as_deref().map(OsStr::to_string_lossy)));
-    JobEntry {
-        command: text::strings(job.words()),
-        variables: variables.collect(),
-    }
+    let variables = job.variables.iter().map(|(name, value)| (*name, value.as_deref().map(OsStr::to_string_lossy)));
+    JobEntry { command: text::strings(job.words()), variables: variables.collect() }
 }

@@ -53,10 +53,7 @@ pub fn run(options: Options) -> Result<()> {
 }
 
 /// Reads what `explain` or `compare` was given: hipcc's arguments, or a whole line from a build log.
-pub(super) fn read(
-    words: Vec<OsString>,
-    adjust: fn(Settings) -> Settings,
-) -> Result<(Rc<Session>, Invocation)> {
+pub(super) fn read(words: Vec<OsString>, adjust: fn(Settings) -> Settings) -> Result<(Rc<Session>, Invocation)> {
     use OptionKind::{CxxFlags, Help, LdFlags, ShortVersion};
     let (session, invocation) = LoggedCommands::new(adjust).read_pasted(&words)?.unzip();
     let invocation = invocation.map_or_else(|| Invocation::here(words), Ok)?;
@@ -73,11 +70,7 @@ pub(super) fn read(
 }
 
 fn print_command(command: &Command) -> Result<()> {
-    let archives = command
-        .plan
-        .arguments
-        .iter()
-        .filter(|argument| argument.is_gpu_archive());
+    let archives = command.plan.arguments.iter().filter(|argument| argument.is_gpu_archive());
     let of_archives = archives.map(|archive| {
         let advice = "pass the objects in it instead, as hipcc does";
         let archive = archive.word.display();
@@ -96,20 +89,11 @@ pub fn print(session: &Session, command: &Command, work: &Work) -> Result<()> {
     report.heading("Command");
     report.line(text::shown(choice.job.words()));
     let variables = run::trace::variable_changes(&choice.job).into_iter();
-    report.section(
-        "Variables",
-        variables.map(|change| row![text::shown([change])]),
-    );
+    report.section("Variables", variables.map(|change| row![text::shown([change])]));
     report.section("Chosen", chosen_rows(session, command, &choice)?);
     let mut added = added_rows(plan).collect_vec();
-    if let Some(rule) = session
-        .table
-        .rule(GPU_DEPENDENCIES)
-        .filter(|_| plan.lists_gpu_headers)
-    {
-        let RuleEdit {
-            name, layer, why, ..
-        } = rule.definition;
+    if let Some(rule) = session.table.rule(GPU_DEPENDENCIES).filter(|_| plan.lists_gpu_headers) {
+        let RuleEdit { name, layer, why, .. } = rule.definition;
         added.push(row!["(no flag)", name, layer, why].styled(ADDED));
     }
     report.section("Added", added);
@@ -126,9 +110,7 @@ pub fn print(session: &Session, command: &Command, work: &Work) -> Result<()> {
         report.section(title, by_job.into_iter().map(|(job, text)| row![job, text]));
     }
     let mut sources = plan.request.sources.iter();
-    if let Some(source) =
-        sources.find(|source| source.language == Language::C && !source.is_declared)
-    {
+    if let Some(source) = sources.find(|source| source.language == Language::C && !source.is_declared) {
         let note = "is compiled as C, as with AMD's hipcc. If it has kernels, -x hip before it makes it HIP.";
         let name = text::shown([&source.path]);
         report.section("Notes", [row![format!("{name} {note}")]]);
@@ -140,10 +122,7 @@ pub fn print(session: &Session, command: &Command, work: &Work) -> Result<()> {
 fn chosen_rows(session: &Session, command: &Command, choice: &Choice) -> Result<Vec<Row>> {
     let (plan, mut rows) = (&command.plan, installation::rows(session));
     rows.push(path_row("compiler", &command.compiler));
-    let mut rules = plan
-        .arguments
-        .iter()
-        .filter_map(|argument| session.rule_of(argument));
+    let mut rules = plan.arguments.iter().filter_map(|argument| session.rule_of(argument));
     if rules.any(|rule| rule.when().contains(&Fact::GccChosen)) {
         rows.extend(installation::gcc_row(session));
     }
@@ -153,11 +132,7 @@ fn chosen_rows(session: &Session, command: &Command, choice: &Choice) -> Result<
     } else if choice.is_launched
         && let Some(launcher) = session.launcher()?
     {
-        rows.push(row![
-            "launcher",
-            launcher.program.display(),
-            launcher.source
-        ]);
+        rows.push(row!["launcher", launcher.program.display(), launcher.source]);
     }
     if let Some(Splitting { jobs, .. }) = &plan.splitting {
         rows.push(row!["jobs", jobs.value, jobs.source]);
@@ -171,9 +146,7 @@ fn add_jobs(report: &mut Report, graph: &Result<Graph, Refusal>) {
         Ok(graph) => graph,
         Err(why) => return report.line(format!("The command is not split, because {why}.")),
     };
-    let steps = (1..)
-        .zip(&graph.steps)
-        .zip(graph::prerequisites(&graph.steps));
+    let steps = (1..).zip(&graph.steps).zip(graph::prerequisites(&graph.steps));
     report.table(steps.map(|((number, step), earlier)| {
         let start = match earlier.iter().map(|earlier| earlier + 1).join(", ") {
             none if none.is_empty() => "at once".to_owned(),
@@ -189,18 +162,12 @@ fn add_jobs(report: &mut Report, graph: &Result<Graph, Refusal>) {
 }
 
 fn added_rows(plan: &Plan) -> impl Iterator<Item = Row> {
-    let groups = plan
-        .arguments
-        .chunk_by(|one, next| one.origin.added_by() == next.origin.added_by());
+    let groups = plan.arguments.chunk_by(|one, next| one.origin.added_by() == next.origin.added_by());
     groups.filter_map(|group| {
         let flags = || text::shown(group.words());
         match group[0].origin {
-            Origin::Rule(rule) => {
-                Some(row![flags(), rule.name, rule.layer, rule.why].styled(ADDED))
-            }
-            Origin::Variable(name) => {
-                Some(row![flags(), name, "", "The variable's words."].styled(ADDED))
-            }
+            Origin::Rule(rule) => Some(row![flags(), rule.name, rule.layer, rule.why].styled(ADDED)),
+            Origin::Variable(name) => Some(row![flags(), name, "", "The variable's words."].styled(ADDED)),
             Origin::User | Origin::Rewritten | Origin::GpuArchive => None,
         }
     })

@@ -63,9 +63,7 @@ pub fn run(action: &Action) -> Result<()> {
 
 fn list() -> Result<()> {
     let mut report = Report::default();
-    let releases = RELEASES
-        .iter()
-        .map(|file| row![file.name, evidence(file), file.note]);
+    let releases = RELEASES.iter().map(|file| row![file.name, evidence(file), file.note]);
     report.section("Releases", releases);
     let profiles = PROFILES.iter().map(|file| row![file.name, file.note]);
     report.section("Profiles", profiles);
@@ -79,11 +77,7 @@ fn show(Named { title, base, table }: &Named) -> Result<()> {
     report.heading("Rules");
     report.table(table.rules.iter().flat_map(|rule| {
         let first = row![rule.name, effect(rule)].styled(ADDED);
-        [
-            first,
-            row!["", conditions(rule)],
-            row!["", rule.definition.why],
-        ]
+        [first, row!["", conditions(rule)], row!["", rule.definition.why]]
     }));
     report.heading("Behaviour");
     let switches = Switch::ALL.iter().filter(|&&switch| table.is_on(switch));

@@ -5,9 +5,7 @@ use std::fmt::Display;
 use itertools::{Itertools, chain};
 
 use super::rule_text::{Verb, changes, conditions, effect};
-use crate::flagset::{
-    Block, Fact, Layer, Layers, Placeholder, Platform, RELEASES, Rule, Switch, Table, builtin,
-};
+use crate::flagset::{Block, Fact, Layer, Layers, Placeholder, Platform, RELEASES, Rule, Switch, Table, builtin};
 
 pub fn markdown() -> String {
     let mut page = String::from(
@@ -15,10 +13,9 @@ pub fn markdown() -> String {
          Generated from `flagsets/` by `hipshim flagsets reference > docs/flags.md`. Each section gives what its file\n\
          changes; `hipshim flagsets show RELEASE` gives a release's whole table.\n",
     );
-    for (title, files, platform) in [
-        ("Releases", RELEASES, Platform::Amd),
-        ("NVIDIA platform", builtin::NVIDIA, Platform::Nvidia),
-    ] {
+    for (title, files, platform) in
+        [("Releases", RELEASES, Platform::Amd), ("NVIDIA platform", builtin::NVIDIA, Platform::Nvidia)]
+    {
         page += &format!("\n## {title}\n");
         let mut before = Table::default();
         for file in files {
@@ -83,14 +80,12 @@ fn section(file: &Layer, before: &Table, after: &Table, with_switches: bool) -> 
     };
     let rows: String = after.rules.iter().filter(is_changed).map(line).collect();
     if !rows.is_empty() {
-        text +=
-            &format!("\n| Rule | Flags | Applies | Kind | Why |\n|---|---|---|---|---|\n{rows}");
+        text += &format!("\n| Rule | Flags | Applies | Kind | Why |\n|---|---|---|---|---|\n{rows}");
     }
     text
 }
 
 fn glossary(title: &str, words: impl Iterator<Item = (impl Display, &'static str)>) -> String {
-    let rows =
-        String::from_iter(words.map(|(name, meaning)| format!("| `{name}` | {meaning} |\n")));
+    let rows = String::from_iter(words.map(|(name, meaning)| format!("| `{name}` | {meaning} |\n")));
     format!("\n## {title}\n\n| Name | Meaning |\n|---|---|\n{rows}")
 }

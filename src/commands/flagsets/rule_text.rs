@@ -38,23 +38,9 @@ pub struct Change {
 
 pub fn changes(old: &Table, new: &Table) -> Vec<Change> {
     let mut changes = Vec::new();
-    let mut add = |verb, name, details| {
-        changes.push(Change {
-            verb,
-            name,
-            details,
-        })
-    };
-    for rule in old
-        .rules
-        .iter()
-        .filter(|rule| new.rule(rule.name).is_none())
-    {
-        add(
-            Verb::Removed,
-            rule.name,
-            vec![effect(rule), conditions(rule)],
-        );
+    let mut add = |verb, name, details| changes.push(Change { verb, name, details });
+    for rule in old.rules.iter().filter(|rule| new.rule(rule.name).is_none()) {
+        add(Verb::Removed, rule.name, vec![effect(rule), conditions(rule)]);
     }
     for rule in &new.rules {
         let (mut details, why) = (vec![effect(rule)], rule.definition.why.to_owned());
@@ -106,7 +92,5 @@ pub fn conditions(rule: &Rule) -> String {
         ("unless given", rule.unless_given().join(" or ")),
     ];
     let stated = clauses.iter().filter(|(_, text)| !text.is_empty());
-    stated
-        .map(|(lead, text)| format!("{lead} {text}"))
-        .join("; ")
+    stated.map(|(lead, text)| format!("{lead} {text}")).join("; ")
 }

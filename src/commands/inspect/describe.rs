@@ -23,16 +23,8 @@ pub(super) fn conclude(inspection: &Inspection, gpus: &[TargetId], report: &mut 
     let total = inspection.files.len();
     let files = text::counted(total, "file");
     for gpu in gpus.iter().map(TargetId::to_string) {
-        let verdicts = || {
-            inspection
-                .files
-                .iter()
-                .flat_map(|file| &file.verdicts)
-                .filter(|verdict| verdict.gpu == gpu)
-        };
-        let failing = verdicts()
-            .filter(|verdict| verdict.runs == Some(false))
-            .count();
+        let verdicts = || inspection.files.iter().flat_map(|file| &file.verdicts).filter(|verdict| verdict.gpu == gpu);
+        let failing = verdicts().filter(|verdict| verdict.runs == Some(false)).count();
         let is_known = inspection.is_complete && verdicts().all(|verdict| verdict.runs.is_some());
         report.heading(if failing > 0 {
             format!("Verdict for {gpu}: no, for {failing} of {files}.")
@@ -52,14 +44,8 @@ pub(super) fn report(inspection: &Inspection, order: Option<Column>) -> Report {
     for file in files {
         describe_file(file, &mut report);
         let kernels = selection::kernels(std::slice::from_ref(file)).filter(|_| order.is_none());
-        for kernels in kernels
-            .collect_vec()
-            .chunk_by(|one, next| one.target == next.target)
-        {
-            report.heading(format!(
-                "Kernels of {} for {}",
-                file.path, kernels[0].target
-            ));
+        for kernels in kernels.collect_vec().chunk_by(|one, next| one.target == next.target) {
+            report.heading(format!("Kernels of {} for {}", file.path, kernels[0].target));
             list_kernels(kernels, |located| located.kernel.name.clone(), &mut report);
         }
     }
@@ -69,10 +55,7 @@ pub(super) fn report(inspection: &Inspection, order: Option<Column>) -> Report {
         report.heading(format!("Kernels by {}", column.heading()));
         let label = |located: &Located| match files {
             [_] => format!("{} {}", located.target, located.kernel.name),
-            _ => format!(
-                "{} {} in {}",
-                located.target, located.kernel.name, located.file
-            ),
+            _ => format!("{} {} in {}", located.target, located.kernel.name, located.file),
         };
         list_kernels(&kernels, label, &mut report);
     }
@@ -80,15 +63,10 @@ pub(super) fn report(inspection: &Inspection, order: Option<Column>) -> Report {
         let without = package.without_gpu_code;
         let with = text::counted(package.files - without, "file");
         report.heading(&package.path);
-        report.line(format!(
-            "It has {with} with GPU code, and {without} without."
-        ));
+        report.line(format!("It has {with} with GPU code, and {without} without."));
     }
     describe_sizes(inspection, &mut report);
-    let extracted = inspection
-        .extracted
-        .iter()
-        .map(|code| row![code.path, format!("from {}", code.from)]);
+    let extracted = inspection.extracted.iter().map(|code| row![code.path, format!("from {}", code.from)]);
     report.section("Extracted", extracted);
     match inspection.violations.as_deref() {
         Some([]) if inspection.is_complete => report.heading("Every kernel is within the limits."),
@@ -117,27 +95,19 @@ fn describe_file(file: &File, report: &mut Report) {
         let row = |code: &Code| row![code.target, code.bytes, code.count, form_of(code)];
         report.table(chain([heading], inventory.targets.iter().map(row)));
     } else if !libraries.is_empty() {
-        report.line(format!(
-            "It has no GPU code of its own. It needs {libraries}."
-        ));
+        report.line(format!("It has no GPU code of its own. It needs {libraries}."));
     } else if !inventory.is_out_of_reach() {
         report.line("It has no GPU code.");
     }
     if compressed > 0 {
-        report.line(format!(
-            "The compressed code takes {compressed} bytes in the file."
-        ));
+        report.line(format!("The compressed code takes {compressed} bytes in the file."));
     }
     if !inventory.kpack_archives.is_empty() {
         let archives = inventory.kpack_archives.join(", ");
-        report.line(format!(
-            "Its GPU code was moved to .kpack archives, which hipshim cannot read: {archives}"
-        ));
+        report.line(format!("Its GPU code was moved to .kpack archives, which hipshim cannot read: {archives}"));
     }
     for name in &inventory.bitcode_objects {
-        report.line(format!(
-            "{name} is LLVM bitcode, whose GPU code hipshim cannot read; inspect the linked file."
-        ));
+        report.line(format!("{name} is LLVM bitcode, whose GPU code hipshim cannot read; inspect the linked file."));
     }
     report.table(file.verdicts.iter().map(|verdict| {
         let (style, lead) = match verdict.runs {
@@ -153,9 +123,7 @@ fn describe_file(file: &File, report: &mut Report) {
 /// On a terminal, a name that is too long loses its middle.
 fn list_kernels(kernels: &[Located], label: impl Fn(&Located) -> String, report: &mut Report) {
     let widths = Vec::from_iter(Column::all().map(|column| {
-        let figures = kernels
-            .iter()
-            .map(|located| column.shown(&located.kernel.details).len());
+        let figures = kernels.iter().map(|located| column.shown(&located.kernel.details).len());
         figures.max().unwrap_or(0).max(column.heading().len())
     }));
     let in_columns = |cell: &dyn Fn(Column) -> String| {
@@ -176,10 +144,7 @@ fn list_kernels(kernels: &[Located], label: impl Fn(&Located) -> String, report:
             report.line(format!("  {}", shortened(name, width.saturating_sub(2))));
         }
     }
-    if kernels
-        .iter()
-        .any(|located| located.kernel.details.dynamic_stack)
-    {
+    if kernels.iter().any(|located| located.kernel.details.dynamic_stack) {
         report.line("A + marks a dynamic stack, whose size is known only at run time.");
     }
 }
@@ -201,17 +166,11 @@ fn describe_sizes(inspection: &Inspection, report: &mut Report) {
         *size = size.saturating_add(code.bytes);
     }
     if files.len() > 1 {
-        let rows = sizes
-            .iter()
-            .map(|(target, &size)| row![text::size(size), target]);
+        let rows = sizes.iter().map(|(target, &size)| row![text::size(size), target]);
         report.section("GPU code by target", rows);
     }
     // The list of kernels says it all unless some template has several instances.
-    if !inspection.packages.is_empty()
-        || templates
-            .iter()
-            .any(|template| template.kernels > sizes.len())
-    {
+    if !inspection.packages.is_empty() || templates.iter().any(|template| template.kernels > sizes.len()) {
         let rows = templates.iter().take(MOST_TEMPLATES).map(|template| {
             let count = text::counted(template.kernels, "kernel");
             row![text::size(template.bytes), count, template.name]

@@ -34,11 +34,7 @@ pub struct Saved {
 
 impl Saved {
     pub fn new() -> Result<Self> {
-        Ok(Self {
-            scratch: Scratch::new()?,
-            images: Vec::new(),
-            trouble: None,
-        })
+        Ok(Self { scratch: Scratch::new()?, images: Vec::new(), trouble: None })
     }
 
     /// Returns the image's number. Its name has nothing from the file but the letters of its target.
@@ -70,9 +66,7 @@ impl Saved {
     /// With `only`, it writes just the code objects that have those files' kernels.
     pub fn extract(&self, directory: &Path, only: Option<&[File]>) -> Result<Vec<Extracted>> {
         let numbers: BTreeSet<_> = match only {
-            Some(files) => selection::kernels(files)
-                .map(|located| located.kernel.saved_as)
-                .collect(),
+            Some(files) => selection::kernels(files).map(|located| located.kernel.saved_as).collect(),
             None => (0..self.images.len()).collect(),
         };
         write::create_dir_all(directory).map_err(Error::file("make", directory))?;
@@ -103,8 +97,7 @@ impl Saved {
             let mut job = Job::bare(objdump).with_response_file(args::response::join(&options));
             job.add_arguments([path]);
             job.directory = self.scratch.path().into();
-            let printed =
-                process::output(&job).map_err(|error| run::cannot_run(objdump, &error))?;
+            let printed = process::output(&job).map_err(|error| run::cannot_run(objdump, &error))?;
             if !printed.status.success() {
                 let said = String::from_utf8_lossy(&printed.stderr);
                 return Err(Error::new(

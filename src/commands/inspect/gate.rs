@@ -41,10 +41,7 @@ pub struct Gate<'a> {
 impl Limit {
     pub fn parse(text: &str) -> Result<Self, String> {
         let read = |(column, figure): (&str, &str)| {
-            Some(Self {
-                column: Column::from_str(column.trim(), true).ok()?,
-                figure: figure.trim().parse().ok()?,
-            })
+            Some(Self { column: Column::from_str(column.trim(), true).ok()?, figure: figure.trim().parse().ok()? })
         };
         text.split_once('=').and_then(read).ok_or_else(|| {
             let names = Column::all().map(Column::heading).join(", ").to_lowercase();
@@ -62,10 +59,7 @@ impl Gate<'_> {
         let mut violations = Vec::new();
         for located in selection::kernels(files) {
             let kernel = &located.kernel.details;
-            let limits = chain(
-                self.max.iter().zip(repeat(true)),
-                self.min.iter().zip(repeat(false)),
-            );
+            let limits = chain(self.max.iter().zip(repeat(true)), self.min.iter().zip(repeat(false)));
             for (&Limit { column, figure }, is_max) in limits {
                 let Some(value) = column.of(kernel) else {
                     continue;
@@ -99,15 +93,10 @@ impl Gate<'_> {
     /// A gate never passes for want of data.
     pub fn lack_of_data(&self, files: &[File]) -> Option<Error> {
         let is_unfinished = |code: &Code| !matches!(code.form, Form::CodeObject(_));
-        for File {
-            path, inventory, ..
-        } in files
-        {
+        for File { path, inventory, .. } in files {
             if inventory.is_out_of_reach() || inventory.targets.iter().any(is_unfinished) {
                 return Some(Error::new(
-                    format!(
-                        "{path} has GPU code without figures, such as bitcode, so the limits cannot be checked"
-                    ),
+                    format!("{path} has GPU code without figures, such as bitcode, so the limits cannot be checked"),
                     "inspect the linked file",
                 ));
             }

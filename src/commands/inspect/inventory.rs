@@ -70,10 +70,7 @@ pub type Filter<'f> = &'f mut dyn FnMut(&str, &Image, &mut Vec<NamedKernel>);
 
 impl Inventory {
     pub fn of(file: &File, depth: Depth, filter: Filter) -> Result<Self> {
-        let mut inventory = Self {
-            is_of_known_format: file.is_archive,
-            ..Self::default()
-        };
+        let mut inventory = Self { is_of_known_format: file.is_archive, ..Self::default() };
         for part in &file.parts {
             let place = contents::visit(part.bytes, depth, &mut |images| {
                 inventory.add_unit(&part.name, file.is_archive, &images, depth, filter)?;
@@ -93,9 +90,7 @@ impl Inventory {
         {
             inventory.needed_libraries = contents::needed_libraries(part.bytes);
         }
-        inventory
-            .targets
-            .sort_by_cached_key(|code| (code.target.clone(), code.form));
+        inventory.targets.sort_by_cached_key(|code| (code.target.clone(), code.form));
         Ok(inventory)
     }
 
@@ -128,9 +123,7 @@ impl Inventory {
         }
         let compressed = images.first().and_then(|image| image.compressed_size);
         self.compressed_bytes += compressed.unwrap_or(0);
-        let targets = images
-            .iter()
-            .filter_map(|image| TargetId::parse(&image.target));
+        let targets = images.iter().filter_map(|image| TargetId::parse(&image.target));
         let targets = BTreeSet::from_iter(targets);
         if !targets.is_empty() {
             let units = self.units.entry(targets).or_default();
@@ -138,9 +131,7 @@ impl Inventory {
             match some_kernel {
                 _ if units.examples.len() == MOST_EXAMPLES => {}
                 _ if is_member => units.examples.push(name.into()),
-                Some(kernel) => units
-                    .examples
-                    .push(format!("the one with {}", demangled(&kernel))),
+                Some(kernel) => units.examples.push(format!("the one with {}", demangled(&kernel))),
                 None => {}
             }
         }

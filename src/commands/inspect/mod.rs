@@ -103,14 +103,10 @@ struct Reader {
 }
 
 pub fn run(options: &Options) -> Result<Answer> {
-    let gate = Gate {
-        max: &options.max,
-        min: &options.min,
-    };
+    let gate = Gate { max: &options.max, min: &options.min };
     let order = options.sort.or(options.top.map(|_| Column::Bytes));
     let selects = options.pattern.is_some() || options.top.is_some();
-    let lists_kernels =
-        options.kernels || order.is_some() || options.disassemble || selects && !gate.is_set();
+    let lists_kernels = options.kernels || order.is_some() || options.disassemble || selects && !gate.is_set();
     let objdump = options.disassemble.then(extraction::objdump).transpose()?;
     let saves = options.disassemble || options.extract.is_some();
     let is_required = !options.require.is_empty();
@@ -125,10 +121,7 @@ pub fn run(options: &Options) -> Result<Answer> {
             false => Depth::Targets,
         },
         saved: saves.then(Saved::new).transpose()?,
-        found: Inspection {
-            is_complete: true,
-            ..Inspection::default()
-        },
+        found: Inspection { is_complete: true, ..Inspection::default() },
     };
     options.paths.iter().for_each(|path| reader.read(path));
     let (mut found, saved) = (reader.found, reader.saved);
@@ -156,16 +149,13 @@ pub fn run(options: &Options) -> Result<Answer> {
         selection::fill_in_names(&mut found.files);
     } else {
         let inventories = found.files.iter_mut().map(|file| &mut file.inventory);
-        inventories
-            .flat_map(|inventory| &mut inventory.targets)
-            .for_each(|code| code.kernels = None);
+        inventories.flat_map(|inventory| &mut inventory.targets).for_each(|code| code.kernels = None);
     }
     if options.json {
         print_json(&found)?;
     } else {
         let mut report = describe::report(&found, order);
-        let ends_with_verdict =
-            found.files.len() == 1 && found.packages.is_empty() && reader.depth == Depth::Targets;
+        let ends_with_verdict = found.files.len() == 1 && found.packages.is_empty() && reader.depth == Depth::Targets;
         if is_required && !ends_with_verdict {
             describe::conclude(&found, &reader.gpus, &mut report);
         }
@@ -179,13 +169,8 @@ pub fn run(options: &Options) -> Result<Answer> {
 
 impl Reader {
     fn read(&mut self, path: &Path) {
-        let mut package = Package {
-            path: path.display().to_string(),
-            files: 0,
-            without_gpu_code: 0,
-        };
-        let mut add = |file: Result<package::File>| match file.and_then(|file| self.inspect(&file))
-        {
+        let mut package = Package { path: path.display().to_string(), files: 0, without_gpu_code: 0 };
+        let mut add = |file: Result<package::File>| match file.and_then(|file| self.inspect(&file)) {
             Ok(file) => {
                 package.files += 1;
                 package.without_gpu_code += usize::from(file.is_none());
@@ -208,19 +193,14 @@ impl Reader {
         };
         let mut inventory = Inventory::of(file, depth, &mut |name, image, kernels| {
             if let Some(number) = self.saved.as_mut().map(|saved| saved.add(name, image)) {
-                kernels
-                    .iter_mut()
-                    .for_each(|kernel| kernel.saved_as = number);
+                kernels.iter_mut().for_each(|kernel| kernel.saved_as = number);
             }
         })?;
         if is_in_package && !inventory.has_gpu_code() {
             return Ok(None);
         } else if !inventory.is_of_known_format {
             return Err(Error::new(
-                format!(
-                    "{} is not an object, archive, executable, shared library or code object",
-                    file.name
-                ),
+                format!("{} is not an object, archive, executable, shared library or code object", file.name),
                 "name a file that a compiler or a linker has made, or a directory, a wheel or a tarball",
             ));
         }
@@ -229,24 +209,17 @@ impl Reader {
             let gpus = self.gpus.iter().filter(|_| is_judged);
             gpus.map(|gpu| verdict::of(inventory, gpu)).collect_vec()
         };
-        let fails = judge(&inventory)
-            .iter()
-            .any(|verdict| verdict.runs == Some(false));
+        let fails = judge(&inventory).iter().any(|verdict| verdict.runs == Some(false));
         // Only a kernel can tell which of a library's units lacks the target.
         if fails
             && inventory.units.len() > 1
             && depth == Depth::Targets
             && !file.is_archive
-            && let Ok(deeper) =
-                Inventory::of(file, Depth::Code, &mut |_, _, kernels| kernels.clear())
+            && let Ok(deeper) = Inventory::of(file, Depth::Code, &mut |_, _, kernels| kernels.clear())
         {
             inventory.units = deeper.units;
         }
-        Ok(Some(File {
-            path: file.name.clone(),
-            verdicts: judge(&inventory),
-            inventory,
-        }))
+        Ok(Some(File { path: file.name.clone(), verdicts: judge(&inventory), inventory }))
     }
 }
 
@@ -257,9 +230,7 @@ impl Inspection {
     }
 
     fn has_package_without_code(&self) -> bool {
-        self.packages
-            .iter()
-            .any(|package| package.files == package.without_gpu_code)
+        self.packages.iter().any(|package| package.files == package.without_gpu_code)
     }
 
     fn answer(&self, is_required: bool) -> Answer {
@@ -269,7 +240,6 @@ impl Inspection {
         }
         let lacks_code = is_required && self.has_package_without_code();
         let is_within_limits = self.violations.as_ref().is_none_or(Vec::is_empty);
-        (is_within_limits && !lacks_code && verdicts().all(|verdict| verdict.runs == Some(true)))
-            .into()
+        (is_within_limits && !lacks_code && verdicts().all(|verdict| verdict.runs == Some(true))).into()
     }
 }

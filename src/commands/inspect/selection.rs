@@ -31,19 +31,13 @@ pub struct Template {
 pub fn kernels(files: &[File]) -> impl Iterator<Item = Located<'_>> {
     files.iter().flat_map(|file| {
         file.inventory.targets.iter().flat_map(|code| {
-            code.kernels.iter().flatten().map(|kernel| Located {
-                file: &file.path,
-                target: &code.target,
-                kernel,
-            })
+            code.kernels.iter().flatten().map(|kernel| Located { file: &file.path, target: &code.target, kernel })
         })
     })
 }
 
 fn lists(files: &mut [File]) -> impl Iterator<Item = &mut Vec<NamedKernel>> {
-    let codes = files
-        .iter_mut()
-        .flat_map(|file| &mut file.inventory.targets);
+    let codes = files.iter_mut().flat_map(|file| &mut file.inventory.targets);
     codes.flat_map(|code| &mut code.kernels)
 }
 
@@ -70,10 +64,7 @@ pub fn sort(files: &mut [File], column: Column, top: usize) {
     let mut ranks = Vec::new();
     for (number, list) in lists(files).enumerate() {
         list.sort_by_key(|kernel| rank(column, &kernel.details));
-        ranks.extend(
-            list.iter()
-                .map(|kernel| (rank(column, &kernel.details), number)),
-        );
+        ranks.extend(list.iter().map(|kernel| (rank(column, &kernel.details), number)));
     }
     ranks.sort_unstable();
     let kept = ranks.iter().take(top).map(|(_, number)| *number).counts();
@@ -100,8 +91,5 @@ pub fn templates(files: &[File]) -> Vec<Template> {
         template.bytes = template.bytes.saturating_add(kernel.details.bytes);
     }
     let order = |template: &Template| (Reverse(template.bytes), template.name.clone());
-    templates
-        .into_values()
-        .sorted_by_cached_key(order)
-        .collect()
+    templates.into_values().sorted_by_cached_key(order).collect()
 }

@@ -22,10 +22,7 @@ pub struct Verdict {
 /// The GPUs in the values of `--require`.
 pub fn required(lists: &[String]) -> Result<Vec<TargetId>> {
     let is_known = |gpu: &TargetId| {
-        let has_usual_features = gpu
-            .features
-            .keys()
-            .all(|name| name == "xnack" || name == "sramecc");
+        let has_usual_features = gpu.features.keys().all(|name| name == "xnack" || name == "sramecc");
         has_usual_features && (gpu.processor.starts_with("gfx") || gpu.processor == SPIRV)
     };
     let parse = |name: String| {
@@ -60,26 +57,18 @@ pub fn of(inventory: &Inventory, gpu: &TargetId) -> Verdict {
             ),
         ),
     };
-    Verdict {
-        gpu: gpu.to_string(),
-        runs,
-        why,
-    }
+    Verdict { gpu: gpu.to_string(), runs, why }
 }
 
 /// A file runs on a GPU only if each of its compilation units has code for it.
 fn judge(inventory: &Inventory, gpu: &TargetId) -> (Option<bool>, String) {
     let code_for = |targets: &'_ BTreeSet<TargetId>| {
         let usable = targets.iter().filter(|target| target.runs_on(gpu));
-        usable
-            .min_by_key(|target| target.processor != gpu.processor)
-            .map(TargetId::to_string)
+        usable.min_by_key(|target| target.processor != gpu.processor).map(TargetId::to_string)
     };
     let units = &inventory.units;
     let total: usize = units.values().map(|units| units.count).sum();
-    let without = units
-        .iter()
-        .filter(|(targets, _)| code_for(targets).is_none());
+    let without = units.iter().filter(|(targets, _)| code_for(targets).is_none());
     let lacking: usize = without.clone().map(|(_, units)| units.count).sum();
     let mut targets = units.keys().flatten();
     let why_not = match targets.find(|target| target.processor == gpu.processor) {
@@ -87,16 +76,9 @@ fn judge(inventory: &Inventory, gpu: &TargetId) -> (Option<bool>, String) {
             return (None, "its GPU code cannot be read".into());
         }
         _ if total == 0 && inventory.needed_libraries.is_empty() => "it has no GPU code".into(),
-        _ if total == 0 => {
-            "it has no GPU code of its own; inspect the libraries that it needs".into()
-        }
+        _ if total == 0 => "it has no GPU code of its own; inspect the libraries that it needs".into(),
         _ if lacking == 0 => {
-            let used = units
-                .keys()
-                .filter_map(code_for)
-                .sorted()
-                .dedup()
-                .join(", ");
+            let used = units.keys().filter_map(code_for).sorted().dedup().join(", ");
             return (Some(true), format!("it has code for {used}"));
         }
         _ if lacking < total => {
@@ -109,10 +91,7 @@ fn judge(inventory: &Inventory, gpu: &TargetId) -> (Option<bool>, String) {
             format!("{lacking} of its {total} compilation units have no code for that GPU{which}")
         }
         Some(other) => format!("its code for {other} needs other features"),
-        None => format!(
-            "it has no code for that GPU; build it with --offload-arch={}",
-            gpu.processor
-        ),
+        None => format!("it has no code for that GPU; build it with --offload-arch={}", gpu.processor),
     };
     (Some(false), why_not)
 }

@@ -46,20 +46,11 @@ pub struct LoggedCommands {
 
 impl LoggedCommands {
     pub fn new(adjust: fn(Settings) -> Settings) -> Self {
-        Self {
-            adjust,
-            variables: Vec::new(),
-            routes: Memo::default(),
-            sessions: Memo::default(),
-        }
+        Self { adjust, variables: Vec::new(), routes: Memo::default(), sessions: Memo::default() }
     }
 
     /// Returns `None` for a command that does not run hipcc.
-    pub fn read(
-        &self,
-        words: &[OsString],
-        directory: &Path,
-    ) -> Result<Option<(Rc<Session>, Invocation)>> {
+    pub fn read(&self, words: &[OsString], directory: &Path) -> Result<Option<(Rc<Session>, Invocation)>> {
         let is_cache = |word: &OsString| Engine::named(word.as_ref()).is_some();
         let (program, arguments) = match words {
             [cache, program, rest @ ..] if is_cache(cache) => (program, rest),
@@ -69,8 +60,7 @@ impl LoggedCommands {
         let Some(route) = self.route(program.as_ref(), directory) else {
             return Ok(None);
         };
-        let invocation =
-            Invocation::read([&route.before, arguments, &route.after].concat(), directory)?;
+        let invocation = Invocation::read([&route.before, arguments, &route.after].concat(), directory)?;
         let roots = invocation.root_options();
         let open = || Session::open(self.settings_of(&route.hipcc)?, &roots).map(Rc::new);
         let key = (route.hipcc.clone(), roots.clone());
@@ -91,8 +81,7 @@ impl LoggedCommands {
                 continue;
             }
             let assignments = Vec::from_iter(command.iter().map_while(|word| assignment(word)));
-            let known =
-                |&(name, value): &(&str, &OsStr)| Some((Variable::named(name)?, value.into()));
+            let known = |&(name, value): &(&str, &OsStr)| Some((Variable::named(name)?, value.into()));
             self.variables = assignments.iter().filter_map(known).collect();
             if let Some(found) = self.read(&command[assignments.len()..], &directory)? {
                 return Ok(Some(found));
@@ -107,22 +96,17 @@ impl LoggedCommands {
             false => program.to_owned(),
         };
         self.routes.get(program.clone(), || {
-            let direct = as_hipcc(&program).map(|hipcc| Route {
-                hipcc,
-                before: Vec::new(),
-                after: Vec::new(),
-            });
+            let direct = as_hipcc(&program).map(|hipcc| Route { hipcc, before: Vec::new(), after: Vec::new() });
             direct.or_else(|| through_mpi(&program)).map(Rc::new)
         })
     }
 
     /// That hipcc has its own config file, and the ROCm that it is installed in.
     fn settings_of(&self, hipcc: &Path) -> Result<Settings> {
-        let given =
-            |variable: Variable| match self.variables.iter().rfind(|(set, _)| *set == variable) {
-                Some((_, value)) => (!value.is_empty()).then(|| variable.set_to(value.clone())),
-                None => variable.chosen(),
-            };
+        let given = |variable: Variable| match self.variables.iter().rfind(|(set, _)| *set == variable) {
+            Some((_, value)) => (!value.is_empty()).then(|| variable.set_to(value.clone())),
+            None => variable.chosen(),
+        };
         let mut settings = (self.adjust)(Settings::from(given, Config::find(Some(hipcc))?)?);
         // AMD's own hipcc adds nothing of hipshim's default profile.
         let is_amds = || fs::is_file(hipcc) && !marker::is_hipshims(hipcc);
@@ -130,13 +114,9 @@ impl LoggedCommands {
             let stock = flagset::profile_named(STOCK_PROFILE)?;
             settings.profile = Chosen::found(stock, "the command's hipcc is AMD's");
         }
-        let root = hipcc
-            .ancestors()
-            .nth(2)
-            .filter(|root| matches!(Version::of(root), Ok(Some(_))));
+        let root = hipcc.ancestors().nth(2).filter(|root| matches!(Version::of(root), Ok(Some(_))));
         if settings.rocm_path.is_none() && settings.hip_path.is_none() {
-            settings.hip_path =
-                root.map(|root| Chosen::found(root.to_owned(), "the command's hipcc is there"));
+            settings.hip_path = root.map(|root| Chosen::found(root.to_owned(), "the command's hipcc is there"));
         }
         Ok(settings)
     }
@@ -169,16 +149,11 @@ fn as_hipcc(program: &Path) -> Option<PathBuf> {
 /// Open MPI and MPICH both print the command that they would run under `-show`.
 fn through_mpi(program: &Path) -> Option<Route> {
     let name = fs::name(program).split('.').next()?;
-    let shown = MPI_WRAPPERS
-        .contains(&name)
-        .then(|| process::answer(&Job::new(program, ["-show", "-c", STAND_IN])))??;
+    let shown =
+        MPI_WRAPPERS.contains(&name).then(|| process::answer(&Job::new(program, ["-show", "-c", STAND_IN])))??;
     let mut words = text::split_shell_words(shown.as_bytes())?;
     words.retain(|word| word != "-c");
     let (compiler, added) = words.split_first()?;
     let own = added.iter().position(|word| word == STAND_IN)?;
-    Some(Route {
-        hipcc: as_hipcc(compiler.as_ref())?,
-        before: added[..own].to_vec(),
-        after: added[own + 1..].to_vec(),
-    })
+    Some(Route { hipcc: as_hipcc(compiler.as_ref())?, before: added[..own].to_vec(), after: added[own + 1..].to_vec() })
 }

@@ -61,10 +61,7 @@ pub fn write(recipe: &Recipe, project: &Project, format: Format) -> Result<Strin
         Format::Cmake => include_str!("templates/toolchain.cmake"),
         Format::Make => include_str!("templates/fragment.mk"),
     };
-    Ok(template
-        .replace("@EXTRA_SETS@", &sets)
-        .replace("@VARIABLES@", &variables)
-        .replace("@RECIPE@\n", &statements))
+    Ok(template.replace("@EXTRA_SETS@", &sets).replace("@VARIABLES@", &variables).replace("@RECIPE@\n", &statements))
 }
 
 fn quoted(words: &[OsString]) -> Result<String> {
@@ -81,10 +78,7 @@ fn quoted(words: &[OsString]) -> Result<String> {
 
 fn statement(name: &str, words: &str, format: Format) -> String {
     match format {
-        Format::Make => format!(
-            "{name}{MAKE_OPERATOR}{}\n",
-            words.replace('$', "$$").replace('#', MAKE_HASH)
-        ),
+        Format::Make => format!("{name}{MAKE_OPERATOR}{}\n", words.replace('$', "$$").replace('#', MAKE_HASH)),
         Format::Cmake => {
             // A bracket argument ends only at a bracket with as many `=` as it began with.
             let mut fence = String::new();
@@ -99,10 +93,7 @@ fn statement(name: &str, words: &str, format: Format) -> String {
 /// Reads the recipe in an emitted file, which may have been edited since.
 pub fn read(path: &Path) -> Result<(Recipe, Format)> {
     let file = fs::read(path, MAX_BYTES).map_err(Error::file("read", path))?;
-    let (path, text) = (
-        path.display(),
-        text::without_bom(&file.bytes).to_str_lossy(),
-    );
+    let (path, text) = (path.display(), text::without_bom(&file.bytes).to_str_lossy());
     let (mut recipe, mut found) = (Recipe::default(), None);
     for (number, line) in (1..).zip(text.lines()) {
         let Some((list, words, format)) = parse_statement(line.trim()) else {
@@ -133,9 +124,5 @@ fn parse_statement(line: &str) -> Option<(List, Option<String>, Format)> {
     let (name, value) = line.split_once(MAKE_OPERATOR.trim())?;
     let value = value.split('#').next().unwrap_or_default();
     let mut parts = value.split("$$").map(|part| part.replace(MAKE_HASH, "#"));
-    Some((
-        List::named(name.trim())?,
-        Some(parts.join("$")),
-        Format::Make,
-    ))
+    Some((List::named(name.trim())?, Some(parts.join("$")), Format::Make))
 }

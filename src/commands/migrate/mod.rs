@@ -58,14 +58,9 @@ impl Options {
 }
 
 pub fn run(options: &Options) -> Result<Answer> {
-    let file = options
-        .output
-        .as_deref()
-        .filter(|path| *path != Path::new("-"));
+    let file = options.output.as_deref().filter(|path| *path != Path::new("-"));
     let emits_to_stdout = options.emit.is_some() && file.is_none();
-    if emits_to_stdout && options.json
-        || file.is_some() && options.emit.is_none() && options.verify.is_none()
-    {
+    if emits_to_stdout && options.json || file.is_some() && options.emit.is_none() && options.verify.is_none() {
         return Err(Error::new(
             "these options do not go together",
             "give -o FILE with --emit or --verify, and always if --emit and --json are both given",
@@ -76,10 +71,7 @@ pub fn run(options: &Options) -> Result<Answer> {
     let (recipe, format) = obtain_recipe(options, database, file, &project)?;
     let verify = || verify::run(&project, &recipe, format, choice);
     let verified = options.verify.is_some().then(verify).transpose()?;
-    let answers = verified
-        .iter()
-        .flatten()
-        .map(|entry| answer_of(&entry.outcome));
+    let answers = verified.iter().flatten().map(|entry| answer_of(&entry.outcome));
     let answer = answers.max().unwrap_or(Answer::Yes);
 
     let mut report = Report::default();

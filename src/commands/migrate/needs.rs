@@ -37,34 +37,26 @@ pub fn of_compiles(project: &Project) -> Result<Vec<Need>> {
     let whole = JobOptions::of(&bare, |_| true).ok();
     let groups = project.groups.iter().zip(project.group_sizes());
     let need = |additions: &[Addition]| {
-        let users = groups
-            .clone()
-            .filter(|(group, _)| by_rule(&group.additions).contains(&additions));
+        let users = groups.clone().filter(|(group, _)| by_rule(&group.additions).contains(&additions));
         let mut need = Need::new(additions);
         need.files = Some(users.clone().map(|(_, size)| size).sum());
         need.is_for_cxx = users.clone().any(|(group, _)| !group.is_c);
-        let is_overridden = users.clone().all(|(group, _)| group.names_standard)
-            && need.is_all_of(OptionKind::Standard);
+        let is_overridden =
+            users.clone().all(|(group, _)| group.names_standard) && need.is_all_of(OptionKind::Standard);
         need.needless_because = match is_overridden {
             true => Some("the project's own option comes later, and wins"),
             false => need.why_needless(&bare, whole.as_ref()),
         };
         need
     };
-    let all = project
-        .groups
-        .iter()
-        .flat_map(|group| by_rule(&group.additions));
+    let all = project.groups.iter().flat_map(|group| by_rule(&group.additions));
     Ok(all.unique().map(need).collect())
 }
 
 pub fn of_links(project: &Project) -> Result<Vec<Need>> {
     let bare = project.bare_link()?;
     let whole = JobOptions::of(&bare, |_| true).ok();
-    let judge = |need: Need| Need {
-        needless_because: need.why_needless(&bare, whole.as_ref()),
-        ..need
-    };
+    let judge = |need: Need| Need { needless_because: need.why_needless(&bare, whole.as_ref()), ..need };
     let additions = project.link_additions()?;
     Ok(by_rule(&additions).map(Need::new).map(judge).collect())
 }
@@ -101,19 +93,15 @@ impl Need {
     fn why_needless(&self, bare: &Command, whole: Option<&JobOptions>) -> Option<&'static str> {
         let arguments = self.arguments();
         let names_missing_directory = |flag: &Argument| {
-            matches!(
-                flag.kind,
-                OptionKind::SystemInclude | OptionKind::LibraryDirectory
-            ) && !fs::exists(flag.value().as_ref())
+            matches!(flag.kind, OptionKind::SystemInclude | OptionKind::LibraryDirectory)
+                && !fs::exists(flag.value().as_ref())
         };
         if arguments.iter().all(names_missing_directory) {
             return Some("there is no such directory");
         }
         let is_own = |argument: &Argument| argument.origin.added_by() == Some(self.rule);
         let whole = whole.filter(|whole| {
-            !whole.is_empty()
-                && bare.plan.arguments.iter().any(is_own)
-                && !arguments.has(OptionKind::Target)
+            !whole.is_empty() && bare.plan.arguments.iter().any(is_own) && !arguments.has(OptionKind::Target)
         })?;
         let without = JobOptions::of(bare, |argument| !is_own(argument)).ok()?;
         (without == *whole).then_some("this compiler does the same without it")

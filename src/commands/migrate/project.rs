@@ -89,8 +89,7 @@ impl Project {
             if let Some((session, invocation)) = commands.read(&words, directory)? {
                 return reader.add(session, invocation, words);
             }
-            let is_cxx =
-                |word: &OsString| Language::of(word, None, HipSuffixes::ALL) == Language::Hip;
+            let is_cxx = |word: &OsString| Language::of(word, None, HipSuffixes::ALL) == Language::Hip;
             reader.totals.has_other_cxx |= words.iter().any(is_cxx);
             Ok(())
         })?;
@@ -171,12 +170,7 @@ struct Reader {
 }
 
 impl Reader {
-    fn add(
-        &mut self,
-        session: Rc<Session>,
-        invocation: Invocation,
-        words: Vec<OsString>,
-    ) -> Result<()> {
+    fn add(&mut self, session: Rc<Session>, invocation: Invocation, words: Vec<OsString>) -> Result<()> {
         let names_standard = invocation.arguments.has(OptionKind::Standard);
         let command = session.command(invocation)?;
         let (plan, request, totals) = (&command.plan, &command.plan.request, &mut self.totals);
@@ -196,8 +190,7 @@ impl Reader {
         let targets = plan.arguments.named_targets();
         let lacks_target = request.compiles_hip && targets.is_empty();
         if lacks_target {
-            self.default_target
-                .get_or_init(|| job_options::default_target(&command));
+            self.default_target.get_or_init(|| job_options::default_target(&command));
         }
         let is_rdc = request.rdc && request.compiles_hip;
         totals.add_targets(&targets, is_rdc);
@@ -245,9 +238,7 @@ impl Totals {
     fn add_targets(&mut self, targets: &[OsString], is_rdc: bool) {
         self.targets.extend(targets.to_vec());
         if is_rdc {
-            self.rdc_targets
-                .get_or_insert_default()
-                .extend(targets.to_vec());
+            self.rdc_targets.get_or_insert_default().extend(targets.to_vec());
         }
     }
 }

@@ -69,11 +69,7 @@ impl List {
 
     pub fn named(name: &str) -> Option<Self> {
         let number = fs::numbers_in(name).first().map_or(0, |&n| n as usize);
-        let mut lists = vec![
-            Self::ExtraFlags(number),
-            Self::ExtraSources(number),
-            Self::RdcObjects,
-        ];
+        let mut lists = vec![Self::ExtraFlags(number), Self::ExtraSources(number), Self::RdcObjects];
         for list in [Self::Compiler, Self::Flags, Self::LastFlags] {
             lists.extend([Stage::Cxx, Stage::C, Stage::Link].map(list));
         }
@@ -96,10 +92,7 @@ impl Recipe {
             recipe.add_flags(stage, &common);
             for entry in &project.entries {
                 let group = &project.groups[entry.group];
-                let own = group
-                    .additions
-                    .iter()
-                    .filter(|addition| !common.contains(addition));
+                let own = group.additions.iter().filter(|addition| !common.contains(addition));
                 if group.is_c == is_c && own.clone().next().is_some() {
                     let sources = extras.entry(own.cloned().collect()).or_default();
                     sources.insert(&entry.source);
@@ -107,9 +100,7 @@ impl Recipe {
             }
         }
         for (number, (flags, sources)) in (1..).zip(extras) {
-            recipe
-                .0
-                .insert(List::ExtraFlags(number), lines(flags.iter()));
+            recipe.0.insert(List::ExtraFlags(number), lines(flags.iter()));
             for source in sources {
                 recipe.add_path(List::ExtraSources(number), source);
             }
@@ -150,11 +141,7 @@ impl Recipe {
 
     fn add_flags(&mut self, stage: Stage, additions: &[Addition]) {
         for (list, is_last) in [(List::Flags(stage), false), (List::LastFlags(stage), true)] {
-            let flags = lines(
-                additions
-                    .iter()
-                    .filter(|addition| addition.is_last == is_last),
-            );
+            let flags = lines(additions.iter().filter(|addition| addition.is_last == is_last));
             self.0.extend((!flags.is_empty()).then_some((list, flags)));
         }
     }

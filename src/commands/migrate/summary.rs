@@ -20,7 +20,8 @@ use crate::text;
 const USERS_OF_A_LIBRARY: &str = "Its users' own sources get hipcc's flags only while they use hipcc. Without it they lose \
     -O3, unless their build type has it. Tell them, or export the flags with the library.";
 
-const LINKS_OBJECTS: &str = "This clang finds no GPU code in a static library. The emitted file links the objects themselves.";
+const LINKS_OBJECTS: &str =
+    "This clang finds no GPU code in a static library. The emitted file links the objects themselves.";
 
 /// Where `enable_language(HIP)` looks in the ROCm root, before CMake 3.28.
 const HIP_LANGUAGE_PACKAGE: &str = "lib/cmake/hip-lang/hip-lang-config.cmake";
@@ -65,22 +66,14 @@ impl Migration {
             let flags = text::strings(additions.iter().flat_map(|addition| &addition.words));
             match groups.iter_mut().find(|known| known.flags == flags) {
                 Some(known) => known.files += files,
-                None => groups.push(GroupEntry {
-                    files,
-                    example: entry.source.display().to_string(),
-                    flags,
-                }),
+                None => groups.push(GroupEntry { files, example: entry.source.display().to_string(), flags }),
             }
         }
-        let edits = project
-            .totals
-            .edits
-            .iter()
-            .map(|((from, to), &files)| Edit {
-                from: text::shown(from),
-                to: text::shown(to),
-                files,
-            });
+        let edits = project.totals.edits.iter().map(|((from, to), &files)| Edit {
+            from: text::shown(from),
+            to: text::shown(to),
+            files,
+        });
         Ok(Self {
             hipcc_entries: project.entries.len(),
             other_entries: project.other_entries,
@@ -97,20 +90,16 @@ impl Migration {
         let files = |count| text::counted(count, "file");
         let (own, others) = (files(self.hipcc_entries), self.other_entries);
         report.heading("Entries");
-        report.line(format!("hipcc compiles {own}, and other compilers {others}. They are grouped by what hipcc adds:"));
+        report
+            .line(format!("hipcc compiles {own}, and other compilers {others}. They are grouped by what hipcc adds:"));
         let groups = self.groups.iter();
-        report.table(
-            groups.map(|group| row![files(group.files), format!("such as {}", group.example)]),
-        );
+        report.table(groups.map(|group| row![files(group.files), format!("such as {}", group.example)]));
 
         let mut needless = Vec::new();
         for (stage, needs) in [("Compiles", &self.compile), ("Links", &self.link)] {
             let mut needed = Vec::new();
             for need in needs {
-                let (flags, users) = (
-                    text::shown(need.words()),
-                    need.files.map_or("links".into(), files),
-                );
+                let (flags, users) = (text::shown(need.words()), need.files.map_or("links".into(), files));
                 match need.needless_because {
                     Some(why) => needless.push(row![flags, users, why]),
                     None => needed.push(row![flags, users, need.rule, need.why].styled(ADDED)),
@@ -135,9 +124,7 @@ impl Migration {
         self.add_lasting_form(project, recipe, report);
         let rocm = &project.session.install.roots.rocm.value;
         if !fs::is_file(&rocm.join(HIP_LANGUAGE_PACKAGE)) {
-            LACKS_LANGUAGE_PACKAGE
-                .iter()
-                .for_each(|line| report.line(line));
+            LACKS_LANGUAGE_PACKAGE.iter().for_each(|line| report.line(line));
         }
     }
 
@@ -148,15 +135,11 @@ impl Migration {
             report.line(format!("set(CMAKE_HIP_COMPILER {})", argument(compiler)));
         }
         let mut targets = project.totals.targets.iter().map(|name| argument(name));
-        report.line(format!(
-            "set(CMAKE_HIP_ARCHITECTURES {})",
-            targets.join(" ")
-        ));
+        report.line(format!("set(CMAKE_HIP_ARCHITECTURES {})", targets.join(" ")));
         report.line("enable_language(HIP)");
         report.line("set_source_files_properties(YOUR_SOURCES PROPERTIES LANGUAGE HIP)");
         let is_needed = |need: &&Need| {
-            let is_cmakes =
-                need.additions[0].role == Role::Language || need.is_all_of(OptionKind::Target);
+            let is_cmakes = need.additions[0].role == Role::Language || need.is_all_of(OptionKind::Target);
             need.is_for_cxx && need.needless_because.is_none() && !is_cmakes
         };
         let needed = self.compile.iter().filter(is_needed).collect_vec();

@@ -22,27 +22,12 @@ pub fn verified_row(entry: &Verified) -> Row {
     let (style, result) = match &entry.outcome {
         Outcome::Identical { has_gpu_code } => match has_gpu_code {
             true => (ADDED, "host and GPU code are identical".into()),
-            false => (
-                ADDED,
-                "host code is identical, and there is no GPU code".into(),
-            ),
+            false => (ADDED, "host code is identical, and there is no GPU code".into()),
         },
         Outcome::FailsWithoutHipcc { error } => (REMOVED, format!("does not compile: {error}")),
-        Outcome::Trouble { error } => (
-            NOTICE,
-            format!("does not compile even through hipcc: {error}"),
-        ),
-        Outcome::Different {
-            host_differs,
-            targets,
-            kernels,
-            functions,
-        } => {
-            let host = if *host_differs {
-                "differs"
-            } else {
-                "is identical"
-            };
+        Outcome::Trouble { error } => (NOTICE, format!("does not compile even through hipcc: {error}")),
+        Outcome::Different { host_differs, targets, kernels, functions } => {
+            let host = if *host_differs { "differs" } else { "is identical" };
             let mut text = match names(targets).as_str() {
                 "" => format!("host code {host}, and GPU code is identical"),
                 targets => format!("host code {host}, and GPU code differs for {targets}"),

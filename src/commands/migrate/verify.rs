@@ -84,27 +84,16 @@ pub struct Choice {
 impl Choice {
     /// Entries with GPU code come first, and among those one of each group.
     fn entries<'a>(&self, project: &'a Project) -> Result<Vec<&'a Entry>> {
-        let is_named = |entry: &Entry, file: &PathBuf| {
-            entry.source.ends_with(file) || fs::same_file(&entry.source, file)
-        };
-        let is_unknown =
-            |file: &&PathBuf| !project.entries.iter().any(|entry| is_named(entry, file));
-        if let Some(file) = self
-            .files
-            .iter()
-            .find(is_unknown)
-            .map(|file| file.display())
-        {
+        let is_named =
+            |entry: &Entry, file: &PathBuf| entry.source.ends_with(file) || fs::same_file(&entry.source, file);
+        let is_unknown = |file: &&PathBuf| !project.entries.iter().any(|entry| is_named(entry, file));
+        if let Some(file) = self.files.iter().find(is_unknown).map(|file| file.display()) {
             return Err(Error::new(
-                format!(
-                    "`{file}` after --verify is not a number of entries, nor a source that hipcc compiles"
-                ),
+                format!("`{file}` after --verify is not a number of entries, nor a source that hipcc compiles"),
                 "give 1 or more, a source of the database, or nothing to check them all",
             ));
         }
-        let is_wanted = |entry: &&Entry| {
-            self.files.is_empty() || self.files.iter().any(|file| is_named(entry, file))
-        };
+        let is_wanted = |entry: &&Entry| self.files.is_empty() || self.files.iter().any(|file| is_named(entry, file));
         let mut entries = Vec::from_iter(project.entries.iter().filter(is_wanted));
         let mut seen = HashSet::new();
         entries.sort_by_cached_key(|entry| {
@@ -116,12 +105,7 @@ impl Choice {
     }
 }
 
-pub fn run(
-    project: &Project,
-    recipe: &Recipe,
-    format: Format,
-    choice: &Choice,
-) -> Result<Vec<Verified>> {
+pub fn run(project: &Project, recipe: &Recipe, format: Format, choice: &Choice) -> Result<Vec<Verified>> {
     // The flags of each source that needs more than the others.
     let mut extras = HashMap::<PathBuf, Vec<OsString>>::new();
     for number in recipe.extra_sets() {
@@ -134,11 +118,7 @@ pub fn run(
         let extra = extras.get(&entry.source).cloned().unwrap_or_default();
         Pair::new(entry, project, recipe, format, extra)
     };
-    let pairs: Vec<_> = choice
-        .entries(project)?
-        .into_iter()
-        .map(pair)
-        .try_collect()?;
+    let pairs: Vec<_> = choice.entries(project)?.into_iter().map(pair).try_collect()?;
 
     let results = Vec::from_iter(pairs.iter().map(|_| OnceLock::new()));
     let (started, ended) = (AtomicUsize::new(0), AtomicUsize::new(1));
@@ -155,22 +135,12 @@ pub fn run(
         }
     };
     std::thread::scope(|scope| (0..env::cores()).for_each(|_| drop(scope.spawn(work))));
-    Ok(results
-        .into_iter()
-        .filter_map(OnceLock::into_inner)
-        .collect())
+    Ok(results.into_iter().filter_map(OnceLock::into_inner).collect())
 }
 
 impl Pair {
-    fn new(
-        entry: &Entry,
-        project: &Project,
-        recipe: &Recipe,
-        format: Format,
-        extra: Vec<OsString>,
-    ) -> Result<Self> {
-        let Some((session, invocation)) = project.commands.read(&entry.words, &entry.directory)?
-        else {
+    fn new(entry: &Entry, project: &Project, recipe: &Recipe, format: Format, extra: Vec<OsString>) -> Result<Self> {
+        let Some((session, invocation)) = project.commands.read(&entry.words, &entry.directory)? else {
             let cause = format!("the hipcc of {} has gone", entry.source.display());
             return Err(Error::new(cause, "run the command again"));
         };
@@ -193,10 +163,7 @@ impl Pair {
         Ok(Self {
             source: entry.source.clone(),
             through_hipcc: job(comparable(&command.plan.arguments)),
-            by_recipe: Job {
-                program: compiler.into(),
-                ..job(words)
-            },
+            by_recipe: Job { program: compiler.into(), ..job(words) },
         })
     }
 
@@ -211,36 +178,25 @@ impl Pair {
             Err(error) => return Ok(Outcome::FailsWithoutHipcc { error }),
         };
         if expected == actual {
-            return Ok(Outcome::Identical {
-                has_gpu_code: binary::has_gpu_code(&expected),
-            });
+            return Ok(Outcome::Identical { has_gpu_code: binary::has_gpu_code(&expected) });
         }
-        let [old, new] = [expected, actual]
-            .map(|object| Fingerprint::of(&object).map_err(|damage| Error::new(damage.0, "")));
-        let lower = |target: &str, bitcode: &[u8]| {
-            lowering::to_object(&self.through_hipcc.program, target, bitcode)
-        };
-        let Comparison {
-            host_differs,
-            targets,
-        } = old?.compare(new?, &lower);
+        let [old, new] =
+            [expected, actual].map(|object| Fingerprint::of(&object).map_err(|damage| Error::new(damage.0, "")));
+        let lower = |target: &str, bitcode: &[u8]| lowering::to_object(&self.through_hipcc.program, target, bitcode);
+        let Comparison { host_differs, targets } = old?.compare(new?, &lower);
         let kernels = targets.iter().flat_map(|target| &target.kernels);
         Ok(Outcome::Different {
             // The objects differ, if only in their debug information.
             host_differs: host_differs || targets.is_empty(),
             kernels: kernels.map(|kernel| kernel.name.clone()).collect(),
-            functions: targets
-                .iter()
-                .flat_map(|target| target.functions.clone())
-                .collect(),
+            functions: targets.iter().flat_map(|target| target.functions.clone()).collect(),
             targets: targets.into_iter().map(|target| target.target).collect(),
         })
     }
 }
 
 fn comparable(arguments: &[Argument]) -> Vec<OsString> {
-    let is_kept =
-        |argument: &&Argument| !LEFT_OUT.iter().any(|&kind| argument.is_or_forwards(kind));
+    let is_kept = |argument: &&Argument| !LEFT_OUT.iter().any(|&kind| argument.is_or_forwards(kind));
     let kept = arguments.iter().filter(is_kept);
     kept.flat_map(Argument::words).map(OsString::from).collect()
 }

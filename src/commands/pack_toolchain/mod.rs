@@ -40,11 +40,9 @@ pub fn run(options: Options) -> Result<()> {
 
     let mut entry = toml_edit::Table::new();
     entry["type"] = toml_edit::value("path_override");
-    for (key, path) in [
-        ("compiler_executable", &compiler),
-        ("archive", &archive),
-        ("archive_compiler_executable", &compiler),
-    ] {
+    for (key, path) in
+        [("compiler_executable", &compiler), ("archive", &archive), ("archive_compiler_executable", &compiler)]
+    {
         entry[key] = toml_edit::value(text::utf8(path.as_os_str(), "TOML")?);
     }
 
@@ -55,16 +53,9 @@ pub fn run(options: Options) -> Result<()> {
     for path in chain(needed_files(&install, &compiler)?, temporary) {
         add_with_links(&absolute(&path)?, &mut members);
     }
-    write::replace_with(&archive, |file| pack(&members, file))
-        .map_err(Error::file("write", &archive))?;
-    output::stderr(format!(
-        "hipshim: packed {} files and links into {}\n",
-        members.len(),
-        archive.display()
-    ));
-    output::stdout(format!(
-        "# For sccache's config file on each client\n[[dist.toolchains]]\n{entry}"
-    ))
+    write::replace_with(&archive, |file| pack(&members, file)).map_err(Error::file("write", &archive))?;
+    output::stderr(format!("hipshim: packed {} files and links into {}\n", members.len(), archive.display()));
+    output::stdout(format!("# For sccache's config file on each client\n[[dist.toolchains]]\n{entry}"))
 }
 
 fn absolute(path: &Path) -> Result<PathBuf> {
@@ -76,10 +67,7 @@ fn needed_files(install: &Install, compiler: &Path) -> Result<Vec<PathBuf>> {
     let mut programs = chain([compiler.to_owned()], llvm.real_clang()).collect_vec();
     for name in REQUIRED_TOOLS {
         programs.push(llvm.tool(name).ok_or(Error::new(
-            format!(
-                "there is no {name} in {}",
-                install.clang_dir.value.display()
-            ),
+            format!("there is no {name} in {}", install.clang_dir.value.display()),
             "install the lld and clang tools that belong to this clang",
         ))?);
     }
@@ -94,11 +82,7 @@ fn needed_files(install: &Install, compiler: &Path) -> Result<Vec<PathBuf>> {
     files.push(roots.version.file.clone());
     files.push(roots.hip.value.join("include/hip/hip_runtime.h"));
     files.push("/etc/ld.so.cache".into());
-    files.extend(
-        programs
-            .iter()
-            .flat_map(|program| process::shared_libraries(program)),
-    );
+    files.extend(programs.iter().flat_map(|program| process::shared_libraries(program)));
     files.extend(chain(programs, config.files));
     files.retain(|file| fs::is_file(file));
     Ok(files)
@@ -150,11 +134,7 @@ fn bitcode(install: &Install, config: &[Argument]) -> Vec<PathBuf> {
     directories.extend(Variable::HipDeviceLibPath.paths());
     directories.extend(install.device_libs().map(|libs| libs.directory.clone()));
     directories.extend(roots.iter().map(|root| root.join("amdgcn/bitcode")));
-    let named = config
-        .iter()
-        .map(|argument| PathBuf::from(argument.value()));
-    let found = directories
-        .iter()
-        .flat_map(|directory| fs::entries(directory));
+    let named = config.iter().map(|argument| PathBuf::from(argument.value()));
+    let found = directories.iter().flat_map(|directory| fs::entries(directory));
     Vec::from_iter(chain(found, named).filter(|path| fs::has_extension(path, "bc")))
 }

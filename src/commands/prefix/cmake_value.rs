@@ -53,11 +53,7 @@ fn list(items: impl Iterator<Item = OsString>) -> OsString {
 }
 
 fn files(settings: &Settings) -> impl Iterator<Item = PathBuf> {
-    let flagsets = settings
-        .flagset
-        .files
-        .iter()
-        .map(|file| Path::new(file.name));
+    let flagsets = settings.flagset.files.iter().map(|file| Path::new(file.name));
     chain(settings.config.path.as_deref(), flagsets).map(fs::absolute)
 }
 
@@ -78,11 +74,7 @@ fn stamp() -> Result<String> {
 /// CMake never changes its compiler, so a path through the prefix is best: it follows a new ROCm.
 fn compiler(session: &Session) -> PathBuf {
     let (install, real) = (&session.install, &session.install.clang_dir.value);
-    let own = install
-        .roots
-        .prefix
-        .as_ref()
-        .map(|own| own.join("llvm/bin"));
+    let own = install.roots.prefix.as_ref().map(|own| own.join("llvm/bin"));
     let own = own.filter(|own| fs::same_file(own, real));
     let clang = own.as_ref().unwrap_or(real).join("clang++");
     match &install.clang {
@@ -97,9 +89,8 @@ fn flags(settings: Settings) -> Result<OsString> {
     let added = |words: &[&str], is_wanted: fn(&Rule) -> bool| -> Result<Vec<OsString>> {
         let words = chain(words, &["--offload-arch=gfx90a", "-x", "hip"]);
         let mut arguments = session.command_for_empty_file(words)?.plan.arguments;
-        arguments.retain(|argument| {
-            session.rule_of(argument).is_some_and(is_wanted) && argument.kind != OptionKind::Target
-        });
+        arguments
+            .retain(|argument| session.rule_of(argument).is_some_and(is_wanted) && argument.kind != OptionKind::Target);
         Ok(arguments.words().map(OsString::from).collect())
     };
     let mut flags = added(&["-c"], |rule| rule.kind == Kind::Toolchain)?;

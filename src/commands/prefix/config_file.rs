@@ -21,9 +21,8 @@ pub struct Updated {
 
 /// Writes the settings in force into the old file's text, so that its comments stay.
 pub fn update(old: &str, session: &Session) -> Result<Updated> {
-    let mut document: DocumentMut = old
-        .parse()
-        .map_err(|error| Error::new(format!("{}: {error}", config::LOCATION), "correct it"))?;
+    let mut document: DocumentMut =
+        old.parse().map_err(|error| Error::new(format!("{}: {error}", config::LOCATION), "correct it"))?;
     let mut changes = Vec::new();
     for variable in Variable::with_keys() {
         let key = variable.describe().key.unwrap_or_default();
@@ -45,20 +44,14 @@ pub fn update(old: &str, session: &Session) -> Result<Updated> {
             None => drop(document.remove(key)),
         }
     }
-    Ok(Updated {
-        text: document.to_string(),
-        changes,
-    })
+    Ok(Updated { text: document.to_string(), changes })
 }
 
 fn shown(value: &Option<Value>) -> String {
     match value {
         None => "unset".into(),
         Some(Value::String(text)) => text.value().clone(),
-        Some(Value::Array(items)) => items
-            .iter()
-            .map(|item| shown(&Some(item.clone())))
-            .join(","),
+        Some(Value::Array(items)) => items.iter().map(|item| shown(&Some(item.clone()))).join(","),
         Some(other) => other.clone().decorated("", "").to_string(),
     }
 }
@@ -67,15 +60,12 @@ fn shown(value: &Option<Value>) -> String {
 fn value_of(variable: Variable, session: &Session) -> Result<Option<Value>> {
     let settings = &session.settings;
     let roots = &session.install.roots;
-    let named = |place: &Option<Chosen<PathBuf>>| {
-        place.as_ref().map(|place| path(&place.value)).transpose()
-    };
+    let named = |place: &Option<Chosen<PathBuf>>| place.as_ref().map(|place| path(&place.value)).transpose();
     match variable {
         Variable::RocmPath => path(&roots.rocm.value).map(Some),
         Variable::HipPath => {
             // It is stored only where the ROCm root does not lead to it.
-            let is_apart = roots.hip.value != roots.rocm.value
-                && roots.hip.value != roots.rocm.value.join("hip");
+            let is_apart = roots.hip.value != roots.rocm.value && roots.hip.value != roots.rocm.value.join("hip");
             is_apart.then(|| path(&roots.hip.value)).transpose()
         }
         Variable::ClangPath => named(&roots.clang_path),
@@ -84,10 +74,7 @@ fn value_of(variable: Variable, session: &Session) -> Result<Option<Value>> {
         Variable::Launcher => settings.launcher.as_ref().map(program).transpose(),
         Variable::Gcc => settings.gcc.as_ref().map(program).transpose(),
         Variable::DeviceOpt => Ok(settings.device_opt.as_ref().map(Value::from)),
-        _ => settings
-            .given(variable)
-            .map(|typed| as_typed(variable, &typed.value))
-            .transpose(),
+        _ => settings.given(variable).map(|typed| as_typed(variable, &typed.value)).transpose(),
     }
 }
 

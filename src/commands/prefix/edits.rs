@@ -23,9 +23,7 @@ pub fn keep(tree: &mut Tree, prefix: &Path, old: &Manifest, new: &Manifest) -> V
             // The settings have been merged already, and the programs are always replaced.
             _ if path == Path::new(PREFIX_FILE) || path == Path::new(config::LOCATION) => {}
             Some(Node::Program(_)) => {}
-            Some(Node::File(_)) if !is_link => {
-                messages.extend(keep_edit(tree, prefix, &path, old, new))
-            }
+            Some(Node::File(_)) if !is_link => messages.extend(keep_edit(tree, prefix, &path, old, new)),
             _ if !was_made => tree.set(path, Node::Kept),
             _ if !is_link => messages.extend(keep_edit(tree, prefix, &path, old, new)),
             _ => {}
@@ -42,13 +40,7 @@ fn files_below(directory: &Path) -> Vec<PathBuf> {
     Vec::from_iter(placing::contents(directory).into_iter().flat_map(below))
 }
 
-fn keep_edit(
-    tree: &mut Tree,
-    prefix: &Path,
-    path: &Path,
-    old: &Manifest,
-    new: &Manifest,
-) -> Option<String> {
+fn keep_edit(tree: &mut Tree, prefix: &Path, path: &Path, old: &Manifest, new: &Manifest) -> Option<String> {
     let contents = fs::map(&prefix.join(path)).ok()?.to_vec();
     let found = hash_of(&contents);
     let written = old.hashes.get(path);
@@ -61,14 +53,8 @@ fn keep_edit(
         tree.set(path.to_owned(), Node::Kept);
         return Some(format!("{name} has been edited, and stays as it is."));
     }
-    let copy = format!(
-        "{SAVED}/{}.{}",
-        name.to_string().replace('/', "-"),
-        &found[..8]
-    );
+    let copy = format!("{SAVED}/{}.{}", name.to_string().replace('/', "-"), &found[..8]);
     tree.set(copy.clone().into(), Node::File(contents));
     let state = written.map_or("may have been edited", |_| "had been edited");
-    Some(format!(
-        "{name} {state}, and had to be replaced. The old one is saved as {copy}."
-    ))
+    Some(format!("{name} {state}, and had to be replaced. The old one is saved as {copy}."))
 }

@@ -17,8 +17,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub fn all(directory: &Path, session: &Session) -> Result<[(String, String); 5]> {
     let directory = text::utf8(directory.as_os_str(), "Tcl")?;
-    let activation =
-        include_str!("templates/activate.sh").replace("@PREFIX@", &text::shown([directory]));
+    let activation = include_str!("templates/activate.sh").replace("@PREFIX@", &text::shown([directory]));
     let modulefile = include_str!("templates/modulefile.tcl")
         .replace("@VERSION@", VERSION)
         .replace("@RELEASE@", session.install.roots.release.name)
@@ -26,23 +25,12 @@ pub fn all(directory: &Path, session: &Session) -> Result<[(String, String); 5]>
     Ok([
         (ACTIVATION.into(), activation),
         (format!("{MODULE_DIRECTORY}/hipshim/{VERSION}"), modulefile),
-        (
-            TOOLCHAIN.into(),
-            include_str!("templates/toolchain.cmake").into(),
-        ),
-        (
-            HIP_LANGUAGE.into(),
-            include_str!("templates/hip-language.cmake").into(),
-        ),
-        (
-            CMAKE_SETTINGS.into(),
-            include_str!("templates/hipshim.cmake").into(),
-        ),
+        (TOOLCHAIN.into(), include_str!("templates/toolchain.cmake").into()),
+        (HIP_LANGUAGE.into(), include_str!("templates/hip-language.cmake").into()),
+        (CMAKE_SETTINGS.into(), include_str!("templates/hipshim.cmake").into()),
     ])
 }
 
 fn tcl_word(text: &str) -> String {
-    text::escaped(text, |c| {
-        c.is_ascii() && !c.is_ascii_alphanumeric() && !"/._-".contains(c)
-    })
+    text::escaped(text, |c| c.is_ascii() && !c.is_ascii_alphanumeric() && !"/._-".contains(c))
 }

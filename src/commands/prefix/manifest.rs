@@ -42,11 +42,7 @@ impl Manifest {
 
     /// The paths of both, with this one's hashes.
     pub fn merged_with(&self, other: &Self) -> Self {
-        Self {
-            links: &self.links | &other.links,
-            files: &self.files | &other.files,
-            hashes: self.hashes.clone(),
-        }
+        Self { links: &self.links | &other.links, files: &self.files | &other.files, hashes: self.hashes.clone() }
     }
 
     pub fn read(prefix: &Path) -> io::Result<Self> {
@@ -60,18 +56,13 @@ impl Manifest {
 
                 (b"hash", rest) => {
                     let (hash, file) = first_word(rest);
-                    manifest
-                        .hashes
-                        .insert(path(file), hash.to_str_lossy().into());
+                    manifest.hashes.insert(path(file), hash.to_str_lossy().into());
                 }
                 _ => {}
             }
         }
         // A path that leads out of the prefix is not one that hipshim wrote.
-        let is_inside = |path: &PathBuf| {
-            path.components()
-                .all(|part| matches!(part, Component::Normal(_)))
-        };
+        let is_inside = |path: &PathBuf| path.components().all(|part| matches!(part, Component::Normal(_)));
         manifest.links.retain(is_inside);
         manifest.files.retain(is_inside);
         Ok(manifest)

@@ -15,9 +15,7 @@ pub const LINKER_HELPER: &str = "hipcc_cmake_linker_helper";
 pub const SCANNER: &str = "clang-scan-deps";
 
 /// The names of ROCm's files start with one of these, after any `lib`.
-const ROCM_NAMES: [&str; 9] = [
-    "hip", "roc", "amd", "hsa", "rccl", "miopen", "migraphx", "thrust", "half",
-];
+const ROCM_NAMES: [&str; 9] = ["hip", "roc", "amd", "hsa", "rccl", "miopen", "migraphx", "thrust", "half"];
 const AMDS_PROGRAMS: [&str; 2] = ["hipcc", "hipconfig"];
 const LLVM_TOOLS: [&str; 3] = ["llvm-ar", "llvm-ranlib", SCANNER];
 
@@ -105,10 +103,7 @@ fn relocate_cmake_packages(tree: &mut Tree, libraries: &Path) {
     let language = Path::new("cmake/hip-lang/hip-lang-config.cmake");
     let usual = libraries.join(language);
     if libraries != Path::new("lib") && tree.0.contains_key(&usual) {
-        let forward = format!(
-            "include(\"${{CMAKE_CURRENT_LIST_DIR}}/../../../{}\")\n",
-            usual.display()
-        );
+        let forward = format!("include(\"${{CMAKE_CURRENT_LIST_DIR}}/../../../{}\")\n", usual.display());
         tree.set(Path::new("lib").join(language), Node::File(forward.into()));
     }
 }
@@ -119,11 +114,8 @@ fn replace_programs(tree: &mut Tree, install: &Install) {
     if has_old_bin {
         tree.open(Path::new("hip/bin"));
     }
-    let is_amds =
-        |path: &Path| AMDS_PROGRAMS.contains(&fs::name(path).split('.').next().unwrap_or_default());
-    tree.0.retain(|path, _| {
-        !(is_amds(path) && path.parent().is_some_and(|parent| parent.ends_with("bin")))
-    });
+    let is_amds = |path: &Path| AMDS_PROGRAMS.contains(&fs::name(path).split('.').next().unwrap_or_default());
+    tree.0.retain(|path, _| !(is_amds(path) && path.parent().is_some_and(|parent| parent.ends_with("bin"))));
     let mut link = |path: String, target: PathBuf| tree.set(path.into(), Node::Link(target));
     link(format!("bin/{LINKER_HELPER}"), "hipshim".into());
     for name in chain(AMDS_PROGRAMS, [LINKER_HELPER]).filter(|_| has_old_bin) {
@@ -136,11 +128,7 @@ fn replace_programs(tree: &mut Tree, install: &Install) {
         link(format!("bin/{name}"), tool.clone());
         // CMake asks for NAME-MAJOR everywhere, PATH included, before it asks for NAME.
         if let Some(major) = install.llvm.major() {
-            let target = if name == SCANNER {
-                "hipshim".into()
-            } else {
-                tool
-            };
+            let target = if name == SCANNER { "hipshim".into() } else { tool };
             link(format!("bin/{name}-{major}"), target);
         }
     }

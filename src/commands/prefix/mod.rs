@@ -60,11 +60,7 @@ fn make(options: &Options, directory: &Path) -> Result<String> {
     write::create_dir_all(directory).map_err(failed())?;
     let _lock = placing::lock(directory, on_wait).map_err(failed())?;
 
-    let Prepared {
-        mut tree,
-        real_root,
-        changes,
-    } = prepare(options, directory)?;
+    let Prepared { mut tree, real_root, changes } = prepare(options, directory)?;
     let old = match is_prefix(directory) {
         true => Manifest::read(directory).map_err(failed())?,
         false => Manifest::default(),
@@ -76,15 +72,13 @@ fn make(options: &Options, directory: &Path) -> Result<String> {
     if !changes.is_empty() {
         lines.push("These settings have changed:".into());
         lines.extend(changes.iter().map(|change| format!("  {change}")));
-        lines.push("CMake builds that use toolchain.cmake rebuild by themselves. Any other build needs a clean build.".into());
+        lines.push(
+            "CMake builds that use toolchain.cmake rebuild by themselves. Any other build needs a clean build.".into(),
+        );
     }
-    let [activation, modules, toolchain, hip_language] = [
-        files::ACTIVATION,
-        files::MODULE_DIRECTORY,
-        files::TOOLCHAIN,
-        files::HIP_LANGUAGE,
-    ]
-    .map(|name| text::shown([directory.join(name)]));
+    let [activation, modules, toolchain, hip_language] =
+        [files::ACTIVATION, files::MODULE_DIRECTORY, files::TOOLCHAIN, files::HIP_LANGUAGE]
+            .map(|name| text::shown([directory.join(name)]));
     let (directory, real_root) = (directory.display(), real_root.display());
     lines.extend([
         format!("{directory} stands in for {real_root}. Use it with one of:"),
@@ -100,18 +94,11 @@ fn prepare(options: &Options, directory: &Path) -> Result<Prepared> {
     let file = directory.join(config::LOCATION);
     let is_rerun = is_prefix(directory) && fs::exists(&file);
     let (config, old_text) = match is_rerun {
-        true => (
-            Config::read(&file)?,
-            fs::read_text(&file).map_err(Error::file("read", &file))?,
-        ),
+        true => (Config::read(&file)?, fs::read_text(&file).map_err(Error::file("read", &file))?),
         false => (Config::current()?, String::new()),
     };
-    let emptied =
-        Vec::from_iter(Variable::with_keys().filter(|&variable| options.removes(variable)));
-    let settings = Settings::from(
-        |variable| options.setting(variable),
-        config.without(&emptied),
-    )?;
+    let emptied = Vec::from_iter(Variable::with_keys().filter(|&variable| options.removes(variable)));
+    let settings = Settings::from(|variable| options.setting(variable), config.without(&emptied))?;
     let session = Session::open(settings, &RootOptions::default())?;
     session.install.compiler()?;
     session.install.gcc()?;
@@ -177,8 +164,5 @@ fn own_program(name: &str) -> Result<PathBuf> {
         return Ok(program);
     }
     let cause = format!("{} is missing, or is not hipshim's", program.display());
-    Err(Error::new(
-        cause,
-        "install hipcc, hipconfig and hipshim together in one directory",
-    ))
+    Err(Error::new(cause, "install hipcc, hipconfig and hipshim together in one directory"))
 }

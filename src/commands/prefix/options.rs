@@ -22,9 +22,7 @@ pub struct Options {
 impl Options {
     /// An option with an empty value removes its setting.
     pub(super) fn removes(&self, variable: Variable) -> bool {
-        self.values
-            .get(&variable)
-            .is_some_and(|value| value.is_empty())
+        self.values.get(&variable).is_some_and(|value| value.is_empty())
     }
 
     pub(super) fn setting(&self, variable: Variable) -> Option<Chosen<OsString>> {
@@ -41,11 +39,7 @@ impl Options {
 }
 
 fn name_of(variable: Variable) -> String {
-    variable
-        .describe()
-        .key
-        .unwrap_or_default()
-        .replace('_', "-")
+    variable.describe().key.unwrap_or_default().replace('_', "-")
 }
 
 fn option_for(variable: Variable) -> Arg {
@@ -56,10 +50,7 @@ fn option_for(variable: Variable) -> Arg {
         .help_heading(HEADING)
         .value_parser(value_parser!(OsString));
     match description.value_type {
-        ValueType::Switch => option
-            .value_name("0|1")
-            .num_args(0..=1)
-            .default_missing_value(ON),
+        ValueType::Switch => option.value_name("0|1").num_args(0..=1).default_missing_value(ON),
         ValueType::Path | ValueType::NewPath => option.value_name("PATH"),
         ValueType::List => option.value_name("LIST"),
         ValueType::Text | ValueType::NameOrPath | ValueType::Level => option.value_name("VALUE"),
@@ -69,9 +60,7 @@ fn option_for(variable: Variable) -> Arg {
 /// In `hipshim prefix --fast DIR`, clap has taken the directory for the switch's value.
 fn take_directory_after_switch(values: &mut BTreeMap<Variable, OsString>) -> Option<PathBuf> {
     let (_, value) = values.iter_mut().find(|(variable, value)| {
-        variable.describe().value_type == ValueType::Switch
-            && !value.is_empty()
-            && settings::switch(value).is_err()
+        variable.describe().value_type == ValueType::Switch && !value.is_empty() && settings::switch(value).is_err()
     })?;
     Some(std::mem::replace(value, ON.into()).into())
 }
@@ -101,10 +90,9 @@ impl clap::FromArgMatches for Options {
         let named = matches.get_one::<PathBuf>(DIRECTORY).cloned();
         match named.or_else(|| take_directory_after_switch(&mut values)) {
             Some(directory) => Ok(Self { directory, values }),
-            None => Err(clap::Error::raw(
-                ErrorKind::MissingRequiredArgument,
-                "name the directory: hipshim prefix <DIR>",
-            )),
+            None => {
+                Err(clap::Error::raw(ErrorKind::MissingRequiredArgument, "name the directory: hipshim prefix <DIR>"))
+            }
         }
     }
 

@@ -23,9 +23,7 @@ pub const LOCK_FILE: &str = ".hipshim-lock";
 pub fn lock(prefix: &Path, on_wait: impl FnOnce()) -> io::Result<Lock> {
     let file = prefix.join(LOCK_FILE);
     if fs::link_target(&file).is_some() {
-        return Err(io::Error::other(format!(
-            "its {LOCK_FILE} is a symbolic link, which must be removed"
-        )));
+        return Err(io::Error::other(format!("its {LOCK_FILE} is a symbolic link, which must be removed")));
     }
     let is_new = !fs::exists(&file);
     let lock = Lock::take(&file, on_wait)?;
@@ -48,10 +46,7 @@ fn is_temporary(entry: &Path) -> bool {
 /// Makes `prefix` hold `tree`. The caller must have the lock.
 pub fn put(tree: &Tree, old: &Manifest, new: &Manifest, prefix: &Path) -> io::Result<()> {
     let _signals = HeldSignals::hold();
-    for leftover in fs::entries(prefix)
-        .iter()
-        .filter(|entry| is_temporary(entry))
-    {
+    for leftover in fs::entries(prefix).iter().filter(|entry| is_temporary(entry)) {
         write::remove_dir_all(leftover)?;
     }
     let staging = write::staging_directory(prefix)?;

@@ -14,10 +14,7 @@ use crate::text;
 pub fn rows(session: &Session) -> Vec<Row> {
     let (install, settings) = (&session.install, &session.settings);
     let (roots, platform) = (&install.roots, &install.platform);
-    let mut rows = vec![
-        path_row("ROCm root", &roots.rocm),
-        path_row("HIP root", &roots.hip),
-    ];
+    let mut rows = vec![path_row("ROCm root", &roots.rocm), path_row("HIP root", &roots.hip)];
     if let Some((major, minor)) = roots.rocm_version {
         let version = format!("{major}.{minor}");
         rows.push(row!["ROCm version", version, "the root's .info/version"]);
@@ -30,15 +27,8 @@ pub fn rows(session: &Session) -> Vec<Row> {
     rows.push(row!["platform", platform.value.name(), platform.source]);
 
     let (flagset, profile) = (session.flagset(), &settings.profile);
-    let setting = settings
-        .given(Variable::Flagset)
-        .iter()
-        .map(|set| &set.source)
-        .join("");
-    let source = settings
-        .flagset
-        .pinned
-        .map_or("the installed release", |_| &setting);
+    let setting = settings.given(Variable::Flagset).iter().map(|set| &set.source).join("");
+    let source = settings.flagset.pinned.map_or("the installed release", |_| &setting);
     let name = format!("{} ({})", flagset.name, evidence(flagset));
     rows.push(row!["flagset", name, source]);
     for file in &settings.flagset.files {

@@ -55,9 +55,7 @@ impl Report {
     }
 
     pub fn warnings(&mut self, warnings: impl IntoIterator<Item = impl Display>) {
-        let rows = warnings
-            .into_iter()
-            .map(|warning| row![warning].styled(NOTICE));
+        let rows = warnings.into_iter().map(|warning| row![warning].styled(NOTICE));
         self.section("Warnings", rows);
     }
 
@@ -75,14 +73,8 @@ impl Report {
         let rows = Vec::from_iter(rows);
         let columns = rows.iter().map(|row| row.cells.len()).max().unwrap_or(0);
         let width_of = |column: usize| {
-            let widths = rows
-                .iter()
-                .filter_map(|row| Some(row.cells.get(column)?.chars().count()));
-            widths
-                .filter(|&width| width <= WIDEST_COLUMN)
-                .max()
-                .unwrap_or(0)
-                + GAP
+            let widths = rows.iter().filter_map(|row| Some(row.cells.get(column)?.chars().count()));
+            widths.filter(|&width| width <= WIDEST_COLUMN).max().unwrap_or(0) + GAP
         };
         let widths = (0..columns.saturating_sub(1)).map(width_of).collect_vec();
         let indent = GAP + widths.iter().sum::<usize>();

@@ -36,10 +36,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     if matches!(&options.trace, Some(trace) if fs::same_file(trace, &options.file)) {
-        return Err(Error::new(
-            "the timeline would replace the statistics",
-            "give --trace another file",
-        ));
+        return Err(Error::new("the timeline would replace the statistics", "give --trace another file"));
     }
     let (mut tally, mut lines) = (Tally::default(), Vec::new());
     let unreadable = read(&options.file, |line| {
@@ -56,11 +53,7 @@ pub fn run(options: &Options) -> Result<()> {
     if let Some(file) = &options.trace {
         timeline::write(lines, file).map_err(Error::file("write", file))?;
     }
-    if options.json {
-        report::print_json(&summary)
-    } else {
-        print(&summary)
-    }
+    if options.json { report::print_json(&summary) } else { print(&summary) }
 }
 
 /// Returns the number of lines that could not be read. A build that was killed may have left one.
@@ -69,9 +62,7 @@ fn read(path: &Path, mut each: impl FnMut(Line)) -> Result<usize> {
     let (mut bytes, mut unreadable) = (Vec::new(), 0);
     loop {
         bytes.clear();
-        let length = (&mut reader)
-            .take(LONGEST_LINE)
-            .read_until(b'\n', &mut bytes);
+        let length = (&mut reader).take(LONGEST_LINE).read_until(b'\n', &mut bytes);
         match length.map_err(Error::file("read", path))? as u64 {
             0 => return Ok(unreadable),
             LONGEST_LINE => {
@@ -94,19 +85,16 @@ fn read(path: &Path, mut each: impl FnMut(Line)) -> Result<usize> {
 fn print(summary: &Summary) -> Result<()> {
     let mut report = Report::default();
     let jobs = text::counted(summary.jobs, "job");
-    report.heading(format!(
-        "{jobs} for {}",
-        text::counted(summary.files, "file")
-    ));
+    report.heading(format!("{jobs} for {}", text::counted(summary.files, "file")));
     let [wall, cpu, waited] = [summary.wall, summary.cpu, summary.waited].map(text::duration);
-    report.line(format!(
-        "{wall} of work, with {cpu} of CPU time; jobs waited for {waited}"
-    ));
+    report.line(format!("{wall} of work, with {cpu} of CPU time; jobs waited for {waited}"));
     if summary.saved != 0.0 {
         let [with_preamble, reused] = [summary.with_preamble, summary.reused].map(|count| text::counted(count, "job"));
         let outcome = if summary.saved > 0.0 { "saved" } else { "so far cost" };
         let time = text::duration(summary.saved.abs());
-        report.line(format!("{with_preamble} used a preamble and {reused} reused code, which has {outcome} {time} of CPU time"));
+        report.line(format!(
+            "{with_preamble} used a preamble and {reused} reused code, which has {outcome} {time} of CPU time"
+        ));
     }
     if summary.unreadable_lines > 0 {
         let lines = text::counted(summary.unreadable_lines, "line");
@@ -125,9 +113,6 @@ fn print(summary: &Summary) -> Result<()> {
         let heading = row!["time", "share", "longest job", "memory", name].styled(HEADING);
         report.section(title, chain([heading], costs.iter().map(of_cost)));
     }
-    report.section(
-        "What to do",
-        summary.advice.iter().map(|advice| row![advice]),
-    );
+    report.section("What to do", summary.advice.iter().map(|advice| row![advice]));
     report.print()
 }

@@ -142,20 +142,12 @@ impl Summary {
 
 fn slowest_first(costs: HashMap<String, Cost>) -> Vec<Cost> {
     let mut costs = Vec::from_iter(costs.into_iter().map(|(name, cost)| Cost { name, ..cost }));
-    costs.sort_by(|one, other| {
-        other
-            .wall
-            .total_cmp(&one.wall)
-            .then(one.name.cmp(&other.name))
-    });
+    costs.sort_by(|one, other| other.wall.total_cmp(&one.wall).then(one.name.cmp(&other.name)));
     costs
 }
 
 fn commonest_first(reasons: Reasons) -> Vec<Reason> {
-    let mut reasons = Vec::from_iter(reasons.into_iter().map(|(why, files)| Reason {
-        why,
-        files: files.len(),
-    }));
+    let mut reasons = Vec::from_iter(reasons.into_iter().map(|(why, files)| Reason { why, files: files.len() }));
     reasons.sort_by(|one, other| (other.files, &one.why).cmp(&(one.files, &other.why)));
     reasons
 }

@@ -20,21 +20,13 @@ pub(super) struct Image {
 
 pub(super) fn images_of(collector: &ListedJob) -> Vec<Image> {
     let lists = collector.job.joined_values("-targets=");
-    let pairs = lists
-        .flat_map(text::split_at_commas)
-        .zip(collector.bundlers_inputs());
+    let pairs = lists.flat_map(text::split_at_commas).zip(collector.bundlers_inputs());
     let bundled = pairs.filter_map(|(id, file)| {
-        Some(Image {
-            target: bundle::target_of(id.to_str()?)?.into(),
-            id: id.to_str()?.into(),
-            file: file.into(),
-        })
+        Some(Image { target: bundle::target_of(id.to_str()?)?.into(), id: id.to_str()?.into(), file: file.into() })
     });
     let packaged = collector.job.joined_values("--image=").filter_map(|image| {
-        let field =
-            |name| text::split_at_commas(image).find_map(|field| text::strip_prefix(field, name));
-        let [kind, triple, target] =
-            ["kind=", "triple=", "arch="].map(|name| field(name).and_then(OsStr::to_str));
+        let field = |name| text::split_at_commas(image).find_map(|field| text::strip_prefix(field, name));
+        let [kind, triple, target] = ["kind=", "triple=", "arch="].map(|name| field(name).and_then(OsStr::to_str));
         Some(Image {
             target: target?.into(),
             id: format!("{}-{}--{}", kind?, triple?, target?),
@@ -48,18 +40,13 @@ pub(super) fn images_of(collector: &ListedJob) -> Vec<Image> {
 pub(super) fn host_id(wrapper: &ListedJob) -> Result<String, Refusal> {
     let mut triples = wrapper.job.joined_values("--host-triple=");
     let triple = triples.find(|triple| !is_gpu_triple(triple) && wrapper.links_only_gpu_code());
-    let triple = triple.ok_or(
-        "this clang links its GPU code together with the host's, so they cannot be cached apart",
-    )?;
+    let triple =
+        triple.ok_or("this clang links its GPU code together with the host's, so they cannot be cached apart")?;
     Ok(format!("host-{}", triple.display()))
 }
 
 /// The bundler's job that the linker wrapper would end with, had it linked the code objects itself.
-pub(super) fn in_place_of_wrapper(
-    wrapper: &ListedJob,
-    images: &[Image],
-    step: &Step,
-) -> Result<Step, Refusal> {
+pub(super) fn in_place_of_wrapper(wrapper: &ListedJob, images: &[Image], step: &Step) -> Result<Step, Refusal> {
     let bundler = wrapper.job.joined_values("--linker-path=").next();
     let bundler = bundler.ok_or("the linker wrapper names no bundler")?;
     let mut images = Vec::from_iter(images);

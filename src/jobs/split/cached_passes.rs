@@ -58,11 +58,7 @@ struct Part<'a> {
 }
 
 impl<'a> CachedPasses<'a> {
-    pub fn new(
-        listing: &'a Listing,
-        shortcuts: &'a Shortcuts,
-        launch: &'a Launch,
-    ) -> Result<Self, Refusal> {
+    pub fn new(listing: &'a Listing, shortcuts: &'a Shortcuts, launch: &'a Launch) -> Result<Self, Refusal> {
         Shortcut::CachePasses.check(&listing.jobs)?;
         let compiles = || listing.jobs.iter().filter(|listed| listed.is_compiler());
         let has_one_source = compiles().map(ListedJob::source).all_equal();
@@ -71,7 +67,9 @@ impl<'a> CachedPasses<'a> {
         let arguments = &shortcuts.arguments;
         let can_edit = !Variable::ClangEdits.is_set() && !text::contains(&listing.directory, ",");
         if !can_edit || arguments.has(OptionKind::PreprocessorDependencies) {
-            return Err("CCC_OVERRIDE_OPTIONS, -Wp,-MD or a comma in TMPDIR keeps its targets from being cached apart".into());
+            return Err(
+                "CCC_OVERRIDE_OPTIONS, -Wp,-MD or a comma in TMPDIR keeps its targets from being cached apart".into()
+            );
         }
 
         let mut common = added(shortcuts.colour_option());
@@ -86,12 +84,7 @@ impl<'a> CachedPasses<'a> {
         let pairs = first.job.arguments.windows(2);
         let rule_targets = pairs.filter(|pair| pair[0] == DEPENDENCY_TARGET);
         common.extend(added(rule_targets.flatten()));
-        Ok(Self {
-            listing,
-            shortcuts,
-            launch,
-            common,
-        })
+        Ok(Self { listing, shortcuts, launch, common })
     }
 
     /// The first steps must be the listing's jobs, in their order.
@@ -99,9 +92,7 @@ impl<'a> CachedPasses<'a> {
         let jobs = &self.listing.jobs;
         let is_collector = |job: &&ListedJob| matches!(job.tool, Tool::Bundler | Tool::Packager);
         let collector = jobs.iter().filter(is_collector).exactly_one();
-        let collector = collector.or(Err(
-            "its targets do not end up in one bundle, so they cannot be cached apart",
-        ))?;
+        let collector = collector.or(Err("its targets do not end up in one bundle, so they cannot be cached apart"))?;
         let wrapper = jobs.iter().find(|job| job.tool == Tool::LinkerWrapper);
         let images = bundling::images_of(collector);
 
@@ -109,15 +100,10 @@ impl<'a> CachedPasses<'a> {
         let mut new = HashMap::new();
         for image in &images {
             let chain = graph::steps_behind(&steps, &image.file);
-            let &first = chain
-                .first()
-                .ok_or("a bundle has a file that no job writes")?;
+            let &first = chain.first().ok_or("a bundle has a file that no job writes")?;
             new.extend(chain.iter().map(|&number| (number, Vec::new())));
             let chain = chain.iter().map(|&number| &jobs[number]).collect();
-            new.insert(
-                first,
-                self.for_target(&steps[first], image, chain, wrapper)?,
-            );
+            new.insert(first, self.for_target(&steps[first], image, chain, wrapper)?);
         }
         for (number, (listed, step)) in jobs.iter().zip(&steps).enumerate() {
             let replacement = match listed.tool {
@@ -135,12 +121,7 @@ impl<'a> CachedPasses<'a> {
         Ok(steps.into_iter().enumerate().flat_map(replace).collect())
     }
 
-    fn for_host(
-        &self,
-        step: &Step,
-        listed: &'a ListedJob,
-        host: Option<&HostPass>,
-    ) -> Result<Step, Refusal> {
+    fn for_host(&self, step: &Step, listed: &'a ListedJob, host: Option<&HostPass>) -> Result<Step, Refusal> {
         let output = match host {
             Some(host) => &host.draft,
             None if step.inputs.is_empty() => &step.outputs[0],
@@ -152,16 +133,8 @@ impl<'a> CachedPasses<'a> {
         let for_front_end = chain(id.map(|id| text::concat(UNIT_ID, id)), placeholder);
         let mut own = vec![HOST_ONLY.into()];
         own.extend(for_front_end.flat_map(|word| ["-Xclang".into(), word]));
-        let part = Part {
-            jobs: vec![listed],
-            own,
-            unused: &[OptionKind::ForGpus],
-            ..Part::default()
-        };
-        Ok(Step {
-            action: self.action(part, output, dependencies::part_of(step)),
-            ..step.clone()
-        })
+        let part = Part { jobs: vec![listed], own, unused: &[OptionKind::ForGpus], ..Part::default() };
+        Ok(Step { action: self.action(part, output, dependencies::part_of(step)), ..step.clone() })
     }
 
     /// `compile` is the first of the steps that lead to the image, and `jobs` has their jobs.
@@ -178,11 +151,7 @@ impl<'a> CachedPasses<'a> {
             outputs: chain([output.to_owned()], dependency_file.cloned()).collect(),
             ..compile.clone()
         };
-        let mut part = Part {
-            jobs,
-            own: vec![text::concat(OFFLOAD_ARCH, &image.target)],
-            ..Part::default()
-        };
+        let mut part = Part { jobs, own: vec![text::concat(OFFLOAD_ARCH, &image.target)], ..Part::default() };
         let Some(wrapper) = wrapper else {
             part.own.extend(GPU_ONLY.map(OsString::from));
             part.unused = &[OptionKind::ForHost];
@@ -190,22 +159,15 @@ impl<'a> CachedPasses<'a> {
         };
         // The linker wrapper gives other code than a compile of the GPU side alone does. So the command
         // is a whole compile for this target, and the code is taken out of its object.
-        let host = self
-            .listing
-            .jobs
-            .iter()
-            .find(|job| job.tool == Tool::HostCompiler);
+        let host = self.listing.jobs.iter().find(|job| job.tool == Tool::HostCompiler);
         let host = host.filter(|host| host.emits_object());
         let host = host.ok_or("with -flto, this clang's targets cannot be cached apart")?;
-        part.also
-            .push(wrapper.without_words_for_other_gpus(&image.id));
+        part.also.push(wrapper.without_words_for_other_gpus(&image.id));
         part.also.push(host.clone());
         let object = image.file.with_extension("whole.o");
         let take = Step::new(
             &format!("take out the code for {}", image.target),
-            Action::TakeCodeObject {
-                ids: [bundling::host_id(wrapper)?, image.id.clone()],
-            },
+            Action::TakeCodeObject { ids: [bundling::host_id(wrapper)?, image.id.clone()] },
             vec![object.clone()],
             vec![image.file.clone()],
         );
@@ -225,10 +187,7 @@ impl<'a> CachedPasses<'a> {
         let mut edits = Vec::new();
         if dependency_file.is_some() && part.jobs[0].dependency_file().is_none() {
             edits.push(Edit::replace("-MF", "-Xarch_device"));
-            edits.push(Edit::Replace(
-                format!(".*[.]{}", dependencies::SUFFIX),
-                format!("-Wp,{DEPENDENCY_FILE},\\0"),
-            ));
+            edits.push(Edit::Replace(format!(".*[.]{}", dependencies::SUFFIX), format!("-Wp,{DEPENDENCY_FILE},\\0")));
         }
         let compile = Compile {
             compiler: &self.shortcuts.compiler,
@@ -243,10 +202,7 @@ impl<'a> CachedPasses<'a> {
         if !has_server {
             job = self.shortcuts.in_directory(job);
         }
-        Action::RunDriver {
-            job,
-            expected: Expected::of(&part.jobs, has_server),
-        }
+        Action::RunDriver { job, expected: Expected::of(&part.jobs, has_server) }
     }
 }
 

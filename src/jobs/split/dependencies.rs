@@ -14,11 +14,7 @@ use crate::os::fs;
 pub(super) const SUFFIX: &str = "hipshim-d";
 
 /// Redirects the compiles among `steps`, and returns the steps that join their files.
-pub(super) fn separate(
-    steps: &mut [Step],
-    listing: &Listing,
-    shortcuts: &Shortcuts,
-) -> Result<Vec<Step>, Refusal> {
+pub(super) fn separate(steps: &mut [Step], listing: &Listing, shortcuts: &Shortcuts) -> Result<Vec<Step>, Refusal> {
     let mut by_source = BTreeMap::<_, Vec<usize>>::new();
     for (number, listed) in listing.jobs.iter().enumerate() {
         if let Some(source) = listed.source() {
@@ -48,10 +44,7 @@ pub(super) fn separate(
             from_listing.extend(listing.jobs[number].dependency_file().map(|_| part.clone()));
             parts.push(part);
         }
-        let action = Action::MergeDependencies {
-            has_phony_targets: first.has_phony_targets(),
-            from_listing,
-        };
+        let action = Action::MergeDependencies { has_phony_targets: first.has_phony_targets(), from_listing };
         let title = "join the dependency files";
         merges.push(Step::new(title, action, parts, vec![file.into()]));
     }
@@ -60,7 +53,5 @@ pub(super) fn separate(
 
 /// The dependency file of a step, if it has one.
 pub(super) fn part_of(step: &Step) -> Option<&PathBuf> {
-    step.outputs
-        .iter()
-        .find(|file| fs::has_extension(file, SUFFIX))
+    step.outputs.iter().find(|file| fs::has_extension(file, SUFFIX))
 }

@@ -31,10 +31,7 @@ pub(super) fn steps_of(listing: &Listing, shortcuts: &Shortcuts) -> Result<Vec<S
             match temporaries_in(word, &listing.directory, &written) {
                 Some(files) => inputs.extend(files),
                 None => {
-                    inputs.extend([
-                        word.into(),
-                        bundle_of_script(word, listed, listing, &written)?,
-                    ]);
+                    inputs.extend([word.into(), bundle_of_script(word, listed, listing, &written)?]);
                     let title = "write the assembly that embeds the bundle";
                     let action = Action::Write(listing.script.clone());
                     scripts.push(Step::new(title, action, Vec::new(), vec![word.into()]));
@@ -49,9 +46,7 @@ pub(super) fn steps_of(listing: &Listing, shortcuts: &Shortcuts) -> Result<Vec<S
         };
         if let Some(word) = listed.job.arguments.iter().find(is_between_jobs) {
             let word = word.display();
-            return Err(format!(
-                "one of its jobs reads {word}, which another writes"
-            ));
+            return Err(format!("one of its jobs reads {word}, which another writes"));
         }
         if outputs.is_empty() {
             let program = listed.job.program.display();
@@ -59,20 +54,10 @@ pub(super) fn steps_of(listing: &Listing, shortcuts: &Shortcuts) -> Result<Vec<S
         }
         // A job without a source works on that of the jobs before it, if they have the same.
         let is_before = |step: &&Step| step.outputs.iter().any(|file| inputs.contains(file));
-        let mut sources = steps
-            .iter()
-            .filter(is_before)
-            .map(|step| &step.subject.file);
+        let mut sources = steps.iter().filter(is_before).map(|step| &step.subject.file);
         let mut subject = Subject::of(listed);
-        subject.file = subject
-            .file
-            .or(sources.all_equal_value().ok().cloned().flatten());
-        let step = Step::new(
-            &listed.title(),
-            action_of(listed, shortcuts)?,
-            inputs,
-            outputs,
-        );
+        subject.file = subject.file.or(sources.all_equal_value().ok().cloned().flatten());
+        let step = Step::new(&listed.title(), action_of(listed, shortcuts)?, inputs, outputs);
         steps.push(Step { subject, ..step });
     }
     if scripts.len() > 1 {
@@ -89,13 +74,9 @@ fn bundle_of_script(
     listing: &Listing,
     written: &HashSet<PathBuf>,
 ) -> Result<PathBuf, Refusal> {
-    let is_script =
-        reader.tool == Tool::Assembler && fs::has_extension(word.as_ref(), SCRIPT_SUFFIX);
+    let is_script = reader.tool == Tool::Assembler && fs::has_extension(word.as_ref(), SCRIPT_SUFFIX);
     if !is_script || listing.script.is_empty() {
-        return Err(format!(
-            "no job writes the temporary file in {}",
-            word.display()
-        ));
+        return Err(format!("no job writes the temporary file in {}", word.display()));
     }
     let is_named = |file: &&PathBuf| listing.script.contains_str(text::bytes(file));
     let bundle = written.iter().find(is_named).cloned();
@@ -114,17 +95,10 @@ fn action_of(listed: &ListedJob, shortcuts: &Shortcuts) -> Result<Action, Refusa
 fn without_probe_options(listed: &ListedJob, shortcuts: &Shortcuts) -> Result<Job, Refusal> {
     let mut job = listed.job.clone();
     let added = format!(" {}", shortcuts.probe_options().join(" "));
-    for option in listed
-        .options()
-        .filter(|option| option.role == Role::CommandRecord)
-    {
+    for option in listed.options().filter(|option| option.role == Role::CommandRecord) {
         let parts = text::bytes(option.value).split_str(&added).collect_tuple();
         let (before, after) = parts.ok_or_else(|| safety::needs_driver(option))?;
-        for word in job
-            .arguments
-            .iter_mut()
-            .filter(|word| *word == option.value)
-        {
+        for word in job.arguments.iter_mut().filter(|word| *word == option.value) {
             *word = string::owned([before, after].concat());
         }
     }
@@ -139,18 +113,13 @@ fn is_named_by(word: &OsStr, file: &Path) -> bool {
 
 /// The temporary files that a word names, each of which ends at a comma or with the word. It returns
 /// `None` if one of them is not among the `written` files.
-fn temporaries_in(
-    word: &OsStr,
-    directory: &Path,
-    written: &HashSet<PathBuf>,
-) -> Option<Vec<PathBuf>> {
+fn temporaries_in(word: &OsStr, directory: &Path, written: &HashSet<PathBuf>) -> Option<Vec<PathBuf>> {
     let bytes = word.as_encoded_bytes();
     let starts = bytes.find_iter(text::bytes(directory));
     let file_at = |start: usize| {
         let rest = &bytes[start..];
         let ends = rest.find_iter(",").chain([rest.len()]);
-        ends.map(|end| Path::new(string::borrowed(&rest[..end])))
-            .find_map(|file| written.get(file).cloned())
+        ends.map(|end| Path::new(string::borrowed(&rest[..end]))).find_map(|file| written.get(file).cloned())
     };
     starts.map(file_at).collect()
 }

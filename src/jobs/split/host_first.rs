@@ -38,8 +38,7 @@ pub(super) fn candidates(
     splitting: &Splitting,
     declined: &mut Vec<Refusal>,
 ) -> Vec<HostPass> {
-    let mut is_allowed =
-        |checked: Result<(), Refusal>| checked.map_err(|why| declined.push(why)).is_ok();
+    let mut is_allowed = |checked: Result<(), Refusal>| checked.map_err(|why| declined.push(why)).is_ok();
     let candidate = |number: usize| {
         let (listed, job) = (&listing.jobs[number], steps[number].job()?);
         let (payload, section) = match job.value_after(EMBED_BUNDLE) {
@@ -89,10 +88,7 @@ impl HostPass {
         for &number in gpu_steps.iter().skip(usize::from(self.parses_for_gpu)) {
             steps[number].only_for = self.may_skip_gpu.then(|| self.draft.clone());
         }
-        let embed = Action::Embed {
-            section: self.section,
-            otherwise: self.listed.clone(),
-        };
+        let embed = Action::Embed { section: self.section, otherwise: self.listed.clone() };
         let title = "put the GPU code into the object";
         let inputs = vec![self.draft.clone(), self.payload.clone()];
         let mut embed = Step::new(title, embed, inputs, vec![self.object.clone()]);

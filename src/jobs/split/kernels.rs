@@ -15,16 +15,14 @@ pub fn defines_kernel(source: &[u8]) -> bool {
     let parts = code.split_inclusive(|byte| b";{}".contains(byte));
     let launches = LAUNCHES.iter().any(|launch| code.contains_str(launch));
     parts.filter(|part| part.ends_with(b"{")).any(|head| {
-        head.contains_str("__global__")
-            && (launches || !MAY_BE_UNUSED.iter().any(|word| head.contains_str(word)))
+        head.contains_str("__global__") && (launches || !MAY_BE_UNUSED.iter().any(|word| head.contains_str(word)))
     })
 }
 
 fn without_comments_and_strings(mut rest: &[u8]) -> Vec<u8> {
     let mut code = Vec::with_capacity(rest.len());
     while let [first, after @ ..] = rest {
-        let skip_past =
-            |end: &'static [u8]| after.split_once_str(end).map_or(&[][..], |(_, rest)| rest);
+        let skip_past = |end: &'static [u8]| after.split_once_str(end).map_or(&[][..], |(_, rest)| rest);
         let (kept, next) = match rest {
             [b'/', b'/', ..] => (b'\n', skip_past(b"\n")),
             [b'/', b'*', ..] => (b' ', skip_past(b"*/")),

@@ -50,8 +50,7 @@ pub(super) fn graph(
     let mut declined = Vec::new();
     let host_passes = host_first::candidates(&steps, listing, shortcuts, splitting, &mut declined);
     if let Some(launch) = launch {
-        steps =
-            CachedPasses::new(listing, shortcuts, launch)?.replace(steps, host_passes.first())?;
+        steps = CachedPasses::new(listing, shortcuts, launch)?.replace(steps, host_passes.first())?;
     }
     for host in host_passes {
         steps = host.move_ahead(steps, launch.is_some());
@@ -78,12 +77,7 @@ pub(super) fn sequence(shortcuts: &Shortcuts, listing: &Listing) -> Result<Graph
     Err(why.unwrap_or("it generates no GPU code".into()))
 }
 
-fn finish(
-    mut steps: Vec<Step>,
-    listing: &Listing,
-    shortcuts: &Shortcuts,
-    mut declined: Vec<Refusal>,
-) -> Graph {
+fn finish(mut steps: Vec<Step>, listing: &Listing, shortcuts: &Shortcuts, mut declined: Vec<Refusal>) -> Graph {
     // The driver makes no later result once a job has failed.
     let results = Vec::from_iter(listing.results().into_iter().map(Path::to_owned));
     for pair in results.windows(2) {

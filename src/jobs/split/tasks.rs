@@ -26,7 +26,9 @@ pub(super) fn assign(steps: &mut [Step], listing: &Listing, shortcuts: &Shortcut
 /// A step that goes through the launcher has none: ccache's miss comes here again.
 fn own_job(step: &Step) -> Option<ListedJob> {
     match &step.action {
-        Action::Run(job) | Action::RunWide(job, _) | Action::Embed { otherwise: job, .. } => Some(ListedJob::new(job.clone())),
+        Action::Run(job) | Action::RunWide(job, _) | Action::Embed { otherwise: job, .. } => {
+            Some(ListedJob::new(job.clone()))
+        }
         _ => None,
     }
 }

@@ -47,8 +47,7 @@ pub struct Ledger {
 impl Ledger {
     /// Replaces one command's claims, and drops what no longer counts.
     pub fn update(&mut self, owner: u64, own: Vec<Claim>, now: u64) {
-        self.claims
-            .retain(|claim| now.abs_diff(claim.heard) < SILENCE);
+        self.claims.retain(|claim| now.abs_diff(claim.heard) < SILENCE);
         if self.claims.is_empty() && now.abs_diff(self.now) > PAUSE {
             self.recent.clear();
         }
@@ -131,27 +130,15 @@ mod tests {
     use super::*;
 
     fn waiting(asked: u64, expected: u64) -> Claim {
-        Claim {
-            owner: asked,
-            asked,
-            expected: Some(expected),
-            can_yield: true,
-            ..Claim::default()
-        }
+        Claim { owner: asked, asked, expected: Some(expected), can_yield: true, ..Claim::default() }
     }
 
     fn running(asked: u64, expected: u64) -> Claim {
-        Claim {
-            started: Some(asked),
-            ..waiting(asked, expected)
-        }
+        Claim { started: Some(asked), ..waiting(asked, expected) }
     }
 
     fn with(claims: impl Into<Vec<Claim>>) -> Ledger {
-        Ledger {
-            claims: claims.into(),
-            ..Ledger::default()
-        }
+        Ledger { claims: claims.into(), ..Ledger::default() }
     }
 
     #[test]
@@ -170,10 +157,7 @@ mod tests {
 
     #[test]
     fn a_command_with_a_small_budget_gets_its_turn() {
-        let modest = Claim {
-            budget: Some(60),
-            ..waiting(1, 50)
-        };
+        let modest = Claim { budget: Some(60), ..waiting(1, 50) };
         let mut ledger = with([running(0, 50), modest.clone()]);
         assert!(!ledger.admits(&modest, 60));
         assert!(!ledger.admits(&waiting(2, 50), 1000));
@@ -183,10 +167,7 @@ mod tests {
 
     #[test]
     fn a_job_without_a_past_is_like_the_others_of_its_build() {
-        let unknown = Claim {
-            expected: None,
-            ..waiting(9, 0)
-        };
+        let unknown = Claim { expected: None, ..waiting(9, 0) };
         let mut ledger = with([running(0, 50)]);
         assert!(!ledger.admits(&unknown, 100));
         ledger.learn(unknown.pass, 30);
@@ -204,21 +185,9 @@ mod tests {
 
     #[test]
     fn the_youngest_job_makes_room_but_never_the_only_one() {
-        let holding = |asked, held| Claim {
-            held,
-            ..running(asked, 1)
-        };
-        assert_eq!(
-            with([holding(0, 70), holding(1, 40)])
-                .to_yield(100)
-                .map(|claim| claim.owner),
-            Some(1)
-        );
-        assert!(
-            with([holding(0, 60), holding(1, 40)])
-                .to_yield(100)
-                .is_none()
-        );
+        let holding = |asked, held| Claim { held, ..running(asked, 1) };
+        assert_eq!(with([holding(0, 70), holding(1, 40)]).to_yield(100).map(|claim| claim.owner), Some(1));
+        assert!(with([holding(0, 60), holding(1, 40)]).to_yield(100).is_none());
         assert!(with([holding(0, 700)]).to_yield(100).is_none());
     }
 

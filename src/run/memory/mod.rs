@@ -33,9 +33,7 @@ pub fn check_named_pool() -> Result<()> {
         return Ok(());
     };
     let fault = match Slots::at(&path).map(|pool| pool.record().read()) {
-        Ok(contents)
-            if contents.is_empty() || rmp_serde::from_slice::<Ledger>(&contents).is_ok() =>
-        {
+        Ok(contents) if contents.is_empty() || rmp_serde::from_slice::<Ledger>(&contents).is_ok() => {
             return Ok(());
         }
         Ok(_) => "it holds something else".to_owned(),
@@ -43,10 +41,7 @@ pub fn check_named_pool() -> Result<()> {
     };
     let name = Variable::Pool.name();
     Err(Error::new(
-        format!(
-            "{name} names {}, which cannot be the pool: {fault}",
-            path.display()
-        ),
+        format!("{name} names {}, which cannot be the pool: {fault}", path.display()),
         format!("set {name} to a new file in a directory that you can write, or unset it"),
     ))
 }
@@ -82,11 +77,7 @@ impl<'a> Governor<'a> {
     pub fn new(monitoring: &'a Monitoring) -> Self {
         // The process that started this one has a claim for it.
         let is_nested = Variable::InSlot.is_set();
-        let limit = if is_nested {
-            Memory::Off
-        } else {
-            monitoring.memory
-        };
+        let limit = if is_nested { Memory::Off } else { monitoring.memory };
         let is_on = limit != Memory::Off;
         let file = is_on.then(|| Slots::open(Variable::Pool.path()));
         let store = monitoring.store.as_ref().filter(|_| is_on);
@@ -117,8 +108,7 @@ impl<'a> Governor<'a> {
             _ => self.peaks.as_ref()?.expected(subject),
         };
         // A command asks for one job at a time. A claim that it no longer pursued would hold the queue up.
-        self.jobs
-            .retain(|&other, job| other == step || job.claim.started.is_some());
+        self.jobs.retain(|&other, job| other == step || job.claim.started.is_some());
         let job = self.jobs.entry(step).or_insert_with(|| Governed {
             claim: Claim {
                 owner: self.owner,
@@ -169,13 +159,7 @@ impl<'a> Governor<'a> {
     }
 
     /// With `is_partial`, the job may not have done all its work.
-    pub fn release(
-        &mut self,
-        step: usize,
-        subject: &Subject,
-        peak: u64,
-        is_partial: bool,
-    ) -> Release {
+    pub fn release(&mut self, step: usize, subject: &Subject, peak: u64, is_partial: bool) -> Release {
         let job = self.jobs.remove(&step);
         let peak = job.as_ref().map_or(peak, |job| job.peak.max(peak));
         let tells = subject.pass != Pass::Bundle;
@@ -184,10 +168,7 @@ impl<'a> Governor<'a> {
         }
         self.with_ledger(|governor| tells.then(|| governor.ledger.learn(subject.pass, peak)));
         self.next_try = Instant::now();
-        Release {
-            peak,
-            had_company: job.is_some_and(|job| job.had_company),
-        }
+        Release { peak, had_company: job.is_some_and(|job| job.had_company) }
     }
 
     /// Brings the ledger up to date, both before and after `decide`, while no other command can change it.
@@ -219,9 +200,9 @@ impl<'a> Governor<'a> {
         let unlimited = EVERYTHING - 1;
         match self.limit {
             Memory::AtMost(bytes) => bytes.min(unlimited),
-            Memory::Auto => memory::available().map_or(unlimited, |left| {
-                (left + self.ledger.held()).saturating_sub(RESERVE)
-            }),
+            Memory::Auto => {
+                memory::available().map_or(unlimited, |left| (left + self.ledger.held()).saturating_sub(RESERVE))
+            }
             Memory::Off => unlimited,
         }
     }

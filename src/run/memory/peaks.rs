@@ -49,19 +49,9 @@ impl<'a> Peaks<'a> {
     pub fn remember(&self, subject: &Subject, bytes: u64, is_partial: bool) {
         let Some(key) = key(subject) else { return };
         let mut peaks = self.read(&key);
-        let new = Peak {
-            variant: self.variant.clone(),
-            pass: subject.pass,
-            target: subject.target.clone(),
-            bytes,
-        };
-        let is_same = |old: &mut Peak| {
-            old.variant == new.variant && old.pass == new.pass && old.target == new.target
-        };
-        let before = peaks
-            .extract_if(.., is_same)
-            .last()
-            .map_or(0, |peak| peak.bytes);
+        let new = Peak { variant: self.variant.clone(), pass: subject.pass, target: subject.target.clone(), bytes };
+        let is_same = |old: &mut Peak| old.variant == new.variant && old.pass == new.pass && old.target == new.target;
+        let before = peaks.extract_if(.., is_same).last().map_or(0, |peak| peak.bytes);
         if bytes.abs_diff(before) < before / TOLERANCE || is_partial && bytes < before {
             return;
         }

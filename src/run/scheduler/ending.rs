@@ -74,10 +74,7 @@ impl Scheduler<'_> {
     }
 
     pub(super) fn first_failure(&self) -> Option<usize> {
-        let failed = self
-            .ended
-            .iter()
-            .find(|(_, printed)| !printed.status.success());
+        let failed = self.ended.iter().find(|(_, printed)| !printed.status.success());
         failed.map(|(step, _)| *step)
     }
 
@@ -113,9 +110,7 @@ impl Scheduler<'_> {
         // A compiler that has crashed has a status of its own. The driver turns that into 1, and adds a report.
         let has_crashed = |failed: &Output| failed.status.code() == Some(CRASHED);
         if self.ended.get(&step).is_some_and(has_crashed) {
-            return Ok(Outcome::GivenUp(
-                "only the driver can report a job's crash".into(),
-            ));
+            return Ok(Outcome::GivenUp("only the driver can report a job's crash".into()));
         }
         steps::keep_dependencies(self.graph, &self.graph.steps[step]);
         self.ended.retain(|&earlier, _| earlier <= step);
@@ -151,7 +146,9 @@ impl Scheduler<'_> {
     /// A host pass that was moved ahead has left its place to the step that completes its object.
     fn listed_place_of(&self, step: usize) -> usize {
         let steps = &self.graph.steps;
-        let completes = |other: &Step| matches!(other.action, Action::Embed { .. }) && steps[step].outputs.first() == other.inputs.first();
+        let completes = |other: &Step| {
+            matches!(other.action, Action::Embed { .. }) && steps[step].outputs.first() == other.inputs.first()
+        };
         steps.iter().position(completes).unwrap_or(step)
     }
 
@@ -166,9 +163,7 @@ impl Scheduler<'_> {
             logs.extend(BTreeMap::from_iter(in_order).into_values());
             output::stderr(logs.concat());
         }
-        self.ended
-            .values()
-            .try_for_each(|printed| output::stdout(&printed.stdout))
+        self.ended.values().try_for_each(|printed| output::stdout(&printed.stdout))
     }
 }
 

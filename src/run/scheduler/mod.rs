@@ -87,9 +87,7 @@ pub(super) fn run(
     let prerequisites = graph::prerequisites(&graph.steps);
     let mut dependents = vec![Vec::new(); graph.steps.len()];
     for (step, earlier) in prerequisites.iter().enumerate() {
-        earlier
-            .iter()
-            .for_each(|&before| dependents[before].push(step));
+        earlier.iter().for_each(|&before| dependents[before].push(step));
     }
     // The driver makes these directories as it lists the jobs, but the listing may be a remembered one.
     let outputs = graph.steps.iter().flat_map(|step| &step.outputs);
@@ -182,12 +180,7 @@ impl Scheduler<'_> {
     }
 
     fn enqueue(&mut self, step: usize, job: Job, width: usize, is_retry: bool) {
-        let queued = Queued {
-            job,
-            width,
-            since: Instant::now(),
-            is_retry,
-        };
+        let queued = Queued { job, width, since: Instant::now(), is_retry };
         self.queue.insert(step, queued);
     }
 
@@ -215,8 +208,7 @@ impl Scheduler<'_> {
         let mut job = queued.job.clone();
         if queued.width > 1 {
             let width = if queued.is_retry { 1 } else { slots.len() };
-            job.arguments
-                .insert(0, format!("{WRAPPER_JOBS}{width}").into());
+            job.arguments.insert(0, format!("{WRAPPER_JOBS}{width}").into());
         }
         log::debug!("starting step {}", step + 1);
         self.context.trace.show(&job)?;

@@ -20,11 +20,7 @@ const WITH_VALUES: &str = "-O0|-O2|-Os|-g|-g3|-flto -ffat-lto-objects|-flto=thin
 /// Some tools read a variable only while they compress.
 const AROUND_VARIABLES: [&str; 2] = ["", "--offload-compress"];
 const VARIABLE_VALUES: [&str; 2] = ["1", "2"];
-const EDITS: [&str; 3] = [
-    "#+-O0",
-    "#+-flto +-ffat-lto-objects",
-    "#+-fsave-optimization-record",
-];
+const EDITS: [&str; 3] = ["#+-O0", "#+-flto +-ffat-lto-objects", "#+-fsave-optimization-record"];
 
 const GETENV_LOGGER: &str = r#"
 #define _GNU_SOURCE
@@ -49,10 +45,7 @@ pub struct Case {
 
 impl Case {
     pub fn of(options: impl Into<String>) -> Self {
-        Self {
-            options: options.into(),
-            ..Self::default()
-        }
+        Self { options: options.into(), ..Self::default() }
     }
 
     pub fn together(cases: &[Self]) -> Self {
@@ -62,13 +55,8 @@ impl Case {
 
 impl Trial {
     fn completions(&self, start: &str) -> Vec<String> {
-        let listed = self
-            .sandbox
-            .ok(&format!("{} '--autocomplete={start}'", self.clang))
-            .stdout;
-        let names = listed
-            .lines()
-            .filter_map(|line| line.split_whitespace().next());
+        let listed = self.sandbox.ok(&format!("{} '--autocomplete={start}'", self.clang)).stdout;
+        let names = listed.lines().filter_map(|line| line.split_whitespace().next());
         Vec::from_iter(BTreeSet::from_iter(names.map(String::from)))
     }
 
@@ -86,18 +74,11 @@ impl Trial {
         }
         let gap = if is_joined { "" } else { " " };
         // Where clang knows no values, it completes the option's name instead.
-        let mut values = if is_joined {
-            self.completions(option)
-        } else {
-            Vec::new()
-        };
+        let mut values = if is_joined { self.completions(option) } else { Vec::new() };
         values.retain(|value| !value.starts_with('-'));
         match BTreeSet::from_iter(values.first().into_iter().chain(values.last())) {
             ends if ends.is_empty() => vec![ANY_VALUE.map(|value| with(gap, value)).into()],
-            ends => ends
-                .into_iter()
-                .map(|value| vec![with(gap, value)])
-                .collect(),
+            ends => ends.into_iter().map(|value| vec![with(gap, value)]).collect(),
         }
     }
 
@@ -105,25 +86,13 @@ impl Trial {
     pub fn variables(&self) -> BTreeSet<String> {
         let sandbox = &self.sandbox;
         sandbox.write("state/logger.c", GETENV_LOGGER);
-        sandbox
-            .outside()
-            .quiet("cc -shared -fPIC state/logger.c -o state/logger.so");
+        sandbox.outside().quiet("cc -shared -fPIC state/logger.c -o state/logger.so");
         for options in AROUND_VARIABLES {
-            let command = sandbox.ok(&format!(
-                "hipshim explain --command -- {}",
-                self.arguments(options)
-            ));
-            sandbox.run(&format!(
-                "env LD_PRELOAD=$W/state/logger.so {}",
-                command.stdout
-            ));
+            let command = sandbox.ok(&format!("hipshim explain --command -- {}", self.arguments(options)));
+            sandbox.run(&format!("env LD_PRELOAD=$W/state/logger.so {}", command.stdout));
         }
         self.take_files();
-        sandbox
-            .text("state/getenv.log")
-            .lines()
-            .map(String::from)
-            .collect()
+        sandbox.text("state/getenv.log").lines().map(String::from).collect()
     }
 }
 
@@ -132,15 +101,10 @@ pub fn with_values() -> impl Iterator<Item = Case> {
 }
 
 pub fn for_variables(names: &BTreeSet<String>) -> Vec<Case> {
-    let usual = names
-        .iter()
-        .flat_map(|name| VARIABLE_VALUES.map(|value| format!("{name}={value}")));
+    let usual = names.iter().flat_map(|name| VARIABLE_VALUES.map(|value| format!("{name}={value}")));
     let settings = usual.chain(EDITS.map(|edits| format!("'CCC_OVERRIDE_OPTIONS={edits}'")));
     let cases = settings.flat_map(|variable| {
-        AROUND_VARIABLES.map(|options| Case {
-            variable: variable.clone(),
-            options: options.into(),
-        })
+        AROUND_VARIABLES.map(|options| Case { variable: variable.clone(), options: options.into() })
     });
     cases.collect()
 }

@@ -25,32 +25,17 @@ pub struct Counts {
 impl Counts {
     pub fn add_options(&mut self, trial: &Trial, options: &[String]) {
         self.listed_options += options.len();
-        let is_warning =
-            |option: &&String| option.starts_with("-W") && !option.ends_with(['=', ',']);
+        let is_warning = |option: &&String| option.starts_with("-W") && !option.ends_with(['=', ',']);
         let (warnings, others): (Vec<_>, Vec<_>) = options.iter().partition(is_warning);
-        let mut batched = Vec::from_iter(
-            warnings
-                .into_iter()
-                .map(|name| Case::of(format!("'{name}'"))),
-        );
-        for spellings in others
-            .into_iter()
-            .flat_map(|option| trial.spellings(option))
-        {
-            match spellings
-                .iter()
-                .find_map(|case| Some((case, trial.plain(case)?)))
-            {
-                Some((case, plain)) if trial.changes_nothing(case, &plain) => {
-                    batched.push(case.clone())
-                }
+        let mut batched = Vec::from_iter(warnings.into_iter().map(|name| Case::of(format!("'{name}'"))));
+        for spellings in others.into_iter().flat_map(|option| trial.spellings(option)) {
+            match spellings.iter().find_map(|case| Some((case, trial.plain(case)?))) {
+                Some((case, plain)) if trial.changes_nothing(case, &plain) => batched.push(case.clone()),
                 Some((case, plain)) => self.note(case, trial.compare(case, &plain), 1),
                 None => self.rejected += 1,
             }
         }
-        batched
-            .chunks(BATCH)
-            .for_each(|batch| self.add_batch(trial, batch));
+        batched.chunks(BATCH).for_each(|batch| self.add_batch(trial, batch));
     }
 
     /// An option that fails or lowers the level would hide the others, so such a batch is halved.
@@ -61,9 +46,7 @@ impl Counts {
         let case = Case::together(batch);
         match trial.plain(&case).map(|plain| trial.compare(&case, &plain)) {
             Some(Ok(2)) => self.note(&case, Ok(2), batch.len()),
-            _ => batch
-                .chunks(batch.len().div_ceil(2))
-                .for_each(|half| self.add_batch(trial, half)),
+            _ => batch.chunks(batch.len().div_ceil(2)).for_each(|half| self.add_batch(trial, half)),
         }
     }
 
@@ -94,11 +77,7 @@ impl Counts {
 
     #[track_caller]
     pub fn assert_clean(&self) {
-        assert!(
-            self.differences.is_empty(),
-            "{}",
-            self.differences.join("\n")
-        );
+        assert!(self.differences.is_empty(), "{}", self.differences.join("\n"));
         assert!(self.at_level[2] > 0, "{self:?}");
     }
 }

@@ -12,21 +12,14 @@ use crate::support::Sandbox;
 use crate::support::split::PRELUDE;
 
 /// The kernel is in a header, so that the host pass has to find it. The first line is the preamble.
-const SOURCE: &str = "#include <stddef.h>\n#include \"prelude.h\"\n#include \"code.h\"\nint last(int unused) { return 1; }\n";
+const SOURCE: &str =
+    "#include <stddef.h>\n#include \"prelude.h\"\n#include \"code.h\"\nint last(int unused) { return 1; }\n";
 const KERNEL: &str = "#pragma once\n#ifdef __HIP_DEVICE_COMPILE__\n#include \"gpu.h\"\n#else\n#define FACTOR 1\n#endif\n\
                       extern \"C\" __global__ void scale(float *x) { *x = *x * FACTOR / 3 + x[1] * x[2]; }\n\
                       void run() { scale<<<1, 1>>>(0); }\n\
                       int count();\nnamespace inner { static int first = count(); }\nstatic int second = count();\n";
 const NO_KERNEL: &str = "#pragma once\n__device__ int twice(int x) { return 2 * x; }\n";
-const INPUTS: [&str; 7] = [
-    "k.cpp",
-    "prelude.h",
-    "code.h",
-    "gpu.h",
-    "sample.h",
-    "state",
-    "topology",
-];
+const INPUTS: [&str; 7] = ["k.cpp", "prelude.h", "code.h", "gpu.h", "sample.h", "state", "topology"];
 
 const SPLIT: &str = "HIPSHIM_JOBS=2";
 const CACHED: &str = "HIP_CLANG_LAUNCHER=/usr/bin/ccache";
@@ -71,13 +64,8 @@ impl Trial {
         );
         let command = sandbox.quiet("hipshim explain --command -- --version");
         let clang = command.split(' ').next().unwrap().into();
-        let mut trial = Self {
-            sandbox,
-            clang,
-            driver: driver.into(),
-            usual: Seen::default(),
-            usual_listing: String::new(),
-        };
+        let mut trial =
+            Self { sandbox, clang, driver: driver.into(), usual: Seen::default(), usual_listing: String::new() };
         trial.write_inputs();
         trial.usual_listing = trial.listing(&Case::default());
         trial.usual = trial.plain(&Case::default()).expect("the kernel compiles");
@@ -87,10 +75,7 @@ impl Trial {
     }
 
     pub fn arguments(&self, options: &str) -> String {
-        format!(
-            "-nogpuinc -nogpulib --offload-arch=gfx90a {} -cuid=same -c $W/k.cpp -o k.o {options}",
-            self.driver
-        )
+        format!("-nogpuinc -nogpulib --offload-arch=gfx90a {} -cuid=same -c $W/k.cpp -o k.o {options}", self.driver)
     }
 
     fn write_inputs(&self) {
@@ -120,9 +105,7 @@ impl Trial {
 
     /// Whether clang has no use for an option, or it restates a default: the jobs and their results are the usual ones.
     pub fn changes_nothing(&self, case: &Case, plain: &Seen) -> bool {
-        plain.files == self.usual.files
-            && plain.stdout.is_empty()
-            && self.listing(case) == self.usual_listing
+        plain.files == self.usual.files && plain.stdout.is_empty() && self.listing(case) == self.usual_listing
     }
 
     /// clang's jobs, without the random part of each temporary file's name.
@@ -137,21 +120,13 @@ impl Trial {
 
     /// The error says which shortcut differs from the plain compile, and in what.
     pub fn compare(&self, case: &Case, plain: &Seen) -> Result<Level, String> {
-        let explain = format!(
-            "{} {BOTH} hipshim explain --json -- {}",
-            case.variable,
-            self.arguments(&case.options)
-        );
-        let explained: Value =
-            serde_json::from_str(&self.sandbox.run(&explain).stdout).unwrap_or_default();
+        let explain = format!("{} {BOTH} hipshim explain --json -- {}", case.variable, self.arguments(&case.options));
+        let explained: Value = serde_json::from_str(&self.sandbox.run(&explain).stdout).unwrap_or_default();
         self.take_files();
         let steps = explained["split"]["steps"].as_array();
         let is_cached = explained["launcher"].is_string();
-        let is_changed = steps.is_some_and(|steps| {
-            steps
-                .iter()
-                .any(|step| step["title"] == "put the GPU code into the object")
-        });
+        let is_changed =
+            steps.is_some_and(|steps| steps.iter().any(|step| step["title"] == "put the GPU code into the object"));
         // A word that rules the cache out rules a preamble out too, so the other ways would repeat this one
         // or the plain one. A preamble is made on the second compile.
         let ways = if is_cached {
@@ -167,14 +142,9 @@ impl Trial {
         }
         if is_cached || is_changed {
             self.write_if_changed("code.h", NO_KERNEL);
-            self.check(case, &self.compile("", case), &[SPLIT])
-                .map_err(|how| format!("with no kernel, {how}"))?;
+            self.check(case, &self.compile("", case), &[SPLIT]).map_err(|how| format!("with no kernel, {how}"))?;
         }
-        Ok(if is_cached || is_changed {
-            2
-        } else {
-            usize::from(steps.is_some())
-        })
+        Ok(if is_cached || is_changed { 2 } else { usize::from(steps.is_some()) })
     }
 
     fn check(&self, case: &Case, plain: &Seen, ways: &[&str]) -> Result<(), String> {
@@ -194,25 +164,14 @@ impl Trial {
     }
 
     fn compile(&self, way: &str, case: &Case) -> Seen {
-        let outcome = self.sandbox.run(&format!(
-            "{} {way} hipcc {}",
-            case.variable,
-            self.arguments(&case.options)
-        ));
-        let is_said_once = |line: &&str| {
-            !line.contains(" generated") && !line.starts_with("In file included from")
-        };
+        let outcome = self.sandbox.run(&format!("{} {way} hipcc {}", case.variable, self.arguments(&case.options)));
+        let is_said_once = |line: &&str| !line.contains(" generated") && !line.starts_with("In file included from");
         let seen = Seen {
             status: outcome.status.code(),
             links_with_kernel: self.link_bitcode(),
             files: self.take_files(),
             stdout: outcome.stdout,
-            diagnostics: outcome
-                .stderr
-                .lines()
-                .filter(is_said_once)
-                .map(String::from)
-                .collect(),
+            diagnostics: outcome.stderr.lines().filter(is_said_once).map(String::from).collect(),
         };
         for entry in std::fs::read_dir(self.sandbox.path("state/tmp")).unwrap() {
             let name = entry.unwrap().file_name().into_string().unwrap();
@@ -228,11 +187,7 @@ impl Trial {
             return None;
         }
         let link = "-fuse-ld=lld -flto -ffat-lto-objects -shared -nostdlib k.o -o state/linked.so";
-        let is_linked = self
-            .sandbox
-            .run(&format!("{} {link}", self.clang))
-            .status
-            .success();
+        let is_linked = self.sandbox.run(&format!("{} {link}", self.clang)).status.success();
         Some(is_linked && self.sandbox.holds("state/linked.so", "scale.kd"))
     }
 
@@ -254,44 +209,23 @@ impl Seen {
     /// Each part that differs, with how.
     fn differences(&self, other: &Self) -> BTreeMap<String, String> {
         let mut found = BTreeMap::new();
-        let mut note = |what: &str, differs: bool, how: String| {
-            found.extend(differs.then(|| (what.to_owned(), how)))
-        };
-        note(
-            "status",
-            self.status != other.status,
-            format!("{:?}", other.status),
-        );
+        let mut note = |what: &str, differs: bool, how: String| found.extend(differs.then(|| (what.to_owned(), how)));
+        note("status", self.status != other.status, format!("{:?}", other.status));
         note(
             "names",
             !self.files.keys().eq(other.files.keys()),
             format!("{:?} for {:?}", other.files.keys(), self.files.keys()),
         );
-        note(
-            "stdout",
-            self.stdout != other.stdout,
-            other.stdout.chars().take(200).collect(),
-        );
-        let lines = Vec::from_iter(
-            self.diagnostics
-                .symmetric_difference(&other.diagnostics)
-                .take(3),
-        );
+        note("stdout", self.stdout != other.stdout, other.stdout.chars().take(200).collect());
+        let lines = Vec::from_iter(self.diagnostics.symmetric_difference(&other.diagnostics).take(3));
         note("diagnostics", !lines.is_empty(), format!("{lines:?}"));
-        note(
-            "link",
-            self.links_with_kernel != other.links_with_kernel,
-            format!("{:?}", other.links_with_kernel),
-        );
+        note("link", self.links_with_kernel != other.links_with_kernel, format!("{:?}", other.links_with_kernel));
         for (name, bytes) in &self.files {
-            let differs = other
-                .files
-                .get(name)
-                .is_some_and(|others| match name.ends_with(".d") {
-                    // A split also lists the headers that only GPU code includes.
-                    true => !words_of(bytes).is_subset(&words_of(others)),
-                    false => bytes != others,
-                });
+            let differs = other.files.get(name).is_some_and(|others| match name.ends_with(".d") {
+                // A split also lists the headers that only GPU code includes.
+                true => !words_of(bytes).is_subset(&words_of(others)),
+                false => bytes != others,
+            });
             note(name, differs, "contents".into());
         }
         found
@@ -299,8 +233,5 @@ impl Seen {
 }
 
 fn words_of(bytes: &[u8]) -> BTreeSet<&[u8]> {
-    bytes
-        .split(u8::is_ascii_whitespace)
-        .filter(|word| !matches!(word, [] | [b'\\']))
-        .collect()
+    bytes.split(u8::is_ascii_whitespace).filter(|word| !matches!(word, [] | [b'\\'])).collect()
 }
