@@ -2,17 +2,17 @@
 #![no_main]
 #![allow(clippy::disallowed_methods, reason = "the rule is for the product")]
 
+mod parsers;
+
 use std::sync::LazyLock;
 
-use hipshim::fuzzing;
-
 static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("FUZZ_TARGET").as_deref() {
-    Ok("arguments") => fuzzing::arguments,
-    Ok("response-file") => fuzzing::response_file,
-    Ok("version-file") => fuzzing::version_file,
-    Ok("topology") => fuzzing::topology,
-    Ok("gpu-code") => fuzzing::gpu_code,
-    Ok("job-list") => fuzzing::job_list,
+    Ok("arguments") => parsers::arguments,
+    Ok("response-file") => parsers::response_file,
+    Ok("version-file") => parsers::version_file,
+    Ok("topology") => parsers::topology,
+    Ok("gpu-code") => parsers::gpu_code,
+    Ok("job-list") => parsers::job_list,
     other => panic!("FUZZ_TARGET is {other:?}"),
 });
 

@@ -1,36 +1,20 @@
-//! The implementation of `hipcc`, `hipconfig` and `hipshim`. The executables are the interface;
-//! this library offers none. `docs/architecture.md` describes the modules and their order.
+//! The three programs. A call to `hipcc` goes from [`define_main`] through [`start`] to `hipcc::main`, which plans one
+//! command with the `wrapper` crate and becomes it. The programs are the interface; this library offers none.
 
-mod args;
-mod binary;
-mod cache;
-mod cli;
-mod commands;
-mod dependencies;
-mod error;
-mod flagset;
-#[cfg(feature = "fuzzing")]
+mod cmake;
+mod help;
 #[doc(hidden)]
-pub mod fuzzing;
-mod helper;
-mod install;
-mod jobs;
-mod listing;
-mod memo;
-mod os;
-mod outer_cache;
-mod plan;
-mod preamble;
-mod reuse;
-mod run;
-mod savings;
-mod session;
-mod settings;
-mod store;
-mod text;
+pub mod hipcc;
+#[doc(hidden)]
+pub mod hipconfig;
+#[doc(hidden)]
+pub mod hipshim;
 
-#[doc(hidden)]
-pub use cli::{hipcc, hipconfig, hipshim, start};
+use std::ffi::{OsString, c_char, c_int};
+
+use base::error::Result;
+use base::os::{output, process};
+use wrapper::settings::Variable;
 
 /// Defines C's `main` for one executable. Rust's own `main` would ignore SIGPIPE and open closed
 /// standard streams, and the compiler must inherit both as the caller left them.
@@ -46,14 +30,36 @@ macro_rules! define_main {
         #[unsafe(no_mangle)]
         extern "C" fn main(argc: std::ffi::c_int, argv: *const *const std::ffi::c_char) -> std::ffi::c_int {
             // SAFETY: These are the C runtime's own arguments.
-            unsafe { $crate::start($crate::$program, argc, argv) }
+            unsafe { $crate::start($crate::$program::main, argc, argv) }
         }
     };
 }
 
-/// Makes a property test run the same cases every time.
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(0x6869_7063);
-    proptest::test_runner::Config { rng_seed, cases: 512, failure_persistence: None, ..Default::default() }
+/// How one of the programs was called.
+#[doc(hidden)]
+pub struct Call {
+    name: OsString,
+    words: Vec<OsString>,
+}
+
+/// Runs a program, and returns its exit status.
+///
+/// # Safety
+/// `argv` must point to `argc` C strings.
+#[doc(hidden)]
+pub unsafe fn start(program: fn(Call) -> c_int, argc: c_int, argv: *const *const c_char) -> c_int {
+    // SAFETY: The caller has made the same promise.
+    let mut words = unsafe { process::arguments(argc, argv) }.into_iter();
+    let name = words.next().unwrap_or_default();
+    if let Some(filter) = Variable::Log.text() {
+        env_logger::Builder::new().parse_filters(&filter).init();
+    }
+    program(Call { name, words: words.collect() })
+}
+
+fn exit_status(program: &str, outcome: Result<c_int>) -> c_int {
+    outcome.unwrap_or_else(|error| {
+        output::error(program, &error);
+        1
+    })
 }

@@ -1,59 +1,26 @@
-//! The order of the modules, and what only some of them may do.
+//! What only some modules may do. Cargo holds the edges between the crates.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+use walkdir::WalkDir;
 
 use crate::support::{checkout, page};
 
-/// The lines of the order in `docs/architecture.md`, each as the names of its modules.
-fn layers() -> Vec<Vec<String>> {
-    let text = page("docs/architecture.md");
-    let cells = text.lines().filter_map(|line| line.strip_prefix("| `")?.split_once(" |"));
-    cells.map(|(names, _)| names.replace('`', "").split(", ").map(String::from).collect()).collect()
-}
-
-/// Each source file, with the top-level module that it belongs to.
+/// Each source file of the product, with the top-level module that it belongs to.
 fn sources() -> Vec<(String, PathBuf, String)> {
-    fn collect(path: &Path, files: &mut Vec<PathBuf>) {
-        match std::fs::read_dir(path) {
-            Ok(entries) => entries.for_each(|entry| collect(&entry.unwrap().path(), files)),
-            Err(_) => files.extend((path.extension() == Some("rs".as_ref())).then(|| path.to_owned())),
+    let mut sources = Vec::new();
+    for entry in ["src", "crates"].into_iter().flat_map(|top| WalkDir::new(checkout().join(top))) {
+        let file = entry.unwrap().into_path();
+        let mut parts = file.strip_prefix(checkout()).unwrap().iter().skip_while(|part| *part != "src");
+        if let Some(module) = parts.nth(1)
+            && file.extension() == Some("rs".as_ref())
+        {
+            let module = module.to_str().unwrap().trim_end_matches(".rs").to_owned();
+            sources.push((module, file.clone(), std::fs::read_to_string(&file).unwrap()));
         }
     }
-    let (root, mut files) = (checkout().join("src"), Vec::new());
-    collect(&root, &mut files);
-    let describe = |file: PathBuf| {
-        let top = file.strip_prefix(&root).unwrap().iter().next().unwrap().to_str().unwrap();
-        (top.trim_end_matches(".rs").to_owned(), file.clone(), std::fs::read_to_string(file).unwrap())
-    };
-    let modules = files.into_iter().map(describe);
-    modules.filter(|(module, ..)| module != "lib" && module != "bin").collect()
-}
-
-/// The top-level names in each `crate::NAME` and `crate::{NAME, …}`.
-fn imports(code: &str) -> Vec<&str> {
-    let paths = code.split("crate::").skip(1).flat_map(|rest| match rest.strip_prefix('{') {
-        Some(list) => list.split_once('}').unwrap().0.split(',').map(str::trim).collect(),
-        None => vec![rest],
-    });
-    let names = paths.map(|path| path.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap());
-    // `seeded` is a function for property tests.
-    names.filter(|name| !name.is_empty() && *name != "seeded").collect()
-}
-
-#[test]
-fn a_module_imports_only_from_those_above_it() {
-    let layers = layers();
-    let rank = |module: &str| {
-        let found = layers.iter().position(|layer| layer.iter().any(|name| name == module));
-        found.unwrap_or_else(|| panic!("docs/architecture.md does not list {module}"))
-    };
-    let sources = sources();
     assert!(sources.len() > 50);
-    for (module, file, code) in &sources {
-        for import in imports(code).into_iter().filter(|import| import != module) {
-            assert!(rank(import) < rank(module), "{} imports {import}", file.display());
-        }
-    }
+    sources
 }
 
 #[test]
@@ -71,7 +38,7 @@ fn only_os_knows_unix_and_only_settings_reads_variables() {
 fn only_the_tables_know_the_users_options_by_their_text() {
     let tests = ["starts_with(", "strip_prefix(", "== ", "!= "].map(|test| format!("{test}\"-"));
     // `listing` has the tables for the words of clang's own jobs.
-    let is_on_hipccs_path = |module: &str| ["plan", "cache", "jobs", "run", "session"].contains(&module);
+    let is_on_hipccs_path = |module: &str| ["plan", "cache", "jobs", "run", "session", "work"].contains(&module);
     for (module, file, code) in sources().iter().filter(|(module, ..)| is_on_hipccs_path(module)) {
         let product = code.split("#[cfg(test)]").next().unwrap();
         let rests = tests.iter().flat_map(|test| product.split(test.as_str()).skip(1));
@@ -83,10 +50,11 @@ fn only_the_tables_know_the_users_options_by_their_text() {
 /// The planner leaves to the installation what it does not know, so the compiler cannot check this.
 #[test]
 fn every_fact_and_placeholder_has_an_answer() {
-    let answers =
-        ["plan/rules.rs", "install/facts.rs", "session/machine.rs"].map(|file| page(&format!("src/{file}"))).concat();
+    let answers = ["plan/rules.rs", "install/facts.rs", "session/machine.rs"]
+        .map(|file| page(&format!("crates/wrapper/src/{file}")))
+        .concat();
     let answered = Vec::from_iter(answers.split(|c: char| !c.is_alphanumeric() && c != ':'));
-    let vocabulary = page("src/flagset/vocabulary.rs");
+    let vocabulary = page("crates/wrapper/src/flagset/vocabulary.rs");
     for kind in ["Fact", "Placeholder"] {
         let (_, rest) = vocabulary.split_once(&format!("    {kind} {{\n")).unwrap();
         let variants = Vec::from_iter(rest.lines().map_while(|line| line.trim().split_once(" = ")));

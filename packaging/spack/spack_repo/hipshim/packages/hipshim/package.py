@@ -38,4 +38,4 @@ class CargoBuilder(cargo_system.CargoBuilder):
     @property
     def check_args(self) -> "list[str]":
         # The other tests need a HIP toolchain.
-        return ["--locked", "--lib"]
+        return ["--locked", "--workspace", "--lib"]

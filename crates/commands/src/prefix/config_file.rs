@@ -1,0 +1,102 @@
+//! The settings that a prefix stores in its config file.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use toml_edit::{DocumentMut, Value};
+
+use base::error::{Error, Result};
+use base::os::{env, fs};
+use base::text;
+use wrapper::flagset::site;
+use wrapper::session::Session;
+use wrapper::settings::{self, Chosen, ValueType, Variable, config};
+
+pub struct Updated {
+    pub text: String,
+    /// For each setting that has changed, its key, its old value and its new one.
+    pub changes: Vec<String>,
+}
+
+/// Writes the settings in force into the old file's text, so that its comments stay.
+pub fn update(old: &str, session: &Session) -> Result<Updated> {
+    let mut document: DocumentMut =
+        old.parse().map_err(|error| Error::new(format!("{}: {error}", config::LOCATION), "correct it"))?;
+    let mut changes = Vec::new();
+    for variable in Variable::with_keys() {
+        let key = variable.describe().key.unwrap_or_default();
+        let value = value_of(variable, session)?;
+        let before = document.get(key).and_then(|item| item.as_value()).cloned();
+        let [old, new] = [&before, &value].map(shown);
+        if old == new {
+            continue;
+        }
+        changes.push(match variable.is_set() {
+            true => format!("{key}: {old} -> {new} ({} is set)", variable.name()),
+            false => format!("{key}: {old} -> {new}"),
+        });
+        match value {
+            Some(mut value) => {
+                *value.decor_mut() = before.map(|old| old.decor().clone()).unwrap_or_default();
+                document[key] = value.into();
+            }
+            None => drop(document.remove(key)),
+        }
+    }
+    Ok(Updated { text: document.to_string(), changes })
+}
+
+fn shown(value: &Option<Value>) -> String {
+    match value {
+        None => "unset".into(),
+        Some(Value::String(text)) => text.value().clone(),
+        Some(Value::Array(items)) => items.iter().map(|item| shown(&Some(item.clone()))).join(","),
+        Some(other) => other.clone().decorated("", "").to_string(),
+    }
+}
+
+/// A setting in the form that means the same to every user, in every directory.
+fn value_of(variable: Variable, session: &Session) -> Result<Option<Value>> {
+    let settings = &session.settings;
+    let roots = &session.install.roots;
+    let named = |place: &Option<Chosen<PathBuf>>| place.as_ref().map(|place| path(&place.value)).transpose();
+    match variable {
+        Variable::RocmPath => path(&roots.rocm.value).map(Some),
+        Variable::HipPath => {
+            // It is stored only where the ROCm root does not lead to it.
+            let is_apart = roots.hip.value != roots.rocm.value && roots.hip.value != roots.rocm.value.join("hip");
+            is_apart.then(|| path(&roots.hip.value)).transpose()
+        }
+        Variable::ClangPath => named(&roots.clang_path),
+        Variable::DeviceLibPath => named(&roots.device_lib_path),
+        Variable::Profile => Ok(Some(settings.profile.value.name.into())),
+        Variable::Launcher => settings.launcher.as_ref().map(program).transpose(),
+        Variable::Gcc => settings.gcc.as_ref().map(program).transpose(),
+        Variable::DeviceOpt => Ok(settings.device_opt.as_ref().map(Value::from)),
+        _ => settings.given(variable).map(|typed| as_typed(variable, &typed.value)).transpose(),
+    }
+}
+
+fn as_typed(variable: Variable, typed: &OsStr) -> Result<Value> {
+    match variable.describe().value_type {
+        ValueType::Path | ValueType::NewPath => path(typed.as_ref()),
+        ValueType::NameOrPath if site::is_path(typed) => path(typed.as_ref()),
+        ValueType::Switch => settings::switch(typed).map(Value::from),
+        ValueType::List => text::list(typed).iter().map(|item| word(item)).collect(),
+        ValueType::Text | ValueType::NameOrPath | ValueType::Level => word(typed),
+    }
+}
+
+/// A user's PATH may not lead to the program that the administrator's does.
+fn program(name: &Chosen<OsString>) -> Result<Value> {
+    path(&env::which(&name.value).unwrap_or(name.value.clone().into()))
+}
+
+fn path(path: &Path) -> Result<Value> {
+    word(fs::absolute(path).as_ref())
+}
+
+fn word(word: &OsStr) -> Result<Value> {
+    text::utf8(word, "TOML").map(Value::from)
+}

@@ -1,0 +1,153 @@
+//! Adds the lines of a build up, by file and by target. Times are in seconds, and memory in bytes.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::Serialize;
+
+use super::advice;
+use speedups::jobs::subject::Pass;
+use speedups::run::stats::{Line, Shortcut};
+
+/// What stands for the target of a job that has none.
+pub const HOST: &str = "host";
+pub const OTHER: &str = "other";
+
+#[derive(Clone, Default, Serialize)]
+pub struct Cost {
+    pub name: String,
+    pub jobs: usize,
+    pub wall: f64,
+    pub cpu: f64,
+    pub longest: f64,
+    pub peak: u64,
+}
+
+#[derive(Serialize)]
+pub struct Summary {
+    pub jobs: usize,
+    pub files: usize,
+    pub wall: f64,
+    pub cpu: f64,
+    pub waited: f64,
+    pub killed: usize,
+    pub with_preamble: usize,
+    /// How many jobs have reused code.
+    pub reused: usize,
+    /// The CPU time that both have saved, less what they have cost.
+    pub saved: f64,
+    pub unreadable_lines: usize,
+    pub slowest: Vec<Cost>,
+    pub largest: Vec<Cost>,
+    pub targets: Vec<Cost>,
+    pub not_split: Vec<Reason>,
+    pub declined: Vec<Reason>,
+    pub advice: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Reason {
+    pub why: String,
+    pub files: usize,
+}
+
+/// For each reason, the files that it has held for.
+type Reasons = HashMap<String, HashSet<String>>;
+
+#[derive(Default)]
+pub struct Tally {
+    all: Cost,
+    waited: f64,
+    killed: usize,
+    with_preamble: usize,
+    reused: usize,
+    saved: f64,
+    files: HashMap<String, Cost>,
+    targets: HashMap<String, Cost>,
+    not_split: Reasons,
+    declined: Reasons,
+}
+
+impl Cost {
+    fn add(&mut self, line: &Line) {
+        self.jobs += 1;
+        self.wall += line.wall;
+        self.cpu += line.cpu;
+        self.longest = self.longest.max(line.wall);
+        self.peak = self.peak.max(line.peak);
+    }
+}
+
+impl Tally {
+    pub fn add(&mut self, line: &Line) {
+        self.all.add(line);
+        self.waited += line.waited;
+        self.killed += usize::from(line.was_killed());
+        self.with_preamble += usize::from(line.shortcuts.contains(&Shortcut::Preamble));
+        self.reused += usize::from(line.shortcuts.contains(&Shortcut::Reuse));
+        self.saved += line.saved;
+        self.files.entry(line.source.clone()).or_default().add(line);
+        let target = match &line.target {
+            Some(gpu) => gpu,
+            None if line.pass == Pass::Host => HOST,
+            None => OTHER,
+        };
+        self.targets.entry(target.into()).or_default().add(line);
+        let add = |reasons: &mut Reasons, why: &String| {
+            let files = reasons.entry(why.clone()).or_default();
+            files.insert(line.source.clone());
+        };
+        // A command without GPU code has nothing to split.
+        if let Some(why) = line.not_split.as_ref().filter(|_| target != OTHER) {
+            add(&mut self.not_split, why);
+        }
+        for why in &line.declined {
+            add(&mut self.declined, why);
+        }
+    }
+
+    pub fn summary(self, top: usize, unreadable_lines: usize) -> Summary {
+        let slowest = slowest_first(self.files);
+        let mut largest = slowest.clone();
+        largest.sort_by_key(|cost| std::cmp::Reverse(cost.peak));
+        let mut summary = Summary {
+            jobs: self.all.jobs,
+            files: slowest.len(),
+            wall: self.all.wall,
+            cpu: self.all.cpu,
+            waited: self.waited,
+            killed: self.killed,
+            with_preamble: self.with_preamble,
+            reused: self.reused,
+            saved: self.saved,
+            unreadable_lines,
+            slowest,
+            largest,
+            targets: slowest_first(self.targets),
+            not_split: commonest_first(self.not_split),
+            declined: commonest_first(self.declined),
+            advice: Vec::new(),
+        };
+        summary.advice = advice::for_build(&summary);
+        summary.slowest.truncate(top);
+        summary.largest.truncate(top);
+        summary
+    }
+}
+
+impl Summary {
+    pub fn percent(&self, wall: f64) -> u32 {
+        (100.0 * wall / self.wall).round() as u32
+    }
+}
+
+fn slowest_first(costs: HashMap<String, Cost>) -> Vec<Cost> {
+    let mut costs = Vec::from_iter(costs.into_iter().map(|(name, cost)| Cost { name, ..cost }));
+    costs.sort_by(|one, other| other.wall.total_cmp(&one.wall).then(one.name.cmp(&other.name)));
+    costs
+}
+
+fn commonest_first(reasons: Reasons) -> Vec<Reason> {
+    let mut reasons = Vec::from_iter(reasons.into_iter().map(|(why, files)| Reason { why, files: files.len() }));
+    reasons.sort_by(|one, other| (other.files, &one.why).cmp(&(one.files, &other.why)));
+    reasons
+}

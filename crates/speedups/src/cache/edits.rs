@@ -1,0 +1,47 @@
+//! Changes that clang makes to its own command line when `CCC_OVERRIDE_OPTIONS` asks for them. They reach
+//! clang behind a cache's back.
+
+use std::fmt;
+
+use base::os::Job;
+use wrapper::settings::Variable;
+
+/// No word may have a blank in it.
+#[derive(Clone, Debug)]
+pub enum Edit {
+    Prepend(String),
+    Append(String),
+    Remove(&'static str),
+    /// Replaces each word that is wholly matched by a regular expression. `\0` stands for the word.
+    Replace(String, String),
+}
+
+impl Edit {
+    pub fn replace(pattern: &str, replacement: &str) -> Self {
+        Self::Replace(pattern.into(), replacement.into())
+    }
+}
+
+impl fmt::Display for Edit {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Prepend(word) => write!(formatter, "^{word}"),
+            Self::Append(word) => write!(formatter, "+{word}"),
+            Self::Remove(word) => write!(formatter, "x{word}"),
+            Self::Replace(pattern, replacement) => {
+                write!(formatter, "s/^{pattern}$/{replacement}/")
+            }
+        }
+    }
+}
+
+pub fn spelled(edits: &[Edit]) -> String {
+    edits.iter().map(|edit| format!(" {edit}")).collect()
+}
+
+pub fn apply(job: &mut Job, edits: &[Edit]) {
+    if !edits.is_empty() {
+        // The `#` keeps clang from reporting the edits.
+        job.add_variable(Variable::ClangEdits.name(), format!("#{}", spelled(edits)));
+    }
+}

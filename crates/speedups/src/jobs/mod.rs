@@ -1,0 +1,243 @@
+//! Turns a plan into what runs, as data. `explain`, the trace and the runner all use the same values.
+
+pub mod graph;
+pub mod split;
+pub mod subject;
+mod unpack;
+
+use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use itertools::chain;
+
+use crate::cache::{Compile, Launch};
+use crate::helper::Help;
+use crate::listing::ask::LIST_JOBS;
+use crate::listing::{ListedJob, Listing, Refusal, Shortcut};
+use crate::store::Store;
+use base::os::Job;
+use binary::archive::Extraction;
+use graph::Graph;
+use subject::Subject;
+use wrapper::args::{Argument, Arguments, NEVER_UNUSED, OptionKind};
+use wrapper::dependencies::Dependencies;
+use wrapper::flagset::Platform;
+use wrapper::plan::Splitting;
+use wrapper::settings::{Memory, Variable};
+
+/// Makes the driver print the assembly that embeds linked GPU code. It counts the option as unused
+/// unless it links that code itself.
+const DUMP_SCRIPT: [&str; 3] = [NEVER_UNUSED[0], "-fhip-dump-offload-linker-script", NEVER_UNUSED[1]];
+
+/// Everything that hipcc is to do for one command.
+pub struct Work {
+    /// The planned command. It defines the result.
+    pub job: Job,
+    pub platform: Platform,
+    /// The lists of dependencies that are to be completed.
+    pub dependencies: Option<Dependencies>,
+    /// The temporary directory, if the work may need one.
+    pub scratch: Option<PathBuf>,
+    /// The files to write there before any job starts.
+    pub extractions: Vec<Extraction>,
+    /// This is `None` unless the user has asked for more than the planned command.
+    pub shortcuts: Option<Shortcuts>,
+    pub monitoring: Monitoring,
+}
+
+/// What is to be measured while the jobs run.
+#[derive(Default)]
+pub struct Monitoring {
+    pub memory: Memory,
+    pub stats: Option<PathBuf>,
+    /// Where peaks of memory are remembered.
+    pub store: Option<Store>,
+    /// The command as one job.
+    pub whole: Subject,
+    /// The output's name as it was given.
+    pub result: PathBuf,
+}
+
+impl Monitoring {
+    pub fn is_on(&self) -> bool {
+        self.memory != Memory::Off || self.stats.is_some()
+    }
+}
+
+/// The faster ways that the user has asked for, with what must be known of the command to take them.
+pub struct Shortcuts {
+    pub splitting: Option<Result<Splitting, Refusal>>,
+    pub launch: Option<Launch>,
+    pub store: Option<Store>,
+    pub help: Option<Help>,
+    /// The linker that the linker wrapper would run for GPU code, if it can be given another.
+    pub wrappers_linker: Option<PathBuf>,
+    /// Whether every error and warning must be the plain compile's, in its order.
+    pub keeps_diagnostics: bool,
+    /// Whether the jobs are to be logged as the driver would log them.
+    pub logs_jobs: bool,
+    pub lists_gpu_headers: bool,
+    /// Why only the driver itself may run the command, as far as is known without a listing.
+    pub obstacle: Option<Refusal>,
+    pub compiler: PathBuf,
+    pub arguments: Vec<Argument>,
+    /// The directory for the jobs' temporary files.
+    pub directory: PathBuf,
+    pub links: bool,
+    pub wants_colour: bool,
+    /// The sources that almost surely have GPU code.
+    pub with_kernels: HashSet<OsString>,
+    /// The clang that the compiler starts, if it is not clang itself.
+    pub real_clang: Option<PathBuf>,
+    /// clang's config files, and the directories in which it looks for them.
+    pub configs: Vec<PathBuf>,
+}
+
+/// What runs, once the listing is known.
+#[derive(Default)]
+pub struct Choice {
+    /// The whole command, through the launcher if that is safe. It runs unless there is a graph.
+    pub job: Job,
+    /// Whether the launcher runs this job, or each pass of the graph.
+    pub is_launched: bool,
+    /// Why it does not, although there is one.
+    pub launcher_bypassed: Option<Refusal>,
+    /// This is `None` unless the user has asked for splitting.
+    pub split: Option<Result<Graph, Refusal>>,
+    /// The jobs one after another, for a command that is to use preambles or reuse, and is neither split nor launched.
+    pub sequence: Option<Result<Graph, Refusal>>,
+}
+
+impl Choice {
+    pub fn graph(&self) -> Option<&Graph> {
+        self.split.iter().chain(&self.sequence).flatten().next()
+    }
+}
+
+impl Work {
+    pub fn new(job: Job, platform: Platform) -> Self {
+        Self {
+            job,
+            platform,
+            dependencies: None,
+            scratch: None,
+            extractions: Vec::new(),
+            shortcuts: None,
+            monitoring: Monitoring::default(),
+        }
+    }
+
+    /// How the command is to be split, if nothing rules that out yet.
+    pub fn split(&self) -> Option<&Splitting> {
+        self.shortcuts.as_ref()?.splitting.as_ref()?.as_ref().ok()
+    }
+
+    pub fn help(&self) -> Option<&Help> {
+        self.shortcuts.as_ref()?.help.as_ref()
+    }
+
+    /// The job that makes the driver list its jobs, if some shortcut depends on them.
+    pub fn probe(&self) -> Option<Job> {
+        let shortcuts = self.shortcuts.as_ref()?;
+        let is_cached = shortcuts.cache().is_some_and(|cache| cache.obstacle.is_none());
+        let is_needed = self.split().is_some() || is_cached || shortcuts.help.is_some();
+        if !is_needed || shortcuts.obstacle.is_some() {
+            return None;
+        }
+        let mut probe = self.job.with_arguments(shortcuts.probe_options());
+        probe.add_arguments(shortcuts.arguments.words());
+        Some(probe)
+    }
+
+    /// `listing` is the answer to `probe`, with any reason why its files are not ordinary ones.
+    pub fn choose(&self, listing: Option<&Result<Listing, Refusal>>) -> Choice {
+        let mut choice = Choice { job: self.job.clone(), ..Choice::default() };
+        let Some(shortcuts) = &self.shortcuts else {
+            return choice;
+        };
+        let listing = match listing {
+            Some(listing) => listing.as_ref().map_err(Refusal::clone),
+            None => Err(shortcuts.obstacle.clone().unwrap_or_default()),
+        };
+        if let Some(launch) = &shortcuts.launch {
+            match shortcuts.launched(launch, listing.clone()) {
+                Ok(mut job) => {
+                    job.variables.extend_from_slice(&self.job.variables);
+                    (choice.job, choice.is_launched) = (job, true);
+                }
+                Err(why) => choice.launcher_bypassed = Some(why),
+            }
+        }
+        let launch = shortcuts.launch.as_ref().filter(|_| choice.is_launched);
+        choice.split =
+            shortcuts.splitting.clone().map(|splitting| split::graph(shortcuts, &splitting?, listing.clone()?, launch));
+        if shortcuts.help.is_some() && launch.is_none() && choice.graph().is_none() {
+            choice.sequence = Some(listing.and_then(|listing| split::sequence(shortcuts, listing)));
+        }
+        choice
+    }
+}
+
+impl Shortcuts {
+    pub fn cache(&self) -> Option<&Launch> {
+        self.launch.as_ref().filter(|launch| launch.launcher.is_cache())
+    }
+
+    /// The words that go before the command's own in order to list its jobs.
+    fn probe_options(&self) -> Vec<&str> {
+        let script = DUMP_SCRIPT.into_iter().filter(|_| self.links);
+        chain!([LIST_JOBS], script, self.colour_option()).collect()
+    }
+
+    /// The jobs write to files, so they must be told if the user's own output is a terminal. The
+    /// option comes first, so that the user's own choice wins.
+    fn colour_option(&self) -> Option<&'static str> {
+        self.wants_colour.then_some("-fcolor-diagnostics")
+    }
+
+    /// Makes a job keep its own temporary files with ours, so that they go even if it is stopped.
+    fn in_directory(&self, job: Job) -> Job {
+        job.with_variable(Variable::TemporaryDirectory.name(), &self.directory)
+    }
+
+    /// The whole command as one job of the launcher's.
+    fn launched(&self, launch: &Launch, listing: Result<&Listing, Refusal>) -> Result<Job, Refusal> {
+        let mut jobs = Vec::new();
+        if launch.launcher.is_cache() {
+            launch.obstacle.clone().map_or(Ok(()), Err)?;
+            let listing = listing?;
+            // Without jobs there is no key. The cache then runs the compiler, and reuses nothing.
+            let lists_something = !listing.jobs.is_empty() || listing.unknown_line.is_some();
+            if lists_something && listing.error().is_none() {
+                listing.check_jobs(self.links)?;
+                Shortcut::Cache.check(&listing.jobs)?;
+                self.check_result_is_the_usual(listing)?;
+                jobs.extend(&listing.jobs);
+            }
+        }
+        launch.job(&Compile {
+            compiler: &self.compiler,
+            arguments: &self.arguments,
+            jobs: &jobs,
+            is_part: false,
+            edits: Vec::new(),
+        })
+    }
+
+    /// A cache takes the output to be the file after `-o`, or else the source's name with `.o`.
+    fn check_result_is_the_usual(&self, listing: &Listing) -> Result<(), Refusal> {
+        let mut sources = listing.jobs.iter().filter_map(ListedJob::source);
+        let named = self.arguments.last_value(OptionKind::Output);
+        let expected = named.map(Into::into).or_else(|| sources.find_map(default_object));
+        match listing.results()[..] {
+            [result] if Some(result) == expected.as_deref() => Ok(()),
+            _ => Err("a cache would not know the names of its outputs".into()),
+        }
+    }
+}
+
+/// The object that a compile of a source gives without `-o`.
+pub fn default_object(source: &OsStr) -> Option<PathBuf> {
+    Some(Path::new(Path::new(source).file_name()?).with_extension("o"))
+}

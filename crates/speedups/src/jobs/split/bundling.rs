@@ -1,0 +1,68 @@
+//! The jobs that gather the code of all targets into one file.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
+use crate::jobs::graph::{Action, Step};
+use crate::listing::job::is_gpu_triple;
+use crate::listing::{ListedJob, Refusal};
+use base::os::{Job, fs};
+use base::text;
+use binary::bundle;
+
+/// The code for one target, as a bundler or a packager is given it.
+pub(super) struct Image {
+    pub target: String,
+    /// Its name in a bundle.
+    pub id: String,
+    pub file: PathBuf,
+}
+
+pub(super) fn images_of(collector: &ListedJob) -> Vec<Image> {
+    let lists = collector.job.joined_values("-targets=");
+    let pairs = lists.flat_map(text::split_at_commas).zip(collector.bundlers_inputs());
+    let bundled = pairs.filter_map(|(id, file)| {
+        Some(Image { target: bundle::target_of(id.to_str()?)?.into(), id: id.to_str()?.into(), file: file.into() })
+    });
+    let packaged = collector.job.joined_values("--image=").filter_map(|image| {
+        let field = |name| text::split_at_commas(image).find_map(|field| text::strip_prefix(field, name));
+        let [kind, triple, target] = ["kind=", "triple=", "arch="].map(|name| field(name).and_then(OsStr::to_str));
+        Some(Image {
+            target: target?.into(),
+            id: format!("{}-{}--{}", kind?, triple?, target?),
+            file: field("file=")?.into(),
+        })
+    });
+    bundled.chain(packaged).collect()
+}
+
+/// The name that a linker wrapper gives to the host's empty entry in its bundle.
+pub(super) fn host_id(wrapper: &ListedJob) -> Result<String, Refusal> {
+    let mut triples = wrapper.job.joined_values("--host-triple=");
+    let triple = triples.find(|triple| !is_gpu_triple(triple) && wrapper.links_only_gpu_code());
+    let triple =
+        triple.ok_or("this clang links its GPU code together with the host's, so they cannot be cached apart")?;
+    Ok(format!("host-{}", triple.display()))
+}
+
+/// The bundler's job that the linker wrapper would end with, had it linked the code objects itself.
+pub(super) fn in_place_of_wrapper(wrapper: &ListedJob, images: &[Image], step: &Step) -> Result<Step, Refusal> {
+    let bundler = wrapper.job.joined_values("--linker-path=").next();
+    let bundler = bundler.ok_or("the linker wrapper names no bundler")?;
+    let mut images = Vec::from_iter(images);
+    images.sort_by(|one, other| other.target.cmp(&one.target));
+    let ids = String::from_iter(images.iter().map(|image| format!(",{}", image.id)));
+    let files = Vec::from_iter(images.iter().map(|image| image.file.clone()));
+
+    let mut job = Job::new(bundler, ["-type=o", "-bundle-align=4096"]);
+    let words = &mut job.arguments;
+    words.extend(wrapper.compresses().then(|| "-compress".into()));
+    let levels = wrapper.job.joined_values("--compression-level=");
+    words.extend(levels.map(|level| text::concat("-compression-level=", level)));
+    words.push(format!("-targets={}{ids}", host_id(wrapper)?).into());
+    words.push(text::concat("-input=", fs::EMPTY_FILE));
+    words.extend(files.iter().map(|file| text::concat("-input=", file)));
+    words.push(text::concat("-output=", &step.outputs[0]));
+    let outputs = vec![step.outputs[0].clone()];
+    Ok(Step::new("bundle", Action::Run(job), files, outputs))
+}

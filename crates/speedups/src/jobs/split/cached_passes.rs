@@ -1,0 +1,212 @@
+//! Turns a compile's steps into driver commands that a launcher can cache: one for the host, and one for
+//! each target. None names any other target, so adding a target leaves the others cached.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use itertools::{Itertools, chain};
+
+use super::bundling::{self, Image};
+use super::dependencies;
+use super::host_first::HostPass;
+use crate::cache::edits::Edit;
+use crate::cache::{Compile, Launch};
+use crate::jobs::Shortcuts;
+use crate::jobs::graph::{self, Action, Step};
+use crate::listing::expected::Expected;
+use crate::listing::job::{DEPENDENCY_FILE, DEPENDENCY_TARGET, UNIT_ID};
+use crate::listing::{ListedJob, Listing, Refusal, Shortcut, Tool};
+use base::text;
+use wrapper::args::{self, Argument, Arguments, OFFLOAD_ARCH, OptionKind, Origin};
+use wrapper::flagset::Platform;
+use wrapper::launcher;
+use wrapper::settings::Variable;
+
+/// The options that each command gets anew, or not at all.
+const REPLACED: [OptionKind; 8] = [
+    OptionKind::Target,
+    OptionKind::CudaTarget,
+    OptionKind::NoTarget,
+    OptionKind::Output,
+    OptionKind::DependencyFile,
+    OptionKind::DependencyTarget,
+    OptionKind::Compress,
+    OptionKind::EmptyResponseFile,
+];
+
+const HOST_ONLY: &str = "--cuda-host-only";
+const GPU_ONLY: [&str; 2] = ["--cuda-device-only", "--no-gpu-bundle-output"];
+
+pub(super) struct CachedPasses<'a> {
+    listing: &'a Listing,
+    shortcuts: &'a Shortcuts,
+    launch: &'a Launch,
+    /// The arguments that every command has.
+    common: Vec<Argument>,
+}
+
+/// One of the commands, while it is made.
+#[derive(Default)]
+struct Part<'a> {
+    /// The listed jobs that it must come to.
+    jobs: Vec<&'a ListedJob>,
+    /// The further jobs that it runs, which count for the cache's key.
+    also: Vec<ListedJob>,
+    own: Vec<OsString>,
+    /// The kind of the options for the side that it does not compile.
+    unused: &'a [OptionKind],
+}
+
+impl<'a> CachedPasses<'a> {
+    pub fn new(listing: &'a Listing, shortcuts: &'a Shortcuts, launch: &'a Launch) -> Result<Self, Refusal> {
+        Shortcut::CachePasses.check(&listing.jobs)?;
+        let compiles = || listing.jobs.iter().filter(|listed| listed.is_compiler());
+        let has_one_source = compiles().map(ListedJob::source).all_equal();
+        let first = compiles().next().filter(|_| has_one_source);
+        let first = first.ok_or("a launcher takes one source at a time")?;
+        let arguments = &shortcuts.arguments;
+        let can_edit = !Variable::ClangEdits.is_set() && !text::contains(&listing.directory, ",");
+        if !can_edit || arguments.has(OptionKind::PreprocessorDependencies) {
+            return Err(
+                "CCC_OVERRIDE_OPTIONS, -Wp,-MD or a comma in TMPDIR keeps its targets from being cached apart".into()
+            );
+        }
+
+        let mut common = added(shortcuts.colour_option());
+        common.extend(arguments.without(&REPLACED));
+        // clang would derive a different ID for each command from that command's own words.
+        if first.has_unit_id() && !common.has(OptionKind::UnitId) {
+            let without_targets = arguments.without(&OptionKind::TARGETS);
+            let id = launcher::unit_id(Some(&launch.launcher), &without_targets.words().collect_vec());
+            common.extend(added([format!("{UNIT_ID}{id}")]));
+        }
+        common.extend(added(["-Qunused-arguments"]));
+        let pairs = first.job.arguments.windows(2);
+        let rule_targets = pairs.filter(|pair| pair[0] == DEPENDENCY_TARGET);
+        common.extend(added(rule_targets.flatten()));
+        Ok(Self { listing, shortcuts, launch, common })
+    }
+
+    /// The first steps must be the listing's jobs, in their order.
+    pub fn replace(&self, steps: Vec<Step>, host: Option<&HostPass>) -> Result<Vec<Step>, Refusal> {
+        let jobs = &self.listing.jobs;
+        let is_collector = |job: &&ListedJob| matches!(job.tool, Tool::Bundler | Tool::Packager);
+        let collector = jobs.iter().filter(is_collector).exactly_one();
+        let collector = collector.or(Err("its targets do not end up in one bundle, so they cannot be cached apart"))?;
+        let wrapper = jobs.iter().find(|job| job.tool == Tool::LinkerWrapper);
+        let images = bundling::images_of(collector);
+
+        // The steps that stand in for some of the listed ones, by the numbers of those.
+        let mut new = HashMap::new();
+        for image in &images {
+            let chain = graph::steps_behind(&steps, &image.file);
+            let &first = chain.first().ok_or("a bundle has a file that no job writes")?;
+            new.extend(chain.iter().map(|&number| (number, Vec::new())));
+            let chain = chain.iter().map(|&number| &jobs[number]).collect();
+            new.insert(first, self.for_target(&steps[first], image, chain, wrapper)?);
+        }
+        for (number, (listed, step)) in jobs.iter().zip(&steps).enumerate() {
+            let replacement = match listed.tool {
+                Tool::HostCompiler => vec![self.for_host(step, listed, host)?],
+                Tool::Packager if wrapper.is_some() => Vec::new(),
+                Tool::LinkerWrapper => vec![bundling::in_place_of_wrapper(listed, &images, step)?],
+                Tool::GpuCompiler if !new.contains_key(&number) => {
+                    Err("some of its GPU code is in no bundle, so it cannot be cached apart")?
+                }
+                _ => continue,
+            };
+            new.insert(number, replacement);
+        }
+        let replace = |(number, step)| new.remove(&number).unwrap_or(vec![step]);
+        Ok(steps.into_iter().enumerate().flat_map(replace).collect())
+    }
+
+    fn for_host(&self, step: &Step, listed: &'a ListedJob, host: Option<&HostPass>) -> Result<Step, Refusal> {
+        let output = match host {
+            Some(host) => &host.draft,
+            None if step.inputs.is_empty() => &step.outputs[0],
+            None => Err("its host side depends on its GPU code, so they cannot be cached apart")?,
+        };
+        // clang 17 gives a compile of the host side alone no ID, unless its front end is told directly.
+        let id = self.common.last_value(OptionKind::UnitId);
+        let placeholder = host.into_iter().flat_map(HostPass::placeholder);
+        let for_front_end = chain(id.map(|id| text::concat(UNIT_ID, id)), placeholder);
+        let mut own = vec![HOST_ONLY.into()];
+        own.extend(for_front_end.flat_map(|word| ["-Xclang".into(), word]));
+        let part = Part { jobs: vec![listed], own, unused: &[OptionKind::ForGpus], ..Part::default() };
+        Ok(Step { action: self.action(part, output, dependencies::part_of(step)), ..step.clone() })
+    }
+
+    /// `compile` is the first of the steps that lead to the image, and `jobs` has their jobs.
+    fn for_target(
+        &self,
+        compile: &Step,
+        image: &Image,
+        jobs: Vec<&'a ListedJob>,
+        wrapper: Option<&ListedJob>,
+    ) -> Result<Vec<Step>, Refusal> {
+        let dependency_file = dependencies::part_of(compile);
+        let step_for = |part, output: &Path| Step {
+            action: self.action(part, output, dependency_file),
+            outputs: chain([output.to_owned()], dependency_file.cloned()).collect(),
+            ..compile.clone()
+        };
+        let mut part = Part { jobs, own: vec![text::concat(OFFLOAD_ARCH, &image.target)], ..Part::default() };
+        let Some(wrapper) = wrapper else {
+            part.own.extend(GPU_ONLY.map(OsString::from));
+            part.unused = &[OptionKind::ForHost];
+            return Ok(vec![step_for(part, &image.file)]);
+        };
+        // The linker wrapper gives other code than a compile of the GPU side alone does. So the command
+        // is a whole compile for this target, and the code is taken out of its object.
+        let host = self.listing.jobs.iter().find(|job| job.tool == Tool::HostCompiler);
+        let host = host.filter(|host| host.emits_object());
+        let host = host.ok_or("with -flto, this clang's targets cannot be cached apart")?;
+        part.also.push(wrapper.without_words_for_other_gpus(&image.id));
+        part.also.push(host.clone());
+        let object = image.file.with_extension("whole.o");
+        let take = Step::new(
+            &format!("take out the code for {}", image.target),
+            Action::TakeCodeObject { ids: [bundling::host_id(wrapper)?, image.id.clone()] },
+            vec![object.clone()],
+            vec![image.file.clone()],
+        );
+        Ok(vec![step_for(part, &object), take])
+    }
+
+    fn action(&self, mut part: Part, output: &Path, dependency_file: Option<&PathBuf>) -> Action {
+        if let Some(file) = dependency_file {
+            part.own.extend(text::words!["-MF", file]);
+        }
+        part.own.extend(text::words!["-o", output]);
+        // A change to an option for the other side should leave this command cached.
+        let arguments = [self.common.without(part.unused), added(part.own)].concat();
+
+        // Newer clangs write no dependency file for GPU code. The cache must see -MF in order to store
+        // one, so clang is made to turn that option into its front end's own.
+        let mut edits = Vec::new();
+        if dependency_file.is_some() && part.jobs[0].dependency_file().is_none() {
+            edits.push(Edit::replace("-MF", "-Xarch_device"));
+            edits.push(Edit::Replace(format!(".*[.]{}", dependencies::SUFFIX), format!("-Wp,{DEPENDENCY_FILE},\\0")));
+        }
+        let compile = Compile {
+            compiler: &self.shortcuts.compiler,
+            arguments: &arguments,
+            jobs: &Vec::from_iter(part.jobs.iter().copied().chain(&part.also)),
+            is_part: true,
+            edits,
+        };
+        let mut job = self.launch.job(&compile).unwrap_or_else(|_| compile.bare());
+        // sccache's server would outlive our temporary directory.
+        let has_server = self.launch.launcher.has_server();
+        if !has_server {
+            job = self.shortcuts.in_directory(job);
+        }
+        Action::RunDriver { job, expected: Expected::of(&part.jobs, has_server) }
+    }
+}
+
+fn added(words: impl IntoIterator<Item = impl Into<OsString>>) -> Vec<Argument> {
+    args::classify(words, Platform::Amd, Origin::Rewritten)
+}

@@ -1,0 +1,57 @@
+//! Gives each compile a dependency file of its own, and joins them afterwards. clang's own file
+//! lacks the headers that only GPU code includes.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
+
+use crate::jobs::Shortcuts;
+use crate::jobs::graph::{Action, Step};
+use crate::listing::job::DEPENDENCY_FILE;
+use crate::listing::{Listing, Refusal, Tool};
+use base::os::fs;
+
+/// The suffix of each compile's own file.
+pub(super) const SUFFIX: &str = "hipshim-d";
+
+/// Redirects the compiles among `steps`, and returns the steps that join their files.
+pub(super) fn separate(steps: &mut [Step], listing: &Listing, shortcuts: &Shortcuts) -> Result<Vec<Step>, Refusal> {
+    let mut by_source = BTreeMap::<_, Vec<usize>>::new();
+    for (number, listed) in listing.jobs.iter().enumerate() {
+        if let Some(source) = listed.source() {
+            by_source.entry(source).or_default().push(number);
+        }
+    }
+    let (mut merges, mut taken) = (Vec::new(), HashSet::new());
+    for mut numbers in by_source.into_values() {
+        numbers.sort_by_key(|&number| listing.jobs[number].tool != Tool::HostCompiler);
+        let first = &listing.jobs[numbers[0]];
+        let Some(file) = first.dependency_file() else {
+            if shortcuts.lists_gpu_headers {
+                return Err("this clang writes no dependency file for GPU code alone".into());
+            }
+            continue;
+        };
+        if !taken.insert(file) {
+            return Err("its dependency file is shared by several sources".into());
+        }
+        let (mut parts, mut from_listing) = (Vec::new(), Vec::new());
+        for number in numbers {
+            let part = listing.directory.join(format!("{number}.{SUFFIX}"));
+            if let Action::Run(job) = &mut steps[number].action {
+                job.set_value(DEPENDENCY_FILE, &part);
+            }
+            steps[number].outputs.push(part.clone());
+            from_listing.extend(listing.jobs[number].dependency_file().map(|_| part.clone()));
+            parts.push(part);
+        }
+        let action = Action::MergeDependencies { has_phony_targets: first.has_phony_targets(), from_listing };
+        let title = "join the dependency files";
+        merges.push(Step::new(title, action, parts, vec![file.into()]));
+    }
+    Ok(merges)
+}
+
+/// The dependency file of a step, if it has one.
+pub(super) fn part_of(step: &Step) -> Option<&PathBuf> {
+    step.outputs.iter().find(|file| fs::has_extension(file, SUFFIX))
+}

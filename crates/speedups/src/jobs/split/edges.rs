@@ -1,0 +1,125 @@
+//! Makes a step of each listed job, and finds the temporary files that connect them.
+
+use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use itertools::Itertools;
+
+use crate::jobs::Shortcuts;
+use crate::jobs::graph::{Action, Step};
+use crate::jobs::subject::Subject;
+use crate::listing::{ListedJob, Listing, Refusal, Role, Tool, safety};
+use base::os::{Job, fs, string};
+use base::text;
+
+/// The suffix of the assembly file that embeds linked GPU code. `-###` names it but does not write it.
+const SCRIPT_SUFFIX: &str = "mcin";
+
+/// The steps are the listed jobs, in their order, followed by any that writes the assembly file.
+pub(super) fn steps_of(listing: &Listing, shortcuts: &Shortcuts) -> Result<Vec<Step>, Refusal> {
+    let mut written = HashSet::new();
+    let (mut steps, mut scripts) = (Vec::<Step>::new(), Vec::new());
+    for listed in &listing.jobs {
+        let outputs = Vec::from_iter(listed.outputs().into_iter().map(PathBuf::from));
+        if let Some(again) = outputs.iter().find(|&file| !written.insert(file.clone())) {
+            return Err(format!("two of its jobs write {}", again.display()));
+        }
+        let mut inputs = Vec::new();
+        for word in &listed.job.arguments {
+            match temporaries_in(word, &listing.directory, &written) {
+                Some(files) => inputs.extend(files),
+                None => {
+                    inputs.extend([word.into(), bundle_of_script(word, listed, listing, &written)?]);
+                    let title = "write the assembly that embeds the bundle";
+                    let action = Action::Write(listing.script.clone());
+                    scripts.push(Step::new(title, action, Vec::new(), vec![word.into()]));
+                }
+            }
+        }
+        inputs.retain(|file| !outputs.contains(file));
+        // The driver keeps some files between jobs where the user is, and removes them itself.
+        let is_between_jobs = |word: &&OsString| {
+            let is_named = |file: &PathBuf| !outputs.contains(file) && is_named_by(word, file);
+            !listing.is_temporary(word) && written.iter().any(is_named)
+        };
+        if let Some(word) = listed.job.arguments.iter().find(is_between_jobs) {
+            let word = word.display();
+            return Err(format!("one of its jobs reads {word}, which another writes"));
+        }
+        if outputs.is_empty() {
+            let program = listed.job.program.display();
+            return Err(format!("the output of {program} is not known"));
+        }
+        // A job without a source works on that of the jobs before it, if they have the same.
+        let is_before = |step: &&Step| step.outputs.iter().any(|file| inputs.contains(file));
+        let mut sources = steps.iter().filter(is_before).map(|step| &step.subject.file);
+        let mut subject = Subject::of(listed);
+        subject.file = subject.file.or(sources.all_equal_value().ok().cloned().flatten());
+        let step = Step::new(&listed.title(), action_of(listed, shortcuts)?, inputs, outputs);
+        steps.push(Step { subject, ..step });
+    }
+    if scripts.len() > 1 {
+        return Err("it embeds more than one bundle".into());
+    }
+    steps.extend(scripts);
+    Ok(steps)
+}
+
+/// The only temporary file that no job writes is the assembly. It names a bundle, which the assembler reads too.
+fn bundle_of_script(
+    word: &OsStr,
+    reader: &ListedJob,
+    listing: &Listing,
+    written: &HashSet<PathBuf>,
+) -> Result<PathBuf, Refusal> {
+    let is_script = reader.tool == Tool::Assembler && fs::has_extension(word.as_ref(), SCRIPT_SUFFIX);
+    if !is_script || listing.script.is_empty() {
+        return Err(format!("no job writes the temporary file in {}", word.display()));
+    }
+    let is_named = |file: &&PathBuf| listing.script.contains_str(text::bytes(file));
+    let bundle = written.iter().find(is_named).cloned();
+    Ok(bundle.ok_or("the assembly that embeds the GPU code names no bundle")?)
+}
+
+fn action_of(listed: &ListedJob, shortcuts: &Shortcuts) -> Result<Action, Refusal> {
+    let job = shortcuts.in_directory(without_probe_options(listed, shortcuts)?);
+    Ok(match listed.wrapped_targets() {
+        count @ 2.. => Action::RunWide(job, count),
+        _ => Action::Run(job),
+    })
+}
+
+/// A job that records the driver's command line would record the words that asked for the listing too.
+fn without_probe_options(listed: &ListedJob, shortcuts: &Shortcuts) -> Result<Job, Refusal> {
+    let mut job = listed.job.clone();
+    let added = format!(" {}", shortcuts.probe_options().join(" "));
+    for option in listed.options().filter(|option| option.role == Role::CommandRecord) {
+        let parts = text::bytes(option.value).split_str(&added).collect_tuple();
+        let (before, after) = parts.ok_or_else(|| safety::needs_driver(option))?;
+        for word in job.arguments.iter_mut().filter(|word| *word == option.value) {
+            *word = string::owned([before, after].concat());
+        }
+    }
+    Ok(job)
+}
+
+/// Whether a word is a file's name, or has it as a value.
+fn is_named_by(word: &OsStr, file: &Path) -> bool {
+    let mut values = word.as_encoded_bytes().split(|byte| b"=,".contains(byte));
+    word == file || values.any(|value| string::borrowed(value) == file)
+}
+
+/// The temporary files that a word names, each of which ends at a comma or with the word. It returns
+/// `None` if one of them is not among the `written` files.
+fn temporaries_in(word: &OsStr, directory: &Path, written: &HashSet<PathBuf>) -> Option<Vec<PathBuf>> {
+    let bytes = word.as_encoded_bytes();
+    let starts = bytes.find_iter(text::bytes(directory));
+    let file_at = |start: usize| {
+        let rest = &bytes[start..];
+        let ends = rest.find_iter(",").chain([rest.len()]);
+        ends.map(|end| Path::new(string::borrowed(&rest[..end]))).find_map(|file| written.get(file).cloned())
+    };
+    starts.map(file_at).collect()
+}

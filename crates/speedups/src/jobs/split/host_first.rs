@@ -1,0 +1,117 @@
+//! Moves a host pass ahead of the GPU code that it embeds. It is given an empty file in place of
+//! that code, which is put in afterwards. The two sides can then run together, and the host's
+//! object shows whether the GPU side is needed at all.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use super::writer_of;
+use crate::jobs::Shortcuts;
+use crate::jobs::graph::{self, Action, Step};
+use crate::listing::job::{EMBED_BUNDLE, EMBED_PACKAGE, OUTPUT};
+use crate::listing::{Listing, Refusal, Shortcut, Tool};
+use base::os::{Job, fs};
+use base::text;
+use binary::{FATBIN_SECTION, OFFLOADING_SECTION};
+use wrapper::plan::Splitting;
+
+/// A host pass that embeds the output of other steps.
+pub(super) struct HostPass {
+    /// The job as the driver listed it.
+    listed: Job,
+    object: PathBuf,
+    /// The object before the GPU code is put in.
+    pub draft: PathBuf,
+    payload: PathBuf,
+    /// The section to fill, unless the host side must be compiled again.
+    section: Option<&'static str>,
+    may_skip_gpu: bool,
+    /// Whether the first GPU pass runs in any case, so that the compile fails where the plain one would.
+    parses_for_gpu: bool,
+}
+
+/// Each shortcut that a word of the jobs rules out is added to `declined`.
+pub(super) fn candidates(
+    steps: &[Step],
+    listing: &Listing,
+    shortcuts: &Shortcuts,
+    splitting: &Splitting,
+    declined: &mut Vec<Refusal>,
+) -> Vec<HostPass> {
+    let mut is_allowed = |checked: Result<(), Refusal>| checked.map_err(|why| declined.push(why)).is_ok();
+    let candidate = |number: usize| {
+        let (listed, job) = (&listing.jobs[number], steps[number].job()?);
+        let (payload, section) = match job.value_after(EMBED_BUNDLE) {
+            Some(bundle) => (bundle, FATBIN_SECTION),
+            None => (job.joined_values(EMBED_PACKAGE).next()?, OFFLOADING_SECTION),
+        };
+        let payload = PathBuf::from(payload);
+        if listed.tool != Tool::HostCompiler || steps[number].inputs != [payload.clone()] {
+            return None;
+        }
+        let can_be_patched = is_allowed(Shortcut::Patch.check([listed]));
+        let gpu_steps = graph::steps_behind(steps, &payload);
+        let gpu_jobs = gpu_steps.into_iter().map(|step| &listing.jobs[step]);
+        // Other files may call the device functions of one whose GPU code is still to be linked.
+        let may_skip_gpu = splitting.skips_empty
+            && section == FATBIN_SECTION
+            && !shortcuts.with_kernels.contains(listed.source()?)
+            && is_allowed(Shortcut::Skip.check(gpu_jobs.chain([listed])));
+        (can_be_patched || may_skip_gpu).then(|| HostPass {
+            listed: job.clone(),
+            object: steps[number].outputs[0].clone(),
+            draft: listing.directory.join(format!("{number}.host.o")),
+            payload,
+            section: can_be_patched.then_some(section),
+            may_skip_gpu,
+            parses_for_gpu: shortcuts.keeps_diagnostics,
+        })
+    };
+    (0..listing.jobs.len()).filter_map(candidate).collect()
+}
+
+impl HostPass {
+    /// The front end's options that embed an empty file.
+    pub fn placeholder(&self) -> Vec<OsString> {
+        match self.listed.has(EMBED_BUNDLE) {
+            true => vec![EMBED_BUNDLE.into(), fs::EMPTY_FILE.into()],
+            false => vec![text::concat(EMBED_PACKAGE, fs::EMPTY_FILE)],
+        }
+    }
+
+    /// A pass that goes through a launcher has its placeholder already.
+    pub fn move_ahead(self, mut steps: Vec<Step>, is_launched: bool) -> Vec<Step> {
+        let Some(place) = writer_of(&steps, &self.object) else {
+            return steps;
+        };
+        let gpu_steps = graph::steps_behind(&steps, &self.payload);
+        for &number in gpu_steps.iter().skip(usize::from(self.parses_for_gpu)) {
+            steps[number].only_for = self.may_skip_gpu.then(|| self.draft.clone());
+        }
+        let embed = Action::Embed { section: self.section, otherwise: self.listed.clone() };
+        let title = "put the GPU code into the object";
+        let inputs = vec![self.draft.clone(), self.payload.clone()];
+        let mut embed = Step::new(title, embed, inputs, vec![self.object.clone()]);
+        embed.subject = steps[place].subject.clone();
+        let mut host = std::mem::replace(&mut steps[place], embed);
+        host.inputs.clear();
+        host.outputs[0] = self.draft.clone();
+        if !is_launched {
+            host.action = Action::Run(self.draft_job());
+        }
+        steps.insert(gpu_steps.first().copied().unwrap_or(place), host);
+        steps
+    }
+
+    fn draft_job(&self) -> Job {
+        let mut job = self.listed.clone();
+        job.set_value(OUTPUT, &self.draft);
+        let package = text::concat(EMBED_PACKAGE, &self.payload);
+        for word in &mut job.arguments {
+            if *word == self.payload || *word == package {
+                *word = self.placeholder().pop().unwrap_or_default();
+            }
+        }
+        job
+    }
+}

@@ -1,0 +1,282 @@
+//! One job of a listing, and what its words mean.
+
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+
+use bstr::ByteSlice;
+
+use super::Role::{self, Plumbing, Unknown};
+use super::words;
+use base::os::{Job, fs, string};
+use base::text;
+use wrapper::args::lookup::{self, Row};
+
+/// The front end's options that hipshim reads or changes.
+pub const OUTPUT: &str = "-o";
+pub const EMIT_OBJECT: &str = "-emit-obj";
+/// The options that say what a pass makes.
+pub const ACTIONS: [&str; 3] = [EMIT_OBJECT, "-emit-llvm-bc", "-emit-llvm-uselists"];
+/// With the order of each value's uses, a back end makes the same code from this IR as it would in one step.
+pub const EMIT_UNOPTIMISED_IR: [&str; 3] = ["-emit-llvm", "-emit-llvm-uselists", "-disable-llvm-passes"];
+pub const DEPENDENCY_FILE: &str = "-dependency-file";
+pub const DEPENDENCY_TARGET: &str = "-MT";
+pub const SYSTEM_DEPENDENCIES: &str = "-sys-header-deps";
+pub const RESOURCE_DIRECTORY: &str = "-resource-dir";
+pub const UNIT_ID: &str = "-cuid=";
+/// It embeds finished GPU code.
+pub const EMBED_BUNDLE: &str = "-fcuda-include-gpubinary";
+/// It embeds GPU code that is still to be linked.
+pub const EMBED_PACKAGE: &str = "-fembed-offload-object=";
+
+/// The programs that the driver runs, by the names that they have without a version.
+const TOOLS: [(&str, Tool); 9] = [
+    ("clang-offload-bundler", Tool::Bundler),
+    ("clang-offload-packager", Tool::Packager),
+    ("llvm-offload-binary", Tool::Packager),
+    ("clang-linker-wrapper", Tool::LinkerWrapper),
+    ("lld", Tool::Linker),
+    ("ld.lld", Tool::Linker),
+    ("llvm-link", Tool::Linker),
+    ("llvm-mc", Tool::Assembler),
+    // The driver calls itself to assemble the file that embeds linked GPU code.
+    ("clang", Tool::Assembler),
+];
+
+const FOUND_BY_DRIVER: [&str; 5] =
+    ["-internal-isystem", "-internal-externc-isystem", "-idirafter", RESOURCE_DIRECTORY, "-mlink-builtin-bitcode"];
+
+const EXTRACT: &str = "--should-extract=";
+const GPU_ARCHITECTURES: [&str; 3] = ["amdgcn", "amdgpu", "spirv"];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tool {
+    HostCompiler,
+    GpuCompiler,
+    Assembler,
+    Linker,
+    Bundler,
+    Packager,
+    LinkerWrapper,
+    /// Any other program. The system's linker is one, since it can have any name.
+    Other,
+}
+
+#[derive(Clone, Debug)]
+pub struct ListedJob {
+    pub tool: Tool,
+    pub job: Job,
+}
+
+/// An option of a listed job with its value, or one of the job's inputs.
+#[derive(Clone, Copy)]
+pub struct ListedOption<'a> {
+    pub role: Role,
+    pub words: &'a [OsString],
+    pub value: &'a OsStr,
+}
+
+impl ListedOption<'_> {
+    /// Whether the linker wrapper passes it on to a tool for the GPU.
+    pub fn is_for_device(&self) -> bool {
+        let word = self.words[0].as_encoded_bytes();
+        lookup::read(words::of_tool(Tool::LinkerWrapper), word, Unknown).kind == Role::ForDevice
+    }
+
+    /// Whether it names a part of the toolchain that the driver has searched for.
+    pub fn is_found_by_driver(&self) -> bool {
+        FOUND_BY_DRIVER.iter().any(|name| self.words[0] == *name)
+    }
+}
+
+impl fmt::Display for ListedOption<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        // A recorded command line would fill the screen.
+        formatter.write_str(&text::shown(match self.role {
+            Role::CommandRecord => &self.words[..1],
+            _ => self.words,
+        }))
+    }
+}
+
+impl ListedJob {
+    pub fn new(job: Job) -> Self {
+        let name = fs::name(&job.program).trim_end_matches(|c: char| c.is_ascii_digit() || c == '-');
+        let tool = match job.arguments.first().and_then(|first| first.to_str()) {
+            Some("-cc1") if job.value_after("-triple").is_some_and(is_gpu_triple) => Tool::GpuCompiler,
+            Some("-cc1") => Tool::HostCompiler,
+            Some("-cc1as") => Tool::Assembler,
+            _ => TOOLS.iter().find(|(known, _)| *known == name).map_or(Tool::Other, |(_, tool)| *tool),
+        };
+        Self { tool, job }
+    }
+
+    pub fn is_compiler(&self) -> bool {
+        matches!(self.tool, Tool::HostCompiler | Tool::GpuCompiler)
+    }
+
+    /// A compiler's source file.
+    pub fn source(&self) -> Option<&OsStr> {
+        let last = self.job.arguments.last()?;
+        self.is_compiler().then_some(last)
+    }
+
+    pub fn compiles_hip(&self) -> bool {
+        self.is_compiler() && self.job.value_after("-x").is_some_and(|name| name == "hip")
+    }
+
+    /// Whether this compiler makes an ELF object, and not bitcode or text.
+    pub fn emits_object(&self) -> bool {
+        self.job.has(EMIT_OBJECT)
+    }
+
+    pub fn dependency_file(&self) -> Option<&OsStr> {
+        self.job.value_after(DEPENDENCY_FILE)
+    }
+
+    /// Whether its dependency file gives each header a rule of its own.
+    pub fn has_phony_targets(&self) -> bool {
+        self.job.has("-MP")
+    }
+
+    pub fn has_unit_id(&self) -> bool {
+        self.job.joined_values(UNIT_ID).next().is_some()
+    }
+
+    /// Whether only the new offload driver lists such a job.
+    pub fn is_of_new_driver(&self) -> bool {
+        matches!(self.tool, Tool::Packager | Tool::LinkerWrapper) || self.job.has("--offload-new-driver")
+    }
+
+    /// Whether this linker wrapper makes a bundle, and leaves the host's code alone.
+    pub fn links_only_gpu_code(&self) -> bool {
+        self.job.has("--emit-fatbin-only")
+    }
+
+    /// How many targets a linker wrapper works on.
+    pub fn wrapped_targets(&self) -> usize {
+        self.job.joined_values(EXTRACT).count()
+    }
+
+    /// A linker wrapper's job as it would be for the one target whose name in a bundle is `id`.
+    pub fn without_words_for_other_gpus(&self, id: &str) -> Self {
+        let is_for_other = |option: &ListedOption| {
+            let pair = option.value.to_str().and_then(|text| text.split_once('='));
+            pair.is_some_and(|(triple, _)| is_gpu_triple(triple.as_ref()) && !id.contains(triple))
+        };
+        Self::new(self.without(is_for_other))
+    }
+
+    /// The job without some of its options.
+    pub fn without(&self, is_left_out: impl Fn(&ListedOption) -> bool) -> Job {
+        let kept = self.options().filter(|option| !is_left_out(option));
+        self.job.with_arguments(kept.flat_map(|option| option.words))
+    }
+
+    /// The values of the options that have a role.
+    pub fn values_of(&self, role: Role) -> impl Iterator<Item = &OsStr> {
+        let options = self.options().filter(move |option| option.role == role);
+        options.map(|option| option.value)
+    }
+
+    pub fn compresses(&self) -> bool {
+        self.job.has("-compress") || self.job.has("--compress")
+    }
+
+    /// The GPU that a compiler or a linker works for.
+    pub fn gpu(&self) -> Option<&OsStr> {
+        match self.tool {
+            Tool::GpuCompiler => self.job.value_after("-target-cpu"),
+            _ => self.job.joined_values("-plugin-opt=mcpu=").find(|cpu| text::starts_with(cpu, "gfx")),
+        }
+    }
+
+    pub fn outputs(&self) -> Vec<&OsStr> {
+        match self.tool {
+            Tool::Bundler => self.bundlers_files("-output=", "-outputs="),
+            _ => Vec::from_iter(self.job.value_after(OUTPUT)),
+        }
+    }
+
+    pub fn bundlers_inputs(&self) -> Vec<&OsStr> {
+        self.bundlers_files("-input=", "-inputs=")
+    }
+
+    /// The bundler takes an option for each file. Up to clang 14 it took one list.
+    fn bundlers_files(&self, single: &'static str, list: &'static str) -> Vec<&OsStr> {
+        let listed = self.job.joined_values(list).flat_map(text::split_at_commas);
+        self.job.joined_values(single).chain(listed).collect()
+    }
+
+    /// All its words, grouped and given their roles.
+    pub fn options(&self) -> impl Iterator<Item = ListedOption<'_>> {
+        let mut rest = &self.job.arguments[..];
+        std::iter::from_fn(move || {
+            let word = rest.first()?.as_encoded_bytes();
+            // A compiler has one input, at the end. Any other word may be the value of an unknown option.
+            let is_input = !matches!(word, [b'-' | b'@', ..]) && (rest.len() == 1 || !self.is_compiler());
+            let otherwise = if is_input { Plumbing } else { Unknown };
+            let reading = lookup::read(words::of_tool(self.tool), word, otherwise);
+            let words;
+            (words, rest) = rest.split_at(rest.len().min(1 + usize::from(reading.further_words)));
+            let value = match words {
+                [_, value] => value.as_encoded_bytes(),
+                _ => &word[reading.value_start.into()..],
+            };
+            let is_among = |names: &[&str], value: &[u8]| names.iter().any(|name| name.as_bytes() == value);
+            let role = match (word, value) {
+                (b"-x", _) if !is_among(&words::LANGUAGES, value) => Unknown,
+                (b"-target-feature", _)
+                    if self.tool == Tool::GpuCompiler
+                        && !is_among(&words::GPU_FEATURES, value.get(1..).unwrap_or_default()) =>
+                {
+                    Role::WarnedOfOnGpu
+                }
+                _ => final_role(reading.kind, value),
+            };
+            let value = string::borrowed(value);
+            Some(ListedOption { role, words, value })
+        })
+    }
+
+    /// A few words that tell people which job this is.
+    pub fn title(&self) -> String {
+        let for_gpu = String::from_iter(self.gpu().map(|gpu| format!(" for {}", gpu.display())));
+        let source = self.source().unwrap_or_default().display();
+        match self.tool {
+            Tool::HostCompiler => format!("compile {source} for the host"),
+            Tool::GpuCompiler => format!("compile {source}{for_gpu}"),
+            Tool::Assembler => "assemble".into(),
+            Tool::Bundler if self.job.has("-unbundle") => "unbundle".into(),
+            Tool::Bundler | Tool::Packager => "bundle".into(),
+            Tool::LinkerWrapper => "link for each GPU".into(),
+            Tool::Linker | Tool::Other => format!("link{for_gpu}"),
+        }
+    }
+}
+
+/// An option that only passes its value on has the role of that value.
+fn final_role(role: Role, value: &[u8]) -> Role {
+    let role_in = |table: &[Row<Role>], word: &[u8]| {
+        let reading = lookup::read(table, word, Unknown);
+        final_role(reading.kind, &word[reading.value_start.into()..])
+    };
+    match role {
+        // LLVM takes one dash or two.
+        Role::ForLlvm if value.starts_with(b"--") => role_in(&words::OF_LLVM, &value[1..]),
+        Role::ForLlvm => role_in(&words::OF_LLVM, value),
+        // A triple and a `=` may come before the option.
+        Role::ForDevice => match value.find("=-") {
+            Some(end) if !value.starts_with(b"-") => final_role(role, &value[end + 1..]),
+            _ => match role_in(&words::OF_DEVICE_TOOLS, value) {
+                // The listing's own rules for files do not reach one that is named in this way.
+                Role::File | Role::BitcodeLibrary | Role::Extension | Role::Plumbing => Role::Unknown,
+                role => role,
+            },
+        },
+        role => role,
+    }
+}
+
+pub fn is_gpu_triple(triple: &OsStr) -> bool {
+    text::starts_with_any(triple, &GPU_ARCHITECTURES)
+}

@@ -1,0 +1,66 @@
+//! The roles of the arguments in listed jobs, from `flagsets/clang/jobs.toml` and from the site's flagset.
+
+use std::path::PathBuf;
+use std::sync::{LazyLock, OnceLock};
+
+use super::{Role, Tool};
+use base::os::fs;
+use wrapper::args::lookup::{self, Form, Row};
+use wrapper::flagset::site::Flagset;
+use wrapper::flagset::{Layer, WordForm, WordReader, builtin};
+
+/// The languages whose compiles a shortcut may change.
+pub const LANGUAGES: [&str; 3] = ["c", "c++", "hip"];
+
+/// The back end may warn of any other feature of a GPU, even for a file with no GPU code.
+pub(super) const GPU_FEATURES: [&str; 5] = ["xnack", "sramecc", "wavefrontsize32", "wavefrontsize64", "cumode"];
+
+/// A process works for one site.
+static SITE: OnceLock<Vec<&'static Layer>> = OnceLock::new();
+
+type Table = LazyLock<Vec<Row<Role>>>;
+
+static OF_COMPILER: Table = Table::new(|| table(&[WordReader::Compiler]));
+static OF_OTHER_TOOLS: Table = Table::new(|| table(&[WordReader::Linker]));
+pub static OF_LLVM: Table = Table::new(|| table(&[WordReader::Llvm]));
+/// What the linker wrapper passes on is spelled as for the driver or the linker.
+pub static OF_DEVICE_TOOLS: Table =
+    Table::new(|| table(&[WordReader::DeviceDriver, WordReader::Linker, WordReader::Compiler]));
+
+pub fn of_tool(tool: Tool) -> &'static [Row<Role>] {
+    match tool {
+        Tool::HostCompiler | Tool::GpuCompiler => &OF_COMPILER,
+        _ => &OF_OTHER_TOOLS,
+    }
+}
+
+/// This must come before the first job is read.
+pub fn add_site(flagset: &Flagset) {
+    SITE.get_or_init(|| flagset.files.clone());
+}
+
+/// The flagset that another of our processes must load in order to know the same words.
+pub fn site_file() -> Option<PathBuf> {
+    let files = SITE.get()?;
+    let last = files.last().filter(|_| files.iter().any(|file| !file.words.is_empty()))?;
+    Some(fs::absolute(last.name.as_ref()))
+}
+
+/// Of two rows for one name, the site's wins, and then that of the earlier reader.
+fn table(readers: &[WordReader]) -> Vec<Row<Role>> {
+    let of_site = SITE.get().into_iter().flatten().rev().flat_map(|file| file.words);
+    let groups = Vec::from_iter(of_site.chain(builtin::JOB_WORDS));
+    let mut rows = Vec::new();
+    for reader in readers {
+        for group in groups.iter().filter(|group| group.of == *reader) {
+            let form = match group.form {
+                WordForm::Flag => Form::Flag,
+                WordForm::Joined => Form::Joined,
+                WordForm::Separate => Form::Separate(1),
+                WordForm::JoinedOrSeparate => Form::JoinedOrSeparate,
+            };
+            rows.extend(group.names.iter().map(|name| (group.role, form, *name)));
+        }
+    }
+    lookup::table(&[&rows])
+}

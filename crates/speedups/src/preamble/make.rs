@@ -1,0 +1,170 @@
+//! Precompiles a preamble, and checks that it gives the code that its text gives.
+//!
+//! Clang's own header is precompiled by itself, as the base, and the source's lines on top of that. Many preambles
+//! share one base, and the definitions of each part stay in their order.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use bstr::ByteSlice;
+use itertools::{Itertools, chain};
+use serde::{Deserialize, Serialize};
+
+use super::lookups::{self, Lookups};
+use super::pass::{self, HEADER_NAME, Pass};
+use super::toolchain;
+use crate::listing::job::{DEPENDENCY_FILE, DEPENDENCY_TARGET, EMIT_UNOPTIMISED_IR, OUTPUT, SYSTEM_DEPENDENCIES};
+use crate::listing::{Refusal, Role};
+use crate::reuse::ir;
+use base::os::stamp::Stamps;
+use base::os::{Job, fs, process, string, write};
+use base::text::{self, words};
+use wrapper::dependencies::file as dependency_file;
+
+/// The text is not a real file, so it must be inside the precompiled one. The store changes its files' times.
+const PRECOMPILE: [&str; 3] = ["-emit-pch", "-fmodules-embed-all-files", "-fno-pch-timestamp"];
+
+/// What is known of a preamble, for as long as its headers stay as they are.
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    stamps: Stamps,
+    lookups: Lookups,
+    pub outcome: Result<Precompiled, Refusal>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Precompiled {
+    /// The hash of the file's contents.
+    pub hash: String,
+    /// The same for the base that it loads.
+    pub base_hash: Option<String>,
+    /// How much less CPU time its load takes than the parse of its text.
+    pub saving: Duration,
+    /// Its headers as a dependency file lists them, with those of the system and without.
+    pub all_headers: Vec<OsString>,
+    pub own_headers: Vec<OsString>,
+}
+
+impl Record {
+    pub fn is_current(&self) -> bool {
+        self.stamps.are_current() && self.lookups.are_current()
+    }
+}
+
+pub struct Maker<'a> {
+    pub pass: &'a Pass<'a>,
+    /// The source's lines, which are none for the base.
+    pub lines: &'a [u8],
+    pub base: Option<(&'a Path, &'a Precompiled)>,
+    pub directory: &'a Path,
+}
+
+impl Maker<'_> {
+    /// The precompiled file is left at `result`. There is no record if trying again could give another.
+    pub fn make(&self) -> Option<Record> {
+        let start = SystemTime::now();
+        let mut options = EMIT_UNOPTIMISED_IR.to_vec();
+        options.push(SYSTEM_DEPENDENCIES);
+        let plain = self.run(&self.job(self.lines, "source", &options, "plain")?)?;
+        let all_headers = self.headers_read_for("plain")?;
+        let paths = Vec::from_iter(all_headers.iter().map(|name| dependency_file::path_of(text::bytes(name))));
+        let outcome = match toolchain::check_headers(self.pass.listed, &paths).and(plain) {
+            Ok(time_to_parse) => self.precompile(all_headers, time_to_parse)?,
+            Err(why) => Err(why),
+        };
+        Some(Record { outcome, lookups: self.lookups(&paths, start)?, stamps: Stamps::of_settled(paths, start)? })
+    }
+
+    pub fn result(&self) -> PathBuf {
+        self.directory.join("precompiled")
+    }
+
+    fn precompile(&self, all_headers: Vec<OsString>, time_to_parse: Duration) -> Option<Result<Precompiled, Refusal>> {
+        let job = match (self.base, self.pass.base_text()) {
+            (Some((base, _)), _) => {
+                pass::with_preamble(&self.job(self.lines, "lines", &PRECOMPILE, "precompiled")?, base, 0)
+            }
+            (None, Some(text)) => {
+                pass::without_clangs_header(&self.job(text.as_bytes(), "base", &PRECOMPILE, "precompiled")?)
+            }
+            (None, None) => self.job(self.lines, "lines", &PRECOMPILE, "precompiled")?,
+        };
+        if let Err(why) = self.run(&job)? {
+            return Some(Err(why));
+        }
+        let loading = pass::with_preamble(&self.job(b"", "source", &EMIT_UNOPTIMISED_IR, "loaded")?, &self.result(), 0);
+        let time_to_load = match self.run(&loading)? {
+            Ok(time) => time,
+            Err(why) => return Some(Err(why)),
+        };
+        let [plain, loaded] = ["plain", "loaded"].map(|name| fs::map(&self.directory.join(name)));
+        if ir::hash_without_places(&plain.ok()?) != ir::hash_without_places(&loaded.ok()?) {
+            return Some(Err("its headers give other code once they are precompiled".into()));
+        }
+        let mut own = BTreeSet::from_iter(self.headers_read_for("precompiled")?);
+        own.extend(self.base.iter().flat_map(|(_, base)| base.own_headers.clone()));
+        Some(Ok(Precompiled {
+            hash: text::hash([&*fs::map(&self.result()).ok()?]),
+            base_hash: self.base.map(|(_, base)| base.hash.clone()),
+            saving: time_to_parse.saturating_sub(time_to_load),
+            own_headers: all_headers.iter().filter(|name| own.contains(*name)).cloned().collect(),
+            all_headers,
+        }))
+    }
+
+    /// The job that compiles `text` as a `part` of the preamble. It writes `output`, and beside it the headers read.
+    fn job(&self, text: &[u8], part: &str, options: &[&str], output: &str) -> Option<Job> {
+        let output = self.directory.join(output);
+        write::file(&output.with_extension("h"), text).ok()?;
+        let mut words = options.iter().map(OsString::from).collect_vec();
+        words.extend(words![
+            OUTPUT,
+            &output,
+            DEPENDENCY_FILE,
+            output.with_extension("d"),
+            DEPENDENCY_TARGET,
+            "preamble"
+        ]);
+        Some(self.pass.on_text(&output.with_extension("h"), &pass::place_of(part), words))
+    }
+
+    /// Returns the job's CPU time. A diagnostic would not be printed again when the preamble is used.
+    fn run(&self, job: &Job) -> Option<Result<Duration, Refusal>> {
+        let (ended, time) = process::timed_output(job).ok()?;
+        let said = text::without_colours(&ended.stderr);
+        // A failure that is not about the text, such as a full disk, may be gone next time.
+        if !ended.status.success() && !said.contains_str(HEADER_NAME) {
+            return None;
+        }
+        Some(match said.lines().find(|line| !line.starts_with(b"In file included from")) {
+            Some(line) => Err(format!("its headers draw a diagnostic: {}", line.as_bstr())),
+            None => Ok(time),
+        })
+    }
+
+    fn headers_read_for(&self, output: &str) -> Option<Vec<OsString>> {
+        let listed = fs::map(&self.directory.join(output).with_extension("d")).ok()?;
+        let names = dependency_file::prerequisites(&listed).filter(|name| !name.contains_str(HEADER_NAME));
+        Some(names.map(string::owned).collect())
+    }
+
+    /// Every place in which the preprocessor may have looked for a header.
+    fn lookups(&self, headers: &[PathBuf], start: SystemTime) -> Option<Lookups> {
+        let texts: Vec<_> = headers.iter().map(|path| fs::map(path)).try_collect().ok()?;
+        let names_by_header = texts.iter().map(|text| lookups::names_in(text)).collect_vec();
+        let forced = lookups::names_in(self.pass.base_text().unwrap_or_default().as_bytes());
+        let own = lookups::names_in(self.lines);
+        let all = BTreeSet::from_iter(chain(&names_by_header, [&forced, &own]).flatten().copied());
+
+        let mut places = Vec::from_iter(forced.iter().map(|name| (Path::new("."), *name)));
+        for directory in self.pass.listed.values_of(Role::SearchPath).filter(|path| !path.is_empty()).unique() {
+            places.extend(all.iter().map(|name| (Path::new(directory), *name)));
+        }
+        for (header, names) in headers.iter().zip(&names_by_header) {
+            places.extend(names.iter().map(|name| (header.parent().unwrap_or(header), *name)));
+        }
+        Lookups::of(places.into_iter(), start)
+    }
+}

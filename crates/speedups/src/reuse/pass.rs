@@ -1,0 +1,152 @@
+//! Runs a pass's front end to unoptimised IR, and generates code only for IR that the store has not seen.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Output;
+use std::time::{Duration, SystemTime};
+
+use bstr::ByteSlice;
+
+use super::entry::{Entry, Report, hash_of_file};
+use super::program::Program;
+use super::{ASSEMBLY_READS_FILE, READS_FILE, ir};
+use crate::listing::job::{
+    ACTIONS, DEPENDENCY_FILE, DEPENDENCY_TARGET, EMIT_UNOPTIMISED_IR, OUTPUT, SYSTEM_DEPENDENCIES,
+};
+use crate::listing::{ListedJob, Refusal, Role, Shortcut};
+use crate::preamble::Compiler;
+use crate::savings::Note;
+use crate::store::Store;
+use base::os::stamp::Stamps;
+use base::os::{Job, fs, process};
+use base::text::{self, words};
+use wrapper::dependencies::file as dependency_file;
+
+/// What a front end has left.
+struct FrontEnd {
+    ir: PathBuf,
+    ended: Output,
+    started: SystemTime,
+    time: Duration,
+}
+
+/// There is no result if the pass is still to run as it was listed, which is also how any error is reported.
+/// `gives_bitcode` says that the user gets its bitcode as it is.
+pub fn pass(
+    compiler: &mut Compiler,
+    gives_bitcode: bool,
+    store: &Store,
+    directory: &Path,
+    note: &mut Note,
+) -> Option<Output> {
+    let listed = compiler.listed;
+    let output = Path::new(listed.job.value_after(OUTPUT)?);
+    let program = declining(Program::at(&listed.job.program, store), note)?;
+    let mut front_end = run_front_end(compiler, store, directory, note)?;
+    let key = declining(key_of(listed, gives_bitcode, &front_end.ir, &program), note)?;
+    let circumstances = circumstances_of(listed, &front_end);
+
+    let found = Entry::find(store, &key);
+    let was_noisy = found.as_ref().is_some_and(|(entry, _)| entry.report.is_some());
+    if let Some((entry, bytes)) = found
+        && entry.report.as_ref().is_none_or(|report| report.holds(&circumstances))
+        && entry.restore(&bytes, output, &mut note.savings.reuse)
+    {
+        if let Some(report) = entry.report {
+            front_end.ended.stderr = report.text;
+        }
+        return Some(front_end.ended);
+    }
+
+    // From IR, a back end gives other bitcode, and its diagnostics cannot quote the source.
+    if !was_noisy && listed.emits_object() && Shortcut::TwoSteps.check([listed]).is_ok() {
+        let (ended, time) = process::timed_output(&back_end(listed, &front_end.ir, output)).ok()?;
+        let account = &mut note.savings.reuse;
+        if ended.status.success() && ended.stderr.is_empty() && ended.stdout.is_empty() {
+            account.spent += program.start_up;
+            Entry { cost: time.saturating_sub(program.start_up), report: None }.keep(output, store, &key, account);
+            return Some(front_end.ended);
+        }
+        account.spent += time;
+    }
+
+    // The front end has written the user's dependency file. This one shows whether the key still fits the sources.
+    let list = directory.join("read");
+    let mut job = listed.job.clone();
+    job.set_value(DEPENDENCY_FILE, &list);
+    job.arguments.splice(1..1, words![DEPENDENCY_TARGET, "pass", SYSTEM_DEPENDENCIES]);
+    let (ended, time) = compiler.run(&job, store, note)?;
+    note.savings.reuse.spent += front_end.time;
+    if ended.status.success()
+        && ended.stdout.is_empty()
+        && let Some(files) = unchanged_files(&list, front_end.started)
+    {
+        let report =
+            (ended.stderr != front_end.ended.stderr).then(|| report_of(listed, &ended.stderr, circumstances, files));
+        Entry { cost: time.saturating_sub(front_end.time), report }.keep(output, store, &key, &mut note.savings.reuse);
+    }
+    Some(ended)
+}
+
+fn declining<T>(outcome: Result<T, Refusal>, note: &mut Note) -> Option<T> {
+    outcome.map_err(|why| note.declined.push(format!("no reuse: {why}"))).ok()
+}
+
+fn run_front_end(compiler: &mut Compiler, store: &Store, directory: &Path, note: &mut Note) -> Option<FrontEnd> {
+    let ir = directory.join("pass.ll");
+    let mut job = compiler.listed.without(|option| ACTIONS.iter().any(|action| option.words == [*action]));
+    job.arguments.splice(1..1, EMIT_UNOPTIMISED_IR.map(OsString::from));
+    job.set_value(OUTPUT, &ir);
+    let started = SystemTime::now();
+    let (ended, time) = compiler.run(&job, store, note)?;
+    ended.status.success().then_some(FrontEnd { ir, ended, started, time })
+}
+
+/// The front end has read the headers, linked the device libraries and embedded the GPU code.
+fn back_end(listed: &ListedJob, ir: &Path, output: &Path) -> Job {
+    let mut job = listed.without(|option| matches!(option.role, Role::Plumbing | Role::Header | Role::BitcodeLibrary));
+    job.arguments.insert(0, "-cc1".into());
+    job.add_arguments(words![OUTPUT, output, "-x", "ir", ir]);
+    job
+}
+
+fn key_of(listed: &ListedJob, gives_bitcode: bool, ir: &Path, program: &Program) -> Result<String, Refusal> {
+    use Role::{BitcodeLibrary, CommandRecord, Diagnostics, Directory, File, Header, Macro, Plumbing, SearchPath};
+    let ir = fs::map(ir).map_err(|error| error.to_string())?;
+    if ir::assembly_has(&ir, &READS_FILE) {
+        return Err(ASSEMBLY_READS_FILE.into());
+    }
+    let hash = if gives_bitcode { text::hash([&*ir]) } else { ir::hash_without_places(&ir) };
+    let mut parts = words![hash, gives_bitcode.to_string()];
+    for option in listed.options() {
+        match option.role {
+            // Whatever these have done to the code is in the IR.
+            Plumbing | Macro | SearchPath | Header | Directory | BitcodeLibrary | CommandRecord | Diagnostics => {}
+            File => {
+                parts.extend([option.words[0].clone(), hash_of_file(option.value.as_ref()).unwrap_or_default().into()])
+            }
+            _ => parts.extend_from_slice(option.words),
+        }
+    }
+    Ok(program.key(parts))
+}
+
+fn circumstances_of(listed: &ListedJob, front_end: &FrontEnd) -> String {
+    let options = listed.options().filter(|option| option.role == Role::Diagnostics);
+    let words = options.flat_map(|option| option.words).map(text::bytes);
+    text::hash(words.chain([&front_end.ended.stderr[..]]))
+}
+
+/// The files in a list of dependencies, unless one of them may have changed since `moment`.
+fn unchanged_files(list: &Path, moment: SystemTime) -> Option<Vec<PathBuf>> {
+    let list = fs::map(list).ok()?;
+    let files = Vec::from_iter(dependency_file::prerequisites(&list).map(dependency_file::path_of));
+    Stamps::of_settled(files.clone(), moment).map(|_| files)
+}
+
+fn report_of(listed: &ListedJob, printed: &[u8], circumstances: String, mut files: Vec<PathBuf>) -> Report {
+    files.retain(|file| printed.contains_str(text::bytes(file.file_name().unwrap_or_default())));
+    files.extend(listed.source().map(PathBuf::from));
+    let quoted = files.into_iter().map(|file| (file.clone().into(), hash_of_file(&file))).collect();
+    Report { text: printed.to_vec(), circumstances, quoted }
+}

@@ -1,0 +1,136 @@
+//! Runs the work of one command. It does so by `exec`, unless there is something to do afterwards.
+
+mod diagnostics;
+mod gpu_headers;
+mod killed;
+mod memory;
+mod pool;
+mod scheduler;
+mod shared_slots;
+pub mod stats;
+mod steps;
+mod whole;
+mod workspace;
+
+use std::time::{Duration, Instant};
+
+use crate::cache::Launch;
+use crate::jobs::graph::Graph;
+use crate::jobs::{Choice, Shortcuts, Work};
+use base::error::Result;
+use base::os::{Job, output, signals};
+use pool::Pool;
+use scheduler::Outcome;
+use stats::Decisions;
+use workspace::Workspace;
+use wrapper::exec::{cannot_run, exec};
+use wrapper::settings::Memory;
+use wrapper::trace::Trace;
+
+/// All that stays the same while a command's jobs run.
+struct Context<'a> {
+    work: &'a Work,
+    choice: &'a Choice,
+    decisions: Decisions,
+    /// How long the command has waited for its first slot.
+    waited: Duration,
+    trace: Trace,
+}
+
+/// Returns only with an error, or with the status of work that it had to wait for.
+pub fn run(work: Work, trace: Trace) -> Result<i32> {
+    let must_stay = !work.extractions.is_empty() || work.monitoring.is_on();
+    if !must_stay && work.shortcuts.is_none() {
+        return become_job(&work, work.job.clone(), false, trace);
+    } else if !must_stay && work.probe().is_none() {
+        let choice = work.choose(None);
+        return become_job(&work, choice.job, choice.is_launched, trace);
+    }
+    if work.split().is_some() || work.monitoring.memory != Memory::Off {
+        memory::check_named_pool()?;
+    }
+    // Listing the jobs runs the compiler, so that takes a slot too.
+    let mut pool = work.split().map(|split| Pool::new(split.jobs.value));
+    let asked = Instant::now();
+    let slot = pool.as_mut().map(Pool::take);
+    let waited = asked.elapsed();
+    let workspace = Workspace::prepare(&work)?;
+    let choice = workspace.choose(&work);
+    if let Some((pool, slot)) = pool.as_mut().zip(slot) {
+        pool.give_back(slot);
+    }
+    if let Some(Err(why)) = &choice.split {
+        log::debug!("not split, because {why}");
+        pool = None;
+    }
+    let context = Context { work: &work, choice: &choice, decisions: Decisions::of(&choice), waited, trace };
+    let status = match choice.graph().zip(work.shortcuts.as_ref()) {
+        Some((graph, shortcuts)) => workspace.signals.supervise(|| {
+            let pool = pool.unwrap_or_else(Pool::for_one_job);
+            report(run_graph(context, graph, shortcuts, pool, &workspace))
+        }),
+        None if must_stay => whole::run(context, &workspace.signals),
+        None => {
+            drop(workspace);
+            return become_job(&work, choice.job, choice.is_launched, trace);
+        }
+    };
+    drop(workspace);
+    let status = status.map_err(|error| cannot_run(&work.job.program, &error))?;
+    Ok(signals::end_like(status))
+}
+
+/// Execs the whole command, or waits for it if its dependencies must be completed afterwards.
+fn become_job(work: &Work, job: Job, is_launched: bool, trace: Trace) -> Result<i32> {
+    trace.show(&job)?;
+    let Some(dependencies) = &work.dependencies else {
+        return Err(exec(job, work.platform));
+    };
+    let Some(shortcuts) = work.shortcuts.as_ref().filter(|_| is_launched) else {
+        return dependencies.compile(job);
+    };
+    if shortcuts.launch.as_ref().is_some_and(Launch::leaves_misses_to_us) {
+        return Err(exec(job, work.platform));
+    }
+    let store = shortcuts.store.as_ref();
+    dependencies.complete_after(job, |source| gpu_headers::of(source, dependencies, store))
+}
+
+/// What `run` would do. It lists the jobs if it must, but runs none.
+pub fn choose(work: &Work) -> Result<Choice> {
+    match work.probe() {
+        Some(_) => Ok(Workspace::prepare(work)?.choose(work)),
+        None => Ok(work.choose(None)),
+    }
+}
+
+/// Runs in a copy of the process. If the graph is given up, the whole command runs instead.
+fn run_graph(
+    mut context: Context,
+    graph: &Graph,
+    shortcuts: &Shortcuts,
+    pool: Pool,
+    workspace: &Workspace,
+) -> Result<i32> {
+    // This copy cleans up too, in case the first process is killed.
+    let workspace = workspace.share();
+    let status = match scheduler::run(&context, graph, shortcuts, pool, &workspace.signals)? {
+        Outcome::Exit(status) => return Ok(status),
+        Outcome::Interrupted(signal) => signal.into(),
+        Outcome::GivenUp(why) => {
+            log::debug!("running the whole command after all, because {why}");
+            let program = &context.work.job.program;
+            context.decisions.not_split = Some(why);
+            context.waited = Duration::ZERO;
+            whole::run(context, &workspace.signals).map_err(|error| cannot_run(program, &error))?
+        }
+    };
+    drop(workspace);
+    Ok(signals::end_like(status))
+}
+
+/// The exit status for a copy of this process, which cannot return an error to `main`.
+fn report(outcome: Result<i32>) -> i32 {
+    let reported = outcome.inspect_err(|error| output::error("hipcc", error));
+    reported.unwrap_or(1)
+}

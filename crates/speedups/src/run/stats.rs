@@ -1,0 +1,155 @@
+//! The line that each job adds to the file of `HIPSHIM_STATS`.
+
+use std::path::Path;
+use std::process::ExitStatus;
+use std::time::{Duration, Instant, SystemTime};
+
+use itertools::chain;
+use serde::{Deserialize, Serialize};
+
+use crate::jobs::subject::{Pass, Subject};
+use crate::jobs::{Choice, Monitoring};
+use crate::savings::{Note, Savings};
+use base::os::children::Usage;
+use base::os::{fs, output, signals, write};
+use wrapper::settings::Variable;
+
+/// Times are in seconds.
+#[derive(Serialize, Deserialize)]
+pub struct Line {
+    pub source: String,
+    pub pass: Pass,
+    pub target: Option<String>,
+    /// The time since 1970.
+    pub start: f64,
+    pub wall: f64,
+    pub cpu: f64,
+    /// The most memory that it has held, in bytes.
+    pub peak: u64,
+    /// How long it has waited for a slot or for memory.
+    pub waited: f64,
+    /// The exit status, as a shell gives it.
+    pub status: i32,
+    pub shortcuts: Vec<Shortcut>,
+    /// Why the command was not split, if it was not.
+    pub not_split: Option<String>,
+    /// Why further shortcuts that were asked for were not taken.
+    pub declined: Vec<String>,
+    /// The CPU time that preambles and reused code have saved it. It is below zero for a job that has only paid.
+    #[serde(default)]
+    pub saved: f64,
+}
+
+impl Line {
+    pub fn was_killed(&self) -> bool {
+        self.status == signals::KILLED
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Shortcut {
+    Split,
+    Launcher,
+    Preamble,
+    Reuse,
+}
+
+/// The reason in `not_split` if nobody has asked for a split.
+pub const NOT_ASKED: &str = "HIPSHIM_JOBS is not set";
+
+/// Which shortcuts a job takes, and why it does not take others.
+#[derive(Clone)]
+pub struct Decisions {
+    pub not_split: Option<String>,
+    pub is_launched: bool,
+    pub savings: Savings,
+    pub declined: Vec<String>,
+}
+
+impl Decisions {
+    /// Adds what the job has said of itself in a file.
+    pub fn add_notes(&mut self, file: &Path) {
+        for note in Note::all_in(file) {
+            self.savings.add(&note.savings);
+            self.declined.extend(note.declined);
+        }
+    }
+
+    /// Those that all of a command's jobs share.
+    pub fn of(choice: &Choice) -> Self {
+        let of_graph = choice.graph().into_iter().flat_map(|graph| &graph.declined);
+        let of_sequence = choice.sequence.as_ref().and_then(|sequence| sequence.as_ref().err());
+        Self {
+            not_split: match &choice.split {
+                Some(split) => split.as_ref().err().cloned(),
+                None => Some(NOT_ASKED.into()),
+            },
+            is_launched: choice.is_launched,
+            savings: Savings::default(),
+            declined: Vec::from_iter(chain!(of_graph, of_sequence, &choice.launcher_bypassed).cloned()),
+        }
+    }
+}
+
+/// A job's times so far.
+pub struct Stopwatch {
+    /// Since 1970.
+    start: Duration,
+    started: Instant,
+    waited: Duration,
+}
+
+impl Stopwatch {
+    pub fn start(waited: Duration) -> Self {
+        Self { start: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(), started: Instant::now(), waited }
+    }
+
+    pub fn line(&self, subject: &Subject, decisions: Decisions, usage: Usage, status: ExitStatus) -> Line {
+        let seconds = |time: Duration| time.as_micros() as f64 / 1e6;
+        let source = subject.file.as_deref().map(fs::absolute);
+        let shortcuts = [
+            decisions.not_split.is_none().then_some(Shortcut::Split),
+            decisions.is_launched.then_some(Shortcut::Launcher),
+            (decisions.savings.preambles.uses > 0).then_some(Shortcut::Preamble),
+            (decisions.savings.reuse.uses > 0).then_some(Shortcut::Reuse),
+        ];
+        Line {
+            source: source.unwrap_or_default().display().to_string(),
+            pass: subject.pass,
+            target: subject.target.clone(),
+            start: seconds(self.start),
+            wall: seconds(self.started.elapsed()),
+            cpu: seconds(usage.cpu),
+            peak: usage.peak,
+            waited: seconds(self.waited),
+            status: signals::as_exit_code(status),
+            shortcuts: shortcuts.into_iter().flatten().collect(),
+            saved: decisions.savings.net_seconds(),
+            not_split: decisions.not_split,
+            declined: decisions.declined,
+        }
+    }
+}
+
+pub struct Recorder<'a>(Option<&'a Path>);
+
+impl<'a> Recorder<'a> {
+    pub fn new(monitoring: &'a Monitoring) -> Self {
+        let file = monitoring.stats.as_deref();
+        // The process that started this one counts it as a job of its own.
+        Self(file.filter(|_| !Variable::InSlot.is_set()))
+    }
+
+    /// A file that cannot be written gets one warning, and the build goes on.
+    pub fn add(&mut self, line: impl FnOnce() -> Line) {
+        let Some(file) = self.0 else { return };
+        let json = serde_json::to_vec(&line()).map_err(Into::into);
+        if let Err(error) = json.and_then(|json| write::append_line(file, &json)) {
+            let (file, name) = (file.display(), Variable::Stats.name());
+            let remedy = format!("set {name} to a file that you can write");
+            output::warn("hipcc", [format!("cannot add to {file}: {error}; {remedy}")]);
+            self.0 = None;
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! With the new offload driver, `-E` prints only the host side of a source, so a cache would miss a
+//! change to the GPU side. The cache is therefore told that this program is the compiler. It prints
+//! both sides under `-E`, and otherwise becomes the real compiler.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use base::error::{Error, Result};
+use base::os::{Job, output, process, signals, write};
+use base::text;
+use wrapper::args::{self, Argument, Arguments, OptionKind, Origin};
+use wrapper::exec::{cannot_run, exec};
+use wrapper::flagset::Platform;
+use wrapper::settings::Variable;
+
+pub fn run(compiler: &Path, words: Vec<OsString>) -> Result<i32> {
+    let arguments = args::classify(words.iter(), Platform::Amd, Origin::User);
+    if !arguments.has(OptionKind::Preprocess) {
+        return Err(exec(job(compiler, words), Platform::Amd));
+    }
+    // The host side comes last, so that its dependency file is the one that stays.
+    let mut text = Vec::new();
+    for side in ["--cuda-device-only", "--cuda-host-only"] {
+        let job = job(compiler, for_side(side, &arguments));
+        let mut printed = process::output(&job).map_err(|error| cannot_run(compiler, &error))?;
+        output::stderr(printed.stderr);
+        if !printed.status.success() {
+            return Ok(signals::as_exit_code(printed.status));
+        }
+        text.append(&mut printed.stdout);
+    }
+    match arguments.last_value(OptionKind::Output).map(Path::new) {
+        Some(file) if file.as_os_str() != "-" => write::file(file, text).map_err(Error::file("write", file))?,
+        _ => output::stdout(text)?,
+    }
+    Ok(0)
+}
+
+/// The words that print one side on standard output.
+fn for_side(side: &str, arguments: &[Argument]) -> Vec<OsString> {
+    let mut words = text::words![side, "-Qunused-arguments"];
+    let kept = arguments.without(&[OptionKind::Output, OptionKind::BothSides]);
+    words.extend(kept.words().map(OsString::from));
+    // A bundle would go to a file, and might be compressed.
+    words.push("--no-gpu-bundle-output".into());
+    words
+}
+
+fn job(compiler: &Path, words: Vec<OsString>) -> Job {
+    let mut job = Job::new(compiler, words);
+    job.variables.push((Variable::StandsInFor.name(), None));
+    job
+}

@@ -1,0 +1,208 @@
+//! An argument is an input, or an option together with its value.
+
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use itertools::chain;
+
+use super::lookup::{self, Reading};
+use super::{CommandLine, Kinds, OptionKind, ResponseFile, options};
+use crate::flagset::{Platform, RuleEdit};
+use base::os::string;
+use base::text;
+
+mod tables {
+    use super::OptionKind::{self, *};
+    use super::lookup::{Form::*, Row};
+
+    include!(concat!(env!("OUT_DIR"), "/options.rs"));
+}
+
+#[derive(Clone, Debug)]
+pub struct Argument {
+    pub kind: OptionKind,
+    pub origin: Origin,
+    /// The response file that all its words came from.
+    pub file: Option<Rc<ResponseFile>>,
+    /// The input, or the option with any joined value.
+    pub word: OsString,
+    /// The values that are words of their own.
+    pub separate: Vec<OsString>,
+    value_start: u8,
+    /// Whether the words ended before this option had its value.
+    pub lacks_value: bool,
+}
+
+/// Who put an argument on the compiler's command line.
+#[derive(Clone, Copy, Debug)]
+pub enum Origin {
+    User,
+    /// It is the user's argument in another spelling.
+    Rewritten,
+    /// It is an archive of the user's, whose members are passed in its place.
+    GpuArchive,
+    Rule(&'static RuleEdit),
+    Variable(&'static str),
+}
+
+impl Origin {
+    /// The name of the rule or the variable that added an argument.
+    pub fn added_by(self) -> Option<&'static str> {
+        match self {
+            Self::Rule(rule) => Some(rule.name),
+            Self::Variable(name) => Some(name),
+            Self::User | Self::Rewritten | Self::GpuArchive => None,
+        }
+    }
+}
+
+/// Groups words into arguments. Every word that reaches the compiler passes through here.
+pub fn classify(line: impl Into<CommandLine>, platform: Platform, origin: Origin) -> Vec<Argument> {
+    let mut words = line.into().words.into_iter();
+    let mut arguments = Vec::with_capacity(words.len());
+    let mut options_have_ended = false;
+    while let Some((word, mut file)) = words.next() {
+        let reading = if is_empty(&file) {
+            Reading::whole_word(OptionKind::EmptyResponseFile)
+        } else if options_have_ended {
+            Reading::whole_word(OptionKind::Input)
+        } else {
+            read(&word, platform)
+        };
+        let wanted = usize::from(reading.further_words);
+        let mut separate = Vec::with_capacity(wanted);
+        let values = words.by_ref().filter(|(_, file)| !is_empty(file));
+        for (value, its_file) in values.take(wanted) {
+            separate.push(value);
+            file = file.filter(|file| its_file.is_some_and(|its| Rc::ptr_eq(file, &its)));
+        }
+        options_have_ended |= reading.kind == OptionKind::EndOfOptions;
+        arguments.push(Argument {
+            kind: reading.kind,
+            origin,
+            file,
+            word,
+            lacks_value: separate.len() < wanted,
+            separate,
+            value_start: reading.value_start,
+        });
+    }
+    arguments
+}
+
+fn read(word: &OsStr, platform: Platform) -> Reading<OptionKind> {
+    match (word.as_encoded_bytes(), platform) {
+        (word @ [b'-', _, ..], Platform::Amd) => lookup::read(tables::CLANG, word, OptionKind::Other),
+        (word @ [b'-', _, ..], Platform::Nvidia) => lookup::read(tables::NVCC, word, OptionKind::Other),
+        _ => Reading::whole_word(OptionKind::Input),
+    }
+}
+
+fn is_empty(file: &Option<Rc<ResponseFile>>) -> bool {
+    file.as_ref().is_some_and(|file| file.length == 0)
+}
+
+impl Argument {
+    /// An option's value. For an input, or an option that is not in the table, it is the whole word.
+    pub fn value(&self) -> &OsStr {
+        match self.separate.first() {
+            Some(value) => value,
+            None => string::borrowed(&self.word.as_encoded_bytes()[self.value_start.into()..]),
+        }
+    }
+
+    /// An empty response file has no words.
+    pub fn words(&self) -> impl Iterator<Item = &OsStr> {
+        let first = (self.kind != OptionKind::EmptyResponseFile).then_some(&self.word);
+        chain(first, &self.separate).map(OsString::as_os_str)
+    }
+
+    /// The kind of the option that an `-Xarch_…` passes on.
+    fn forwarded_kind(&self) -> Option<OptionKind> {
+        let forwards = OptionKind::FOR_ONE_SIDE.contains(&self.kind);
+        forwards.then(|| read(self.value(), Platform::Amd).kind)
+    }
+
+    pub fn is_gpu_archive(&self) -> bool {
+        matches!(self.origin, Origin::GpuArchive)
+    }
+
+    /// Whether it is of a kind, or passes on an option that is.
+    pub fn is_or_forwards(&self, kind: OptionKind) -> bool {
+        self.kind == kind || self.forwarded_kind() == Some(kind)
+    }
+
+    /// Whether a cache leaves this `-Xarch_…` and its value together.
+    pub fn stays_behind_xarch(&self) -> bool {
+        text::starts_with_any(self.value(), &options::KEPT_AFTER_XARCH)
+    }
+
+    /// Whether this `-Xclang` passes an option that needs no further word.
+    pub fn forwards_switch(&self) -> bool {
+        text::starts_with_any(self.value(), &options::FRONT_END_SWITCHES)
+    }
+
+    pub fn skips_bundling(&self) -> bool {
+        options::UNBUNDLED.iter().any(|word| self.word == *word)
+    }
+
+    /// Whether both came from the same response file, or both from none.
+    pub fn shares_file_with(&self, other: &Self) -> bool {
+        self.file.as_ref().map(Rc::as_ptr) == other.file.as_ref().map(Rc::as_ptr)
+    }
+}
+
+/// Questions about a list of arguments.
+pub trait Arguments {
+    fn kinds(&self) -> Kinds;
+    fn of_kinds(&self, kinds: impl AsRef<[OptionKind]>) -> impl DoubleEndedIterator<Item = &Argument>;
+    /// A copy that lacks the arguments of some kinds.
+    fn without(&self, kinds: &[OptionKind]) -> Vec<Argument>;
+    /// All the words, with the contents of response files in place of their names.
+    fn words(&self) -> impl Iterator<Item = &OsStr>;
+
+    fn has(&self, kind: OptionKind) -> bool {
+        self.of_kinds([kind]).next().is_some()
+    }
+
+    /// Which of several options that override each other is in force.
+    fn last_kind(&self, kinds: &[OptionKind]) -> Option<OptionKind> {
+        Some(self.of_kinds(kinds).next_back()?.kind)
+    }
+
+    fn paths(&self, kind: OptionKind) -> Vec<PathBuf> {
+        let options = self.of_kinds([kind]);
+        options.map(|option| option.value().into()).collect()
+    }
+
+    /// The GPUs that the options name, as they are written.
+    fn named_targets(&self) -> Vec<OsString> {
+        let options = self.of_kinds(OptionKind::TARGETS);
+        options.flat_map(|option| text::list(option.value())).collect()
+    }
+
+    fn last_value(&self, kind: OptionKind) -> Option<&OsStr> {
+        self.of_kinds([kind]).next_back().map(Argument::value)
+    }
+}
+
+impl Arguments for [Argument] {
+    fn kinds(&self) -> Kinds {
+        self.iter().map(|argument| argument.kind).collect()
+    }
+
+    fn of_kinds(&self, kinds: impl AsRef<[OptionKind]>) -> impl DoubleEndedIterator<Item = &Argument> {
+        let wanted = Kinds::from_iter(kinds.as_ref().iter().copied());
+        self.iter().filter(move |argument| wanted.has(argument.kind))
+    }
+
+    fn without(&self, kinds: &[OptionKind]) -> Vec<Argument> {
+        let kept = self.iter().filter(|argument| !kinds.contains(&argument.kind));
+        kept.cloned().collect()
+    }
+
+    fn words(&self) -> impl Iterator<Item = &OsStr> {
+        self.iter().flat_map(Argument::words)
+    }
+}

@@ -1,0 +1,79 @@
+//! What rules can ask about an installation. Each answer is looked up when it is first needed. The planner
+//! answers the facts and placeholders of the command itself.
+
+use std::ffi::OsString;
+
+use super::parts::unless_system_include;
+use super::{Feature, Install, RUNTIME_LIBRARY};
+use crate::flagset::{Fact, Placeholder};
+use crate::settings::{Source, Variable};
+use base::os::fs;
+
+impl Install {
+    pub fn has(&self, fact: Fact) -> bool {
+        self.facts.get(fact, || self.look_up(fact))
+    }
+
+    pub fn value_of(&self, placeholder: Placeholder) -> Option<OsString> {
+        self.values.get(placeholder, || self.locate(placeholder))
+    }
+
+    fn look_up(&self, fact: Fact) -> bool {
+        let hip = &self.roots.hip;
+        match fact {
+            Fact::GccChosen => matches!(self.gcc(), Ok(Some(_))),
+            Fact::ClangTakesGccDir => self.llvm.has(Feature::TakesGccInstallDir),
+            Fact::ClangLinksRuntime => self.llvm.has(Feature::LinksRuntime),
+            Fact::ClangDropsGpuOptions => self.llvm.has(Feature::DropsGpuOptions),
+            Fact::RuntimeShadowed => self.runtime_is_shadowed(),
+            Fact::RuntimeMisplaced => {
+                self.llvm.has(Feature::NamesRuntimeByPath) && !fs::exists(&hip.value.join("lib").join(RUNTIME_LIBRARY))
+            }
+            Fact::CDriver => matches!(&self.clang, Ok(clang) if !fs::name(clang).contains("++")),
+            Fact::DistributionClang => self.clang_is_from_distribution(),
+            Fact::HipPathGiven => hip.source.is_set_by_user(),
+            Fact::HipLibGiven => {
+                Variable::HipLibPath.is_set() || matches!(hip.source, Source::Variable(_) | Source::Config { .. })
+            }
+            Fact::DeviceLibsGiven => self.roots.device_lib_path.is_some(),
+            Fact::DeviceLibsFound => self.device_libs().is_some(),
+            Fact::DeviceLibsStandard => self.device_libs().is_some_and(|libs| libs.is_standard),
+            Fact::BuiltinsByTriple => self.value_of(Placeholder::BuiltinsDir).is_some(),
+            Fact::HeadersShadowed => self.headers_are_shadowed(),
+            Fact::RootNamedToClang => {
+                matches!(self.roots.rocm.source, Source::Option(_))
+                    || Variable::RocmPath.is_set()
+                    || self.has(Fact::RootUnknownToClang)
+            }
+            Fact::RootUnknownToClang => self.root_is_unknown_to_clang(),
+            _ => false,
+        }
+    }
+
+    fn locate(&self, placeholder: Placeholder) -> Option<OsString> {
+        let rocm = &self.roots.rocm.value;
+        let path = match placeholder {
+            Placeholder::Rocm => rocm.clone(),
+            Placeholder::Hip => self.roots.hip.value.clone(),
+            Placeholder::HipInclude => self.hip_include()?,
+            Placeholder::HipLib => self.hip_lib(),
+            Placeholder::HipVersion => self.roots.version.numbers().into(),
+            Placeholder::Hsa => Variable::HsaPath.path().unwrap_or(rocm.join("hsa")),
+            Placeholder::HsaInclude => match Variable::HsaPath.path() {
+                Some(root) => unless_system_include(root.join("include"))?,
+                None => rocm.join("hsa/include"),
+            },
+            Placeholder::CudaInclude => unless_system_include(self.cuda().join("include"))?,
+            Placeholder::RuntimeDir => fs::absolute(&self.hip_lib()),
+            Placeholder::Gcc => self.gcc().ok()??.value.0,
+            Placeholder::GccHeaders => self.gcc().ok()??.value.headers()?,
+            Placeholder::GccTargetHeaders => self.gcc().ok()??.value.target_headers()?,
+            Placeholder::Cuda => self.cuda(),
+            Placeholder::ResourceDir => self.llvm.resource_dir()?.to_owned(),
+            Placeholder::BuiltinsDir => self.builtins_dir()?,
+            Placeholder::DeviceLibs => self.device_libs()?.directory.clone(),
+            _ => return None,
+        };
+        Some(path.into())
+    }
+}

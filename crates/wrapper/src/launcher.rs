@@ -1,0 +1,111 @@
+//! The program that goes before the compiler.
+
+use std::cell::OnceCell;
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use bstr::ByteSlice;
+use itertools::Itertools;
+
+use crate::outer_cache::Engine;
+use crate::settings::{Chosen, OuterCache, Settings, Source, Variable};
+use base::error::{Error, Result};
+use base::os::{Job, env, fs, process};
+use base::text;
+
+pub struct Launcher {
+    pub program: PathBuf,
+    pub source: Source,
+    /// This is `None` for a launcher that is not a cache we know.
+    pub engine: Option<Engine>,
+    /// The cache in front of hipcc, which has passed this command on.
+    pub outer: Option<OuterCache>,
+    /// What `ccache --show-config` has printed.
+    config: OnceCell<String>,
+}
+
+impl Launcher {
+    /// The launcher that the settings name.
+    pub fn of(settings: &Settings) -> Result<Option<Rc<Self>>> {
+        let Some(Chosen { value, source }) = &settings.launcher else {
+            return Ok(None);
+        };
+        let Some(program) = env::which(value) else {
+            let place = match text::contains(value, "/") {
+                true => "an executable file",
+                false => "a program on PATH",
+            };
+            let name = value.display();
+            return Err(Error::new(
+                format!("{source} names the launcher `{name}`, which is not {place}"),
+                format!("install it, or remove {source}; the setting is one program, without arguments"),
+            ));
+        };
+        Ok(Some(Rc::new(Self {
+            engine: Engine::named(&program).or_else(|| Engine::named(&fs::resolved(&program))),
+            program,
+            source: source.clone(),
+            outer: settings.outer_cache.clone(),
+            config: OnceCell::new(),
+        })))
+    }
+
+    pub fn is_cache(&self) -> bool {
+        self.engine.is_some()
+    }
+
+    /// Whether the compile runs in a server that the launcher starts.
+    pub fn has_server(&self) -> bool {
+        self.engine == Some(Engine::Sccache)
+    }
+
+    /// A hash that is the same in two checkouts under ccache's `base_dir`.
+    pub fn portable_hash(&self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
+        let is_ccache = self.engine == Some(Engine::Ccache);
+        let base = is_ccache.then(|| self.base_directory()).flatten();
+        let base = base.as_ref().map_or(&[][..], text::bytes);
+        let without_base = |word: &OsStr| text::bytes(word).replacen(base, "", 1);
+        text::hash(words.into_iter().map(|word| without_base(word.as_ref())))
+    }
+
+    /// The `base_dir` that the working directory is in.
+    fn base_directory(&self) -> Option<PathBuf> {
+        let here = env::working_directory();
+        let bases = self.ccache_setting("base_dir", Variable::CcacheBaseDir)?;
+        let is_above = |base: &PathBuf| base.is_absolute() && here.starts_with(base);
+        let base = std::env::split_paths(&bases).find(is_above)?;
+        Some(base.components().collect())
+    }
+
+    /// Only ccache knows which of its config files apply here, so it is asked, once for each command.
+    pub fn ccache_setting(&self, key: &str, variable: Variable) -> Option<OsString> {
+        let mut given = self.outer.iter().flat_map(|outer| &outer.settings).rev();
+        if let Some(value) = given.find_map(|setting| text::strip_prefix(setting, &format!("{key}="))) {
+            return Some(value.into());
+        }
+        variable.get().or_else(|| {
+            let ask = || self.ask("--show-config").unwrap_or_default();
+            let (_, rest) = self.config.get_or_init(ask).split_once(&format!(") {key} = "))?;
+            let value = rest.lines().next()?.trim();
+            (!value.is_empty()).then(|| value.into())
+        })
+    }
+
+    pub fn ccache_version(&self) -> Option<(u64, u64)> {
+        let banner = self.ask("--version")?;
+        let numbers = fs::numbers_in(banner.split_once("version ")?.1);
+        numbers.into_iter().next_tuple()
+    }
+
+    fn ask(&self, option: &str) -> Option<String> {
+        process::answer(&Job::new(&self.program, [option]))
+    }
+}
+
+/// An ID that differs between any two objects of one build.
+pub fn unit_id(launcher: Option<&Launcher>, words: &[&OsStr]) -> String {
+    let directory = env::working_directory();
+    let words = [&[directory.as_os_str()], words].concat();
+    text::unit_id(&launcher.map_or_else(|| text::hash_of_words(&words), |launcher| launcher.portable_hash(&words)))
+}

@@ -1,0 +1,14 @@
+//! The thin wrapper. It reads the arguments and the settings, finds the installation, plans the compiler's command
+//! from the flagsets, and becomes the compiler. It knows nothing of the speed-ups, or of the commands for people.
+
+pub mod args;
+pub mod dependencies;
+pub mod exec;
+pub mod flagset;
+pub mod install;
+pub mod launcher;
+pub mod outer_cache;
+pub mod plan;
+pub mod session;
+pub mod settings;
+pub mod trace;

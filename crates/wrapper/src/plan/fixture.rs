@@ -1,0 +1,166 @@
+//! Plans without an installation, and checks the promises that hold for any arguments. The tests
+//! and the fuzzer share this file.
+
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+
+use itertools::Itertools;
+
+use super::{LinkInput, Machine, Plan, Planner, RdcObjects};
+use crate::args::{self, Argument, Arguments, CommandLine, HipSuffixes, Language, OptionIndex, OptionKind, Origin};
+use crate::flagset::{self, Block, Fact, Layers, Placeholder, Platform, builtin};
+use crate::settings::config::Config;
+use crate::settings::{Chosen, Settings, Variable};
+use base::error::Result;
+use base::text;
+
+/// A machine with AMD's layout and one gfx1030.
+struct Imaginary;
+
+impl Machine for Imaginary {
+    fn has(&self, fact: Fact, _: &[Argument]) -> bool {
+        matches!(fact, Fact::DeviceLibsFound | Fact::DeviceLibsStandard)
+    }
+
+    fn value_of(&self, placeholder: Placeholder) -> Option<OsString> {
+        Some(format!("/{placeholder:?}").into())
+    }
+
+    fn compiler_takes(&self, option: OptionKind, _: &[Argument]) -> bool {
+        option == OptionKind::OffloadJobs
+    }
+
+    fn unit_id(&self, _: &[&OsStr]) -> OsString {
+        "id".into()
+    }
+
+    fn mapped_unit_id(&self, _: &Path, _: &[&OsStr], _: &[&OsStr]) -> Option<OsString> {
+        Some("mapped".into())
+    }
+
+    fn read_source(&self, _: &Path) -> Vec<u8> {
+        Vec::new()
+    }
+
+    fn gpus(&self) -> Result<Chosen<Vec<OsString>>> {
+        Ok(Chosen::found(vec!["gfx1030".into()], "imagined"))
+    }
+
+    fn read_response_files(&self, words: Vec<OsString>) -> Result<CommandLine> {
+        Ok(words.into())
+    }
+
+    fn rdc_objects(&self, _: Vec<LinkInput>) -> RdcObjects {
+        RdcObjects::default()
+    }
+
+    fn is_gpu_archive(&self, path: &Path) -> bool {
+        path == Path::new("gpu.a")
+    }
+}
+
+pub fn plan(release: &str, variables: &[(&str, &str)], words: &[OsString]) -> Result<Plan> {
+    let given = |variable: Variable| {
+        let set = variables.iter().find(|(name, _)| *name == variable.name());
+        Some(variable.set_to(set?.1.into()))
+    };
+    let settings = Settings::from(given, Config::default())?;
+    let platform = settings.platform.unwrap_or(Platform::Amd);
+    let table = settings.table(Layers::of(flagset::release_named(release)?, platform));
+    let planner = Planner { settings: &settings, table: &table, platform, machine: &Imaginary };
+    planner.plan(args::classify(words, platform, Origin::User))
+}
+
+/// `choice` picks the release and the profile.
+pub fn check_promises(choice: usize, words: &[OsString]) {
+    let release = builtin::RELEASES[choice % builtin::RELEASES.len()].name;
+    let profile = builtin::PROFILES[choice / builtin::RELEASES.len() % builtin::PROFILES.len()].name;
+    match plan(release, &[("HIPSHIM_PROFILE", profile)], words) {
+        Ok(plan) => {
+            let given = args::classify(words, Platform::Amd, Origin::User);
+            let passed = plan.words().map(|(word, _)| word);
+            let reread = args::classify(passed, Platform::Amd, Origin::User);
+            users_words_survive(&given, &plan);
+            options_keep_their_values(&reread, &plan);
+            inputs_keep_their_languages(&plan);
+            named_targets_survive(&given, &plan);
+        }
+        Err(error) => assert!(error.cause.contains("needs a value") || error.cause.contains("names no GPU"), "{error}"),
+    }
+}
+
+/// Every word arrives unchanged and in order, unless the plan reports that it was changed.
+fn users_words_survive(given: &[Argument], plan: &Plan) {
+    let mut changes = plan.changes.iter().peekable();
+    let is_users = |argument: &&Argument| matches!(argument.origin, Origin::User);
+    let mut arrived = plan.arguments.iter().filter(is_users).peekable();
+    for argument in given {
+        let is_same = |other: &&Argument| other.words().eq(argument.words());
+        if arrived.next_if(is_same).is_none() {
+            let change = changes.next_if(|change| argument.words().eq(&change.from));
+            assert!(change.is_some() && may_change(argument), "{argument:?} is lost or moved");
+        }
+    }
+    assert!(arrived.next().is_none() && changes.next().is_none());
+}
+
+fn may_change(argument: &Argument) -> bool {
+    use OptionKind::*;
+    match argument.kind {
+        Target | OldTarget | CudaTarget | NoTarget | Genco | EndOfOptions => true,
+        DependencyFile | PreprocessorDependencies => true,
+        Input if text::starts_with(&argument.word, "-") => true,
+        Input | LinkerWord | LinkerList | Library => text::contains(argument.value(), "gpu.a") || is_trigger(argument),
+        // Rules translate nvcc's options, and confine some of clang's to the host.
+        RdcSwitch | CompileRdc | CompileNoRdc | HostOptions | WarningsAreErrors | NeedsDriver => true,
+        Other => is_trigger(argument),
+        other => other.is_hipccs_own(),
+    }
+}
+
+fn is_trigger(argument: &Argument) -> bool {
+    let in_place =
+        flagset::builtin_layers().flat_map(|layer| layer.rules).filter(|rule| rule.blocks == Some(&[Block::InPlace]));
+    let patterns = in_place.flat_map(|rule| rule.trigger.unwrap_or_default());
+    let index = OptionIndex::new(std::slice::from_ref(argument));
+    !index.find(&Vec::from_iter(patterns.copied())).is_empty()
+}
+
+/// The compiler groups the words as the plan does, so nothing is between an option and its value.
+fn options_keep_their_values(reread: &[Argument], plan: &Plan) {
+    let grouping = |argument: &Argument| (argument.kind, argument.separate.len(), argument.lacks_value);
+    assert_eq!(Vec::from_iter(reread.iter().map(grouping)), Vec::from_iter(plan.arguments.iter().map(grouping)));
+    assert!(reread.iter().all(|argument| !argument.lacks_value));
+}
+
+/// clang, which takes no C++ suffix for HIP, ends up with the languages that were planned.
+fn inputs_keep_their_languages(plan: &Plan) {
+    let (mut declared, mut seen) = (None, Vec::new());
+    for argument in plan.arguments.of_kinds([OptionKind::Language, OptionKind::Input]) {
+        if argument.kind == OptionKind::Language {
+            declared = Some(argument.value());
+            continue;
+        }
+        let language = Language::of(&argument.word, declared, HipSuffixes::NONE);
+        assert!(!matches!(argument.origin, Origin::GpuArchive) || !language.is_source());
+        seen.push(language);
+    }
+    let mut planned = Vec::from_iter(plan.request.sources.iter().map(|source| source.language));
+    for languages in [&mut seen, &mut planned] {
+        languages.retain(|language| matches!(language, Language::Hip | Language::C));
+    }
+    assert_eq!(seen, planned);
+}
+
+fn named_targets_survive(given: &[Argument], plan: &Plan) {
+    let passed = plan.arguments.of_kinds(OptionKind::TARGETS);
+    let passed = passed.map(Argument::value).collect_vec();
+    let mut parts = given.rsplit(|argument| argument.kind == OptionKind::NoTarget);
+    let named = parts.next().unwrap_or_default().named_targets();
+    for name in named.into_iter().filter(|_| plan.request.compiles_hip) {
+        assert!(
+            name == "gfx000" || name.eq_ignore_ascii_case("native") || passed.contains(&&*name),
+            "{name:?} is lost"
+        );
+    }
+}

@@ -1,0 +1,221 @@
+//! Turns arguments, settings and a table of rules into the compiler's arguments. The planner is
+//! pure: whatever it must know about the machine, it asks of a [`Machine`].
+
+mod archives;
+mod device_link;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fixture;
+mod given;
+mod link_inputs;
+mod markers;
+mod nvcc;
+mod precompiled;
+mod request;
+mod response_files;
+mod rewrites;
+mod rules;
+mod splitting;
+mod targets;
+#[cfg(test)]
+mod tests;
+mod unchanged;
+pub mod unit_words;
+
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+
+pub use device_link::{RdcObject, RdcObjects, Usage};
+pub use link_inputs::LinkInput;
+pub use request::{Mode, Request};
+pub use splitting::Splitting;
+pub use targets::TargetsInUse;
+
+use crate::args::{self, Argument, Arguments, CommandLine, OptionKind, Origin};
+use crate::flagset::{self, Block, Fact, Layer, Placeholder, Platform, RELEASES, Switch, Table};
+use crate::settings::{Chosen, Settings};
+use base::error::{Error, Result};
+use given::{Given, Parts};
+use rewrites::Rewrite;
+use rules::Rules;
+
+/// The rule under which hipcc completes lists of dependencies. It has no flags.
+pub const GPU_DEPENDENCIES: &str = "gpu-dependencies";
+
+/// Questions about the installation and the user's files. Each is asked only if its answer is used.
+pub trait Machine {
+    /// A fact that the command and the settings do not decide.
+    fn has(&self, fact: Fact, given: &[Argument]) -> bool;
+    /// The same for a placeholder.
+    fn value_of(&self, placeholder: Placeholder) -> Option<OsString>;
+    /// Whether the compiler acts on an option that only some clangs have, among these arguments.
+    fn compiler_takes(&self, option: OptionKind, given: &[Argument]) -> bool;
+    /// An ID for this compilation unit that differs from that of every other object in the build.
+    fn unit_id(&self, words: &[&OsStr]) -> OsString;
+    /// An ID that is the same in any directory which these values of `-ffile-prefix-map=` hide.
+    fn mapped_unit_id(&self, source: &Path, words: &[&OsStr], maps: &[&OsStr]) -> Option<OsString>;
+    /// A source's text, which is empty if it cannot be read twice.
+    fn read_source(&self, path: &Path) -> Vec<u8>;
+    fn gpus(&self) -> Result<Chosen<Vec<OsString>>>;
+    fn read_response_files(&self, words: Vec<OsString>) -> Result<CommandLine>;
+    /// Whether this is a static archive with members that hold unlinked GPU code.
+    fn is_gpu_archive(&self, path: &Path) -> bool;
+    fn rdc_objects(&self, inputs: Vec<LinkInput>) -> RdcObjects;
+}
+
+#[derive(Clone, Copy)]
+pub struct Planner<'a> {
+    pub settings: &'a Settings,
+    pub table: &'a Table,
+    pub platform: Platform,
+    pub machine: &'a dyn Machine,
+}
+
+/// Something of the user's that does not reach the compiler as it was written.
+#[derive(Debug)]
+pub struct Change {
+    pub from: Vec<OsString>,
+    pub to: Vec<OsString>,
+    pub why: &'static str,
+    /// Whether the new words stand elsewhere in the command.
+    pub is_moved: bool,
+}
+
+#[derive(Debug)]
+pub struct Plan {
+    /// An argument keeps its response file only if that file is passed on as it is.
+    pub arguments: Vec<Argument>,
+    pub request: Request,
+    /// The GPUs that the command builds for, if it builds for any.
+    pub targets: Option<TargetsInUse>,
+    pub splitting: Option<Splitting>,
+    /// Whether the headers of the GPU passes are to be added to the dependencies that the command lists.
+    pub lists_gpu_headers: bool,
+    pub changes: Vec<Change>,
+    /// The response files whose words are passed instead, each with the reason.
+    pub inlined: Vec<(OsString, &'static str)>,
+    pub warnings: Vec<String>,
+}
+
+impl Plan {
+    /// The words that the compiler gets.
+    pub fn words(&self) -> impl Iterator<Item = (&OsStr, Origin)> {
+        response_files::words(&self.arguments)
+    }
+}
+
+impl Planner<'_> {
+    pub fn plan(self, user: Vec<Argument>) -> Result<Plan> {
+        // These rewrites change what the command asks for, so they come before it is read.
+        let mut early = Vec::new();
+        if self.platform == Platform::Amd {
+            early.extend(nvcc::rewrites(&user));
+            if self.settings.cxx_as_hip {
+                early.extend(precompiled::rewrites(&user));
+            }
+        }
+        let (user, mut changes) = rewrites::apply_to_list(user, early);
+        let (given, request) = Given::gather(user, self, None)?;
+        let objects = RdcObjects::of(&given.arguments, &request, self)?;
+        let targets = targets::choose(&given, &request, &objects, self)?;
+        self.check_compression(&given.arguments, &request)?;
+        let rules = Rules::new(self, &given, &request, &targets.for_rules, &objects);
+        let added = rules.additions();
+        let takes = |option| self.machine.compiler_takes(option, &given.arguments);
+        let (splitting, job_options) = match self.platform {
+            Platform::Amd => splitting::choose(&given.arguments, self.settings, takes)?,
+            Platform::Nvidia => (None, Vec::new()),
+        };
+        // An argument is rewritten once, by the first of these stages that has a use for it.
+        let mut rewrites = added.moved;
+        rewrites.extend(rules.in_place());
+        rewrites.extend(job_options);
+        rewrites.extend(targets.rewrites(&given, &request, added.pass_targets, self)?);
+        rewrites.extend(rewrites::of_own_options(&given, self));
+        rewrites.extend(archives::rewrites(&given, &request, &objects, self)?);
+        let warnings = [
+            self.settings.warnings.clone(),
+            targets.check(&objects, &request)?,
+            Vec::from_iter(targets.warning_of_clash(&given, &request)),
+            rewrites::warnings(&given),
+            rules.warnings(),
+        ];
+        let lists_gpu_headers = rules.holds(GPU_DEPENDENCIES) && request.reads_sources();
+        let markers = rules.markers();
+        let files = response_files::named_in(&given.arguments);
+
+        let (parts, later_changes) = rewrites::apply(given.arguments, rewrites);
+        changes.extend(later_changes);
+        let arguments = self.assemble(added.blocks, parts);
+        let arguments = markers::insert(arguments, &markers, request.hip_suffixes, self.platform)?;
+        let (arguments, inlined) = response_files::settle(arguments, files, &request, self.platform);
+        Ok(Plan {
+            arguments,
+            request,
+            targets: targets.in_use(),
+            splitting,
+            lists_gpu_headers,
+            changes,
+            inlined,
+            warnings: warnings.concat(),
+        })
+    }
+
+    /// One block as the user's arguments shape it, for `--cxxflags`, `--ldflags` and `--cpp_config`.
+    pub fn block(self, user: Vec<Argument>, block: Block) -> Result<Vec<OsString>> {
+        let (given, request) = Given::gather(user, self, Some(block))?;
+        let objects = RdcObjects::default();
+        let targets = targets::choose(&given, &request, &objects, self)?;
+        let rules = Rules::new(self, &given, &request, &targets.for_rules, &objects);
+        let mut arguments = rules.flags(block).arguments;
+        if !self.table.is_on(Switch::AppendLast) {
+            let rewrites = targets.rewrites(&given, &request, true, self)?;
+            let (parts, _) = rewrites::apply(given.arguments, rewrites);
+            arguments.extend_from_slice(parts.appended_to(block));
+        }
+        let words = response_files::words(&arguments);
+        Ok(words.map(|(word, _)| word.to_owned()).collect())
+    }
+
+    /// Puts the rules' blocks, the variables' words and the user's arguments in their order.
+    fn assemble(self, blocks: Vec<(Block, Vec<Argument>)>, mut parts: Parts) -> Vec<Argument> {
+        let appends_last = self.table.is_on(Switch::AppendLast);
+        let (mut before, mut after) = (Vec::new(), Vec::new());
+        for (block, flags) in blocks {
+            let is_tail = block == Block::Tail;
+            let side = if is_tail { &mut after } else { &mut before };
+            side.extend(flags);
+            if !appends_last {
+                side.extend_from_slice(parts.appended_to(block));
+            }
+        }
+        if appends_last {
+            after.extend(parts.compile);
+            after.extend(parts.link);
+        }
+        parts.user.splice(..0, before);
+        parts.user.extend(after);
+        parts.user
+    }
+
+    /// Code that is compressed for a runtime which cannot unpack it would fail only when it runs.
+    fn check_compression(self, given: &[Argument], request: &Request) -> Result<()> {
+        let packs_gpu_code = request.compiles_hip && !request.host_only || request.links && request.rdc;
+        let applies = self.platform == Platform::Amd && packs_gpu_code && request.generates_code();
+        let Some(source) = self.settings.compresses.as_ref().filter(|_| applies) else {
+            return Ok(());
+        };
+        if given.has(OptionKind::NoCompress) || self.machine.compiler_takes(OptionKind::Compress, given) {
+            return Ok(());
+        }
+        let is_able = |release: &&Layer| flagset::switch_in(release, Switch::CompressesGpuCode);
+        let first = RELEASES.iter().find(is_able).map_or("", |first| first.name);
+        Err(Error::new(
+            format!("{source} asks for compressed GPU code, which this ROCm's compiler or runtime lacks"),
+            format!("use ROCm {first} or later, or remove {source}"),
+        ))
+    }
+
+    fn classify(self, words: impl Into<CommandLine>, origin: Origin) -> Vec<Argument> {
+        args::classify(words, self.platform, origin)
+    }
+}

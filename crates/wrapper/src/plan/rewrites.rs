@@ -1,0 +1,100 @@
+//! Removes or respells given arguments where they stand.
+
+use std::ffi::OsString;
+
+use itertools::chain;
+
+use super::given::{Given, Parts};
+use super::{Change, Planner};
+use crate::args::{Argument, Arguments, OptionKind, Origin};
+use base::text;
+
+/// What becomes of the given argument at one position.
+pub(super) struct Rewrite {
+    position: usize,
+    replacement: Vec<Argument>,
+    /// The words that stand for it elsewhere in the command.
+    moved_to: Option<Vec<OsString>>,
+    why: &'static str,
+}
+
+impl Rewrite {
+    pub fn replace(position: usize, replacement: Vec<Argument>, why: &'static str) -> Self {
+        Self { position, replacement, moved_to: None, why }
+    }
+
+    pub fn remove(position: usize, why: &'static str) -> Self {
+        Self::replace(position, Vec::new(), why)
+    }
+
+    pub fn relocate(position: usize, words: Vec<OsString>, why: &'static str) -> Self {
+        Self { moved_to: Some(words), ..Self::remove(position, why) }
+    }
+}
+
+/// The origin of another spelling of an argument. A variable's words remain the variable's.
+pub(super) fn respelled(argument: &Argument) -> Origin {
+    match argument.origin {
+        Origin::User => Origin::Rewritten,
+        other => other,
+    }
+}
+
+/// Removes hipcc's own options, and `--`.
+pub(super) fn of_own_options(given: &Given, planner: Planner) -> Vec<Rewrite> {
+    let rewrite = |(position, argument): (usize, &Argument)| {
+        let why = match argument.kind {
+            OptionKind::Misspelled => "hipcc has no such option",
+            kind if kind.is_hipccs_own() => "the option is for hipcc itself",
+            OptionKind::EndOfOptions => "flags added after it would be read as files",
+            OptionKind::Input if argument.word.len() > 1 && text::starts_with(&argument.word, "-") => {
+                let path = planner.classify([text::concat("./", &argument.word)], respelled(argument));
+                let why = "without -- before it, the name would be read as an option";
+                return Some(Rewrite::replace(position, path, why));
+            }
+            _ => return None,
+        };
+        Some(Rewrite::remove(position, why))
+    };
+    let arguments = given.arguments.iter().enumerate();
+    arguments.filter_map(rewrite).collect()
+}
+
+pub(super) fn warnings(given: &Given) -> Vec<String> {
+    let misspelled = given.arguments.of_kinds([OptionKind::Misspelled]);
+    let names = misspelled.map(|option| option.word.display());
+    Vec::from_iter(names.map(|name| format!("{name} is ignored; --hipcc-help lists the options")))
+}
+
+/// Carries rewrites out on arguments that all come from one place.
+pub(super) fn apply_to_list(arguments: Vec<Argument>, rewrites: Vec<Rewrite>) -> (Vec<Argument>, Vec<Change>) {
+    if rewrites.is_empty() {
+        return (arguments, Vec::new());
+    }
+    let (parts, changes) = apply(arguments, rewrites);
+    let all = chain!(parts.user, parts.compile, parts.link);
+    (all.collect(), changes)
+}
+
+/// Carries the rewrites out. Of several for one argument, the first applies.
+pub(super) fn apply(given: Vec<Argument>, mut rewrites: Vec<Rewrite>) -> (Parts, Vec<Change>) {
+    rewrites.sort_by_key(|rewrite| rewrite.position);
+    rewrites.dedup_by_key(|rewrite| rewrite.position);
+    let mut pending = rewrites.into_iter().peekable();
+    let (mut parts, mut changes) = (Parts::default(), Vec::new());
+    for (position, argument) in given.into_iter().enumerate() {
+        let list = parts.list_for(argument.origin);
+        let Some(rewrite) = pending.next_if(|rewrite| rewrite.position == position) else {
+            list.push(argument);
+            continue;
+        };
+        changes.push(Change {
+            from: argument.words().map(OsString::from).collect(),
+            is_moved: rewrite.moved_to.is_some(),
+            to: rewrite.moved_to.unwrap_or_else(|| rewrite.replacement.words().map(OsString::from).collect()),
+            why: rewrite.why,
+        });
+        list.extend(rewrite.replacement);
+    }
+    (parts, changes)
+}

@@ -1,0 +1,320 @@
+//! Decides which rules apply, and fills in their placeholders.
+
+use std::ffi::{OsStr, OsString};
+
+use itertools::Itertools;
+
+use super::given::Given;
+use super::markers::Markers;
+use super::{Planner, RdcObjects, Request, Rewrite, nvcc, unit_words};
+use crate::args::{Argument, Arguments, OptionIndex, OptionKind, Origin};
+use crate::flagset::template::{Piece, pieces};
+use crate::flagset::{Block, Fact, Placeholder, Rule};
+use crate::settings::STOCK_PROFILE;
+use base::text;
+
+/// The table, with all that its conditions and placeholders can refer to.
+pub(super) struct Rules<'a> {
+    planner: Planner<'a>,
+    given: &'a Given,
+    options: OptionIndex<'a>,
+    request: &'a Request,
+    targets: &'a [OsString],
+    objects: &'a RdcObjects,
+}
+
+/// What the rules of one block add.
+#[derive(Default)]
+pub(super) struct Flags {
+    pub arguments: Vec<Argument>,
+    /// The given options that these flags stand in for.
+    moved: Vec<Rewrite>,
+    pass_targets: bool,
+}
+
+/// What the rules add around the user's arguments.
+#[derive(Default)]
+pub(super) struct Additions {
+    pub blocks: Vec<(Block, Vec<Argument>)>,
+    pub moved: Vec<Rewrite>,
+    /// Whether some rule has passed the targets on.
+    pub pass_targets: bool,
+}
+
+/// A given option that matches a rule's `trigger`.
+#[derive(Clone, Copy)]
+struct Trigger<'a> {
+    position: usize,
+    option: &'a Argument,
+    /// What the pattern's `*` matched.
+    value: &'a OsStr,
+}
+
+impl<'a> Rules<'a> {
+    pub fn new(
+        planner: Planner<'a>,
+        given: &'a Given,
+        request: &'a Request,
+        targets: &'a [OsString],
+        objects: &'a RdcObjects,
+    ) -> Self {
+        Self { planner, given, options: OptionIndex::new(&given.arguments), request, targets, objects }
+    }
+
+    pub fn additions(&self) -> Additions {
+        let blocks = [
+            (Block::C, self.request.compiles_c),
+            (Block::Cxx, self.request.compiles_cxx),
+            (Block::Link, self.request.links),
+            (Block::Head, true),
+            (Block::Tail, true),
+        ];
+        let mut additions = Additions::default();
+        for (block, _) in blocks.into_iter().filter(|(_, is_present)| *is_present) {
+            let flags = self.flags(block);
+            additions.blocks.push((block, flags.arguments));
+            additions.moved.extend(flags.moved);
+            additions.pass_targets |= flags.pass_targets;
+        }
+        additions
+    }
+
+    /// Whether the table has a rule, and the command meets its conditions.
+    pub fn holds(&self, name: &str) -> bool {
+        let rule = self.planner.table.rule(name);
+        rule.is_some_and(|rule| !self.uses_of(rule).is_empty())
+    }
+
+    pub fn markers(&self) -> Markers {
+        Markers {
+            hip: self.flags(Block::BeforeHipInput).arguments,
+            c: self.flags(Block::BeforeCInput).arguments,
+            reset: self.flags(Block::BeforeOtherInput).arguments,
+        }
+    }
+
+    pub fn flags(&self, block: Block) -> Flags {
+        let mut flags = Flags::default();
+        let rules = Vec::from_iter(self.planner.table.in_block(block));
+        // Neighbouring rules with triggers come out in the order of the user's options.
+        let has_trigger = |rule: &Rule| !rule.trigger().is_empty();
+        for run in rules.chunk_by(|one, next| has_trigger(one) && has_trigger(next)) {
+            let mut groups = Vec::new();
+            for rule in run {
+                for (position, trigger) in self.uses_of(rule) {
+                    let Some(arguments) = self.expand(rule, trigger) else {
+                        continue;
+                    };
+                    if rule.moves() && trigger.is_some() {
+                        let words = arguments.words().map(OsString::from).collect();
+                        let why = rule.definition.why;
+                        flags.moved.push(Rewrite::relocate(position, words, why));
+                    }
+                    flags.pass_targets |= rule.repeats_for(Placeholder::Target);
+                    groups.push((position, arguments));
+                }
+            }
+            groups.sort_by_key(|(position, _)| *position);
+            flags.arguments.extend(groups.into_iter().flat_map(|(_, arguments)| arguments));
+        }
+        flags
+    }
+
+    /// Each time that a rule adds its flags: the position that orders them, and the trigger that
+    /// fills them in. A rule that moves options is used for each; any other, once for the last.
+    fn uses_of(&self, rule: &Rule) -> Vec<(usize, Option<Trigger<'a>>)> {
+        if rule.trigger().is_empty() {
+            return Vec::from_iter(self.applies(rule).then_some((0, None)));
+        }
+        let triggers = self.triggers_of(rule);
+        match (triggers.first(), triggers.last()) {
+            (Some(first), Some(&last)) if !rule.moves() => vec![(first.position, Some(last))],
+            _ => Vec::from_iter(triggers.iter().map(|&trigger| (trigger.position, Some(trigger)))),
+        }
+    }
+
+    /// Of several rules for one option, the first applies. For a list, that holds for each of its items.
+    pub fn in_place(&self) -> Vec<Rewrite> {
+        let mut uses = Vec::new();
+        for rule in self.planner.table.in_block(Block::InPlace) {
+            uses.extend(self.triggers_of(rule).into_iter().map(|trigger| (rule, trigger)));
+        }
+        uses.sort_by_key(|(_, trigger)| trigger.position);
+        let by_option = uses.chunk_by(|one, next| one.1.position == next.1.position);
+        by_option.filter_map(|uses| self.replace(uses)).collect()
+    }
+
+    /// `uses` has the rules that one option triggers.
+    fn replace(&self, uses: &[(&Rule, Trigger)]) -> Option<Rewrite> {
+        let expand = |&(rule, trigger)| Some((rule, trigger, self.expand(rule, Some(trigger))?));
+        let (first, trigger, mut flags): (&Rule, _, _) = uses.iter().find_map(expand)?;
+        let mut why = first.definition.why;
+        if first.repeats_for(Placeholder::Item) || !first.items().is_empty() {
+            let for_item =
+                |item: Argument| uses.iter().find_map(|&(rule, trigger)| self.expand_for_item(rule, trigger, &item));
+            let items = nvcc::listed_options(trigger.value).into_iter();
+            flags = items.filter_map(for_item).concat();
+            if let Some(Origin::Rule(rule)) = flags.first().map(|flag| flag.origin) {
+                why = rule.why;
+            }
+        }
+        Some(Rewrite::replace(trigger.position, flags, why))
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let warning = |rule: &Rule| {
+            let template = rule.warning()?;
+            let (_, trigger) = self.uses_of(rule).pop()?;
+            Some(self.fill(template, trigger, None)?.display().to_string())
+        };
+        let rules = self.planner.table.rules.iter();
+        rules.filter_map(warning).collect()
+    }
+
+    /// There are none if the rule's conditions do not hold.
+    fn triggers_of(&self, rule: &Rule) -> Vec<Trigger<'a>> {
+        let mut triggers = self.matching(rule.trigger());
+        if !triggers.is_empty() && !self.applies(rule) {
+            triggers.clear();
+        }
+        triggers
+    }
+
+    fn matching(&self, patterns: &[&str]) -> Vec<Trigger<'a>> {
+        let trigger = |(position, value)| Trigger { position, option: &self.given.arguments[position], value };
+        let found = self.options.find(patterns);
+        found.into_iter().map(trigger).collect()
+    }
+
+    fn applies(&self, rule: &Rule) -> bool {
+        let required = rule.when().iter().map(|&fact| (fact, true));
+        let conditions = required.chain(rule.unless().iter().map(|&fact| (fact, false)));
+        let is_contradicted = |(fact, wanted): (Fact, bool)| self.known(fact) == Some(!wanted);
+        let holds = |(fact, wanted)| {
+            self.known(fact).is_some() || self.planner.machine.has(fact, &self.given.arguments) == wanted
+        };
+        // The file system is consulted last, and only if the rest of the conditions hold.
+        !conditions.clone().any(is_contradicted)
+            && self.matching(rule.unless_given()).is_empty()
+            && conditions.clone().all(holds)
+    }
+
+    /// A fact that the command and the settings decide. The machine knows the others.
+    fn known(&self, fact: Fact) -> Option<bool> {
+        use OptionKind::{CxxLibrary, Dependencies, FuncSupp, GpuSanitize, NoFuncSupp, NoGpuSanitize, Optimise};
+        let (request, settings) = (self.request, self.planner.settings);
+        let func_supp = || self.given.arguments.last_kind(&[FuncSupp, NoFuncSupp]);
+        Some(match fact {
+            Fact::CompilesC => request.compiles_c,
+            Fact::CompilesCxx => request.compiles_cxx,
+            Fact::CompilesHip => request.compiles_hip,
+            Fact::CompilesSource => request.compiles_source(),
+            Fact::OneSource => request.compiled_sources().count() == 1,
+            Fact::Links => request.links,
+            Fact::Rdc => request.rdc,
+            Fact::OptGiven => request.kinds.has(Optimise),
+            Fact::OptZero => request.opt_zero,
+            Fact::ListsDependencies => request.kinds.has(Dependencies),
+            Fact::HostOnly => request.host_only,
+            Fact::DeviceOnly => request.device_only,
+            Fact::FuncSupp => func_supp() == Some(FuncSupp),
+            Fact::NoFuncSupp => func_supp() == Some(NoFuncSupp),
+            Fact::HccCompatOn => settings.hcc_compat == Some(true),
+            Fact::HccCompatOff => settings.hcc_compat == Some(false),
+            Fact::StockProfile => settings.profile.value.name == STOCK_PROFILE,
+            Fact::Launched => request.uses_launcher,
+            Fact::CompressWanted => settings.compresses.is_some(),
+            Fact::LargeGpuCode => self.objects.need_gpu_code_last,
+            Fact::SanitizerIgnored => self.gpu_ignores_sanitizer(),
+            Fact::GpuSanitizerOff => {
+                self.given.arguments.last_kind(&[GpuSanitize, NoGpuSanitize]) == Some(NoGpuSanitize)
+            }
+            Fact::ReuseWanted => settings.reuses_code,
+            Fact::RpathWanted => settings.rpath,
+            Fact::CxxLibraryGiven if request.kinds.has(CxxLibrary) => true,
+            Fact::CxxLibraryGiven if settings.gcc.is_some() => false,
+            _ => return None,
+        })
+    }
+
+    /// GPU code can have only the address sanitizer, and only for a target with XNACK.
+    fn gpu_ignores_sanitizer(&self) -> bool {
+        let has_xnack = |name: &OsString| text::contains(name, ":xnack+");
+        let can_sanitize = !self.targets.is_empty() && self.targets.iter().all(has_xnack);
+        let sanitizers = self.matching(&["-fsanitize=*"]);
+        sanitizers.iter().any(|given| given.value != "address" || !can_sanitize)
+    }
+
+    /// A rule's flags. There are none if a placeholder in them has no value.
+    fn expand(&self, rule: &Rule, trigger: Option<Trigger>) -> Option<Vec<Argument>> {
+        if rule.repeats_for(Placeholder::Item) {
+            let items = nvcc::listed_options(trigger?.value);
+            let for_item = |item| self.expand_for_item(rule, trigger?, item);
+            Some(items.iter().filter_map(for_item).concat())
+        } else if rule.repeats_for(Placeholder::Target) {
+            self.expand_for_each(rule, trigger, self.targets.iter().map(|name| Some(&**name)))
+        } else {
+            self.expand_for_each(rule, trigger, [None])
+        }
+    }
+
+    /// A rule's flags for one option of a list, unless its `items` leave that option out.
+    fn expand_for_item<'b>(&self, rule: &Rule, mut trigger: Trigger<'b>, item: &'b Argument) -> Option<Vec<Argument>> {
+        if !rule.items().is_empty() {
+            let index = OptionIndex::new(std::slice::from_ref(item));
+            (_, trigger.value) = index.find(rule.items()).pop()?;
+        }
+        self.expand_for_each(rule, Some(trigger), item.words().map(Some))
+    }
+
+    fn expand_for_each<'b>(
+        &self,
+        rule: &Rule,
+        trigger: Option<Trigger>,
+        items: impl IntoIterator<Item = Option<&'b OsStr>>,
+    ) -> Option<Vec<Argument>> {
+        let mut words = Vec::new();
+        for item in items {
+            for flag in rule.flags() {
+                words.push(self.fill(flag, trigger, item)?);
+            }
+        }
+        Some(self.planner.classify(words, Origin::Rule(rule.definition)))
+    }
+
+    /// `item` is the value of the placeholder for which the flags are repeated.
+    fn fill(&self, flag: &str, trigger: Option<Trigger>, item: Option<&OsStr>) -> Option<OsString> {
+        let mut text = OsString::new();
+        for piece in pieces(flag) {
+            match piece {
+                Piece::Text(literal) => text.push(literal),
+                Piece::Placeholder(Placeholder::Target | Placeholder::Item) => text.push(item?),
+                Piece::Placeholder(Placeholder::Option) => text.push(&trigger?.option.word),
+                Piece::Placeholder(Placeholder::Value) => text.push(trigger?.value),
+                Piece::Placeholder(other) => text.push(self.value_of(other)?),
+                Piece::Unknown(_) => return None,
+            }
+        }
+        Some(text)
+    }
+
+    fn value_of(&self, placeholder: Placeholder) -> Option<OsString> {
+        let machine = self.planner.machine;
+        match placeholder {
+            Placeholder::DeviceOpt => self.planner.settings.device_opt.clone().map(Into::into),
+            Placeholder::UnitId => Some(machine.unit_id(&unit_words::all(&self.given.arguments))),
+            Placeholder::LastingUnitId => {
+                let source = machine.read_source(self.request.compiled_sources().next()?.path.as_ref());
+                Some(machine.unit_id(&unit_words::lasting(&self.given.arguments, &source)))
+            }
+            Placeholder::MappedUnitId => {
+                let maps = self.matching(&["-ffile-prefix-map=*"]);
+                let maps = maps.iter().map(|map| map.value).collect_vec();
+                let source = self.request.compiled_sources().next()?;
+                machine.mapped_unit_id(source.path.as_ref(), &unit_words::all(&self.given.arguments), &maps)
+            }
+            Placeholder::Cpu => Some(std::env::consts::ARCH.into()),
+            other => machine.value_of(other),
+        }
+    }
+}

@@ -1,0 +1,302 @@
+//! Every variable that hipshim reads. The code, `hipcc --hipcc-help`, the config file's keys and
+//! `docs/settings.md` all come from this table.
+
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+
+use crate::settings::{Chosen, Source};
+use base::os::{env, string};
+use base::text;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum ValueType {
+    Text,
+    Path,
+    /// A path that need not exist, since hipshim makes it.
+    NewPath,
+    /// A name, or a path if it has a `/` or ends in `.toml`.
+    NameOrPath,
+    List,
+    /// A number, a word such as `auto`, or a Boolean.
+    Level,
+    /// On or off.
+    Switch,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Owner {
+    /// It is one of the settings.
+    User,
+    /// Only hipcc sets it, for the programs that it starts.
+    Hipcc,
+    /// It belongs to another program, and hipshim only takes it into account.
+    Foreign,
+}
+
+pub struct Description {
+    pub name: &'static str,
+    /// The key that sets the same in the config file.
+    pub key: Option<&'static str>,
+    pub value_type: ValueType,
+    pub owner: Owner,
+    pub help: &'static str,
+}
+
+macro_rules! variables {
+    ($($variant:ident: $name:literal $(or $key:literal)?, $type:ident, $owner:ident, $help:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Variable {
+            $($variant,)*
+        }
+
+        impl Variable {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub const fn describe(self) -> Description {
+                match self {
+                    $(Self::$variant => Description {
+                        name: $name,
+                        key: [$(Some($key),)? None][0],
+                        value_type: ValueType::$type,
+                        owner: Owner::$owner,
+                        help: $help,
+                    },)*
+                }
+            }
+        }
+    };
+}
+
+variables! {
+    RocmPath: "ROCM_PATH" or "rocm_path", Path, User,
+        "The ROCm root. For a prefix, the root behind it is used";
+    HipPath: "HIP_PATH" or "hip_path", Path, User,
+        "The HIP root, where that is apart";
+    ClangPath: "HIP_CLANG_PATH" or "clang_path", Path, User,
+        "The directory of amdclang++ or clang++";
+    DeviceLibPath: "DEVICE_LIB_PATH" or "device_lib_path", Path, User,
+        "The directory of the device libraries";
+    HipDeviceLibPath: "HIP_DEVICE_LIB_PATH", Path, User,
+        "The same, as clang reads it";
+    HipLibPath: "HIP_LIB_PATH", Path, User,
+        "The directory of the HIP runtime library";
+    HsaPath: "HSA_PATH", Path, User,
+        "The HSA runtime's root, up to ROCm 5.4";
+    RocclrHome: "HIP_ROCCLR_HOME", Path, User,
+        "The root of HIP's headers and runtime, up to ROCm 6.1";
+    RocminfoPath: "ROCMINFO_PATH", Path, User,
+        "The root that has rocm_agent_enumerator, as Spack sets it";
+    Platform: "HIP_PLATFORM", Text, User,
+        "amd or nvidia";
+    CudaPath: "CUDA_PATH", Path, User,
+        "The CUDA toolkit, for the nvidia platform";
+    ReportedCompiler: "HIP_COMPILER", Text, User,
+        "What hipconfig --compiler prints, up to ROCm 6.1";
+    ReportedRuntime: "HIP_RUNTIME", Text, User,
+        "What hipconfig --runtime prints, up to ROCm 6.1";
+
+    Targets: "HCC_AMDGPU_TARGET" or "targets", List, User,
+        "GPUs to build for when the command names none";
+    TargetList: "ROCM_TARGET_LST", Path, User,
+        "A file that lists this machine's GPUs";
+    GpuOverride: "HSA_OVERRIDE_GFX_VERSION", Text, User,
+        "The version that the driver's GPUs count as; with _N, only node N";
+    DisableStrict: "HSA_DISABLE_GFX12_STRICT", Text, User,
+        "0 makes the first revision of gfx1250 count as gfx1250-strict";
+    Xnack: "HSA_XNACK", Text, User,
+        "1 makes the driver's GPUs count as xnack+, for inspect and doctor";
+
+    CompileAppend: "HIPCC_COMPILE_FLAGS_APPEND", Text, User,
+        "Flags for every compile";
+    LinkAppend: "HIPCC_LINK_FLAGS_APPEND", Text, User,
+        "Flags for every link";
+    CxxAsHip: "HIP_COMPILE_CXX_AS_HIP", Text, User,
+        "0 makes .cpp files plain C++";
+    HccCompat: "HIP_CLANG_HCC_COMPAT_MODE", Text, User,
+        "1 turns hcc compatibility on; 0 leaves out even its macro";
+    Launcher: "HIP_CLANG_LAUNCHER" or "launcher", NameOrPath, User,
+        "A program to put before the compiler, such as ccache; or none";
+    Verbose: "HIPCC_VERBOSE", Text, User,
+        "A sum of 1 (the command), 2 (the paths) and 4 (the arguments)";
+
+    Profile: "HIPSHIM_PROFILE" or "profile", Text, User,
+        "compat (the default), stock or tensile";
+    Flagset: "HIPSHIM_FLAGSET" or "flagset", NameOrPath, User,
+        "A release to behave as, such as 6.1, or a site's flagset file";
+    Disable: "HIPSHIM_DISABLE" or "disable", List, User,
+        "Names of rules to leave out";
+    DeviceOpt: "HIPSHIM_DEVICE_OPT" or "device_opt", Level, User,
+        "1, 2, 3, s, z or g: the level for GPU code in -O0 builds";
+    Fast: "HIPSHIM_FAST" or "fast", Switch, User,
+        "1 turns on every speed-up that is not set by itself: jobs, pch and reuse";
+    Jobs: "HIPSHIM_JOBS" or "jobs", Level, User,
+        "auto, or a number: run that many of a command's jobs at once";
+    SkipEmpty: "HIPSHIM_SKIP_EMPTY" or "skip_empty", Switch, User,
+        "0 runs GPU jobs even for a file with no GPU code";
+    Preambles: "HIPSHIM_PCH" or "pch", Switch, User,
+        "1 precompiles the toolchain's headers at the top of each source";
+    Reuse: "HIPSHIM_REUSE" or "reuse", Switch, User,
+        "1 keeps what back ends and GPU links make, so that no code is generated twice";
+    Memory: "HIPSHIM_MEMORY" or "memory", Level, User,
+        "What split jobs may use together: auto (the default), a size such as 16G, or off";
+    Stats: "HIPSHIM_STATS" or "stats", NewPath, User,
+        "A file to which each job adds a line, for hipshim stats";
+    Compress: "HIPSHIM_COMPRESS" or "compress", Switch, User,
+        "1 compresses GPU code";
+    CacheDirectory: "HIPSHIM_CACHE_DIR" or "cache_dir", NewPath, User,
+        "Where hipshim keeps what it remembers; default ~/.cache/hipshim";
+    CacheSize: "HIPSHIM_CACHE_SIZE" or "cache_size", Level, User,
+        "The most that is kept there; default 2G";
+    Pool: "HIPSHIM_POOL", NewPath, User,
+        "The file through which builds share cores; default /dev/shm/hipshim-pool-UID";
+    Gcc: "HIPSHIM_GCC" or "gcc", NameOrPath, User,
+        "The GCC whose C++ library is used: a g++, or its prefix";
+    Rpath: "HIPSHIM_RPATH" or "rpath", Switch, User,
+        "1 makes programs find this ROCm's runtime by themselves";
+    Config: "HIPSHIM_CONFIG", Path, User,
+        "The config file; default etc/hipshim.toml beside hipcc's bin";
+    Topology: "HIPSHIM_KFD_TOPOLOGY", Text, User,
+        "Where the driver lists its GPUs";
+    Log: "HIPSHIM_LOG", Text, User,
+        "An env_logger filter, such as debug";
+    Depth: "HIPSHIM_DEPTH", Text, Hipcc,
+        "Set by hipcc, to notice a compiler that leads back to it";
+    InSlot: "HIPSHIM_IN_SLOT", Text, Hipcc,
+        "Set by hipcc for its jobs, so that one which is hipshim takes no second slot";
+    OnMiss: "HIPSHIM_ON_MISS", Text, Hipcc,
+        "Set by hipcc, when ccache is to start it in front of the compiler";
+    StandsInFor: "HIPSHIM_STANDS_IN_FOR", Path, Hipcc,
+        "Set by hipcc, when a cache is to reach this compiler through it";
+    Task: "HIPSHIM_TASK", Text, Hipcc,
+        "Set by hipcc, when it runs one job with a preamble or with reuse";
+    Notes: "HIPSHIM_NOTES", Text, Hipcc,
+        "Set by hipcc, for the file in which such a job says what it has done";
+
+    SearchPath: "PATH", Text, Foreign, "To find ROCm, nvcc and the launcher";
+    TemporaryDirectory: "TMPDIR", Text, Foreign, "For temporary files";
+    MakeFlags: "MAKEFLAGS", Text, Foreign, "To share the build's limit on jobs";
+    WorkingDirectory: "PWD", Path, Foreign, "To apply -ffile-prefix-map as clang does";
+    Home: "HOME", Text, Foreign, "To find the cache directory";
+    UserCaches: "XDG_CACHE_HOME", Text, Foreign, "To find the cache directory";
+    BundlerCompresses: "OFFLOAD_BUNDLER_COMPRESS", Text, Foreign, "To know what a cache can read";
+    CcachePrefix: "CCACHE_PREFIX", Text, Foreign, "To keep your own value";
+    RocmHome: "ROCM_HOME", Path, Foreign, "PyTorch's name for the root, which a prefix sets";
+    VirtualEnv: "VIRTUAL_ENV", Text, Foreign, "To find ROCm";
+    CondaPrefix: "CONDA_PREFIX", Text, Foreign, "To find ROCm";
+    SpackWrappers: "SPACK_COMPILER_WRAPPER_PATH", Text, Foreign, "To avoid Spack's wrappers";
+    CcacheDisable: "CCACHE_DISABLE", Text, Foreign, "To notice a ccache in front";
+    ShellsProgram: "_", Text, Foreign, "To find the ccache in front";
+    LogsHeaders: "CC_PRINT_HEADERS", Text, Foreign, "To leave your own log of headers alone";
+    HeaderLogFormat: "CC_PRINT_HEADERS_FORMAT", Text, Foreign, "To leave your own log of headers alone";
+    IncludePath: "CPATH", Text, Foreign, "For doctor's checks";
+    CxxIncludePath: "CPLUS_INCLUDE_PATH", Text, Foreign, "For doctor's checks";
+    LibraryPath: "LIBRARY_PATH", Text, Foreign, "For doctor's checks";
+    LoadersPath: "LD_LIBRARY_PATH", Text, Foreign, "To know the compiler's libraries";
+    Preloaded: "LD_PRELOAD", Text, Foreign, "To know the compiler's libraries";
+    GccPrefix: "GCC_EXEC_PREFIX", Text, Foreign, "To know when a g++ must be asked for its files";
+    CcacheDirectory: "CCACHE_DIR", Text, Foreign, "For doctor's checks";
+    SccacheDirectory: "SCCACHE_DIR", Text, Foreign, "For doctor's checks";
+    ClangEdits: "CCC_OVERRIDE_OPTIONS", Text, Foreign, "To keep your own value when caching";
+    CcacheBaseDir: "CCACHE_BASEDIR", Text, Foreign, "To share objects between checkouts";
+    CcacheCompilerCheck: "CCACHE_COMPILERCHECK", Text, Foreign, "To check the real clang likewise";
+    CcacheExtraFiles: "CCACHE_EXTRAFILES", Text, Foreign, "To keep your own value";
+    SccacheExtraFiles: "SCCACHE_EXTRAFILES", Text, Foreign, "To keep your own value";
+    SccacheKey: "SCCACHE_C_CUSTOM_CACHE_BUSTER", Text, Foreign, "To keep your own value";
+}
+
+impl Variable {
+    pub const fn name(self) -> &'static str {
+        self.describe().name
+    }
+
+    /// Those that the config file can set.
+    pub fn with_keys() -> impl Iterator<Item = Self> {
+        Self::ALL.iter().copied().filter(|variable| variable.describe().key.is_some())
+    }
+
+    pub fn named(name: impl AsRef<OsStr>) -> Option<Self> {
+        Self::ALL.iter().copied().find(|known| name.as_ref() == known.name())
+    }
+
+    /// The value without stray blanks around it. An empty variable counts as unset.
+    pub fn get(self) -> Option<OsString> {
+        tidy(env::variable(self.name())?)
+    }
+
+    pub fn is_set(self) -> bool {
+        self.get().is_some()
+    }
+
+    pub fn chosen(self) -> Option<Chosen<OsString>> {
+        self.get().map(|value| self.set_to(value))
+    }
+
+    /// A value that comes from this variable.
+    pub fn set_to<T>(self, value: T) -> Chosen<T> {
+        Chosen::new(value, self.source())
+    }
+
+    pub fn source(self) -> Source {
+        Source::Variable(self.name())
+    }
+
+    pub fn text(self) -> Option<String> {
+        self.get().map(|value| value.to_string_lossy().into_owned())
+    }
+
+    /// The name and the value of the variable `NAME_NODE`, or else of this one.
+    pub fn for_node(self, node: &str) -> Option<(String, String)> {
+        let names = [format!("{}_{node}", self.name()), self.name().to_owned()];
+        names.into_iter().find_map(|name| {
+            let value = tidy(env::variable(&name)?)?;
+            Some((name, value.to_string_lossy().into_owned()))
+        })
+    }
+
+    /// How many hipcc runs have led to the compiler, this one included.
+    pub fn next_depth() -> u32 {
+        let depth = Self::Depth.text().and_then(|depth| depth.parse().ok());
+        depth.unwrap_or(0u32).saturating_add(1)
+    }
+
+    pub fn path(self) -> Option<PathBuf> {
+        self.get().map(PathBuf::from)
+    }
+
+    /// The directories of a variable such as `PATH`.
+    pub fn paths(self) -> Vec<PathBuf> {
+        let list = self.get().unwrap_or_default();
+        std::env::split_paths(&list).filter(|path| !path.as_os_str().is_empty()).collect()
+    }
+}
+
+fn tidy(value: OsString) -> Option<OsString> {
+    let trimmed = text::without_bom(value.as_encoded_bytes()).trim_ascii();
+    (!trimmed.is_empty()).then(|| string::owned(trimmed))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Owner, Variable};
+
+    #[test]
+    fn the_manuals_table_is_current() {
+        const HEADER: &str = "| Variable | Config key | Meaning |\n|---|---|---|\n";
+        let (before, rest) = include_str!("../../../../docs/settings.md").split_once(HEADER).unwrap();
+        let after = &rest[rest.find("\n## ").unwrap()..];
+        let rows: String = Variable::ALL
+            .iter()
+            .map(|variable| variable.describe())
+            .filter(|variable| variable.owner == Owner::User)
+            .map(|variable| {
+                let key = variable.key.map_or(String::new(), |key| format!("`{key}` "));
+                format!("| `{}` | {key}| {} |\n", variable.name, variable.help)
+            })
+            .collect();
+        let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/settings.md");
+        snapbox::assert_data_eq!(
+            [before, HEADER, &rows, after].concat(),
+            snapbox::Data::read_from(page.as_ref(), None).raw()
+        );
+    }
+}
