@@ -105,10 +105,7 @@ fn line_to_trace(invocation: &Invocation) -> Option<Vec<u8>> {
 fn start_trace(session: &Session, request: &Request, given: Option<Vec<u8>>) -> Result<Trace> {
     let level = request.verbosity.clone().or(Variable::Verbose.get());
     let level: u32 = level.and_then(|n| n.to_str()?.parse().ok()).unwrap_or(0);
-    let trace = match request.result_is_on_stdout() {
-        true => Trace::Stderr,
-        false => Trace::Stdout,
-    };
+    let trace = if request.result_is_on_stdout() { Trace::Stderr } else { Trace::Stdout };
     if level & TRACE_PATHS != 0 {
         for (name, value) in hipconfig::traced_values(session)? {
             trace.line(&format!("{name}="), value.as_encoded_bytes())?;

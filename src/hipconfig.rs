@@ -113,7 +113,8 @@ fn queries(arguments: Vec<OsString>) -> Result<Vec<Query>, clap::Error> {
 }
 
 fn answer(session: &Session, query: Query) -> Result<OsString> {
-    let (install, roots) = (&session.install, &session.install.roots);
+    let install = &session.install;
+    let roots = &session.install.roots;
     // Callers run ROOT/bin/hipcc, so a prefix must stand in for the root behind it.
     let root = |real: &Path| roots.prefix.as_deref().unwrap_or(real).into();
     Ok(match query {
@@ -156,7 +157,8 @@ fn reported_name(session: &Session, variable: Variable, on_amd: &str, on_nvidia:
 
 /// The lines of `HIPCC_VERBOSE=2`.
 pub(crate) fn traced_values(session: &Session) -> Result<[(&'static str, OsString); 10]> {
-    let (install, home) = (&session.install, &session.install.runtime_home);
+    let install = &session.install;
+    let home = &session.install.runtime_home;
     let device_libs = install.device_libs().map(|libs| libs.directory.clone());
     Ok([
         ("HIP_PATH", install.roots.hip.value.clone().into()),
@@ -173,7 +175,8 @@ pub(crate) fn traced_values(session: &Session) -> Result<[(&'static str, OsStrin
 }
 
 fn report(session: &Session) -> Result<OsString> {
-    let (install, version) = (&session.install, &session.install.roots.version);
+    let install = &session.install;
+    let version = &session.install.roots.version;
     let is_padded = session.table.is_on(Switch::PadsReport);
     let gap = if is_padded { " " } else { "" };
     let field = |name: &str, value: &OsStr| text::append(text::concat(&format!("{name:<18} :{gap}"), value), "\n");

@@ -21,7 +21,9 @@ struct Cluster {
 
 impl Cluster {
     fn start(local: Sandbox) -> Self {
-        let (sandbox, scheduler_port, server_port) = (local.outside(), free_port(), free_port());
+        let sandbox = local.outside();
+        let scheduler_port = free_port();
+        let server_port = free_port();
         let url = format!("scheduler_url = 'http://127.0.0.1:{scheduler_port}'");
         let token = "type = 'token'\ntoken = 'only-for-this-test'";
         let scheduler =

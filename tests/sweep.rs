@@ -15,8 +15,10 @@ const OPTIONS_PER_REPORT: usize = 256;
 fn sweep(name: &str, sandbox: Sandbox) {
     let only = Regex::new(&std::env::var("SWEEP_ONLY").unwrap_or_default()).unwrap();
     let is_wanted = |name: &str| only.is_match(name);
-    let (trial, mut counts) = (Trial::new(sandbox, ""), Counts::default());
-    let (mut options, mut variables) = (trial.listed_options(), trial.variables());
+    let trial = Trial::new(sandbox, "");
+    let mut counts = Counts::default();
+    let mut options = trial.listed_options();
+    let mut variables = trial.variables();
     options.retain(|option| is_wanted(option));
     variables.retain(|variable| is_wanted(variable));
 

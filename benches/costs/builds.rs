@@ -33,9 +33,9 @@ pub fn cached_build() {
         let build = || seconds(&mut sandbox.command(&format!("make -B -j2 CXX={compiler}")));
         print!("  {name:33} cold {:6.2} s", build());
         if name.ends_with("no cache") {
-            println!()
+            println!();
         } else {
-            println!(", warm {:6.2} s", median([build(), build(), build()]))
+            println!(", warm {:6.2} s", median([build(), build(), build()]));
         }
     }
 }

@@ -14,11 +14,11 @@ const HEAVY: &str = r#"#include <hip/hip_runtime.h>
 template <int N> __global__ void heavy(float *x) {
   float sum = 0;
 #pragma unroll
-  for (int i = 0; i < 24; i++) sum += sinf(x[i * N + threadIdx.x]) / expf(x[i] + sum);
+  for (int i = 0; i < 40; i++) sum += sinf(x[i * N + threadIdx.x]) / expf(x[i] + sum);
   x[threadIdx.x] = sum;
 }
 template <int... N> void all(std::integer_sequence<int, N...>) { ((heavy<N><<<1, 1>>>(nullptr)), ...); }
-int main(int count, char **) { if (count > 5) all(std::make_integer_sequence<int, 16>()); }
+int main(int count, char **) { if (count > 5) all(std::make_integer_sequence<int, 24>()); }
 "#;
 
 pub fn measure() {

@@ -77,7 +77,8 @@ fn third_target(sandbox: &Sandbox) {
 
 /// Times each of the driver's jobs alone. The chain is the slowest side, plus the jobs that join the sides.
 fn longest_chain(sandbox: &Sandbox, line: &str) -> f64 {
-    let (needs_gpu_code, host_is_first) = (!line.contains("host.cpp"), line.contains("hidden.cpp"));
+    let needs_gpu_code = !line.contains("host.cpp");
+    let host_is_first = line.contains("hidden.cpp");
     let (mut sides, mut joining) = (BTreeMap::<String, f64>::new(), 0.0);
     let listing = sandbox.ok(&format!("{line} -###")).stderr;
     for job in listing.lines().filter(|line| line.starts_with(" \"")) {

@@ -40,10 +40,12 @@ fn drop_from_page_cache(sandbox: &Sandbox) {
 
 /// Times a command and the floor in pairs, in alternating order.
 fn compare(sandbox: &Sandbox, line: &str, floor: &str, rounds: usize) -> String {
-    let (mut command, mut floor) = (sandbox.command(line), sandbox.command(floor));
-    let pair = |round| match round % 2 {
-        0 => (seconds(&mut command), seconds(&mut floor)),
-        _ => {
+    let mut command = sandbox.command(line);
+    let mut floor = sandbox.command(floor);
+    let pair = |round| {
+        if round % 2 == 0 {
+            (seconds(&mut command), seconds(&mut floor))
+        } else {
             let floors = seconds(&mut floor);
             (seconds(&mut command), floors)
         }

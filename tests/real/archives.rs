@@ -20,7 +20,8 @@ fn every_way_of_naming_an_archive_links_its_gpu_code() {
          mkdir a b && cp callee.o a/same.o && cp plain.o b/same.o && ar qs libsame.a a/same.o b/same.o
          echo \"'li b/libmixed.a'\" >list.rsp",
     );
-    let (listing, mixed) = (sandbox.listing("li b"), sandbox.bytes("li b/libmixed.a"));
+    let listing = sandbox.listing("li b");
+    let mixed = sandbox.bytes("li b/libmixed.a");
     for inputs in [
         "caller.o 'li b/libmixed.a'",
         "caller.cpp 'li b/libmixed.a'",

@@ -53,7 +53,8 @@ impl Cached {
             sandbox.remove("k.o");
             object
         };
-        let (uncached, first) = (build(&sandbox.with("HIP_CLANG_LAUNCHER")), build(&sandbox));
+        let uncached = build(&sandbox.with("HIP_CLANG_LAUNCHER"));
+        let first = build(&sandbox);
         let hits = self.hits();
         assert!(first == uncached && build(&sandbox) == uncached, "stale with {variables:?}");
         assert_eq!(self.hits(), hits + 1, "no hit with {variables:?}");
@@ -244,7 +245,8 @@ fn compression_is_cached_only_where_that_is_safe() {
 
 #[test]
 fn a_second_checkout_hits_in_redis_and_builds_without_it() {
-    let (sandbox, port) = (Cached::sources(), free_port());
+    let sandbox = Cached::sources();
+    let port = free_port();
     let line = format!("redis-server --bind 127.0.0.1 --port {port} --save ''");
     let redis = Server::start(&sandbox, &line, || listens(port));
     let sandbox = sandbox.with(&format!("HIP_CLANG_LAUNCHER=ccache CCACHE_REMOTE_STORAGE=redis://127.0.0.1:{port}"));
@@ -255,7 +257,8 @@ fn a_second_checkout_hits_in_redis_and_builds_without_it() {
         own.assert_kernel(&format!("{name}/k.o"), "scale", "gfx90a");
         (ccache_count(&own, "cache_miss"), own.bytes(&format!("{name}/k.o")))
     };
-    let (first, second) = (checkout("first"), checkout("second"));
+    let first = checkout("first");
+    let second = checkout("second");
     assert!((first.0, second.0) == (2, 0) && first.1 == second.1, "misses: {} and {}", first.0, second.0);
     drop(redis);
     assert_eq!(checkout("third").0, 2);

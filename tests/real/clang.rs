@@ -34,7 +34,9 @@ fn each_profiles_flags_reach_their_own_side() {
     let [stock, compat, tensile] =
         PROFILES.map(|profile| sides(&sandbox, &format!("HIPSHIM_PROFILE={profile} {FOR_GFX90A}")));
     let common = [" -O3 ", "-x hip", "-mllvm -amdgpu-early-inline-all=true", "-mllvm -amdgpu-function-calls=false"];
-    let (macro_, frames, no_frames) = ("-D __HIP_HCC_COMPAT_MODE__=1", "-mframe-pointer=all", "-mframe-pointer=none");
+    let macro_ = "-D __HIP_HCC_COMPAT_MODE__=1";
+    let frames = "-mframe-pointer=all";
+    let no_frames = "-mframe-pointer=none";
     let more = ["-Wno-format-nonliteral", "-fnative-half-arguments-and-returns"];
     for side in [&stock, &compat, &tensile].into_iter().flatten() {
         assert_parts(side, &common, &[]);

@@ -18,7 +18,8 @@ fn run_blocks(sandbox: &Sandbox, text: &str) {
 
 /// Checks the output that a page shows. `before` gets the text that leads up to each session.
 fn check_sessions(name: &str, sandbox: &Sandbox, before: impl Fn(&str)) {
-    let (mut actual, text) = (String::new(), page(name));
+    let mut actual = String::new();
+    let text = page(name);
     let mut rest = text.as_str();
     while let Some((lead, session)) = rest.split_once(SESSION) {
         let (shown, after) = session.split_once("```").unwrap();
@@ -34,14 +35,16 @@ fn check_sessions(name: &str, sandbox: &Sandbox, before: impl Fn(&str)) {
 }
 
 fn follow(name: &str) -> Sandbox {
-    let (sandbox, name) = (in_examples(), format!("docs/{name}.md"));
+    let sandbox = in_examples();
+    let name = format!("docs/{name}.md");
     check_sessions(&name, &sandbox, |text| run_blocks(&sandbox, text));
     sandbox
 }
 
 /// Follows the part of a page from one heading of the second level to the next.
 fn follow_section(name: &str, heading: &str) -> Sandbox {
-    let (sandbox, text) = (in_examples(), page(&format!("docs/{name}.md")));
+    let sandbox = in_examples();
+    let text = page(&format!("docs/{name}.md"));
     let (_, rest) = text.split_once(&format!("\n## {heading}\n")).unwrap();
     run_blocks(&sandbox, rest.split("\n## ").next().unwrap());
     sandbox

@@ -103,7 +103,8 @@ fn every_target_gets_its_whole_report_of_resources() {
 #[test]
 fn a_change_that_only_the_listing_or_a_tool_sees_is_a_miss() {
     let compile = "hipcc -c gpu.cpp";
-    let (sandbox, recent) = (old(), old().recent());
+    let sandbox = old();
+    let recent = old().recent();
     for edits in ["", "#+-O0", "#x-O3", "#+-Dscale=other"] {
         assert_as_plain(&sandbox.with_variable("CCC_OVERRIDE_OPTIONS", edits), &[CACHED], compile);
     }
@@ -117,7 +118,8 @@ fn a_change_that_only_the_listing_or_a_tool_sees_is_a_miss() {
 #[test]
 fn a_gpu_header_is_followed_whoever_chooses_the_driver_or_compression() {
     let recent = || old().recent();
-    let (scripted, configured) = (recent().with("HIP_CLANG_PATH=$W/bin"), recent());
+    let scripted = recent().with("HIP_CLANG_PATH=$W/bin");
+    let configured = recent();
     scripted.script("bin/clang++", &format!("exec clang++-22 {NEW_DRIVER} \"$@\""));
     configured.write("configs/clang++.cfg", "--offload-compress\n");
     for (sandbox, options) in [

@@ -20,7 +20,8 @@ fn what_was_made_for_one_root_goes_with_it() {
 #[test]
 fn odd_paths_survive_in_every_generated_file() {
     let sandbox = Sandbox::mock_with_amds_programs("7.0").with("ROCM_PATH LC_ALL=C.UTF-8");
-    let (root, prefix) = (format!("root {ODD_NAME}"), format!("shim {ODD_NAME}"));
+    let root = format!("root {ODD_NAME}");
+    let prefix = format!("shim {ODD_NAME}");
     sandbox.link(&root, "rocm");
     let sandbox = sandbox.with_variable("ROOT", sandbox.path(&root)).with_variable("SHIM", sandbox.path(&prefix));
     sandbox.shell("$BUILT/hipshim prefix \"$SHIM\" --rocm-path \"$ROOT\"");

@@ -11,7 +11,8 @@ const VARIABLES: usize = 1;
 const PAIRS: usize = 12;
 
 fn sample(sandbox: Sandbox, driver: &str) {
-    let (trial, mut counts) = (Trial::new(sandbox, driver), Counts::default());
+    let trial = Trial::new(sandbox, driver);
+    let mut counts = Counts::default();
     let seed = seed();
     let options = cases::shuffled(trial.listed_options(), seed);
     counts.add_options(&trial, &options[..OPTIONS]);

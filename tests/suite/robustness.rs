@@ -10,8 +10,9 @@ const COMPILER: &str = "rocm/lib/llvm/bin/amdclang++";
 #[test]
 fn bytes_that_are_not_utf8_pass_through() {
     let sandbox = Sandbox::mock("6.0");
-    let (root, source, appended) =
-        (sandbox.path(OsStr::from_bytes(b"r\xffm")), OsStr::from_bytes(b"\xe9.cpp"), OsStr::from_bytes(b"-D\xfe"));
+    let root = sandbox.path(OsStr::from_bytes(b"r\xffm"));
+    let source = OsStr::from_bytes(b"\xe9.cpp");
+    let appended = OsStr::from_bytes(b"-D\xfe");
     std::os::unix::fs::symlink("rocm", &root).unwrap();
     let odd = sandbox
         .with_variable("ROCM_PATH", &root)

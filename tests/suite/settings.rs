@@ -59,7 +59,8 @@ fn values_as_people_type_them() {
 
 #[test]
 fn a_pin_changes_policy_and_leaves_the_toolchain_alone() {
-    let (old, new) = (Sandbox::mock("5.2"), Sandbox::mock("7.0"));
+    let old = Sandbox::mock("5.2");
+    let new = Sandbox::mock("7.0");
     assert_eq!(new.call("HIPSHIM_FLAGSET=5.2 hipcc a.o"), new.call("hipcc a.o"));
     assert_eq!(old.call("HIPSHIM_FLAGSET=7.0 hipcc a.o"), old.call("hipcc a.o"));
     assert_parts(&new.call(&format!("HIPSHIM_FLAGSET=5.2 {COMPILE}")), &["-std=c++11", "-mllvm"], &["-isystem"]);

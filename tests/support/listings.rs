@@ -38,7 +38,9 @@ impl Sandbox {
         let sandbox = Self::mock("7.0").with("PATH=/usr/bin:/bin HIPSHIM_JOBS=2");
         sandbox.write("listing.txt", page(&format!("tests/listings/{driver}-driver.txt")));
         sandbox.script("rocm/lib/llvm/bin/amdclang++", DRIVER);
-        TOOLS.iter().for_each(|name| sandbox.script(format!("tools/{name}"), TOOL));
+        for name in TOOLS {
+            sandbox.script(format!("tools/{name}"), TOOL);
+        }
         sandbox.write("k.cpp", "__global__ void k() {}\n");
         sandbox.write("ran", "");
         sandbox
@@ -54,7 +56,8 @@ impl Sandbox {
 
     /// The most passes that have run at once, of those whose names start in a certain way.
     pub fn most_at_once(&self, name: &str) -> usize {
-        let (mut running, mut most) = (0, 0);
+        let mut running = 0;
+        let mut most = 0;
         for line in self.text("ran").lines() {
             match line.split_once(' ').filter(|(_, pass)| pass.starts_with(name)) {
                 Some(("start", _)) => running += 1,

@@ -100,8 +100,8 @@ fn tidy(text: &str) -> String {
 
 /// The compiler as `$PLACE:kind`, then its arguments with each input's language in place of the -x options.
 fn comparable(call: &[String]) -> Vec<String> {
-    let (place, kind) =
-        (call[0].split('/').next().unwrap(), call[0].rsplit('/').next().unwrap().trim_start_matches("amd"));
+    let place = call[0].split('/').next().unwrap();
+    let kind = call[0].rsplit('/').next().unwrap().trim_start_matches("amd");
     let with_value =
         "-o -I -D -MF -MT -include -isystem -mllvm -Xclang -Xcompiler -Xlinker -Xoffload-linker -arch -gencode";
     let last_marker = call.windows(2).rfind(|pair| pair[0] == "-x").map(|pair| pair[1].as_str());

@@ -110,10 +110,7 @@ impl Sandbox {
     }
 
     pub fn sccache_program(&self) -> &'static str {
-        match self.is_another_root {
-            true => "/media/sccache",
-            false => "$TOOLS/venv/bin/sccache",
-        }
+        if self.is_another_root { "/media/sccache" } else { "$TOOLS/venv/bin/sccache" }
     }
 
     /// The same directory and variables, on this machine's own root.

@@ -23,7 +23,9 @@ impl Toolchain {
     }
 
     fn dependencies_are_complete(&self) {
-        self.drivers().for_each(|driver| self.enter().assert_dependencies_are_complete(driver));
+        for driver in self.drivers() {
+            self.enter().assert_dependencies_are_complete(driver);
+        }
     }
 
     fn rebuilds_are_fast_and_plain(&self) {
@@ -40,7 +42,9 @@ impl Toolchain {
     }
 
     fn no_link_loses_its_kernels(&self) {
-        self.drivers().for_each(|driver| self.enter().assert_no_link_loses_its_kernels(driver));
+        for driver in self.drivers() {
+            self.enter().assert_no_link_loses_its_kernels(driver);
+        }
     }
 
     fn inspect_agrees_with_llvm(&self) {
@@ -56,15 +60,21 @@ impl Toolchain {
     }
 
     fn split_outputs_equal_the_unsplit_ones(&self) {
-        self.drivers().for_each(|driver| self.enter().assert_split_equals_whole(driver, None));
+        for driver in self.drivers() {
+            self.enter().assert_split_equals_whole(driver, None);
+        }
     }
 
     fn split_outputs_through_ccache_equal_the_unsplit_ones(&self) {
-        self.drivers().for_each(|driver| self.enter().assert_split_equals_whole(driver, Some("ccache")));
+        for driver in self.drivers() {
+            self.enter().assert_split_equals_whole(driver, Some("ccache"));
+        }
     }
 
     fn split_programs_equal_the_unsplit_ones(&self) {
-        self.drivers().for_each(|driver| self.enter().assert_split_programs_equal_whole(driver));
+        for driver in self.drivers() {
+            self.enter().assert_split_programs_equal_whole(driver);
+        }
     }
 
     fn split_targets_are_cached_apart_with_their_headers(&self) {
@@ -73,7 +83,9 @@ impl Toolchain {
     }
 
     fn caches_follow_the_gpu_side(&self) {
-        self.drivers().for_each(|driver| self.enter().assert_caches_follow_the_gpu_side(driver));
+        for driver in self.drivers() {
+            self.enter().assert_caches_follow_the_gpu_side(driver);
+        }
         self.enter().assert_caches_follow_openmps_gpu_side("--offload-arch=gfx90a");
     }
 }

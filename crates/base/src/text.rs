@@ -121,9 +121,12 @@ pub fn escaped(text: &str, is_special: impl Fn(char) -> bool) -> String {
 /// Joins words, with double quotes around those that need any. A shell, a response file and a
 /// compilation database all read this form in the same way.
 pub fn double_quoted_line(words: &[impl AsRef<str>]) -> String {
-    let quoted = |word: &str| match shell_quote(word) == word.as_bytes() {
-        true => word.to_owned(),
-        false => format!("\"{}\"", escaped(word, |c| "\"\\$`".contains(c))),
+    let quoted = |word: &str| {
+        if shell_quote(word) == word.as_bytes() {
+            word.to_owned()
+        } else {
+            format!("\"{}\"", escaped(word, |c| "\"\\$`".contains(c)))
+        }
     };
     words.iter().map(|word| quoted(word.as_ref())).join(" ")
 }

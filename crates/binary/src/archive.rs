@@ -159,7 +159,8 @@ impl Extraction {
             let name = member.name.display().to_string();
             NewArchiveMember::new(member.bytes(), &DEFAULT_OBJECT_READER, name)
         });
-        let (members, mut bytes) = (members.collect_vec(), Cursor::new(Vec::new()));
+        let members = members.collect_vec();
+        let mut bytes = Cursor::new(Vec::new());
         write_archive_to_stream(&mut bytes, &members, ArchiveKind::Gnu, false, None)?;
         Ok(write::file(remainder, bytes.into_inner())?)
     }

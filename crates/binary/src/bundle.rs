@@ -70,7 +70,8 @@ impl<'a> Bundle<'a> {
 
     fn parse_compressed(after_magic: &'a [u8]) -> Result<Self, Malformed> {
         let mut rest = after_magic;
-        let (version, method) = (number::<2>(&mut rest)?, number::<2>(&mut rest)?);
+        let version = number::<2>(&mut rest)?;
+        let method = number::<2>(&mut rest)?;
         let (stored_size, unpacked_size) = match version {
             1 => (None, number::<4>(&mut rest)?),
             2 => (Some(number::<4>(&mut rest)?), number::<4>(&mut rest)?),
@@ -119,7 +120,8 @@ impl<'a> Bundle<'a> {
             let part = |entry: &&Entry| self.stored[entry.offset as usize..][..entry.size.min(limit) as usize].into();
             return Ok(entries.iter().map(part).collect());
         };
-        let (mut stream, mut position) = (compression.decoder(self.stored)?, 0);
+        let mut stream = compression.decoder(self.stored)?;
+        let mut position = 0;
         let mut in_file_order = Vec::from_iter(entries.iter().enumerate());
         in_file_order.sort_by_key(|(_, entry)| (entry.offset, entry.size));
         let mut contents = vec![Cow::default(); entries.len()];
@@ -169,7 +171,9 @@ fn read_entries(mut stream: impl Read, available: u64) -> Result<(Vec<Entry>, u6
     if count > MAX_ENTRIES {
         malformed!("a bundle claims {count} entries, past the limit of {MAX_ENTRIES}");
     }
-    let (mut entries, mut header_size, mut end) = (Vec::new(), MAGIC.len() as u64 + 8, 0);
+    let mut entries = Vec::new();
+    let mut header_size = MAGIC.len() as u64 + 8;
+    let mut end = 0;
     for _ in 0..count {
         let offset = number::<8>(&mut stream)?;
         let size = number::<8>(&mut stream)?;
@@ -203,8 +207,9 @@ pub(super) fn number<const SIZE: usize>(stream: &mut impl Read) -> io::Result<u6
 /// Memory grows with what is really there, and not with the length that was claimed.
 fn read_exactly(stream: &mut impl Read, length: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    match stream.take(length).read_to_end(&mut bytes)? as u64 == length {
-        true => Ok(bytes),
-        false => Err(io::ErrorKind::UnexpectedEof.into()),
+    if stream.take(length).read_to_end(&mut bytes)? as u64 == length {
+        Ok(bytes)
+    } else {
+        Err(io::ErrorKind::UnexpectedEof.into())
     }
 }

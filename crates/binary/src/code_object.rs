@@ -109,7 +109,8 @@ fn target_in(metadata: &Metadata, bytes: &[u8]) -> String {
 }
 
 pub fn kernels(bytes: &[u8]) -> Result<Vec<Kernel>, Malformed> {
-    let (mut metadata, elf) = (metadata(bytes)?, object::File::parse(bytes)?);
+    let mut metadata = metadata(bytes)?;
+    let elf = object::File::parse(bytes)?;
     let target = target_in(&metadata, bytes);
     let gpu = target.split(':').next().unwrap_or_default();
     let symbols = elf.dynamic_symbols().chain(elf.symbols());
@@ -117,7 +118,9 @@ pub fn kernels(bytes: &[u8]) -> Result<Vec<Kernel>, Malformed> {
     let llvm = llvm_version(&elf);
     for kernel in &mut metadata.kernels {
         let symbol = |suffix: &str| symbols.get([&*kernel.symbol, suffix].concat().as_bytes());
-        let (code, descriptor, counted) = (symbol(""), symbol(".kd"), symbol(".num_vgpr"));
+        let code = symbol("");
+        let descriptor = symbol(".kd");
+        let counted = symbol(".num_vgpr");
         kernel.bytes = code.map_or(0, ObjectSymbol::size);
         kernel.spills = kernel.vgpr_spills.saturating_add(kernel.sgpr_spills);
         // From clang 20 to 22, a symbol has the exact count. Without it, the count may be up to three too high.

@@ -118,7 +118,8 @@ impl Fingerprint {
     pub fn compare(mut self, mut new: Self, lower: Lower) -> Comparison {
         let names = BTreeSet::from_iter(self.targets.keys().chain(new.targets.keys()).cloned());
         let of_target = |target: String| {
-            let (old, new) = (self.targets.remove(&target), new.targets.remove(&target));
+            let old = self.targets.remove(&target);
+            let new = new.targets.remove(&target);
             let change = Change::between(&old, &new);
             let [mut old, mut new] = [old, new].map(Option::unwrap_or_default);
             if old.bitcode != new.bitcode {
@@ -181,7 +182,9 @@ impl Code {
     }
 
     fn changes(&self, new: &Self, target: String, change: Change) -> TargetChange {
-        let (mut kernels, mut functions, none) = (Vec::new(), Vec::new(), BTreeSet::new());
+        let mut kernels = Vec::new();
+        let mut functions = Vec::new();
+        let none = BTreeSet::new();
         let mut symbols = BTreeSet::from_iter(self.functions.keys().chain(new.functions.keys()));
         symbols.retain(|symbol| self.functions.get(*symbol) != new.functions.get(*symbol));
         let names = demangle::names(symbols.iter().map(|symbol| symbol.as_str()));
@@ -226,10 +229,7 @@ fn host_hash(file: &[u8]) -> Hash {
         _ => return hash(file),
     };
     let is_linked = elf.kind() != ObjectKind::Relocatable;
-    let table = match is_linked {
-        true => elf.dynamic_symbols(),
-        false => elf.symbols(),
-    };
+    let table = if is_linked { elf.dynamic_symbols() } else { elf.symbols() };
     let symbols = BTreeMap::from_iter(table.map(|symbol| (symbol.index().0, symbol)));
     let name_of = |symbol: &object::Symbol| {
         let name = match (symbol.kind(), symbol.section_index()) {
@@ -243,7 +243,8 @@ fn host_hash(file: &[u8]) -> Hash {
             RelocationTarget::Symbol(index) => symbols.get(&index.0).map(name_of),
             _ => None,
         };
-        let (flags, addend) = (relocation.flags(), relocation.addend());
+        let flags = relocation.flags();
+        let addend = relocation.addend();
         format!("{offset} {flags:?} {addend} {target:?}").into_bytes()
     };
 

@@ -115,7 +115,8 @@ fn visit_elf(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Malfo
 
 /// A program whose table of sections was stripped still has its bundles, each at an aligned place.
 fn visit_without_sections(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Malformed> {
-    let (mut start, mut has_bundle) = (0, false);
+    let mut start = 0;
+    let mut has_bundle = false;
     while start < file.len() {
         let rest = &file[start..];
         // The magic number can also be a mere string of the program's.

@@ -46,10 +46,7 @@ pub fn template_of(symbol: &str) -> String {
         let Some((part, after)) = after.split_at_checked(length) else {
             break;
         };
-        parts.push(match part.starts_with("_GLOBAL__N") {
-            true => "(anonymous namespace)",
-            false => part,
-        });
+        parts.push(if part.starts_with("_GLOBAL__N") { "(anonymous namespace)" } else { part });
         rest = after;
     }
     if parts.is_empty() { demangled(symbol) } else { parts.join("::") }

@@ -70,14 +70,12 @@ fn lay_out(
     let mut order = Vec::from_iter(1..sections.len());
     order.sort_by_key(|&index| (sections[index].sh_offset(LE), takes_room(&sections[index])));
 
-    let (mut header, mut sections) = (*header, sections.to_vec());
+    let mut header = *header;
+    let mut sections = sections.to_vec();
     let mut bytes = vec![0; size_of_val(&header)];
     for index in order {
         let section = &mut sections[index];
-        let data = match index == changed {
-            true => contents,
-            false => section.data(LE, object).ok()?,
-        };
+        let data = if index == changed { contents } else { section.data(LE, object).ok()? };
         let alignment = usize::try_from(section.sh_addralign(LE)).ok();
         let alignment = alignment.filter(|&alignment| alignment <= object.len())?;
         bytes.resize(bytes.len().next_multiple_of(alignment.max(1)), 0);

@@ -16,7 +16,8 @@ const NOTABLE: u64 = 1 << 28;
 
 /// Whether these objects may be too large to link in the usual order.
 pub fn need_gpu_code_last(files: &[&[u8]]) -> bool {
-    let (mut gpu, mut host) = (0u64, 0u64);
+    let mut gpu = 0u64;
+    let mut host = 0u64;
     let parsed = files.iter().filter_map(|&file| object::File::parse(file).ok());
     for elf in parsed.filter(|elf| elf.kind() == object::ObjectKind::Relocatable) {
         for section in elf.sections() {

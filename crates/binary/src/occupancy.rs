@@ -133,7 +133,8 @@ impl Family {
         };
         let [fewest, most] =
             [demand.threads.0, demand.threads.1].map(|threads| threads.div_ceil(demand.wave_size).clamp(1, slots));
-        let (when_small, when_large) = (fewest * groups_of(fewest), most * groups_of(most));
+        let when_small = fewest * groups_of(fewest);
+        let when_large = most * groups_of(most);
         let waves = if when_large >= when_small {
             when_large
         } else {

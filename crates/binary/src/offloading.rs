@@ -29,8 +29,10 @@ pub fn images(mut section: &[u8]) -> Result<Vec<Image<'_>>, Malformed> {
         let Some(mut header) = section.strip_prefix(MAGIC) else {
             malformed!("its GPU code is not an offload package");
         };
-        let (version, size) = (number::<4>(&mut header)?, number::<8>(&mut header)?);
-        let (first_entry, count) = (number::<8>(&mut header)?, number::<8>(&mut header)?);
+        let version = number::<4>(&mut header)?;
+        let size = number::<8>(&mut header)?;
+        let first_entry = number::<8>(&mut header)?;
+        let count = number::<8>(&mut header)?;
         // The first version has one entry, and two numbers for each of its strings.
         let (count, string_size) = match version {
             1 => (1, 16),
@@ -69,7 +71,8 @@ fn image<'a>(package: &'a [u8], mut entry: &[u8], string_size: u64) -> Result<Im
 }
 
 fn part(bytes: &[u8], offset: u64, size: u64) -> Result<&[u8], Malformed> {
-    let (rest, length) = (bytes.get(offset as usize..), bytes.len());
+    let rest = bytes.get(offset as usize..);
+    let length = bytes.len();
     match rest.and_then(|rest| rest.get(..size as usize)) {
         Some(part) => Ok(part),
         None => {

@@ -205,7 +205,8 @@ impl Package<'_> {
             self.left -= size;
             return Ok(());
         }
-        let (least, most) = (text::size(LIMITS.0), text::size(LIMITS.1));
+        let least = text::size(LIMITS.0);
+        let most = text::size(LIMITS.1);
         let limit = format!("{MOST_EXPANSION} times its size ({least} at least, {most} at most)");
         let fault = format!("expands past the limit of {limit} or {MOST_FILES} files");
         let remedy = "if you trust it, unpack it and name the directory";

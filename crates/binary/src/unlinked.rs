@@ -35,7 +35,8 @@ pub fn code_in(object: &[u8]) -> Option<UnlinkedCode> {
     }
     let elf = object::File::parse(object).ok();
     let elf = elf.filter(|elf| elf.kind() == object::ObjectKind::Relocatable)?;
-    let (mut targets, mut has_entries) = (BTreeSet::new(), false);
+    let mut targets = BTreeSet::new();
+    let mut has_entries = false;
     for section in elf.sections() {
         let name = section.name_bytes().ok()?;
         targets.extend(bundle::target_of_section(name).and_then(TargetId::parse));
@@ -55,7 +56,8 @@ pub fn code_in(object: &[u8]) -> Option<UnlinkedCode> {
 /// With `-flto`, the object is a bundle of bitcode files.
 fn in_bundle(object: &[u8]) -> Option<UnlinkedCode> {
     let bundle = Bundle::parse(object).ok()?;
-    let (targets, host) = (bundle.for_gpus(), bundle.host_code().ok()?);
+    let targets = bundle.for_gpus();
+    let host = bundle.host_code().ok()?;
     Some(UnlinkedCode {
         targets: targets.filter_map(|(name, _)| TargetId::parse(name)).collect(),
         is_used_by_host: host.iter().any(|bitcode| super::has_gpu_code(bitcode)),

@@ -44,7 +44,8 @@ impl JobOptions {
 
     /// Each option that the two do not share: its job's name, and how each has it or else a dash.
     pub fn differences(&self, other: &Self) -> Vec<[String; 3]> {
-        let (mut differences, none) = (Vec::new(), || "-".to_owned());
+        let mut differences = Vec::new();
+        let none = || "-".to_owned();
         for job in chain(self.0.keys(), other.0.keys()).unique() {
             let [one, other] = [self, other].map(|all| all.0.get(job).map_or(&[][..], Vec::as_slice));
             let mut others = surplus(other, one);
@@ -94,10 +95,7 @@ fn options_of(words: &[OsString], listing: &Listing) -> Vec<String> {
     let mut options: Vec<String> = Vec::new();
     let mut awaits_value = false;
     for word in words {
-        let text = match listing.is_temporary(word) {
-            true => TEMPORARY.into(),
-            false => text::shown([word]),
-        };
+        let text = if listing.is_temporary(word) { TEMPORARY.into() } else { text::shown([word]) };
         let looks_like_value_of =
             |option: &str| !text.starts_with('-') && option.starts_with('-') && !option.contains([' ', '=']);
         match options.last_mut() {
@@ -113,7 +111,8 @@ fn options_of(words: &[OsString], listing: &Listing) -> Vec<String> {
 
 /// The options that `of` has more often than `over`, each once.
 fn surplus(of: &[String], over: &[String]) -> Vec<String> {
-    let (mut unmatched, mut surplus) = (over.iter().counts(), Vec::new());
+    let mut unmatched = over.iter().counts();
+    let mut surplus = Vec::new();
     for option in of {
         match unmatched.get_mut(&option) {
             Some(count @ 1..) => *count -= 1,
@@ -125,8 +124,5 @@ fn surplus(of: &[String], over: &[String]) -> Vec<String> {
 
 /// What two values of one option have in common.
 fn name(option: &str) -> &str {
-    match option.starts_with("-O") {
-        true => "-O",
-        false => option.split('=').next().unwrap_or(option),
-    }
+    if option.starts_with("-O") { "-O" } else { option.split('=').next().unwrap_or(option) }
 }

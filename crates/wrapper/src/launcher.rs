@@ -32,10 +32,7 @@ impl Launcher {
             return Ok(None);
         };
         let Some(program) = env::which(value) else {
-            let place = match text::contains(value, "/") {
-                true => "an executable file",
-                false => "a program on PATH",
-            };
+            let place = if text::contains(value, "/") { "an executable file" } else { "a program on PATH" };
             let name = value.display();
             return Err(Error::new(
                 format!("{source} names the launcher `{name}`, which is not {place}"),

@@ -35,7 +35,9 @@ impl Counts {
                 None => self.rejected += 1,
             }
         }
-        batched.chunks(BATCH).for_each(|batch| self.add_batch(trial, batch));
+        for batch in batched.chunks(BATCH) {
+            self.add_batch(trial, batch);
+        }
     }
 
     /// An option that fails or lowers the level would hide the others, so such a batch is halved.

@@ -221,10 +221,8 @@ impl Seen {
         note("diagnostics", !lines.is_empty(), format!("{lines:?}"));
         note("link", self.links_with_kernel != other.links_with_kernel, format!("{:?}", other.links_with_kernel));
         for (name, bytes) in &self.files {
-            let differs = other.files.get(name).is_some_and(|others| match name.ends_with(".d") {
-                // A split also lists the headers that only GPU code includes.
-                true => !words_of(bytes).is_subset(&words_of(others)),
-                false => bytes != others,
+            let differs = other.files.get(name).is_some_and(|others| {
+                if name.ends_with(".d") { !words_of(bytes).is_subset(&words_of(others)) } else { bytes != others }
             });
             note(name, differs, "contents".into());
         }

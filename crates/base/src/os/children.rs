@@ -115,7 +115,8 @@ impl Drop for Running {
 pub(super) fn reap(process: u32) -> io::Result<Option<(ExitStatus, Usage)>> {
     // SAFETY: All zeros is a valid `rusage`, and the pointers are to live local variables.
     unsafe {
-        let (mut status, mut usage) = (0, std::mem::zeroed());
+        let mut status = 0;
+        let mut usage = std::mem::zeroed();
         match libc::wait4(process as _, &mut status, libc::WNOHANG, &mut usage) {
             ..0 => Err(io::Error::last_os_error()),
             0 => Ok(None),

@@ -41,10 +41,8 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Contents> {
     let is_device = metadata.file_type().is_char_device() || metadata.file_type().is_block_device();
     let limit = if is_device { 0 } else { limit };
     let too_large = || {
-        let reason = match is_device {
-            true => "it is a device".to_owned(),
-            false => format!("it is over the limit of {limit} bytes"),
-        };
+        let reason =
+            if is_device { "it is a device".to_owned() } else { format!("it is over the limit of {limit} bytes") };
         io::Error::new(io::ErrorKind::FileTooLarge, reason)
     };
     if metadata.len() > limit {

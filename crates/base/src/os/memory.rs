@@ -67,7 +67,8 @@ pub fn held_by(process: u32) -> u64 {
     // Numbers rise, so a parent comes before its children. Asking for the group is cheaper than reading a file.
     let all = fs::entries("/proc".as_ref());
     let numbers = all.iter().filter_map(|path| fs::name(path).parse().ok());
-    let (mut family, mut bytes) = (vec![u64::from(process)], 0);
+    let mut family = vec![u64::from(process)];
+    let mut bytes = 0;
     for other in numbers.filter(|&other| other >= process && group_of(other) == group) {
         let status = text(format!("/proc/{other}/status"));
         let is_child = field(&status, "PPid:").is_some_and(|parent| family.contains(&parent));

@@ -98,7 +98,8 @@ pub(super) fn command(job: &Job) -> io::Result<Command> {
         command.current_dir(&job.directory);
     }
     if let Some(file) = &job.memory_file {
-        let (open, descriptor) = (write::memory_file(&file.contents)?, file.descriptor);
+        let open = write::memory_file(&file.contents)?;
+        let descriptor = file.descriptor;
         // SAFETY: The closure makes one system call, which is safe after a fork.
         unsafe { command.pre_exec(move || pass_down(open.as_raw_fd(), descriptor)) };
     }

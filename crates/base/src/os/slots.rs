@@ -77,7 +77,9 @@ impl Slots {
         // SAFETY: All zeros is a valid `flock`, and the pointer is to a live local variable.
         unsafe {
             let mut range: libc::flock = std::mem::zeroed();
-            (range.l_type, range.l_start, range.l_len) = (state as _, number as _, 1);
+            range.l_type = state as _;
+            range.l_start = number as _;
+            range.l_len = 1;
             (libc::fcntl(self.0.as_raw_fd(), command, &mut range) == 0).then_some(range)
         }
     }

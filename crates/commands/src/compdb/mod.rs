@@ -26,7 +26,9 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<()> {
     let mut database = Database::read(&options.input)?;
     let commands = LoggedCommands::new(Settings::for_plain_commands);
-    let (mut rewritten, mut warnings, mut has_front_end_jobs) = (0, BTreeSet::new(), false);
+    let mut rewritten = 0;
+    let mut warnings = BTreeSet::new();
+    let mut has_front_end_jobs = false;
     database.for_each(|entry, words, directory| {
         has_front_end_jobs |= words.iter().take(3).any(|word| word == "-cc1");
         let Some((session, invocation)) = commands.read(&words, directory)? else {

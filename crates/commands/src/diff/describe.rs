@@ -44,9 +44,10 @@ pub(super) fn report(difference: &Difference) -> Report {
     }
     report.section("Files on one side only", one_sided);
     let [other, same] = [difference.files.len(), difference.same_files].map(|count| text::counted(count, "file"));
-    report.heading(match difference.files.is_empty() {
-        true => format!("The code is the same, in {same}."),
-        false => format!("The code differs in {other}, and is the same in {same}."),
+    report.heading(if difference.files.is_empty() {
+        format!("The code is the same, in {same}.")
+    } else {
+        format!("The code differs in {other}, and is the same in {same}.")
     });
     report
 }
@@ -106,7 +107,8 @@ fn figures(kernel: &KernelChange) -> String {
     let of_column = |column: Column| {
         let figure = match (&kernel.old, &kernel.new) {
             (Some(old), Some(new)) => {
-                let (from, to) = (column.shown(old), column.shown(new));
+                let from = column.shown(old);
+                let to = column.shown(new);
                 let step = column
                     .of(new)
                     .zip(column.of(old))

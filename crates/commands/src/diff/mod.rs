@@ -56,7 +56,8 @@ pub fn run(options: &Options) -> Result<Answer> {
     let lower = |target: &str, bitcode: &[u8]| lowering::to_object(compiler.as_ref()?, target, bitcode);
     let mut difference = Difference::default();
     for name in BTreeSet::from_iter(olds.keys().chain(news.keys()).cloned()) {
-        let (old, new) = (olds.remove(&name), news.remove(&name));
+        let old = olds.remove(&name);
+        let new = news.remove(&name);
         let change = Change::between(&old, &new);
         let comparison = old.zip(new).map(|(old, new)| old.compare(new, &lower));
         let comparison = comparison.unwrap_or_default();
@@ -64,10 +65,7 @@ pub fn run(options: &Options) -> Result<Answer> {
             difference.same_files += 1;
             continue;
         }
-        let path = match name.is_empty() {
-            true => options.new.display().to_string(),
-            false => name,
-        };
+        let path = if name.is_empty() { options.new.display().to_string() } else { name };
         difference.files.push(FileChange { path, change, comparison });
     }
     if options.json {
@@ -91,7 +89,8 @@ fn without_top(files: BTreeMap<String, Fingerprint>, side: &Path, other: &Path) 
 
 /// By each built file's name in its tree. A file by itself has the empty name.
 fn fingerprints(path: &Path) -> Result<BTreeMap<String, Fingerprint>> {
-    let (mut all, mut trouble) = (BTreeMap::new(), None);
+    let mut all = BTreeMap::new();
+    let mut trouble = None;
     let mut add = |file: package::File| {
         let is_built = file.is_archive || file.parts.iter().any(|part| package::is_built(part.bytes));
         if !is_built || is_cmakes(&file.inner_name) {

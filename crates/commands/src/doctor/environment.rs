@@ -35,7 +35,8 @@ impl Findings {
             if variable.describe().value_type == ValueType::Path
                 && let Some(missing) = variable.paths().iter().find(|path| !fs::exists(path))
             {
-                let (name, missing) = (variable.name(), missing.display());
+                let name = variable.name();
+                let missing = missing.display();
                 self.warn(format!("{name} is stale: there is no {missing}; correct or unset it"));
             }
         }
@@ -54,7 +55,7 @@ impl Findings {
         let advice = format!("put {own} first on PATH, or use `hipshim prefix`");
         match env::which("hipcc") {
             Some(hipcc) if is_hipshims(&hipcc) => {
-                self.passed(format!("PATH picks hipshim's hipcc, {}", hipcc.display()))
+                self.passed(format!("PATH picks hipshim's hipcc, {}", hipcc.display()));
             }
             Some(hipcc) => self.warn(format!("PATH picks {}, which is not hipshim's hipcc; {advice}", hipcc.display())),
             None => self.warn(format!("there is no hipcc on PATH; {advice}")),
@@ -122,7 +123,9 @@ impl Findings {
             let Some(root) = variable.path().filter(is_other) else {
                 continue;
             };
-            let (name, root_shown, prefix) = (variable.name(), root.display(), prefix.display());
+            let name = variable.name();
+            let root_shown = root.display();
+            let prefix = prefix.display();
             let remedy = format!("activate the prefix again, or set {name}={prefix}");
             if real.as_ref().is_some_and(|real| fs::same_file(real, &root)) {
                 self.warn(format!(

@@ -31,7 +31,8 @@ impl Findings {
         if chosen.names.is_empty() {
             self.warn("no GPU was found; name one with --offload-arch or HCC_AMDGPU_TARGET, or builds are for clang's default");
         }
-        let (source, gpus) = (&chosen.source, gpus::with_features()?);
+        let source = &chosen.source;
+        let gpus = gpus::with_features()?;
         let targets = TargetId::parse_all(&chosen.names);
         let has_code = |gpu: &TargetId| targets.iter().any(|target| target.runs_on(gpu));
         for gpu in gpus.iter().filter(|gpu| !has_code(gpu)) {

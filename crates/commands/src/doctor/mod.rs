@@ -35,7 +35,8 @@ pub fn run() -> Result<i32> {
     findings.check_variables();
     findings.check_path();
 
-    let (mut checks, failures) = (findings.checks, findings.failures);
+    let mut checks = findings.checks;
+    let failures = findings.failures;
     for failure in &failures {
         let leads = chain(["FAILED"], std::iter::repeat(""));
         let lines = leads.zip(failure.cause.lines());

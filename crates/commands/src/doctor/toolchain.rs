@@ -25,26 +25,30 @@ impl Findings {
                 None => format!("HIP {}", hip.numbers()),
             };
             let path = root.display();
-            self.installations.push(match fs::same_file(root, &used.hip.value) {
-                true => row![path, version, format!("used: {}", used.rocm.source)].styled(ADDED),
-                false => row![path, version, "not used; ROCM_PATH would choose it"],
+            self.installations.push(if fs::same_file(root, &used.hip.value) {
+                row![path, version, format!("used: {}", used.rocm.source)].styled(ADDED)
+            } else {
+                row![path, version, "not used; ROCM_PATH would choose it"]
             });
         }
     }
 
     pub(super) fn check_release(&mut self, session: &Session) {
         let roots = &session.install.roots;
-        let (table, hip) = (roots.release, &roots.version);
+        let table = roots.release;
+        let hip = &roots.version;
         let has_own_table = match roots.rocm_version {
             Some(rocm) => rocm == table.version,
             None => (hip.major, hip.minor) == table.hip_version,
         };
         if !has_own_table {
-            let fault = match RELEASES.iter().any(|other| other.version > table.version) {
-                true => "has no table of its own",
-                false => "is newer than the newest table",
+            let fault = if RELEASES.iter().any(|other| other.version > table.version) {
+                "has no table of its own"
+            } else {
+                "is newer than the newest table"
             };
-            let (hip, name) = (hip.numbers(), table.name);
+            let hip = hip.numbers();
+            let name = table.name;
             self.warn(format!("HIP {hip} {fault}, so it gets that of {name}"));
         }
         let Layer { name, note, evidence, .. } = session.flagset();
@@ -54,7 +58,8 @@ impl Findings {
         if let Ok(Some(other)) = Version::of(&roots.rocm.value)
             && other.to_string() != hip.to_string()
         {
-            let (source, file) = (&roots.hip.source, other.file.display());
+            let source = &roots.hip.source;
+            let file = other.file.display();
             self.warn(format!("{source} gives HIP {hip}, but {file} says {other}; remove the stale one"));
         }
     }
@@ -76,7 +81,7 @@ impl Findings {
             format!("point HIP_CLANG_PATH at clang {producer}, or DEVICE_LIB_PATH at bitcode from clang {clang}");
         match producer.cmp(&clang) {
             Ordering::Equal => {
-                self.passed(format!("the compiler and the device libraries are both from clang {clang}"))
+                self.passed(format!("the compiler and the device libraries are both from clang {clang}"));
             }
             Ordering::Less => self.warn(format!("{mismatch}; {remedy}")),
             Ordering::Greater => self.fail(mismatch, remedy),
@@ -84,11 +89,13 @@ impl Findings {
     }
 
     pub(super) fn check_cxx_library(&mut self, session: &Session) -> Result<()> {
-        let (install, command) = (&session.install, session.command_for_empty_file(["-x", "c++", "-c"])?);
+        let install = &session.install;
+        let command = session.command_for_empty_file(["-x", "c++", "-c"])?;
         let is_chosen = command.plan.arguments.has(OptionKind::CxxLibrary) || install.config_chooses_cxx_library(&[]);
         let default = gcc::headerless_default(&install.clang_dir.value);
         if let Some(default) = default.filter(|default| default.replacement.is_none() && !is_chosen) {
-            let (gcc, major) = (&default.gcc, default.gcc.major());
+            let gcc = &default.gcc;
+            let major = default.gcc.major();
             self.fail(
                 format!("GCC {} in {} has no C++ headers, and no other GCC has", gcc.version(), gcc.0.display()),
                 format!("install g++-{major} or libstdc++-{major}-dev on Debian and Ubuntu, or gcc-c++ on Fedora, RHEL and SUSE"),
@@ -110,7 +117,8 @@ impl Findings {
     }
 
     pub(super) fn check_runtime(&mut self, session: &Session) {
-        let (install, directory) = (&session.install, session.install.hip_lib());
+        let install = &session.install;
+        let directory = session.install.hip_lib();
         if fs::exists(&directory.join(RUNTIME_LIBRARY)) {
             return;
         }
@@ -119,11 +127,10 @@ impl Findings {
         }
         let mut files = fs::entries(&directory).into_iter();
         let versioned = files.find(|file| fs::name(file).starts_with(RUNTIME_LIBRARY));
-        let remedy = match search::is_core_wheel(&install.roots.hip.value) {
-            true => "install the development wheel with pip install 'rocm[devel]', and run `rocm-sdk init`",
-            false => {
-                "install HIP's development package: libamdhip64-dev on Debian and Ubuntu, rocm-hip-devel on Fedora, or hip-dev from AMD"
-            }
+        let remedy = if search::is_core_wheel(&install.roots.hip.value) {
+            "install the development wheel with pip install 'rocm[devel]', and run `rocm-sdk init`"
+        } else {
+            "install HIP's development package: libamdhip64-dev on Debian and Ubuntu, rocm-hip-devel on Fedora, or hip-dev from AMD"
         };
         if let Some(file) = versioned {
             let file = file.display();

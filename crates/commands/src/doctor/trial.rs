@@ -66,10 +66,8 @@ impl Findings {
 
         let program = scratch.path().join("doctor");
         let is_amd = session.install.is_amd();
-        let has_gpu_code = |built: fs::Mapped| match is_amd {
-            true => binary::has_gpu_code(&built),
-            false => built.contains_str(".nv_fatbin"),
-        };
+        let has_gpu_code =
+            |built: fs::Mapped| if is_amd { binary::has_gpu_code(&built) } else { built.contains_str(".nv_fatbin") };
         if !fs::map(&program).is_ok_and(has_gpu_code) {
             return Err(Error::new(
                 "the test build gives no program with GPU code",
@@ -128,7 +126,7 @@ impl Findings {
         let linked = directory.join(RUNTIME_LIBRARY);
         match loaded.filter(|loaded| fs::exists(&linked) && !fs::same_file(loaded, &linked)) {
             Some(other) => {
-                self.warn(format!("the program loads {}, which is not this ROCm's runtime; {remedy}", other.display()))
+                self.warn(format!("the program loads {}, which is not this ROCm's runtime; {remedy}", other.display()));
             }
             None => self.passed("the program starts"),
         }
@@ -146,10 +144,9 @@ impl Trial<'_> {
     fn hipcc(&self, words: &[&str], without: &[Variable]) -> Result<(), String> {
         let ignored = without.iter().map(|variable| variable.name()).join(",");
         let mut job = Job::new(&self.program, [TRIAL_COMMAND, &ignored]);
-        job.add_arguments(words.iter().map(|word| match word.starts_with('-') {
-            true => word.into(),
-            false => self.directory.join(word),
-        }));
+        job.add_arguments(
+            words.iter().map(|word| if word.starts_with('-') { word.into() } else { self.directory.join(word) }),
+        );
         for variable in chain(without, [&Verbose]) {
             job.variables.push((variable.name(), None));
         }
@@ -159,10 +156,7 @@ impl Trial<'_> {
         }
         let run = process::output(&job).map_err(|error| cannot_run(&job.program, &error).cause)?;
         let said = run.stderr.to_str_lossy();
-        match run.status.success() {
-            true => Ok(()),
-            false => Err(said.replace(&format!("{}/", self.directory.display()), "")),
-        }
+        if run.status.success() { Ok(()) } else { Err(said.replace(&format!("{}/", self.directory.display()), "")) }
     }
 
     fn diagnose(&self, said: &str) -> Error {

@@ -128,7 +128,8 @@ pub fn print(
     preambles: Vec<(String, String)>,
     reuse: Vec<(String, String)>,
 ) -> Result<()> {
-    let (install, plan) = (&session.install, &command.plan);
+    let install = &session.install;
+    let plan = &command.plan;
     let changes = plan.changes.iter().map(|change| Change {
         from: text::strings(&change.from),
         to: text::strings(&change.to),

@@ -86,7 +86,8 @@ fn print_command(command: &Command) -> Result<()> {
 
 pub fn print(session: &Session, command: &Command) -> Result<()> {
     let work = &Work::of(session, command)?;
-    let (plan, choice) = (&command.plan, run::choose(work)?);
+    let plan = &command.plan;
+    let choice = run::choose(work)?;
     let mut report = Report::default();
     report.heading("Command");
     report.line(text::shown(choice.job.words()));
@@ -122,7 +123,8 @@ pub fn print(session: &Session, command: &Command) -> Result<()> {
 }
 
 fn chosen_rows(session: &Session, command: &Command, choice: &Choice) -> Result<Vec<Row>> {
-    let (plan, mut rows) = (&command.plan, installation::rows(session));
+    let plan = &command.plan;
+    let mut rows = installation::rows(session);
     rows.push(path_row("compiler", &command.compiler));
     let mut rules = plan.arguments.iter().filter_map(|argument| session.rule_of(argument));
     if rules.any(|rule| rule.when().contains(&Fact::GccChosen)) {

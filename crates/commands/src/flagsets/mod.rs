@@ -86,7 +86,8 @@ fn show(Named { title, base, table }: &Named) -> Result<()> {
 }
 
 fn diff(old: &Named, new: &Named) -> Result<()> {
-    let (mut report, mut rows) = (Report::default(), Vec::new());
+    let mut report = Report::default();
+    let mut rows = Vec::new();
     report.heading(format!("From {} to {}", old.title, new.title));
     for change in changes(&old.table, &new.table) {
         let style = match change.verb {
@@ -127,10 +128,7 @@ impl View {
     fn table(&self, name: &OsStr) -> Result<Named> {
         let flagset = Flagset::load(name)?;
         let base = flagset.pinned.unwrap_or(&RELEASES[RELEASES.len() - 1]);
-        let platform = match self.nvidia {
-            true => Platform::Nvidia,
-            false => Platform::Amd,
-        };
+        let platform = if self.nvidia { Platform::Nvidia } else { Platform::Amd };
         let table = Table::new(Layers {
             profile: flagset::profile_named(&self.profile)?.name,
             site: &flagset.files,

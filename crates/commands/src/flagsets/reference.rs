@@ -24,7 +24,8 @@ pub fn markdown() -> String {
             before = table;
         }
     }
-    let (oldest, newest) = (&RELEASES[0], &RELEASES[RELEASES.len() - 1]);
+    let oldest = &RELEASES[0];
+    let newest = &RELEASES[RELEASES.len() - 1];
     page += &format!("\n## Profiles\n\nAs they change {}.\n", newest.name);
     for file in builtin::PROFILES {
         let [before, after] = [file.extends.unwrap_or_default(), file.name].map(|profile| {
@@ -51,9 +52,10 @@ pub fn markdown() -> String {
 fn section(file: &Layer, before: &Table, after: &Table, with_switches: bool) -> String {
     let extends = file.extends.map(|parent| format!("extends {parent}"));
     let known = chain(file.evidence.map(|known| known.name().to_owned()), extends).join(", ");
-    let mut text = match known.is_empty() {
-        true => format!("\n### {}\n\n{}\n", file.name, file.note),
-        false => format!("\n### {} ({known})\n\n{}\n", file.name, file.note),
+    let mut text = if known.is_empty() {
+        format!("\n### {}\n\n{}\n", file.name, file.note)
+    } else {
+        format!("\n### {} ({known})\n\n{}\n", file.name, file.note)
     };
     let changes = changes(before, after);
     for (verb, lead, is_shown) in [

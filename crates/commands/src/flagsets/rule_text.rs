@@ -43,14 +43,16 @@ pub fn changes(old: &Table, new: &Table) -> Vec<Change> {
         add(Verb::Removed, rule.name, vec![effect(rule), conditions(rule)]);
     }
     for rule in &new.rules {
-        let (mut details, why) = (vec![effect(rule)], rule.definition.why.to_owned());
+        let mut details = vec![effect(rule)];
+        let why = rule.definition.why.to_owned();
         let Some(before) = old.rule(rule.name) else {
             details.extend([conditions(rule), why]);
             add(Verb::Added, rule.name, details);
             continue;
         };
         for describe in [effect, conditions] {
-            let (was, now) = (describe(before), describe(rule));
+            let was = describe(before);
+            let now = describe(rule);
             if was != now {
                 details.extend([format!("was: {was}"), format!("now: {now}")]);
             }

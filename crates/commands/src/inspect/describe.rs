@@ -40,7 +40,8 @@ pub(super) fn conclude(inspection: &Inspection, gpus: &[TargetId], report: &mut 
 
 /// `order` puts the kernels of all files and targets into one table.
 pub(super) fn report(inspection: &Inspection, order: Option<Column>) -> Report {
-    let (mut report, files) = (Report::default(), &inspection.files[..]);
+    let mut report = Report::default();
+    let files = &inspection.files[..];
     for file in files {
         describe_file(file, &mut report);
         let kernels = selection::kernels(std::slice::from_ref(file)).filter(|_| order.is_none());
@@ -74,7 +75,10 @@ pub(super) fn report(inspection: &Inspection, order: Option<Column>) -> Report {
         Some(violations) => {
             report.heading("Kernels that break a limit");
             for one in violations {
-                let (why, name, target, file) = (&one.why, &one.name, &one.target, &one.file);
+                let why = &one.why;
+                let name = &one.name;
+                let target = &one.target;
+                let file = &one.file;
                 report.line(format!("{why}: {name}, for {target} in {file}"));
             }
         }
@@ -83,7 +87,8 @@ pub(super) fn report(inspection: &Inspection, order: Option<Column>) -> Report {
 }
 
 fn describe_file(file: &File, report: &mut Report) {
-    let (inventory, compressed) = (&file.inventory, file.inventory.compressed_bytes);
+    let inventory = &file.inventory;
+    let compressed = file.inventory.compressed_bytes;
     let libraries = inventory.needed_libraries.join(", ");
     report.heading(&file.path);
     if !inventory.targets.is_empty() {
@@ -153,13 +158,16 @@ fn shortened(name: String, room: usize) -> String {
     if name.len() <= room {
         return name;
     }
-    let (start, end) = (room * 2 / 3, (room / 3).saturating_sub(3));
-    let (start, end) = (name.chars().take(start), name.chars().tail(end));
+    let start = room * 2 / 3;
+    let end = (room / 3).saturating_sub(3);
+    let start = name.chars().take(start);
+    let end = name.chars().tail(end);
     chain!(start, "...".chars(), end).collect()
 }
 
 fn describe_sizes(inspection: &Inspection, report: &mut Report) {
-    let (files, templates) = (&inspection.files, &inspection.templates);
+    let files = &inspection.files;
+    let templates = &inspection.templates;
     let mut sizes = BTreeMap::<&str, u64>::new();
     for code in files.iter().flat_map(|file| &file.inventory.targets) {
         let size = sizes.entry(&code.target).or_default();

@@ -72,7 +72,8 @@ impl Saved {
         };
         write::create_dir_all(directory).map_err(Error::file("make", directory))?;
         let extract = |number: usize| {
-            let (image, file) = (self.images[number].clone(), self.file(number));
+            let image = self.images[number].clone();
+            let file = self.file(number);
             let path = directory.join(&image.path);
             write::replace(&path, &fs::map(&file).map_err(Error::file("read", &file))?)?;
             let path = path.display().to_string();

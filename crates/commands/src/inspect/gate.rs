@@ -70,7 +70,8 @@ impl Gate<'_> {
                     false if value < figure => "below",
                     _ => continue,
                 };
-                let (heading, shown) = (column.heading(), column.shown(kernel));
+                let heading = column.heading();
+                let shown = column.shown(kernel);
                 violations.push(Violation {
                     file: located.file.into(),
                     target: located.target.into(),
@@ -108,7 +109,8 @@ impl Gate<'_> {
         selection::kernels(files).find_map(|located| {
             let mut columns = chain(self.max, self.min).map(|limit| limit.column);
             let column = columns.find(|column| column.of(&located.kernel.details).is_none())?;
-            let (figure, target) = (column.heading(), located.target);
+            let figure = column.heading();
+            let target = located.target;
             let cause = format!("the {figure} of kernels for {target} is not known");
             Some(Error::new(cause, "set limits on other columns"))
         })

@@ -115,7 +115,8 @@ impl Inventory {
             }));
             filter(name, image, &mut kernels);
             let code = self.code_for(image, depth);
-            (code.count, code.bytes) = (code.count + 1, code.bytes.saturating_add(image.size));
+            code.count += 1;
+            code.bytes = code.bytes.saturating_add(image.size);
             code.compressed |= image.compressed_size.is_some();
             if let Some(all) = &mut code.kernels {
                 all.extend(kernels);

@@ -111,20 +111,17 @@ pub fn run(options: &Options) -> Result<Answer> {
     let saves = options.disassemble || options.extract.is_some();
     let is_required = !options.require.is_empty();
     let mut reader = Reader {
-        gpus: match is_required {
-            true => verdict::required(&options.require)?,
-            false => gpus::with_features()?,
-        },
+        gpus: if is_required { verdict::required(&options.require)? } else { gpus::with_features()? },
         is_required,
-        depth: match lists_kernels || gate.is_set() || saves {
-            true => Depth::Code,
-            false => Depth::Targets,
-        },
+        depth: if lists_kernels || gate.is_set() || saves { Depth::Code } else { Depth::Targets },
         saved: saves.then(Saved::new).transpose()?,
         found: Inspection { is_complete: true, ..Inspection::default() },
     };
-    options.paths.iter().for_each(|path| reader.read(path));
-    let (mut found, saved) = (reader.found, reader.saved);
+    for path in &options.paths {
+        reader.read(path);
+    }
+    let mut found = reader.found;
+    let saved = reader.saved;
     if let Some(error) = saved.as_ref().and_then(|saved| saved.trouble.clone()) {
         return Err(error);
     }
@@ -187,13 +184,12 @@ impl Reader {
     fn inspect(&mut self, file: &package::File) -> Result<Option<File>> {
         let is_in_package = !file.inner_name.is_empty();
         // A package's report says what makes it large, which takes its kernels.
-        let depth = match is_in_package {
-            true => Depth::Code,
-            false => self.depth,
-        };
+        let depth = if is_in_package { Depth::Code } else { self.depth };
         let mut inventory = Inventory::of(file, depth, &mut |name, image, kernels| {
             if let Some(number) = self.saved.as_mut().map(|saved| saved.add(name, image)) {
-                kernels.iter_mut().for_each(|kernel| kernel.saved_as = number);
+                for kernel in kernels.iter_mut() {
+                    kernel.saved_as = number;
+                }
             }
         })?;
         if is_in_package && !inventory.has_gpu_code() {

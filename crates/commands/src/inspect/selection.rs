@@ -56,7 +56,9 @@ fn names_in(files: &[File]) -> HashMap<String, String> {
 pub fn keep_matching(files: &mut [File], pattern: &Regex) {
     let mut names = names_in(files);
     names.retain(|symbol, name| pattern.is_match(name) || pattern.is_match(symbol));
-    lists(files).for_each(|list| list.retain(|kernel| names.contains_key(&kernel.details.symbol)));
+    for list in lists(files) {
+        list.retain(|kernel| names.contains_key(&kernel.details.symbol));
+    }
 }
 
 /// Sorts each list, and keeps the `top` worst kernels of all the lists together.

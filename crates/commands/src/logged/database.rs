@@ -24,10 +24,7 @@ pub struct Database {
 impl Database {
     /// `path` is the file, or the directory that has it.
     pub fn read(path: &Path) -> Result<Self> {
-        let path = match fs::is_dir(path) {
-            true => path.join("compile_commands.json"),
-            false => path.to_owned(),
-        };
+        let path = if fs::is_dir(path) { path.join("compile_commands.json") } else { path.to_owned() };
         let Contents { bytes, .. } = fs::read(&path, MAX_BYTES).map_err(Error::file("read", &path))?;
         let entries = serde_json::from_slice(text::without_bom(&bytes)).map_err(|error| {
             let cause = format!("{} is not a JSON list of commands: {error}", path.display());

@@ -91,10 +91,7 @@ impl LoggedCommands {
     }
 
     fn route(&self, program: &Path, directory: &Path) -> Option<Rc<Route>> {
-        let program = match has_directory(program) {
-            true => directory.join(program),
-            false => program.to_owned(),
-        };
+        let program = if has_directory(program) { directory.join(program) } else { program.to_owned() };
         self.routes.get(program.clone(), || {
             let direct = as_hipcc(&program).map(|hipcc| Route { hipcc, before: Vec::new(), after: Vec::new() });
             direct.or_else(|| through_mpi(&program)).map(Rc::new)

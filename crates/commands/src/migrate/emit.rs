@@ -93,8 +93,10 @@ fn statement(name: &str, words: &str, format: Format) -> String {
 /// Reads the recipe in an emitted file, which may have been edited since.
 pub fn read(path: &Path) -> Result<(Recipe, Format)> {
     let file = fs::read(path, MAX_BYTES).map_err(Error::file("read", path))?;
-    let (path, text) = (path.display(), text::without_bom(&file.bytes).to_str_lossy());
-    let (mut recipe, mut found) = (Recipe::default(), None);
+    let path = path.display();
+    let text = text::without_bom(&file.bytes).to_str_lossy();
+    let mut recipe = Recipe::default();
+    let mut found = None;
     for (number, line) in (1..).zip(text.lines()) {
         let Some((list, words, format)) = parse_statement(line.trim()) else {
             continue;

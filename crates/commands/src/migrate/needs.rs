@@ -43,9 +43,10 @@ pub fn of_compiles(project: &Project) -> Result<Vec<Need>> {
         need.is_for_cxx = users.clone().any(|(group, _)| !group.is_c);
         let is_overridden =
             users.clone().all(|(group, _)| group.names_standard) && need.is_all_of(OptionKind::Standard);
-        need.needless_because = match is_overridden {
-            true => Some("the project's own option comes later, and wins"),
-            false => need.why_needless(&bare, whole.as_ref()),
+        need.needless_because = if is_overridden {
+            Some("the project's own option comes later, and wins")
+        } else {
+            need.why_needless(&bare, whole.as_ref())
         };
         need
     };

@@ -94,7 +94,8 @@ impl Project {
             reader.totals.has_other_cxx |= words.iter().any(is_cxx);
             Ok(())
         })?;
-        let (name, total) = (database.path.display(), database.entries.len());
+        let name = database.path.display();
+        let total = database.entries.len();
         reader.settle_default_target();
         let session = reader.session.ok_or(Error::new(
             format!("none of the {total} entries of {name} compiles a source with hipcc"),
@@ -174,7 +175,9 @@ impl Reader {
     fn add(&mut self, session: Rc<Session>, invocation: Invocation, words: Vec<OsString>) -> Result<()> {
         let names_standard = invocation.arguments.has(OptionKind::Standard);
         let command = session.command(invocation)?;
-        let (plan, request, totals) = (&command.plan, &command.plan.request, &mut self.totals);
+        let plan = &command.plan;
+        let request = &command.plan.request;
+        let totals = &mut self.totals;
         let Some(source) = request.compiled_sources().next() else {
             return Ok(());
         };

@@ -173,10 +173,7 @@ fn driver_for(stage: Stage, compiler: &Path) -> PathBuf {
         Stage::C => compiler.with_file_name(plain),
         _ => compiler.with_file_name(plain.replace("clang", "clang++")),
     };
-    match fs::is_file(&driver) {
-        true => driver,
-        false => compiler.to_owned(),
-    }
+    if fs::is_file(&driver) { driver } else { compiler.to_owned() }
 }
 
 /// The first flag of each rule gets the rule's reason as its comment.

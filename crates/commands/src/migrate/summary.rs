@@ -62,7 +62,8 @@ impl Migration {
         let mut groups = Vec::<GroupEntry>::new();
         let sizes = project.group_sizes();
         for entry in project.entries.iter().unique_by(|entry| entry.group) {
-            let (additions, files) = (&project.groups[entry.group].additions, sizes[entry.group]);
+            let additions = &project.groups[entry.group].additions;
+            let files = sizes[entry.group];
             let flags = text::strings(additions.iter().flat_map(|addition| &addition.words));
             match groups.iter_mut().find(|known| known.flags == flags) {
                 Some(known) => known.files += files,
@@ -88,7 +89,8 @@ impl Migration {
 
     pub fn describe(&self, project: &Project, recipe: &Recipe, report: &mut Report) {
         let files = |count| text::counted(count, "file");
-        let (own, others) = (files(self.hipcc_entries), self.other_entries);
+        let own = files(self.hipcc_entries);
+        let others = self.other_entries;
         report.heading("Entries");
         report
             .line(format!("hipcc compiles {own}, and other compilers {others}. They are grouped by what hipcc adds:"));
@@ -99,7 +101,8 @@ impl Migration {
         for (stage, needs) in [("Compiles", &self.compile), ("Links", &self.link)] {
             let mut needed = Vec::new();
             for need in needs {
-                let (flags, users) = (text::shown(need.words()), need.files.map_or("links".into(), files));
+                let flags = text::shown(need.words());
+                let users = need.files.map_or("links".into(), files);
                 match need.needless_because {
                     Some(why) => needless.push(row![flags, users, why]),
                     None => needed.push(row![flags, users, need.rule, need.why].styled(ADDED)),
@@ -124,7 +127,9 @@ impl Migration {
         self.add_lasting_form(project, recipe, report);
         let rocm = &project.session.install.roots.rocm.value;
         if !fs::is_file(&rocm.join(HIP_LANGUAGE_PACKAGE)) {
-            LACKS_LANGUAGE_PACKAGE.iter().for_each(|line| report.line(line));
+            for line in LACKS_LANGUAGE_PACKAGE {
+                report.line(line);
+            }
         }
     }
 

@@ -121,14 +121,16 @@ pub fn run(project: &Project, recipe: &Recipe, format: Format, choice: &Choice) 
     let pairs: Vec<_> = choice.entries(project)?.into_iter().map(pair).try_collect()?;
 
     let results = Vec::from_iter(pairs.iter().map(|_| OnceLock::new()));
-    let (started, ended) = (AtomicUsize::new(0), AtomicUsize::new(1));
+    let started = AtomicUsize::new(0);
+    let ended = AtomicUsize::new(1);
     let work = || {
         while let index = started.fetch_add(1, Relaxed)
             && let Some(pair) = pairs.get(index)
         {
             let trouble = |error: Error| Outcome::Trouble { error: error.cause };
             let outcome = pair.compare().unwrap_or_else(trouble);
-            let (file, count) = (pair.source.display().to_string(), pairs.len());
+            let file = pair.source.display().to_string();
+            let count = pairs.len();
             let number = ended.fetch_add(1, Relaxed);
             output::stderr(format!("hipshim: compared {number} of {count}: {file}\n"));
             results[index].get_or_init(|| Verified { file, outcome });
@@ -149,7 +151,8 @@ impl Pair {
         let is_c = project.groups[entry.group].is_c;
         let stage = if is_c { Stage::C } else { Stage::Cxx };
         let list = |list| Vec::from_iter(recipe.words(list).map(OsString::from));
-        let (first, last) = (list(List::Flags(stage)), list(List::LastFlags(stage)));
+        let first = list(List::Flags(stage));
+        let last = list(List::LastFlags(stage));
         // The flags stand where the emitted file puts them.
         let words = match format {
             Format::Cmake => [first, extra, own, last].concat(),
@@ -203,7 +206,8 @@ fn comparable(arguments: &[Argument]) -> Vec<OsString> {
 
 /// Returns the object, or else the compiler's first error.
 fn compile(job: &Job, scratch: &Path) -> Result<Vec<u8>, String> {
-    let (mut job, object) = (job.clone(), scratch.join("object.o"));
+    let mut job = job.clone();
+    let object = scratch.join("object.o");
     job.add_variable(Variable::TemporaryDirectory.name(), scratch);
     job.add_arguments(text::words!["-o", &object]);
     let run = process::output(&job).map_err(|error| cannot_run(&job.program, &error).cause)?;

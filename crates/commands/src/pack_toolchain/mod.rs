@@ -63,7 +63,8 @@ fn absolute(path: &Path) -> Result<PathBuf> {
 }
 
 fn needed_files(install: &Install, compiler: &Path) -> Result<Vec<PathBuf>> {
-    let (llvm, roots) = (&install.llvm, &install.roots);
+    let llvm = &install.llvm;
+    let roots = &install.roots;
     let mut programs = chain([compiler.to_owned()], llvm.real_clang()).collect_vec();
     for name in REQUIRED_TOOLS {
         programs.push(llvm.tool(name).ok_or(Error::new(

@@ -73,7 +73,8 @@ fn stamp() -> Result<String> {
 
 /// CMake never changes its compiler, so a path through the prefix is best: it follows a new ROCm.
 fn compiler(session: &Session) -> PathBuf {
-    let (install, real) = (&session.install, &session.install.clang_dir.value);
+    let install = &session.install;
+    let real = &session.install.clang_dir.value;
     let own = install.roots.prefix.as_ref().map(|own| own.join("llvm/bin"));
     let own = own.filter(|own| fs::same_file(own, real));
     let clang = own.as_ref().unwrap_or(real).join("clang++");

@@ -32,9 +32,10 @@ pub fn update(old: &str, session: &Session) -> Result<Updated> {
         if old == new {
             continue;
         }
-        changes.push(match variable.is_set() {
-            true => format!("{key}: {old} -> {new} ({} is set)", variable.name()),
-            false => format!("{key}: {old} -> {new}"),
+        changes.push(if variable.is_set() {
+            format!("{key}: {old} -> {new} ({} is set)", variable.name())
+        } else {
+            format!("{key}: {old} -> {new}")
         });
         match value {
             Some(mut value) => {

@@ -33,10 +33,7 @@ pub fn keep(tree: &mut Tree, prefix: &Path, old: &Manifest, new: &Manifest) -> V
 }
 
 fn files_below(directory: &Path) -> Vec<PathBuf> {
-    let below = |entry: PathBuf| match fs::is_real_dir(&entry) {
-        true => files_below(&entry),
-        false => vec![entry],
-    };
+    let below = |entry: PathBuf| if fs::is_real_dir(&entry) { files_below(&entry) } else { vec![entry] };
     Vec::from_iter(placing::contents(directory).into_iter().flat_map(below))
 }
 

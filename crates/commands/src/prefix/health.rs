@@ -22,7 +22,8 @@ pub fn fault(prefix: &Path) -> Option<Error> {
         !fs::exists(&path) && fs::link_target(&path).is_none_or(|target| fs::link_target(&target).is_none())
     };
     let broken = Vec::from_iter(manifest.paths().filter(is_broken));
-    let (count, first) = (text::counted(broken.len(), "file"), broken.first()?);
+    let count = text::counted(broken.len(), "file");
+    let first = broken.first()?;
     Some(fault(format!("has lost {count}, such as {}", first.display())))
 }
 

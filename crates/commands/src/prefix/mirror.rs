@@ -21,7 +21,8 @@ const LLVM_TOOLS: [&str; 3] = ["llvm-ar", "llvm-ranlib", SCANNER];
 
 pub fn of(install: &Install) -> Tree {
     let mut tree = Tree::default();
-    let (rocm, hip) = (&install.roots.rocm.value, &install.roots.hip.value);
+    let rocm = &install.roots.rocm.value;
+    let hip = &install.roots.hip.value;
     let libraries = install.layout.library_dir(rocm);
     let libraries = libraries.strip_prefix(rocm).unwrap_or(Path::new("lib"));
     if hip != rocm {

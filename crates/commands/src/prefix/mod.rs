@@ -48,7 +48,9 @@ pub fn run(options: &Options) -> Result<()> {
     let made = make(options, &directory);
     if made.is_err() && !is_prefix(&directory) {
         write::remove_regular_file(&directory.join(placing::LOCK_FILE));
-        missing.iter().for_each(|made| _ = write::remove_dir(made));
+        for made in &missing {
+            _ = write::remove_dir(made);
+        }
     }
     output::stdout(made?)
 }
@@ -61,10 +63,7 @@ fn make(options: &Options, directory: &Path) -> Result<String> {
     let _lock = placing::lock(directory, on_wait).map_err(failed())?;
 
     let Prepared { mut tree, real_root, changes } = prepare(options, directory)?;
-    let old = match is_prefix(directory) {
-        true => Manifest::read(directory).map_err(failed())?,
-        false => Manifest::default(),
-    };
+    let old = if is_prefix(directory) { Manifest::read(directory).map_err(failed())? } else { Manifest::default() };
     let new = Manifest::of(&tree);
     let mut lines = edits::keep(&mut tree, directory, &old, &new);
     placing::put(&tree, &old, &new, directory).map_err(failed())?;
@@ -79,7 +78,8 @@ fn make(options: &Options, directory: &Path) -> Result<String> {
     let [activation, modules, toolchain, hip_language] =
         [files::ACTIVATION, files::MODULE_DIRECTORY, files::TOOLCHAIN, files::HIP_LANGUAGE]
             .map(|name| text::shown([directory.join(name)]));
-    let (directory, real_root) = (directory.display(), real_root.display());
+    let directory = directory.display();
+    let real_root = real_root.display();
     lines.extend([
         format!("{directory} stands in for {real_root}. Use it with one of:"),
         format!("  . {activation}"),
@@ -93,9 +93,10 @@ fn make(options: &Options, directory: &Path) -> Result<String> {
 fn prepare(options: &Options, directory: &Path) -> Result<Prepared> {
     let file = directory.join(config::LOCATION);
     let is_rerun = is_prefix(directory) && fs::exists(&file);
-    let (config, old_text) = match is_rerun {
-        true => (Config::read(&file)?, fs::read_text(&file).map_err(Error::file("read", &file))?),
-        false => (Config::current()?, String::new()),
+    let (config, old_text) = if is_rerun {
+        (Config::read(&file)?, fs::read_text(&file).map_err(Error::file("read", &file))?)
+    } else {
+        (Config::current()?, String::new())
     };
     let emptied = Vec::from_iter(Variable::with_keys().filter(|&variable| options.removes(variable)));
     let settings = Settings::from(|variable| options.setting(variable), config.without(&emptied))?;
@@ -143,14 +144,13 @@ fn check_apart(directory: &Path, install: &Install) -> Result<()> {
     let existing = directory.ancestors().find(|ancestor| fs::exists(ancestor));
     let existing = existing.unwrap_or(directory);
     let real = fs::resolved(existing).join(directory.strip_prefix(existing).unwrap_or(directory));
-    let own_parts: &[&str] = match install.layout.is_shared() {
-        true => &["bin", "include", "lib", "lib64", "share"],
-        false => &[""],
-    };
+    let own_parts: &[&str] =
+        if install.layout.is_shared() { &["bin", "include", "lib", "lib64", "share"] } else { &[""] };
     for root in [&install.roots.rocm, &install.roots.hip].map(|root| fs::resolved(&root.value)) {
         let is_inside = |part: &&str| real.starts_with(root.join(part));
         if root.starts_with(&real) || own_parts.iter().any(is_inside) {
-            let (directory, root) = (directory.display(), root.display());
+            let directory = directory.display();
+            let root = root.display();
             let cause = format!("{directory} overlaps the ROCm in {root}");
             return Err(Error::new(cause, "choose a directory outside it"));
         }

@@ -109,7 +109,8 @@ fn is_in_place(prefix: &Path, path: &Path, node: &Node) -> bool {
 fn stage(prefix: &Path, path: &Path, node: &Node, staged: &Path) -> io::Result<()> {
     let part = first_to_replace(prefix, path);
     let directorys = Access::of(&prefix.join(part.parent().unwrap_or(part)))?.not_for_everybody();
-    let (place, new) = (prefix.join(path), staged.join(path));
+    let place = prefix.join(path);
+    let new = staged.join(path);
     write::create_dir_all(new.parent().unwrap_or(staged))?;
     let above = path.ancestors().skip(1);
     for directory in above.take_while(|above| above.starts_with(part)) {

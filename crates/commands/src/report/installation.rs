@@ -12,8 +12,10 @@ use wrapper::session::Session;
 use wrapper::settings::{Chosen, Variable};
 
 pub fn rows(session: &Session) -> Vec<Row> {
-    let (install, settings) = (&session.install, &session.settings);
-    let (roots, platform) = (&install.roots, &install.platform);
+    let install = &session.install;
+    let settings = &session.settings;
+    let roots = &install.roots;
+    let platform = &install.platform;
     let mut rows = vec![path_row("ROCm root", &roots.rocm), path_row("HIP root", &roots.hip)];
     if let Some((major, minor)) = roots.rocm_version {
         let version = format!("{major}.{minor}");
@@ -21,12 +23,14 @@ pub fn rows(session: &Session) -> Vec<Row> {
     } else if roots.release.version != roots.release.hip_version {
         rows.push(row!["ROCm version", roots.release.name, "HIP's version"]);
     }
-    let (version, layout) = (&roots.version, install.layout.description());
+    let version = &roots.version;
+    let layout = install.layout.description();
     rows.push(row!["HIP version", version, version.file.display()]);
     rows.push(row!["layout", layout, "the root's directories"]);
     rows.push(row!["platform", platform.value.name(), platform.source]);
 
-    let (flagset, profile) = (session.flagset(), &settings.profile);
+    let flagset = session.flagset();
+    let profile = &settings.profile;
     let setting = settings.given(Variable::Flagset).iter().map(|set| &set.source).join("");
     let source = settings.flagset.pinned.map_or("the installed release", |_| &setting);
     let name = format!("{} ({})", flagset.name, evidence(flagset));

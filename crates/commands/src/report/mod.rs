@@ -80,9 +80,11 @@ impl Report {
         let indent = GAP + widths.iter().sum::<usize>();
         let room = output::terminal_width().saturating_sub(indent).max(30);
         for mut row in rows {
-            let (mut line, mut column_start) = (" ".repeat(GAP), GAP);
+            let mut line = " ".repeat(GAP);
+            let mut column_start = GAP;
             for (column, cell) in row.cells.iter().enumerate() {
-                let (style, text) = (std::mem::take(&mut row.style), printable(cell));
+                let style = std::mem::take(&mut row.style);
+                let text = printable(cell);
                 let Some(&width) = widths.get(column) else {
                     let wrapped = wrap(&text, room).join(&format!("\n{:indent$}", ""));
                     line += &format!("{style}{wrapped}{style:#}");
@@ -116,10 +118,7 @@ pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
 
 /// Users' text must not move the cursor or change the colours.
 fn printable(text: &str) -> String {
-    let escaped = |c: char| match c.is_control() {
-        true => c.escape_default().to_string(),
-        false => c.into(),
-    };
+    let escaped = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
     text.chars().map(escaped).collect()
 }
 

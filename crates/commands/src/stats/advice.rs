@@ -19,20 +19,23 @@ pub fn for_build(summary: &Summary) -> Vec<String> {
     let is_one_gpu = |name: &str| ![HOST, OTHER].contains(&name) && !name.contains(',');
     let mut gpus = summary.targets.iter().filter(|target| is_one_gpu(&target.name));
     if let Some((dearest, _)) = gpus.next_tuple() {
-        let (share, name) = (summary.percent(dearest.wall), &dearest.name);
+        let share = summary.percent(dearest.wall);
+        let name = &dearest.name;
         advice.push(format!(
             "{share}% of the time went on {name}; while you develop, build only for the GPU that you run on"
         ));
     }
     let slowest = summary.slowest.first();
     if let Some(file) = slowest.filter(|file| summary.files >= MANY_FILES && is_notable(file.wall)) {
-        let (share, name) = (summary.percent(file.wall), &file.name);
+        let share = summary.percent(file.wall);
+        let name = &file.name;
         advice.push(format!(
             "{share}% of the time went on {name}; divide its kernels between files, so that they build side by side"
         ));
     }
     if let Some(file) = summary.largest.first().filter(|file| file.peak >= NOTABLE_PEAK) {
-        let (name, peak) = (&file.name, text::size(file.peak));
+        let name = &file.name;
+        let peak = text::size(file.peak);
         advice.push(format!("one job of {name} needs {peak}; a machine with less cannot build it at any -j"));
     }
     if summary.killed > 0 {
@@ -44,10 +47,7 @@ pub fn for_build(summary: &Summary) -> Vec<String> {
     for Reason { why, files } in summary.not_split.iter().take(MOST_REASONS) {
         let count = text::counted(*files, "file");
         let verb = if *files == 1 { "was" } else { "were" };
-        let remedy = match why == NOT_ASKED {
-            true => "; with HIPSHIM_JOBS=auto, each target is a job of its own",
-            false => "",
-        };
+        let remedy = if why == NOT_ASKED { "; with HIPSHIM_JOBS=auto, each target is a job of its own" } else { "" };
         advice.push(format!("{count} {verb} not split, because {why}{remedy}"));
     }
     for Reason { why, files } in summary.declined.iter().take(MOST_REASONS) {

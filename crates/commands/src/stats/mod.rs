@@ -38,7 +38,8 @@ pub fn run(options: &Options) -> Result<()> {
     if matches!(&options.trace, Some(trace) if fs::same_file(trace, &options.file)) {
         return Err(Error::new("the timeline would replace the statistics", "give --trace another file"));
     }
-    let (mut tally, mut lines) = (Tally::default(), Vec::new());
+    let mut tally = Tally::default();
+    let mut lines = Vec::new();
     let unreadable = read(&options.file, |line| {
         tally.add(&line);
         lines.extend(options.trace.as_ref().map(|_| line));
@@ -59,14 +60,16 @@ pub fn run(options: &Options) -> Result<()> {
 /// Returns the number of lines that could not be read. A build that was killed may have left one.
 fn read(path: &Path, mut each: impl FnMut(Line)) -> Result<usize> {
     let mut reader = BufReader::new(fs::open(path).map_err(Error::file("read", path))?);
-    let (mut bytes, mut unreadable) = (Vec::new(), 0);
+    let mut bytes = Vec::new();
+    let mut unreadable = 0;
     loop {
         bytes.clear();
         let length = (&mut reader).take(LONGEST_LINE).read_until(b'\n', &mut bytes);
         match length.map_err(Error::file("read", path))? as u64 {
             0 => return Ok(unreadable),
             LONGEST_LINE => {
-                let (path, limit) = (path.display(), text::size(LONGEST_LINE));
+                let path = path.display();
+                let limit = text::size(LONGEST_LINE);
                 return Err(Error::new(
                     format!("{path} has a line of more than {limit}"),
                     "name the file that HIPSHIM_STATS has named",
@@ -107,7 +110,8 @@ fn print(summary: &Summary) -> Result<()> {
     ] {
         let of_cost = |cost: &Cost| {
             let share = format!("{}%", summary.percent(cost.wall));
-            let (time, longest) = (text::duration(cost.wall), text::duration(cost.longest));
+            let time = text::duration(cost.wall);
+            let longest = text::duration(cost.longest);
             row![time, share, longest, text::size(cost.peak), cost.name]
         };
         let heading = row!["time", "share", "longest job", "memory", name].styled(HEADING);

@@ -31,7 +31,8 @@ pub fn write(mut lines: Vec<Line>, path: &Path) -> io::Result<()> {
     lines.sort_by(|one, other| one.start.total_cmp(&other.start));
     let origin = lines.first().map_or(0.0, |line| line.start);
     write::replace_with(path, |file| {
-        let (mut file, mut ends) = (BufWriter::new(file), BinaryHeap::new());
+        let mut file = BufWriter::new(file);
+        let mut ends = BinaryHeap::new();
         let mut lead = "{\"traceEvents\":[\n";
         for line in &lines {
             let [ts, dur] = [line.start - origin, line.wall].map(|seconds| (seconds * 1e6) as u64);

@@ -79,7 +79,8 @@ fn is_chosen_id(option: &ListedOption) -> bool {
 
 /// Turns `-fdebug-prefix-map=OLD=NEW` into `-fdebug-prefix-map==NEW`.
 fn without_old_prefix(option: &ListedOption) -> OsString {
-    let (word, value) = (text::bytes(&option.words[0]), text::bytes(option.value));
+    let word = text::bytes(&option.words[0]);
+    let value = text::bytes(option.value);
     let new = &value[value.find_byte(b'=').unwrap_or(0)..];
     string::owned([&word[..word.len() - value.len()], new].concat())
 }

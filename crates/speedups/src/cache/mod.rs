@@ -201,7 +201,8 @@ impl Compile<'_> {
 }
 
 fn remote_unit_id(launcher: &Launcher, plan: &Plan) -> Option<String> {
-    let (request, arguments) = (&plan.request, &plan.arguments);
+    let request = &plan.request;
+    let arguments = &plan.arguments;
     if !launcher.has_server() || !request.compiles_hip || request.sources.len() != 1 {
         return None;
     }

@@ -164,7 +164,8 @@ impl Work {
             match shortcuts.launched(launch, listing.clone()) {
                 Ok(mut job) => {
                     job.variables.extend_from_slice(&self.job.variables);
-                    (choice.job, choice.is_launched) = (job, true);
+                    choice.job = job;
+                    choice.is_launched = true;
                 }
                 Err(why) => choice.launcher_bypassed = Some(why),
             }

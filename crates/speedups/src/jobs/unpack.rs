@@ -13,7 +13,8 @@ impl Work {
     /// Replaces each archive with GPU code by files in `scratch`, and returns the new arguments. `archives`
     /// has one for each such argument.
     pub fn unpack(&mut self, planned: &[Argument], archives: &[Rc<Archive>], scratch: &Path) -> Vec<Argument> {
-        let (mut arguments, mut remainders) = (Vec::new(), HashMap::new());
+        let mut arguments = Vec::new();
+        let mut remainders = HashMap::new();
         let mut archives = archives.iter();
         for argument in planned {
             let Some(archive) = argument.is_gpu_archive().then(|| archives.next()).flatten() else {

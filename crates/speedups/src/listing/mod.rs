@@ -118,7 +118,8 @@ impl Listing {
 /// Takes the jobs that a driver has logged under `LOG_JOBS` out of what it printed.
 pub fn take_logged_jobs(printed: &[u8]) -> (Vec<ListedJob>, Vec<u8>) {
     let mut parts = printed.split_str(LOG_LINE);
-    let (mut jobs, mut others) = (Vec::new(), parts.next().unwrap_or_default().to_vec());
+    let mut jobs = Vec::new();
+    let mut others = parts.next().unwrap_or_default().to_vec();
     for mut rest in parts {
         for lead in ["\n", IN_PROCESS, "\n"] {
             rest = rest.strip_prefix(lead.as_bytes()).unwrap_or(rest);
@@ -141,7 +142,8 @@ fn is_banner(line: &[u8]) -> bool {
 fn quoted_job(mut rest: &[u8]) -> Option<(ListedJob, &[u8])> {
     let mut words = Vec::<OsString>::new();
     while let Some(inside) = rest.strip_prefix(b" \"") {
-        let (mut word, mut bytes) = (Vec::new(), inside.iter());
+        let mut word = Vec::new();
+        let mut bytes = inside.iter();
         loop {
             match *bytes.next()? {
                 b'"' => break,

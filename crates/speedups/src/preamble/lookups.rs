@@ -106,7 +106,8 @@ impl Directory {
 /// Whatever could be a header's name in the directives of some text. A macro may pass any of it on to
 /// `#include` or `__has_include`.
 pub fn names_in(text: &[u8]) -> BTreeSet<&[u8]> {
-    let (mut names, mut is_continued) = (BTreeSet::new(), false);
+    let mut names = BTreeSet::new();
+    let mut is_continued = false;
     for line in text.split_str("\n").map(<[u8]>::trim_ascii) {
         let is_line_marker = matches!(line, [b'#', b' ', digit, ..] if digit.is_ascii_digit());
         let is_directive = is_continued || (line.starts_with(b"#") || line.contains_str("include")) && !is_line_marker;

@@ -36,7 +36,8 @@ impl Prologue {
     /// `may_include` is given each name after an `#include`, and whether that is in quotes.
     pub fn of(source: &[u8], may_include: impl Fn(&[u8], bool) -> bool) -> Self {
         let mut prologue = Self { directives: Vec::new(), ends: vec![Bounds::default()] };
-        let (mut depth, mut has_new_include) = (0usize, false);
+        let mut depth = 0usize;
+        let mut has_new_include = false;
         for (directive, end) in lines(source) {
             let included = directive.included_name();
             let is_allowed = included.is_some_and(|name| may_include(&name[1..name.len() - 1], name[0] == b'"'));

@@ -123,7 +123,7 @@ fn key_of(listed: &ListedJob, gives_bitcode: bool, ir: &Path, program: &Program)
             // Whatever these have done to the code is in the IR.
             Plumbing | Macro | SearchPath | Header | Directory | BitcodeLibrary | CommandRecord | Diagnostics => {}
             File => {
-                parts.extend([option.words[0].clone(), hash_of_file(option.value.as_ref()).unwrap_or_default().into()])
+                parts.extend([option.words[0].clone(), hash_of_file(option.value.as_ref()).unwrap_or_default().into()]);
             }
             _ => parts.extend_from_slice(option.words),
         }

@@ -36,7 +36,8 @@ struct Diagnostic {
 
 /// A job's count of its diagnostics is kept only if some of them are new.
 pub fn merge<'a>(logs: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
-    let (mut merged, mut seen) = (Vec::new(), HashSet::new());
+    let mut merged = Vec::new();
+    let mut seen = HashSet::new();
     for log in logs {
         let (mut new, count) = parse(log);
         new.retain(|diagnostic| !(diagnostic.may_repeat && seen.contains(&diagnostic.identity)));
@@ -53,7 +54,8 @@ fn parse(log: &[u8]) -> (Vec<Diagnostic>, Vec<u8>) {
     let lines = Vec::from_iter(log.lines_with_terminator());
     let plain = Vec::from_iter(lines.iter().copied().map(text::without_colours));
     let mut diagnostics = Vec::<Diagnostic>::new();
-    let (mut stack, mut count) = (Vec::new(), Vec::new());
+    let mut stack = Vec::new();
+    let mut count = Vec::new();
     for (number, line) in lines.into_iter().enumerate() {
         match kind_of(&plain[number], plain.get(number + 1)) {
             Line::IncludeStack => stack.extend_from_slice(line),

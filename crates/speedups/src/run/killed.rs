@@ -23,7 +23,9 @@ pub fn message(subject: &Subject, peak: u64, was_retried: bool) -> String {
         (None, _) => String::new(),
     };
     let again = was_retried.then_some(", and again when it ran alone");
-    let (again, file, peak) = (again.unwrap_or(""), file.display(), text::size(peak));
+    let again = again.unwrap_or("");
+    let file = file.display();
+    let peak = text::size(peak);
     format!(
         "hipcc: error: the job on {file}{target} was killed by signal 9{again}, most likely for lack of memory: it \
          had reached {peak}; give the build more memory, or divide the file\n"

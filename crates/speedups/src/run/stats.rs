@@ -146,7 +146,8 @@ impl<'a> Recorder<'a> {
         let Some(file) = self.0 else { return };
         let json = serde_json::to_vec(&line()).map_err(Into::into);
         if let Err(error) = json.and_then(|json| write::append_line(file, &json)) {
-            let (file, name) = (file.display(), Variable::Stats.name());
+            let file = file.display();
+            let name = Variable::Stats.name();
             let remedy = format!("set {name} to a file that you can write");
             output::warn("hipcc", [format!("cannot add to {file}: {error}; {remedy}")]);
             self.0 = None;

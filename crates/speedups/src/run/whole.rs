@@ -15,7 +15,8 @@ use wrapper::settings::Variable;
 pub(super) fn run(context: Context, signals: &HeldSignals) -> io::Result<ExitStatus> {
     let monitoring = &context.work.monitoring;
     let mut decisions = context.decisions;
-    let (subject, mut governor) = (&monitoring.whole, Governor::new(monitoring));
+    let subject = &monitoring.whole;
+    let mut governor = Governor::new(monitoring);
     let asked = Instant::now();
     while !(governor.may_try() && governor.try_start(0, subject, false)) {
         if let Some(signal) = signals.wait(Some(RETRY_INTERVAL)) {

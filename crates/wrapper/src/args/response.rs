@@ -51,7 +51,8 @@ impl CommandLine {
                 words.push((argument, None));
                 continue;
             }
-            let (length, rereadable) = (reader.words.len(), reader.rereadable);
+            let length = reader.words.len();
+            let rereadable = reader.rereadable;
             if length == 0 {
                 reader.words.push(argument.clone());
             }
@@ -181,7 +182,8 @@ pub fn split(text: &[u8]) -> impl Iterator<Item = OsString> {
     let mut bytes = text.iter().copied();
     let mut word = Vec::new();
     std::iter::from_fn(move || {
-        let (mut quote, mut has_started) = (None, false);
+        let mut quote = None;
+        let mut has_started = false;
         word.clear();
         while let Some(byte) = bytes.next() {
             match (byte, quote) {

@@ -85,7 +85,9 @@ impl Dependencies {
     pub fn complete_after(&self, job: Job, headers_of: impl Fn(&Path) -> Result<Vec<PathBuf>>) -> Result<i32> {
         let files = Vec::from_iter(self.sources.iter().filter_map(|source| self.wanted.file_for(source)));
         if self.is_device_only {
-            files.iter().for_each(|file| write::remove_regular_file(file));
+            for file in &files {
+                write::remove_regular_file(file);
+            }
         }
         let prints_lists = self.wanted.is_only_result && files.is_empty();
         let stdout = prints_lists.then(Transcript::new).transpose().map_err(cannot_complete)?;

@@ -156,7 +156,7 @@ impl RuleSource {
             for piece in pieces(flag) {
                 match piece {
                     Piece::Placeholder(Placeholder::Option | Placeholder::Value | Placeholder::Item) => {
-                        needs_trigger = true
+                        needs_trigger = true;
                     }
                     Piece::Unknown(unknown) => {
                         let valid: Vec<_> = Placeholder::ALL.iter().map(|known| known.name()).collect();

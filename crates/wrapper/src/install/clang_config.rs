@@ -34,7 +34,9 @@ impl ClangConfig {
         let mut files = directories.iter().flat_map(configs_in).collect_vec();
         files.extend(given.paths(OptionKind::ConfigFile));
 
-        let (mut arguments, mut read, mut next) = (Vec::new(), HashSet::new(), 0);
+        let mut arguments = Vec::new();
+        let mut read = HashSet::new();
+        let mut next = 0;
         while let Some(file) = files.get(next).cloned() {
             next += 1;
             if fs::is_file(&file) && read.insert(fs::id(&file)) {

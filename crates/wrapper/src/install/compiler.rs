@@ -50,7 +50,8 @@ pub fn find_clang(roots: &Roots, layout: &Layout, home: &Path, table: &Table) ->
         }
         (None, _) => "install ROCm's compiler, or set HIP_CLANG_PATH to the directory of its clang++".into(),
     };
-    let (root, tried) = (value.display(), tried.join(", "));
+    let root = value.display();
+    let tried = tried.join(", ");
     let cause = format!("no compiler was found for {root} ({source}); tried {tried}");
     (candidates.swap_remove(0).0, Err(Error::new(cause, remedy)))
 }
@@ -111,9 +112,10 @@ fn debian_candidates(root: &Path, layout: Layout, drivers: [&str; 2]) -> Vec<Can
         matching = layout::debian_llvms(root);
         matching.retain(|(_, llvm)| resource_dir_under(llvm, "amdgcn/bitcode").is_some());
     }
-    let (llvms, reason) = match matching.is_empty() {
-        true => (layout::debian_llvms(root), "the newest clang"),
-        false => (matching, "the clang of the device libraries"),
+    let (llvms, reason) = if matching.is_empty() {
+        (layout::debian_llvms(root), "the newest clang")
+    } else {
+        (matching, "the clang of the device libraries")
     };
     let candidate = |(major, llvm): (u32, PathBuf)| {
         let bin = llvm.join("bin");
@@ -143,7 +145,8 @@ pub fn find_nvcc() -> Result<Chosen<PathBuf>> {
     if fs::exists(&nvcc.value) {
         return Ok(nvcc);
     }
-    let (path, source) = (nvcc.value.display(), nvcc.source);
+    let path = nvcc.value.display();
+    let source = nvcc.source;
     Err(Error::new(
         format!("the NVIDIA platform needs nvcc, and there is no {path} ({source})"),
         "set CUDA_PATH to a CUDA toolkit, or set HIP_PLATFORM=amd",

@@ -46,7 +46,8 @@ impl Gcc {
 
     /// The directory of the C++ headers, in one of the places where clang looks for it.
     pub fn headers(&self) -> Option<PathBuf> {
-        let (version, usual) = (self.version(), format!("include/c++/{}", self.version()));
+        let version = self.version();
+        let usual = format!("include/c++/{}", self.version());
         let places = [
             self.prefix().join(&usual),
             self.prefix().join(self.triple()).join(&usual),

@@ -42,7 +42,8 @@ pub fn detect(rocm: &Path) -> Result<Chosen<Vec<OsString>>> {
     let usual_list = || fs::resolved(&enumerator).with_file_name("target.lst");
     let list = Variable::TargetList.path().unwrap_or_else(usual_list);
 
-    let (mut names, mut reason) = (Vec::new(), "the enumerator's target.lst");
+    let mut names = Vec::new();
+    let mut reason = "the enumerator's target.lst";
     if fs::exists(&list) {
         names = parse_list(&fs::read_text(&list).map_err(Error::file("read", &list))?);
     }
@@ -57,7 +58,8 @@ pub fn detect(rocm: &Path) -> Result<Chosen<Vec<OsString>>> {
     }
     if names.is_empty() {
         let printed = process::answer(&Job::new(&enumerator, ["-t", "GPU"])).unwrap_or_default();
-        (names, reason) = (parse_list(&printed), "rocm_agent_enumerator");
+        names = parse_list(&printed);
+        reason = "rocm_agent_enumerator";
     }
     let names = names.into_iter().unique().map(OsString::from);
     Ok(Chosen::found(names.collect(), reason))

@@ -32,7 +32,8 @@ impl Install {
     }
 
     fn find_device_libs(&self) -> Option<(PathBuf, bool)> {
-        let (roots, root) = (&self.roots, &self.roots.rocm.value);
+        let roots = &self.roots;
+        let root = &self.roots.rocm.value;
         let usual = root.join(BITCODE);
         let existing = |directory: PathBuf| fs::is_dir(&directory).then_some(directory);
         let named = roots.device_lib_path.clone().map(|path| path.value);
@@ -44,7 +45,8 @@ impl Install {
         if let Some(directory) = clangs.or_else(|| existing(usual)) {
             return Some((directory, true));
         }
-        let (lib, multiarch) = (root.join("lib"), layout::multiarch_lib(root));
+        let lib = root.join("lib");
+        let multiarch = layout::multiarch_lib(root);
         let in_root = [lib.join("llvm"), lib, multiarch, root.join("lib64")];
         let libs_in = |place: PathBuf| existing(place.join(BITCODE));
         let found = in_root.into_iter().find_map(libs_in).or_else(|| {
@@ -65,10 +67,7 @@ impl Install {
         let include = self.runtime_home.join("include");
         let root = &self.roots.rocm.value;
         let is_amds_own = self.layout == Layout::Amd && include.starts_with(root) && !is_system_root(root);
-        match is_amds_own {
-            true => Some(include),
-            false => unless_system_include(include),
-        }
+        if is_amds_own { Some(include) } else { unless_system_include(include) }
     }
 
     pub fn hip_lib(&self) -> PathBuf {

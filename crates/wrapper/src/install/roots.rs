@@ -55,17 +55,16 @@ impl Roots {
         let mut read = options.clone();
         read.rocm.take_if(|_| !is_read(Switch::ReadsRocmPath));
         read.hip.take_if(|_| !is_read(Switch::ReadsHipPath));
-        match read == *options {
-            true => with_options,
-            false => Self::with(settings, &read).or(with_options),
-        }
+        if read == *options { with_options } else { Self::with(settings, &read).or(with_options) }
     }
 
     fn with(settings: &Settings, options: &RootOptions) -> Result<Self> {
         let named = Named::by(settings, options)?;
         let (hip, version) = find_hip(&named)?;
         let Some(release) = flagset::release_for_hip((version.major, version.minor)) else {
-            let (found, place, oldest) = (version.numbers(), hip.value.display(), RELEASES[0].name);
+            let found = version.numbers();
+            let place = hip.value.display();
+            let oldest = RELEASES[0].name;
             return Err(Error::new(
                 format!("HIP {found} in {place} is older than {oldest}, the first release with a table"),
                 format!("set ROCM_PATH to ROCm {oldest} or later"),
@@ -133,7 +132,8 @@ fn find_hip(named: &Named) -> Result<(Place, Version)> {
             None => tried.push(place.value.display().to_string()),
         }
     }
-    let (files, tried) = (version::LOCATIONS.join(" or "), tried.join(", "));
+    let files = version::LOCATIONS.join(" or ");
+    let tried = tried.join(", ");
     Err(Error::new(
         format!("no ROCm was found: there is no {files} in {tried}"),
         "set ROCM_PATH to a ROCm installation, or install one (on Debian: libamdhip64-dev and its clang)",

@@ -27,7 +27,8 @@ pub(super) fn rewrites(
         return Ok(Vec::new());
     }
     let is_gpu_archive = |word: &OsStr| is_archive_name(word) && planner.machine.is_gpu_archive(Path::new(word));
-    let (mut rewrites, mut linker) = (Vec::new(), LinkerWords::default());
+    let mut rewrites = Vec::new();
+    let mut linker = LinkerWords::default();
     for (position, (argument, declared)) in with_languages(&given.arguments).enumerate() {
         let is_source = || request.language_of(argument, declared).is_source();
         let for_linker: Vec<OsString> = match argument.kind {
@@ -49,9 +50,12 @@ pub(super) fn rewrites(
             _ => continue,
         };
         // An archive becomes an input of the driver, and the words around it still go to the linker.
-        let for_driver = |word: OsString| match linker.option_of(&word).is_none() && is_gpu_archive(&word) {
-            true => planner.classify([word], Origin::GpuArchive),
-            false => planner.classify(["-Xlinker".into(), word], respelled(argument)),
+        let for_driver = |word: OsString| {
+            if linker.option_of(&word).is_none() && is_gpu_archive(&word) {
+                planner.classify([word], Origin::GpuArchive)
+            } else {
+                planner.classify(["-Xlinker".into(), word], respelled(argument))
+            }
         };
         let replacement = Vec::from_iter(for_linker.into_iter().flat_map(for_driver));
         if replacement.iter().any(Argument::is_gpu_archive) {

@@ -141,7 +141,8 @@ impl RdcObject {
     }
 
     fn lacks(&self, target: &TargetId) -> Error {
-        let (name, own) = (&self.name, self.code.targets.iter().join(", "));
+        let name = &self.name;
+        let own = self.code.targets.iter().join(", ");
         Error::new(
             format!("the link is for {target}, but {name} has GPU code only for {own}"),
             format!("compile it with {OFFLOAD_ARCH}{target}, or link for the targets that it has"),

@@ -135,7 +135,8 @@ fn options_keep_their_values(reread: &[Argument], plan: &Plan) {
 
 /// clang, which takes no C++ suffix for HIP, ends up with the languages that were planned.
 fn inputs_keep_their_languages(plan: &Plan) {
-    let (mut declared, mut seen) = (None, Vec::new());
+    let mut declared = None;
+    let mut seen = Vec::new();
     for argument in plan.arguments.of_kinds([OptionKind::Language, OptionKind::Input]) {
         if argument.kind == OptionKind::Language {
             declared = Some(argument.value());

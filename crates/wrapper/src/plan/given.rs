@@ -39,20 +39,16 @@ impl Given {
 
         let policy = Policy::of(planner);
         let mut request = Request::of(&user, policy, asked);
-        let (compile_flags, unused_compile_flags) = match request.compiles_source() {
-            true => (compile_flags, Vec::new()),
-            false => (Vec::new(), compile_flags),
-        };
+        let (compile_flags, unused_compile_flags) =
+            if request.compiles_source() { (compile_flags, Vec::new()) } else { (Vec::new(), compile_flags) };
         let user_count = user.len();
         let mut arguments = user;
         for (flags, is_for_links) in [(compile_flags, false), (link_flags, true)] {
             if flags.is_empty() || is_for_links && !request.links {
                 continue;
             }
-            let place = match planner.table.is_on(Switch::AppendLast) {
-                true => arguments.len(),
-                false => arguments.len() - user_count,
-            };
+            let place =
+                if planner.table.is_on(Switch::AppendLast) { arguments.len() } else { arguments.len() - user_count };
             arguments.splice(place..place, flags);
             request = Request::of(&arguments, policy, asked);
         }

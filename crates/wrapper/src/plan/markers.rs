@@ -56,11 +56,10 @@ enum Reading {
 /// For clang, a marker holds until the next one.
 fn for_clang(arguments: &[Argument], markers: &Markers, suffixes: HipSuffixes) -> Insertions {
     let mut insertions = Insertions::new();
-    let (mut in_force, mut last_input) = (Reading::BySuffix, 0);
-    let reading_after = |option: &Argument| match option.value() == "none" {
-        true => Reading::BySuffix,
-        false => Reading::Declared,
-    };
+    let mut in_force = Reading::BySuffix;
+    let mut last_input = 0;
+    let reading_after =
+        |option: &Argument| if option.value() == "none" { Reading::BySuffix } else { Reading::Declared };
     for (position, (argument, declared)) in with_languages(arguments).enumerate() {
         match argument.kind {
             OptionKind::Language => in_force = reading_after(argument),
@@ -76,12 +75,14 @@ fn for_clang(arguments: &[Argument], markers: &Markers, suffixes: HipSuffixes) -
                     let ends_marker = wanted == Reading::BySuffix && in_force != Reading::Declared;
                     let mut marker = marker.to_vec();
                     for option in &mut marker {
-                        (option.file, option.origin) = (None, respelled(option));
+                        option.file = None;
+                        option.origin = respelled(option);
                     }
                     let place = if ends_marker { last_input + 1 } else { position };
                     insertions.push((place, marker));
                 }
-                (in_force, last_input) = (wanted, position);
+                in_force = wanted;
+                last_input = position;
             }
             _ => {}
         }
@@ -113,7 +114,8 @@ fn for_nvcc(arguments: &[Argument], markers: &Markers, suffixes: HipSuffixes) ->
     };
     let mut inputs = arguments.of_kinds([OptionKind::Input]);
     if let Some(other) = inputs.find(|input| input.origin.added_by().is_none() && !is_hip(input)) {
-        let (source, other) = (arguments[first].word.display(), other.word.display());
+        let source = arguments[first].word.display();
+        let other = other.word.display();
         return Err(Error::new(
             format!("nvcc cannot compile {source} as GPU code without reading {other} as GPU source too"),
             format!("compile {source} on its own with -c, then link the objects"),

@@ -179,7 +179,8 @@ impl Planner<'_> {
     /// Puts the rules' blocks, the variables' words and the user's arguments in their order.
     fn assemble(self, blocks: Vec<(Block, Vec<Argument>)>, mut parts: Parts) -> Vec<Argument> {
         let appends_last = self.table.is_on(Switch::AppendLast);
-        let (mut before, mut after) = (Vec::new(), Vec::new());
+        let mut before = Vec::new();
+        let mut after = Vec::new();
         for (block, flags) in blocks {
             let is_tail = block == Block::Tail;
             let side = if is_tail { &mut after } else { &mut before };

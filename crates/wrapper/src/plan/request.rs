@@ -172,7 +172,8 @@ fn asks_for_rdc(option: &Argument) -> bool {
 
 /// The sources, and the number of all inputs.
 fn sources_in(given: &[Argument], hip_suffixes: HipSuffixes) -> (Vec<Source>, usize) {
-    let (mut sources, mut input_count) = (Vec::new(), 0);
+    let mut sources = Vec::new();
+    let mut input_count = 0;
     for (argument, declared) in with_languages(given) {
         if argument.kind == OptionKind::Input {
             let declared = declared.map(Argument::value);

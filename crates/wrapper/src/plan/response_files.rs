@@ -44,7 +44,9 @@ pub(super) fn settle(
         if obstacle(&file).is_none() && run.words().count() == file.length {
             passed_on.insert(Rc::as_ptr(&file));
         } else {
-            run.iter_mut().for_each(|argument| argument.file = None);
+            for argument in run {
+                argument.file = None;
+            }
         }
     }
     let mut inlined = Vec::new();

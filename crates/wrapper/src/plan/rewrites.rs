@@ -81,7 +81,8 @@ pub(super) fn apply(given: Vec<Argument>, mut rewrites: Vec<Rewrite>) -> (Parts,
     rewrites.sort_by_key(|rewrite| rewrite.position);
     rewrites.dedup_by_key(|rewrite| rewrite.position);
     let mut pending = rewrites.into_iter().peekable();
-    let (mut parts, mut changes) = (Parts::default(), Vec::new());
+    let mut parts = Parts::default();
+    let mut changes = Vec::new();
     for (position, argument) in given.into_iter().enumerate() {
         let list = parts.list_for(argument.origin);
         let Some(rewrite) = pending.next_if(|rewrite| rewrite.position == position) else {

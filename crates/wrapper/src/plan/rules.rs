@@ -202,7 +202,8 @@ impl<'a> Rules<'a> {
     /// A fact that the command and the settings decide. The machine knows the others.
     fn known(&self, fact: Fact) -> Option<bool> {
         use OptionKind::{CxxLibrary, Dependencies, FuncSupp, GpuSanitize, NoFuncSupp, NoGpuSanitize, Optimise};
-        let (request, settings) = (self.request, self.planner.settings);
+        let request = self.request;
+        let settings = self.planner.settings;
         let func_supp = || self.given.arguments.last_kind(&[FuncSupp, NoFuncSupp]);
         Some(match fact {
             Fact::CompilesC => request.compiles_c,

@@ -38,9 +38,10 @@ pub(super) fn choose(
             continue;
         } else {
             let source = Source::Option(name);
-            let value = match count == FROM_JOBSERVER {
-                true => Jobs::Auto,
-                false => Jobs::parse(count).map_err(|error| error.within(&source))?,
+            let value = if count == FROM_JOBSERVER {
+                Jobs::Auto
+            } else {
+                Jobs::parse(count).map_err(|error| error.within(&source))?
             };
             let jobs = Chosen { value, source };
             splitting = (value != Jobs::Off).then_some(Splitting { jobs, skips_empty: false });

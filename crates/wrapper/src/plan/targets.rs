@@ -222,10 +222,8 @@ impl Targets {
 fn resolve(names: Vec<OsString>, request: &Request, planner: Planner) -> Result<Vec<OsString>> {
     let mut resolved = Vec::new();
     for name in names.into_iter().filter(|name| name != NO_GPU) {
-        let gpus = match is_native(&name) && request.mode != Mode::Query {
-            true => planner.machine.gpus()?.value,
-            false => Vec::new(),
-        };
+        let gpus =
+            if is_native(&name) && request.mode != Mode::Query { planner.machine.gpus()?.value } else { Vec::new() };
         resolved.extend(if gpus.is_empty() { vec![name] } else { gpus });
     }
     Ok(resolved)

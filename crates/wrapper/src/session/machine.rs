@@ -36,9 +36,10 @@ impl<'a> RealMachine<'a> {
     fn open(&self, input: &LinkInput) -> Option<Opened> {
         let map = |path: &PathBuf| Some((path.clone(), fs::map(&self.directory.join(path)).ok()?));
         let (path, file) = input.candidates.iter().find_map(map)?;
-        match archive::is_archive(&file) {
-            true => Some(Opened::Archive(self.archive(&path)?, input.is_whole)),
-            false => Some(Opened::Object(path, file)),
+        if archive::is_archive(&file) {
+            Some(Opened::Archive(self.archive(&path)?, input.is_whole))
+        } else {
+            Some(Opened::Object(path, file))
         }
     }
 
@@ -67,7 +68,8 @@ impl Machine for RealMachine<'_> {
     }
 
     fn compiler_takes(&self, option: OptionKind, given: &[Argument]) -> bool {
-        let (table, llvm) = (&self.session.table, &self.session.install.llvm);
+        let table = &self.session.table;
+        let llvm = &self.session.install.llvm;
         let amds_knows = |switch| table.is_on(switch) && llvm.is_amds();
         match option {
             OptionKind::ParallelJobs => amds_knows(Switch::KnowsParallelJobs),

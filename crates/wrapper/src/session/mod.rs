@@ -154,7 +154,8 @@ impl Session {
 
     /// Reports faults that the rules would otherwise pass over in silence.
     fn check_installation(&self, plan: &Plan) -> Result<()> {
-        let (request, on_amd) = (&plan.request, self.install.is_amd());
+        let request = &plan.request;
+        let on_amd = self.install.is_amd();
         if on_amd && request.mode == Mode::Link {
             self.install.check_runtime_is_unpacked()?;
         }

@@ -36,7 +36,8 @@ impl Config {
         if owner == env::ROOT_USER || owner == env::user() || Some(owner) == program.and_then(fs::owner) {
             return Self::read(&path);
         }
-        let (path, variable) = (path.display(), Variable::Config.name());
+        let path = path.display();
+        let variable = Variable::Config.name();
         Err(Error::new(
             format!("{path} belongs to user {owner}, who is not you, root or the owner of this program"),
             format!("give it to one of those with chown, or name it in {variable} if you trust it"),

@@ -130,7 +130,8 @@ pub fn platform(setting: &OsStr) -> (Platform, Option<String>) {
         (None, "hcc") => (Platform::Amd, "an old name"),
         (None, _) => (Platform::Amd, "neither amd nor nvidia"),
     };
-    let (setting, used) = (setting.display(), platform.name());
+    let setting = setting.display();
+    let used = platform.name();
     let warning = format!("HIP_PLATFORM={setting} is {fault}; using {used}");
     (platform, Some(warning))
 }

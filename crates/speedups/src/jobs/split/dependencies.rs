@@ -21,7 +21,8 @@ pub(super) fn separate(steps: &mut [Step], listing: &Listing, shortcuts: &Shortc
             by_source.entry(source).or_default().push(number);
         }
     }
-    let (mut merges, mut taken) = (Vec::new(), HashSet::new());
+    let mut merges = Vec::new();
+    let mut taken = HashSet::new();
     for mut numbers in by_source.into_values() {
         numbers.sort_by_key(|&number| listing.jobs[number].tool != Tool::HostCompiler);
         let first = &listing.jobs[numbers[0]];
@@ -34,7 +35,8 @@ pub(super) fn separate(steps: &mut [Step], listing: &Listing, shortcuts: &Shortc
         if !taken.insert(file) {
             return Err("its dependency file is shared by several sources".into());
         }
-        let (mut parts, mut from_listing) = (Vec::new(), Vec::new());
+        let mut parts = Vec::new();
+        let mut from_listing = Vec::new();
         for number in numbers {
             let part = listing.directory.join(format!("{number}.{SUFFIX}"));
             if let Action::Run(job) = &mut steps[number].action {

@@ -20,7 +20,8 @@ const SCRIPT_SUFFIX: &str = "mcin";
 /// The steps are the listed jobs, in their order, followed by any that writes the assembly file.
 pub(super) fn steps_of(listing: &Listing, shortcuts: &Shortcuts) -> Result<Vec<Step>, Refusal> {
     let mut written = HashSet::new();
-    let (mut steps, mut scripts) = (Vec::<Step>::new(), Vec::new());
+    let mut steps = Vec::<Step>::new();
+    let mut scripts = Vec::new();
     for listed in &listing.jobs {
         let outputs = Vec::from_iter(listed.outputs().into_iter().map(PathBuf::from));
         if let Some(again) = outputs.iter().find(|&file| !written.insert(file.clone())) {
@@ -28,14 +29,13 @@ pub(super) fn steps_of(listing: &Listing, shortcuts: &Shortcuts) -> Result<Vec<S
         }
         let mut inputs = Vec::new();
         for word in &listed.job.arguments {
-            match temporaries_in(word, &listing.directory, &written) {
-                Some(files) => inputs.extend(files),
-                None => {
-                    inputs.extend([word.into(), bundle_of_script(word, listed, listing, &written)?]);
-                    let title = "write the assembly that embeds the bundle";
-                    let action = Action::Write(listing.script.clone());
-                    scripts.push(Step::new(title, action, Vec::new(), vec![word.into()]));
-                }
+            if let Some(files) = temporaries_in(word, &listing.directory, &written) {
+                inputs.extend(files)
+            } else {
+                inputs.extend([word.into(), bundle_of_script(word, listed, listing, &written)?]);
+                let title = "write the assembly that embeds the bundle";
+                let action = Action::Write(listing.script.clone());
+                scripts.push(Step::new(title, action, Vec::new(), vec![word.into()]));
             }
         }
         inputs.retain(|file| !outputs.contains(file));

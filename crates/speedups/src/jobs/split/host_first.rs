@@ -40,7 +40,8 @@ pub(super) fn candidates(
 ) -> Vec<HostPass> {
     let mut is_allowed = |checked: Result<(), Refusal>| checked.map_err(|why| declined.push(why)).is_ok();
     let candidate = |number: usize| {
-        let (listed, job) = (&listing.jobs[number], steps[number].job()?);
+        let listed = &listing.jobs[number];
+        let job = steps[number].job()?;
         let (payload, section) = match job.value_after(EMBED_BUNDLE) {
             Some(bundle) => (bundle, FATBIN_SECTION),
             None => (job.joined_values(EMBED_PACKAGE).next()?, OFFLOADING_SECTION),
@@ -73,9 +74,10 @@ pub(super) fn candidates(
 impl HostPass {
     /// The front end's options that embed an empty file.
     pub fn placeholder(&self) -> Vec<OsString> {
-        match self.listed.has(EMBED_BUNDLE) {
-            true => vec![EMBED_BUNDLE.into(), fs::EMPTY_FILE.into()],
-            false => vec![text::concat(EMBED_PACKAGE, fs::EMPTY_FILE)],
+        if self.listed.has(EMBED_BUNDLE) {
+            vec![EMBED_BUNDLE.into(), fs::EMPTY_FILE.into()]
+        } else {
+            vec![text::concat(EMBED_PACKAGE, fs::EMPTY_FILE)]
         }
     }
 

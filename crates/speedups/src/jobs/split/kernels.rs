@@ -38,7 +38,8 @@ fn without_comments_and_strings(mut rest: &[u8]) -> Vec<u8> {
 }
 
 fn unconditional_lines(code: &[u8]) -> Vec<u8> {
-    let (mut kept, mut depth) = (Vec::new(), 0usize);
+    let mut kept = Vec::new();
+    let mut depth = 0usize;
     for line in code.lines_with_terminator() {
         let directive = line.trim_ascii_start().strip_prefix(b"#");
         match directive.map(<[u8]>::trim_ascii_start) {

@@ -34,8 +34,10 @@ impl Scheduler<'_> {
     }
 
     fn end(&mut self, started: Started, status: ExitStatus, mut usage: Usage) -> Result<()> {
-        let (step, queued) = (started.step, started.queued);
-        let (subject, decisions) = (&self.graph.steps[step].subject, self.decisions_of(step));
+        let step = started.step;
+        let queued = started.queued;
+        let subject = &self.graph.steps[step].subject;
+        let decisions = self.decisions_of(step);
         log::debug!("step {} has ended", step + 1);
         // A cache may have had a hit.
         let is_partial = !status.success() || decisions.is_launched;
@@ -118,7 +120,8 @@ impl Scheduler<'_> {
             return Ok(Outcome::Exit(1));
         };
         // A job that crashed, or that said nothing, would otherwise fail without a cause.
-        let (title, status) = (&self.graph.steps[step].title, failed.status);
+        let title = &self.graph.steps[step].title;
+        let status = failed.status;
         if (status.code().is_none() || failed.stderr.is_empty()) && !killed::is_cause_of(failed) {
             let message = format!("hipcc: error: the job to {title} ended with {status}\n");
             failed.stderr.extend(message.bytes());
@@ -129,7 +132,9 @@ impl Scheduler<'_> {
     /// Ends the running jobs of this step and of later ones.
     pub(super) fn stop_from(&mut self, first: usize) {
         let stopped = Vec::from_iter(self.running.extract_if(.., |started| started.step >= first));
-        stopped.iter().for_each(|started| started.job.interrupt());
+        for started in &stopped {
+            started.job.interrupt();
+        }
         for started in stopped {
             drop(started.job);
             self.remove_results_of(started.step);
@@ -140,7 +145,9 @@ impl Scheduler<'_> {
     fn remove_results_of(&self, step: usize) {
         let outputs = self.graph.steps[step].outputs.iter();
         let results = outputs.filter(|file| self.graph.results.contains(file));
-        results.for_each(|file| write::remove_regular_file(file));
+        for file in results {
+            write::remove_regular_file(file);
+        }
     }
 
     /// A host pass that was moved ahead has left its place to the step that completes its object.

@@ -87,7 +87,9 @@ pub(super) fn run(
     let prerequisites = graph::prerequisites(&graph.steps);
     let mut dependents = vec![Vec::new(); graph.steps.len()];
     for (step, earlier) in prerequisites.iter().enumerate() {
-        earlier.iter().for_each(|&before| dependents[before].push(step));
+        for &before in earlier {
+            dependents[before].push(step);
+        }
     }
     // The driver makes these directories as it lists the jobs, but the listing may be a remembered one.
     let outputs = graph.steps.iter().flat_map(|step| &step.outputs);
@@ -186,7 +188,8 @@ impl Scheduler<'_> {
 
     fn start_queued_jobs(&mut self) -> Result<()> {
         while let Some(next) = self.queue.first_entry().filter(|_| self.governor.may_try()) {
-            let (step, queued) = (*next.key(), next.get());
+            let step = *next.key();
+            let queued = next.get();
             let slots = Vec::from_iter((0..queued.width).map_while(|_| self.pool.try_take()));
             if slots.is_empty() {
                 return Ok(());
@@ -256,7 +259,9 @@ impl Scheduler<'_> {
     }
 
     fn give_back(&mut self, slots: Vec<Slot>) {
-        slots.into_iter().for_each(|slot| self.pool.give_back(slot));
+        for slot in slots {
+            self.pool.give_back(slot);
+        }
     }
 
     fn log_of(&self, step: usize) -> Log {
