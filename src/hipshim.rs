@@ -20,7 +20,7 @@ use speedups::Errand;
 use speedups::jobs::Work;
 use wrapper::outer_cache::{self, Caller};
 use wrapper::settings::config::Config;
-use wrapper::settings::{Chosen, Jobs, OuterCache, Settings, Variable};
+use wrapper::settings::{OuterCache, Settings, Variable};
 use wrapper::trace::Trace;
 
 const EXAMPLES: &str = "Examples:
@@ -99,10 +99,14 @@ The exit status is 0 if the code is the same, 1 if it differs, and 2 for trouble
     #[command(after_help = "Examples:\n  hipshim cache\n  hipshim cache --clear")]
     Cache(cache::Options),
 
-    /// Check the installation, and compile a test kernel
-    #[command(after_help = "Example:\n  ROCM_PATH=/opt/rocm-6.2.4 hipshim doctor")]
-    Doctor,
+    /// Check the installation and the speed-ups with a test kernel, or see whether a build goes through hipshim
+    #[command(after_help = "Examples:
+  ROCM_PATH=/opt/rocm-6.2.4 hipshim doctor
+  hipshim doctor build
+  hipshim doctor --json -- -O2 -g --offload-arch=gfx942
 
+The exit status is 0 if all is well, 1 if a check fails, and 2 for trouble.")]
+    Doctor(doctor::Options),
     /// List, show, compare and check the flag tables
     #[command(
         subcommand,
@@ -175,9 +179,7 @@ fn status_of(answer: Result<Answer>) -> i32 {
 }
 
 fn launch(command: &[OsString], outer_cache: Option<OuterCache>) -> Result<i32> {
-    let mut settings = Settings::load()?.behind(outer_cache);
-    let default = Chosen::found(Jobs::Auto, "the default of hipshim launch");
-    settings.jobs.get_or_insert(default);
+    let settings = Settings::load()?.behind(outer_cache).for_launch();
     let work = Work::for_compiler(&command[0], command[1..].to_vec(), &settings)?;
     speedups::run::run(work, Trace::Off)
 }
@@ -230,7 +232,7 @@ fn run(arguments: Vec<OsString>) -> Result<i32> {
         Tool::CmakeValue { name } => prefix::cmake_value::print(name)?,
         Tool::Stats(options) => stats::run(&options)?,
         Tool::Cache(options) => cache::run(&options)?,
-        Tool::Doctor => return doctor::run(),
+        Tool::Doctor(options) => return Ok(status_of(doctor::run(&options))),
         Tool::Flagsets(action) => flagsets::run(&action)?,
         Tool::Prefix(options) => prefix::run(&options)?,
         Tool::Launch { command } => return launch(&command, outer_cache),

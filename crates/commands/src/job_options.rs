@@ -81,7 +81,7 @@ fn name_of(listed: &ListedJob) -> Option<String> {
     let name = match (listed.tool, listed.gpu()) {
         (Tool::HostCompiler, _) => "host",
         (Tool::GpuCompiler, gpu) => {
-            return Some(format!("device {}", gpu.unwrap_or_default().display()));
+            return Some(format!("device {}", gpu.unwrap_or_default()));
         }
         (Tool::Linker, Some(_)) => "device link",
         (Tool::LinkerWrapper, _) if listed.links_only_gpu_code() => "device link",

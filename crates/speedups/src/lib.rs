@@ -16,3 +16,25 @@ pub mod store;
 mod work;
 
 pub use errand::Errand;
+
+/// The speed-ups, by the names that statistics and reports give them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SpeedUp {
+    Split,
+    Launcher,
+    Preamble,
+    Reuse,
+}
+
+impl SpeedUp {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Split => "split",
+            Self::Launcher => "launcher",
+            Self::Preamble => "preamble",
+            Self::Reuse => "reuse",
+        }
+    }
+}
+

@@ -28,6 +28,11 @@ pub fn working_directory() -> PathBuf {
     std::env::current_dir().unwrap_or_default()
 }
 
+/// Only a command for people does this, in order to see what a build would.
+pub fn change_directory(directory: &Path) -> std::io::Result<()> {
+    std::env::set_current_dir(directory)
+}
+
 pub fn temporary_directory() -> PathBuf {
     std::env::temp_dir()
 }

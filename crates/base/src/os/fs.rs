@@ -206,8 +206,10 @@ pub fn name(path: &Path) -> &str {
 
 /// A directory's entries that have an extension.
 pub fn with_extension(directory: &Path, extension: &str) -> Vec<PathBuf> {
-    let mut files = entries(directory);
-    files.retain(|path| has_extension(path, extension));
+    let listed = std::fs::read_dir(directory).into_iter().flatten().flatten();
+    let names = listed.map(|entry| entry.file_name()).filter(|name| has_extension(name.as_ref(), extension));
+    let mut files = Vec::from_iter(names.map(|name| directory.join(name)));
+    files.sort();
     files
 }
 

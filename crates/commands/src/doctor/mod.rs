@@ -1,73 +1,69 @@
 //! `hipshim doctor` shows what was found, and checks what a build would meet.
 
+mod build;
 mod environment;
+mod findings;
 mod gpus;
+mod hidden_options;
+mod speed_ups;
+mod test_build;
 mod toolchain;
-mod trial;
 
-use std::fmt::Display;
+use std::ffi::OsString;
+use std::path::PathBuf;
 
-use itertools::chain;
-
-use crate::report::installation::{self, path_row};
-use crate::report::{ADDED, NOTICE, REMOVED, Report, Row, row};
-use base::error::{Error, Result};
-use base::os::output;
+use base::error::Result;
+use base::os::{Job, fs, output, process};
 use wrapper::session::Session;
 
-pub use trial::TRIAL_COMMAND;
+use crate::Answer;
+use crate::report::installation::{self, path_row};
+use crate::report::row;
+use findings::Findings;
 
-#[derive(Default)]
-struct Findings {
-    found: Vec<Row>,
-    /// Every ROCm on the machine, if there are several.
-    installations: Vec<Row>,
-    checks: Vec<Row>,
-    failures: Vec<Error>,
+pub use test_build::TRIAL_COMMAND;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Print JSON, as a bug report needs it
+    #[arg(long)]
+    json: bool,
+    /// Say which HIP compiles of this build go through hipshim
+    #[arg(value_name = "BUILD_DIR")]
+    build: Option<PathBuf>,
+    /// Try the speed-ups with these options of the compiler too
+    #[arg(last = true, value_name = "ARGS")]
+    arguments: Vec<OsString>,
 }
 
-pub fn run() -> Result<i32> {
+pub fn run(options: &Options) -> Result<Answer> {
+    let build = options.build.as_ref().map(|directory| build::Build::read(&fs::absolute(directory))).transpose()?;
     let mut findings = Findings::default();
     let session = Session::current();
     findings.check_prefixes(session.as_ref().ok());
-    let examined = session.and_then(|session| findings.examine(&session));
-    findings.failures.extend(examined.err());
+    if let Err(error) = session.and_then(|session| findings.examine(&session, options)) {
+        findings.failures.push(error);
+    }
     findings.check_variables();
     findings.check_path();
-
-    let mut checks = findings.checks;
-    let failures = findings.failures;
-    for failure in &failures {
-        let leads = chain(["FAILED"], std::iter::repeat(""));
-        let lines = leads.zip(failure.cause.lines());
-        checks.extend(lines.map(|(lead, line)| row![lead, line].styled(REMOVED)));
-        checks.push(row!["", format!("remedy: {}", failure.remedy)]);
+    let would_build = findings.failures.is_empty();
+    if let Some(build) = build {
+        findings.check_build(&build)?;
     }
-    let mut report = Report::default();
-    report.section("Found", findings.found);
-    report.section("Installed", findings.installations);
-    report.section("Checks", checks);
-    report.print()?;
-    if !failures.is_empty() {
+
+    if options.json {
+        findings.print_json()?;
+    } else {
+        findings.print()?;
+    }
+    if !would_build {
         output::stderr("hipshim: error: a build would fail; the report gives the cause and the remedy\n");
     }
-    Ok(i32::from(!failures.is_empty()))
+    Ok(findings.failures.is_empty().into())
 }
 
 impl Findings {
-    fn passed(&mut self, text: impl Display) {
-        self.checks.push(row!["ok", text].styled(ADDED));
-    }
-
-    fn warn(&mut self, text: impl Display) {
-        self.checks.push(row!["warning", text].styled(NOTICE));
-    }
-
-    fn fail(&mut self, cause: impl Into<String>, remedy: impl Into<String>) {
-        self.failures.push(Error::new(cause, remedy));
-    }
-
-    fn examine(&mut self, session: &Session) -> Result<()> {
+    fn examine(&mut self, session: &Session, options: &Options) -> Result<()> {
         self.found = installation::rows(session);
         if let Some(file) = &session.settings.config.path {
             self.found.push(row!["config file", file.display(), ""]);
@@ -79,19 +75,26 @@ impl Findings {
         self.check_release(session);
         let compiler = session.install.compiler()?;
         self.found.push(path_row("compiler", &compiler));
+self.banner = process::answer(&Job::new(&compiler.value, ["--version"]));
         let earlier_failures = self.failures.len();
         if session.install.is_amd() {
-            self.check_device_libs(session, &compiler.value);
+            self.check_device_libs(session);
             self.check_targets(session, &compiler.value)?;
             self.check_cxx_library(session)?;
             self.found.extend(installation::gcc_row(session));
-            self.check_runtime(session);
+            self.check_newest_standard(session)?;
+self.check_runtime(session);
         }
         self.check_include_paths(session);
         self.check_launcher(session)?;
         // After a failure whose cause is known, the compiler's own error would only be noise.
         if self.failures.len() == earlier_failures {
             self.try_a_build(session)?;
+        }
+        // A build's report says what its own commands get.
+        let wants_trials = options.build.is_none() || !options.arguments.is_empty();
+        if self.failures.len() == earlier_failures && session.install.is_amd() && wants_trials {
+            self.try_speed_ups(session, &options.arguments)?;
         }
         Ok(())
     }

@@ -1,12 +1,11 @@
 //! Checks that the parts of the installation are there, and that they suit each other.
 
 use std::cmp::Ordering;
-use std::path::Path;
 
 use super::Findings;
 use crate::report::{ADDED, row};
 use base::error::Result;
-use base::os::{Job, env, fs, process};
+use base::os::{Job, env, fs};
 use wrapper::args::{Arguments, OptionKind};
 use wrapper::flagset::{Evidence, Layer, RELEASES};
 use wrapper::install::gcc::{self, Gcc};
@@ -64,14 +63,13 @@ impl Findings {
         }
     }
 
-    pub(super) fn check_device_libs(&mut self, session: &Session, compiler: &Path) {
+    pub(super) fn check_device_libs(&mut self, session: &Session) {
         let Some(libs) = session.install.device_libs() else {
             return self.warn("no device libraries were found; install rocm-device-libs, or set DEVICE_LIB_PATH");
         };
         let directory = libs.directory.display();
         self.found.push(row!["device libraries", directory, ""]);
-        let clang =
-            process::answer(&Job::new(compiler, ["--version"])).and_then(|banner| clang_major(banner.as_bytes()));
+let clang = self.banner.as_ref().and_then(|banner| clang_major(banner.as_bytes()));
         let Some((clang, producer)) = clang.zip(bitcode_producer(&libs.directory)) else {
             return;
         };
@@ -112,6 +110,16 @@ impl Findings {
                 "{} is GCC {}, but clang takes the C++ library of GCC {} in {}, so objects from the two may not link; set HIPSHIM_GCC=g++",
                 program.display(), other.version(), used.version(), used.prefix().display(),
             ));
+        }
+        Ok(())
+    }
+
+    /// A newer standard may clash with this pair of clang and GCC.
+    pub(super) fn check_newest_standard(&mut self, session: &Session) -> Result<()> {
+        let usual = session.command_for_empty_file(["-x", "hip", "-c"])?.plan.warnings;
+        let newest = session.command_for_empty_file(["-std=c++26", "-x", "hip", "-c"])?.plan.warnings;
+        for warning in newest.iter().filter(|warning| !usual.contains(warning)) {
+            self.warn(warning);
         }
         Ok(())
     }

@@ -21,7 +21,7 @@ use speedups::listing::Refusal;
 use speedups::run;
 use wrapper::args::{Arguments, Language, OptionKind, Origin};
 use wrapper::flagset::{Fact, RuleEdit};
-use wrapper::plan::{Change, GPU_DEPENDENCIES, Plan, Splitting};
+use wrapper::plan::{Change, Plan, Splitting};
 use wrapper::session::{Command, Invocation, Session};
 use wrapper::settings::Settings;
 
@@ -80,7 +80,12 @@ fn print_command(command: &Command) -> Result<()> {
     output::warn("hipshim", of_archives.chain(command.plan.warnings.clone()));
     // The command must give the same result on a machine whose clang has another default.
     let default_target = job_options::default_target(command);
-    let line = text::shell_line(command.words().chain(default_target.as_deref()));
+    let mut words = wrapper::trace::variable_changes(&command.job([""; 0]));
+    if !words.is_empty() {
+        words.insert(0, "env".into());
+    }
+    words.extend(command.words().map(OsString::from).chain(default_target));
+    let line = text::shell_line(words);
     output::stdout([line, vec![b'\n']].concat())
 }
 
@@ -95,8 +100,7 @@ pub fn print(session: &Session, command: &Command) -> Result<()> {
     report.section("Variables", variables.map(|change| row![text::shown([change])]));
     report.section("Chosen", chosen_rows(session, command, &choice)?);
     let mut added = added_rows(plan).collect_vec();
-    if let Some(rule) = session.table.rule(GPU_DEPENDENCIES).filter(|_| plan.lists_gpu_headers) {
-        let RuleEdit { name, layer, why, .. } = rule.definition;
+    for RuleEdit { name, layer, why, .. } in &plan.flagless_rules {
         added.push(row!["(no flag)", name, layer, why].styled(ADDED));
     }
     report.section("Added", added);

@@ -26,6 +26,11 @@ impl Database {
     pub fn read(path: &Path) -> Result<Self> {
         let path = if fs::is_dir(path) { path.join("compile_commands.json") } else { path.to_owned() };
         let Contents { bytes, .. } = fs::read(&path, MAX_BYTES).map_err(Error::file("read", &path))?;
+        Self::parse(path, bytes)
+    }
+
+    /// `path` says where the bytes are from.
+    pub fn parse(path: PathBuf, bytes: Vec<u8>) -> Result<Self> {
         let entries = serde_json::from_slice(text::without_bom(&bytes)).map_err(|error| {
             let cause = format!("{} is not a JSON list of commands: {error}", path.display());
             Error::new(cause, "have the build tool write it again")

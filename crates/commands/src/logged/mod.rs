@@ -90,6 +90,12 @@ impl LoggedCommands {
         Ok(None)
     }
 
+    /// The hipcc that a program is or leads to, with the arguments that it then gets.
+    pub fn hipcc_behind(&self, program: &Path, arguments: &[OsString]) -> Option<(PathBuf, Vec<OsString>)> {
+        let route = self.route(program, Path::new(""))?;
+        Some((route.hipcc.clone(), [&route.before, arguments, &route.after].concat()))
+    }
+
     fn route(&self, program: &Path, directory: &Path) -> Option<Rc<Route>> {
         let program = if has_directory(program) { directory.join(program) } else { program.to_owned() };
         self.routes.get(program.clone(), || {
@@ -119,7 +125,7 @@ impl LoggedCommands {
     }
 }
 
-fn assignment(word: &OsStr) -> Option<(&str, &OsStr)> {
+pub fn assignment(word: &OsStr) -> Option<(&str, &OsStr)> {
     let (name, value) = text::bytes(word).split_once_str("=")?;
     let is_name = !name.is_empty() && name.iter().all(|&c| c.is_ascii_alphanumeric() || c == b'_');
     is_name.then_some((name.to_str().ok()?, string::borrowed(value)))

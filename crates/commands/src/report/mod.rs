@@ -21,6 +21,7 @@ const WIDEST_COLUMN: usize = 48;
 /// The blanks before each column.
 const GAP: usize = 2;
 
+#[derive(Clone)]
 pub struct Row {
     pub cells: Vec<String>,
     /// The style of the first cell.

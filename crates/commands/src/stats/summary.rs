@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use super::advice;
 use speedups::jobs::subject::Pass;
-use speedups::run::stats::{Line, Shortcut};
+use speedups::run::stats::{Line};
+use speedups::SpeedUp;
 
 /// What stands for the target of a job that has none.
 pub const HOST: &str = "host";
@@ -82,8 +83,8 @@ impl Tally {
         self.all.add(line);
         self.waited += line.waited;
         self.killed += usize::from(line.was_killed());
-        self.with_preamble += usize::from(line.shortcuts.contains(&Shortcut::Preamble));
-        self.reused += usize::from(line.shortcuts.contains(&Shortcut::Reuse));
+        self.with_preamble += usize::from(line.shortcuts.contains(&SpeedUp::Preamble));
+        self.reused += usize::from(line.shortcuts.contains(&SpeedUp::Reuse));
         self.saved += line.saved;
         self.files.entry(line.source.clone()).or_default().add(line);
         let target = match &line.target {

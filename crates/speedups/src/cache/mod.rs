@@ -22,7 +22,7 @@ use base::text;
 use edits::Edit;
 use key::CacheKey;
 use preprocessed::Preprocessed;
-use wrapper::args::{Argument, Arguments, OptionKind};
+use wrapper::args::{Argument, Arguments, OptionKind, Origin};
 use wrapper::install::{Feature, Llvm, marker};
 use wrapper::launcher::Launcher;
 use wrapper::outer_cache::Engine;
@@ -224,7 +224,8 @@ fn check_command(plan: &Plan) -> Result<(), Refusal> {
         return Err("a cache could miss a change to the GPU code of OpenMP or CUDA".into());
     }
     let mut forwarded = plan.arguments.of_kinds(OptionKind::FOR_ONE_SIDE);
-    if !forwarded.all(Argument::stays_behind_xarch) {
+    // The rules' own are chosen to work with ccache, and are hidden from sccache.
+if !forwarded.all(|option| option.stays_behind_xarch() || matches!(option.origin, Origin::Rule(_))) {
         return Err("a cache would move an option away from the -Xarch_ option before it".into());
     }
     // A cache takes any option that starts with `-o` for the output's name.

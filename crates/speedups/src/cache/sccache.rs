@@ -10,7 +10,7 @@ use crate::listing::job::UNIT_ID;
 use crate::listing::{self, Refusal};
 use base::os::{Job, fs};
 use base::text;
-use wrapper::args::{Argument, Arguments, OptionKind, Origin};
+use wrapper::args::{self, Argument, Arguments, OptionKind, Origin};
 use wrapper::dependencies::Wanted;
 use wrapper::settings::Variable;
 
@@ -53,6 +53,14 @@ pub(super) fn complete(
     let may_edit = !Variable::ClangEdits.is_set();
     let mut edits = Vec::new();
     for argument in compile.arguments {
+        if OptionKind::FOR_ONE_SIDE.contains(&argument.kind) && !argument.stays_behind_xarch() {
+            if !may_edit {
+                return Err("sccache would move an option away from the -Xarch_ option before it".into());
+            }
+            let words = args::never_unused(argument.words().map(OsString::from).collect());
+            edits.extend(text::strings(words).into_iter().map(Edit::Append));
+            continue;
+        }
         match front_end_switch(argument).filter(|_| may_edit) {
             Some(switch) => {
                 edits.insert(0, Edit::Prepend("-Xclang".into()));

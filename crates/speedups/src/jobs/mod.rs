@@ -5,7 +5,7 @@ pub mod split;
 pub mod subject;
 mod unpack;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
@@ -14,7 +14,9 @@ use itertools::chain;
 use crate::cache::{Compile, Launch};
 use crate::helper::Help;
 use crate::listing::ask::LIST_JOBS;
+use crate::listing::unknown::UnknownWord;
 use crate::listing::{ListedJob, Listing, Refusal, Shortcut};
+use crate::SpeedUp;
 use crate::store::Store;
 use base::os::Job;
 use binary::archive::Extraction;
@@ -82,6 +84,8 @@ pub struct Shortcuts {
     pub obstacle: Option<Refusal>,
     pub compiler: PathBuf,
     pub arguments: Vec<Argument>,
+    /// What the plan changes in the driver's environment.
+    pub variables: Vec<(&'static str, Option<OsString>)>,
     /// The directory for the jobs' temporary files.
     pub directory: PathBuf,
     pub links: bool,
@@ -107,11 +111,34 @@ pub struct Choice {
     pub split: Option<Result<Graph, Refusal>>,
     /// The jobs one after another, for a command that is to use preambles or reuse, and is neither split nor launched.
     pub sequence: Option<Result<Graph, Refusal>>,
+    /// The arguments of the listed jobs that have no role.
+    pub unknown_words: Vec<UnknownWord>,
 }
 
 impl Choice {
     pub fn graph(&self) -> Option<&Graph> {
         self.split.iter().chain(&self.sequence).flatten().next()
+    }
+
+    /// Those that the command is given. A job may still find that it cannot use one.
+    pub fn speed_ups(&self, work: &Work) -> BTreeSet<SpeedUp> {
+        let launch = work.shortcuts.as_ref().and_then(|shortcuts| shortcuts.launch.as_ref());
+        let on_misses = work.help().filter(|_| self.is_launched && launch.is_some_and(Launch::leaves_misses_to_us));
+        let tasks = || self.graph().into_iter().flat_map(|graph| &graph.steps).filter_map(|step| step.task.as_ref());
+        let candidates = [
+            (SpeedUp::Split, matches!(self.split, Some(Ok(_)))),
+            (SpeedUp::Launcher, self.is_launched),
+            (SpeedUp::Preamble, on_misses.is_some_and(|help| help.preambles) || tasks().any(|task| !task.passes.is_empty())),
+            (SpeedUp::Reuse, on_misses.is_some_and(|help| help.reuse) || tasks().any(|task| task.reuses)),
+        ];
+        candidates.into_iter().filter(|(_, is_on)| *is_on).map(|(speed_up, _)| speed_up).collect()
+    }
+
+    /// Why shortcuts that were asked for are not taken, apart from the split itself.
+    pub fn declined(&self) -> impl Iterator<Item = &Refusal> {
+        let of_graph = self.graph().into_iter().flat_map(|graph| &graph.declined);
+        let of_sequence = self.sequence.as_ref().and_then(|sequence| sequence.as_ref().err());
+        chain!(&self.launcher_bypassed, of_graph, of_sequence)
     }
 }
 
@@ -160,6 +187,7 @@ impl Work {
             Some(listing) => listing.as_ref().map_err(Refusal::clone),
             None => Err(shortcuts.obstacle.clone().unwrap_or_default()),
         };
+        choice.unknown_words = listing.as_ref().map_or(Vec::new(), |listing| listing.unknown_words());
         if let Some(launch) = &shortcuts.launch {
             match shortcuts.launched(launch, listing.clone()) {
                 Ok(mut job) => {

@@ -37,7 +37,7 @@ impl Subject {
                 Tool::Linker | Tool::LinkerWrapper | Tool::Other => Pass::Link,
                 Tool::Assembler | Tool::Bundler | Tool::Packager => Pass::Bundle,
             },
-            target: listed.gpu().map(|gpu| gpu.display().to_string()),
+            target: listed.gpu(),
         }
     }
 }

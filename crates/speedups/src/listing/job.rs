@@ -3,9 +3,9 @@
 use std::ffi::{OsStr, OsString};
 use std::fmt;
 
-use bstr::ByteSlice;
 
 use super::Role::{self, Plumbing, Unknown};
+use super::triple::{self, is_gpu_triple};
 use super::words;
 use base::os::{Job, fs, string};
 use base::text;
@@ -23,8 +23,8 @@ pub const DEPENDENCY_TARGET: &str = "-MT";
 pub const SYSTEM_DEPENDENCIES: &str = "-sys-header-deps";
 pub const RESOURCE_DIRECTORY: &str = "-resource-dir";
 pub const UNIT_ID: &str = "-cuid=";
-/// It embeds finished GPU code.
-pub const EMBED_BUNDLE: &str = "-fcuda-include-gpubinary";
+/// It embeds finished GPU code. The second is its name from clang 24 on.
+pub const EMBED_BUNDLE: [&str; 2] = ["-fcuda-include-gpubinary", "-foffload-include-binary"];
 /// It embeds GPU code that is still to be linked.
 pub const EMBED_PACKAGE: &str = "-fembed-offload-object=";
 
@@ -46,7 +46,6 @@ const FOUND_BY_DRIVER: [&str; 5] =
     ["-internal-isystem", "-internal-externc-isystem", "-idirafter", RESOURCE_DIRECTORY, "-mlink-builtin-bitcode"];
 
 const EXTRACT: &str = "--should-extract=";
-const GPU_ARCHITECTURES: [&str; 3] = ["amdgcn", "amdgpu", "spirv"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tool {
@@ -161,7 +160,7 @@ impl ListedJob {
     pub fn without_words_for_other_gpus(&self, id: &str) -> Self {
         let is_for_other = |option: &ListedOption| {
             let pair = option.value.to_str().and_then(|text| text.split_once('='));
-            pair.is_some_and(|(triple, _)| is_gpu_triple(triple.as_ref()) && !id.contains(triple))
+            pair.is_some_and(|(triple, _)| is_gpu_triple(triple.as_ref()) && !id.contains(&triple::in_bundle(triple)))
         };
         Self::new(self.without(is_for_other))
     }
@@ -183,10 +182,14 @@ impl ListedJob {
     }
 
     /// The GPU that a compiler or a linker works for.
-    pub fn gpu(&self) -> Option<&OsStr> {
-        match self.tool {
-            Tool::GpuCompiler => self.job.value_after("-target-cpu"),
-            _ => self.job.joined_values("-plugin-opt=mcpu=").find(|cpu| text::starts_with(cpu, "gfx")),
+    pub fn gpu(&self) -> Option<String> {
+        if self.tool != Tool::GpuCompiler {
+            let cpu = self.job.joined_values("-plugin-opt=mcpu=").find(|cpu| text::starts_with(cpu, "gfx"))?;
+            return Some(cpu.display().to_string());
+        }
+        match self.job.value_after("-target-cpu") {
+            Some(cpu) => Some(cpu.display().to_string()),
+            None => triple::gpu_in(self.job.value_after("-triple")?.to_str()?),
         }
     }
 
@@ -231,7 +234,7 @@ impl ListedJob {
                 {
                     Role::WarnedOfOnGpu
                 }
-                _ => final_role(reading.kind, value),
+                _ => final_role(reading.kind, string::borrowed(value)),
             };
             let value = string::borrowed(value);
             Some(ListedOption { role, words, value })
@@ -240,7 +243,7 @@ impl ListedJob {
 
     /// A few words that tell people which job this is.
     pub fn title(&self) -> String {
-        let for_gpu = String::from_iter(self.gpu().map(|gpu| format!(" for {}", gpu.display())));
+        let for_gpu = String::from_iter(self.gpu().map(|gpu| format!(" for {gpu}")));
         let source = self.source().unwrap_or_default().display();
         match self.tool {
             Tool::HostCompiler => format!("compile {source} for the host"),
@@ -255,28 +258,19 @@ impl ListedJob {
 }
 
 /// An option that only passes its value on has the role of that value.
-fn final_role(role: Role, value: &[u8]) -> Role {
-    let role_in = |table: &[Row<Role>], word: &[u8]| {
+fn final_role(role: Role, value: &OsStr) -> Role {
+    let role_in = |table: &[Row<Role>], word: &OsStr| {
+        let word = text::bytes(word);
         let reading = lookup::read(table, word, Unknown);
-        final_role(reading.kind, &word[reading.value_start.into()..])
+        final_role(reading.kind, string::borrowed(&word[reading.value_start.into()..]))
     };
     match role {
-        // LLVM takes one dash or two.
-        Role::ForLlvm if value.starts_with(b"--") => role_in(&words::OF_LLVM, &value[1..]),
-        Role::ForLlvm => role_in(&words::OF_LLVM, value),
-        // A triple and a `=` may come before the option.
-        Role::ForDevice => match value.find("=-") {
-            Some(end) if !value.starts_with(b"-") => final_role(role, &value[end + 1..]),
-            _ => match role_in(&words::OF_DEVICE_TOOLS, value) {
-                // The listing's own rules for files do not reach one that is named in this way.
-                Role::File | Role::BitcodeLibrary | Role::Extension | Role::Plumbing => Role::Unknown,
-                role => role,
-            },
+        Role::ForLlvm => role_in(&words::OF_LLVM, words::as_llvm_reads(value)),
+        Role::ForDevice => match role_in(&words::OF_DEVICE_TOOLS, words::without_triple(value)) {
+            // The listing's own rules for files do not reach one that is named in this way.
+            Role::File | Role::BitcodeLibrary | Role::Extension | Role::Plumbing => Role::Unknown,
+            role => role,
         },
         role => role,
     }
-}
-
-pub fn is_gpu_triple(triple: &OsStr) -> bool {
-    text::starts_with_any(triple, &GPU_ARCHITECTURES)
 }

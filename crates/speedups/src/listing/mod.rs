@@ -6,6 +6,8 @@ pub mod expected;
 pub mod job;
 pub mod remembered;
 pub mod safety;
+pub mod triple;
+pub mod unknown;
 pub mod words;
 
 use std::ffi::{OsStr, OsString};

@@ -1,10 +1,13 @@
 //! The roles of the arguments in listed jobs, from `flagsets/clang/jobs.toml` and from the site's flagset.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::sync::{LazyLock, OnceLock};
 
 use super::{Role, Tool};
-use base::os::fs;
+use base::os::{fs, string};
+use base::text;
+use bstr::ByteSlice;
 use wrapper::args::lookup::{self, Form, Row};
 use wrapper::flagset::site::Flagset;
 use wrapper::flagset::{Layer, WordForm, WordReader, builtin};
@@ -31,6 +34,19 @@ pub fn of_tool(tool: Tool) -> &'static [Row<Role>] {
     match tool {
         Tool::HostCompiler | Tool::GpuCompiler => &OF_COMPILER,
         _ => &OF_OTHER_TOOLS,
+    }
+}
+
+/// LLVM takes one dash or two, and the table has one.
+pub(super) fn as_llvm_reads(word: &OsStr) -> &OsStr {
+    text::strip_prefix(word, "-").filter(|rest| text::starts_with(rest, "-")).unwrap_or(word)
+}
+
+/// A triple and a `=` may come before an option that the linker wrapper passes on.
+pub(super) fn without_triple(value: &OsStr) -> &OsStr {
+    match text::bytes(value).find("=-") {
+        Some(end) if !text::starts_with(value, "-") => string::borrowed(&text::bytes(value)[end + 1..]),
+        _ => value,
     }
 }
 

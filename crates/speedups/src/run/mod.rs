@@ -4,6 +4,7 @@ mod diagnostics;
 mod gpu_headers;
 mod killed;
 mod memory;
+mod notice;
 mod pool;
 mod scheduler;
 mod shared_slots;
@@ -58,6 +59,9 @@ pub fn run(work: Work, trace: Trace) -> Result<i32> {
     let choice = workspace.choose(&work);
     if let Some((pool, slot)) = pool.as_mut().zip(slot) {
         pool.give_back(slot);
+    }
+    if let Some(shortcuts) = &work.shortcuts {
+        notice::unknown_word(&choice, shortcuts);
     }
     if let Some(Err(why)) = &choice.split {
         log::debug!("not split, because {why}");

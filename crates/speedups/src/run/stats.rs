@@ -4,11 +4,11 @@ use std::path::Path;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant, SystemTime};
 
-use itertools::chain;
 use serde::{Deserialize, Serialize};
 
 use crate::jobs::subject::{Pass, Subject};
 use crate::jobs::{Choice, Monitoring};
+use crate::SpeedUp;
 use crate::savings::{Note, Savings};
 use base::os::children::Usage;
 use base::os::{fs, output, signals, write};
@@ -30,7 +30,7 @@ pub struct Line {
     pub waited: f64,
     /// The exit status, as a shell gives it.
     pub status: i32,
-    pub shortcuts: Vec<Shortcut>,
+    pub shortcuts: Vec<SpeedUp>,
     /// Why the command was not split, if it was not.
     pub not_split: Option<String>,
     /// Why further shortcuts that were asked for were not taken.
@@ -44,15 +44,6 @@ impl Line {
     pub fn was_killed(&self) -> bool {
         self.status == signals::KILLED
     }
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Shortcut {
-    Split,
-    Launcher,
-    Preamble,
-    Reuse,
 }
 
 /// The reason in `not_split` if nobody has asked for a split.
@@ -78,8 +69,6 @@ impl Decisions {
 
     /// Those that all of a command's jobs share.
     pub fn of(choice: &Choice) -> Self {
-        let of_graph = choice.graph().into_iter().flat_map(|graph| &graph.declined);
-        let of_sequence = choice.sequence.as_ref().and_then(|sequence| sequence.as_ref().err());
         Self {
             not_split: match &choice.split {
                 Some(split) => split.as_ref().err().cloned(),
@@ -87,7 +76,7 @@ impl Decisions {
             },
             is_launched: choice.is_launched,
             savings: Savings::default(),
-            declined: Vec::from_iter(chain!(of_graph, of_sequence, &choice.launcher_bypassed).cloned()),
+            declined: choice.declined().cloned().collect(),
         }
     }
 }
@@ -109,10 +98,10 @@ impl Stopwatch {
         let seconds = |time: Duration| time.as_micros() as f64 / 1e6;
         let source = subject.file.as_deref().map(fs::absolute);
         let shortcuts = [
-            decisions.not_split.is_none().then_some(Shortcut::Split),
-            decisions.is_launched.then_some(Shortcut::Launcher),
-            (decisions.savings.preambles.uses > 0).then_some(Shortcut::Preamble),
-            (decisions.savings.reuse.uses > 0).then_some(Shortcut::Reuse),
+            decisions.not_split.is_none().then_some(SpeedUp::Split),
+            decisions.is_launched.then_some(SpeedUp::Launcher),
+            (decisions.savings.preambles.uses > 0).then_some(SpeedUp::Preamble),
+            (decisions.savings.reuse.uses > 0).then_some(SpeedUp::Reuse),
         ];
         Line {
             source: source.unwrap_or_default().display().to_string(),

@@ -31,6 +31,20 @@ pub const DEPENDENCIES_BY_WP: [&str; 2] = ["-Wp,-MD", "-Wp,-MMD"];
 /// Unlike `-MT`, it escapes its value for Make.
 pub const QUOTED_TARGET: &str = "-MQ";
 
+/// Its value is a list of the preprocessor's options.
+pub const PREPROCESSOR_LIST: &str = "-Wp,";
+/// Its value is one of the preprocessor's options.
+pub const PREPROCESSOR_WORD: &str = "-Xpreprocessor";
+/// It passes on the next word to LLVM.
+pub const LLVM_OPTION: &str = "-mllvm";
+
+// These are patterns, as a rule has them.
+pub const SYSTEM_INCLUDES: [&str; 2] = ["-isystem *", "-cxx-isystem *"];
+pub const SYSROOTS: [&str; 2] = ["--sysroot=*", "--sysroot *"];
+pub const SANITIZERS: [&str; 1] = ["-fsanitize=*"];
+pub const TRAPPED_SANITIZERS: [&str; 1] = ["-fsanitize-trap=*"];
+pub const TRAP_ALL_SANITIZERS: [&str; 2] = ["-fsanitize-trap", "-fsanitize-undefined-trap-on-error"];
+
 /// The values of nvcc's `-Werror`.
 pub const NVCC_WARNING_KINDS: [&str; 7] = [
     "all-warnings",

@@ -33,7 +33,8 @@ const PREPROCESS_FOR_GPUS: [&str; 5] =
 pub struct Dependencies {
     wanted: Wanted,
     pub sources: Vec<PathBuf>,
-    compiler: PathBuf,
+    /// The compiler in its environment, with no arguments.
+    compiler: Job,
     arguments: Vec<Argument>,
     /// Whether the compile itself can log the headers. One log would not tell several sources apart.
     logs_as_it_compiles: bool,
@@ -52,7 +53,7 @@ impl Dependencies {
         Some(Self {
             wanted: Wanted::by(&plan.arguments)?,
             sources: hip_sources.map(|source| source.path.clone().into()).collect(),
-            compiler: compiler.into(),
+            compiler: Job { variables: plan.job_variables(), ..Job::bare(compiler) },
             arguments: plan.arguments.clone(),
             logs_as_it_compiles: request.sources.len() == 1 && request.mode != Mode::Preprocess && !has_users_log,
             is_device_only: request.device_only,
@@ -131,7 +132,7 @@ impl Dependencies {
         let mut arguments = self.arguments.without(&OptionKind::FOR_DEPENDENCIES);
         arguments = arguments.without(&[Output, Compile, Check, HostOnly, BothSides]);
         arguments.retain(|argument| argument.kind != Input || argument.word == source.as_os_str());
-        let mut job = Job::new(&self.compiler, arguments.words());
+        let mut job = self.compiler.with_arguments(arguments.words());
         job.add_arguments(PREPROCESS_FOR_GPUS);
         if self.wanted.has_system_headers {
             job.add_arguments(LOG_SYSTEM_HEADERS);

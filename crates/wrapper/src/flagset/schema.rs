@@ -148,7 +148,8 @@ impl RuleSource {
         if is_new && self.flags.is_none() && self.warning.is_none() {
             return Some("needs `flags` or a `warning`".into());
         }
-        let mut needs_trigger = self.moves == Some(true) || self.blocks.iter().flatten().any(|&b| b == Block::InPlace);
+        let is_at_option = |block: &Block| matches!(block, Block::InPlace | Block::AfterOption);
+        let mut needs_trigger = self.moves == Some(true) || self.blocks.iter().flatten().any(is_at_option);
         for flag in self.flags.iter().flatten().chain(&self.warning) {
             if flag.contains('\0') {
                 return Some("has a NUL character, which no argument can hold".into());

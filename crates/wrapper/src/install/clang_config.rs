@@ -25,14 +25,24 @@ pub struct ClangConfig {
 impl ClangConfig {
     /// Reads every file that clang might read, whichever driver and target it has.
     pub fn read(llvm: &Llvm, given: &[Argument]) -> Self {
-        let programs = chain(llvm.clang.clone(), llvm.real_clang());
-        let programs = programs.flat_map(|path| [fs::resolved(&path), path]);
+        // AMD's `amdclang++` leads to a program beside the clang that it starts.
+        let programs = llvm.clang.iter().flat_map(|clang| [fs::resolved(clang), clang.clone()]);
         let mut directories = programs.map(|path| path.with_file_name("")).collect_vec();
+        directories.push(llvm.directory.join(""));
         directories.push(SYSTEM_CONFIGS.into());
+        if fs::is_dir(SYSTEM_CONFIGS.as_ref()) {
+            // Gentoo has a directory for each version.
+            directories.extend(llvm.major().map(|major| Path::new(SYSTEM_CONFIGS).join(major.to_string())));
+        }
+        directories = directories.into_iter().unique().collect();
         directories.extend(given.paths(OptionKind::ConfigDirectory));
         let configs_in = |directory: &PathBuf| fs::with_extension(directory, "cfg");
         let mut files = directories.iter().flat_map(configs_in).collect_vec();
-        files.extend(given.paths(OptionKind::ConfigFile));
+        for name in given.paths(OptionKind::ConfigFile) {
+            // clang looks for a bare name in its directories.
+            files.extend(directories.iter().map(|directory| directory.join(&name)));
+            files.push(name);
+        }
 
         let mut arguments = Vec::new();
         let mut read = HashSet::new();

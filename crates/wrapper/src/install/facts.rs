@@ -25,6 +25,14 @@ impl Install {
             Fact::ClangTakesGccDir => self.llvm.has(Feature::TakesGccInstallDir),
             Fact::ClangLinksRuntime => self.llvm.has(Feature::LinksRuntime),
             Fact::ClangDropsGpuOptions => self.llvm.has(Feature::DropsGpuOptions),
+            Fact::ClangInstrumentsGpu => self.llvm.has(Feature::InstrumentsGpu),
+            Fact::ClangGuardsGpuStack => self.llvm.has(Feature::GuardsGpuStack),
+            Fact::ClangForwardsLlvmOptions => self.llvm.has(Feature::ForwardsLlvmOptions),
+            Fact::GpuProfileRuntime => self.has_gpu_runtime("libclang_rt.profile"),
+            Fact::GpuUbsanRuntime => self.has_gpu_runtime("libclang_rt.ubsan"),
+            Fact::GpuAsanRuntime => self.device_libs().is_none_or(|libs| fs::exists(&libs.directory.join("asanrtl.bc"))),
+            Fact::GpuAssertions => self.wrapper_of("bits/c++config.h").is_some_and(|header| fs::exists(&header)),
+            Fact::PlacementDeleteClash => self.placement_delete_clashes(),
             Fact::RuntimeShadowed => self.runtime_is_shadowed(),
             Fact::RuntimeMisplaced => {
                 self.llvm.has(Feature::NamesRuntimeByPath) && !fs::exists(&hip.value.join("lib").join(RUNTIME_LIBRARY))

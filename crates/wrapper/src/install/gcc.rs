@@ -113,13 +113,17 @@ pub fn named(Chosen { value, source }: &Chosen<OsString>) -> Result<Gcc> {
     complete.ok_or_else(|| refuse("has no C++ headers", "install its g++, or name another GCC"))
 }
 
-/// `clang_directory` is where clang's programs are.
-pub fn headerless_default(clang_directory: &Path) -> Option<Headerless> {
+/// The GCCs that the clang in a directory would find, its own choice first.
+pub fn in_clangs_order(clang_directory: &Path) -> impl Iterator<Item = Gcc> + use<> {
     let toolsets = fs::newest_first(TOOLSETS.as_ref())
         .filter(|set| fs::name(set).contains("toolset-"))
         .map(|set| set.join("root/usr"));
     let own = clang_directory.parent().map(PathBuf::from);
-    let mut all = chain!(own, toolsets, ["/usr".into()]).flat_map(|prefix| under_prefix(&prefix));
+    chain!(own, toolsets, ["/usr".into()]).flat_map(|prefix| under_prefix(&prefix))
+}
+
+pub fn headerless_default(clang_directory: &Path) -> Option<Headerless> {
+    let mut all = in_clangs_order(clang_directory);
     Some(Headerless {
         gcc: all.next().filter(|gcc| gcc.headers().is_none())?,
         replacement: all.find(|gcc| gcc.headers().is_some()),

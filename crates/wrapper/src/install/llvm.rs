@@ -11,7 +11,7 @@ use base::os::fs;
 
 pub struct Llvm {
     /// The directory of its programs.
-    directory: PathBuf,
+    pub(super) directory: PathBuf,
     pub clang: Option<PathBuf>,
     resource_dir: OnceCell<Option<PathBuf>>,
 }

@@ -5,6 +5,7 @@ mod clang_config;
 mod compiler;
 mod facts;
 pub mod gcc;
+mod gpu_support;
 pub mod gpus;
 mod layout;
 mod llvm;

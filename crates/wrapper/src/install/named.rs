@@ -76,7 +76,9 @@ impl Named {
 /// The prefix that a place is, or whose config file has named it.
 fn prefix_of(place: &Place) -> Option<PathBuf> {
     let of_config = config_of(place).and_then(|file| file.ancestors().nth(2));
-    let prefix = chain([&*place.value], of_config).find(|path| is_prefix(path));
+    // For ROCm 5, Spack takes the HIP root to be `hip` in the ROCm root.
+    let above_hip = place.value.parent().filter(|_| fs::name(&place.value) == "hip");
+    let prefix = chain!([&*place.value], above_hip, of_config).find(|path| is_prefix(path));
     prefix.map(PathBuf::from)
 }
 

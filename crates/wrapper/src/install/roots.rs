@@ -14,6 +14,8 @@ use crate::settings::{Chosen, Settings, Source};
 use base::error::{Error, Result};
 use base::os::fs;
 
+const MAIN_HEADER: &str = "include/hip/hip_runtime.h";
+
 /// What the command line says about the installation.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RootOptions {
@@ -126,11 +128,17 @@ fn find_hip(named: &Named) -> Result<(Place, Version)> {
         return found.ok_or_else(|| lacks_hip(rocm));
     }
     let mut tried = Vec::new();
+    let mut without_headers = None;
     for place in usual_places().unique_by(|place| place.value.clone()) {
         match hip_in(&place)? {
-            Some(found) => return Ok(found),
+            Some((hip, version)) if fs::exists(&hip.value.join(MAIN_HEADER)) => return Ok((hip, version)),
+            Some(found) => without_headers = without_headers.or(Some(found)),
             None => tried.push(place.value.display().to_string()),
         }
+    }
+    // A root without the headers still links, and answers queries.
+    if let Some(found) = without_headers {
+        return Ok(found);
     }
     let files = version::LOCATIONS.join(" or ");
     let tried = tried.join(", ");

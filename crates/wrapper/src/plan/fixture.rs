@@ -42,6 +42,18 @@ impl Machine for Imaginary {
         Vec::new()
     }
 
+    fn config_arguments(&self, _: &[Argument]) -> Vec<Argument> {
+        Vec::new()
+    }
+
+    fn has_cxx_headers(&self, _: &Path) -> bool {
+        false
+    }
+
+    fn is_same_directory(&self, _: &Path, _: &Path) -> bool {
+        false
+    }
+
     fn gpus(&self) -> Result<Chosen<Vec<OsString>>> {
         Ok(Chosen::found(vec!["gfx1030".into()], "imagined"))
     }
@@ -113,6 +125,7 @@ fn may_change(argument: &Argument) -> bool {
         Input | LinkerWord | LinkerList | Library => text::contains(argument.value(), "gpu.a") || is_trigger(argument),
         // Rules translate nvcc's options, and confine some of clang's to the host.
         RdcSwitch | CompileRdc | CompileNoRdc | HostOptions | WarningsAreErrors | NeedsDriver => true,
+        ForGpus | ForHost => true,
         Other => is_trigger(argument),
         other => other.is_hipccs_own(),
     }

@@ -4,7 +4,7 @@
 use std::ffi::OsString;
 
 use super::request::Policy;
-use super::{Planner, Request, nvcc};
+use super::{Planner, Request, llvm_options, nvcc, rewrites};
 use crate::args::{Argument, Arguments, OptionKind, Origin};
 use crate::flagset::{Block, Platform, Switch};
 use crate::settings::Variable;
@@ -93,7 +93,10 @@ fn read_variable(variable: Variable, value: &OsString, planner: Planner) -> Resu
     let arguments = planner.classify(line, Origin::Variable(name));
     check_readable(&arguments, name)?;
     Ok(match planner.platform {
-        Platform::Amd => nvcc::respell(arguments),
+        Platform::Amd => {
+            let joins = llvm_options::rewrites(&arguments, planner);
+            nvcc::respell(rewrites::apply_to_list(arguments, joins).0)
+        }
         Platform::Nvidia => arguments,
     })
 }

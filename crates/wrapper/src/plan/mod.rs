@@ -6,7 +6,9 @@ mod device_link;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod fixture;
 mod given;
+mod headers;
 mod link_inputs;
+mod llvm_options;
 mod markers;
 mod nvcc;
 mod precompiled;
@@ -14,12 +16,14 @@ mod request;
 mod response_files;
 mod rewrites;
 mod rules;
+mod sanitizers;
 mod splitting;
 mod targets;
 #[cfg(test)]
 mod tests;
 mod unchanged;
 pub mod unit_words;
+mod unseen;
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -31,12 +35,14 @@ pub use splitting::Splitting;
 pub use targets::TargetsInUse;
 
 use crate::args::{self, Argument, Arguments, CommandLine, OptionKind, Origin};
-use crate::flagset::{self, Block, Fact, Layer, Placeholder, Platform, RELEASES, Switch, Table};
-use crate::settings::{Chosen, Settings};
+use crate::flagset::{self, Block, Fact, Layer, Placeholder, Platform, RELEASES, RuleEdit, Switch, Table};
+use crate::settings::{Chosen, Settings, Variable};
 use base::error::{Error, Result};
 use given::{Given, Parts};
 use rewrites::Rewrite;
 use rules::Rules;
+use unseen::Place;
+use std::collections::BTreeMap;
 
 /// The rule under which hipcc completes lists of dependencies. It has no flags.
 pub const GPU_DEPENDENCIES: &str = "gpu-dependencies";
@@ -55,6 +61,11 @@ pub trait Machine {
     fn mapped_unit_id(&self, source: &Path, words: &[&OsStr], maps: &[&OsStr]) -> Option<OsString>;
     /// A source's text, which is empty if it cannot be read twice.
     fn read_source(&self, path: &Path) -> Vec<u8>;
+    /// The arguments in clang's config files. `given` may name further files.
+    fn config_arguments(&self, given: &[Argument]) -> Vec<Argument>;
+    /// Whether a directory has the headers of a C++ library.
+    fn has_cxx_headers(&self, directory: &Path) -> bool;
+    fn is_same_directory(&self, one: &Path, other: &Path) -> bool;
     fn gpus(&self) -> Result<Chosen<Vec<OsString>>>;
     fn read_response_files(&self, words: Vec<OsString>) -> Result<CommandLine>;
     /// Whether this is a static archive with members that hold unlinked GPU code.
@@ -90,6 +101,10 @@ pub struct Plan {
     pub splitting: Option<Splitting>,
     /// Whether the headers of the GPU passes are to be added to the dependencies that the command lists.
     pub lists_gpu_headers: bool,
+    /// The rules that have acted, although they have no flags.
+    pub flagless_rules: Vec<&'static RuleEdit>,
+    /// The variables that the compiler gets with other values than the user's.
+    pub variables: Vec<(Variable, OsString)>,
     pub changes: Vec<Change>,
     /// The response files whose words are passed instead, each with the reason.
     pub inlined: Vec<(OsString, &'static str)>,
@@ -101,13 +116,24 @@ impl Plan {
     pub fn words(&self) -> impl Iterator<Item = (&OsStr, Origin)> {
         response_files::words(&self.arguments)
     }
+
+    /// Its variables, as a job has them.
+    pub fn job_variables(&self) -> Vec<(&'static str, Option<OsString>)> {
+        let for_job = |(variable, value): &(Variable, OsString)| (variable.name(), Some(value.clone()).filter(|value| !value.is_empty()));
+        self.variables.iter().map(for_job).collect()
+    }
 }
 
 impl Planner<'_> {
     pub fn plan(self, user: Vec<Argument>) -> Result<Plan> {
         // These rewrites change what the command asks for, so they come before it is read.
         let mut early = Vec::new();
+        let mut flagless_rules = Vec::new();
         if self.platform == Platform::Amd {
+            early = llvm_options::rewrites(&user, self);
+            if !early.is_empty() {
+                flagless_rules.extend(self.table.rule(llvm_options::JOIN_LLVM_OPTION).map(|rule| rule.definition));
+            }
             early.extend(nvcc::rewrites(&user));
             if self.settings.cxx_as_hip {
                 early.extend(precompiled::rewrites(&user));
@@ -119,7 +145,7 @@ impl Planner<'_> {
         let targets = targets::choose(&given, &request, &objects, self)?;
         self.check_compression(&given.arguments, &request)?;
         let rules = Rules::new(self, &given, &request, &targets.for_rules, &objects);
-        let added = rules.additions();
+        let mut added = rules.additions();
         let takes = |option| self.machine.compiler_takes(option, &given.arguments);
         let (splitting, job_options) = match self.platform {
             Platform::Amd => splitting::choose(&given.arguments, self.settings, takes)?,
@@ -128,6 +154,22 @@ impl Planner<'_> {
         // An argument is rewritten once, by the first of these stages that has a use for it.
         let mut rewrites = added.moved;
         rewrites.extend(rules.in_place());
+        let mut variables = Vec::new();
+        for (place, flags) in by_place(rules.after_options()) {
+            match place {
+                Place::BeforeCommand => added.blocks.insert(0, (Block::Head, flags)),
+                Place::Given(position) => rewrites.push(Rewrite::add_after(position, flags)),
+                Place::AfterCommand => variables.push(unseen::appending(flags.words(), self)),
+            }
+        }
+        if let Some(rule) = rules.in_force(headers::C_HEADERS_LAST) {
+            let removals = headers::removals(&given.arguments, rule, self);
+            if !removals.options.is_empty() || removals.variable.is_some() {
+                flagless_rules.push(rule);
+            }
+            rewrites.extend(removals.options);
+            variables.extend(removals.variable);
+        }
         rewrites.extend(job_options);
         rewrites.extend(targets.rewrites(&given, &request, added.pass_targets, self)?);
         rewrites.extend(rewrites::of_own_options(&given, self));
@@ -139,7 +181,8 @@ impl Planner<'_> {
             rewrites::warnings(&given),
             rules.warnings(),
         ];
-        let lists_gpu_headers = rules.holds(GPU_DEPENDENCIES) && request.reads_sources();
+        let gpu_dependencies = rules.in_force(GPU_DEPENDENCIES).filter(|_| request.reads_sources());
+flagless_rules.extend(gpu_dependencies);
         let markers = rules.markers();
         let files = response_files::named_in(&given.arguments);
 
@@ -153,7 +196,8 @@ impl Planner<'_> {
             request,
             targets: targets.in_use(),
             splitting,
-            lists_gpu_headers,
+            lists_gpu_headers: gpu_dependencies.is_some(),
+flagless_rules, variables,
             changes,
             inlined,
             warnings: warnings.concat(),
@@ -219,4 +263,13 @@ impl Planner<'_> {
     fn classify(self, words: impl Into<CommandLine>, origin: Origin) -> Vec<Argument> {
         args::classify(words, self.platform, origin)
     }
+}
+
+/// Joins the flags that several rules put after one option.
+fn by_place(additions: Vec<(Place, Vec<Argument>)>) -> BTreeMap<Place, Vec<Argument>> {
+    let mut joined = BTreeMap::<_, Vec<_>>::new();
+    for (place, flags) in additions {
+        joined.entry(place).or_default().extend(flags);
+    }
+    joined
 }

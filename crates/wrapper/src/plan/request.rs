@@ -75,6 +75,11 @@ impl Policy {
 }
 
 impl Request {
+    /// What a command asks of any hipcc, or else of clang itself.
+    pub fn read(arguments: &[Argument], is_for_hipcc: bool) -> Self {
+        Self::of(arguments, Policy { cxx_as_hip: is_for_hipcc, ..Policy::CLANGS }, None)
+    }
+
     /// `asked` is a block that is wanted whether or not the arguments call for it.
     pub(super) fn of(given: &[Argument], policy: Policy, asked: Option<Block>) -> Self {
         use OptionKind::*;

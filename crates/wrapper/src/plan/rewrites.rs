@@ -16,11 +16,17 @@ pub(super) struct Rewrite {
     /// The words that stand for it elsewhere in the command.
     moved_to: Option<Vec<OsString>>,
     why: &'static str,
+    /// Whether the argument stays, with the replacement after it.
+    only_adds: bool,
 }
 
 impl Rewrite {
+    pub fn add_after(position: usize, flags: Vec<Argument>) -> Self {
+        Self { only_adds: true, ..Self::replace(position, flags, "") }
+    }
+
     pub fn replace(position: usize, replacement: Vec<Argument>, why: &'static str) -> Self {
-        Self { position, replacement, moved_to: None, why }
+        Self { position, replacement, moved_to: None, why, only_adds: false }
     }
 
     pub fn remove(position: usize, why: &'static str) -> Self {
@@ -89,6 +95,11 @@ pub(super) fn apply(given: Vec<Argument>, mut rewrites: Vec<Rewrite>) -> (Parts,
             list.push(argument);
             continue;
         };
+        if rewrite.only_adds {
+            list.push(argument);
+            list.extend(rewrite.replacement);
+            continue;
+        }
         changes.push(Change {
             from: argument.words().map(OsString::from).collect(),
             is_moved: rewrite.moved_to.is_some(),

@@ -1,17 +1,18 @@
 //! Decides which rules apply, and fills in their placeholders.
 
+use std::cell::OnceCell;
 use std::ffi::{OsStr, OsString};
 
 use itertools::Itertools;
 
 use super::given::Given;
 use super::markers::Markers;
-use super::{Planner, RdcObjects, Request, Rewrite, nvcc, unit_words};
+use super::unseen::{Place, Unseen};
+use super::{Planner, RdcObjects, Request, Rewrite, headers, nvcc, sanitizers, unit_words};
 use crate::args::{Argument, Arguments, OptionIndex, OptionKind, Origin};
 use crate::flagset::template::{Piece, pieces};
-use crate::flagset::{Block, Fact, Placeholder, Rule};
+use crate::flagset::{Block, Fact, Placeholder, Rule, RuleEdit};
 use crate::settings::STOCK_PROFILE;
-use base::text;
 
 /// The table, with all that its conditions and placeholders can refer to.
 pub(super) struct Rules<'a> {
@@ -21,6 +22,7 @@ pub(super) struct Rules<'a> {
     request: &'a Request,
     targets: &'a [OsString],
     objects: &'a RdcObjects,
+    unseen: OnceCell<Unseen>,
 }
 
 /// What the rules of one block add.
@@ -58,7 +60,7 @@ impl<'a> Rules<'a> {
         targets: &'a [OsString],
         objects: &'a RdcObjects,
     ) -> Self {
-        Self { planner, given, options: OptionIndex::new(&given.arguments), request, targets, objects }
+        Self { planner, given, options: OptionIndex::new(&given.arguments), request, targets, objects, unseen: OnceCell::new() }
     }
 
     pub fn additions(&self) -> Additions {
@@ -79,10 +81,44 @@ impl<'a> Rules<'a> {
         additions
     }
 
-    /// Whether the table has a rule, and the command meets its conditions.
-    pub fn holds(&self, name: &str) -> bool {
-        let rule = self.planner.table.rule(name);
-        rule.is_some_and(|rule| !self.uses_of(rule).is_empty())
+    /// A rule of the table, if the command meets its conditions.
+    pub fn in_force(&self, name: &str) -> Option<&'static RuleEdit> {
+        let rule = self.planner.table.rule(name)?;
+        (!self.uses_of(rule).is_empty()).then_some(rule.definition)
+    }
+
+    /// The flags that go after an option, each with the place of that option. Each of clang's three sources of options
+    /// gets them, since the option on the command may be rewritten instead.
+    pub fn after_options(&self) -> Vec<(Place, Vec<Argument>)> {
+        let mut additions = Vec::new();
+        // Only the GPU passes are worth reading clang's config files for.
+        if !self.request.compiles_hip || self.request.host_only || self.request.kinds.has(OptionKind::Dependencies) {
+            return additions;
+        }
+        let unseen = self.unseen();
+        let index = OptionIndex::new(&unseen.options);
+        for rule in self.planner.table.in_block(Block::AfterOption) {
+            let mut triggers = Vec::new();
+            for trigger in self.matching(rule.trigger()) {
+                triggers.push((Place::Given(trigger.position), trigger));
+            }
+            for (position, value) in index.find(rule.trigger()) {
+                triggers.push((unseen.places[position], Trigger { position, option: &unseen.options[position], value }));
+            }
+            if triggers.is_empty() || !self.applies(rule) {
+                continue;
+            }
+            triggers.sort_by_key(|(place, _)| std::cmp::Reverse(*place));
+            triggers.dedup_by_key(|(place, _)| std::mem::discriminant(place));
+            for (place, trigger) in triggers {
+                additions.extend(self.expand(rule, Some(trigger)).map(|flags| (place, flags)));
+            }
+        }
+        additions
+    }
+
+    fn unseen(&self) -> &Unseen {
+        self.unseen.get_or_init(|| Unseen::around(&self.given.arguments, self.planner))
     }
 
     pub fn markers(&self) -> Markers {
@@ -190,13 +226,18 @@ impl<'a> Rules<'a> {
         let required = rule.when().iter().map(|&fact| (fact, true));
         let conditions = required.chain(rule.unless().iter().map(|&fact| (fact, false)));
         let is_contradicted = |(fact, wanted): (Fact, bool)| self.known(fact) == Some(!wanted);
-        let holds = |(fact, wanted)| {
-            self.known(fact).is_some() || self.planner.machine.has(fact, &self.given.arguments) == wanted
-        };
+        let holds = |(fact, wanted)| self.known(fact).is_some() || self.look_up(fact) == wanted;
         // The file system is consulted last, and only if the rest of the conditions hold.
         !conditions.clone().any(is_contradicted)
             && self.matching(rule.unless_given()).is_empty()
             && conditions.clone().all(holds)
+    }
+
+    fn look_up(&self, fact: Fact) -> bool {
+        match fact {
+            Fact::CxxHeadersNamed => headers::name_cxx_headers(&self.given.arguments, self.planner),
+            _ => self.planner.machine.has(fact, &self.given.arguments),
+        }
     }
 
     /// A fact that the command and the settings decide. The machine knows the others.
@@ -226,7 +267,11 @@ impl<'a> Rules<'a> {
             Fact::Launched => request.uses_launcher,
             Fact::CompressWanted => settings.compresses.is_some(),
             Fact::LargeGpuCode => self.objects.need_gpu_code_last,
-            Fact::SanitizerIgnored => self.gpu_ignores_sanitizer(),
+            Fact::SanitizerIgnored => sanitizers::gpu_ignores_one(&self.options, self.targets),
+Fact::XnackTarget => self.targets.iter().any(sanitizers::has_xnack),
+Fact::ChecksTrap => sanitizers::all_checks_trap(&[&self.options, &OptionIndex::new(&self.unseen().options)]),
+Fact::LinksGpuCode => !request.device_only || !self.given.arguments.iter().any(Argument::skips_bundling),
+
             Fact::GpuSanitizerOff => {
                 self.given.arguments.last_kind(&[GpuSanitize, NoGpuSanitize]) == Some(NoGpuSanitize)
             }
@@ -236,14 +281,6 @@ impl<'a> Rules<'a> {
             Fact::CxxLibraryGiven if settings.gcc.is_some() => false,
             _ => return None,
         })
-    }
-
-    /// GPU code can have only the address sanitizer, and only for a target with XNACK.
-    fn gpu_ignores_sanitizer(&self) -> bool {
-        let has_xnack = |name: &OsString| text::contains(name, ":xnack+");
-        let can_sanitize = !self.targets.is_empty() && self.targets.iter().all(has_xnack);
-        let sanitizers = self.matching(&["-fsanitize=*"]);
-        sanitizers.iter().any(|given| given.value != "address" || !can_sanitize)
     }
 
     /// A rule's flags. There are none if a placeholder in them has no value.

@@ -32,6 +32,7 @@ impl Plan {
             targets: Some(targets),
             splitting,
             lists_gpu_headers,
+flagless_rules: Vec::new(), variables: Vec::new(),
             changes,
             inlined,
             warnings: Vec::new(),

@@ -9,7 +9,7 @@ use super::rdc_objects::{self, Opened};
 use super::unit_id;
 use crate::args::{Argument, CommandLine, OptionKind};
 use crate::flagset::{Fact, Placeholder, Switch};
-use crate::install::Feature;
+use crate::install::{ClangConfig, Feature};
 use crate::launcher;
 use crate::plan::{LinkInput, Machine, RdcObjects};
 use crate::settings::Chosen;
@@ -92,6 +92,18 @@ impl Machine for RealMachine<'_> {
 
     fn mapped_unit_id(&self, source: &Path, words: &[&OsStr], maps: &[&OsStr]) -> Option<OsString> {
         unit_id::mapped(&self.directory.join(source), words, maps).map(Into::into)
+    }
+
+    fn config_arguments(&self, given: &[Argument]) -> Vec<Argument> {
+        ClangConfig::read(&self.session.install.llvm, given).arguments
+    }
+
+    fn has_cxx_headers(&self, directory: &Path) -> bool {
+        fs::is_file(&self.directory.join(directory).join("cstdlib"))
+    }
+
+    fn is_same_directory(&self, one: &Path, other: &Path) -> bool {
+        fs::same_file(&self.directory.join(one), &self.directory.join(other))
     }
 
     fn gpus(&self) -> Result<Chosen<Vec<OsString>>> {

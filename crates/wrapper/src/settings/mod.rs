@@ -70,6 +70,9 @@ pub struct Settings {
     pub hcc_compat: Option<bool>,
     pub compile_append: Option<OsString>,
     pub link_append: Option<OsString>,
+    /// `CCC_OVERRIDE_OPTIONS`, which is clang's own.
+    pub clang_edits: Option<OsString>,
+    pub cxx_include_path: Option<OsString>,
     pub warnings: Vec<String>,
 }
 
@@ -133,6 +136,8 @@ impl Settings {
             hcc_compat: value(Variable::HccCompat).filter(|on| on == "0" || on == "1").map(|on| on == "1"),
             compile_append: value(Variable::CompileAppend),
             link_append: value(Variable::LinkAppend),
+            clang_edits: value(Variable::ClangEdits),
+ cxx_include_path: value(Variable::CxxIncludePath),
             warnings: Vec::from_iter(platform.and_then(|(_, warning)| warning)),
             config,
             typed,
@@ -146,6 +151,12 @@ impl Settings {
             self.launcher.get_or_insert(Chosen::found(program, "the cache in front"));
         }
         self.outer_cache = outer_cache;
+        self
+    }
+
+    /// `hipshim launch` splits unless it is told not to.
+    pub fn for_launch(mut self) -> Self {
+        self.jobs.get_or_insert(Chosen::found(Jobs::Auto, "the default of hipshim launch"));
         self
     }
 

@@ -189,7 +189,7 @@ variables! {
     LogsHeaders: "CC_PRINT_HEADERS", Text, Foreign, "To leave your own log of headers alone";
     HeaderLogFormat: "CC_PRINT_HEADERS_FORMAT", Text, Foreign, "To leave your own log of headers alone";
     IncludePath: "CPATH", Text, Foreign, "For doctor's checks";
-    CxxIncludePath: "CPLUS_INCLUDE_PATH", Text, Foreign, "For doctor's checks";
+    CxxIncludePath: "CPLUS_INCLUDE_PATH", Text, Foreign, "To keep the order of the headers";
     LibraryPath: "LIBRARY_PATH", Text, Foreign, "For doctor's checks";
     LoadersPath: "LD_LIBRARY_PATH", Text, Foreign, "To know the compiler's libraries";
     Preloaded: "LD_PRELOAD", Text, Foreign, "To know the compiler's libraries";

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use crate::jobs::graph::{Action, Step};
-use crate::listing::job::is_gpu_triple;
+use crate::listing::triple::{self, is_gpu_triple};
 use crate::listing::{ListedJob, Refusal};
 use base::os::{Job, fs};
 use base::text;
@@ -29,7 +29,7 @@ pub(super) fn images_of(collector: &ListedJob) -> Vec<Image> {
         let [kind, triple, target] = ["kind=", "triple=", "arch="].map(|name| field(name).and_then(OsStr::to_str));
         Some(Image {
             target: target?.into(),
-            id: format!("{}-{}--{}", kind?, triple?, target?),
+            id: format!("{}-{}--{}", kind?, triple::in_bundle(triple?), target?),
             file: field("file=")?.into(),
         })
     });

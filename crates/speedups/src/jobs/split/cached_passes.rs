@@ -198,6 +198,7 @@ impl<'a> CachedPasses<'a> {
             edits,
         };
         let mut job = self.launch.job(&compile).unwrap_or_else(|_| compile.bare());
+        job.variables.extend_from_slice(&self.shortcuts.variables);
         // sccache's server would outlive our temporary directory.
         let has_server = self.launch.launcher.has_server();
         if !has_server {

@@ -42,7 +42,7 @@ pub(super) fn candidates(
     let candidate = |number: usize| {
         let listed = &listing.jobs[number];
         let job = steps[number].job()?;
-        let (payload, section) = match job.value_after(EMBED_BUNDLE) {
+        let (payload, section) = match EMBED_BUNDLE.iter().find_map(|option| job.value_after(option)) {
             Some(bundle) => (bundle, FATBIN_SECTION),
             None => (job.joined_values(EMBED_PACKAGE).next()?, OFFLOADING_SECTION),
         };
@@ -74,10 +74,9 @@ pub(super) fn candidates(
 impl HostPass {
     /// The front end's options that embed an empty file.
     pub fn placeholder(&self) -> Vec<OsString> {
-        if self.listed.has(EMBED_BUNDLE) {
-            vec![EMBED_BUNDLE.into(), fs::EMPTY_FILE.into()]
-        } else {
-            vec![text::concat(EMBED_PACKAGE, fs::EMPTY_FILE)]
+        match EMBED_BUNDLE.into_iter().find(|option| self.listed.has(option)) {
+            Some(option) => vec![option.into(), fs::EMPTY_FILE.into()],
+            None => vec![text::concat(EMBED_PACKAGE, fs::EMPTY_FILE)],
         }
     }
 

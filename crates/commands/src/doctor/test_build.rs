@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use itertools::{Itertools, chain};
 
-use super::Findings;
+use super::{Findings, hidden_options};
 use base::error::{Error, Result};
 use base::os::write::{self, Scratch};
 use base::os::{Job, env, fs, process};
@@ -41,7 +41,7 @@ pub const TRIAL_COMMAND: &str = "doctors-trial";
 /// The most lines of the compiler's output to show.
 const QUOTED_LINES: usize = 8;
 
-struct Trial<'a> {
+struct TestBuild<'a> {
     /// This program again, which acts as hipcc so that it splits and caches as a build would.
     program: PathBuf,
     directory: &'a Path,
@@ -56,13 +56,13 @@ impl Findings {
             let path = scratch.path().join(name);
             write::file(&path, source).map_err(Error::file("write", &path))?;
         }
-        let trial = Trial {
-            program: env::executable().ok_or(Error::new("hipshim cannot find its own file", "mount /proc"))?,
+        let test = TestBuild {
+            program: own_program()?,
             directory: scratch.path(),
             settings: &session.settings,
             has_server: session.launcher()?.is_some_and(|launcher| launcher.has_server()),
         };
-        trial.build(&[]).map_err(|said| trial.diagnose(&said))?;
+        test.build(&[]).map_err(|said| hidden_options::blame(session, &said).unwrap_or_else(|| test.diagnose(&said)))?;
 
         let program = scratch.path().join("doctor");
         let is_amd = session.install.is_amd();
@@ -79,8 +79,8 @@ impl Findings {
             self.report_shortcuts(session, scratch.path())?;
             self.check_program_loads(session, &program);
             let arguments = ["-std=c++17", "-O0", "-c", "library.hip", "-o", "library.o"];
-            let built = trial.hipcc(&arguments, &[]);
-            built.map_err(|said| too_new_library(&said))?;
+            let built = test.hipcc(&arguments, &[]);
+            built.map_err(|said| hidden_options::blame(session, &said).unwrap_or_else(|| too_new_library(&said)))?;
         }
         Ok(())
     }
@@ -133,14 +133,14 @@ impl Findings {
     }
 }
 
-impl Trial<'_> {
+impl TestBuild<'_> {
     /// Compiles and links as if some settings were not made. The error is what the compiler said.
     fn build(&self, without: &[Variable]) -> Result<(), String> {
         self.hipcc(&["-c", "doctor.hip", "-o", "doctor.o"], without)?;
         self.hipcc(&["doctor.o", "-o", "doctor"], without)
     }
 
-    /// Words with the name of one of the trial's files stand for that file.
+    /// Words with the name of one of the test's files stand for that file.
     fn hipcc(&self, words: &[&str], without: &[Variable]) -> Result<(), String> {
         let ignored = without.iter().map(|variable| variable.name()).join(",");
         let mut job = Job::new(&self.program, [TRIAL_COMMAND, &ignored]);
@@ -211,12 +211,16 @@ impl Trial<'_> {
 fn too_new_library(said: &str) -> Error {
     Error::new(
         format!("the C++ library is too new for this clang or this HIP:\n{}", quoted(said)),
-        "name an older GCC in HIPSHIM_GCC, or if its assertions are the cause, add -Xarch_device -U_GLIBCXX_ASSERTIONS \
-         (from GCC 15 on, -Xarch_device -D_GLIBCXX_NO_ASSERTIONS)",
+        "name an older GCC in HIPSHIM_GCC, or if the assertions of GCC 15 or later are the cause, add \
+         -Xarch_device -D_GLIBCXX_NO_ASSERTIONS",
     )
 }
 
-fn quoted(said: &str) -> String {
+pub(super) fn quoted(said: &str) -> String {
     let is_message = |line: &&str| !line.starts_with("In file included from");
     said.lines().filter(is_message).take(QUOTED_LINES).join("\n")
+}
+
+pub(super) fn own_program() -> Result<PathBuf> {
+    env::executable().ok_or(Error::new("hipshim cannot find its own file", "mount /proc"))
 }

@@ -1,0 +1,171 @@
+//! Says which HIP compiles of a build go through hipshim, with which speed-ups, and what would bring the others in.
+
+mod commands;
+mod route;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use base::error::{Error, Result};
+use base::memo::Memo;
+use base::os::{env, fs};
+use base::text;
+use serde::Serialize;
+use speedups::jobs::Work;
+use speedups::SpeedUp;
+use wrapper::args::{Arguments, OptionKind};
+use wrapper::plan::Request;
+use wrapper::session::{Invocation, Session};
+use wrapper::settings::config::Config;
+use wrapper::settings::{OuterCache, Settings, Variable};
+
+use super::Findings;
+use crate::logged::LoggedCommands;
+use commands::BuildCommand;
+use route::{Route, Way};
+
+pub(super) struct Build {
+    directory: PathBuf,
+    commands: Vec<BuildCommand>,
+}
+
+/// Compiles that go the same way.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(super) struct Group {
+    pub through_hipshim: bool,
+    pub program: String,
+    pub speed_ups: BTreeSet<SpeedUp>,
+    /// Why speed-ups that are asked for are off.
+    pub declined: BTreeSet<String>,
+    /// The change that would bring them in.
+    pub remedy: Option<String>,
+    pub count: usize,
+}
+
+impl Build {
+    pub fn read(path: &Path) -> Result<Self> {
+        let directory = if fs::is_file(path) { path.with_file_name("") } else { path.into() };
+        Ok(Self { directory, commands: commands::read(path)? })
+    }
+
+    fn groups(&self) -> Result<Vec<Group>> {
+        let logged = LoggedCommands::new(|settings| settings);
+        let known = Memo::default();
+        let mut counts = BTreeMap::<Group, usize>::new();
+        for BuildCommand { words, directory } in &self.commands {
+            let directory = self.directory.join(directory);
+            env::change_directory(&directory).map_err(Error::file("enter", &directory))?;
+            let Some((route, words)) = route::follow(words, &logged) else {
+                continue;
+            };
+            // The response file of a link may not have been written yet.
+            let Ok(Invocation { arguments, .. }) = Invocation::here(words.clone()) else {
+                continue;
+            };
+            let request = Request::read(&arguments, matches!(route.way, Way::OurHipcc | Way::OtherHipcc));
+            if !request.compiles_hip || !request.runs_jobs() {
+                continue;
+            }
+            // Asking the compiler takes time, and most commands differ only in the names of their files.
+            let options = arguments.without(&[OptionKind::Input, OptionKind::Output]).without(&OptionKind::FOR_DEPENDENCIES);
+            let key = (route.clone(), text::hash_of_words(options.words()));
+            *counts.entry(known.get(key, || self.group_of(&route, words))).or_default() += 1;
+        }
+        Ok(counts.into_iter().rev().map(|(group, count)| Group { count, ..group }).collect())
+    }
+
+    fn group_of(&self, route: &Route, words: Vec<OsString>) -> Group {
+        let mut group = Group { program: route.program.display().to_string(), ..Group::default() };
+        match route.way {
+            Way::OtherHipcc | Way::BareCompiler => group.remedy = Some(self.remedy_for(route)),
+            Way::OurHipcc | Way::Launch(_) => {
+                group.through_hipshim = true;
+                if let Err(error) = work_of(route, words).and_then(|work| group.add_speed_ups(&work)) {
+                    group.declined.insert(error.cause);
+                }
+            }
+        }
+        if matches!(route.way, Way::Launch(_)) {
+            group.program += " launch";
+        }
+        group
+    }
+
+    fn remedy_for(&self, route: &Route) -> String {
+        let cache = fs::map(&self.directory.join("CMakeCache.txt")).map(|text| text.to_vec()).unwrap_or_default();
+        let cache = String::from_utf8_lossy(&cache);
+        let is_cmakes = |variable: &str| {
+            let mut values = cache.lines().filter_map(|line| line.strip_prefix(variable)?.split_once('='));
+            values.any(|(_, value)| env::which(value).is_some_and(|program| program == route.program))
+        };
+        let own = env::executable().unwrap_or_default();
+        let configure = |definition: OsString| text::shown(text::words!["cmake", definition, &self.directory]);
+        if route.way == Way::BareCompiler {
+            if cache.is_empty() {
+                return format!("put `{} launch` before the compiler", text::shown([own]));
+            }
+            let is_cxx = is_cmakes("CMAKE_CXX_COMPILER:") && !cache.contains("\nCMAKE_HIP_COMPILER:");
+            let variable = if is_cxx { "-DCMAKE_CXX_COMPILER_LAUNCHER=" } else { "-DCMAKE_HIP_COMPILER_LAUNCHER=" };
+            format!("run {}", configure(text::concat(variable, text::append(own, ";launch"))))
+        } else if is_cmakes("CMAKE_CXX_COMPILER:") {
+            let option = text::concat("-DCMAKE_CXX_COMPILER=", own.with_file_name("hipcc"));
+            format!("configure a new build directory with {}", text::shown([option]))
+        } else if text::contains(&route.name, "/") {
+            "the build names its hipcc by a path, so run `hipshim prefix DIR`, and build with ROCM_PATH=DIR".into()
+        } else {
+            format!("put {} first on PATH", own.with_file_name("").display())
+        }
+    }
+}
+
+/// What hipshim would do, with this process's variables and with that program's config file.
+fn work_of(route: &Route, words: Vec<OsString>) -> Result<Work> {
+    let given = |variable: Variable| match route.variables.iter().rfind(|(set, _)| *set == variable) {
+        Some((_, value)) => (!value.is_empty()).then(|| variable.set_to(value.clone())),
+        None => variable.chosen(),
+    };
+    let outer_cache = route.cache_in_front.clone().map(|program| OuterCache { program, settings: Vec::new() });
+    let settings = Settings::from(given, Config::find(Some(&fs::resolved(&route.program)))?)?.behind(outer_cache);
+    if let Way::Launch(compiler) = &route.way {
+        return Work::for_compiler(compiler, words, &settings.for_launch());
+    }
+    let invocation = Invocation::here(words)?;
+    let session = Session::open(settings, &invocation.root_options())?;
+    Work::of(&session, &session.command(invocation)?)
+}
+
+impl Group {
+    fn add_speed_ups(&mut self, work: &Work) -> Result<()> {
+        let choice = speedups::run::choose(work)?;
+        self.speed_ups = choice.speed_ups(work);
+        self.declined.extend(choice.declined().cloned());
+        if let Some(Err(why)) = &choice.split {
+            self.declined.insert(format!("not split, because {why}"));
+        }
+        Ok(())
+    }
+}
+
+impl Findings {
+    pub(super) fn check_build(&mut self, build: &Build) -> Result<()> {
+        let groups = build.groups()?;
+        let total: usize = groups.iter().map(|group| group.count).sum();
+        let through: usize = groups.iter().filter(|group| group.through_hipshim).map(|group| group.count).sum();
+        let summary = format!("{through} of {} in {}", text::counted(total, "HIP compile"), build.directory.display());
+        let remedies = BTreeSet::from_iter(groups.iter().filter_map(|group| group.remedy.as_deref()));
+        if total == 0 {
+            let cause = format!("the build in {} has no HIP compile", build.directory.display());
+            self.fail(cause, "turn the project's HIP option on; if Bear made the database, see docs/migration.md");
+        } else if through < total {
+            self.fail(format!("hipshim takes part in {summary}"), Vec::from_iter(remedies).join("; "));
+        } else {
+            self.passed(format!("hipshim takes part in {summary}"));
+        }
+        if through > 0 && groups.iter().all(|group| group.speed_ups.is_empty() && group.declined.is_empty()) {
+            self.warn("no speed-up is asked for; build with HIPSHIM_FAST=1");
+        }
+        self.compiles = Some(groups);
+        Ok(())
+    }
+}

@@ -1,0 +1,106 @@
+//! All that doctor has found, and its two reports. A key of the JSON may be added, but never renamed or removed.
+
+use std::fmt::Display;
+
+use base::error::{Error, Result};
+use itertools::{Itertools, chain};
+use serde_json::{Value, json};
+use speedups::SpeedUp;
+
+use super::build::Group;
+use super::speed_ups::Verdict;
+use crate::report::{ADDED, NOTICE, REMOVED, Report, Row, print_json, row};
+
+#[derive(Default)]
+pub(super) struct Findings {
+    pub found: Vec<Row>,
+    /// What the compiler prints under `--version`.
+    pub banner: Option<String>,
+    /// Every ROCm on the machine, if there are several.
+    pub installations: Vec<Row>,
+    pub trials: Vec<Verdict>,
+    /// The HIP compiles of a build, if one was named.
+    pub compiles: Option<Vec<Group>>,
+    checks: Vec<Row>,
+    pub failures: Vec<Error>,
+}
+
+impl Findings {
+    pub fn passed(&mut self, text: impl Display) {
+        self.checks.push(row!["ok", text].styled(ADDED));
+    }
+
+    pub fn warn(&mut self, text: impl Display) {
+        self.checks.push(row!["warning", text].styled(NOTICE));
+    }
+
+    pub fn fail(&mut self, cause: impl Into<String>, remedy: impl Into<String>) {
+        self.failures.push(Error::new(cause, remedy));
+    }
+
+    pub fn print(&self) -> Result<()> {
+        let mut report = Report::default();
+        report.section("Found", self.found.clone());
+        report.section("Installed", self.installations.clone());
+        report.section("Speed-ups, once they are asked for", self.trials.iter().flat_map(trial_rows));
+        report.section("HIP compiles", self.compiles.iter().flatten().flat_map(group_rows));
+        let mut checks = self.checks.clone();
+        for failure in &self.failures {
+            let leads = chain(["FAILED"], std::iter::repeat(""));
+            checks.extend(leads.zip(failure.cause.lines()).map(|(lead, line)| row![lead, line].styled(REMOVED)));
+            checks.push(row!["", format!("remedy: {}", failure.remedy)]);
+        }
+        report.section("Checks", checks);
+        let mut tables = self.trials.iter().flat_map(|trial| &trial.flagset_tables).unique().peekable();
+        if tables.peek().is_some() {
+            report.heading("Add to the file that HIPSHIM_FLAGSET names");
+            for line in tables.flat_map(|table| table.lines()) {
+                report.line(line);
+            }
+        }
+        report.print()
+    }
+
+    pub fn print_json(&self) -> Result<()> {
+        let objects = |rows: &[Row], keys: &[&str]| {
+            let object = |row: &Row| Value::from_iter(keys.iter().copied().zip(row.cells.clone()));
+            rows.iter().map(object).collect_vec()
+        };
+        let failure = |error: &Error| json!({"cause": error.cause, "remedy": error.remedy});
+        print_json(&json!({
+            "hipshim_version": env!("CARGO_PKG_VERSION"),
+            "ok": self.failures.is_empty(),
+            "compiler_version": self.banner,
+            "found": objects(&self.found, &["name", "value", "source"]),
+            "installed": objects(&self.installations, &["path", "version", "use"]),
+            "trials": self.trials,
+            "compiles": self.compiles,
+            "checks": objects(&self.checks, &["result", "text"]),
+            "failures": self.failures.iter().map(failure).collect_vec(),
+        }))
+    }
+}
+
+fn names<'a>(speed_ups: impl IntoIterator<Item = &'a SpeedUp>) -> String {
+    let names = speed_ups.into_iter().map(|speed_up| speed_up.name()).join(", ");
+    if names.is_empty() { "no speed-up".into() } else { names }
+}
+
+fn trial_rows(trial: &Verdict) -> Vec<Row> {
+    let outcome = match trial.same_as_plain {
+        Some(true) => format!("{}; the plain compile's bytes", names(&trial.speed_ups)),
+        Some(false) => format!("{}; OTHER RESULTS than the plain compile's", names(&trial.speed_ups)),
+        None => "not compared".into(),
+    };
+    let reasons = trial.notes.iter().map(|note| row!["", note]);
+    chain([row![trial.options, outcome]], reasons).collect()
+}
+
+fn group_rows(group: &Group) -> Vec<Row> {
+    let first = if group.through_hipshim {
+        row![group.count, format!("through {}, with {}", group.program, names(&group.speed_ups))].styled(ADDED)
+    } else {
+        row![group.count, format!("straight to {}, without hipshim", group.program)].styled(REMOVED)
+    };
+    chain([first], group.declined.iter().map(|why| row!["", why])).collect()
+}

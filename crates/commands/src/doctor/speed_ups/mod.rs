@@ -1,0 +1,144 @@
+//! Holds the speed-ups against the user's own compiler, with the options that builds use.
+
+mod new_words;
+mod trial;
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+
+use base::error::Result;
+use base::os::write::Scratch;
+use base::os::{env, fs};
+use base::text;
+use itertools::Itertools;
+use serde::Serialize;
+use speedups::listing::Listing;
+use speedups::listing::unknown::UnknownWord;
+use speedups::SpeedUp;
+use wrapper::args::{Arguments, OptionKind};
+use wrapper::session::{Invocation, Session};
+
+use super::Findings;
+use super::test_build::{own_program, quoted};
+use trial::{Comparison, Trial, USUAL};
+
+/// Only the first is tried with the runtime's headers, which take most of the time.
+const USUAL_OPTIONS: [&str; 5] = ["-O3", "-g", "-fopenmp", "-fgpu-rdc", "--offload-arch=gfx90a --offload-arch=gfx1030"];
+
+/// What one trial has shown.
+#[derive(Default, Serialize)]
+pub(super) struct Verdict {
+    pub options: String,
+    pub speed_ups: BTreeSet<SpeedUp>,
+    /// There is no answer if the plain compile fails, or varies by itself.
+    pub same_as_plain: Option<bool>,
+    /// Why the other speed-ups are off.
+    pub notes: Vec<String>,
+    pub unknown_words: Vec<String>,
+    /// What a flagset needs in order to know those words, if they have passed the check.
+    pub flagset_tables: Vec<String>,
+}
+
+impl Findings {
+    pub(super) fn try_speed_ups(&mut self, session: &Session, arguments: &[OsString]) -> Result<()> {
+        speedups::listing::words::add_site(&session.settings.flagset);
+        let scratch = Scratch::new()?;
+        let launcher = session.launcher()?.filter(|launcher| launcher.is_cache());
+        let cache = launcher.map(|launcher| launcher.program.clone()).or_else(|| env::which("ccache"));
+        let mut all_options = Vec::from(USUAL_OPTIONS.map(|line| line.split(' ').map(OsString::from).collect_vec()));
+        if !arguments.is_empty() {
+            all_options.push(options_among(arguments)?);
+        }
+
+        for (number, options) in all_options.into_iter().enumerate() {
+            let is_users = number == USUAL_OPTIONS.len();
+            let trial = Trial {
+                program: own_program()?,
+                directory: scratch.path().join(number.to_string()),
+                options,
+                has_runtime_headers: number == 0 || is_users,
+                cache: cache.clone(),
+                cache_has_server: launcher.is_some_and(|launcher| launcher.has_server()),
+                flagset: None,
+            };
+            let verdict = self.judge(&trial, session, is_users)?;
+            self.trials.push(verdict);
+        }
+        Ok(())
+    }
+
+    fn judge(&mut self, trial: &Trial, session: &Session, is_users: bool) -> Result<Verdict> {
+        let options = text::shown(&trial.options);
+        let mut verdict = Verdict { options: options.clone(), ..Verdict::default() };
+        match trial.compare(&USUAL)? {
+            Comparison::Same => verdict.same_as_plain = Some(true),
+            Comparison::Unsteady => verdict.notes.push("two plain compiles differ from each other".into()),
+            Comparison::Different(setting) => {
+                verdict.same_as_plain = Some(false);
+                self.fail(
+                    format!("with {options}, {setting} gives another result than the plain compile"),
+                    "leave the speed-ups off, and report this with the output of hipshim doctor --json",
+                );
+            }
+            Comparison::Rejected(said) => {
+                verdict.notes.push(format!("the plain compile fails: {}", said.lines().next().unwrap_or_default()));
+                if is_users {
+                    let cause = format!("the test kernel does not compile with {options}:\n{}", quoted(&said));
+                    self.fail(cause, "correct the options; the kernel is compiled in another directory");
+                }
+                return Ok(verdict);
+            }
+        }
+        for line in trial.statistics() {
+            verdict.speed_ups.extend(line.shortcuts);
+            verdict.notes.extend(line.not_split.map(|why| format!("not split, because {why}")));
+            verdict.notes.extend(line.declined);
+        }
+        verdict.notes = verdict.notes.into_iter().unique().collect();
+
+        let words = unknown_words(trial, session)?;
+        if !words.is_empty() {
+            verdict.unknown_words = words.iter().map(|word| word.name.clone()).collect();
+            let names = verdict.unknown_words.join(", ");
+            match new_words::check(trial, &words, flagset_of(session).as_deref()) {
+                Ok(tables) => {
+                    verdict.flagset_tables = tables;
+                    self.warn(format!(
+                        "with {options}, the jobs have the unknown {names}; the test kernel shows no harm, and the lines \
+                         below turn the speed-ups on"
+                    ));
+                }
+                Err(why) => self.warn(format!("with {options}, the jobs have the unknown {names}; {}", why.cause)),
+            }
+        }
+        Ok(verdict)
+    }
+}
+
+fn unknown_words(trial: &Trial, session: &Session) -> Result<Vec<UnknownWord>> {
+    let command = session.command(Invocation::here(trial.arguments())?)?;
+    Ok(Listing::of(command.job(command.words().skip(1)))?.unknown_words())
+}
+
+/// The flagset that is set, as another file would name it in `extends`.
+fn flagset_of(session: &Session) -> Option<String> {
+    let flagset = &session.settings.flagset;
+    match flagset.files.last() {
+        Some(file) => Some(fs::absolute(file.name.as_ref()).display().to_string()),
+        None => flagset.pinned.map(|release| release.name.into()),
+    }
+}
+
+/// People paste whole commands, but a trial has its own files. It also runs in another directory.
+fn options_among(words: &[OsString]) -> Result<Vec<OsString>> {
+    use OptionKind::{Compile, Input, Language, Output, UnitId};
+    let arguments = Invocation::here(words.to_vec())?.arguments;
+    let mut options = Vec::new();
+    for argument in arguments.without(&[Input, Output, Compile, Language, UnitId]).without(&OptionKind::FOR_DEPENDENCIES) {
+        options.push(argument.word);
+        for value in argument.separate {
+            options.push(if fs::exists(value.as_ref()) { fs::absolute(value.as_ref()).into() } else { value });
+        }
+    }
+    Ok(options)
+}

@@ -1,0 +1,74 @@
+//! The arguments of listed jobs that have no role, as a flagset would name them.
+
+use std::ffi::OsStr;
+
+use base::text;
+use itertools::Itertools;
+use wrapper::args::lookup;
+use wrapper::flagset::{WordForm, WordReader};
+
+use super::{ListedJob, ListedOption, Listing, Role, Tool, words};
+
+/// Its value is a language, and no flagset can add one.
+const LANGUAGE: &str = "-x";
+
+#[derive(Clone, Debug)]
+pub struct UnknownWord {
+    pub reader: WordReader,
+    pub form: WordForm,
+    pub name: String,
+    pub value: String,
+    /// The whole option, as a refusal shows it.
+    pub shown: String,
+}
+
+impl Listing {
+    pub fn unknown_words(&self) -> Vec<UnknownWord> {
+        let all = self.jobs.iter().flat_map(in_job);
+        all.unique_by(|word| (word.reader.name(), word.name.clone())).collect()
+    }
+}
+
+fn in_job(listed: &ListedJob) -> Vec<UnknownWord> {
+    let mut found = Vec::new();
+    let mut options = listed.options().peekable();
+    while let Some(option) = options.next() {
+        // The arguments for the host's linker are the user's own, and no shortcut depends on them.
+        let is_for_host_link = match listed.tool {
+            Tool::Assembler | Tool::Other => true,
+            Tool::Linker => listed.gpu().is_none(),
+            Tool::LinkerWrapper => !listed.links_only_gpu_code() && !option.is_for_device(),
+            _ => false,
+        };
+        if option.role != Role::Unknown || is_for_host_link || option.words[0] == LANGUAGE {
+            continue;
+        }
+        let (reader, word) = innermost(listed, &option);
+        let word = word.display().to_string();
+        let (form, name, value) = if let Some(end) = word.find('=') {
+            (WordForm::Joined, &word[..=end], word[end + 1..].to_owned())
+        } else if let Some(value) = options.next_if(is_bare_value) {
+            (WordForm::Separate, &*word, value.words[0].display().to_string())
+        } else {
+            (WordForm::Flag, &*word, String::new())
+        };
+        if name.starts_with('-') {
+            found.push(UnknownWord { reader, form, name: name.into(), value, shown: option.to_string() });
+        }
+    }
+    found
+}
+
+fn is_bare_value(option: &ListedOption) -> bool {
+    option.role == Role::Unknown && !text::starts_with(&option.words[0], "-")
+}
+
+/// The word that an option passes on, with the program that reads it in the end.
+fn innermost<'a>(listed: &ListedJob, option: &ListedOption<'a>) -> (WordReader, &'a OsStr) {
+    match lookup::read(words::of_tool(listed.tool), text::bytes(&option.words[0]), Role::Unknown).kind {
+        Role::ForLlvm => (WordReader::Llvm, words::as_llvm_reads(option.value)),
+        Role::ForDevice => (WordReader::DeviceDriver, words::without_triple(option.value)),
+        _ if listed.is_compiler() => (WordReader::Compiler, &option.words[0]),
+        _ => (WordReader::Linker, &option.words[0]),
+    }
+}

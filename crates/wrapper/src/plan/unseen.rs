@@ -1,0 +1,69 @@
+//! The options that reach clang without being words of the command: those in its config files, in
+//! `CCC_OVERRIDE_OPTIONS`, and inside an option for the preprocessor.
+
+use std::ffi::{OsStr, OsString};
+
+use base::text;
+
+use super::Planner;
+use crate::args::{Argument, Origin, PREPROCESSOR_LIST, PREPROCESSOR_WORD};
+use crate::settings::Variable;
+
+/// Where clang reads an option. The order is clang's own.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Place {
+    BeforeCommand,
+    /// The position of the given argument that is the option, or has it inside.
+    Given(usize),
+    AfterCommand,
+}
+
+pub(super) struct Unseen {
+    pub options: Vec<Argument>,
+    /// One for each option.
+    pub places: Vec<Place>,
+}
+
+impl Unseen {
+    pub fn around(given: &[Argument], planner: Planner) -> Self {
+        let mut unseen = Self { options: Vec::new(), places: Vec::new() };
+        unseen.add(planner.machine.config_arguments(given), Place::BeforeCommand, planner);
+        for (mark, place) in [("^", Place::BeforeCommand), ("+", Place::AfterCommand)] {
+            let edits = text::bytes(planner.settings.clang_edits.as_deref().unwrap_or_default());
+            let edits = edits.strip_prefix(b"#").unwrap_or(edits).split(|&byte| byte == b' ');
+            let words = edits.filter_map(|edit| edit.strip_prefix(mark.as_bytes())).map(base::os::string::borrowed);
+            unseen.add(planner.classify(words, Origin::User), place, planner);
+        }
+        for (position, argument) in given.iter().enumerate() {
+            unseen.add(inside(argument, planner), Place::Given(position), planner);
+        }
+        unseen
+    }
+
+    fn add(&mut self, options: Vec<Argument>, place: Place, planner: Planner) {
+        for option in options {
+            self.add(inside(&option, planner), place, planner);
+            self.options.push(option);
+            self.places.push(place);
+        }
+    }
+}
+
+fn inside(argument: &Argument, planner: Planner) -> Vec<Argument> {
+    if argument.word == PREPROCESSOR_WORD {
+        return planner.classify(argument.separate.iter().filter(|word| *word != PREPROCESSOR_WORD), Origin::User);
+    }
+    match text::strip_prefix(&argument.word, PREPROCESSOR_LIST) {
+        Some(list) => planner.classify(text::split_at_commas(list), Origin::User),
+        None => Vec::new(),
+    }
+}
+
+/// The change to `CCC_OVERRIDE_OPTIONS` that puts some words after all that it appends.
+pub(super) fn appending<'a>(words: impl Iterator<Item = &'a OsStr>, planner: Planner) -> (Variable, OsString) {
+    let mut edits = planner.settings.clang_edits.clone().unwrap_or_default();
+    for word in words {
+        edits.push(text::concat(" +", word));
+    }
+    (Variable::ClangEdits, edits)
+}
