@@ -149,7 +149,7 @@ impl Toolchain<'_> {
             obstacle: checked.and(safety::check_environment()).err(),
             compiler: self.compiler.into(),
             arguments,
-variables: plan.job_variables(),
+            variables: plan.job_variables(),
             directory: scratch.join("jobs"),
             links: plan.request.mode == Mode::Link,
             wants_colour: (is_split || help.is_some()) && output::stderr_wants_colour(),

@@ -26,7 +26,7 @@ pub fn planned_job(compiler: &Path, plan: &Plan) -> Result<Job> {
         ));
     }
     let mut job = Job::new(compiler, plan.words().map(|(word, _)| word));
-job.variables = plan.job_variables();
+    job.variables = plan.job_variables();
     Ok(job.with_variable(Variable::Depth.name(), depth.to_string()))
 }
 

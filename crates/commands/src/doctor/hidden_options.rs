@@ -31,13 +31,15 @@ pub(super) fn blame(session: &Session, said: &str) -> Option<Error> {
     for option in &hidden {
         // hipcc knows the cure for an option on its own command line, so the plan for one shows whether it is needed.
         let words = option.words().chain(["-x", "hip", "-c"].map(AsRef::as_ref));
-        let is_triggered = |rule: &&Rule| !OptionIndex::new(std::slice::from_ref(option)).find(rule.trigger()).is_empty();
+        let is_triggered =
+            |rule: &&Rule| !OptionIndex::new(std::slice::from_ref(option)).find(rule.trigger()).is_empty();
         let candidates = Vec::from_iter(session.table.rules.iter().filter(is_triggered));
         if candidates.is_empty() {
             continue;
         }
         let cured = session.command_for_empty_file(words).ok()?.plan.arguments;
-        let is_one_sided = |rule: &&Rule| rule.blocks == [Block::AfterOption] || rule.flags().first() == Some(&FOR_HOST);
+        let is_one_sided =
+            |rule: &&Rule| rule.blocks == [Block::AfterOption] || rule.flags().first() == Some(&FOR_HOST);
         let mut one_sided = candidates.iter().copied().filter(is_one_sided);
         let is_needed = one_sided.clone().any(|rule| has_acted(rule, &cured));
         if !is_needed || one_sided.clone().any(|rule| has_acted(rule, planned)) {

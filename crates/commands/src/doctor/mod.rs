@@ -75,7 +75,7 @@ impl Findings {
         self.check_release(session);
         let compiler = session.install.compiler()?;
         self.found.push(path_row("compiler", &compiler));
-self.banner = process::answer(&Job::new(&compiler.value, ["--version"]));
+        self.banner = process::answer(&Job::new(&compiler.value, ["--version"]));
         let earlier_failures = self.failures.len();
         if session.install.is_amd() {
             self.check_device_libs(session);
@@ -83,7 +83,7 @@ self.banner = process::answer(&Job::new(&compiler.value, ["--version"]));
             self.check_cxx_library(session)?;
             self.found.extend(installation::gcc_row(session));
             self.check_newest_standard(session)?;
-self.check_runtime(session);
+            self.check_runtime(session);
         }
         self.check_include_paths(session);
         self.check_launcher(session)?;

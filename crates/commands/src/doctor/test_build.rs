@@ -62,7 +62,8 @@ impl Findings {
             settings: &session.settings,
             has_server: session.launcher()?.is_some_and(|launcher| launcher.has_server()),
         };
-        test.build(&[]).map_err(|said| hidden_options::blame(session, &said).unwrap_or_else(|| test.diagnose(&said)))?;
+        test.build(&[])
+            .map_err(|said| hidden_options::blame(session, &said).unwrap_or_else(|| test.diagnose(&said)))?;
 
         let program = scratch.path().join("doctor");
         let is_amd = session.install.is_amd();

@@ -69,7 +69,7 @@ impl Findings {
         };
         let directory = libs.directory.display();
         self.found.push(row!["device libraries", directory, ""]);
-let clang = self.banner.as_ref().and_then(|banner| clang_major(banner.as_bytes()));
+        let clang = self.banner.as_ref().and_then(|banner| clang_major(banner.as_bytes()));
         let Some((clang, producer)) = clang.zip(bitcode_producer(&libs.directory)) else {
             return;
         };

@@ -5,7 +5,10 @@ use std::fmt::Display;
 use itertools::{Itertools, chain};
 
 use super::rule_text::{Verb, changes, conditions, effect};
-use wrapper::flagset::{Block, Fact, Layer, Layers, Placeholder, Platform, RELEASES, Rule, Switch, Table, WordForm, WordReader, WordRole, builtin};
+use wrapper::flagset::{
+    Block, Fact, Layer, Layers, Placeholder, Platform, RELEASES, Rule, Switch, Table, WordForm, WordReader, WordRole,
+    builtin,
+};
 
 pub fn markdown() -> String {
     let mut page = String::from(
@@ -47,9 +50,9 @@ pub fn markdown() -> String {
     page += &glossary("Facts", Fact::meanings());
     page += &glossary("Placeholders", Placeholder::meanings().map(in_braces));
     page += &glossary("Behaviour switches", Switch::meanings());
-page += &glossary("Readers of job arguments", WordReader::meanings());
-page += &glossary("Forms of job arguments", WordForm::meanings());
-page + &glossary("Roles of job arguments", WordRole::meanings())
+    page += &glossary("Readers of job arguments", WordReader::meanings());
+    page += &glossary("Forms of job arguments", WordForm::meanings());
+    page + &glossary("Roles of job arguments", WordRole::meanings())
 }
 
 fn section(file: &Layer, before: &Table, after: &Table, with_switches: bool) -> String {

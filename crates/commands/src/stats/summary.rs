@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::advice;
-use speedups::jobs::subject::Pass;
-use speedups::run::stats::{Line};
 use speedups::SpeedUp;
+use speedups::jobs::subject::Pass;
+use speedups::run::stats::Line;
 
 /// What stands for the target of a job that has none.
 pub const HOST: &str = "host";

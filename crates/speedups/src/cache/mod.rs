@@ -225,7 +225,7 @@ fn check_command(plan: &Plan) -> Result<(), Refusal> {
     }
     let mut forwarded = plan.arguments.of_kinds(OptionKind::FOR_ONE_SIDE);
     // The rules' own are chosen to work with ccache, and are hidden from sccache.
-if !forwarded.all(|option| option.stays_behind_xarch() || matches!(option.origin, Origin::Rule(_))) {
+    if !forwarded.all(|option| option.stays_behind_xarch() || matches!(option.origin, Origin::Rule(_))) {
         return Err("a cache would move an option away from the -Xarch_ option before it".into());
     }
     // A cache takes any option that starts with `-o` for the output's name.

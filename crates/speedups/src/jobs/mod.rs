@@ -11,12 +11,12 @@ use std::path::{Path, PathBuf};
 
 use itertools::chain;
 
+use crate::SpeedUp;
 use crate::cache::{Compile, Launch};
 use crate::helper::Help;
 use crate::listing::ask::LIST_JOBS;
 use crate::listing::unknown::UnknownWord;
 use crate::listing::{ListedJob, Listing, Refusal, Shortcut};
-use crate::SpeedUp;
 use crate::store::Store;
 use base::os::Job;
 use binary::archive::Extraction;
@@ -128,7 +128,10 @@ impl Choice {
         let candidates = [
             (SpeedUp::Split, matches!(self.split, Some(Ok(_)))),
             (SpeedUp::Launcher, self.is_launched),
-            (SpeedUp::Preamble, on_misses.is_some_and(|help| help.preambles) || tasks().any(|task| !task.passes.is_empty())),
+            (
+                SpeedUp::Preamble,
+                on_misses.is_some_and(|help| help.preambles) || tasks().any(|task| !task.passes.is_empty()),
+            ),
             (SpeedUp::Reuse, on_misses.is_some_and(|help| help.reuse) || tasks().any(|task| task.reuses)),
         ];
         candidates.into_iter().filter(|(_, is_on)| *is_on).map(|(speed_up, _)| speed_up).collect()

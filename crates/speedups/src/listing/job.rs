@@ -3,7 +3,6 @@
 use std::ffi::{OsStr, OsString};
 use std::fmt;
 
-
 use super::Role::{self, Plumbing, Unknown};
 use super::triple::{self, is_gpu_triple};
 use super::words;

@@ -14,7 +14,9 @@ pub fn is_gpu_triple(triple: &OsStr) -> bool {
 /// The runtime looks for the old architecture, so the IDs in a bundle keep it.
 pub fn in_bundle(triple: &str) -> String {
     match triple.split_once('-') {
-        Some((architecture, rest)) if architecture.starts_with(NEW_ARCHITECTURE) => format!("{OLD_ARCHITECTURE}-{rest}"),
+        Some((architecture, rest)) if architecture.starts_with(NEW_ARCHITECTURE) => {
+            format!("{OLD_ARCHITECTURE}-{rest}")
+        }
         _ => triple.into(),
     }
 }
@@ -34,7 +36,9 @@ pub fn gpu_in(triple: &str) -> Option<String> {
 mod tests {
     #[test]
     fn a_triple_names_its_gpu() {
-        for (version, gpu) in [("9.0a", "gfx90a"), ("10.30", "gfx1030"), ("10.3", "gfx10-3-generic"), ("9", "gfx9-generic")] {
+        for (version, gpu) in
+            [("9.0a", "gfx90a"), ("10.30", "gfx1030"), ("10.3", "gfx10-3-generic"), ("9", "gfx9-generic")]
+        {
             let triple = format!("amdgpu{version}-amd-amdhsa");
             assert_eq!(super::gpu_in(&triple).unwrap(), gpu);
             assert_eq!(super::in_bundle(&triple), "amdgcn-amd-amdhsa");

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
+use crate::SpeedUp;
 use crate::jobs::subject::{Pass, Subject};
 use crate::jobs::{Choice, Monitoring};
-use crate::SpeedUp;
 use crate::savings::{Note, Savings};
 use base::os::children::Usage;
 use base::os::{fs, output, signals, write};

@@ -30,7 +30,9 @@ impl Install {
             Fact::ClangForwardsLlvmOptions => self.llvm.has(Feature::ForwardsLlvmOptions),
             Fact::GpuProfileRuntime => self.has_gpu_runtime("libclang_rt.profile"),
             Fact::GpuUbsanRuntime => self.has_gpu_runtime("libclang_rt.ubsan"),
-            Fact::GpuAsanRuntime => self.device_libs().is_none_or(|libs| fs::exists(&libs.directory.join("asanrtl.bc"))),
+            Fact::GpuAsanRuntime => {
+                self.device_libs().is_none_or(|libs| fs::exists(&libs.directory.join("asanrtl.bc")))
+            }
             Fact::GpuAssertions => self.wrapper_of("bits/c++config.h").is_some_and(|header| fs::exists(&header)),
             Fact::PlacementDeleteClash => self.placement_delete_clashes(),
             Fact::RuntimeShadowed => self.runtime_is_shadowed(),

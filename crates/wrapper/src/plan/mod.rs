@@ -41,8 +41,8 @@ use base::error::{Error, Result};
 use given::{Given, Parts};
 use rewrites::Rewrite;
 use rules::Rules;
-use unseen::Place;
 use std::collections::BTreeMap;
+use unseen::Place;
 
 /// The rule under which hipcc completes lists of dependencies. It has no flags.
 pub const GPU_DEPENDENCIES: &str = "gpu-dependencies";
@@ -119,7 +119,9 @@ impl Plan {
 
     /// Its variables, as a job has them.
     pub fn job_variables(&self) -> Vec<(&'static str, Option<OsString>)> {
-        let for_job = |(variable, value): &(Variable, OsString)| (variable.name(), Some(value.clone()).filter(|value| !value.is_empty()));
+        let for_job = |(variable, value): &(Variable, OsString)| {
+            (variable.name(), Some(value.clone()).filter(|value| !value.is_empty()))
+        };
         self.variables.iter().map(for_job).collect()
     }
 }
@@ -182,7 +184,7 @@ impl Planner<'_> {
             rules.warnings(),
         ];
         let gpu_dependencies = rules.in_force(GPU_DEPENDENCIES).filter(|_| request.reads_sources());
-flagless_rules.extend(gpu_dependencies);
+        flagless_rules.extend(gpu_dependencies);
         let markers = rules.markers();
         let files = response_files::named_in(&given.arguments);
 
@@ -197,7 +199,8 @@ flagless_rules.extend(gpu_dependencies);
             targets: targets.in_use(),
             splitting,
             lists_gpu_headers: gpu_dependencies.is_some(),
-flagless_rules, variables,
+            flagless_rules,
+            variables,
             changes,
             inlined,
             warnings: warnings.concat(),

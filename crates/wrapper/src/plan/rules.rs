@@ -60,7 +60,15 @@ impl<'a> Rules<'a> {
         targets: &'a [OsString],
         objects: &'a RdcObjects,
     ) -> Self {
-        Self { planner, given, options: OptionIndex::new(&given.arguments), request, targets, objects, unseen: OnceCell::new() }
+        Self {
+            planner,
+            given,
+            options: OptionIndex::new(&given.arguments),
+            request,
+            targets,
+            objects,
+            unseen: OnceCell::new(),
+        }
     }
 
     pub fn additions(&self) -> Additions {
@@ -103,7 +111,8 @@ impl<'a> Rules<'a> {
                 triggers.push((Place::Given(trigger.position), trigger));
             }
             for (position, value) in index.find(rule.trigger()) {
-                triggers.push((unseen.places[position], Trigger { position, option: &unseen.options[position], value }));
+                triggers
+                    .push((unseen.places[position], Trigger { position, option: &unseen.options[position], value }));
             }
             if triggers.is_empty() || !self.applies(rule) {
                 continue;
@@ -268,9 +277,11 @@ impl<'a> Rules<'a> {
             Fact::CompressWanted => settings.compresses.is_some(),
             Fact::LargeGpuCode => self.objects.need_gpu_code_last,
             Fact::SanitizerIgnored => sanitizers::gpu_ignores_one(&self.options, self.targets),
-Fact::XnackTarget => self.targets.iter().any(sanitizers::has_xnack),
-Fact::ChecksTrap => sanitizers::all_checks_trap(&[&self.options, &OptionIndex::new(&self.unseen().options)]),
-Fact::LinksGpuCode => !request.device_only || !self.given.arguments.iter().any(Argument::skips_bundling),
+            Fact::XnackTarget => self.targets.iter().any(sanitizers::has_xnack),
+            Fact::ChecksTrap => {
+                sanitizers::all_checks_trap(&[&self.options, &OptionIndex::new(&self.unseen().options)])
+            }
+            Fact::LinksGpuCode => !request.device_only || !self.given.arguments.iter().any(Argument::skips_bundling),
 
             Fact::GpuSanitizerOff => {
                 self.given.arguments.last_kind(&[GpuSanitize, NoGpuSanitize]) == Some(NoGpuSanitize)

@@ -26,6 +26,7 @@ pub(super) fn all_checks_trap(sources: &[&OptionIndex]) -> bool {
         lists.flat_map(|(_, list)| text::split_at_commas(list)).collect()
     };
     let trapped = items_of(&TRAPPED_SANITIZERS);
-    let traps_all = !items_of(&TRAP_ALL_SANITIZERS).is_empty() || GROUPS.iter().any(|all| trapped.contains(&all.as_ref()));
+    let traps_all =
+        !items_of(&TRAP_ALL_SANITIZERS).is_empty() || GROUPS.iter().any(|all| trapped.contains(&all.as_ref()));
     traps_all || items_of(&SANITIZERS).iter().all(|check| *check == ADDRESS || trapped.contains(check))
 }

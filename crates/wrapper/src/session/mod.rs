@@ -209,7 +209,7 @@ impl Command {
     pub fn job(&self, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Job {
         let mut job = Job::new(&self.compiler.value, arguments);
         job.directory.clone_from(&self.directory);
-job.variables = self.plan.job_variables();
+        job.variables = self.plan.job_variables();
         job
     }
 }

@@ -137,7 +137,7 @@ impl Settings {
             compile_append: value(Variable::CompileAppend),
             link_append: value(Variable::LinkAppend),
             clang_edits: value(Variable::ClangEdits),
- cxx_include_path: value(Variable::CxxIncludePath),
+            cxx_include_path: value(Variable::CxxIncludePath),
             warnings: Vec::from_iter(platform.and_then(|(_, warning)| warning)),
             config,
             typed,

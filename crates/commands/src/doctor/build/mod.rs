@@ -12,8 +12,8 @@ use base::memo::Memo;
 use base::os::{env, fs};
 use base::text;
 use serde::Serialize;
-use speedups::jobs::Work;
 use speedups::SpeedUp;
+use speedups::jobs::Work;
 use wrapper::args::{Arguments, OptionKind};
 use wrapper::plan::Request;
 use wrapper::session::{Invocation, Session};
@@ -68,7 +68,8 @@ impl Build {
                 continue;
             }
             // Asking the compiler takes time, and most commands differ only in the names of their files.
-            let options = arguments.without(&[OptionKind::Input, OptionKind::Output]).without(&OptionKind::FOR_DEPENDENCIES);
+            let options =
+                arguments.without(&[OptionKind::Input, OptionKind::Output]).without(&OptionKind::FOR_DEPENDENCIES);
             let key = (route.clone(), text::hash_of_words(options.words()));
             *counts.entry(known.get(key, || self.group_of(&route, words))).or_default() += 1;
         }

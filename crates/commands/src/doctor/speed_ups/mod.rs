@@ -12,9 +12,9 @@ use base::os::{env, fs};
 use base::text;
 use itertools::Itertools;
 use serde::Serialize;
+use speedups::SpeedUp;
 use speedups::listing::Listing;
 use speedups::listing::unknown::UnknownWord;
-use speedups::SpeedUp;
 use wrapper::args::{Arguments, OptionKind};
 use wrapper::session::{Invocation, Session};
 
@@ -134,7 +134,9 @@ fn options_among(words: &[OsString]) -> Result<Vec<OsString>> {
     use OptionKind::{Compile, Input, Language, Output, UnitId};
     let arguments = Invocation::here(words.to_vec())?.arguments;
     let mut options = Vec::new();
-    for argument in arguments.without(&[Input, Output, Compile, Language, UnitId]).without(&OptionKind::FOR_DEPENDENCIES) {
+    for argument in
+        arguments.without(&[Input, Output, Compile, Language, UnitId]).without(&OptionKind::FOR_DEPENDENCIES)
+    {
         options.push(argument.word);
         for value in argument.separate {
             options.push(if fs::exists(value.as_ref()) { fs::absolute(value.as_ref()).into() } else { value });
