@@ -27,17 +27,24 @@ class Hip:
     def setup_dependent_package(self, module, dependent_spec):
         self.spec.hipcc = "/amd/bin/hipcc"
 
+    def setup_dependent_build_environment(self, env, dependent_spec):
+        pass
+
 
 class Spec(dict):
     external = False
     extra_attributes = None
+    variants = ""
+
+    def satisfies(self, constraint):
+        return constraint in self.variants
 
 
 def directive(name):
     return lambda first, **rest: print(name, first)
 
 
-directives = {name: directive(name) for name in ["license", "version", "depends_on"]}
+directives = {name: directive(name) for name in ["license", "version", "variant", "depends_on"]}
 provide("spack.package", Spec=Spec, InstallError=LookupError, **directives)
 cargo = types.SimpleNamespace(CargoPackage=CargoPackage, CargoBuilder=CargoBuilder)
 if series == "0.23":
@@ -60,3 +67,8 @@ for external, attributes in [(False, None), (True, {"hipshim": "/site"}), (True,
         print("hipcc", hip.spec.hipcc)
     except LookupError as error:
         print("refused:", error)
+
+hip.spec.external = False
+for hip.spec.variants in ["~fast", "+fast"]:
+    print("with", hip.spec.variants)
+    hip.setup_dependent_build_environment(types.SimpleNamespace(set=print), None)

@@ -13,11 +13,17 @@ from spack.package import *
 # For an external hip, Spack works these out from AMD's layout, which a distribution's packages do not have.
 GUESSED_DIRECTORIES = ["HIP_PATH", "HIP_CLANG_PATH", "HSA_PATH", "LLVM_PATH", "DEVICE_LIB_PATH", "HIP_DEVICE_LIB_PATH"]
 
+# These reach the recipes that never run hipcc: those with CMake's HIP language, or with amdclang++ for C++.
+LAUNCHER_VARIABLES = ["CMAKE_HIP_COMPILER_LAUNCHER", "CMAKE_CXX_COMPILER_LAUNCHER"]
+
 
 class Hip(BuiltinHip):
     """HIP, with hipshim as the hipcc that dependent packages are given."""
 
+    variant("fast", default=False, description="Build dependent packages with all of hipshim's speed-ups")
+
     depends_on("hipshim", type=("build", "run"))
+    depends_on("hipshim@0.3:", type=("build", "run"), when="+fast")
 
     def setup_dependent_package(self, module: ModuleType, dependent_spec: Spec) -> None:
         super().setup_dependent_package(module, dependent_spec)
@@ -26,6 +32,11 @@ class Hip(BuiltinHip):
     def setup_dependent_build_environment(self, env: "EnvironmentModifications", dependent_spec: Spec) -> None:
         super().setup_dependent_build_environment(env, dependent_spec)
         self.drop_wrong_guesses(env)
+        if self.spec.satisfies("+fast"):
+            env.set("HIPSHIM_FAST", "1")
+            launcher = os.path.join(self.hipshim_prefix(), "bin", "hipshim")
+            for name in LAUNCHER_VARIABLES:
+                env.set(name, f"{launcher};launch")
 
     def setup_run_environment(self, env: "EnvironmentModifications") -> None:
         super().setup_run_environment(env)
