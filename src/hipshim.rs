@@ -34,11 +34,11 @@ const EXAMPLES: &str = "Examples:
 #[command(name = "hipshim", version, after_help = EXAMPLES)]
 struct Interface {
     #[command(subcommand)]
-    tool: Tool,
+    tool: Task,
 }
 
 #[derive(Subcommand)]
-enum Tool {
+enum Task {
     /// Show the command that hipcc would run, and the reason for each flag
     #[command(after_help = "Examples:
   hipshim explain -- --offload-arch=gfx90a -c kernel.cpp
@@ -115,7 +115,7 @@ The exit status is 0 if all is well, 1 if a check fails, and 2 for trouble.")]
   hipshim flagsets diff 6.1 7.0
   hipshim flagsets check site.toml"
     )]
-    Flagsets(flagsets::Action),
+    Flagsets(flagsets::Query),
 
     /// Make a directory that looks like the ROCm root, but has hipshim's hipcc
     #[command(after_help = "Example:
@@ -223,22 +223,22 @@ fn run(arguments: Vec<OsString>) -> Result<i32> {
         Err(usage) => return show_usage(&usage),
     };
     match interface.tool {
-        Tool::Explain(options) => explain::run(options)?,
-        Tool::Compare(options) => compare::run(options)?,
-        Tool::Compdb(options) => compdb::run(&options)?,
-        Tool::Inspect(options) => return Ok(status_of(inspect::run(&options))),
-        Tool::Diff(options) => return Ok(status_of(diff::run(&options))),
-        Tool::Migrate(options) => return Ok(status_of(migrate::run(&options))),
-        Tool::CmakeValue { name } => prefix::cmake_value::print(name)?,
-        Tool::Stats(options) => stats::run(&options)?,
-        Tool::Cache(options) => cache::run(&options)?,
-        Tool::Doctor(options) => return Ok(status_of(doctor::run(&options))),
-        Tool::Flagsets(action) => flagsets::run(&action)?,
-        Tool::Prefix(options) => prefix::run(&options)?,
-        Tool::Launch { command } => return launch(&command, outer_cache),
-        Tool::PackToolchain(options) => pack_toolchain::run(options)?,
-        Tool::Completions { shell, program } => manual::print_completions(shell, program.interface())?,
-        Tool::Man { directory } => manual::write_pages(
+        Task::Explain(options) => explain::run(options)?,
+        Task::Compare(options) => compare::run(options)?,
+        Task::Compdb(options) => compdb::run(&options)?,
+        Task::Inspect(options) => return Ok(status_of(inspect::run(&options))),
+        Task::Diff(options) => return Ok(status_of(diff::run(&options))),
+        Task::Migrate(options) => return Ok(status_of(migrate::run(&options))),
+        Task::CmakeValue { name } => prefix::cmake_value::print(name)?,
+        Task::Stats(options) => stats::run(&options)?,
+        Task::Cache(options) => cache::run(&options)?,
+        Task::Doctor(options) => return Ok(status_of(doctor::run(&options))),
+        Task::Flagsets(action) => flagsets::run(&action)?,
+        Task::Prefix(options) => prefix::run(&options)?,
+        Task::Launch { command } => return launch(&command, outer_cache),
+        Task::PackToolchain(options) => pack_toolchain::run(options)?,
+        Task::Completions { shell, program } => manual::print_completions(shell, program.interface())?,
+        Task::Man { directory } => manual::write_pages(
             &directory,
             &help::for_hipcc(),
             [Program::Hipconfig, Program::Hipshim].map(Program::interface),

@@ -45,3 +45,29 @@ fn clang_21() {
 fn clang_23() {
     sweep("clang 23", CLANG_23.around(&Sandbox::new()));
 }
+
+mod instrumentation {
+    use super::*;
+
+    fn sweep(sandbox: Sandbox) {
+        let trial = Trial::new(sandbox, "");
+        let findings = trial.check_instrumentation(&trial.instrumentation());
+        println!("{findings:#?}");
+        assert!(findings.faults.is_empty() && findings.cured > 0);
+    }
+
+    #[test]
+    fn clang_15() {
+        sweep(Sandbox::new());
+    }
+
+    #[test]
+    fn clang_21() {
+        sweep(CLANG_21.around(&Sandbox::new()));
+    }
+
+    #[test]
+    fn clang_23() {
+        sweep(CLANG_23.around(&Sandbox::new()));
+    }
+}

@@ -79,7 +79,8 @@ fn third_target(sandbox: &Sandbox) {
 fn longest_chain(sandbox: &Sandbox, line: &str) -> f64 {
     let needs_gpu_code = !line.contains("host.cpp");
     let host_is_first = line.contains("hidden.cpp");
-    let (mut sides, mut joining) = (BTreeMap::<String, f64>::new(), 0.0);
+    let mut sides = BTreeMap::<String, f64>::new();
+    let mut joining = 0.0;
     let listing = sandbox.ok(&format!("{line} -###")).stderr;
     for job in listing.lines().filter(|line| line.starts_with(" \"")) {
         // clang 15 writes this job's input itself, and only when it really links.

@@ -193,3 +193,44 @@ fn what_only_names_a_build_is_no_difference_but_data_and_callees_are() {
         }
     }
 }
+
+#[test]
+fn a_tarball_is_compared_as_the_tree_that_it_unpacks_to() {
+    let sandbox = built();
+    compile(&sandbox, "-DSIZE=200 -DHOST=1 -o other.o");
+    sandbox.shell(
+        r#"mkdir old new; cp k.o old/a.o; cp other.o old/b.o; cp old/* new; ln old/a.o old/c.o; ln new/b.o new/c.o
+           for tree in old new; do tar --sort=name -cf $tree.tar $tree; tar --sort=name -cf $tree-flat.tar -C $tree .; done
+           mkdir odd odder; cp k.o "odd/$(printf '\376').o"; cp other.o "odd/$(printf '\377').o"; cp odd/* odder
+           cp other.o "odder/$(printf '\376').o"; tar -cf odd.tar -C odd .; tar -cf odder.tar -C odder ."#,
+    );
+    for pair in ["old new", "old-flat.tar new-flat.tar", "old.tar new"] {
+        assert_parts(&answer(&sandbox, &format!("diff {pair}"), 1), &["c.o", "in 1 file, and is the same in 2"], &[]);
+    }
+    for tarball in ["old.tar", "old-flat.tar"] {
+        assert_parts(&answer(&sandbox, &format!("diff {tarball} old"), 0), &["the same, in 3 files"], &[]);
+    }
+    for pair in ["odd odder", "odd.tar odder.tar"] {
+        assert_parts(&answer(&sandbox, &format!("diff {pair}"), 1), &["in 1 file, and is the same in 1"], &[]);
+    }
+}
+
+#[test]
+fn each_change_is_said_once_and_a_report_ends_with_its_verdict() {
+    let sandbox = built();
+    compile(&sandbox, "-DSIZE=200 -DHOST=1 -o tuned.o");
+    compile(&sandbox, "-DSIZE=100 -DHOST=2 -o host.o");
+    sandbox.shell("mkdir old new; for n in a b c; do cp k.o old/$n.o; cp host.o new/$n.o; done; cp tuned.o new/a.o");
+    let said = answer(&sandbox, "diff old new", 1);
+    assert_eq!(said.matches("changed kernel tuned").count(), 1, "{said}");
+    assert_parts(&said, &["gfx906, gfx90a: changed", "Only the host code differs in 2 files: b.o, c.o."], &[]);
+    let said = answer(&sandbox, "inspect --require gfx908 new", 1);
+    assert_parts(said.lines().last().unwrap(), &["gfx908"], &[]);
+}
+
+#[test]
+fn a_thin_archive_names_the_member_that_is_gone() {
+    let sandbox = built();
+    sandbox.shell("cp k.o lost.o; ar rcsT libthin.a k.o lost.o; rm lost.o");
+    assert_parts(&answer(&sandbox, "inspect libthin.a", 2), &["libthin.a", "lost.o"], &[]);
+}

@@ -78,6 +78,18 @@ fn more_than_two_gigabytes_of_gpu_code_link_and_load() {
 }
 
 #[test]
+fn a_link_whose_host_side_alone_passes_two_gigabytes_says_so() {
+    let sandbox = Sandbox::new();
+    write_large_object(&sandbox, "one", 300 << 20);
+    // This data takes addresses before .bss, and no room in a file.
+    sandbox.write("host.s", ".section .roomy,\"aw\",@nobits\n.zero 0x90000000\n.bss\n.zero 8\n");
+    sandbox.quiet("as --noexecstack host.s -o host.o");
+    let outcome = sandbox.run("hipcc -fuse-ld=lld -shared host.o one.o -o libhuge.so");
+    assert!(!outcome.status.success() && !sandbox.path("libhuge.so").exists());
+    assert_parts(&outcome.stderr, &["the host's own code and data pass 2 GB", "-mcmodel=large"], &[]);
+}
+
+#[test]
 fn a_prefix_map_gives_the_same_bytes_in_another_directory() {
     let old = with_kernel_in(&["one", "another"]).with("CCACHE_DIR=$W/ccache");
     for (sandbox, driver) in [(old.recent(), NEW_DRIVER), (old.recent(), "")] {

@@ -56,3 +56,17 @@ fn a_user_without_rights_makes_one_over_usr() {
         assert_parts(&sandbox.quiet(&format!("'$W/my shim/bin/{tool}' --version")), &["LLVM version 15"], &[]);
     }
 }
+
+#[test]
+fn a_project_with_the_hip_language_keeps_its_cxx_compiler() {
+    let sandbox = Sandbox::real();
+    sandbox.quiet("hipshim prefix shim --targets gfx90a --fast");
+    sandbox.write_project(
+        "project(p CXX)\nmessage(STATUS \"C++ is ${CMAKE_CXX_COMPILER_ID}\")\nenable_language(HIP)\n\
+         set_source_files_properties(k.cpp PROPERTIES LANGUAGE HIP)\nadd_executable(app k.cpp)",
+    );
+    let configured = sandbox.ok("cmake -B build --toolchain $W/shim/hip-language.cmake").stdout;
+    assert_parts(&configured, &["C++ is GNU"], &[]);
+    sandbox.with("HIPSHIM_STATS=$W/stats").assert_builds_for("build", "gfx90a");
+    assert_parts(&sandbox.text("stats"), &["\"split\"", "\"reuse\""], &[]);
+}

@@ -37,3 +37,13 @@ fn shortcuts_equal_the_plain_compile_with_the_old_offload_driver() {
 fn shortcuts_equal_the_plain_compile_with_the_new_offload_driver() {
     sample(Sandbox::new().recent(), NEW_DRIVER);
 }
+
+#[test]
+fn instrumentation_builds_wherever_it_can_be_kept_from_the_gpu_side() {
+    let trial = Trial::new(Sandbox::new(), "");
+    let mut sample = cases::shuffled(trial.instrumentation(), seed());
+    sample.truncate(PAIRS);
+    sample.push(Case::of("-finstrument-functions"));
+    let findings = trial.check_instrumentation(&sample);
+    assert!(findings.faults.is_empty() && findings.cured > 0, "{findings:#?}");
+}

@@ -211,3 +211,13 @@ fn a_development_wheel_that_is_not_unpacked_is_named() {
     sandbox.refused("hipcc a.o", &["rocm-sdk init"]);
     assert_parts(&sandbox.run("hipshim doctor").stdout, &["FAILED", "rocm-sdk init"], &[]);
 }
+
+#[test]
+fn a_rocm_without_hips_headers_gives_way_to_a_whole_one() {
+    let sandbox = bare();
+    for root in ["partial", "whole"] {
+        sandbox.add_rocm(root, "6.2");
+    }
+    sandbox.remove("partial/include");
+    assert!(sandbox.compiler(&format!("PATH=$W/partial/bin:$W/whole/bin {COMPILE}")).starts_with("$W/whole/"));
+}

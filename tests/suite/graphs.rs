@@ -32,7 +32,7 @@ fn a_file_without_gpu_code_is_skipped_only_if_every_word_is_known() {
         assert_eq!(sandbox.take_passes(), "host");
 
         let unknown = sandbox.with(r#"'EXTRA= "-fnew-in-clang-99"'"#);
-        unknown.quiet(COMPILE);
+        unknown.ok(COMPILE);
         let passes = sandbox.take_passes();
         assert!(passes.starts_with("gfx906") && passes.ends_with("host"), "{passes}");
         assert_parts(&explained(&unknown), &["-fnew-in-clang-99 is not known to be safe"], &["not split"]);
@@ -44,7 +44,7 @@ fn a_word_with_side_effects_or_a_descriptor_leaves_the_command_to_the_driver() {
     for driver in DRIVERS {
         for word in ["-ftime-trace=k.json", "-fnew-input=/dev/fd/7"] {
             let sandbox = Sandbox::with_listing(driver).with(&format!(r#"'EXTRA= "{word}"'"#));
-            sandbox.quiet(COMPILE);
+            sandbox.ok(COMPILE);
             assert_eq!(sandbox.take_passes(), "whole");
             assert_parts(&explained(&sandbox), &["not split", word], &[]);
         }
@@ -58,7 +58,7 @@ fn an_unknown_word_keeps_a_compile_from_the_cache() {
     sandbox.quiet(COMPILE);
     assert_eq!(sandbox.take_passes(), "cached");
     let unknown = sandbox.with(r#"'EXTRA= "-fnew-in-clang-99"'"#);
-    unknown.quiet(COMPILE);
+    unknown.ok(COMPILE);
     assert_eq!(sandbox.take_passes(), "whole");
     assert_parts(&explained(&unknown), &["bypassed", "-fnew-in-clang-99"], &[]);
 }
@@ -105,4 +105,13 @@ fn an_object_that_cannot_be_written_whole_is_an_error_and_no_object() {
     let limited = format!("sh -c 'trap \"\" XFSZ; ulimit -S -f 40; exec $BUILT/{COMPILE}'");
     sandbox.refused(&limited, &["cannot write k.o"]);
     assert_parts(&sandbox.listing("."), &[], &["k.o", "hipshim-tmp"]);
+}
+
+#[test]
+fn a_job_that_crashes_ends_as_it_does_under_the_driver() {
+    for driver in DRIVERS {
+        let outcome = Sandbox::with_listing(driver).with("'BODY=[ $pass != gfx90a ] || exit 70'").run(COMPILE);
+        assert_eq!(outcome.status.code(), Some(1));
+        assert_parts(&outcome.stderr, &["command failed with exit code 70"], &[]);
+    }
 }

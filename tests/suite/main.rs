@@ -15,6 +15,7 @@ mod inspect;
 mod large_builds;
 mod manual;
 mod memory;
+mod new_words;
 mod nvcc_options;
 mod pool;
 mod prefix;

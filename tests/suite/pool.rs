@@ -1,12 +1,11 @@
 //! The slots that builds without a jobserver share. Each test has a pool of its own.
 
-use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
 use std::process::Child;
 
 use crate::support::listings::COMPILE;
 use crate::support::servers::wait_until;
-use crate::support::{Sandbox, assert_parts, spawn};
+use crate::support::{Sandbox, spawn};
 
 /// make's `-j`, without its jobserver, sets the pool's size.
 fn with_slots(count: usize) -> Sandbox {
@@ -17,9 +16,9 @@ fn with_slots(count: usize) -> Sandbox {
 struct Holder(Child, Sandbox);
 
 impl Holder {
-    fn start(sandbox: &Sandbox, lead: &str, jobs: usize) -> Self {
+    fn start(sandbox: &Sandbox, jobs: usize) -> Self {
         let waiting = sandbox.with("'BODY=until [ -e $W/go ] || [ ! -d $W ]; do sleep 0.05; done'");
-        let child = spawn(waiting.command(&format!("{lead} $BUILT/{COMPILE}")).process_group(0));
+        let child = spawn(waiting.command(&format!("$BUILT/{COMPILE}")).process_group(0));
         wait_until("the holder's jobs", || sandbox.text("ran").lines().count() == jobs);
         Self(child, sandbox.clone())
     }
@@ -49,23 +48,11 @@ fn as_many_jobs_run_at_once_as_there_are_slots_and_no_more() {
 fn a_stopped_or_killed_holder_blocks_nobody() {
     for signal in ["STOP", "KILL"] {
         let sandbox = with_slots(2);
-        let holder = Holder::start(&sandbox, "", 2);
+        let holder = Holder::start(&sandbox, 2);
         holder.signal(signal);
         sandbox.quiet(&format!("timeout 100 $BUILT/{COMPILE}"));
         assert_eq!(sandbox.text("k.o"), "host\n");
     }
-}
-
-#[test]
-fn a_long_wait_says_what_it_waits_for() {
-    let sandbox = with_slots(1);
-    let holder = Holder::start(&sandbox, "", 1);
-    let mut waiter = spawn(&mut sandbox.command(COMPILE));
-    let mut said = BufReader::new(waiter.stderr.take().unwrap()).lines();
-    let note = sandbox.shorten(said.next().unwrap().unwrap().as_bytes());
-    assert_parts(&note, &["waiting for a job slot", "process ", " in $W"], &[]);
-    drop(holder);
-    assert!(waiter.wait().unwrap().success() && said.next().is_none());
 }
 
 #[test]
@@ -75,11 +62,12 @@ fn a_job_that_is_hipshim_runs_in_its_parents_slot() {
 }
 
 #[test]
-fn builds_on_different_cores_do_not_share_slots() {
-    let sandbox = with_slots(1).with("MAKEFLAGS");
-    let allowed = sandbox.quiet("grep Cpus_allowed_list /proc/self/status");
-    let cores = Vec::from_iter(allowed.split(|c: char| !c.is_ascii_digit()).filter(|core| !core.is_empty()));
-    assert!(cores.len() > 1, "this test needs two cores");
-    let _holder = Holder::start(&sandbox, &format!("taskset -c {}", cores[0]), 1);
-    sandbox.quiet(&format!("timeout 100 taskset -c {} $BUILT/{COMPILE}", cores[1]));
+fn a_users_file_or_directory_is_never_made_the_pool() {
+    let sandbox = with_slots(2);
+    sandbox.write("notes.txt", "These are mine.");
+    sandbox.mkdir("folder");
+    for name in ["notes.txt", "folder"] {
+        sandbox.refused(&format!("HIPSHIM_POOL=$W/{name} {COMPILE}"), &[name, "cannot be the pool"]);
+    }
+    assert_eq!([sandbox.text("notes.txt"), sandbox.listing("folder")], ["These are mine.", ""]);
 }

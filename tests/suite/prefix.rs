@@ -102,3 +102,18 @@ fn a_failure_leaves_no_prefix_or_the_old_one() {
     with_small_files.refused("hipshim prefix shim --targets gfx906", &["cannot make the prefix"]);
     assert_eq!(sandbox.listing("shim"), before);
 }
+
+#[test]
+fn every_setting_with_a_config_key_has_an_option_and_is_stored() {
+    let sandbox = Sandbox::mock_with_amds_programs("7.0");
+    let help = sandbox.quiet("hipshim prefix --help");
+    let settings = crate::support::page("docs/settings.md");
+    let keys = settings.lines().filter(|line| line.starts_with("| `")).filter_map(|row| row.split("` | `").nth(1));
+    let options = Vec::from_iter(keys.map(|rest| format!("--{}", rest.split('`').next().unwrap().replace('_', "-"))));
+    assert!(options.len() > 20, "{options:?}");
+    assert_parts(&help, &Vec::from_iter(options.iter().map(String::as_str)), &[]);
+
+    sandbox.quiet("HIPSHIM_PCH=1 HIPSHIM_MEMORY=8G HIPSHIM_JOBS=auto hipshim prefix shim --fast --cache-size 5G");
+    let stored = ["pch = true", "memory = \"8G\"", "jobs = \"auto\"", "fast = true", "cache_size = \"5G\""];
+    assert_parts(&sandbox.text("shim/etc/hipshim.toml"), &stored, &[]);
+}

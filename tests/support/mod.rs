@@ -9,6 +9,7 @@ pub mod listings;
 mod machine_troubles;
 mod migration;
 pub mod mock;
+pub mod one_sided;
 mod options;
 pub mod real;
 pub mod recordings;

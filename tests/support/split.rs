@@ -93,12 +93,13 @@ impl Sandbox {
     /// `extra` is added to every command. With a launcher, each is run twice, to miss and to hit.
     pub fn assert_split_equals_whole(&self, extra: &str, launcher: Option<&str>) {
         let sandbox = self.with_light_sources();
+        let clang = self.clang_version();
         let mut failures = Vec::new();
         for (options, is_split) in OPTIONS {
             let arguments =
                 |name: &str| format!("{LIGHT} {extra} -cuid=same {options} 'my src/{name}.cpp' -o 'my out/k.o'");
             let split = sandbox.split_of(&arguments("kernel"));
-            if options.contains("--offload-compress") && self.clang_version() < FIRST_WITH_COMPRESSION {
+            if options.contains("--offload-compress") && clang < FIRST_WITH_COMPRESSION {
                 assert!(split.is_err_and(|why| why.contains("rejects")), "{options}");
                 continue;
             }
@@ -107,12 +108,9 @@ impl Sandbox {
             for (name, _) in SOURCES.iter().filter(|(name, _)| is_split || *name == "kernel") {
                 let mut whole = sandbox.results(&format!("hipcc {}", arguments(name)));
                 // With the offload driver that is not its default, clang 21 cannot use these.
-                assert!(
-                    whole.0 == (*name != "failing")
-                        || !extra.is_empty() && ["-c -flto", "-c --offload-compress"].contains(&options),
-                    "{}",
-                    arguments(name)
-                );
+                let is_broken = clang == 21 && !extra.is_empty() && ["-c -flto", "-c --offload-compress"].contains(&options);
+                let should_build = *name != "failing" && !is_broken;
+                assert_eq!(whole.0, should_build, "{}", arguments(name));
                 // The new offload driver names its temporary files in GPU code with split debug information.
                 let compare_bytes = is_split || sandbox.results(&format!("hipcc {}", arguments(name))) == whole;
                 // Some clangs leave files of their own after a failure.

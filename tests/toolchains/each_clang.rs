@@ -1,6 +1,6 @@
 //! What every clang must pass.
 
-use crate::support::assert_parts;
+use crate::support::{assert_parts, one_sided};
 use crate::support::real::PROFILES;
 use crate::support::toolchain::{CLANG_15, CLANG_17, CLANG_21, CLANG_22, CLANG_23, Toolchain};
 
@@ -20,6 +20,12 @@ impl Toolchain {
 
     fn host_options_stay_on_the_host(&self) {
         self.enter().assert_host_options_stay_on_the_host(self.clang);
+    }
+
+    fn one_sided_options_and_headers_work(&self) {
+        one_sided::assert_instrumentation_reaches_the_host(&self.enter());
+        one_sided::assert_the_cxx_library_works_in_kernels(&self.enter());
+        one_sided::assert_options_for_the_gpu_alone_reach_it(&self.enter());
     }
 
     fn dependencies_are_complete(&self) {
@@ -108,6 +114,7 @@ macro_rules! with_each_clang {
 with_each_clang!(
     builds_everything,
     host_options_stay_on_the_host,
+    one_sided_options_and_headers_work,
     nvccs_options_are_translated,
     no_link_loses_its_kernels,
     inspect_agrees_with_llvm,

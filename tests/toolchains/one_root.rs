@@ -113,3 +113,16 @@ fn the_figures_of_kernels_are_clang_23s_on_every_target_that_it_knows() {
 fn each_of_the_toolchains_headers_gives_the_same_bytes_precompiled() {
     CLANG_21.enter().assert_headers_precompile(&crate::support::fast::toolchain_headers(), "-O0 -std=c++20");
 }
+
+#[test]
+fn the_clash_of_cxx26_with_a_new_gcc_is_named_with_a_line_that_cures_it() {
+    let sandbox = crate::support::toolchain::CLANG_23.enter();
+    let compile = "hipcc --offload-arch=gfx90a -std=c++26 -c k.cpp";
+    let cure = "-U__cpp_constexpr -D__cpp_constexpr=202306L";
+    let outcome = sandbox.run(compile);
+    assert!(!outcome.status.success());
+    assert_parts(&outcome.stderr, &["hipcc: warning: ", cure], &[]);
+    assert_parts(&sandbox.ok("hipshim doctor").stdout, &[cure], &[]);
+    assert_parts(&sandbox.ok(&format!("{compile} {cure}")).stderr, &[], &["hipcc: warning: "]);
+    sandbox.assert_kernel("k.o", "scale", "gfx90a");
+}

@@ -34,13 +34,13 @@ type Hash = [u8; blake3::OUT_LEN];
 #[derive(Default)]
 pub struct Fingerprint {
     host: BTreeSet<Hash>,
-    targets: BTreeMap<String, Code>,
+    targets: BTreeMap<String, Functions>,
     /// Whether it has GPU code that cannot be read.
     pub is_incomplete: bool,
 }
 
 #[derive(Default)]
-struct Code {
+struct Functions {
     /// Several units may each have a function of one name.
     functions: BTreeMap<String, BTreeSet<(Hash, Option<Kernel>)>>,
     data: BTreeSet<Hash>,
@@ -133,7 +133,7 @@ impl Fingerprint {
     }
 }
 
-impl Code {
+impl Functions {
     fn add(&mut self, code: &[u8]) -> Result<(), Malformed> {
         let elf = object::File::parse(code)?;
         let kernels = code_object::kernels(code)?.into_iter();

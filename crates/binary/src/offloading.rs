@@ -14,7 +14,7 @@ const MAX_ENTRIES: u64 = 4096;
 const MAX_STRINGS: u64 = 64;
 const MAX_STRING_LENGTH: usize = 1024;
 
-pub struct Image<'a> {
+pub struct PackagedImage<'a> {
     pub target: String,
     /// OpenMP and CUDA use the same packages.
     pub is_hip: bool,
@@ -22,7 +22,7 @@ pub struct Image<'a> {
 }
 
 /// The images of all the packages in a section.
-pub fn images(mut section: &[u8]) -> Result<Vec<Image<'_>>, Malformed> {
+pub fn images(mut section: &[u8]) -> Result<Vec<PackagedImage<'_>>, Malformed> {
     let mut images = Vec::new();
     while let Some(start) = section.iter().position(|&byte| byte != 0) {
         section = &section[start..];
@@ -48,7 +48,7 @@ pub fn images(mut section: &[u8]) -> Result<Vec<Image<'_>>, Malformed> {
     Ok(images)
 }
 
-fn image<'a>(package: &'a [u8], mut entry: &[u8], string_size: u64) -> Result<Image<'a>, Malformed> {
+fn image<'a>(package: &'a [u8], mut entry: &[u8], string_size: u64) -> Result<PackagedImage<'a>, Malformed> {
     let _image_kind = number::<2>(&mut entry)?;
     let offload_kind = number::<2>(&mut entry)?;
     let _flags = number::<4>(&mut entry)?;
@@ -67,7 +67,7 @@ fn image<'a>(package: &'a [u8], mut entry: &[u8], string_size: u64) -> Result<Im
             target = text_at(number::<8>(&mut pair)?);
         }
     }
-    Ok(Image { target, is_hip: HIP_KINDS.contains(&offload_kind), bytes })
+    Ok(PackagedImage { target, is_hip: HIP_KINDS.contains(&offload_kind), bytes })
 }
 
 fn part(bytes: &[u8], offset: u64, size: u64) -> Result<&[u8], Malformed> {

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use base::text;
 use wrapper::args::{Argument, OFFLOAD_ARCH, OptionKind, Origin};
 use wrapper::flagset::{Block, Switch};
-use wrapper::plan::{Change, Plan};
+use wrapper::plan::{Alteration, Plan};
 use wrapper::session::Session;
 use wrapper::settings::Source;
 
@@ -67,7 +67,7 @@ pub fn of(plan: &Plan, session: &Session) -> Vec<Addition> {
 }
 
 /// The options of a command that clang does not take as they are, each with what must replace it.
-pub fn needed_edits(plan: &Plan) -> impl Iterator<Item = &Change> {
+pub fn needed_edits(plan: &Plan) -> impl Iterator<Item = &Alteration> {
     let is_accepted = |word: &OsString| text::starts_with(word, OFFLOAD_ARCH) || word == "--";
     plan.changes.iter().filter(move |change| change.from != change.to && !is_accepted(&change.from[0]))
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use crate::schema::{FileSource, Problem, RuleSource};
 
-struct Source {
+struct FlagsetFile {
     name: String,
     path: PathBuf,
     text: String,
@@ -22,7 +22,7 @@ pub fn generate(root: &Path) -> Result<String, Box<dyn Error>> {
         let sources = sources_in(&root.join(group))?;
         let names: Vec<_> = sources.iter().map(|source| &source.name).collect();
         writeln!(code, "pub static {}: &[Layer] = &[", group.to_uppercase())?;
-        for (index, Source { name, path, text, file }) in sources.iter().enumerate() {
+        for (index, FlagsetFile { name, path, text, file }) in sources.iter().enumerate() {
             file.check(&mut known).map_err(|problem| located(path, text, problem))?;
 
             let extends = file.extends.as_ref().map(|parent| parent.get_ref());
@@ -45,7 +45,7 @@ pub fn generate(root: &Path) -> Result<String, Box<dyn Error>> {
     Ok(code)
 }
 
-fn sources_in(directory: &Path) -> Result<Vec<Source>, Box<dyn Error>> {
+fn sources_in(directory: &Path) -> Result<Vec<FlagsetFile>, Box<dyn Error>> {
     let mut sources = Vec::new();
     for entry in fs::read_dir(directory)? {
         let entry = entry?;
@@ -55,7 +55,7 @@ fn sources_in(directory: &Path) -> Result<Vec<Source>, Box<dyn Error>> {
         let path = entry.path();
         let text = fs::read_to_string(&path)?;
         let file = toml::from_str(&text).map_err(|error| located(&path, &text, error.into()))?;
-        sources.push(Source { name, path, text, file });
+        sources.push(FlagsetFile { name, path, text, file });
     }
     // A base comes first, so that its rules are known to the files that extend it.
     sources.sort_by_key(|source| (version(&source.name), source.file.extends.is_some(), source.name.clone()));

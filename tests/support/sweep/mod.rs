@@ -1,6 +1,7 @@
 //! Holds every shortcut against the plain compile, for the options and variables that clang itself names.
 
 pub mod cases;
+mod instrumentation;
 mod trial;
 
 use std::collections::BTreeSet;

@@ -21,6 +21,9 @@ const KERNEL: &str = "#pragma once\n#ifdef __HIP_DEVICE_COMPILE__\n#include \"gp
 const NO_KERNEL: &str = "#pragma once\n__device__ int twice(int x) { return 2 * x; }\n";
 const INPUTS: [&str; 7] = ["k.cpp", "prelude.h", "code.h", "gpu.h", "sample.h", "state", "topology"];
 
+/// A split counts and introduces its diagnostics in its own way, and hipcc names an unknown word once.
+const NOT_COMPARED: [&str; 3] = [" generated", "In file included from", "hipcc: note: a speed-up is off"];
+
 const SPLIT: &str = "HIPSHIM_JOBS=2";
 const CACHED: &str = "HIP_CLANG_LAUNCHER=/usr/bin/ccache";
 const BOTH: &str = "HIPSHIM_JOBS=2 HIP_CLANG_LAUNCHER=/usr/bin/ccache";
@@ -165,7 +168,7 @@ impl Trial {
 
     fn compile(&self, way: &str, case: &Case) -> Seen {
         let outcome = self.sandbox.run(&format!("{} {way} hipcc {}", case.variable, self.arguments(&case.options)));
-        let is_said_once = |line: &&str| !line.contains(" generated") && !line.starts_with("In file included from");
+        let is_said_once = |line: &&str| !NOT_COMPARED.iter().any(|part| line.contains(part));
         let seen = Seen {
             status: outcome.status.code(),
             links_with_kernel: self.link_bitcode(),

@@ -7,8 +7,8 @@ use itertools::{Itertools, chain};
 use serde_json::{Value, json};
 use speedups::SpeedUp;
 
-use super::build::Group;
-use super::speed_ups::Verdict;
+use super::build::AlikeCompiles;
+use super::speed_ups::TrialResult;
 use crate::report::{ADDED, NOTICE, REMOVED, Report, Row, print_json, row};
 
 #[derive(Default)]
@@ -18,9 +18,9 @@ pub(super) struct Findings {
     pub banner: Option<String>,
     /// Every ROCm on the machine, if there are several.
     pub installations: Vec<Row>,
-    pub trials: Vec<Verdict>,
+    pub trials: Vec<TrialResult>,
     /// The HIP compiles of a build, if one was named.
-    pub compiles: Option<Vec<Group>>,
+    pub compiles: Option<Vec<AlikeCompiles>>,
     checks: Vec<Row>,
     pub failures: Vec<Error>,
 }
@@ -86,7 +86,7 @@ fn names<'a>(speed_ups: impl IntoIterator<Item = &'a SpeedUp>) -> String {
     if names.is_empty() { "no speed-up".into() } else { names }
 }
 
-fn trial_rows(trial: &Verdict) -> Vec<Row> {
+fn trial_rows(trial: &TrialResult) -> Vec<Row> {
     let outcome = match trial.same_as_plain {
         Some(true) => format!("{}; the plain compile's bytes", names(&trial.speed_ups)),
         Some(false) => format!("{}; OTHER RESULTS than the plain compile's", names(&trial.speed_ups)),
@@ -96,7 +96,7 @@ fn trial_rows(trial: &Verdict) -> Vec<Row> {
     chain([row![trial.options, outcome]], reasons).collect()
 }
 
-fn group_rows(group: &Group) -> Vec<Row> {
+fn group_rows(group: &AlikeCompiles) -> Vec<Row> {
     let first = if group.through_hipshim {
         row![group.count, format!("through {}, with {}", group.program, names(&group.speed_ups))].styled(ADDED)
     } else {

@@ -35,9 +35,9 @@ struct Explanation<'a> {
     flagset: &'static str,
     evidence: Option<&'static str>,
     profile: &'static str,
-    targets: Option<Targets>,
+    targets: Option<TargetsEntry>,
     words: Vec<Word<'a>>,
-    changes: Vec<Change>,
+    changes: Vec<ChangeEntry>,
     inlined: Vec<Inlined<'a>>,
     warnings: &'a [String],
     job: JobEntry<'a>,
@@ -76,7 +76,7 @@ struct ChosenPath<'a> {
 }
 
 #[derive(Serialize)]
-struct Targets {
+struct TargetsEntry {
     names: Vec<String>,
     source: String,
 }
@@ -102,7 +102,7 @@ enum WordOrigin {
 }
 
 #[derive(Serialize)]
-struct Change {
+struct ChangeEntry {
     from: Vec<String>,
     to: Vec<String>,
     why: &'static str,
@@ -130,7 +130,7 @@ pub fn print(
 ) -> Result<()> {
     let install = &session.install;
     let plan = &command.plan;
-    let changes = plan.changes.iter().map(|change| Change {
+    let changes = plan.changes.iter().map(|change| ChangeEntry {
         from: text::strings(&change.from),
         to: text::strings(&change.to),
         why: change.why,
@@ -154,7 +154,7 @@ pub fn print(
         targets: plan
             .targets
             .as_ref()
-            .map(|targets| Targets { names: text::strings(&targets.names), source: targets.source.to_string() }),
+            .map(|targets| TargetsEntry { names: text::strings(&targets.names), source: targets.source.to_string() }),
         words: plan.words().map(word).collect(),
         changes: changes.collect(),
         inlined: inlined.collect(),

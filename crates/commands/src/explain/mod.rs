@@ -21,7 +21,7 @@ use speedups::listing::Refusal;
 use speedups::run;
 use wrapper::args::{Arguments, Language, OptionKind, Origin};
 use wrapper::flagset::{Fact, RuleEdit};
-use wrapper::plan::{Change, Plan, Splitting};
+use wrapper::plan::{Alteration, Plan, Splitting};
 use wrapper::session::{Command, Invocation, Session};
 use wrapper::settings::Settings;
 
@@ -182,7 +182,7 @@ fn added_rows(plan: &Plan) -> impl Iterator<Item = Row> {
 }
 
 /// An option that only changes its place is not worth a row.
-fn change_row(change: &Change) -> Option<Row> {
+fn change_row(change: &Alteration) -> Option<Row> {
     let result = match (change.is_moved, text::shown(&change.to)) {
         (true, _) if change.to == change.from => return None,
         (_, to) if to.is_empty() => "dropped".to_owned(),

@@ -17,7 +17,7 @@ use wrapper::flagset::{self, Layer, Layers, Platform, Switch, Table};
 use wrapper::settings::STOCK_PROFILE;
 
 #[derive(clap::Subcommand)]
-pub enum Action {
+pub enum Query {
     /// List the releases and the profiles
     List,
     /// Show the rules of a release, or of a site's file
@@ -51,13 +51,13 @@ pub struct View {
     nvidia: bool,
 }
 
-pub fn run(action: &Action) -> Result<()> {
+pub fn run(action: &Query) -> Result<()> {
     match action {
-        Action::List => list(),
-        Action::Show { release, view } => show(&view.table(release)?),
-        Action::Diff { old, new, view } => diff(&view.table(old)?, &view.table(new)?),
-        Action::Check { file } => check(file),
-        Action::Reference => output::stdout(reference::markdown()),
+        Query::List => list(),
+        Query::Show { release, view } => show(&view.table(release)?),
+        Query::Diff { old, new, view } => diff(&view.table(old)?, &view.table(new)?),
+        Query::Check { file } => check(file),
+        Query::Reference => output::stdout(reference::markdown()),
     }
 }
 
@@ -70,7 +70,7 @@ fn list() -> Result<()> {
     report.print()
 }
 
-fn show(Named { title, base, table }: &Named) -> Result<()> {
+fn show(TitledTable { title, base, table }: &TitledTable) -> Result<()> {
     let mut report = Report::default();
     report.heading(title);
     report.line(base.note);
@@ -85,7 +85,7 @@ fn show(Named { title, base, table }: &Named) -> Result<()> {
     report.print()
 }
 
-fn diff(old: &Named, new: &Named) -> Result<()> {
+fn diff(old: &TitledTable, new: &TitledTable) -> Result<()> {
     let mut report = Report::default();
     let mut rows = Vec::new();
     report.heading(format!("From {} to {}", old.title, new.title));
@@ -117,7 +117,7 @@ fn check(file: &Path) -> Result<()> {
 }
 
 /// The table of a release, or of a site's file on top of one.
-struct Named {
+struct TitledTable {
     title: String,
     base: &'static Layer,
     table: Table,
@@ -125,7 +125,7 @@ struct Named {
 
 impl View {
     /// A site's file that extends no release is shown on top of the newest.
-    fn table(&self, name: &OsStr) -> Result<Named> {
+    fn table(&self, name: &OsStr) -> Result<TitledTable> {
         let flagset = Flagset::load(name)?;
         let base = flagset.pinned.unwrap_or(&RELEASES[RELEASES.len() - 1]);
         let platform = if self.nvidia { Platform::Nvidia } else { Platform::Amd };
@@ -138,6 +138,6 @@ impl View {
         if flagset::site::is_path(name) {
             title = format!("{} on {title}", name.display());
         }
-        Ok(Named { title, base, table })
+        Ok(TitledTable { title, base, table })
     }
 }

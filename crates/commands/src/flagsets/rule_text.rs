@@ -30,15 +30,15 @@ impl Verb {
 }
 
 /// One difference between two tables.
-pub struct Change {
+pub struct RuleChange {
     pub verb: Verb,
     pub name: &'static str,
     pub details: Vec<String>,
 }
 
-pub fn changes(old: &Table, new: &Table) -> Vec<Change> {
+pub fn changes(old: &Table, new: &Table) -> Vec<RuleChange> {
     let mut changes = Vec::new();
-    let mut add = |verb, name, details| changes.push(Change { verb, name, details });
+    let mut add = |verb, name, details| changes.push(RuleChange { verb, name, details });
     for rule in old.rules.iter().filter(|rule| new.rule(rule.name).is_none()) {
         add(Verb::Removed, rule.name, vec![effect(rule), conditions(rule)]);
     }

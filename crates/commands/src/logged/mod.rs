@@ -29,7 +29,7 @@ const MPI_WRAPPERS: [&str; 4] = ["mpicxx", "mpic++", "mpiCC", "mpicc"];
 const STAND_IN: &str = "hipshim-stand-in.cpp";
 
 /// The way from a command's program to a hipcc.
-struct Route {
+struct WayToHipcc {
     hipcc: PathBuf,
     /// The words that an MPI wrapper puts before and after the command's own.
     before: Vec<OsString>,
@@ -40,7 +40,7 @@ pub struct LoggedCommands {
     adjust: fn(Settings) -> Settings,
     /// The variables that the command sets for itself.
     variables: Vec<(Variable, OsString)>,
-    routes: Memo<PathBuf, Option<Rc<Route>>>,
+    routes: Memo<PathBuf, Option<Rc<WayToHipcc>>>,
     sessions: Memo<(PathBuf, RootOptions), Result<Rc<Session>>>,
 }
 
@@ -96,10 +96,10 @@ impl LoggedCommands {
         Some((route.hipcc.clone(), [&route.before, arguments, &route.after].concat()))
     }
 
-    fn route(&self, program: &Path, directory: &Path) -> Option<Rc<Route>> {
+    fn route(&self, program: &Path, directory: &Path) -> Option<Rc<WayToHipcc>> {
         let program = if has_directory(program) { directory.join(program) } else { program.to_owned() };
         self.routes.get(program.clone(), || {
-            let direct = as_hipcc(&program).map(|hipcc| Route { hipcc, before: Vec::new(), after: Vec::new() });
+            let direct = as_hipcc(&program).map(|hipcc| WayToHipcc { hipcc, before: Vec::new(), after: Vec::new() });
             direct.or_else(|| through_mpi(&program)).map(Rc::new)
         })
     }
@@ -150,7 +150,7 @@ fn as_hipcc(program: &Path) -> Option<PathBuf> {
 }
 
 /// Open MPI and MPICH both print the command that they would run under `-show`.
-fn through_mpi(program: &Path) -> Option<Route> {
+fn through_mpi(program: &Path) -> Option<WayToHipcc> {
     let name = fs::name(program).split('.').next()?;
     let shown =
         MPI_WRAPPERS.contains(&name).then(|| process::answer(&Job::new(program, ["-show", "-c", STAND_IN])))??;
@@ -158,5 +158,5 @@ fn through_mpi(program: &Path) -> Option<Route> {
     words.retain(|word| word != "-c");
     let (compiler, added) = words.split_first()?;
     let own = added.iter().position(|word| word == STAND_IN)?;
-    Some(Route { hipcc: as_hipcc(compiler.as_ref())?, before: added[..own].to_vec(), after: added[own + 1..].to_vec() })
+    Some(WayToHipcc { hipcc: as_hipcc(compiler.as_ref())?, before: added[..own].to_vec(), after: added[own + 1..].to_vec() })
 }

@@ -42,8 +42,8 @@ pub struct Options {
 
 impl Options {
     /// The word after the last `--verify` is the database if no other word is.
-    fn database_and_choice(&self) -> Result<(PathBuf, verify::Choice)> {
-        let mut choice = verify::Choice::default();
+    fn database_and_choice(&self) -> Result<(PathBuf, verify::Sample)> {
+        let mut choice = verify::Sample::default();
         for word in self.verify.iter().flatten() {
             match word.to_string_lossy().trim().parse::<NonZeroUsize>() {
                 Ok(count) => choice.count = Some(count.get()),

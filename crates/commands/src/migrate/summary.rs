@@ -37,7 +37,7 @@ pub struct Migration {
     groups: Vec<GroupEntry>,
     compile: Vec<Need>,
     link: Vec<Need>,
-    edits: Vec<Edit>,
+    edits: Vec<Replacement>,
     warnings: Vec<String>,
     verified: Option<Vec<Verified>>,
 }
@@ -51,7 +51,7 @@ struct GroupEntry {
 
 /// An option of the project's that clang does not take as it is.
 #[derive(Serialize)]
-struct Edit {
+struct Replacement {
     from: String,
     to: String,
     files: usize,
@@ -70,7 +70,7 @@ impl Migration {
                 None => groups.push(GroupEntry { files, example: entry.source.display().to_string(), flags }),
             }
         }
-        let edits = project.totals.edits.iter().map(|((from, to), &files)| Edit {
+        let edits = project.totals.edits.iter().map(|((from, to), &files)| Replacement {
             from: text::shown(from),
             to: text::shown(to),
             files,

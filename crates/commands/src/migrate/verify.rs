@@ -4,12 +4,12 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bstr::ByteSlice;
 use itertools::{Itertools, chain};
+use rayon::prelude::{IndexedParallelIterator, IntoParallelRefIterator, ParallelIterator};
 use serde::Serialize;
 
 use super::emit::Format;
@@ -18,10 +18,9 @@ use super::recipe::{List, Recipe, Stage};
 use crate::lowering;
 use base::error::{Error, Result};
 use base::os::write::{self, Scratch};
-use base::os::{Job, env, fs, output, process};
+use base::os::{Job, fs, output, process};
 use base::text;
 use binary::comparison::{Comparison, Fingerprint};
-use binary::{self};
 use wrapper::args::{self, Argument, OptionKind};
 use wrapper::exec::cannot_run;
 use wrapper::settings::Variable;
@@ -76,12 +75,12 @@ struct Pair {
 
 /// Which entries are compiled.
 #[derive(Default)]
-pub struct Choice {
+pub struct Sample {
     pub count: Option<usize>,
     pub files: Vec<PathBuf>,
 }
 
-impl Choice {
+impl Sample {
     /// Entries with GPU code come first, and among those one of each group.
     fn entries<'a>(&self, project: &'a Project) -> Result<Vec<&'a Entry>> {
         let is_named =
@@ -105,7 +104,7 @@ impl Choice {
     }
 }
 
-pub fn run(project: &Project, recipe: &Recipe, format: Format, choice: &Choice) -> Result<Vec<Verified>> {
+pub fn run(project: &Project, recipe: &Recipe, format: Format, sample: &Sample) -> Result<Vec<Verified>> {
     // The flags of each source that needs more than the others.
     let mut extras = HashMap::<PathBuf, Vec<OsString>>::new();
     for number in recipe.extra_sets() {
@@ -118,26 +117,17 @@ pub fn run(project: &Project, recipe: &Recipe, format: Format, choice: &Choice) 
         let extra = extras.get(&entry.source).cloned().unwrap_or_default();
         Pair::new(entry, project, recipe, format, extra)
     };
-    let pairs: Vec<_> = choice.entries(project)?.into_iter().map(pair).try_collect()?;
+    let pairs: Vec<_> = sample.entries(project)?.into_iter().map(pair).try_collect()?;
 
-    let results = Vec::from_iter(pairs.iter().map(|_| OnceLock::new()));
-    let started = AtomicUsize::new(0);
-    let ended = AtomicUsize::new(1);
-    let work = || {
-        while let index = started.fetch_add(1, Relaxed)
-            && let Some(pair) = pairs.get(index)
-        {
-            let trouble = |error: Error| Outcome::Trouble { error: error.cause };
-            let outcome = pair.compare().unwrap_or_else(trouble);
-            let file = pair.source.display().to_string();
-            let count = pairs.len();
-            let number = ended.fetch_add(1, Relaxed);
-            output::stderr(format!("hipshim: compared {number} of {count}: {file}\n"));
-            results[index].get_or_init(|| Verified { file, outcome });
-        }
+    let ended = AtomicUsize::new(0);
+    let verify = |pair: &Pair| {
+        let outcome = pair.compare().unwrap_or_else(|error| Outcome::Trouble { error: error.cause });
+        let file = pair.source.display().to_string();
+        let number = ended.fetch_add(1, Relaxed) + 1;
+        output::stderr(format!("hipshim: compared {number} of {}: {file}\n", pairs.len()));
+        Verified { file, outcome }
     };
-    std::thread::scope(|scope| (0..env::cores()).for_each(|_| drop(scope.spawn(work))));
-    Ok(results.into_iter().filter_map(OnceLock::into_inner).collect())
+    Ok(pairs.par_iter().with_max_len(1).map(verify).collect())
 }
 
 impl Pair {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::manifest::{Manifest, hash_of};
 use super::placing;
-use super::tree::{Node, Tree};
+use super::tree::{Content, Tree};
 use base::os::fs;
 use wrapper::install::marker::PREFIX_FILE;
 use wrapper::settings::config;
@@ -22,9 +22,9 @@ pub fn keep(tree: &mut Tree, prefix: &Path, old: &Manifest, new: &Manifest) -> V
         match tree.0.get(&path) {
             // The settings have been merged already, and the programs are always replaced.
             _ if path == Path::new(PREFIX_FILE) || path == Path::new(config::LOCATION) => {}
-            Some(Node::Program(_)) => {}
-            Some(Node::File(_)) if !is_link => messages.extend(keep_edit(tree, prefix, &path, old, new)),
-            _ if !was_made => tree.set(path, Node::Kept),
+            Some(Content::Program(_)) => {}
+            Some(Content::File(_)) if !is_link => messages.extend(keep_edit(tree, prefix, &path, old, new)),
+            _ if !was_made => tree.set(path, Content::Kept),
             _ if !is_link => messages.extend(keep_edit(tree, prefix, &path, old, new)),
             _ => {}
         }
@@ -47,11 +47,11 @@ fn keep_edit(tree: &mut Tree, prefix: &Path, path: &Path, old: &Manifest, new: &
     }
     let name = path.display();
     if written.is_some() && written == wanted {
-        tree.set(path.to_owned(), Node::Kept);
+        tree.set(path.to_owned(), Content::Kept);
         return Some(format!("{name} has been edited, and stays as it is."));
     }
     let copy = format!("{SAVED}/{}.{}", name.to_string().replace('/', "-"), &found[..8]);
-    tree.set(copy.clone().into(), Node::File(contents));
+    tree.set(copy.clone().into(), Content::File(contents));
     let state = written.map_or("may have been edited", |_| "had been edited");
     Some(format!("{name} {state}, and had to be replaced. The old one is saved as {copy}."))
 }

@@ -9,7 +9,7 @@ use std::path::{Component, Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::tree::{Node, Tree};
+use super::tree::{Content, Tree};
 use base::os::{fs, string};
 use base::text;
 use wrapper::install::marker::PREFIX_FILE;
@@ -30,10 +30,10 @@ impl Manifest {
         let mut manifest = Self::default();
         for (path, node) in &tree.0 {
             match node {
-                Node::Link(_) => manifest.links.insert(path.clone()),
+                Content::Link(_) => manifest.links.insert(path.clone()),
                 _ => manifest.files.insert(path.clone()),
             };
-            if let Node::File(contents) = node {
+            if let Content::File(contents) = node {
                 manifest.hashes.insert(path.clone(), hash_of(contents));
             }
         }

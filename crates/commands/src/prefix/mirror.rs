@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use itertools::chain;
 
 use super::files::CMAKE_SETTINGS;
-use super::tree::{Node, Tree};
+use super::tree::{Content, Tree};
 use base::os::fs;
 use wrapper::install::marker::PREFIX_FILE;
 use wrapper::install::{Install, version};
@@ -88,7 +88,7 @@ fn relocate_cmake_packages(tree: &mut Tree, libraries: &Path) {
         let directory = libraries.join("cmake").join(package);
         tree.open(&directory);
         let config = directory.join(format!("{package}-config.cmake"));
-        let Some(Node::Link(original)) = tree.0.get(&config) else {
+        let Some(Content::Link(original)) = tree.0.get(&config) else {
             continue;
         };
         let Ok(original) = fs::map(original) else {
@@ -98,14 +98,14 @@ fn relocate_cmake_packages(tree: &mut Tree, libraries: &Path) {
         let settings = format!("${{CMAKE_CURRENT_LIST_DIR}}/{up}{CMAKE_SETTINGS}");
         let name = package.replace('-', "_");
         let start = format!("include(\"{settings}\")\nhipshim_before_{name}_package()\n");
-        tree.set(config, Node::File([start.as_bytes(), &original].concat()));
+        tree.set(config, Content::File([start.as_bytes(), &original].concat()));
     }
     // CMake 3.25 looks for this one only in lib/cmake, and it counts its root in levels from its usual place.
     let language = Path::new("cmake/hip-lang/hip-lang-config.cmake");
     let usual = libraries.join(language);
     if libraries != Path::new("lib") && tree.0.contains_key(&usual) {
         let forward = format!("include(\"${{CMAKE_CURRENT_LIST_DIR}}/../../../{}\")\n", usual.display());
-        tree.set(Path::new("lib").join(language), Node::File(forward.into()));
+        tree.set(Path::new("lib").join(language), Content::File(forward.into()));
     }
 }
 
@@ -117,7 +117,7 @@ fn replace_programs(tree: &mut Tree, install: &Install) {
     }
     let is_amds = |path: &Path| AMDS_PROGRAMS.contains(&fs::name(path).split('.').next().unwrap_or_default());
     tree.0.retain(|path, _| !(is_amds(path) && path.parent().is_some_and(|parent| parent.ends_with("bin"))));
-    let mut link = |path: String, target: PathBuf| tree.set(path.into(), Node::Link(target));
+    let mut link = |path: String, target: PathBuf| tree.set(path.into(), Content::Link(target));
     link(format!("bin/{LINKER_HELPER}"), "hipshim".into());
     for name in chain(AMDS_PROGRAMS, [LINKER_HELPER]).filter(|_| has_old_bin) {
         link(format!("hip/bin/{name}"), Path::new("../../bin").join(name));

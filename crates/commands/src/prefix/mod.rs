@@ -20,7 +20,7 @@ use config_file::Updated;
 use manifest::Manifest;
 pub use mirror::{LINKER_HELPER, SCANNER};
 pub use options::Options;
-use tree::{Node, Tree};
+use tree::{Content, Tree};
 use wrapper::install::marker::{is_hipshims, is_prefix};
 use wrapper::install::{Install, RootOptions};
 use wrapper::session::Session;
@@ -108,14 +108,14 @@ fn prepare(options: &Options, directory: &Path) -> Result<Prepared> {
 
     let mut tree = mirror::of(&session.install);
     for name in PROGRAMS {
-        let program = Node::Program(own_program(name)?);
+        let program = Content::Program(own_program(name)?);
         tree.set(Path::new("bin").join(name), program);
     }
     for (path, contents) in files::all(directory, &session)? {
-        tree.set(path.into(), Node::File(contents.into()));
+        tree.set(path.into(), Content::File(contents.into()));
     }
     let Updated { text, changes } = config_file::update(&old_text, &session)?;
-    tree.set(config::LOCATION.into(), Node::File(text.into()));
+    tree.set(config::LOCATION.into(), Content::File(text.into()));
     Ok(Prepared {
         tree,
         real_root: session.install.roots.rocm.value,

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::manifest::Manifest;
-use super::tree::{Node, Tree};
+use super::tree::{Content, Tree};
 use base::os::access::Access;
 use base::os::lock::Lock;
 use base::os::signals::HeldSignals;
@@ -61,7 +61,7 @@ pub fn put(tree: &Tree, old: &Manifest, new: &Manifest, prefix: &Path) -> io::Re
     // If this process is killed, the list must cover both what it has made and what it has left.
     let [during, after] = ["during", "after"].map(|name| staging.path().join(name));
     for (list, place) in [(&old.merged_with(new), &during), (new, &after)] {
-        let list = Node::File(list.to_bytes());
+        let list = Content::File(list.to_bytes());
         stage(prefix, PREFIX_FILE.as_ref(), &list, place)?;
     }
     let put_list = |place: &Path| write::rename(place.join(PREFIX_FILE), prefix.join(PREFIX_FILE));
@@ -88,7 +88,7 @@ fn first_to_replace<'a>(prefix: &Path, path: &'a Path) -> &'a Path {
 }
 
 /// An unchanged file keeps its time, so that no build runs again for nothing.
-fn is_in_place(prefix: &Path, path: &Path, node: &Node) -> bool {
+fn is_in_place(prefix: &Path, path: &Path, node: &Content) -> bool {
     let place = prefix.join(path);
     let holds = |bytes: &[u8]| {
         fs::link_target(&place).is_none()
@@ -97,16 +97,16 @@ fn is_in_place(prefix: &Path, path: &Path, node: &Node) -> bool {
     };
     first_to_replace(prefix, path) == path
         && match node {
-            Node::Link(target) => fs::link_target(&place).as_ref() == Some(target),
-            Node::Program(original) => fs::map(original).is_ok_and(|original| holds(&original)),
-            Node::File(bytes) => holds(bytes),
-            Node::Kept => true,
+            Content::Link(target) => fs::link_target(&place).as_ref() == Some(target),
+            Content::Program(original) => fs::map(original).is_ok_and(|original| holds(&original)),
+            Content::File(bytes) => holds(bytes),
+            Content::Kept => true,
         }
 }
 
 /// A replaced file keeps its mode and its group, and a new one takes those of its directory. The
 /// umask of whoever runs this must not lock the site's users out.
-fn stage(prefix: &Path, path: &Path, node: &Node, staged: &Path) -> io::Result<()> {
+fn stage(prefix: &Path, path: &Path, node: &Content, staged: &Path) -> io::Result<()> {
     let part = first_to_replace(prefix, path);
     let directorys = Access::of(&prefix.join(part.parent().unwrap_or(part)))?.not_for_everybody();
     let place = prefix.join(path);
@@ -117,16 +117,16 @@ fn stage(prefix: &Path, path: &Path, node: &Node, staged: &Path) -> io::Result<(
         directorys.give_to(&staged.join(directory))?;
     }
     match node {
-        Node::Link(target) => return write::symlink(target, &new),
-        Node::Program(original) => drop(write::copy(original, &new)?),
-        Node::File(bytes) => write::file(&new, bytes)?,
-        Node::Kept => return Ok(()),
+        Content::Link(target) => return write::symlink(target, &new),
+        Content::Program(original) => drop(write::copy(original, &new)?),
+        Content::File(bytes) => write::file(&new, bytes)?,
+        Content::Kept => return Ok(()),
     }
     let replaces_file = part == path && fs::link_target(&place).is_none() && fs::is_file(&place);
     let access = if replaces_file {
         Access::of(&place)?.not_for_everybody()
     } else {
-        directorys.for_file(matches!(node, Node::Program(_)))
+        directorys.for_file(matches!(node, Content::Program(_)))
     };
     access.give_to(&new)
 }

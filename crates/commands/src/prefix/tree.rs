@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use base::os::fs;
 
-pub enum Node {
+pub enum Content {
     Link(PathBuf),
     /// A copy of this program.
     Program(PathBuf),
@@ -17,7 +17,7 @@ pub enum Node {
 
 /// Directories are implied by what is in them.
 #[derive(Default)]
-pub struct Tree(pub BTreeMap<PathBuf, Node>);
+pub struct Tree(pub BTreeMap<PathBuf, Content>);
 
 impl Tree {
     /// Whether there is a node at this path or below it.
@@ -27,7 +27,7 @@ impl Tree {
     }
 
     /// Puts a node in place of whatever is there.
-    pub fn set(&mut self, path: PathBuf, node: Node) {
+    pub fn set(&mut self, path: PathBuf, node: Content) {
         self.open(path.parent().unwrap_or(&path));
         self.0.retain(|other, _| !other.starts_with(&path));
         self.0.insert(path, node);
@@ -40,11 +40,11 @@ impl Tree {
         let can_merge = depth > 0
             && fs::is_dir(target)
             && match self.0.get(&path) {
-                Some(Node::Link(other)) => fs::is_dir(other) && !fs::same_file(other, target),
+                Some(Content::Link(other)) => fs::is_dir(other) && !fs::same_file(other, target),
                 other => other.is_none(),
             };
         if !is_taken && fs::exists(target) {
-            self.0.insert(path, Node::Link(fs::absolute(target)));
+            self.0.insert(path, Content::Link(fs::absolute(target)));
         } else if can_merge {
             for entry in fs::entries(target) {
                 let below = path.join(entry.file_name().unwrap_or_default());
@@ -56,10 +56,10 @@ impl Tree {
     /// Makes `directory` and those above it real, with a link for each thing in them.
     pub fn open(&mut self, directory: &Path) {
         for ancestor in directory.ancestors().collect::<Vec<_>>().into_iter().rev() {
-            if let Some(Node::Link(target)) = self.0.remove(ancestor) {
+            if let Some(Content::Link(target)) = self.0.remove(ancestor) {
                 for entry in fs::entries(&target) {
                     let below = ancestor.join(entry.file_name().unwrap_or_default());
-                    self.0.insert(below, Node::Link(entry));
+                    self.0.insert(below, Content::Link(entry));
                 }
             }
         }

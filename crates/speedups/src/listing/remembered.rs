@@ -25,7 +25,7 @@ const VOLATILE_VARIABLES: &str =
 const PRECOMPILED_ENDINGS: [&str; 2] = [".pch", ".gch"];
 
 #[derive(Serialize, Deserialize)]
-struct Entry {
+struct RememberedListing {
     /// What the driver printed, cut at each name of its temporary directory.
     parts: Vec<OsString>,
     stamps: Stamps,
@@ -45,7 +45,7 @@ impl<'a> Remembered<'a> {
 
     /// The listing, with its temporary files in `directory`.
     pub fn recall(&self, directory: &Path) -> Option<Listing> {
-        let entry: Entry = self.store.read(LISTINGS, &self.key)?;
+        let entry: RememberedListing = self.store.read(LISTINGS, &self.key)?;
         let text = entry.parts.join(directory.as_os_str());
         let is_usable = entry.stamps.are_current() && is_printed_as_it_is(directory);
         is_usable.then(|| Listing::parse(text.as_encoded_bytes(), directory))
@@ -70,7 +70,7 @@ impl<'a> Remembered<'a> {
         if let Some(stamps) = Stamps::of_settled(Vec::from_iter(paths), self.since) {
             let parts = printed.split_str(text::bytes(&listing.directory));
             let parts = parts.map(string::owned).collect();
-            self.store.write(LISTINGS, &self.key, &Entry { parts, stamps });
+            self.store.write(LISTINGS, &self.key, &RememberedListing { parts, stamps });
         }
     }
 }

@@ -21,14 +21,14 @@ pub(super) const GPU_FEATURES: [&str; 5] = ["xnack", "sramecc", "wavefrontsize32
 /// A process works for one site.
 static SITE: OnceLock<Vec<&'static Layer>> = OnceLock::new();
 
-type Table = LazyLock<Vec<Row<Role>>>;
+type Roles = LazyLock<Vec<Row<Role>>>;
 
-static OF_COMPILER: Table = Table::new(|| table(&[WordReader::Compiler]));
-static OF_OTHER_TOOLS: Table = Table::new(|| table(&[WordReader::Linker]));
-pub static OF_LLVM: Table = Table::new(|| table(&[WordReader::Llvm]));
+static OF_COMPILER: Roles = Roles::new(|| table(&[WordReader::Compiler]));
+static OF_OTHER_TOOLS: Roles = Roles::new(|| table(&[WordReader::Linker]));
+pub static OF_LLVM: Roles = Roles::new(|| table(&[WordReader::Llvm]));
 /// What the linker wrapper passes on is spelled as for the driver or the linker.
-pub static OF_DEVICE_TOOLS: Table =
-    Table::new(|| table(&[WordReader::DeviceDriver, WordReader::Linker, WordReader::Compiler]));
+pub static OF_DEVICE_TOOLS: Roles =
+    Roles::new(|| table(&[WordReader::DeviceDriver, WordReader::Linker, WordReader::Compiler]));
 
 pub fn of_tool(tool: Tool) -> &'static [Row<Role>] {
     match tool {

@@ -25,7 +25,7 @@ pub const NOT_WANTED_YET: &str = "no earlier compile has shared its first lines"
 
 /// How often a preamble was wanted after the first time.
 #[derive(Default, Serialize, Deserialize)]
-struct Demand {
+struct Popularity {
     score: i32,
     /// The hashes of the path and of the text of the source that wanted it last.
     source: String,
@@ -33,7 +33,7 @@ struct Demand {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Choice {
+pub struct Selection {
     /// How much of the source the preambles stand for, and the text that it had there.
     pub bounds: Bounds,
     pub start: Vec<u8>,
@@ -85,12 +85,12 @@ impl<'a> Chooser<'a> {
     }
 
     /// The longest run that is precompiled for every pass, and is still right.
-    pub fn find(&mut self) -> Option<Choice> {
+    pub fn find(&mut self) -> Option<Selection> {
         let mut runs = self.prologue.ends.clone();
         let mut base = None;
         if self.needs_base() {
             base = self.look_up(runs.remove(0));
-            self.bases = base.iter().flat_map(Choice::preambles).collect();
+            self.bases = base.iter().flat_map(Selection::preambles).collect();
             if !self.refusals.is_empty() {
                 return None;
             }
@@ -99,7 +99,7 @@ impl<'a> Chooser<'a> {
     }
 
     /// Notes the demand for the runs that `find` has missed, and makes the longest that is worth it.
-    pub fn make_wanted(&mut self, has_shorter: bool, directory: &Path, account: &mut Account) -> Option<Choice> {
+    pub fn make_wanted(&mut self, has_shorter: bool, directory: &Path, account: &mut Account) -> Option<Selection> {
         let needed = if has_shorter { DEMAND_FOR_LONGER } else { DEMAND_FOR_ANY };
         let mut wanted = std::mem::take(&mut self.wanted);
         wanted.retain(|&run| self.add_demand(run) >= needed);
@@ -107,7 +107,7 @@ impl<'a> Chooser<'a> {
         let mut base = None;
         if !wanted.is_empty() && self.needs_base() && self.bases.is_empty() {
             base = self.make(Bounds::default(), directory, account);
-            self.bases = base.iter().flat_map(Choice::preambles).collect();
+            self.bases = base.iter().flat_map(Selection::preambles).collect();
         }
         let can_go_on = !self.needs_base() || !self.bases.is_empty();
         wanted.retain(|run| run.directives > 0 && can_go_on);
@@ -120,7 +120,7 @@ impl<'a> Chooser<'a> {
         self.prologue.ends[0].directives == 0
     }
 
-    fn look_up(&mut self, run: Bounds) -> Option<Choice> {
+    fn look_up(&mut self, run: Bounds) -> Option<Selection> {
         let refused_before = self.refusals.len();
         let choice = self.for_every_pass(run, StoredPreambles::find);
         if choice.is_none() && self.refusals.len() == refused_before {
@@ -129,9 +129,9 @@ impl<'a> Chooser<'a> {
         choice
     }
 
-    fn make(&mut self, run: Bounds, directory: &Path, account: &mut Account) -> Option<Choice> {
+    fn make(&mut self, run: Bounds, directory: &Path, account: &mut Account) -> Option<Selection> {
         // Whether it fails now or goes stale later, it must be wanted anew before it is made again.
-        self.store.write(PREAMBLES, &self.key_of_demand(run), &Demand { score: -1, ..Demand::default() });
+        self.store.write(PREAMBLES, &self.key_of_demand(run), &Popularity { score: -1, ..Popularity::default() });
         self.for_every_pass(run, |stored, lines, base| match stored.find(lines, base) {
             State::Missing => {
                 let made = stored.make(lines, base, directory);
@@ -146,7 +146,7 @@ impl<'a> Chooser<'a> {
         &mut self,
         run: Bounds,
         mut get: impl FnMut(&StoredPreambles<'a>, &[u8], Option<&Ready>) -> State,
-    ) -> Option<Choice> {
+    ) -> Option<Selection> {
         let lines = self.prologue.header(run);
         let mut by_setting = Vec::new();
         for (number, stored) in self.passes.iter().enumerate() {
@@ -159,18 +159,18 @@ impl<'a> Chooser<'a> {
                 State::Missing => return None,
             }
         }
-        Some(Choice { bounds: run, start: self.contents[..run.bytes].to_vec(), by_setting })
+        Some(Selection { bounds: run, start: self.contents[..run.bytes].to_vec(), by_setting })
     }
 
     /// Returns the demand so far.
     fn add_demand(&self, run: Bounds) -> i32 {
         let key = self.key_of_demand(run);
-        let mut demand = Demand {
+        let mut demand = Popularity {
             score: 0,
             source: text::hash_of_words([fs::absolute(self.source)]),
             contents: text::hash([&self.contents]),
         };
-        if let Some(last) = self.store.read::<Demand>(PREAMBLES, &key) {
+        if let Some(last) = self.store.read::<Popularity>(PREAMBLES, &key) {
             let is_edit = last.source == demand.source && last.contents != demand.contents;
             demand.score = last.score.saturating_add(if is_edit { DEMAND_OF_EDIT } else { 1 });
         }
@@ -184,7 +184,7 @@ impl<'a> Chooser<'a> {
     }
 }
 
-impl Choice {
+impl Selection {
     fn preambles(&self) -> impl Iterator<Item = Ready> {
         self.by_setting.iter().map(|(_, ready)| ready.clone())
     }

@@ -20,13 +20,13 @@ use base::os::fs;
 use base::os::lock::Lock;
 use base::os::write::{self, Scratch};
 use base::text;
-use choice::{Choice, Chooser, NOT_WANTED_YET};
+use choice::{Selection, Chooser, NOT_WANTED_YET};
 pub use compiler::{Compiler, Preamble};
 use pass::Pass;
 pub use stored::PRECOMPILED_SUFFIX;
 
 /// What the passes of one source have agreed on, with the key of that source's veto.
-type Agreement = Result<(Choice, String), Refusal>;
+type Agreement = Result<(Selection, String), Refusal>;
 
 /// The preamble for one of a source's `passes`. `directory` holds the temporary files of them all.
 pub fn choose(

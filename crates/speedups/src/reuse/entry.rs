@@ -15,16 +15,16 @@ use base::text;
 const COMPRESSION_LEVEL: i32 = 1;
 
 #[derive(Serialize, Deserialize)]
-pub struct Entry {
+pub struct StoredOutput {
     /// The CPU time that the plain compile spends on this output.
     pub cost: Duration,
     /// What the back end has printed, if it was not quiet.
-    pub report: Option<Report>,
+    pub report: Option<StoredDiagnostics>,
 }
 
 /// Diagnostics quote sources, so they can be printed again only while those are the same.
 #[derive(Serialize, Deserialize)]
-pub struct Report {
+pub struct StoredDiagnostics {
     /// All that the pass has printed, the front end's part included.
     pub text: Vec<u8>,
     /// A hash of the front end's part, and of the options that shape diagnostics.
@@ -37,14 +37,14 @@ pub fn hash_of_file(path: &Path) -> Option<String> {
     fs::map(path).ok().map(|bytes| text::hash([&*bytes]))
 }
 
-impl Report {
+impl StoredDiagnostics {
     pub fn holds(&self, circumstances: &str) -> bool {
         self.circumstances == circumstances
             && self.quoted.iter().all(|(file, hash)| hash_of_file(file.as_ref()) == *hash)
     }
 }
 
-impl Entry {
+impl StoredOutput {
     /// The entry, and the output that it has kept.
     pub fn find(store: &Store, key: &str) -> Option<(Self, Vec<u8>)> {
         let record = store.read_bytes(CODE, key)?;

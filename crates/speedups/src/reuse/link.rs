@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::{ExitStatus, Output};
 
-use super::entry::Entry;
+use super::entry::StoredOutput;
 use super::program::Program;
 use super::{ASSEMBLY_READS_FILE, READS_FILE};
 use crate::listing::{ListedJob, Refusal, Role, Shortcut};
@@ -21,7 +21,7 @@ pub fn link(listed: &ListedJob, store: &Store, note: &mut Note) -> Option<Output
     };
     let key = key_of(listed, store).map_err(|why| note.declined.push(format!("no reuse: {why}"))).ok()?;
     let account = &mut note.savings.reuse;
-    if let Some((entry, bytes)) = Entry::find(store, &key)
+    if let Some((entry, bytes)) = StoredOutput::find(store, &key)
         && entry.restore(&bytes, output.as_ref(), account)
     {
         return Some(Output { status: ExitStatus::default(), stdout: Vec::new(), stderr: Vec::new() });
@@ -30,7 +30,7 @@ pub fn link(listed: &ListedJob, store: &Store, note: &mut Note) -> Option<Output
     // What a linker prints may name temporary files, so such a link runs again next time.
     let is_quiet = ended.stdout.is_empty() && ended.stderr.is_empty();
     if ended.status.success() && is_quiet && key_of(listed, store).is_ok_and(|after| after == key) {
-        Entry { cost, report: None }.keep(output.as_ref(), store, &key, account);
+        StoredOutput { cost, report: None }.keep(output.as_ref(), store, &key, account);
     }
     Some(ended)
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use bstr::ByteSlice;
 
-use super::entry::{Entry, Report, hash_of_file};
+use super::entry::{StoredOutput, StoredDiagnostics, hash_of_file};
 use super::program::Program;
 use super::{ASSEMBLY_READS_FILE, READS_FILE, ir};
 use crate::listing::job::{
@@ -46,7 +46,7 @@ pub fn pass(
     let key = declining(key_of(listed, gives_bitcode, &front_end.ir, &program), note)?;
     let circumstances = circumstances_of(listed, &front_end);
 
-    let found = Entry::find(store, &key);
+    let found = StoredOutput::find(store, &key);
     let was_noisy = found.as_ref().is_some_and(|(entry, _)| entry.report.is_some());
     if let Some((entry, bytes)) = found
         && entry.report.as_ref().is_none_or(|report| report.holds(&circumstances))
@@ -64,7 +64,7 @@ pub fn pass(
         let account = &mut note.savings.reuse;
         if ended.status.success() && ended.stderr.is_empty() && ended.stdout.is_empty() {
             account.spent += program.start_up;
-            Entry { cost: time.saturating_sub(program.start_up), report: None }.keep(output, store, &key, account);
+            StoredOutput { cost: time.saturating_sub(program.start_up), report: None }.keep(output, store, &key, account);
             return Some(front_end.ended);
         }
         account.spent += time;
@@ -83,7 +83,7 @@ pub fn pass(
     {
         let report =
             (ended.stderr != front_end.ended.stderr).then(|| report_of(listed, &ended.stderr, circumstances, files));
-        Entry { cost: time.saturating_sub(front_end.time), report }.keep(output, store, &key, &mut note.savings.reuse);
+        StoredOutput { cost: time.saturating_sub(front_end.time), report }.keep(output, store, &key, &mut note.savings.reuse);
     }
     Some(ended)
 }
@@ -144,9 +144,9 @@ fn unchanged_files(list: &Path, moment: SystemTime) -> Option<Vec<PathBuf>> {
     Stamps::of_settled(files.clone(), moment).map(|_| files)
 }
 
-fn report_of(listed: &ListedJob, printed: &[u8], circumstances: String, mut files: Vec<PathBuf>) -> Report {
+fn report_of(listed: &ListedJob, printed: &[u8], circumstances: String, mut files: Vec<PathBuf>) -> StoredDiagnostics {
     files.retain(|file| printed.contains_str(text::bytes(file.file_name().unwrap_or_default())));
     files.extend(listed.source().map(PathBuf::from));
     let quoted = files.into_iter().map(|file| (file.clone().into(), hash_of_file(&file))).collect();
-    Report { text: printed.to_vec(), circumstances, quoted }
+    StoredDiagnostics { text: printed.to_vec(), circumstances, quoted }
 }

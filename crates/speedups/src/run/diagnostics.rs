@@ -11,7 +11,7 @@ const REMARK: &str = "remark: ";
 const INCLUDE_STACK: [&str; 2] = ["In file included from ", "In module '"];
 
 #[derive(Clone, Copy, PartialEq)]
-enum Line {
+enum LineKind {
     /// It starts a warning or an error.
     Header,
     /// It starts a remark, which is about one pass even if another prints the same.
@@ -58,12 +58,12 @@ fn parse(log: &[u8]) -> (Vec<Diagnostic>, Vec<u8>) {
     let mut count = Vec::new();
     for (number, line) in lines.into_iter().enumerate() {
         match kind_of(&plain[number], plain.get(number + 1)) {
-            Line::IncludeStack => stack.extend_from_slice(line),
-            Line::Count => count = line.to_vec(),
+            LineKind::IncludeStack => stack.extend_from_slice(line),
+            LineKind::Count => count = line.to_vec(),
             kind => {
-                let continued = diagnostics.pop_if(|_| kind == Line::Other);
+                let continued = diagnostics.pop_if(|_| kind == LineKind::Other);
                 let mut current = continued.unwrap_or_default();
-                current.may_repeat |= kind == Line::Header;
+                current.may_repeat |= kind == LineKind::Header;
                 current.text.append(&mut stack);
                 current.text.extend_from_slice(line);
                 current.identity.extend_from_slice(&plain[number]);
@@ -74,22 +74,22 @@ fn parse(log: &[u8]) -> (Vec<Diagnostic>, Vec<u8>) {
     (diagnostics, count)
 }
 
-fn kind_of(line: &[u8], next: Option<&Vec<u8>>) -> Line {
+fn kind_of(line: &[u8], next: Option<&Vec<u8>>) -> LineKind {
     // Older clangs quote source without a margin, so only the caret below tells it from a message.
     let is_caret = |line: &Vec<u8>| line.contains(&b'^') && line.iter().all(|byte| b" \t^~|\n".contains(byte));
     let has_level = |level: &&str| line.starts_with(level.as_bytes()) || line.contains_str(format!(": {level}"));
     if line.starts_with(b" ") || next.is_some_and(is_caret) {
-        Line::Other
+        LineKind::Other
     } else if INCLUDE_STACK.iter().any(|lead| line.starts_with_str(lead)) {
-        Line::IncludeStack
+        LineKind::IncludeStack
     } else if line.first().is_some_and(u8::is_ascii_digit) && line.contains_str(" generated") && !line.contains(&b':') {
-        Line::Count
+        LineKind::Count
     } else if has_level(&REMARK) {
-        Line::Remark
+        LineKind::Remark
     } else if LEVELS.iter().any(has_level) && !line.contains_str(": note: ") {
-        Line::Header
+        LineKind::Header
     } else {
-        Line::Other
+        LineKind::Other
     }
 }
 

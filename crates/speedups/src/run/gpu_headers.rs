@@ -15,7 +15,7 @@ use base::os::stamp::Stamps;
 use wrapper::dependencies::Dependencies;
 
 #[derive(Serialize, Deserialize)]
-struct Entry {
+struct RememberedHeaders {
     headers: Vec<OsString>,
     stamps: Stamps,
 }
@@ -26,7 +26,7 @@ pub fn of(source: &Path, dependencies: &Dependencies, store: Option<&Store>) -> 
     };
     let job = dependencies.gpu_preprocessor(source);
     let key = remembered::key_of(&job);
-    if let Some(entry) = store.read::<Entry>(LISTINGS, &key)
+    if let Some(entry) = store.read::<RememberedHeaders>(LISTINGS, &key)
         && entry.stamps.are_current()
     {
         return Ok(entry.headers.into_iter().map(PathBuf::from).collect());
@@ -36,7 +36,7 @@ pub fn of(source: &Path, dependencies: &Dependencies, store: Option<&Store>) -> 
     let files = chain(headers.clone(), [source.into(), job.program]);
     if let Some(stamps) = Stamps::of_settled(files.collect(), since) {
         let headers = headers.iter().map(OsString::from).collect();
-        store.write(LISTINGS, &key, &Entry { headers, stamps });
+        store.write(LISTINGS, &key, &RememberedHeaders { headers, stamps });
     }
     Ok(headers)
 }

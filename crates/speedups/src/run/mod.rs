@@ -21,7 +21,7 @@ use crate::jobs::{Choice, Shortcuts, Work};
 use base::error::Result;
 use base::os::{Job, output, signals};
 use pool::Pool;
-use scheduler::Outcome;
+use scheduler::Ending;
 use stats::Decisions;
 use workspace::Workspace;
 use wrapper::exec::{cannot_run, exec};
@@ -119,9 +119,9 @@ fn run_graph(
     // This copy cleans up too, in case the first process is killed.
     let workspace = workspace.share();
     let status = match scheduler::run(&context, graph, shortcuts, pool, &workspace.signals)? {
-        Outcome::Exit(status) => return Ok(status),
-        Outcome::Interrupted(signal) => signal.into(),
-        Outcome::GivenUp(why) => {
+        Ending::Exit(status) => return Ok(status),
+        Ending::Interrupted(signal) => signal.into(),
+        Ending::GivenUp(why) => {
             log::debug!("running the whole command after all, because {why}");
             let program = &context.work.job.program;
             context.decisions.not_split = Some(why);

@@ -31,13 +31,10 @@ pub struct SharedSlots {
 }
 
 impl SharedSlots {
-    /// Builds that are confined to different cores get different slots.
     pub fn open(count: usize) -> Option<Self> {
-        let cores = env::core_numbers();
-        let number = |index: usize| cores[index % cores.len()] as u64 + (index / cores.len()) as u64 * NEXT_ON_CORE;
         Some(Self {
             slots: Slots::open(Variable::Pool.path())?,
-            numbers: (0..count.min(NEXT_ON_CORE as usize)).map(number).collect(),
+            numbers: slot_numbers(&env::core_numbers(), count),
             held: BTreeSet::new(),
             holders: BTreeMap::new(),
             has_reported: false,
@@ -50,8 +47,12 @@ impl SharedSlots {
         others.retain(|number| !is_held(number));
         let taken = others.into_iter().find_map(|number| self.try_take_with_spares(number));
         self.held.extend(taken);
-        if self.held.is_empty() {
-            self.report_long_wait();
+        if self.held.is_empty()
+            && !self.has_reported
+            && let Some(note) = note_on_long_wait(&self.holders, Instant::now())
+        {
+            self.has_reported = true;
+            output::stderr(note);
         }
         taken
     }
@@ -76,20 +77,47 @@ impl SharedSlots {
         self.slots.release(number);
         self.held.remove(&number);
     }
+}
 
-    /// In a busy build the holders keep changing, which is not worth a message.
-    fn report_long_wait(&mut self) {
-        let is_long = |(_, since): &(_, Instant)| since.elapsed() >= TIME_TO_REPORT;
-        if self.has_reported || !self.holders.values().all(is_long) {
-            return;
-        }
-        self.has_reported = true;
-        let describe = |holder: Holder| match holder.working_directory() {
-            Some(directory) => format!("process {} in {}", holder.0, directory.display()),
-            None => format!("process {}", holder.0),
-        };
-        let holders = BTreeSet::from_iter(self.holders.values().map(|(holder, _)| *holder));
-        let holders = holders.into_iter().map(describe).join(" and ");
-        output::stderr(format!("hipcc: note: waiting for a job slot; they are all held by {holders}\n"));
+/// Builds that are confined to different cores get different slots.
+fn slot_numbers(cores: &[usize], count: usize) -> Vec<u64> {
+    let number = |index: usize| cores[index % cores.len()] as u64 + (index / cores.len()) as u64 * NEXT_ON_CORE;
+    (0..count.min(NEXT_ON_CORE as usize)).map(number).collect()
+}
+
+/// In a busy build the holders keep changing, which is not worth a message.
+fn note_on_long_wait(holders: &BTreeMap<u64, (Holder, Instant)>, now: Instant) -> Option<String> {
+    if holders.values().any(|(_, since)| now - *since < TIME_TO_REPORT) {
+        return None;
+    }
+    let describe = |holder: Holder| match holder.working_directory() {
+        Some(directory) => format!("process {} in {}", holder.0, directory.display()),
+        None => format!("process {}", holder.0),
+    };
+    let holders = BTreeSet::from_iter(holders.values().map(|(holder, _)| *holder));
+    let holders = holders.into_iter().map(describe).join(" and ");
+    Some(format!("hipcc: note: waiting for a job slot; they are all held by {holders}\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn builds_share_only_the_slots_of_the_cores_that_they_share() {
+        let slots = |cores: &[usize], count| BTreeSet::from_iter(slot_numbers(cores, count));
+        assert_eq!(slots(&[0, 1], 5).len(), 5);
+        assert!(slots(&[0, 1], 5).is_disjoint(&slots(&[2, 3], 5)));
+        assert_eq!(slots(&[0, 1], 2).intersection(&slots(&[1, 2], 2)).count(), 1);
+    }
+
+    #[test]
+    fn only_a_long_wait_for_the_same_holders_says_what_it_waits_for() {
+        let start = Instant::now();
+        let holder = Holder(std::process::id().try_into().unwrap());
+        let holders = BTreeMap::from([(0, (holder, start)), (1, (holder, start + TIME_TO_REPORT))]);
+        assert_eq!(note_on_long_wait(&holders, start + TIME_TO_REPORT), None);
+        let note = note_on_long_wait(&holders, start + 2 * TIME_TO_REPORT).unwrap();
+        assert!(note.ends_with(&format!("by process {} in {}\n", holder.0, env::working_directory().display())));
     }
 }

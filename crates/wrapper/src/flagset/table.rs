@@ -25,7 +25,7 @@ pub struct Table {
 
 /// A rule's place in the order. A removed rule keeps its place, since a later layer may bring it
 /// back.
-struct Slot {
+struct OrderedRule {
     rule: Rule,
     active: bool,
 }
@@ -104,12 +104,12 @@ fn lineage(group: &'static [Layer], name: Option<&str>) -> Vec<&'static Layer> {
 }
 
 fn apply(
-    slots: &mut Vec<Slot>,
+    slots: &mut Vec<OrderedRule>,
     file: &'static Layer,
     edits: impl Iterator<Item = &'static RuleEdit>,
     applies: impl Fn(Kind) -> bool,
 ) {
-    let position = |slots: &[Slot], name: &str| slots.iter().position(|slot| slot.rule.name == name);
+    let position = |slots: &[OrderedRule], name: &str| slots.iter().position(|slot| slot.rule.name == name);
     for name in file.remove {
         if let Some(index) = position(slots, name).filter(|&index| applies(slots[index].rule.kind)) {
             slots[index].active = false;
@@ -118,7 +118,7 @@ fn apply(
     for edit in edits {
         let old = position(slots, edit.name);
         let rule = Rule::new(edit, old.map(|index| &slots[index].rule));
-        let slot = Slot { active: applies(rule.kind), rule };
+        let slot = OrderedRule { active: applies(rule.kind), rule };
         match old {
             Some(_) if !slot.active => continue,
             Some(index) if edit.after.is_none() => slots[index] = slot,

@@ -13,7 +13,7 @@ use base::error::{Error, Result};
 use base::os::{env, fs};
 
 /// A directory for `hipconfig -l`, and the programs to try for it in order.
-type Candidate = (Chosen<PathBuf>, Vec<PathBuf>);
+type ClangDirectory = (Chosen<PathBuf>, Vec<PathBuf>);
 
 /// Returns the clang directory and the compiler. If there is no compiler, the directory is where it
 /// should have been.
@@ -56,7 +56,7 @@ pub fn find_clang(roots: &Roots, layout: &Layout, home: &Path, table: &Table) ->
     (candidates.swap_remove(0).0, Err(Error::new(cause, remedy)))
 }
 
-fn candidates(roots: &Roots, layout: Layout, drivers: [&str; 2], table: &Table) -> Vec<Candidate> {
+fn candidates(roots: &Roots, layout: Layout, drivers: [&str; 2], table: &Table) -> Vec<ClangDirectory> {
     if let Some(named) = &roots.clang_path {
         return vec![in_directory(named.clone(), drivers, None)];
     }
@@ -91,7 +91,7 @@ fn candidates(roots: &Roots, layout: Layout, drivers: [&str; 2], table: &Table) 
 }
 
 /// Prefers `amdclang++` to `clang++`. `amd_links` is another directory that may have the former.
-fn in_directory(directory: Chosen<PathBuf>, drivers: [&str; 2], amd_links: Option<&Path>) -> Candidate {
+fn in_directory(directory: Chosen<PathBuf>, drivers: [&str; 2], amd_links: Option<&Path>) -> ClangDirectory {
     let mut programs = Vec::new();
     for driver in drivers {
         let amd = format!("amd{driver}");
@@ -103,7 +103,7 @@ fn in_directory(directory: Chosen<PathBuf>, drivers: [&str; 2], amd_links: Optio
 }
 
 /// Several clangs may be installed, and only the one that the device libraries were built for works.
-fn debian_candidates(root: &Path, layout: Layout, drivers: [&str; 2]) -> Vec<Candidate> {
+fn debian_candidates(root: &Path, layout: Layout, drivers: [&str; 2]) -> Vec<ClangDirectory> {
     let mut matching = Vec::new();
     if layout == Layout::Debian12 {
         let producer = bitcode_producer(&layout::multiarch_lib(root).join("amdgcn/bitcode"));

@@ -13,7 +13,7 @@ use crate::settings::{Chosen, Settings, Source, Variable};
 use base::error::Result;
 use base::os::fs;
 
-pub(super) struct Named {
+pub(super) struct NamedPlaces {
     pub rocm: Option<Place>,
     pub hip: Option<Place>,
     pub clang_path: Option<Place>,
@@ -21,7 +21,7 @@ pub(super) struct Named {
     pub prefix: Option<PathBuf>,
 }
 
-impl Named {
+impl NamedPlaces {
     pub fn by(settings: &Settings, options: &RootOptions) -> Result<Self> {
         let option = |path: &Option<PathBuf>, name| Some(Chosen::new(path.clone()?, Source::Option(name)));
         let mut named = Self {

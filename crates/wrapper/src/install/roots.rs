@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use itertools::{Itertools, chain};
 
 use super::layout::Layout;
-use super::named::Named;
+use super::named::NamedPlaces;
 use super::search::{DEFAULT_ROOT, Place, is_system_root, own_root, usual_places};
 use super::version::{self, Version};
 use crate::args::{Argument, Arguments, OptionKind};
@@ -61,7 +61,7 @@ impl Roots {
     }
 
     fn with(settings: &Settings, options: &RootOptions) -> Result<Self> {
-        let named = Named::by(settings, options)?;
+        let named = NamedPlaces::by(settings, options)?;
         let (hip, version) = find_hip(&named)?;
         let Some(release) = flagset::release_for_hip((version.major, version.minor)) else {
             let found = version.numbers();
@@ -105,7 +105,7 @@ impl Roots {
     }
 }
 
-fn find_hip(named: &Named) -> Result<(Place, Version)> {
+fn find_hip(named: &NamedPlaces) -> Result<(Place, Version)> {
     let lacks_hip = |place: &Place| {
         let tried = version::LOCATIONS.map(|location| place.value.join(location));
         let tried = tried.iter().map(|file| file.display()).join(" and no ");

@@ -22,11 +22,11 @@ pub struct RdcObject {
     pub name: String,
     pub archive: Option<PathBuf>,
     pub code: UnlinkedCode,
-    pub usage: Usage,
+    pub usage: Inclusion,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Usage {
+pub enum Inclusion {
     /// It is named on the command line.
     Named,
     /// The linker will take it out of its archive.
@@ -105,7 +105,7 @@ impl RdcObjects {
                 None => continue,
             };
             // A source on the same line may refer to any member of an archive.
-            let may_matter = object.usage == Usage::Named || object.code.is_used_by_host && request.compiles_source();
+            let may_matter = object.usage == Inclusion::Named || object.code.is_used_by_host && request.compiles_source();
             if object.is_essential() {
                 return Err(fault);
             } else if may_matter && warnings.is_empty() {
@@ -119,7 +119,7 @@ impl RdcObjects {
     pub(super) fn warning_of_unused_target(&self, targets: &[OsString]) -> Option<String> {
         let linked = TargetId::parse_all(targets);
         let is_linked = |own: &TargetId| linked.iter().any(|target| own.links_into(target));
-        let mut named = self.essential().filter(|object| object.usage == Usage::Named);
+        let mut named = self.essential().filter(|object| object.usage == Inclusion::Named);
         named.find_map(|object| {
             let unused = object.code.targets.iter().find(|own| !is_linked(own))?;
             Some(format!(
@@ -133,7 +133,7 @@ impl RdcObjects {
 
 impl RdcObject {
     fn is_essential(&self) -> bool {
-        self.code.is_used_by_host && self.usage != Usage::Unreferenced
+        self.code.is_used_by_host && self.usage != Inclusion::Unreferenced
     }
 
     fn has(&self, target: &TargetId) -> bool {

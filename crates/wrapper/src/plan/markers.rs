@@ -45,7 +45,7 @@ pub(super) fn insert(
 
 /// How clang would read the next input.
 #[derive(Clone, Copy, PartialEq)]
-enum Reading {
+enum NextInput {
     BySuffix,
     /// One of our markers is in force.
     Marked(Language),
@@ -56,23 +56,23 @@ enum Reading {
 /// For clang, a marker holds until the next one.
 fn for_clang(arguments: &[Argument], markers: &Markers, suffixes: HipSuffixes) -> Insertions {
     let mut insertions = Insertions::new();
-    let mut in_force = Reading::BySuffix;
+    let mut in_force = NextInput::BySuffix;
     let mut last_input = 0;
     let reading_after =
-        |option: &Argument| if option.value() == "none" { Reading::BySuffix } else { Reading::Declared };
+        |option: &Argument| if option.value() == "none" { NextInput::BySuffix } else { NextInput::Declared };
     for (position, (argument, declared)) in with_languages(arguments).enumerate() {
         match argument.kind {
             OptionKind::Language => in_force = reading_after(argument),
             OptionKind::Input => {
                 let (wanted, marker) = match declared {
-                    Some(option) if option.value() != "none" => (Reading::Declared, std::slice::from_ref(option)),
-                    Some(_) => (Reading::BySuffix, &markers.reset[..]),
+                    Some(option) if option.value() != "none" => (NextInput::Declared, std::slice::from_ref(option)),
+                    Some(_) => (NextInput::BySuffix, &markers.reset[..]),
                     None => markers.for_suffix(argument, suffixes),
                 };
                 if wanted != in_force {
                     // Our own marker is cancelled right after the last input that needs it, so that a
                     // response file of objects further on stays as it is.
-                    let ends_marker = wanted == Reading::BySuffix && in_force != Reading::Declared;
+                    let ends_marker = wanted == NextInput::BySuffix && in_force != NextInput::Declared;
                     let mut marker = marker.to_vec();
                     for option in &mut marker {
                         option.file = None;
@@ -91,7 +91,7 @@ fn for_clang(arguments: &[Argument], markers: &Markers, suffixes: HipSuffixes) -
 }
 
 impl Markers {
-    fn for_suffix(&self, input: &Argument, suffixes: HipSuffixes) -> (Reading, &[Argument]) {
+    fn for_suffix(&self, input: &Argument, suffixes: HipSuffixes) -> (NextInput, &[Argument]) {
         let language = Language::of(&input.word, None, suffixes);
         let marker = match (language, input.origin) {
             (_, Origin::Rule(_)) => &[],
@@ -99,7 +99,7 @@ impl Markers {
             (Language::C, _) => &self.c[..],
             _ => &[],
         };
-        if marker.is_empty() { (Reading::BySuffix, &self.reset) } else { (Reading::Marked(language), marker) }
+        if marker.is_empty() { (NextInput::BySuffix, &self.reset) } else { (NextInput::Marked(language), marker) }
     }
 }
 

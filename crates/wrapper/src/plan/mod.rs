@@ -28,7 +28,7 @@ mod unseen;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-pub use device_link::{RdcObject, RdcObjects, Usage};
+pub use device_link::{RdcObject, RdcObjects, Inclusion};
 pub use link_inputs::LinkInput;
 pub use request::{Mode, Request};
 pub use splitting::Splitting;
@@ -42,7 +42,7 @@ use given::{Given, Parts};
 use rewrites::Rewrite;
 use rules::Rules;
 use std::collections::BTreeMap;
-use unseen::Place;
+use unseen::Position;
 
 /// The rule under which hipcc completes lists of dependencies. It has no flags.
 pub const GPU_DEPENDENCIES: &str = "gpu-dependencies";
@@ -83,7 +83,7 @@ pub struct Planner<'a> {
 
 /// Something of the user's that does not reach the compiler as it was written.
 #[derive(Debug)]
-pub struct Change {
+pub struct Alteration {
     pub from: Vec<OsString>,
     pub to: Vec<OsString>,
     pub why: &'static str,
@@ -105,7 +105,7 @@ pub struct Plan {
     pub flagless_rules: Vec<&'static RuleEdit>,
     /// The variables that the compiler gets with other values than the user's.
     pub variables: Vec<(Variable, OsString)>,
-    pub changes: Vec<Change>,
+    pub changes: Vec<Alteration>,
     /// The response files whose words are passed instead, each with the reason.
     pub inlined: Vec<(OsString, &'static str)>,
     pub warnings: Vec<String>,
@@ -159,9 +159,9 @@ impl Planner<'_> {
         let mut variables = Vec::new();
         for (place, flags) in by_place(rules.after_options()) {
             match place {
-                Place::BeforeCommand => added.blocks.insert(0, (Block::Head, flags)),
-                Place::Given(position) => rewrites.push(Rewrite::add_after(position, flags)),
-                Place::AfterCommand => variables.push(unseen::appending(flags.words(), self)),
+                Position::BeforeCommand => added.blocks.insert(0, (Block::Head, flags)),
+                Position::Given(position) => rewrites.push(Rewrite::add_after(position, flags)),
+                Position::AfterCommand => variables.push(unseen::appending(flags.words(), self)),
             }
         }
         if let Some(rule) = rules.in_force(headers::C_HEADERS_LAST) {
@@ -269,7 +269,7 @@ impl Planner<'_> {
 }
 
 /// Joins the flags that several rules put after one option.
-fn by_place(additions: Vec<(Place, Vec<Argument>)>) -> BTreeMap<Place, Vec<Argument>> {
+fn by_place(additions: Vec<(Position, Vec<Argument>)>) -> BTreeMap<Position, Vec<Argument>> {
     let mut joined = BTreeMap::<_, Vec<_>>::new();
     for (place, flags) in additions {
         joined.entry(place).or_default().extend(flags);

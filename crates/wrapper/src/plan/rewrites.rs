@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use itertools::chain;
 
 use super::given::{Given, Parts};
-use super::{Change, Planner};
+use super::{Alteration, Planner};
 use crate::args::{Argument, Arguments, OptionKind, Origin};
 use base::text;
 
@@ -73,7 +73,7 @@ pub(super) fn warnings(given: &Given) -> Vec<String> {
 }
 
 /// Carries rewrites out on arguments that all come from one place.
-pub(super) fn apply_to_list(arguments: Vec<Argument>, rewrites: Vec<Rewrite>) -> (Vec<Argument>, Vec<Change>) {
+pub(super) fn apply_to_list(arguments: Vec<Argument>, rewrites: Vec<Rewrite>) -> (Vec<Argument>, Vec<Alteration>) {
     if rewrites.is_empty() {
         return (arguments, Vec::new());
     }
@@ -83,7 +83,7 @@ pub(super) fn apply_to_list(arguments: Vec<Argument>, rewrites: Vec<Rewrite>) ->
 }
 
 /// Carries the rewrites out. Of several for one argument, the first applies.
-pub(super) fn apply(given: Vec<Argument>, mut rewrites: Vec<Rewrite>) -> (Parts, Vec<Change>) {
+pub(super) fn apply(given: Vec<Argument>, mut rewrites: Vec<Rewrite>) -> (Parts, Vec<Alteration>) {
     rewrites.sort_by_key(|rewrite| rewrite.position);
     rewrites.dedup_by_key(|rewrite| rewrite.position);
     let mut pending = rewrites.into_iter().peekable();
@@ -100,7 +100,7 @@ pub(super) fn apply(given: Vec<Argument>, mut rewrites: Vec<Rewrite>) -> (Parts,
             list.extend(rewrite.replacement);
             continue;
         }
-        changes.push(Change {
+        changes.push(Alteration {
             from: argument.words().map(OsString::from).collect(),
             is_moved: rewrite.moved_to.is_some(),
             to: rewrite.moved_to.unwrap_or_else(|| rewrite.replacement.words().map(OsString::from).collect()),

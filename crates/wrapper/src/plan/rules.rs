@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::given::Given;
 use super::markers::Markers;
-use super::unseen::{Place, Unseen};
+use super::unseen::{Position, Unseen};
 use super::{Planner, RdcObjects, Request, Rewrite, headers, nvcc, sanitizers, unit_words};
 use crate::args::{Argument, Arguments, OptionIndex, OptionKind, Origin};
 use crate::flagset::template::{Piece, pieces};
@@ -97,7 +97,7 @@ impl<'a> Rules<'a> {
 
     /// The flags that go after an option, each with the place of that option. Each of clang's three sources of options
     /// gets them, since the option on the command may be rewritten instead.
-    pub fn after_options(&self) -> Vec<(Place, Vec<Argument>)> {
+    pub fn after_options(&self) -> Vec<(Position, Vec<Argument>)> {
         let mut additions = Vec::new();
         // Only the GPU passes are worth reading clang's config files for.
         if !self.request.compiles_hip || self.request.host_only || self.request.kinds.has(OptionKind::Dependencies) {
@@ -108,7 +108,7 @@ impl<'a> Rules<'a> {
         for rule in self.planner.table.in_block(Block::AfterOption) {
             let mut triggers = Vec::new();
             for trigger in self.matching(rule.trigger()) {
-                triggers.push((Place::Given(trigger.position), trigger));
+                triggers.push((Position::Given(trigger.position), trigger));
             }
             for (position, value) in index.find(rule.trigger()) {
                 triggers

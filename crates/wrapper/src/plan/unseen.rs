@@ -11,7 +11,7 @@ use crate::settings::Variable;
 
 /// Where clang reads an option. The order is clang's own.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Place {
+pub(super) enum Position {
     BeforeCommand,
     /// The position of the given argument that is the option, or has it inside.
     Given(usize),
@@ -21,26 +21,26 @@ pub(super) enum Place {
 pub(super) struct Unseen {
     pub options: Vec<Argument>,
     /// One for each option.
-    pub places: Vec<Place>,
+    pub places: Vec<Position>,
 }
 
 impl Unseen {
     pub fn around(given: &[Argument], planner: Planner) -> Self {
         let mut unseen = Self { options: Vec::new(), places: Vec::new() };
-        unseen.add(planner.machine.config_arguments(given), Place::BeforeCommand, planner);
-        for (mark, place) in [("^", Place::BeforeCommand), ("+", Place::AfterCommand)] {
+        unseen.add(planner.machine.config_arguments(given), Position::BeforeCommand, planner);
+        for (mark, place) in [("^", Position::BeforeCommand), ("+", Position::AfterCommand)] {
             let edits = text::bytes(planner.settings.clang_edits.as_deref().unwrap_or_default());
             let edits = edits.strip_prefix(b"#").unwrap_or(edits).split(|&byte| byte == b' ');
             let words = edits.filter_map(|edit| edit.strip_prefix(mark.as_bytes())).map(base::os::string::borrowed);
             unseen.add(planner.classify(words, Origin::User), place, planner);
         }
         for (position, argument) in given.iter().enumerate() {
-            unseen.add(inside(argument, planner), Place::Given(position), planner);
+            unseen.add(inside(argument, planner), Position::Given(position), planner);
         }
         unseen
     }
 
-    fn add(&mut self, options: Vec<Argument>, place: Place, planner: Planner) {
+    fn add(&mut self, options: Vec<Argument>, place: Position, planner: Planner) {
         for option in options {
             self.add(inside(&option, planner), place, planner);
             self.options.push(option);

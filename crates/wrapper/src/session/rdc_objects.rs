@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::plan::{RdcObject, RdcObjects, Usage};
+use crate::plan::{RdcObject, RdcObjects, Inclusion};
 use base::os::fs::Mapped;
 use binary::archive::Archive;
 use binary::layout;
@@ -23,7 +23,7 @@ struct Candidate<'a> {
     name: String,
     archive: Option<&'a Path>,
     bytes: &'a [u8],
-    usage: Usage,
+    usage: Inclusion,
 }
 
 pub(super) fn find<I: Iterator<Item = Opened>>(open_inputs: impl Fn() -> I) -> RdcObjects {
@@ -63,7 +63,7 @@ pub(super) fn find<I: Iterator<Item = Opened>>(open_inputs: impl Fn() -> I) -> R
 /// Follows references from the named objects into archives, as the linker will.
 fn mark_needed_members(candidates: &mut [Candidate], symbols: &[Symbols]) {
     let (mut pending, members): (Vec<_>, Vec<_>) =
-        (0..candidates.len()).partition(|&index| candidates[index].usage != Usage::Unreferenced);
+        (0..candidates.len()).partition(|&index| candidates[index].usage != Inclusion::Unreferenced);
     let mut definers = HashMap::new();
     for &index in pending.iter().chain(&members) {
         for name in &symbols[index].defined {
@@ -78,9 +78,9 @@ fn mark_needed_members(candidates: &mut [Candidate], symbols: &[Symbols]) {
         }
         let Some(name) = wanted.pop() else { return };
         if let Some(&index) = definers.get(name)
-            && candidates[index].usage == Usage::Unreferenced
+            && candidates[index].usage == Inclusion::Unreferenced
         {
-            candidates[index].usage = Usage::Needed;
+            candidates[index].usage = Inclusion::Needed;
             pending.push(index);
         }
     }
@@ -90,12 +90,12 @@ impl Opened {
     fn candidates(&self) -> Vec<Candidate<'_>> {
         match self {
             Self::Object(path, bytes) => {
-                vec![Candidate { name: path.display().to_string(), archive: None, bytes, usage: Usage::Named }]
+                vec![Candidate { name: path.display().to_string(), archive: None, bytes, usage: Inclusion::Named }]
             }
             Self::Archive(archive, is_whole) => {
                 let usage = match is_whole {
-                    true => Usage::Needed,
-                    false => Usage::Unreferenced,
+                    true => Inclusion::Needed,
+                    false => Inclusion::Unreferenced,
                 };
                 Vec::from_iter(archive.members.iter().map(|member| Candidate {
                     name: archive.name_of(member),

@@ -23,7 +23,7 @@ use wrapper::settings::{OuterCache, Settings, Variable};
 use super::Findings;
 use crate::logged::LoggedCommands;
 use commands::BuildCommand;
-use route::{Route, Way};
+use route::{Route, Destination};
 
 pub(super) struct Build {
     directory: PathBuf,
@@ -32,7 +32,7 @@ pub(super) struct Build {
 
 /// Compiles that go the same way.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub(super) struct Group {
+pub(super) struct AlikeCompiles {
     pub through_hipshim: bool,
     pub program: String,
     pub speed_ups: BTreeSet<SpeedUp>,
@@ -49,10 +49,10 @@ impl Build {
         Ok(Self { directory, commands: commands::read(path)? })
     }
 
-    fn groups(&self) -> Result<Vec<Group>> {
+    fn groups(&self) -> Result<Vec<AlikeCompiles>> {
         let logged = LoggedCommands::new(|settings| settings);
         let known = Memo::default();
-        let mut counts = BTreeMap::<Group, usize>::new();
+        let mut counts = BTreeMap::<AlikeCompiles, usize>::new();
         for BuildCommand { words, directory } in &self.commands {
             let directory = self.directory.join(directory);
             env::change_directory(&directory).map_err(Error::file("enter", &directory))?;
@@ -63,7 +63,7 @@ impl Build {
             let Ok(Invocation { arguments, .. }) = Invocation::here(words.clone()) else {
                 continue;
             };
-            let request = Request::read(&arguments, matches!(route.way, Way::OurHipcc | Way::OtherHipcc));
+            let request = Request::read(&arguments, matches!(route.destination, Destination::OurHipcc | Destination::OtherHipcc));
             if !request.compiles_hip || !request.runs_jobs() {
                 continue;
             }
@@ -73,21 +73,21 @@ impl Build {
             let key = (route.clone(), text::hash_of_words(options.words()));
             *counts.entry(known.get(key, || self.group_of(&route, words))).or_default() += 1;
         }
-        Ok(counts.into_iter().rev().map(|(group, count)| Group { count, ..group }).collect())
+        Ok(counts.into_iter().rev().map(|(group, count)| AlikeCompiles { count, ..group }).collect())
     }
 
-    fn group_of(&self, route: &Route, words: Vec<OsString>) -> Group {
-        let mut group = Group { program: route.program.display().to_string(), ..Group::default() };
-        match route.way {
-            Way::OtherHipcc | Way::BareCompiler => group.remedy = Some(self.remedy_for(route)),
-            Way::OurHipcc | Way::Launch(_) => {
+    fn group_of(&self, route: &Route, words: Vec<OsString>) -> AlikeCompiles {
+        let mut group = AlikeCompiles { program: route.program.display().to_string(), ..AlikeCompiles::default() };
+        match route.destination {
+            Destination::OtherHipcc | Destination::BareCompiler => group.remedy = Some(self.remedy_for(route)),
+            Destination::OurHipcc | Destination::Launch(_) => {
                 group.through_hipshim = true;
                 if let Err(error) = work_of(route, words).and_then(|work| group.add_speed_ups(&work)) {
                     group.declined.insert(error.cause);
                 }
             }
         }
-        if matches!(route.way, Way::Launch(_)) {
+        if matches!(route.destination, Destination::Launch(_)) {
             group.program += " launch";
         }
         group
@@ -102,7 +102,7 @@ impl Build {
         };
         let own = env::executable().unwrap_or_default();
         let configure = |definition: OsString| text::shown(text::words!["cmake", definition, &self.directory]);
-        if route.way == Way::BareCompiler {
+        if route.destination == Destination::BareCompiler {
             if cache.is_empty() {
                 return format!("put `{} launch` before the compiler", text::shown([own]));
             }
@@ -128,7 +128,7 @@ fn work_of(route: &Route, words: Vec<OsString>) -> Result<Work> {
     };
     let outer_cache = route.cache_in_front.clone().map(|program| OuterCache { program, settings: Vec::new() });
     let settings = Settings::from(given, Config::find(Some(&fs::resolved(&route.program)))?)?.behind(outer_cache);
-    if let Way::Launch(compiler) = &route.way {
+    if let Destination::Launch(compiler) = &route.destination {
         return Work::for_compiler(compiler, words, &settings.for_launch());
     }
     let invocation = Invocation::here(words)?;
@@ -136,7 +136,7 @@ fn work_of(route: &Route, words: Vec<OsString>) -> Result<Work> {
     Work::of(&session, &session.command(invocation)?)
 }
 
-impl Group {
+impl AlikeCompiles {
     fn add_speed_ups(&mut self, work: &Work) -> Result<()> {
         let choice = speedups::run::choose(work)?;
         self.speed_ups = choice.speed_ups(work);

@@ -16,7 +16,7 @@ const LAUNCH: &str = "launch";
 const CMAKES_TOOLS: &str = "-E";
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Way {
+pub(super) enum Destination {
     OurHipcc,
     /// `hipshim launch`, before this compiler.
     Launch(OsString),
@@ -26,7 +26,7 @@ pub(super) enum Way {
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Route {
-    pub way: Way,
+    pub destination: Destination,
     /// The program as the command names it.
     pub name: OsString,
     pub program: PathBuf,
@@ -38,7 +38,7 @@ pub(super) struct Route {
 /// Returns the compiler's arguments too. The working directory must be the command's.
 pub(super) fn follow(words: &[OsString], logged: &LoggedCommands) -> Option<(Route, Vec<OsString>)> {
     let mut route = Route {
-        way: Way::BareCompiler,
+        destination: Destination::BareCompiler,
         name: OsString::new(),
         program: PathBuf::new(),
         cache_in_front: None,
@@ -73,13 +73,13 @@ pub(super) fn follow(words: &[OsString], logged: &LoggedCommands) -> Option<(Rou
             if is_named_hipcc(compiler) {
                 continue;
             }
-            let route = Route { way: Way::Launch(compiler.clone()), name: word.clone(), program, ..route };
+            let route = Route { destination: Destination::Launch(compiler.clone()), name: word.clone(), program, ..route };
             return Some((route, rest.to_vec()));
         }
         if let Some((hipcc, arguments)) = logged.hipcc_behind(&program, rest) {
             let is_ours = fs::exists(&program) && is_hipshims(&hipcc);
-            let way = if is_ours { Way::OurHipcc } else { Way::OtherHipcc };
-            return Some((Route { way, name: word.clone(), program, ..route }, arguments));
+            let destination = if is_ours { Destination::OurHipcc } else { Destination::OtherHipcc };
+            return Some((Route { destination, name: word.clone(), program, ..route }, arguments));
         }
         // The last program before the options is the compiler.
         route.name.clone_from(word);

@@ -20,14 +20,14 @@ use wrapper::session::{Invocation, Session};
 
 use super::Findings;
 use super::test_build::{own_program, quoted};
-use trial::{Comparison, Trial, USUAL};
+use trial::{Agreement, Trial, USUAL};
 
 /// Only the first is tried with the runtime's headers, which take most of the time.
 const USUAL_OPTIONS: [&str; 5] = ["-O3", "-g", "-fopenmp", "-fgpu-rdc", "--offload-arch=gfx90a --offload-arch=gfx1030"];
 
 /// What one trial has shown.
 #[derive(Default, Serialize)]
-pub(super) struct Verdict {
+pub(super) struct TrialResult {
     pub options: String,
     pub speed_ups: BTreeSet<SpeedUp>,
     /// There is no answer if the plain compile fails, or varies by itself.
@@ -61,48 +61,48 @@ impl Findings {
                 cache_has_server: launcher.is_some_and(|launcher| launcher.has_server()),
                 flagset: None,
             };
-            let verdict = self.judge(&trial, session, is_users)?;
-            self.trials.push(verdict);
+            let result = self.judge(&trial, session, is_users)?;
+            self.trials.push(result);
         }
         Ok(())
     }
 
-    fn judge(&mut self, trial: &Trial, session: &Session, is_users: bool) -> Result<Verdict> {
+    fn judge(&mut self, trial: &Trial, session: &Session, is_users: bool) -> Result<TrialResult> {
         let options = text::shown(&trial.options);
-        let mut verdict = Verdict { options: options.clone(), ..Verdict::default() };
+        let mut result = TrialResult { options: options.clone(), ..TrialResult::default() };
         match trial.compare(&USUAL)? {
-            Comparison::Same => verdict.same_as_plain = Some(true),
-            Comparison::Unsteady => verdict.notes.push("two plain compiles differ from each other".into()),
-            Comparison::Different(setting) => {
-                verdict.same_as_plain = Some(false);
+            Agreement::Same => result.same_as_plain = Some(true),
+            Agreement::Unsteady => result.notes.push("two plain compiles differ from each other".into()),
+            Agreement::Different(setting) => {
+                result.same_as_plain = Some(false);
                 self.fail(
                     format!("with {options}, {setting} gives another result than the plain compile"),
                     "leave the speed-ups off, and report this with the output of hipshim doctor --json",
                 );
             }
-            Comparison::Rejected(said) => {
-                verdict.notes.push(format!("the plain compile fails: {}", said.lines().next().unwrap_or_default()));
+            Agreement::Rejected(said) => {
+                result.notes.push(format!("the plain compile fails: {}", said.lines().next().unwrap_or_default()));
                 if is_users {
                     let cause = format!("the test kernel does not compile with {options}:\n{}", quoted(&said));
                     self.fail(cause, "correct the options; the kernel is compiled in another directory");
                 }
-                return Ok(verdict);
+                return Ok(result);
             }
         }
         for line in trial.statistics() {
-            verdict.speed_ups.extend(line.shortcuts);
-            verdict.notes.extend(line.not_split.map(|why| format!("not split, because {why}")));
-            verdict.notes.extend(line.declined);
+            result.speed_ups.extend(line.shortcuts);
+            result.notes.extend(line.not_split.map(|why| format!("not split, because {why}")));
+            result.notes.extend(line.declined);
         }
-        verdict.notes = verdict.notes.into_iter().unique().collect();
+        result.notes = result.notes.into_iter().unique().collect();
 
         let words = unknown_words(trial, session)?;
         if !words.is_empty() {
-            verdict.unknown_words = words.iter().map(|word| word.name.clone()).collect();
-            let names = verdict.unknown_words.join(", ");
+            result.unknown_words = words.iter().map(|word| word.name.clone()).collect();
+            let names = result.unknown_words.join(", ");
             match new_words::check(trial, &words, flagset_of(session).as_deref()) {
                 Ok(tables) => {
-                    verdict.flagset_tables = tables;
+                    result.flagset_tables = tables;
                     self.warn(format!(
                         "with {options}, the jobs have the unknown {names}; the test kernel shows no harm, and the lines \
                          below turn the speed-ups on"
@@ -111,7 +111,7 @@ impl Findings {
                 Err(why) => self.warn(format!("with {options}, the jobs have the unknown {names}; {}", why.cause)),
             }
         }
-        Ok(verdict)
+        Ok(result)
     }
 }
 

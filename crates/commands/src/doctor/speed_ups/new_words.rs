@@ -7,7 +7,7 @@ use speedups::listing::Role;
 use speedups::listing::unknown::UnknownWord;
 use wrapper::flagset::WordReader;
 
-use super::trial::{Comparison, GPU_ONLY_CHANGE, NO_KERNEL, Trial, USUAL};
+use super::trial::{Agreement, GPU_ONLY_CHANGE, NO_KERNEL, Trial, USUAL};
 
 /// Holds the speed-ups against the plain compile as if each word only shaped the code. If they pass, it returns the
 /// tables for a flagset that say so. `base` is the flagset that is set now.
@@ -23,7 +23,7 @@ pub(super) fn check(trial: &Trial, words: &[UnknownWord], base: Option<&str>) ->
 
     let trial = Trial { directory, flagset: Some(flagset), ..trial.clone() };
     for edits in [&USUAL[..], &GPU_ONLY_CHANGE, &NO_KERNEL] {
-        if !matches!(trial.compare(edits)?, Comparison::Same) {
+        if !matches!(trial.compare(edits)?, Agreement::Same) {
             let names = text::shown(words.iter().map(|word| &word.name));
             return Err(refusal(&format!("with {names}, the speed-ups would not give the plain compile's results")));
         }

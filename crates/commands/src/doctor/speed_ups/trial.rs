@@ -32,10 +32,10 @@ extern "C" __global__ void hipshim_doctor(float *x) { *x = scaled(x[1]) + x[2] *
 "#;
 
 /// A header with its new text. The first two make the usual kernel.
-pub type Edit = (&'static str, &'static str);
-pub const USUAL: [Edit; 2] = [("code.h", KERNEL), ("gpu.h", "#define FACTOR 5\n")];
-pub const GPU_ONLY_CHANGE: [Edit; 1] = [("gpu.h", "#define FACTOR 77\n")];
-pub const NO_KERNEL: [Edit; 1] = [("code.h", "__device__ int twice(int x) { return 2 * x; }\n")];
+pub type Header = (&'static str, &'static str);
+pub const USUAL: [Header; 2] = [("code.h", KERNEL), ("gpu.h", "#define FACTOR 5\n")];
+pub const GPU_ONLY_CHANGE: [Header; 1] = [("gpu.h", "#define FACTOR 77\n")];
+pub const NO_KERNEL: [Header; 1] = [("code.h", "__device__ int twice(int x) { return 2 * x; }\n")];
 
 #[derive(Clone, Copy)]
 enum Way {
@@ -66,7 +66,7 @@ struct Results {
     files: BTreeMap<PathBuf, Vec<u8>>,
 }
 
-pub enum Comparison {
+pub enum Agreement {
     Same,
     /// The plain compile fails, and says this.
     Rejected(String),
@@ -91,7 +91,7 @@ impl Trial {
     }
 
     /// Makes some edits, and then compiles in each way. The second time in one way uses what the first has stored.
-    pub fn compare(&self, edits: &[Edit]) -> Result<Comparison> {
+    pub fn compare(&self, edits: &[Header]) -> Result<Agreement> {
         let source = if self.has_runtime_headers { WITH_RUNTIME } else { WITHOUT_RUNTIME };
         for (name, text) in edits.iter().chain([&("doctor.hip", source)]) {
             let file = self.directory.join(name);
@@ -100,7 +100,7 @@ impl Trial {
         let plain = self.compile(Way::Plain)?;
         if !plain.has_succeeded {
             let said = plain.stderr.to_str_lossy();
-            return Ok(Comparison::Rejected(said.replace(&format!("{}/", self.directory.display()), "")));
+            return Ok(Agreement::Rejected(said.replace(&format!("{}/", self.directory.display()), "")));
         }
         let mut ways = vec![(Way::Fast, "HIPSHIM_FAST=1"); 2];
         if self.cache.is_some() {
@@ -109,10 +109,10 @@ impl Trial {
         for (way, setting) in ways {
             if self.compile(way)? != plain {
                 let is_steady = self.compile(Way::Plain)? == plain;
-                return Ok(if is_steady { Comparison::Different(setting) } else { Comparison::Unsteady });
+                return Ok(if is_steady { Agreement::Different(setting) } else { Agreement::Unsteady });
             }
         }
-        Ok(Comparison::Same)
+        Ok(Agreement::Same)
     }
 
     /// What the jobs of all compiles so far have said of themselves.

@@ -11,23 +11,23 @@ use base::text;
 use binary::bundle;
 
 /// The code for one target, as a bundler or a packager is given it.
-pub(super) struct Image {
+pub(super) struct TargetCode {
     pub target: String,
     /// Its name in a bundle.
     pub id: String,
     pub file: PathBuf,
 }
 
-pub(super) fn images_of(collector: &ListedJob) -> Vec<Image> {
+pub(super) fn images_of(collector: &ListedJob) -> Vec<TargetCode> {
     let lists = collector.job.joined_values("-targets=");
     let pairs = lists.flat_map(text::split_at_commas).zip(collector.bundlers_inputs());
     let bundled = pairs.filter_map(|(id, file)| {
-        Some(Image { target: bundle::target_of(id.to_str()?)?.into(), id: id.to_str()?.into(), file: file.into() })
+        Some(TargetCode { target: bundle::target_of(id.to_str()?)?.into(), id: id.to_str()?.into(), file: file.into() })
     });
     let packaged = collector.job.joined_values("--image=").filter_map(|image| {
         let field = |name| text::split_at_commas(image).find_map(|field| text::strip_prefix(field, name));
         let [kind, triple, target] = ["kind=", "triple=", "arch="].map(|name| field(name).and_then(OsStr::to_str));
-        Some(Image {
+        Some(TargetCode {
             target: target?.into(),
             id: format!("{}-{}--{}", kind?, triple::in_bundle(triple?), target?),
             file: field("file=")?.into(),
@@ -46,7 +46,7 @@ pub(super) fn host_id(wrapper: &ListedJob) -> Result<String, Refusal> {
 }
 
 /// The bundler's job that the linker wrapper would end with, had it linked the code objects itself.
-pub(super) fn in_place_of_wrapper(wrapper: &ListedJob, images: &[Image], step: &Step) -> Result<Step, Refusal> {
+pub(super) fn in_place_of_wrapper(wrapper: &ListedJob, images: &[TargetCode], step: &Step) -> Result<Step, Refusal> {
     let bundler = wrapper.job.joined_values("--linker-path=").next();
     let bundler = bundler.ok_or("the linker wrapper names no bundler")?;
     let mut images = Vec::from_iter(images);

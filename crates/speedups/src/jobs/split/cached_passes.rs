@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use itertools::{Itertools, chain};
 
-use super::bundling::{self, Image};
+use super::bundling::{self, TargetCode};
 use super::dependencies;
 use super::host_first::HostPass;
 use crate::cache::edits::Edit;
@@ -48,7 +48,7 @@ pub(super) struct CachedPasses<'a> {
 
 /// One of the commands, while it is made.
 #[derive(Default)]
-struct Part<'a> {
+struct PassCommand<'a> {
     /// The listed jobs that it must come to.
     jobs: Vec<&'a ListedJob>,
     /// The further jobs that it runs, which count for the cache's key.
@@ -134,7 +134,7 @@ impl<'a> CachedPasses<'a> {
         let for_front_end = chain(id.map(|id| text::concat(UNIT_ID, id)), placeholder);
         let mut own = vec![HOST_ONLY.into()];
         own.extend(for_front_end.flat_map(|word| ["-Xclang".into(), word]));
-        let part = Part { jobs: vec![listed], own, unused: &[OptionKind::ForGpus], ..Part::default() };
+        let part = PassCommand { jobs: vec![listed], own, unused: &[OptionKind::ForGpus], ..PassCommand::default() };
         Ok(Step { action: self.action(part, output, dependencies::part_of(step)), ..step.clone() })
     }
 
@@ -142,7 +142,7 @@ impl<'a> CachedPasses<'a> {
     fn for_target(
         &self,
         compile: &Step,
-        image: &Image,
+        image: &TargetCode,
         jobs: Vec<&'a ListedJob>,
         wrapper: Option<&ListedJob>,
     ) -> Result<Vec<Step>, Refusal> {
@@ -152,7 +152,7 @@ impl<'a> CachedPasses<'a> {
             outputs: chain([output.to_owned()], dependency_file.cloned()).collect(),
             ..compile.clone()
         };
-        let mut part = Part { jobs, own: vec![text::concat(OFFLOAD_ARCH, &image.target)], ..Part::default() };
+        let mut part = PassCommand { jobs, own: vec![text::concat(OFFLOAD_ARCH, &image.target)], ..PassCommand::default() };
         let Some(wrapper) = wrapper else {
             part.own.extend(GPU_ONLY.map(OsString::from));
             part.unused = &[OptionKind::ForHost];
@@ -175,7 +175,7 @@ impl<'a> CachedPasses<'a> {
         Ok(vec![step_for(part, &object), take])
     }
 
-    fn action(&self, mut part: Part, output: &Path, dependency_file: Option<&PathBuf>) -> Action {
+    fn action(&self, mut part: PassCommand, output: &Path, dependency_file: Option<&PathBuf>) -> Action {
         if let Some(file) = dependency_file {
             part.own.extend(text::words!["-MF", file]);
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::process::{ExitStatus, Output};
 use std::time::{Duration, Instant};
 
-use super::{Outcome, Scheduler, Started};
+use super::{Ending, Scheduler, Started};
 use crate::jobs::graph::{Action, Step};
 use crate::jobs::subject::Pass;
 use crate::listing::{self, Refusal};
@@ -81,17 +81,17 @@ impl Scheduler<'_> {
     }
 
     /// Leaves what the driver would: the failed job's own output goes, and older results of later jobs stay.
-    pub(super) fn fail(&mut self, mut step: usize) -> Result<Outcome> {
+    pub(super) fn fail(&mut self, mut step: usize) -> Result<Ending> {
         self.pool.stop_asking();
         if self.graph.results.len() > 1 {
             let why = "the driver decides which other sources it still compiles";
-            return Ok(Outcome::GivenUp(why.into()));
+            return Ok(Ending::GivenUp(why.into()));
         }
         // The driver would have met the error in another pass, and perhaps met another first.
         let is_pass = matches!(self.graph.steps[step].subject.pass, Pass::Host | Pass::Gpu);
         let is_reordered = self.shortcuts.keeps_diagnostics && self.context.decisions.not_split.is_none();
         if is_pass && is_reordered && !killed::is_cause_of(&self.ended[&step]) {
-            return Ok(Outcome::GivenUp("the plain compile has the right words for its error".into()));
+            return Ok(Ending::GivenUp("the plain compile has the right words for its error".into()));
         }
         let deadline = Instant::now() + TIME_TO_FAIL_TOO;
         self.stop_from(step);
@@ -99,25 +99,25 @@ impl Scheduler<'_> {
             && let Some(left) = deadline.checked_duration_since(Instant::now())
         {
             if let Some(signal) = self.signals.wait(Some(left)) {
-                return Ok(Outcome::Interrupted(signal));
+                return Ok(Ending::Interrupted(signal));
             }
             self.collect_ended()?;
             step = self.first_failure().unwrap_or(step);
             self.stop_from(step);
         }
         if let Some(why) = self.given_up.take() {
-            return Ok(Outcome::GivenUp(why));
+            return Ok(Ending::GivenUp(why));
         }
         self.remove_results_of(step);
         // A compiler that has crashed has a status of its own. The driver turns that into 1, and adds a report.
         let has_crashed = |failed: &Output| failed.status.code() == Some(CRASHED);
         if self.ended.get(&step).is_some_and(has_crashed) {
-            return Ok(Outcome::GivenUp("only the driver can report a job's crash".into()));
+            return Ok(Ending::GivenUp("only the driver can report a job's crash".into()));
         }
         steps::keep_dependencies(self.graph, &self.graph.steps[step]);
         self.ended.retain(|&earlier, _| earlier <= step);
         let Some(failed) = self.ended.get_mut(&step) else {
-            return Ok(Outcome::Exit(1));
+            return Ok(Ending::Exit(1));
         };
         // A job that crashed, or that said nothing, would otherwise fail without a cause.
         let title = &self.graph.steps[step].title;
@@ -126,7 +126,7 @@ impl Scheduler<'_> {
             let message = format!("hipcc: error: the job to {title} ended with {status}\n");
             failed.stderr.extend(message.bytes());
         }
-        Ok(Outcome::Exit(signals::as_exit_code(status)))
+        Ok(Ending::Exit(signals::as_exit_code(status)))
     }
 
     /// Ends the running jobs of this step and of later ones.

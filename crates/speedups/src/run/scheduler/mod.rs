@@ -27,7 +27,7 @@ use wrapper::settings::Variable;
 /// The option that tells the linker wrapper how many targets to work on at once.
 const WRAPPER_JOBS: &str = "--wrapper-jobs=";
 
-pub enum Outcome {
+pub enum Ending {
     Exit(i32),
     Interrupted(Signal),
     /// Nothing has been printed, and only the whole command can give the right result.
@@ -83,7 +83,7 @@ pub(super) fn run(
     shortcuts: &Shortcuts,
     pool: Pool,
     signals: &HeldSignals,
-) -> Result<Outcome> {
+) -> Result<Ending> {
     let prerequisites = graph::prerequisites(&graph.steps);
     let mut dependents = vec![Vec::new(); graph.steps.len()];
     for (step, earlier) in prerequisites.iter().enumerate() {
@@ -117,17 +117,17 @@ pub(super) fn run(
     };
     let outcome = scheduler.run_all();
     scheduler.stop_from(0);
-    if matches!(outcome, Ok(Outcome::Exit(_)) | Err(_)) {
+    if matches!(outcome, Ok(Ending::Exit(_)) | Err(_)) {
         scheduler.print()?;
     }
     outcome
 }
 
 impl Scheduler<'_> {
-    fn run_all(&mut self) -> Result<Outcome> {
+    fn run_all(&mut self) -> Result<Ending> {
         loop {
             if let Some(why) = self.given_up.take() {
-                return Ok(Outcome::GivenUp(why));
+                return Ok(Ending::GivenUp(why));
             }
             if let Some(step) = self.first_failure() {
                 return self.fail(step);
@@ -139,12 +139,12 @@ impl Scheduler<'_> {
             self.start_queued_jobs()?;
             let interval = match (self.queue.is_empty(), self.running.is_empty()) {
                 (true, true) if self.enqueue_skipped_passes() => continue,
-                (true, true) => return Ok(Outcome::Exit(0)),
+                (true, true) => return Ok(Ending::Exit(0)),
                 (true, false) => SAMPLE_INTERVAL,
                 (false, _) => RETRY_INTERVAL,
             };
             if let Some(signal) = self.signals.wait(Some(interval)) {
-                return Ok(Outcome::Interrupted(signal));
+                return Ok(Ending::Interrupted(signal));
             }
             self.collect_ended()?;
             self.make_room();

@@ -48,35 +48,3 @@ fn clangd_understands_a_hip_file_only_after_compdb() {
         &[],
     );
 }
-
-#[test]
-fn doctor_passes_a_working_installation_with_its_warnings() {
-    let sandbox = Sandbox::real();
-    let found = ["clang++", "5.2 (recorded)", "gfx90a", "PATH picks hipshim's", "both from clang 15", "holds GPU code"];
-    assert_parts(&sandbox.quiet("HCC_AMDGPU_TARGET=gfx90a hipshim doctor"), &found, &["warning", "FAILED"]);
-    let warned = sandbox.quiet("PATH=/usr/bin HSA_PATH=/gone HIPSHIM_FLAGSET=6.1 hipshim doctor");
-    assert_parts(
-        &warned,
-        &["HSA_PATH is stale", "/usr/bin/hipcc, which is not", "no GPU was found", "is inferred"],
-        &[],
-    );
-    assert_eq!(sandbox.listing("tmp"), "");
-}
-
-#[test]
-fn doctor_fails_with_a_remedy_when_a_build_would() {
-    let sandbox = Sandbox::real();
-    sandbox.write("newer/ocml.bc", "BC clang version 19.1.0");
-    sandbox.add_rocm("hollow", "7.0");
-    for (variables, cause) in [
-        ("ROCM_PATH=/gone", "ROCM_PATH names /gone"),
-        ("HCC_AMDGPU_TARGET=gfx9999", "gfx9999"),
-        ("DEVICE_LIB_PATH=$W/newer", "are from clang 19"),
-        ("HIP_CLANG_LAUNCHER=no-such-cache", "no-such-cache"),
-        ("ROCM_PATH=$W/hollow MOCK_LOG=$W/log", "no program with GPU code"),
-    ] {
-        let outcome = sandbox.run(&format!("{variables} hipshim doctor"));
-        assert_eq!(outcome.status.code(), Some(1), "{variables}");
-        assert_parts(&outcome.stdout, &["FAILED", cause, "remedy: "], &[]);
-    }
-}

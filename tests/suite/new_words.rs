@@ -1,0 +1,96 @@
+//! Compilers whose jobs have words that the recorded ones lack: clang 24's, and ones that hipshim does not know.
+
+use serde_json::Value;
+
+use crate::support::listings::COMPILE;
+use crate::support::{Sandbox, assert_parts};
+
+const NOTE: &str = "hipcc: note: a speed-up is off";
+
+fn with_unknown_word(word: &str, sandbox: &Sandbox) -> Sandbox {
+    sandbox.with(&format!(r#"'EXTRA= "{word}"'"#))
+}
+
+fn with_mock_cache(driver: &str) -> Sandbox {
+    let sandbox = Sandbox::with_listing(driver).with("HIPSHIM_JOBS HIP_CLANG_LAUNCHER=$W/ccache");
+    sandbox.script("ccache", "[ $1 = --show-config ] || echo cached >>$W/ran");
+    sandbox
+}
+
+#[test]
+fn a_speed_up_that_is_dropped_is_reported_once_for_each_word() {
+    let sandbox = with_mock_cache("old");
+    for word in ["-fnew-in-clang-99", "-fnewer-still"] {
+        let unknown = with_unknown_word(word, &sandbox);
+        assert_parts(&unknown.ok(&format!("{COMPILE} -Werror")).stderr, &[NOTE, word, "hipshim doctor"], &["warning"]);
+        unknown.quiet(COMPILE);
+    }
+}
+
+#[test]
+fn a_probe_gets_no_note_and_leaves_it_for_the_build() {
+    let sandbox = with_unknown_word("-fnew-in-clang-99", &with_mock_cache("old"));
+    sandbox.quiet(&COMPILE.replace("k.o", "conftest.o"));
+    sandbox.quiet(&COMPILE.replace("k.o", "CMakeFiles/CMakeScratch/k.o"));
+    sandbox.quiet(&format!("HIP_CLANG_LAUNCHER=none {COMPILE}"));
+    assert_parts(&sandbox.ok(COMPILE).stderr, &[NOTE], &[]);
+}
+
+#[test]
+fn a_sites_flagset_gives_a_word_its_role() {
+    let sandbox = with_unknown_word("-fnew-in-clang-99", &with_mock_cache("old")).with("HIPSHIM_FLAGSET=site.toml");
+    let table = "[[words]]\nof = 'compiler'\nrole = 'code'\nform = 'flag'\nnames = ['-fnew-in-clang-99']\n";
+    sandbox.write("site.toml", table);
+    sandbox.quiet(COMPILE);
+    assert_eq!(sandbox.take_passes(), "cached");
+    sandbox.write("site.toml", table.replace("'code'", "'harmless'"));
+    sandbox.refused(COMPILE, &["site.toml", "harmless"]);
+}
+
+/// clang 23's jobs, with the changes that LLVM's own tests show for clang 24.
+fn with_clang_24(wrappers_level: &str) -> Sandbox {
+    let sandbox = with_mock_cache("new").with("HIPSHIM_JOBS=1");
+    let mut listing = String::new();
+    for line in sandbox.text("listing.txt").lines() {
+        let mut line = line.replace("-fcuda-include-gpubinary", "-foffload-include-binary");
+        for (gpu, version) in [("gfx906", "9.06"), ("gfx90a", "9.0a")] {
+            let triple = format!("amdgpu{version}-amd-amdhsa");
+            let processor = format!(r#""-target-cpu" "{gpu}""#);
+            if line.contains(&processor) {
+                line = line.replace(&processor, r#""-mno-xnack" "-msramecc""#).replace("amdgcn-amd-amdhsa", &triple);
+            }
+            line = line.replace(&format!("triple=amdgcn-amd-amdhsa,arch={gpu}"), &format!("triple={triple},arch={gpu}"));
+        }
+        listing += &(line.replace("amdgcn-", "amdgpu-").replace("amdhsa=-O3", &format!("amdhsa={wrappers_level}")) + "\n");
+    }
+    sandbox.write("listing.txt", listing);
+    sandbox
+}
+
+fn steps(sandbox: &Sandbox) -> Vec<Value> {
+    let explained = sandbox.quiet(&COMPILE.replace("hipcc", "hipshim explain --json --"));
+    let explained: Value = serde_json::from_str(&explained).unwrap();
+    assert!(explained["launcher"].is_string() && explained["declined"].is_null(), "{explained:#}");
+    explained["split"]["steps"].as_array().unwrap().clone()
+}
+
+#[test]
+fn clang_24_is_split_and_cached_and_its_bundle_has_the_ids_that_the_runtime_knows() {
+    let steps = Value::from(steps(&with_clang_24("-O3"))).to_string();
+    assert_parts(&steps, &["for gfx906", "amdgcn-amd-amdhsa--gfx90a", "put the GPU code"], &["amdgpu9"]);
+
+    let uncached = with_clang_24("-O3").with("HIP_CLANG_LAUNCHER HIPSHIM_STATS=stats");
+    uncached.quiet(COMPILE);
+    assert_parts(&uncached.text("stats"), &[r#""pass":"gpu","target":"gfx906""#, r#""target":"gfx90a""#], &[]);
+}
+
+#[test]
+fn what_clang_24_passes_to_the_linker_wrapper_is_in_each_targets_key() {
+    let key = |level: &str| {
+        let steps = steps(&with_clang_24(level));
+        let step = steps.iter().find(|step| step["title"].as_str().unwrap().contains("gfx906")).unwrap();
+        let sandboxes_own = regex::Regex::new(r"hipshim-[\w-]+").unwrap();
+        sandboxes_own.replace_all(&step["job"].to_string(), "").into_owned()
+    };
+    assert_ne!(key("-O3"), key("-O1"));
+}
