@@ -12,7 +12,8 @@ use crate::support::{Sandbox, assert_parts, checkout, spawn};
 const UPSTREAM: &str = "/usr/lib/llvm-22/bin";
 
 /// The recorded jobs, with their programs and device libraries in the sandbox.
-const RECORDED_DRIVER: &str = r#"sed "1d; s,\"/tmp/,\"$TMPDIR/,g; s,=/tmp/,=$TMPDIR/,g; s,/opt/rocm-6.2.4,$W/rocm,g" $W/listing.txt >&2"#;
+const RECORDED_DRIVER: &str =
+    r#"sed "1d; s,\"/tmp/,\"$TMPDIR/,g; s,=/tmp/,=$TMPDIR/,g; s,/opt/rocm-6.2.4,$W/rocm,g" $W/listing.txt >&2"#;
 
 /// Like AMD's, it starts clang as a child, and goes by its own name.
 const STAND_IN: &str = r#"#include <stdio.h>

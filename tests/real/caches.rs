@@ -1,6 +1,8 @@
 //! The real ccache, sccache and Redis. After each change, the cached object must equal an uncached one.
 
-use crate::support::caches::{ccache_count, ccache_hits};
+use crate::support::caches::{
+    assert_caches_follow_openmps_gpu_side, assert_caches_follow_the_gpu_side, ccache_count, ccache_hits,
+};
 use crate::support::real::{KERNEL, RDC_LINK};
 use crate::support::servers::{Server, free_port, listens, sccache_hits};
 use crate::support::{Sandbox, assert_parts};
@@ -172,14 +174,14 @@ with_each_engine!(
 
 #[test]
 fn both_caches_follow_the_gpu_side() {
-    Sandbox::real().assert_caches_follow_the_gpu_side("");
+    assert_caches_follow_the_gpu_side(&Sandbox::real(), "");
 }
 
 #[test]
 fn both_caches_follow_openmps_gpu_side() {
     let by_triple = "-fopenmp-targets=amdgcn-amd-amdhsa -Xopenmp-target -march=gfx90a";
     for targets in ["--offload-arch=gfx90a", by_triple] {
-        Sandbox::real().assert_caches_follow_openmps_gpu_side(targets);
+        assert_caches_follow_openmps_gpu_side(&Sandbox::real(), targets);
     }
 }
 

@@ -1,5 +1,6 @@
 //! The real clang 15 of Debian 12.
 
+use crate::support::options::assert_options_keep_their_values;
 use crate::support::real::PROFILES;
 use crate::support::{Sandbox, assert_parts};
 
@@ -126,7 +127,7 @@ fn the_probes_of_build_tools_are_answered_in_silence() {
 #[test]
 fn every_option_that_takes_a_value_keeps_it() {
     let sandbox = Sandbox::real();
-    sandbox.assert_options_keep_their_values();
+    assert_options_keep_their_values(&sandbox);
     sandbox.quiet(&format!("{FOR_GFX90A} -Werror -c k.cpp -fnew-alignment 16"));
     sandbox.assert_kernel("k.o", "scale", "gfx90a");
 }

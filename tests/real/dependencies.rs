@@ -2,26 +2,28 @@
 
 use std::os::unix::process::ExitStatusExt;
 
+use crate::support::caches::write_gpu_only_source;
+use crate::support::dependencies::assert_dependencies_are_complete;
 use crate::support::servers::wait_until;
 use crate::support::split::LIGHT;
 use crate::support::{Sandbox, assert_parts, spawn};
 
 #[test]
 fn every_form_of_list_has_the_gpus_headers_with_clang_15() {
-    Sandbox::real().assert_dependencies_are_complete("");
+    assert_dependencies_are_complete(&Sandbox::real(), "");
 }
 
 #[test]
 fn every_form_of_list_has_the_gpus_headers_with_both_drivers_of_clang_22() {
     for driver in ["", "--offload-new-driver"] {
-        Sandbox::real().recent().assert_dependencies_are_complete(driver);
+        assert_dependencies_are_complete(&Sandbox::real().recent(), driver);
     }
 }
 
 #[test]
 fn the_rule_can_be_left_out_and_does_not_change_the_object() {
     let sandbox = Sandbox::real().recent();
-    sandbox.write_gpu_only_source(3);
+    write_gpu_only_source(&sandbox, 3);
     let build = |variables: &str| {
         sandbox.quiet(&format!("{variables} hipcc {LIGHT} -MD -c gpu.cpp"));
         (sandbox.text("gpu.d").contains("gpu.h"), sandbox.bytes("gpu.o"))
@@ -50,7 +52,7 @@ fn streams_status_and_signals_stay_the_compilers() {
 #[test]
 fn clang_22s_gpu_passes_keep_their_options_without_the_gpu_sanitizer() {
     let sandbox = Sandbox::real().recent();
-    sandbox.write_gpu_only_source(3);
+    write_gpu_only_source(&sandbox, 3);
     for sanitizer in ["", "-fsanitize=address"] {
         sandbox.quiet(&format!("hipcc {LIGHT} {sanitizer} -fno-gpu-sanitize -Dscale=wide -c gpu.cpp"));
         sandbox.assert_kernel("gpu.o", "wide", "gfx906 gfx90a");

@@ -97,7 +97,8 @@ fn a_build_that_names_another_hipcc_is_told_what_to_change() {
     sandbox.write("compile_commands.json", Value::from_iter(commands.map(entry)).to_string());
     let outcome = sandbox.run("hipshim doctor .");
     assert_eq!(outcome.status.code(), Some(1));
-    let said = ["2 of 3 HIP compiles", "straight to /usr/bin/hipcc", "split, launcher, preamble, reuse", "hipshim prefix"];
+    let said =
+        ["2 of 3 HIP compiles", "straight to /usr/bin/hipcc", "split, launcher, preamble, reuse", "hipshim prefix"];
     assert_parts(&outcome.stdout, &said, &[]);
 
     let outcome = sandbox.run("hipshim doctor tmp");
@@ -110,7 +111,9 @@ fn the_change_that_is_named_brings_cmakes_hip_language_in() {
     for generator in ["Ninja", "'Unix Makefiles'"] {
         let sandbox = Sandbox::real();
         sandbox.quiet("hipshim prefix shim --targets gfx90a");
-        sandbox.write_project("project(p HIP)\nset_source_files_properties(k.cpp PROPERTIES LANGUAGE HIP)\nadd_executable(app k.cpp)");
+        sandbox.write_project(
+            "project(p HIP)\nset_source_files_properties(k.cpp PROPERTIES LANGUAGE HIP)\nadd_executable(app k.cpp)",
+        );
         let options = "--toolchain $W/shim/hip-language.cmake -DCMAKE_EXPORT_COMPILE_COMMANDS=ON";
         sandbox.ok(&format!("cmake -B build -G {generator} {options}"));
         let (status, before) = report(&sandbox, "build");

@@ -1,7 +1,7 @@
 //! Commands that a shortcut could get wrong, with the old offload driver of clang 15 and the new one of clang 22.
 
-use crate::support::caches::ccache_hits;
-use crate::support::split::{LIGHT, PRELUDE};
+use crate::support::caches::{assert_caches_follow_the_gpu_side, ccache_hits, write_gpu_only_source};
+use crate::support::split::{LIGHT, PRELUDE, assert_split_equals_whole};
 use crate::support::toolchain::NEW_DRIVER;
 use crate::support::{Sandbox, assert_parts};
 
@@ -11,7 +11,7 @@ const BOTH: &str = "HIPSHIM_JOBS=2 HIP_CLANG_LAUNCHER=ccache";
 
 fn old() -> Sandbox {
     let sandbox = Sandbox::new().with("CCACHE_SLOPPINESS=include_file_ctime HOME=$W/home");
-    sandbox.write_gpu_only_source(3);
+    write_gpu_only_source(&sandbox, 3);
     sandbox.write("bad.cpp", "int broken = missing;\n");
     sandbox.write("plain.cpp", "int main() {}\n");
     sandbox
@@ -37,12 +37,12 @@ fn assert_as_plain(sandbox: &Sandbox, ways: &[&str], script: &str) {
 
 #[test]
 fn the_new_driver_splits_to_the_same_outputs() {
-    Sandbox::real().recent().assert_split_equals_whole(NEW_DRIVER, None);
+    assert_split_equals_whole(&Sandbox::real().recent(), NEW_DRIVER, None);
 }
 
 #[test]
 fn caches_follow_the_gpu_side_with_the_new_driver() {
-    Sandbox::real().recent().assert_caches_follow_the_gpu_side(NEW_DRIVER);
+    assert_caches_follow_the_gpu_side(&Sandbox::real().recent(), NEW_DRIVER);
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn a_gpu_header_is_followed_whoever_chooses_the_driver_or_compression() {
         (recent().with("OFFLOAD_BUNDLER_COMPRESS=1"), ""),
     ] {
         for factor in [3, 55] {
-            sandbox.write_gpu_only_source(factor);
+            write_gpu_only_source(&sandbox, factor);
             let ways = [CACHED, "HIP_CLANG_LAUNCHER=$TOOLS/cmake4/bin/ccache"];
             assert_as_plain(&sandbox, &ways, &format!("hipcc {options} -c gpu.cpp"));
         }

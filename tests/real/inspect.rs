@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::figures::assert_figures_are_clangs;
 use crate::support::split::{LIGHT, PRELUDE};
 use crate::support::{Sandbox, assert_parts};
 
@@ -44,7 +45,7 @@ fn the_figures_are_those_of_clangs_remarks() {
         "gfx1100",
         "gfx1201 -mwavefrontsize64",
     ];
-    Sandbox::new().recent().assert_figures_are_clangs(&targets);
+    assert_figures_are_clangs(&Sandbox::new().recent(), &targets);
 }
 
 #[test]

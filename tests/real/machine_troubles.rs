@@ -2,26 +2,30 @@
 
 use std::env::consts::ARCH;
 
+use crate::support::machine_troubles::{
+    assert_host_options_stay_on_the_host, assert_inspect_agrees_with_llvm, assert_no_link_loses_its_kernels,
+    assert_nvccs_options_are_translated, assert_takes_a_complete_gcc,
+};
 use crate::support::{Sandbox, assert_parts};
 
 #[test]
 fn host_options_stay_on_the_host() {
-    Sandbox::real().assert_host_options_stay_on_the_host(15);
+    assert_host_options_stay_on_the_host(&Sandbox::real(), 15);
 }
 
 #[test]
 fn nvccs_options_are_translated() {
-    Sandbox::real().assert_nvccs_options_are_translated();
+    assert_nvccs_options_are_translated(&Sandbox::real());
 }
 
 #[test]
 fn no_link_loses_its_kernels() {
-    Sandbox::real().assert_no_link_loses_its_kernels("");
+    assert_no_link_loses_its_kernels(&Sandbox::real(), "");
 }
 
 #[test]
 fn inspect_agrees_with_llvm() {
-    Sandbox::real().assert_inspect_agrees_with_llvm(15);
+    assert_inspect_agrees_with_llvm(&Sandbox::real(), 15);
 }
 
 /// clang prefers a GCC in its own prefix, so one without headers can be put there.
@@ -34,7 +38,7 @@ fn with_headerless_gcc() -> Sandbox {
 
 #[test]
 fn a_gcc_without_headers_is_passed_over() {
-    with_headerless_gcc().assert_takes_a_complete_gcc(12);
+    assert_takes_a_complete_gcc(&with_headerless_gcc(), 12);
 }
 
 #[test]

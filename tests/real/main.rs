@@ -5,6 +5,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod amd;
 mod archives;
 mod build_systems;
 mod caches;
@@ -14,8 +15,6 @@ mod dependencies;
 mod docs;
 mod doctor;
 mod explain;
-mod amd;
-mod one_sided;
 mod fail_closed;
 mod inspect;
 mod large_builds;
@@ -23,6 +22,7 @@ mod linker_options;
 mod machine_troubles;
 mod migrate;
 mod nvcc_options;
+mod one_sided;
 mod outer_caches;
 mod preambles;
 mod prefix;

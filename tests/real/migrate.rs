@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::migration::{assert_a_cmake_project_leaves_hipcc, assert_a_make_project_leaves_hipcc};
 use crate::support::split::PRELUDE;
 use crate::support::{Sandbox, assert_parts};
 
@@ -19,12 +20,12 @@ fn with_database(commands: &[&str]) -> Sandbox {
 
 #[test]
 fn a_cmake_project_has_the_same_gpu_code_without_hipcc() {
-    Sandbox::real().assert_a_cmake_project_leaves_hipcc();
+    assert_a_cmake_project_leaves_hipcc(&Sandbox::real());
 }
 
 #[test]
 fn a_make_project_has_the_same_gpu_code_without_hipcc() {
-    Sandbox::real().assert_a_make_project_leaves_hipcc();
+    assert_a_make_project_leaves_hipcc(&Sandbox::real());
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! ccache and sccache in front of hipcc. The result is always that of the command without the cache.
 
-use crate::support::caches::{ccache_count, ccache_hits};
+use crate::support::caches::{ccache_count, ccache_hits, write_gpu_only_source};
 use crate::support::servers::{Server, sccache_hits};
 use crate::support::{Sandbox, assert_parts};
 
@@ -17,7 +17,7 @@ target_compile_options(gpu PRIVATE -nogpuinc -nogpulib -cuid=same)
 
 fn sources() -> Sandbox {
     let sandbox = Sandbox::real().with("HCC_AMDGPU_TARGET=gfx90a CCACHE_SLOPPINESS=include_file_ctime");
-    sandbox.write_gpu_only_source(3);
+    write_gpu_only_source(&sandbox, 3);
     sandbox
 }
 
@@ -40,7 +40,7 @@ fn results(sandbox: &Sandbox, cache: &str, command: &str, hits: fn(&Sandbox) -> 
 }
 
 fn assert_follows_every_change(sandbox: &Sandbox, cache: &str, hits: fn(&Sandbox) -> u64) {
-    sandbox.write_gpu_only_source(3);
+    write_gpu_only_source(&sandbox, 3);
     sandbox.write("hipshim.toml", "profile = 'stock'\n");
     let first = results(sandbox, cache, "hipcc", hits);
     sandbox.assert_kernel("k.o", "scale", "gfx90a");
@@ -51,7 +51,7 @@ fn assert_follows_every_change(sandbox: &Sandbox, cache: &str, hits: fn(&Sandbox
         assert!(results(&sandbox.with(change), cache, "hipcc", hits) != first, "{change} changes nothing");
     }
     assert!(results(&sandbox.with("HIPSHIM_JOBS=2"), cache, "hipcc", hits) == first);
-    sandbox.write_gpu_only_source(55);
+    write_gpu_only_source(&sandbox, 55);
     assert!(results(sandbox, cache, "hipcc", hits) != first);
 }
 
@@ -83,7 +83,7 @@ fn a_cache_in_front_follows_the_gpu_side_of_the_new_driver() {
     let (_server, client) = Server::sccache(&sources().recent());
     let client = client.with("HIP_CLANG_LAUNCHER");
     for factor in [3, 55] {
-        client.write_gpu_only_source(factor);
+        write_gpu_only_source(&client, factor);
         results(&client, "ccache $BUILT/", "hipcc --offload-new-driver", ccache_hits);
         results(&client, &format!("{SCCACHE} $BUILT/"), "hipcc --offload-new-driver", sccache_hits);
     }
@@ -96,7 +96,7 @@ fn a_cache_in_front_of_hipshim_launch_caches_each_pass() {
     for clang in ["/usr/bin/clang++-15", "clang++-15"] {
         let launch = format!("hipshim launch {clang} -x hip --offload-arch=gfx90a");
         for factor in [3, 55] {
-            sandbox.write_gpu_only_source(factor);
+            write_gpu_only_source(&sandbox, factor);
             results(&sandbox, "ccache $BUILT/", &launch, ccache_hits);
             results(&sandbox, &format!("{RECENT_CCACHE} $BUILT/"), &launch, ccache_hits);
             results(&sandbox, &format!("{SCCACHE} $BUILT/"), &launch, sccache_hits);

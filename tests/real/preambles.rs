@@ -1,7 +1,9 @@
 //! `HIPSHIM_PCH=1` with the real clang. Each result must be the plain compile's, byte for byte.
 
 use crate::support::caches::{ccache_count, ccache_hits};
-use crate::support::fast::{RICH_KERNEL, seed, toolchain_headers};
+use crate::support::fast::{
+    RICH_KERNEL, assert_as_plain, assert_fails_as_plain, assert_headers_precompile, counted, seed, toolchain_headers,
+};
 use crate::support::split::PRELUDE;
 use crate::support::sweep::cases::shuffled;
 use crate::support::toolchain::NEW_DRIVER;
@@ -29,14 +31,14 @@ fn explained(sandbox: &Sandbox, options: &str) -> String {
 fn every_kind_of_compile_uses_a_preamble_from_its_second_time() {
     for (sandbox, driver) in [(project(), ""), (project().recent(), NEW_DRIVER)] {
         for (options, passes) in [("-O0", 2), ("-fgpu-rdc", 0), ("-O1 -frecord-command-line", 2), ("-g", 0)] {
-            let counted = sandbox.assert_as_plain(&format!("{COMPILE} {driver} {options}"), 2);
+            let counted = assert_as_plain(&sandbox, &format!("{COMPILE} {driver} {options}"), 2);
             assert_eq!(counted.preambles, passes, "{driver} {options}");
         }
     }
-    assert_eq!(project().assert_as_plain(&format!("{COMPILE} --genco"), 2).preambles, 1);
-    assert_eq!(project().with("HIPSHIM_JOBS=1").assert_as_plain(COMPILE, 2).preambles, 2);
+    assert_eq!(assert_as_plain(&project(), &format!("{COMPILE} --genco"), 2).preambles, 1);
+    assert_eq!(assert_as_plain(&project().with("HIPSHIM_JOBS=1"), COMPILE, 2).preambles, 2);
     let launch = COMPILE.replace("hipcc", "hipshim launch clang++-15 --hip-version=5.2.0 -x hip");
-    assert_eq!(project().with("HIPSHIM_JOBS=0").assert_as_plain(&launch, 2).preambles, 2);
+    assert_eq!(assert_as_plain(&project().with("HIPSHIM_JOBS=0"), &launch, 2).preambles, 2);
 }
 
 #[test]
@@ -45,7 +47,7 @@ fn a_kernel_with_the_real_headers_has_the_same_bytes_even_where_nothing_is_optim
     sandbox.write("own.h", "#define FACTOR 3\n");
     sandbox.write("rich.cpp", RICH_KERNEL);
     let line = "hipcc --offload-arch=gfx90a -std=c++17 -cuid=same -O0 -c rich.cpp";
-    assert_eq!(sandbox.assert_as_plain(line, 2).preambles, 2);
+    assert_eq!(assert_as_plain(&sandbox, line, 2).preambles, 2);
 }
 
 #[test]
@@ -53,7 +55,7 @@ fn a_sample_of_the_toolchains_headers_gives_the_same_bytes() {
     let standard =
         toolchain_headers().into_iter().filter(|name| !name.starts_with("hip/") && !OF_CXX_20.contains(name));
     let headers = shuffled(standard.collect(), seed());
-    Sandbox::new().assert_headers_precompile(&headers[..2], "-O0 -std=c++17");
+    assert_headers_precompile(&Sandbox::new(), &headers[..2], "-O0 -std=c++17");
 }
 
 /// What a project's header may hold, each with a source that uses it. clang would not precompile these rightly.
@@ -82,7 +84,7 @@ fn a_projects_own_header_is_never_precompiled() {
     for (header, source) in HAZARDS {
         sandbox.write("h.h", format!("{PRELUDE}{header}\n"));
         sandbox.write("k.cpp", format!("{TOP}{KERNEL}{source}\n"));
-        assert_eq!(sandbox.assert_as_plain(&format!("{COMPILE} -O0 -Wall"), 2).preambles, 2, "{header}");
+        assert_eq!(assert_as_plain(&sandbox, &format!("{COMPILE} -O0 -Wall"), 2).preambles, 2, "{header}");
     }
     assert_parts(&explained(&sandbox, "-O0 -Wall"), &["the first 3 lines"], &[]);
 }
@@ -104,9 +106,9 @@ fn a_projects_file_that_shadows_a_toolchain_header_is_seen_now_or_later() {
             sandbox.link("first/cstddef", "$W/later");
         }
         let line = format!("{COMPILE} -w");
-        assert_eq!(sandbox.assert_as_plain(&line, 3).preambles, 2, "before {change}");
+        assert_eq!(assert_as_plain(&sandbox, &line, 3).preambles, 2, "before {change}");
         sandbox.shell(&change);
-        sandbox.assert_as_plain(&line, 4);
+        assert_as_plain(&sandbox, &line, 4);
         assert_parts(&sandbox.quiet(&format!("{line} -M")), &[], &["hipshim"]);
         assert_parts(&explained(&sandbox, "-w"), &[], &["the first 3 lines"]);
     }
@@ -115,13 +117,13 @@ fn a_projects_file_that_shadows_a_toolchain_header_is_seen_now_or_later() {
 #[test]
 fn diagnostics_and_errors_are_the_plain_compiles() {
     let sandbox = project();
-    sandbox.assert_as_plain(COMPILE, 2);
+    assert_as_plain(&sandbox, COMPILE, 2);
     sandbox.write("k.cpp", format!("{TOP}{KERNEL}int whole = 0.5;\n"));
-    assert_eq!(sandbox.assert_as_plain(COMPILE, 1).preambles, 2);
+    assert_eq!(assert_as_plain(&sandbox, COMPILE, 1).preambles, 2);
     sandbox.write("k.cpp", format!("{TOP}{KERNEL}char narrow = INT32_MAX;\n"));
-    assert_eq!(sandbox.assert_as_plain(COMPILE, 2).preambles, 0);
+    assert_eq!(assert_as_plain(&sandbox, COMPILE, 2).preambles, 0);
     sandbox.write("k.cpp", format!("{TOP}{KERNEL}typedef char int32_t;\n"));
-    sandbox.assert_fails_as_plain(COMPILE);
+    assert_fails_as_plain(&sandbox, COMPILE);
     assert_parts(
         &explained(&sandbox, "-fms-extensions"),
         &["-fms-extensions is not known to be safe for precompiling"],
@@ -134,7 +136,7 @@ fn all_passes_go_without_if_one_reads_a_projects_header() {
     let sandbox = project();
     sandbox.write("first/cerrno", "");
     sandbox.write("k.cpp", format!("#ifdef __HIP_DEVICE_COMPILE__\n#include <cerrno>\n#endif\n{TOP}{KERNEL}"));
-    assert_eq!(sandbox.assert_as_plain(COMPILE, 3).preambles, 0);
+    assert_eq!(assert_as_plain(&sandbox, COMPILE, 3).preambles, 0);
     assert_parts(&explained(&sandbox, ""), &["first/cerrno is not the toolchain's"], &[]);
 }
 
@@ -144,10 +146,10 @@ fn ccaches_misses_use_a_preamble_under_the_same_keys() {
         let sandbox = project().with(&format!("HIP_CLANG_LAUNCHER=ccache HIPSHIM_JOBS={jobs}"));
         for edit in 0..3 {
             sandbox.write("k.cpp", format!("{TOP}{KERNEL}int edit{edit};\n"));
-            sandbox.assert_as_plain(COMPILE, 1);
+            assert_as_plain(&sandbox, COMPILE, 1);
         }
-        assert_eq!((sandbox.counted().preambles, ccache_count(&sandbox, "cache_miss")), (4, 3 * (jobs + 1)));
-        sandbox.with("HIPSHIM_PCH=0").assert_as_plain(COMPILE, 1);
+        assert_eq!((counted(&sandbox).preambles, ccache_count(&sandbox, "cache_miss")), (4, 3 * (jobs + 1)));
+        assert_as_plain(&sandbox.with("HIPSHIM_PCH=0"), COMPILE, 1);
         assert_eq!(ccache_hits(&sandbox), jobs + 1);
     }
 }

@@ -1,6 +1,9 @@
 //! `HIPSHIM_REUSE=1` and `HIPSHIM_FAST=1` with the real clang.
 
-use crate::support::fast::{Counted, seed};
+use crate::support::fast::{
+    Counted, assert_as_plain, assert_device_link_is_reused, assert_fails_as_plain, assert_rebuilds_are_fast_and_plain,
+    counted, results_of, seed,
+};
 use crate::support::split::{LIGHT, PRELUDE};
 use crate::support::sweep::cases::shuffled;
 use crate::support::toolchain::NEW_DRIVER;
@@ -37,24 +40,24 @@ fn no_code_is_generated_twice_however_the_compile_is_run() {
         (project("HIPSHIM_FAST=1").recent(), compile(NEW_DRIVER)),
     ] {
         // These are the three passes and the two GPU links.
-        assert_eq!(sandbox.assert_as_plain(&line, 1).misses, 5, "{line}");
+        assert_eq!(assert_as_plain(&sandbox, &line, 1).misses, 5, "{line}");
         write_header(&sandbox, "int unused();\n#define FACTOR 3");
-        let Counted { hits, misses, .. } = sandbox.assert_as_plain(&format!("{line} -DUNUSED -Wall -Inowhere"), 1);
+        let Counted { hits, misses, .. } = assert_as_plain(&sandbox, &format!("{line} -DUNUSED -Wall -Inowhere"), 1);
         assert_eq!((hits, misses), (5, 0), "{line}");
         write_header(&sandbox, "#define FACTOR 4");
-        assert!(sandbox.assert_as_plain(&line, 1).misses >= 4, "{line}");
+        assert!(assert_as_plain(&sandbox, &line, 1).misses >= 4, "{line}");
     }
 }
 
 #[test]
 fn a_kernel_with_the_real_headers_is_rebuilt_to_the_same_bytes() {
-    Sandbox::real().assert_rebuilds_are_fast_and_plain(&["-O3", "-O0 -g"]);
+    assert_rebuilds_are_fast_and_plain(&Sandbox::real(), &["-O3", "-O0 -g"]);
 }
 
 #[test]
 fn a_device_link_is_reused_with_both_drivers() {
-    Sandbox::real().assert_device_link_is_reused("");
-    Sandbox::real().recent().assert_device_link_is_reused(&format!("{NEW_DRIVER} -nogpulib"));
+    assert_device_link_is_reused(&Sandbox::real(), "");
+    assert_device_link_is_reused(&Sandbox::real().recent(), &format!("{NEW_DRIVER} -nogpulib"));
 }
 
 #[test]
@@ -68,8 +71,8 @@ fn the_unit_id_lasts_through_an_unused_macro_and_still_tells_objects_apart() {
             symbols.lines().find(|line| line.contains("__hip_cuid_")).unwrap().to_owned()
         };
         let first = build("-DFACTOR=2 -DVERSION=1 -o k.o");
-        let misses = sandbox.counted().misses;
-        assert_eq!((build("-DFACTOR=2 -DVERSION=2 -o k.o"), sandbox.counted().misses), (first.clone(), misses));
+        let misses = counted(&sandbox).misses;
+        assert_eq!((build("-DFACTOR=2 -DVERSION=2 -o k.o"), counted(&sandbox).misses), (first.clone(), misses));
         assert_ne!(build("-DFACTOR=3 -o k.o"), first);
         assert_ne!(build("-DFACTOR=2 -o other.o"), first);
     }
@@ -83,12 +86,12 @@ fn what_a_back_end_says_is_said_on_a_hit_too() {
         ["", "-Rpass-analysis=kernel-resource-usage", "-Wno-attribute-warning", "-w", "-fno-caret-diagnostics"]
     {
         write_header(&sandbox, warns);
-        assert_eq!(sandbox.assert_as_plain(&compile(options), 2).misses, 0, "{options}");
+        assert_eq!(assert_as_plain(&sandbox, &compile(options), 2).misses, 0, "{options}");
         write_header(&sandbox, &format!("\n\n{warns}"));
-        sandbox.assert_as_plain(&compile(options), 1);
+        assert_as_plain(&sandbox, &compile(options), 1);
     }
-    assert_parts(&sandbox.results_of(&compile("")).stderr, &["slow"], &[]);
-    sandbox.assert_fails_as_plain(&compile("-Werror"));
+    assert_parts(&results_of(&sandbox, &compile("")).stderr, &["slow"], &[]);
+    assert_fails_as_plain(&sandbox, &compile("-Werror"));
 }
 
 #[test]
@@ -111,12 +114,12 @@ fn a_file_that_inline_assembly_reads_is_never_stale() {
 fn under_fast_a_file_without_kernels_fails_and_warns_as_the_plain_compile_does() {
     let sandbox = project("HIPSHIM_FAST=1");
     sandbox.write("k.cpp", "int one = 1;\n");
-    assert_eq!(sandbox.assert_as_plain(&compile(""), 1).misses, 2);
+    assert_eq!(assert_as_plain(&sandbox, &compile(""), 1).misses, 2);
     sandbox.write("k.cpp", "int whole = 0.5;\n");
-    sandbox.assert_as_plain(&compile(""), 1);
+    assert_as_plain(&sandbox, &compile(""), 1);
     for error in ["#ifdef __HIP_DEVICE_COMPILE__\n#error on a GPU\n#endif\n", "int broken =\n"] {
         sandbox.write("k.cpp", error);
-        sandbox.assert_fails_as_plain(&compile(""));
+        assert_fails_as_plain(&sandbox, &compile(""));
     }
 }
 
@@ -162,8 +165,8 @@ fn random_edits_are_rebuilt_as_the_plain_compiler_would() {
                 "source" => sandbox.write("k.cpp", [SOURCE, pick(&ENDINGS)].concat()),
                 _ => options = pick(&OPTIONS),
             }
-            sandbox.assert_as_plain(&compile(&format!("{driver} {options}")), 1);
+            assert_as_plain(&sandbox, &compile(&format!("{driver} {options}")), 1);
         }
-        assert!(sandbox.counted().hits > 0);
+        assert!(counted(&sandbox).hits > 0);
     }
 }

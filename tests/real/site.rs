@@ -1,7 +1,7 @@
 //! A site's prefix with the tools that its users build with.
 
 use super::migrate::BEAR_CONFIG;
-use crate::support::site::TOOLCHAIN;
+use crate::support::site::{TOOLCHAIN, assert_cmake_follows_the_site, assert_own_targets_win_over_the_sites};
 use crate::support::{Sandbox, assert_parts};
 
 const CLANGD: &str = "clangd-15 --check=k.cpp --check-lines=1";
@@ -15,12 +15,12 @@ fn with_site() -> Sandbox {
 
 #[test]
 fn cmake_gets_the_sites_settings_and_follows_a_change() {
-    Sandbox::real().assert_cmake_follows_the_site();
+    assert_cmake_follows_the_site(&Sandbox::real());
 }
 
 #[test]
 fn the_projects_or_the_users_targets_win() {
-    Sandbox::real().assert_own_targets_win_over_the_sites();
+    assert_own_targets_win_over_the_sites(&Sandbox::real());
 }
 
 #[test]

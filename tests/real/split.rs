@@ -3,36 +3,39 @@
 use std::os::unix::process::ExitStatusExt;
 
 use crate::support::servers::{Server, sccache_stats, wait_until};
-use crate::support::split::{LIGHT, PRELUDE};
+use crate::support::split::{
+    LIGHT, PRELUDE, assert_gpu_headers_are_dependencies, assert_split_equals_whole, assert_split_programs_equal_whole,
+    assert_targets_are_cached_apart, with_light_sources,
+};
 use crate::support::{Sandbox, assert_parts, spawn};
 
 fn light() -> Sandbox {
-    Sandbox::real().with_light_sources().with("HIPSHIM_JOBS=2")
+    with_light_sources(&Sandbox::real()).with("HIPSHIM_JOBS=2")
 }
 
 #[test]
 fn every_output_equals_the_unsplit_one() {
-    Sandbox::real().assert_split_equals_whole("", None);
+    assert_split_equals_whole(&Sandbox::real(), "", None);
 }
 
 #[test]
 fn every_output_through_ccache_equals_the_unsplit_one() {
-    Sandbox::real().assert_split_equals_whole("", Some("ccache"));
+    assert_split_equals_whole(&Sandbox::real(), "", Some("ccache"));
 }
 
 #[test]
 fn programs_equal_the_unsplit_ones() {
-    Sandbox::real().assert_split_programs_equal_whole("");
+    assert_split_programs_equal_whole(&Sandbox::real(), "");
 }
 
 #[test]
 fn the_dependency_file_lists_headers_of_gpu_code() {
-    Sandbox::real().assert_gpu_headers_are_dependencies("");
+    assert_gpu_headers_are_dependencies(&Sandbox::real(), "");
 }
 
 #[test]
 fn ccache_compiles_only_the_added_target() {
-    Sandbox::real().assert_targets_are_cached_apart("");
+    assert_targets_are_cached_apart(&Sandbox::real(), "");
 }
 
 #[test]

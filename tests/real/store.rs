@@ -1,5 +1,6 @@
 //! A store in any state gives the plain compile's result.
 
+use crate::support::fast::assert_as_plain;
 use crate::support::split::PRELUDE;
 use crate::support::{Sandbox, assert_parts};
 
@@ -13,7 +14,7 @@ fn project() -> Sandbox {
 
 #[track_caller]
 fn assert_store_works(sandbox: &Sandbox) {
-    let counted = sandbox.assert_as_plain(&format!("{COMPILE} -DN=1"), 4);
+    let counted = assert_as_plain(&sandbox, &format!("{COMPILE} -DN=1"), 4);
     assert_eq!((counted.preambles, counted.hits), (2, 3));
 }
 
@@ -42,7 +43,7 @@ fn a_store_that_others_can_write_is_not_used_and_the_reason_is_given() {
     sandbox.refused("hipshim cache", &["can be written by other users"]);
     let before = sandbox.listing("store");
     for directory in ["store", "file/below"] {
-        sandbox.with(&format!("HIPSHIM_CACHE_DIR={directory}")).assert_as_plain(&format!("{COMPILE} -DN=2"), 2);
+        assert_as_plain(&sandbox.with(&format!("HIPSHIM_CACHE_DIR={directory}")), &format!("{COMPILE} -DN=2"), 2);
     }
     assert_eq!(sandbox.listing("store"), before);
 }
@@ -54,7 +55,7 @@ fn a_read_only_store_still_answers() {
     let read_only = sandbox.entered_through("/usr/bin/bwrap --dev-bind / / --ro-bind $W/store $W/store");
     let before = sandbox.listing("store");
     for number in [1, 2] {
-        read_only.assert_as_plain(&format!("{COMPILE} -DN={number}"), 1);
+        assert_as_plain(&read_only, &format!("{COMPILE} -DN={number}"), 1);
     }
     assert_eq!(sandbox.listing("store"), before);
 }
@@ -64,13 +65,13 @@ fn hipshim_deletes_only_in_a_directory_that_it_has_marked() {
     let sandbox = project().with("HIPSHIM_CACHE_SIZE=1K");
     let name = "0123456789abcdef0123456789abcdef.csv";
     sandbox.write(format!("store/peaks/{name}"), [0; 4096]);
-    sandbox.assert_as_plain(&format!("{COMPILE} -DN=1"), 2);
+    assert_as_plain(&sandbox, &format!("{COMPILE} -DN=1"), 2);
     sandbox.ok("hipshim cache --clear");
     assert_parts(&sandbox.listing("store"), &[name], &[]);
 
     let unmarked = sandbox.with("HIPSHIM_CACHE_DIR=$W/other");
     sandbox.write(format!("other/hipshim-store/peaks/{name}"), [0; 4096]);
-    unmarked.assert_as_plain(&format!("{COMPILE} -DN=1"), 2);
+    assert_as_plain(&unmarked, &format!("{COMPILE} -DN=1"), 2);
     unmarked.refused("hipshim cache --clear", &["CACHEDIR.TAG"]);
     assert_parts(&sandbox.listing("other"), &[name], &[]);
 }
@@ -89,7 +90,7 @@ fn a_kill_at_any_moment_and_a_full_disk_leave_a_store_that_works() {
     for trap in ["", "trap '' XFSZ;"] {
         let full = project();
         full.script("cramped", &format!("{trap} ulimit -c 0; ulimit -f 100; exec \"$@\""));
-        assert_eq!(full.assert_as_plain(&format!("$W/cramped $BUILT/{COMPILE} -DN=1"), 3).preambles, 0);
+        assert_eq!(assert_as_plain(&full, &format!("$W/cramped $BUILT/{COMPILE} -DN=1"), 3).preambles, 0);
         assert_store_works(&full);
     }
 }

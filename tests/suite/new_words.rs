@@ -59,9 +59,11 @@ fn with_clang_24(wrappers_level: &str) -> Sandbox {
             if line.contains(&processor) {
                 line = line.replace(&processor, r#""-mno-xnack" "-msramecc""#).replace("amdgcn-amd-amdhsa", &triple);
             }
-            line = line.replace(&format!("triple=amdgcn-amd-amdhsa,arch={gpu}"), &format!("triple={triple},arch={gpu}"));
+            line =
+                line.replace(&format!("triple=amdgcn-amd-amdhsa,arch={gpu}"), &format!("triple={triple},arch={gpu}"));
         }
-        listing += &(line.replace("amdgcn-", "amdgpu-").replace("amdhsa=-O3", &format!("amdhsa={wrappers_level}")) + "\n");
+        listing +=
+            &(line.replace("amdgcn-", "amdgpu-").replace("amdhsa=-O3", &format!("amdhsa={wrappers_level}")) + "\n");
     }
     sandbox.write("listing.txt", listing);
     sandbox

@@ -26,64 +26,62 @@ void scale(int *x) {
 }
 "#;
 
-impl Sandbox {
-    /// Writes `gpu.cpp`, which takes its factor from a header that only one target includes.
-    pub fn write_gpu_only_source(&self, factor: u32) {
-        self.write("gpu.cpp", [PRELUDE, GPU_ONLY_SOURCE].concat());
-        self.write("gpu.h", format!("#define FACTOR {factor}\n"));
-        // A cache takes no shortcut over files that were written a moment ago.
-        self.shell(&format!("touch -d '{factor} hours ago' gpu.cpp gpu.h"));
-    }
+/// Writes `gpu.cpp`, which takes its factor from a header that only one target includes.
+pub fn write_gpu_only_source(sandbox: &Sandbox, factor: u32) {
+    sandbox.write("gpu.cpp", [PRELUDE, GPU_ONLY_SOURCE].concat());
+    sandbox.write("gpu.h", format!("#define FACTOR {factor}\n"));
+    // A cache takes no shortcut over files that were written a moment ago.
+    sandbox.shell(&format!("touch -d '{factor} hours ago' gpu.cpp gpu.h"));
+}
 
-    /// `extra` is added to every command.
-    pub fn assert_caches_follow_the_gpu_side(&self, extra: &str) {
-        let ccache = self.with("HIP_CLANG_LAUNCHER=ccache CCACHE_SLOPPINESS=include_file_ctime");
-        let (_server, sccache) = Server::sccache(self);
-        let hits = || ccache_hits(&ccache) + sccache_hits(&sccache);
-        for factor in [3, 55] {
-            self.write_gpu_only_source(factor);
-            for options in ["-c -MD", "-c -fgpu-rdc", "-c --genco"] {
-                let line = format!("hipcc {LIGHT} {extra} {options} -cuid=same gpu.cpp -o k.o");
-                let build = |sandbox: &Sandbox, jobs: u32| {
-                    sandbox.quiet(&format!("HIPSHIM_JOBS={jobs} {line}"));
-                    let object = self.bytes("k.o");
-                    self.remove("k.o");
-                    object
-                };
-                let uncached = build(self, 0);
-                for (name, cached) in [("ccache", &ccache), ("sccache", &sccache)] {
-                    for jobs in [0, 2] {
-                        let case = format!("{name}, {jobs} jobs, factor {factor}: {line}");
-                        assert!(build(cached, jobs) == uncached, "stale with {case}");
-                        let before = hits();
-                        assert!(build(cached, jobs) == uncached, "a wrong hit with {case}");
-                        // Up to clang 17, ccache's own preprocessing of this line fails, and it only compiles.
-                        let may_miss = (name, jobs, options) == ("ccache", 0, "-c --genco");
-                        assert!(may_miss || hits() > before, "no hit with {case}");
-                    }
+/// `extra` is added to every command.
+pub fn assert_caches_follow_the_gpu_side(sandbox: &Sandbox, extra: &str) {
+    let ccache = sandbox.with("HIP_CLANG_LAUNCHER=ccache CCACHE_SLOPPINESS=include_file_ctime");
+    let (_server, sccache) = Server::sccache(sandbox);
+    let hits = || ccache_hits(&ccache) + sccache_hits(&sccache);
+    for factor in [3, 55] {
+        write_gpu_only_source(sandbox, factor);
+        for options in ["-c -MD", "-c -fgpu-rdc", "-c --genco"] {
+            let line = format!("hipcc {LIGHT} {extra} {options} -cuid=same gpu.cpp -o k.o");
+            let build = |sandbox: &Sandbox, jobs: u32| {
+                sandbox.quiet(&format!("HIPSHIM_JOBS={jobs} {line}"));
+                let object = sandbox.bytes("k.o");
+                sandbox.remove("k.o");
+                object
+            };
+            let uncached = build(sandbox, 0);
+            for (name, cached) in [("ccache", &ccache), ("sccache", &sccache)] {
+                for jobs in [0, 2] {
+                    let case = format!("{name}, {jobs} jobs, factor {factor}: {line}");
+                    assert!(build(cached, jobs) == uncached, "stale with {case}");
+                    let before = hits();
+                    assert!(build(cached, jobs) == uncached, "a wrong hit with {case}");
+                    // Up to clang 17, ccache's own preprocessing of this line fails, and it only compiles.
+                    let may_miss = (name, jobs, options) == ("ccache", 0, "-c --genco");
+                    assert!(may_miss || hits() > before, "no hit with {case}");
                 }
             }
         }
     }
+}
 
-    /// `targets` are the options that make OpenMP offload.
-    pub fn assert_caches_follow_openmps_gpu_side(&self, targets: &str) {
-        let ccache = self.with("HIP_CLANG_LAUNCHER=ccache");
-        let (_server, sccache) = Server::sccache(self);
-        self.write("omp.c", OPENMP_SOURCE);
-        let line = format!("hipcc -fopenmp {targets} -nogpulib -c omp.c");
-        let objects = [3, 55].map(|factor| {
-            self.write_gpu_only_source(factor);
-            let [uncached, cached @ ..] = [self, &ccache, &sccache].map(|sandbox| {
-                sandbox.quiet(&line);
-                self.bytes("omp.o")
-            });
-            let are_fresh = cached.iter().all(|object| *object == uncached);
-            assert!(are_fresh, "stale with factor {factor}: {line}");
-            uncached
+/// `targets` are the options that make OpenMP offload.
+pub fn assert_caches_follow_openmps_gpu_side(sandbox: &Sandbox, targets: &str) {
+    let ccache = sandbox.with("HIP_CLANG_LAUNCHER=ccache");
+    let (_server, sccache) = Server::sccache(sandbox);
+    sandbox.write("omp.c", OPENMP_SOURCE);
+    let line = format!("hipcc -fopenmp {targets} -nogpulib -c omp.c");
+    let objects = [3, 55].map(|factor| {
+        write_gpu_only_source(sandbox, factor);
+        let [uncached, cached @ ..] = [sandbox, &ccache, &sccache].map(|sandbox| {
+            sandbox.quiet(&line);
+            sandbox.bytes("omp.o")
         });
-        assert!(objects[0] != objects[1], "no GPU code from {line}");
-    }
+        let are_fresh = cached.iter().all(|object| *object == uncached);
+        assert!(are_fresh, "stale with factor {factor}: {line}");
+        uncached
+    });
+    assert!(objects[0] != objects[1], "no GPU code from {line}");
 }
 
 pub fn ccache_hits(sandbox: &Sandbox) -> u64 {

@@ -40,126 +40,124 @@ static std::string name = "name";
 void launch() { run<float><<<1, 1>>>(nullptr, nullptr); std::cout << name; }
 "#;
 
-impl Sandbox {
-    pub fn results_of(&self, line: &str) -> Results {
-        let outcome = self.run(&format!("{line} -MD -MP -MF k.d -o k.o"));
-        let take = |name: &str| std::fs::read(self.path(name)).inspect(|_| self.remove(name)).unwrap_or_default();
-        Results {
-            status: outcome.status.code(),
-            stderr: outcome.stderr,
-            object: take("k.o"),
-            dependencies: self.shorten(&take("k.d")),
+pub fn results_of(sandbox: &Sandbox, line: &str) -> Results {
+    let outcome = sandbox.run(&format!("{line} -MD -MP -MF k.d -o k.o"));
+    let take = |name: &str| std::fs::read(sandbox.path(name)).inspect(|_| sandbox.remove(name)).unwrap_or_default();
+    Results {
+        status: outcome.status.code(),
+        stderr: outcome.stderr,
+        object: take("k.o"),
+        dependencies: sandbox.shorten(&take("k.d")),
+    }
+}
+
+/// Compiles plainly, and then `times` times with this sandbox's settings. It returns what the last time counted.
+#[track_caller]
+pub fn assert_as_plain(sandbox: &Sandbox, line: &str, times: usize) -> Counted {
+    let plain = results_of(&without_speed_ups(sandbox), line);
+    assert_eq!(plain.status, Some(0), "{line}\n{}", plain.stderr);
+    assert_results_are(sandbox, &plain, line, times)
+}
+
+/// The same for a compile that fails.
+#[track_caller]
+pub fn assert_fails_as_plain(sandbox: &Sandbox, line: &str) {
+    let plain = results_of(&without_speed_ups(sandbox), line);
+    assert_eq!(plain.status, Some(1), "{line}");
+    assert_results_are(sandbox, &plain, line, 1);
+}
+
+pub fn without_speed_ups(sandbox: &Sandbox) -> Sandbox {
+    sandbox.with("HIPSHIM_FAST HIPSHIM_PCH HIPSHIM_REUSE HIPSHIM_JOBS=0 HIP_CLANG_LAUNCHER")
+}
+
+#[track_caller]
+fn assert_results_are(sandbox: &Sandbox, plain: &Results, line: &str, times: usize) -> Counted {
+    let mut before = counted(sandbox);
+    for time in 0..times {
+        before = counted(sandbox);
+        let fast = results_of(sandbox, line);
+        assert_eq!((fast.status, &fast.stderr), (plain.status, &plain.stderr), "compile {time} of {line}");
+        assert_eq!(fast.dependencies, plain.dependencies, "compile {time} of {line}");
+        assert!(fast.object == plain.object, "compile {time} of {line} gives other bytes");
+    }
+    let after = counted(sandbox);
+    Counted {
+        preambles: after.preambles - before.preambles,
+        hits: after.hits - before.hits,
+        misses: after.misses - before.misses,
+    }
+}
+
+/// A store that cannot be used has counted nothing.
+pub fn counted(sandbox: &Sandbox) -> Counted {
+    let report = sandbox.run("hipshim cache").stdout;
+    let count = |name: &str| {
+        let figure = report.lines().find_map(|line| line.trim().strip_prefix(name));
+        figure.map_or(0, |figure| figure.trim().parse().unwrap())
+    };
+    Counted { preambles: count("uses "), hits: count("hits "), misses: count("misses ") }
+}
+
+/// With the real headers, a rebuild after a needless change generates no code, whatever the options.
+pub fn assert_rebuilds_are_fast_and_plain(given: &Sandbox, all_options: &[&str]) {
+    given.write("rich.cpp", RICH_KERNEL);
+    for options in all_options {
+        let sandbox = given.with("HIPSHIM_FAST=1");
+        let line = format!("hipcc --offload-arch=gfx90a -std=c++17 -cuid=same {options} -c rich.cpp");
+        given.write("own.h", "#define FACTOR 3\n");
+        assert!(assert_as_plain(&sandbox, &line, 1).misses >= 2, "{line}");
+        given.write("own.h", "#define FACTOR 3\nint unused(int);\n");
+        let counted = assert_as_plain(&sandbox, &line, 1);
+        // The bitcode of -fgpu-rdc says where its assembly is, so it changes with the header.
+        if !options.contains("-fgpu-rdc") {
+            let preambles = if options.split(' ').any(|word| word == "-g") { 0 } else { 2 };
+            assert!(counted.misses == 0 && counted.preambles == preambles, "{line}: {counted:?}");
+        }
+        given.write("own.h", "#define FACTOR 4\n");
+        assert_as_plain(&sandbox, &line, 1);
+        sandbox.ok("hipshim cache --clear");
+    }
+}
+
+/// An `-fgpu-rdc` link generates no GPU code again after a change to host code.
+pub fn assert_device_link_is_reused(given: &Sandbox, driver: &str) {
+    let sandbox = given.with("HIPSHIM_REUSE=1");
+    let hipcc = format!("hipcc --offload-arch=gfx906,gfx90a {driver} {}", super::real::RDC_LINK);
+    let caller = given.text("caller.cpp");
+    given.ok("hipcc -c plain.c");
+    for (edit, hits) in [("", 0), ("int on_host() { return 1; }\n", 2), ("__global__ void more() {}\n", 0)] {
+        given.write("caller.cpp", format!("{caller}{edit}"));
+        for source in ["caller.cpp", "callee.cpp"] {
+            sandbox.quiet(&format!("hipcc --offload-arch=gfx906,gfx90a {driver} -fgpu-rdc -c {source}"));
+        }
+        given.quiet(&format!("{hipcc} caller.o callee.o plain.o -o app"));
+        let plain = given.bytes("app");
+        let before = counted(&sandbox).hits;
+        sandbox.quiet(&format!("{hipcc} caller.o callee.o plain.o -o app"));
+        assert_eq!(counted(&sandbox).hits - before, hits, "{edit}");
+        assert!(given.bytes("app") == plain, "{edit}");
+    }
+}
+
+/// Each header alone, and then all together, as the preamble of a kernel.
+pub fn assert_headers_precompile(given: &Sandbox, headers: &[&str], options: &str) {
+    let sandbox = given.with("HIPSHIM_PCH=1");
+    let line = format!("hipcc --offload-arch=gfx90a -w -cuid=same {options} -c headers.cpp");
+    let mut usable = String::new();
+    for header in headers {
+        let include = format!("#include <{header}>\n");
+        given.write("headers.cpp", format!("{include}__attribute__((global)) void k();\n"));
+        // An older library lacks some of them.
+        if given.run(&format!("{line} -o k.o")).status.success() {
+            assert_eq!(assert_as_plain(&sandbox, &line, 3).preambles, 2, "{header}");
+            usable += &include;
         }
     }
-
-    /// Compiles plainly, and then `times` times with this sandbox's settings. It returns what the last time counted.
-    #[track_caller]
-    pub fn assert_as_plain(&self, line: &str, times: usize) -> Counted {
-        let plain = self.without_speed_ups().results_of(line);
-        assert_eq!(plain.status, Some(0), "{line}\n{}", plain.stderr);
-        self.assert_results_are(&plain, line, times)
-    }
-
-    /// The same for a compile that fails.
-    #[track_caller]
-    pub fn assert_fails_as_plain(&self, line: &str) {
-        let plain = self.without_speed_ups().results_of(line);
-        assert_eq!(plain.status, Some(1), "{line}");
-        self.assert_results_are(&plain, line, 1);
-    }
-
-    pub fn without_speed_ups(&self) -> Self {
-        self.with("HIPSHIM_FAST HIPSHIM_PCH HIPSHIM_REUSE HIPSHIM_JOBS=0 HIP_CLANG_LAUNCHER")
-    }
-
-    #[track_caller]
-    fn assert_results_are(&self, plain: &Results, line: &str, times: usize) -> Counted {
-        let mut before = self.counted();
-        for time in 0..times {
-            before = self.counted();
-            let fast = self.results_of(line);
-            assert_eq!((fast.status, &fast.stderr), (plain.status, &plain.stderr), "compile {time} of {line}");
-            assert_eq!(fast.dependencies, plain.dependencies, "compile {time} of {line}");
-            assert!(fast.object == plain.object, "compile {time} of {line} gives other bytes");
-        }
-        let after = self.counted();
-        Counted {
-            preambles: after.preambles - before.preambles,
-            hits: after.hits - before.hits,
-            misses: after.misses - before.misses,
-        }
-    }
-
-    /// A store that cannot be used has counted nothing.
-    pub fn counted(&self) -> Counted {
-        let report = self.run("hipshim cache").stdout;
-        let count = |name: &str| {
-            let figure = report.lines().find_map(|line| line.trim().strip_prefix(name));
-            figure.map_or(0, |figure| figure.trim().parse().unwrap())
-        };
-        Counted { preambles: count("uses "), hits: count("hits "), misses: count("misses ") }
-    }
-
-    /// With the real headers, a rebuild after a needless change generates no code, whatever the options.
-    pub fn assert_rebuilds_are_fast_and_plain(&self, all_options: &[&str]) {
-        self.write("rich.cpp", RICH_KERNEL);
-        for options in all_options {
-            let sandbox = self.with("HIPSHIM_FAST=1");
-            let line = format!("hipcc --offload-arch=gfx90a -std=c++17 -cuid=same {options} -c rich.cpp");
-            self.write("own.h", "#define FACTOR 3\n");
-            assert!(sandbox.assert_as_plain(&line, 1).misses >= 2, "{line}");
-            self.write("own.h", "#define FACTOR 3\nint unused(int);\n");
-            let counted = sandbox.assert_as_plain(&line, 1);
-            // The bitcode of -fgpu-rdc says where its assembly is, so it changes with the header.
-            if !options.contains("-fgpu-rdc") {
-                let preambles = if options.split(' ').any(|word| word == "-g") { 0 } else { 2 };
-                assert!(counted.misses == 0 && counted.preambles == preambles, "{line}: {counted:?}");
-            }
-            self.write("own.h", "#define FACTOR 4\n");
-            sandbox.assert_as_plain(&line, 1);
-            sandbox.ok("hipshim cache --clear");
-        }
-    }
-
-    /// An `-fgpu-rdc` link generates no GPU code again after a change to host code.
-    pub fn assert_device_link_is_reused(&self, driver: &str) {
-        let sandbox = self.with("HIPSHIM_REUSE=1");
-        let hipcc = format!("hipcc --offload-arch=gfx906,gfx90a {driver} {}", super::real::RDC_LINK);
-        let caller = self.text("caller.cpp");
-        self.ok("hipcc -c plain.c");
-        for (edit, hits) in [("", 0), ("int on_host() { return 1; }\n", 2), ("__global__ void more() {}\n", 0)] {
-            self.write("caller.cpp", format!("{caller}{edit}"));
-            for source in ["caller.cpp", "callee.cpp"] {
-                sandbox.quiet(&format!("hipcc --offload-arch=gfx906,gfx90a {driver} -fgpu-rdc -c {source}"));
-            }
-            self.quiet(&format!("{hipcc} caller.o callee.o plain.o -o app"));
-            let plain = self.bytes("app");
-            let before = sandbox.counted().hits;
-            sandbox.quiet(&format!("{hipcc} caller.o callee.o plain.o -o app"));
-            assert_eq!(sandbox.counted().hits - before, hits, "{edit}");
-            assert!(self.bytes("app") == plain, "{edit}");
-        }
-    }
-
-    /// Each header alone, and then all together, as the preamble of a kernel.
-    pub fn assert_headers_precompile(&self, headers: &[&str], options: &str) {
-        let sandbox = self.with("HIPSHIM_PCH=1");
-        let line = format!("hipcc --offload-arch=gfx90a -w -cuid=same {options} -c headers.cpp");
-        let mut usable = String::new();
-        for header in headers {
-            let include = format!("#include <{header}>\n");
-            self.write("headers.cpp", format!("{include}__attribute__((global)) void k();\n"));
-            // An older library lacks some of them.
-            if self.run(&format!("{line} -o k.o")).status.success() {
-                assert_eq!(sandbox.assert_as_plain(&line, 3).preambles, 2, "{header}");
-                usable += &include;
-            }
-        }
-        assert!(usable.lines().count() * 2 > headers.len(), "{usable}");
-        self.write("own.h", "#define FACTOR 3\n");
-        self.write("headers.cpp", format!("#include <hip/hip_runtime.h>\n{usable}{RICH_KERNEL}"));
-        assert_eq!(sandbox.assert_as_plain(&line, 3).preambles, 2, "{usable}");
-    }
+    assert!(usable.lines().count() * 2 > headers.len(), "{usable}");
+    given.write("own.h", "#define FACTOR 3\n");
+    given.write("headers.cpp", format!("#include <hip/hip_runtime.h>\n{usable}{RICH_KERNEL}"));
+    assert_eq!(assert_as_plain(&sandbox, &line, 3).preambles, 2, "{usable}");
 }
 
 /// The names in `flagsets/clang/preamble-headers.txt`.

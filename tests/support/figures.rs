@@ -52,36 +52,33 @@ const FIGURES: [(&str, &str); 9] = [
     ("LDS Size [bytes/block]", "lds_bytes"),
 ];
 
-impl Sandbox {
-    /// Each of the `targets` may have options after it.
-    pub fn assert_figures_are_clangs(&self, targets: &[&str]) {
-        self.write("figures.cpp", KERNELS);
-        let clang = self.clang_version();
-        let mut differences = Vec::new();
-        for target in targets {
-            let options = "-w -nogpuinc -nogpulib --genco -Rpass-analysis=kernel-resource-usage -fno-caret-diagnostics";
-            let remarks = self.ok(&format!("hipcc {options} --offload-arch={target} figures.cpp -o k.co")).stderr;
-            let report: Value = serde_json::from_str(&self.quiet("hipshim inspect --json --kernels k.co")).unwrap();
-            let kernels = report["files"][0]["targets"][0]["kernels"].as_array().unwrap();
-            assert!(kernels.len() >= 11, "{target}");
-            for kernel in kernels {
-                let name = kernel["name"].as_str().unwrap();
-                let own = remarks.split("Function Name: ").find(|part| part.starts_with(&format!("{name} "))).unwrap();
-                for (label, key) in FIGURES {
-                    let said = own
-                        .split_once(&format!("  {label}: "))
-                        .map_or("0", |(_, rest)| rest.split(' ').next().unwrap());
-                    // For a recursive kernel, the remark is made before the callee's needs are known.
-                    let is_number = !said.contains(['(', '.']);
-                    let shown = kernel[key].to_string();
-                    // From clang 23 on, no symbol says how many of the registers are not AGPRs.
-                    let is_estimate = key == "arch_vgprs" && kernel["agprs"] != 0 && clang >= 23;
-                    if is_number && !is_estimate && said.to_lowercase() != shown {
-                        differences.push(format!("{target} {name}: {label} is {said}, and not {}", kernel[key]));
-                    }
+/// Each of the `targets` may have options after it.
+pub fn assert_figures_are_clangs(sandbox: &Sandbox, targets: &[&str]) {
+    sandbox.write("figures.cpp", KERNELS);
+    let clang = sandbox.clang_version();
+    let mut differences = Vec::new();
+    for target in targets {
+        let options = "-w -nogpuinc -nogpulib --genco -Rpass-analysis=kernel-resource-usage -fno-caret-diagnostics";
+        let remarks = sandbox.ok(&format!("hipcc {options} --offload-arch={target} figures.cpp -o k.co")).stderr;
+        let report: Value = serde_json::from_str(&sandbox.quiet("hipshim inspect --json --kernels k.co")).unwrap();
+        let kernels = report["files"][0]["targets"][0]["kernels"].as_array().unwrap();
+        assert!(kernels.len() >= 11, "{target}");
+        for kernel in kernels {
+            let name = kernel["name"].as_str().unwrap();
+            let own = remarks.split("Function Name: ").find(|part| part.starts_with(&format!("{name} "))).unwrap();
+            for (label, key) in FIGURES {
+                let said =
+                    own.split_once(&format!("  {label}: ")).map_or("0", |(_, rest)| rest.split(' ').next().unwrap());
+                // For a recursive kernel, the remark is made before the callee's needs are known.
+                let is_number = !said.contains(['(', '.']);
+                let shown = kernel[key].to_string();
+                // From clang 23 on, no symbol says how many of the registers are not AGPRs.
+                let is_estimate = key == "arch_vgprs" && kernel["agprs"] != 0 && clang >= 23;
+                if is_number && !is_estimate && said.to_lowercase() != shown {
+                    differences.push(format!("{target} {name}: {label} is {said}, and not {}", kernel[key]));
                 }
             }
         }
-        assert!(differences.is_empty(), "{}", differences.join("\n"));
     }
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
 }

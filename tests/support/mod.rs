@@ -1,17 +1,14 @@
-//! What the integration tests share.
+//! What the integration tests share: the `Sandbox`, and checks that several suites run in one.
 #![allow(dead_code, unused_imports, reason = "each test program uses a part")]
 
 pub mod caches;
-mod dependencies;
+pub mod dependencies;
 pub mod fast;
-mod figures;
-pub mod listings;
-mod machine_troubles;
-mod migration;
-pub mod mock;
+pub mod figures;
+pub mod machine_troubles;
+pub mod migration;
 pub mod one_sided;
-mod options;
-pub mod real;
+pub mod options;
 pub mod recordings;
 mod sandbox;
 pub mod servers;
@@ -20,7 +17,7 @@ pub mod split;
 pub mod sweep;
 pub mod toolchain;
 
-pub use sandbox::{Outcome, Sandbox, built, checkout, spawn, tools};
+pub use sandbox::{Outcome, Sandbox, built, checkout, listings, mock, real, spawn, tools};
 
 /// Asserts that `text` has each of `present` in it and none of `absent`.
 #[track_caller]

@@ -43,10 +43,3 @@ impl Toolchain {
 
 /// Chooses the new offload driver, which is not the default of the clang that `recent` gives.
 pub const NEW_DRIVER: &str = "--offload-new-driver";
-
-impl Sandbox {
-    /// Debian 12's own clang 22, with its HIP 5.2 and that release's device libraries.
-    pub fn recent(&self) -> Self {
-        self.with("HIP_CLANG_PATH=/usr/lib/llvm-22/bin 'HIPCC_COMPILE_FLAGS_APPEND=-D__AMDGCN_WAVEFRONT_SIZE=64'")
-    }
-}

@@ -1,8 +1,21 @@
 //! What every clang must pass.
 
-use crate::support::{assert_parts, one_sided};
+use crate::support::caches::{assert_caches_follow_openmps_gpu_side, assert_caches_follow_the_gpu_side};
+use crate::support::dependencies::assert_dependencies_are_complete;
+use crate::support::fast::{assert_device_link_is_reused, assert_rebuilds_are_fast_and_plain};
+use crate::support::machine_troubles::{
+    assert_host_options_stay_on_the_host, assert_inspect_agrees_with_llvm, assert_no_link_loses_its_kernels,
+    assert_nvccs_options_are_translated,
+};
+use crate::support::options::assert_options_keep_their_values;
 use crate::support::real::PROFILES;
+use crate::support::site::assert_cmake_follows_the_site;
+use crate::support::split::{
+    assert_gpu_headers_are_dependencies, assert_split_equals_whole, assert_split_programs_equal_whole,
+    assert_targets_are_cached_apart,
+};
 use crate::support::toolchain::{CLANG_15, CLANG_17, CLANG_21, CLANG_22, CLANG_23, Toolchain};
+use crate::support::{assert_parts, one_sided};
 
 impl Toolchain {
     fn builds_everything(&self) {
@@ -19,7 +32,7 @@ impl Toolchain {
     }
 
     fn host_options_stay_on_the_host(&self) {
-        self.enter().assert_host_options_stay_on_the_host(self.clang);
+        assert_host_options_stay_on_the_host(&self.enter(), self.clang);
     }
 
     fn one_sided_options_and_headers_work(&self) {
@@ -30,7 +43,7 @@ impl Toolchain {
 
     fn dependencies_are_complete(&self) {
         for driver in self.drivers() {
-            self.enter().assert_dependencies_are_complete(driver);
+            assert_dependencies_are_complete(&self.enter(), driver);
         }
     }
 
@@ -38,61 +51,61 @@ impl Toolchain {
         for driver in self.drivers() {
             let options = ["-O3", "-O0", "-O1", "-O0 -g", "-ffast-math", "-fopenmp", "-fgpu-rdc"]
                 .map(|own| format!("{driver} {own}"));
-            self.enter().assert_rebuilds_are_fast_and_plain(&options.each_ref().map(String::as_str));
-            self.enter().assert_device_link_is_reused(driver);
+            assert_rebuilds_are_fast_and_plain(&self.enter(), &options.each_ref().map(String::as_str));
+            assert_device_link_is_reused(&self.enter(), driver);
         }
     }
 
     fn nvccs_options_are_translated(&self) {
-        self.enter().assert_nvccs_options_are_translated();
+        assert_nvccs_options_are_translated(&self.enter());
     }
 
     fn no_link_loses_its_kernels(&self) {
         for driver in self.drivers() {
-            self.enter().assert_no_link_loses_its_kernels(driver);
+            assert_no_link_loses_its_kernels(&self.enter(), driver);
         }
     }
 
     fn inspect_agrees_with_llvm(&self) {
-        self.enter().assert_inspect_agrees_with_llvm(self.clang);
+        assert_inspect_agrees_with_llvm(&self.enter(), self.clang);
     }
 
     fn cmake_follows_the_site(&self) {
-        self.enter().assert_cmake_follows_the_site();
+        assert_cmake_follows_the_site(&self.enter());
     }
 
     fn options_keep_their_values(&self) {
-        self.enter().assert_options_keep_their_values();
+        assert_options_keep_their_values(&self.enter());
     }
 
     fn split_outputs_equal_the_unsplit_ones(&self) {
         for driver in self.drivers() {
-            self.enter().assert_split_equals_whole(driver, None);
+            assert_split_equals_whole(&self.enter(), driver, None);
         }
     }
 
     fn split_outputs_through_ccache_equal_the_unsplit_ones(&self) {
         for driver in self.drivers() {
-            self.enter().assert_split_equals_whole(driver, Some("ccache"));
+            assert_split_equals_whole(&self.enter(), driver, Some("ccache"));
         }
     }
 
     fn split_programs_equal_the_unsplit_ones(&self) {
         for driver in self.drivers() {
-            self.enter().assert_split_programs_equal_whole(driver);
+            assert_split_programs_equal_whole(&self.enter(), driver);
         }
     }
 
     fn split_targets_are_cached_apart_with_their_headers(&self) {
-        self.enter().assert_targets_are_cached_apart("");
-        self.enter().assert_gpu_headers_are_dependencies("");
+        assert_targets_are_cached_apart(&self.enter(), "");
+        assert_gpu_headers_are_dependencies(&self.enter(), "");
     }
 
     fn caches_follow_the_gpu_side(&self) {
         for driver in self.drivers() {
-            self.enter().assert_caches_follow_the_gpu_side(driver);
+            assert_caches_follow_the_gpu_side(&self.enter(), driver);
         }
-        self.enter().assert_caches_follow_openmps_gpu_side("--offload-arch=gfx90a");
+        assert_caches_follow_openmps_gpu_side(&self.enter(), "--offload-arch=gfx90a");
     }
 }
 

@@ -2,6 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use crate::support::caches::write_gpu_only_source;
+use crate::support::fast::assert_headers_precompile;
+use crate::support::figures::assert_figures_are_clangs;
+use crate::support::machine_troubles::assert_takes_a_complete_gcc;
+use crate::support::migration::{assert_a_cmake_project_leaves_hipcc, assert_a_make_project_leaves_hipcc};
 use crate::support::split::LIGHT;
 use crate::support::toolchain::{CLANG_15, CLANG_21, CLANG_22, CLANG_23};
 use crate::support::{Sandbox, assert_parts};
@@ -20,7 +25,7 @@ fn a_cache_in_front_is_warned_about_with_the_new_offload_driver() {
 fn a_launch_through_ccache_follows_the_gpu_side() {
     let inside = CLANG_23.enter().with("HIP_CLANG_LAUNCHER=ccache HIPSHIM_JOBS=0");
     let objects = [3, 55].map(|factor| {
-        inside.write_gpu_only_source(factor);
+        write_gpu_only_source(&inside, factor);
         inside.quiet(&format!("hipshim launch clang++-23 -x hip {LIGHT} -c gpu.cpp -o k.o"));
         inside.bytes("k.o")
     });
@@ -30,8 +35,8 @@ fn a_launch_through_ccache_follows_the_gpu_side() {
 
 #[test]
 fn projects_leave_hipcc_on_clang_21() {
-    CLANG_21.enter().assert_a_cmake_project_leaves_hipcc();
-    CLANG_21.enter().assert_a_make_project_leaves_hipcc();
+    assert_a_cmake_project_leaves_hipcc(&CLANG_21.enter());
+    assert_a_make_project_leaves_hipcc(&CLANG_21.enter());
 }
 
 #[test]
@@ -46,7 +51,7 @@ fn compare_looks_into_the_linker_wrappers_arguments() {
 fn the_newest_complete_gcc_is_taken_in_a_root_with_two() {
     for (suite, complete) in [("bookworm", 11), ("trixie", 13)] {
         let inside = Sandbox::real().inside(&format!("$TOOLS/{suite}-two-gccs"));
-        inside.assert_takes_a_complete_gcc(complete);
+        assert_takes_a_complete_gcc(&inside, complete);
         let without_any = inside.hiding("/usr/include/c++").run("hipshim doctor").stdout;
         assert_parts(&without_any, &["has no C++ headers", &format!("install g++-{}", complete + 1)], &["cmath"]);
     }
@@ -106,12 +111,12 @@ fn the_figures_of_kernels_are_clang_23s_on_every_target_that_it_knows() {
     let listed = inside.ok("clang-23 --target=amdgcn-amd-amdhsa -nogpulib --print-supported-cpus").stderr;
     let targets = Vec::from_iter(listed.split_whitespace().filter(|name| name.starts_with("gfx")));
     assert!(targets.len() > 50, "{listed}");
-    inside.assert_figures_are_clangs(&targets);
+    assert_figures_are_clangs(&inside, &targets);
 }
 
 #[test]
 fn each_of_the_toolchains_headers_gives_the_same_bytes_precompiled() {
-    CLANG_21.enter().assert_headers_precompile(&crate::support::fast::toolchain_headers(), "-O0 -std=c++20");
+    assert_headers_precompile(&CLANG_21.enter(), &crate::support::fast::toolchain_headers(), "-O0 -std=c++20");
 }
 
 #[test]

@@ -158,5 +158,9 @@ fn through_mpi(program: &Path) -> Option<WayToHipcc> {
     words.retain(|word| word != "-c");
     let (compiler, added) = words.split_first()?;
     let own = added.iter().position(|word| word == STAND_IN)?;
-    Some(WayToHipcc { hipcc: as_hipcc(compiler.as_ref())?, before: added[..own].to_vec(), after: added[own + 1..].to_vec() })
+    Some(WayToHipcc {
+        hipcc: as_hipcc(compiler.as_ref())?,
+        before: added[..own].to_vec(),
+        after: added[own + 1..].to_vec(),
+    })
 }

@@ -20,7 +20,7 @@ use base::os::fs;
 use base::os::lock::Lock;
 use base::os::write::{self, Scratch};
 use base::text;
-use choice::{Selection, Chooser, NOT_WANTED_YET};
+use choice::{Chooser, NOT_WANTED_YET, Selection};
 pub use compiler::{Compiler, Preamble};
 use pass::Pass;
 pub use stored::PRECOMPILED_SUFFIX;

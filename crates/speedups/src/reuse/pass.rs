@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use bstr::ByteSlice;
 
-use super::entry::{StoredOutput, StoredDiagnostics, hash_of_file};
+use super::entry::{StoredDiagnostics, StoredOutput, hash_of_file};
 use super::program::Program;
 use super::{ASSEMBLY_READS_FILE, READS_FILE, ir};
 use crate::listing::job::{
@@ -64,7 +64,8 @@ pub fn pass(
         let account = &mut note.savings.reuse;
         if ended.status.success() && ended.stderr.is_empty() && ended.stdout.is_empty() {
             account.spent += program.start_up;
-            StoredOutput { cost: time.saturating_sub(program.start_up), report: None }.keep(output, store, &key, account);
+            StoredOutput { cost: time.saturating_sub(program.start_up), report: None }
+                .keep(output, store, &key, account);
             return Some(front_end.ended);
         }
         account.spent += time;
@@ -83,7 +84,12 @@ pub fn pass(
     {
         let report =
             (ended.stderr != front_end.ended.stderr).then(|| report_of(listed, &ended.stderr, circumstances, files));
-        StoredOutput { cost: time.saturating_sub(front_end.time), report }.keep(output, store, &key, &mut note.savings.reuse);
+        StoredOutput { cost: time.saturating_sub(front_end.time), report }.keep(
+            output,
+            store,
+            &key,
+            &mut note.savings.reuse,
+        );
     }
     Some(ended)
 }

@@ -105,7 +105,8 @@ impl RdcObjects {
                 None => continue,
             };
             // A source on the same line may refer to any member of an archive.
-            let may_matter = object.usage == Inclusion::Named || object.code.is_used_by_host && request.compiles_source();
+            let may_matter =
+                object.usage == Inclusion::Named || object.code.is_used_by_host && request.compiles_source();
             if object.is_essential() {
                 return Err(fault);
             } else if may_matter && warnings.is_empty() {

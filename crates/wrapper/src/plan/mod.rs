@@ -28,7 +28,7 @@ mod unseen;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-pub use device_link::{RdcObject, RdcObjects, Inclusion};
+pub use device_link::{Inclusion, RdcObject, RdcObjects};
 pub use link_inputs::LinkInput;
 pub use request::{Mode, Request};
 pub use splitting::Splitting;

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::plan::{RdcObject, RdcObjects, Inclusion};
+use crate::plan::{Inclusion, RdcObject, RdcObjects};
 use base::os::fs::Mapped;
 use binary::archive::Archive;
 use binary::layout;

@@ -23,7 +23,7 @@ use wrapper::settings::{OuterCache, Settings, Variable};
 use super::Findings;
 use crate::logged::LoggedCommands;
 use commands::BuildCommand;
-use route::{Route, Destination};
+use route::{Destination, Route};
 
 pub(super) struct Build {
     directory: PathBuf,
@@ -63,7 +63,8 @@ impl Build {
             let Ok(Invocation { arguments, .. }) = Invocation::here(words.clone()) else {
                 continue;
             };
-            let request = Request::read(&arguments, matches!(route.destination, Destination::OurHipcc | Destination::OtherHipcc));
+            let request =
+                Request::read(&arguments, matches!(route.destination, Destination::OurHipcc | Destination::OtherHipcc));
             if !request.compiles_hip || !request.runs_jobs() {
                 continue;
             }

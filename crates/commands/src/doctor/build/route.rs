@@ -73,7 +73,8 @@ pub(super) fn follow(words: &[OsString], logged: &LoggedCommands) -> Option<(Rou
             if is_named_hipcc(compiler) {
                 continue;
             }
-            let route = Route { destination: Destination::Launch(compiler.clone()), name: word.clone(), program, ..route };
+            let route =
+                Route { destination: Destination::Launch(compiler.clone()), name: word.clone(), program, ..route };
             return Some((route, rest.to_vec()));
         }
         if let Some((hipcc, arguments)) = logged.hipcc_behind(&program, rest) {

@@ -152,7 +152,8 @@ impl<'a> CachedPasses<'a> {
             outputs: chain([output.to_owned()], dependency_file.cloned()).collect(),
             ..compile.clone()
         };
-        let mut part = PassCommand { jobs, own: vec![text::concat(OFFLOAD_ARCH, &image.target)], ..PassCommand::default() };
+        let mut part =
+            PassCommand { jobs, own: vec![text::concat(OFFLOAD_ARCH, &image.target)], ..PassCommand::default() };
         let Some(wrapper) = wrapper else {
             part.own.extend(GPU_ONLY.map(OsString::from));
             part.unused = &[OptionKind::ForHost];

@@ -30,7 +30,7 @@ pub(super) fn steps_of(listing: &Listing, shortcuts: &Shortcuts) -> Result<Vec<S
         let mut inputs = Vec::new();
         for word in &listed.job.arguments {
             if let Some(files) = temporaries_in(word, &listing.directory, &written) {
-                inputs.extend(files)
+                inputs.extend(files);
             } else {
                 inputs.extend([word.into(), bundle_of_script(word, listed, listing, &written)?]);
                 let title = "write the assembly that embeds the bundle";

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 
-use super::Sandbox;
+use crate::support::Sandbox;
 
 /// A release, and the versions that its recordings were made with: ROCm's, HIP's patch, clang's, its resource directory's.
 pub const RECORDED: [(&str, [&str; 4]); 12] = [

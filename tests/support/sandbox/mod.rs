@@ -1,4 +1,12 @@
 //! A temporary directory with an environment of its own, in which commands are written as one line.
+//!
+//! All its methods are in this folder. This file runs commands and handles files. The others fill it for one kind of
+//! test: `mock` with a ROCm that records its calls, `listings` with a clang that lists recorded jobs, and `real` with
+//! sources for the machine's own clang.
+
+pub mod listings;
+pub mod mock;
+pub mod real;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -200,7 +208,7 @@ impl Sandbox {
         let outcome = self.run(line);
         assert_eq!((outcome.status.code(), &*outcome.stdout), (Some(1), ""), "{line}\n{}", outcome.stderr);
         assert_eq!(outcome.stderr.matches(": error: ").count(), 1, "{}", outcome.stderr);
-        super::assert_parts(&outcome.stderr, &[parts, &["remedy: "]].concat(), &["panicked"]);
+        crate::support::assert_parts(&outcome.stderr, &[parts, &["remedy: "]].concat(), &["panicked"]);
     }
 
     /// Each command with all that it prints, as a terminal would show them.

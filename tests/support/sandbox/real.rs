@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
+use serde_json::Value;
 
-use super::{Sandbox, assert_parts};
+use crate::support::{Sandbox, assert_parts};
 
 pub const PROFILES: [&str; 3] = ["stock", "compat", "tensile"];
 
@@ -52,6 +53,39 @@ impl Sandbox {
         sandbox
             .write("callee.cpp", "#include <hip/hip_runtime.h>\n__device__ int elsewhere(int x) { return x + 41; }\n");
         sandbox
+    }
+
+    pub fn inspected(&self, arguments: &str) -> Value {
+        let json = self.quiet(&format!("hipshim inspect --json {arguments}"));
+        serde_json::from_str::<Value>(&json).unwrap()["files"][0].take()
+    }
+
+    /// A section of an object, as binutils reads it.
+    pub fn section(&self, file: &str, name: &str) -> Vec<u8> {
+        self.quiet(&format!("objcopy --dump-section {name}=section.bin {file} /dev/null"));
+        self.bytes("section.bin")
+    }
+
+    pub fn clang_version(&self) -> u32 {
+        let banner = self.quiet("hipcc --version");
+        let (_, version) = banner.split_once("clang version ").unwrap();
+        version.split('.').next().unwrap().parse().unwrap()
+    }
+
+    pub fn write_project(&self, body: &str) {
+        self.write("CMakeLists.txt", format!("cmake_minimum_required(VERSION 3.21...4.0)\n{body}\n"));
+    }
+
+    /// Builds a configured directory, and checks the targets of the program.
+    #[track_caller]
+    pub fn assert_builds_for(&self, build: &str, gpus: &str) {
+        self.ok(&format!("cmake --build {build}"));
+        self.assert_kernel(&format!("{build}/app"), "scale", gpus);
+    }
+
+    /// Debian 12's own clang 22, with its HIP 5.2 and that release's device libraries.
+    pub fn recent(&self) -> Self {
+        self.with("HIP_CLANG_PATH=/usr/lib/llvm-22/bin 'HIPCC_COMPILE_FLAGS_APPEND=-D__AMDGCN_WAVEFRONT_SIZE=64'")
     }
 
     /// The GPUs that a file has bundled code for, in order of name.
@@ -116,7 +150,7 @@ impl Sandbox {
 
     /// Configures, into `build`, a project with every kind of target, and builds it.
     pub fn assert_cmake_builds(&self, cmake: &str, options: &str) {
-        self.write("CMakeLists.txt", include_str!("project/CMakeLists.txt"));
+        self.write("CMakeLists.txt", include_str!("../project/CMakeLists.txt"));
         self.ok(&format!("{cmake} -B build -DGPU_TARGETS=gfx90a -DAMDGPU_TARGETS=gfx90a {options}"));
         let built = self.ok(&format!("{cmake} --build build"));
         assert_parts(&(built.stdout + &built.stderr), &[], &["warning"]);

@@ -1,6 +1,6 @@
 //! A mock clang that lists the jobs which a real one listed, and mock programs that run them.
 
-use super::{Sandbox, page};
+use crate::support::{Sandbox, page};
 
 pub const DRIVERS: [&str; 2] = ["old", "new"];
 
