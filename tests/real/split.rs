@@ -211,3 +211,17 @@ fn launch_splits_clangs_own_command_and_adds_no_flag() {
     assert_parts(&sandbox.quiet("ccache --print-stats"), &["\ncache_miss\t3\n"], &[]);
     assert_parts(&sandbox.quiet("hipshim launch clang++-15 --version"), &["clang version 15"], &["HIP"]);
 }
+
+#[test]
+fn a_job_that_crashes_ends_as_it_does_under_the_driver() {
+    let sandbox = Sandbox::new().recent();
+    sandbox.write("k.cpp", [crate::support::split::PRELUDE, "__global__ void k() {}\n"].concat());
+    sandbox.write("crash.h", "#ifdef __gfx90a__\n#pragma clang __debug llvm_fatal_error\n#endif\n");
+    let [whole, split] = ["0", "2"].map(|jobs| {
+        let outcome = sandbox.run(&format!("HIPSHIM_JOBS={jobs} hipcc {LIGHT} -fno-crash-diagnostics -include crash.h -c k.cpp"));
+        let line = outcome.stderr.lines().find(|line| line.contains("command failed")).map(String::from);
+        (outcome.status.code(), line)
+    });
+    assert!(whole.0 == Some(1) && whole.1.is_some(), "{whole:?}");
+    assert_eq!(split, whole);
+}

@@ -89,11 +89,12 @@ fn what_jobs_print_comes_in_their_order() {
 #[test]
 fn a_signal_ends_a_listing_that_hangs() {
     let sandbox = Sandbox::with_listing("old").with("'LISTING=exec sleep 600'");
-    let mut hipcc =
+    let hipcc =
         spawn(&mut sandbox.command(&format!("env --default-signal {}", COMPILE.replace("hipcc", "$BUILT/hipcc"))));
     wait_until("the listing", || sandbox.path("listed").exists());
     sandbox.shell(&format!("kill -INT {}", hipcc.id()));
-    assert_eq!(hipcc.wait().unwrap().signal(), Some(libc::SIGINT));
+    let ended = hipcc.wait_with_output().unwrap();
+    assert_eq!(ended.status.signal(), Some(libc::SIGINT), "{ended:?}");
     assert_eq!([sandbox.take_passes(), sandbox.listing("tmp")], ["", ""]);
 }
 
@@ -105,13 +106,4 @@ fn an_object_that_cannot_be_written_whole_is_an_error_and_no_object() {
     let limited = format!("sh -c 'trap \"\" XFSZ; ulimit -S -f 40; exec $BUILT/{COMPILE}'");
     sandbox.refused(&limited, &["cannot write k.o"]);
     assert_parts(&sandbox.listing("."), &[], &["k.o", "hipshim-tmp"]);
-}
-
-#[test]
-fn a_job_that_crashes_ends_as_it_does_under_the_driver() {
-    for driver in DRIVERS {
-        let outcome = Sandbox::with_listing(driver).with("'BODY=[ $pass != gfx90a ] || exit 70'").run(COMPILE);
-        assert_eq!(outcome.status.code(), Some(1));
-        assert_parts(&outcome.stderr, &["command failed with exit code 70"], &[]);
-    }
 }

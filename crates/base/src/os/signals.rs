@@ -54,12 +54,17 @@ impl HeldSignals {
     /// Runs `child` in a copy of this process that has the caller's signal settings. `child` either execs or
     /// returns an exit status. If this process is killed outright, the copy gets SIGTERM and can still clean up.
     pub fn fork(&self, child: impl FnOnce() -> c_int) -> io::Result<Forked<'_>> {
+        // A signal that is already waiting must end the copy before it starts any work.
+        let waiting = self.wait(Some(Duration::ZERO));
         // SAFETY: hipshim has one thread here, so the copy may do anything.
         match unsafe { libc::fork() } {
             ..0 => Err(io::Error::last_os_error()),
             // SAFETY: Neither call touches memory.
             0 => unsafe {
                 libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM);
+                if let Some(signal) = waiting {
+                    self.defer(signal);
+                }
                 self.release();
                 libc::_exit(child())
             },
