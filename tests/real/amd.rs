@@ -67,7 +67,8 @@ fn each_recorded_command_gets_what_it_gets_with_upstream_clang() {
     sandbox.write("k.cpp", "#include \"code.h\"\n");
     sandbox.write("code.h", "");
     sandbox.write("m.cpp", "");
-    let upstream = sandbox.recent();
+    // Debian 12's device libraries are too old for this clang's own version of code objects.
+    let upstream = sandbox.recent().with("HIPCC_COMPILE_FLAGS_APPEND=-mcode-object-version=4");
     upstream.quiet("hipcc --offload-arch=gfx90a,gfx1030 -fgpu-rdc -c k.cpp -o a.o");
 
     let amds = sandbox.with("ROCM_PATH=$W/rocm");

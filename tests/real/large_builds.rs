@@ -40,16 +40,16 @@ fn under_a_small_budget_clangs_jobs_run_one_at_a_time_and_give_the_same_object()
     }
 }
 
-/// Writes an object whose GPU code is a hole in a sparse file.
-fn write_large_object(sandbox: &Sandbox, name: &str, size: u64) {
+/// Writes an object whose section of this size is a hole in a sparse file.
+fn write_large_object(sandbox: &Sandbox, name: &str, section: &str, size: u64) {
     let assembly = format!(
-        ".section .hip_fatbin,\"a\"\ncode: .byte 0\n.section .hipFatBinSegment,\"aw\"\n.globl {name}\n{name}: .quad code\n\
+        ".section {section},\"a\"\ncode: .byte 0\n.section .hipFatBinSegment,\"aw\"\n.globl {name}\n{name}: .quad code\n\
          .section .note.GNU-stack,\"\",@progbits\n"
     );
     sandbox.write("large.s", assembly);
     sandbox.quiet(&format!("as large.s -o {name}.o"));
     let mut bytes = sandbox.bytes(&format!("{name}.o"));
-    let index = object::File::parse(&*bytes).unwrap().section_by_name(".hip_fatbin").unwrap().index().0;
+    let index = object::File::parse(&*bytes).unwrap().section_by_name(section).unwrap().index().0;
     let header = u64::from_le_bytes(bytes[0x28..0x30].try_into().unwrap()) as usize + 64 * index;
     let start = bytes.len() as u64;
     bytes[header + 24..header + 40].copy_from_slice(&[start.to_le_bytes(), size.to_le_bytes()].concat());
@@ -61,7 +61,9 @@ fn write_large_object(sandbox: &Sandbox, name: &str, size: u64) {
 #[test]
 fn more_than_two_gigabytes_of_gpu_code_link_and_load() {
     let sandbox = Sandbox::new();
-    ["one", "two"].iter().for_each(|name| write_large_object(&sandbox, name, 1100 << 20));
+    for name in ["one", "two"] {
+        write_large_object(&sandbox, name, ".hip_fatbin", 1100 << 20);
+    }
     sandbox.write(
         "main.c",
         "#include <stdio.h>\nextern char *one, *two;\nint main(void) { return printf(\"%s %s\", one, two) < 0; }\n",
@@ -80,11 +82,9 @@ fn more_than_two_gigabytes_of_gpu_code_link_and_load() {
 #[test]
 fn a_link_whose_host_side_alone_passes_two_gigabytes_says_so() {
     let sandbox = Sandbox::new();
-    write_large_object(&sandbox, "one", 300 << 20);
-    // This data takes addresses before .bss, and no room in a file.
-    sandbox.write("host.s", ".section .roomy,\"aw\",@nobits\n.zero 0x90000000\n.bss\n.zero 8\n");
-    sandbox.quiet("as --noexecstack host.s -o host.o");
-    let outcome = sandbox.run("hipcc -fuse-ld=lld -shared host.o one.o -o libhuge.so");
+    write_large_object(&sandbox, "gpu", ".hip_fatbin", 300 << 20);
+    write_large_object(&sandbox, "host", ".rodata", 2100 << 20);
+    let outcome = sandbox.run("hipcc -fuse-ld=lld -shared host.o gpu.o -o libhuge.so");
     assert!(!outcome.status.success() && !sandbox.path("libhuge.so").exists());
     assert_parts(&outcome.stderr, &["the host's own code and data pass 2 GB", "-mcmodel=large"], &[]);
 }

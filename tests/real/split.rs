@@ -218,7 +218,7 @@ fn a_job_that_crashes_ends_as_it_does_under_the_driver() {
     sandbox.write("k.cpp", [crate::support::split::PRELUDE, "__global__ void k() {}\n"].concat());
     sandbox.write("crash.h", "#ifdef __gfx90a__\n#pragma clang __debug llvm_fatal_error\n#endif\n");
     let [whole, split] = ["0", "2"].map(|jobs| {
-        let outcome = sandbox.run(&format!("HIPSHIM_JOBS={jobs} hipcc {LIGHT} -fno-crash-diagnostics -include crash.h -c k.cpp"));
+        let outcome = sandbox.run(&format!("HIPSHIM_JOBS={jobs} hipcc {LIGHT} -include crash.h -c k.cpp"));
         let line = outcome.stderr.lines().find(|line| line.contains("command failed")).map(String::from);
         (outcome.status.code(), line)
     });

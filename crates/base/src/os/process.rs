@@ -1,7 +1,7 @@
 //! Starts jobs. None goes through a shell.
 
 use std::ffi::{CStr, CString, OsString, c_char, c_int};
-use std::io;
+use std::io::{self, Read};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
@@ -11,6 +11,8 @@ use std::ptr;
 use std::time::Duration;
 
 use itertools::Itertools;
+
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::{Job, children, string, write};
 
@@ -131,4 +133,19 @@ pub fn timed_output(job: &Job) -> io::Result<(Output, Duration)> {
     let before = children::time_used();
     let output = command(job)?.stdin(std::fs::File::open("/")?).output()?;
     Ok((output, children::time_used() - before))
+}
+
+/// Whether a job succeeds without printing anything, and its CPU time. It is ended as soon as it prints.
+pub fn timed_in_silence(job: &Job) -> io::Result<(bool, Duration)> {
+    let before = children::time_used();
+    let (mut reader, writer) = io::pipe()?;
+    let mut child = command(job)?.stdout(writer.try_clone()?).stderr(writer).spawn()?;
+    let has_printed = reader.read_exact(&mut [0]).is_ok();
+    if has_printed {
+        // Unlike SIGKILL, this lets clang remove its unfinished output.
+        kill_process(Pid::from_child(&child), Signal::TERM)?;
+        io::copy(&mut reader, &mut io::sink())?;
+    }
+    let has_succeeded = child.wait()?.success();
+    Ok((has_succeeded && !has_printed, children::time_used() - before))
 }

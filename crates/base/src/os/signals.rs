@@ -118,8 +118,11 @@ impl Forked<'_> {
     pub fn wait(&self, limit: Option<Duration>) -> io::Result<Option<(ExitStatus, Usage)>> {
         if let Some(Signal(signal)) = self.signals.wait(limit) {
             let signal = if signal == libc::SIGUSR1 { libc::SIGTERM } else { signal };
-            // SAFETY: kill touches no memory.
-            unsafe { libc::kill(self.process as libc::pid_t, signal) };
+            // amdclang++ passes no signal on to the clang that it has started.
+            for (process, _) in super::memory::family_of(self.process) {
+                // SAFETY: kill touches no memory.
+                unsafe { libc::kill(process as libc::pid_t, signal) };
+            }
         }
         children::reap(self.process)
     }

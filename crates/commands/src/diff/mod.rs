@@ -78,7 +78,9 @@ pub fn run(options: &Options) -> Result<Answer> {
 
 /// A tarball of a directory may have that directory's name in front of every file's.
 fn without_top(files: BTreeMap<String, Fingerprint>, side: &Path, other: &Path) -> BTreeMap<String, Fingerprint> {
-    let name = fs::name(&fs::resolved(other)).to_owned();
+    let Some((name, _)) = files.keys().next().and_then(|name| name.split_once('/')) else {
+        return files;
+    };
     let top = format!("{name}/");
     let is_packed_directory = !fs::is_dir(side) && fs::is_dir(other) && !fs::exists(&other.join(name));
     if !is_packed_directory || !files.keys().all(|name| name.starts_with(&top)) {

@@ -60,9 +60,9 @@ pub fn pass(
 
     // From IR, a back end gives other bitcode, and its diagnostics cannot quote the source.
     if !was_noisy && listed.emits_object() && Shortcut::TwoSteps.check([listed]).is_ok() {
-        let (ended, time) = process::timed_output(&back_end(listed, &front_end.ir, output)).ok()?;
+        let (is_done, time) = process::timed_in_silence(&back_end(listed, &front_end.ir, output)).ok()?;
         let account = &mut note.savings.reuse;
-        if ended.status.success() && ended.stderr.is_empty() && ended.stdout.is_empty() {
+        if is_done {
             account.spent += program.start_up;
             StoredOutput { cost: time.saturating_sub(program.start_up), report: None }
                 .keep(output, store, &key, account);
