@@ -2,6 +2,7 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_macros, reason = "the rule is for the product")]
 
 mod builds;
+mod freshness;
 mod memory;
 mod project;
 mod rebuilds;
@@ -14,13 +15,14 @@ mod support;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-const PARTS: [(&str, fn()); 13] = [
+const PARTS: [(&str, fn()); 14] = [
     ("start-up", start_up::measure),
     ("response-files", scale::response_files),
     ("databases", scale::databases),
     ("inspect", scale::inspect),
     ("kernels", scale::kernels),
     ("stats", scale::stats),
+    ("freshness", freshness::measure),
     ("split", split::measure),
     ("rebuilds", rebuilds::measure),
     ("project", project::measure),

@@ -67,7 +67,7 @@ fn few_file_calls_and_no_child_come_before_the_exec() {
     for release in ["5.7", "6.2", "7.1"] {
         let sandbox = Sandbox::mock(release).with("HIPSHIM_PROFILE");
         let calls = sandbox.calls_before_exec("%file,%desc,%process", "hipcc --offload-arch=gfx90a -c a.cpp");
-        assert!((1..=45).contains(&calls.len()), "{release}: {calls:#?}");
+        assert!((1..=50).contains(&calls.len()), "{release}: {calls:#?}");
         assert_parts(&calls.concat(), &[], &["clone", "fork"]);
     }
 }

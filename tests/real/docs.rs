@@ -64,9 +64,9 @@ fn the_recipes_for_python_and_fortran_can_be_followed() {
 }
 
 #[test]
-fn the_splitting_page_can_be_followed() {
-    let sandbox = follow("splitting");
-    assert_saxpy(&sandbox, &["saxpy.o"], "gfx90a");
+fn the_page_on_speed_ups_can_be_followed() {
+    let sandbox = follow("speed-ups");
+    assert_saxpy(&sandbox, &["saxpy.o"], "gfx906 gfx90a");
     assert!(sandbox.holds("timeline.json", "saxpy.cpp gfx906"));
 }
 
