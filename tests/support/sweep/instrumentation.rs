@@ -1,5 +1,8 @@
 //! Holds hipcc against the bare compiler for each option of instrumentation or hardening that a clang lists.
 
+use std::collections::BTreeSet;
+
+use object::{Object, ObjectSection, ObjectSymbol};
 use regex::Regex;
 
 use super::cases::Case;
@@ -7,13 +10,13 @@ use super::trial::Trial;
 use crate::support::split::PRELUDE;
 
 /// What marks such an option, in its name or in clang's line on it.
-const SIGNS: &str = "(?i)sanitiz|fuzz|coverage|gcov|profil|instrument|xray|mcount|fentry|protect|harden|guard|\
+const SIGNS: &str = "(?i)sanitiz|fuzz|coverage|gcov|profil|instrument|xray|mcount|fentry|protect(or|ion)|harden|guard|\
                      control.flow|cfi|stack|trap|patchable|retpoline|thunk|ptrauth|call-used|auto-var-init|^-pg?\t";
 
 /// clang lists no values for `-fsanitize=`.
 const SANITIZERS: &str = "address hwaddress kernel-address memory thread leak dataflow undefined integer \
     implicit-conversion nullability float-divide-by-zero local-bounds bounds vptr function fuzzer fuzzer-no-link \
-    safe-stack scudo kcfi type realtime numerical alloc-token address,undefined address,fuzzer";
+    safe-stack scudo kcfi type realtime numerical alloc-token address,undefined address,fuzzer undefined,address";
 
 /// These do something only beside another, or with a value that clang does not suggest.
 const TOGETHER: [&str; 8] = [
@@ -50,7 +53,7 @@ impl Trial {
         let mut cases = Vec::new();
         for line in listed.lines().filter(|line| signs.is_match(line)) {
             let name = line.split('\t').next().unwrap();
-            if !["-W", "-fno-", "-mno-"].iter().any(|start| name.starts_with(start)) {
+            if !["-W", "-fno-", "-mno-", "--gpu-"].iter().any(|start| name.starts_with(start)) {
                 cases.extend(self.spellings(name).concat());
             }
         }
@@ -60,36 +63,51 @@ impl Trial {
     }
 
     /// What builds with the bare compiler must keep its bytes. What builds only once it is kept from the GPU side
-    /// must give the code that this gives.
+    /// must build, with the same host code.
     pub fn check_instrumentation(&self, cases: &[Case]) -> Findings {
         let sandbox = &self.sandbox;
         sandbox.write("state/k.cpp", [PRELUDE, KERNEL].concat());
-        let builds = |line: String| sandbox.run(&format!("env -C state {line}")).status.success();
+        let object = |line: String| {
+            let has_built = sandbox.run(&format!("env -C state {line} -o k.o")).status.success();
+            let bytes = std::fs::read(sandbox.path("state/k.o")).ok();
+            let _ = std::fs::remove_file(sandbox.path("state/k.o"));
+            bytes.filter(|_| has_built)
+        };
         let mut findings = Findings::default();
         for target in TARGETS {
             let arguments = format!("-nogpuinc --offload-arch={target} -cuid=same -c k.cpp");
             let bare = sandbox.quiet(&format!("hipshim explain --command -- {arguments}"));
             for Case { options, .. } in cases {
+                let through_hipcc = || object(format!("hipcc {arguments} {options}"));
+                if let Some(expected) = object(format!("{bare} {options}")) {
+                    findings.unchanged += 1;
+                    if through_hipcc() != Some(expected) {
+                        findings.faults.push(format!("{target} {options} has not kept its bytes"));
+                    }
+                    continue;
+                }
+                // clang may pass over an option after -Xarch_host that the host would reject or not get.
                 let for_host = String::from_iter(options.split(' ').map(|option| format!(" -Xarch_host {option}")));
-                let count = if builds(format!("{bare} {options} -o k.o")) {
-                    &mut findings.unchanged
-                } else if builds(format!("{bare} {for_host} -o k.o")) {
-                    &mut findings.cured
-                } else {
-                    continue;
-                };
-                *count += 1;
-                let Ok(expected) = std::fs::read(sandbox.path("state/k.o")) else {
-                    continue;
-                };
-                sandbox.remove("state/k.o");
-                if !builds(format!("hipcc {arguments} {options} -o k.o")) {
-                    findings.faults.push(format!("{target} {options}: hipcc fails"));
-                } else if sandbox.bytes("state/k.o") != expected {
-                    findings.faults.push(format!("{target} {options}: hipcc gives other bytes"));
+                if object(format!("{bare} --cuda-host-only {options}")).is_some()
+                    && let Some(expected) = object(format!("{bare} -Werror=unused-command-line-argument {for_host}"))
+                {
+                    findings.cured += 1;
+                    if through_hipcc().map(|object| host_code(&object)) != Some(host_code(&expected)) {
+                        findings.faults.push(format!("{target} {options} is not kept from the GPU side alone"));
+                    }
                 }
             }
         }
         findings
     }
+}
+
+/// The code of the function `host`, and the names of all that the object needs.
+fn host_code(bytes: &[u8]) -> (Vec<u8>, BTreeSet<String>) {
+    let file = object::File::parse(bytes).unwrap();
+    let function = file.symbol_by_name("_Z4hostPi").unwrap();
+    let section = file.section_by_index(function.section_index().unwrap()).unwrap();
+    let code = section.data_range(function.address(), function.size()).unwrap().unwrap();
+    let needed = file.symbols().filter(|symbol| symbol.is_undefined());
+    (code.to_vec(), needed.map(|symbol| symbol.name().unwrap().to_owned()).collect())
 }
