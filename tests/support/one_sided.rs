@@ -22,9 +22,10 @@ int host_has_assertions;
 "#;
 
 /// Each option, with a sign of it in the host's code.
-const INSTRUMENTATION: [(&str, &str); 5] = [
+const INSTRUMENTATION: [(&str, &str); 6] = [
     ("-fsanitize=undefined", "__ubsan_handle"),
     ("-fprofile-instr-generate", "__llvm_prf_cnts"),
+    ("-fprofile-instr-generate -fcoverage-mapping", "__llvm_covmap"),
     ("-fprofile-generate", "__llvm_prf_cnts"),
     ("-fstack-protector-all", "__stack_chk_fail"),
     ("-fcf-protection=full", ".note.gnu.property"),
@@ -38,8 +39,8 @@ pub fn assert_instrumentation_reaches_the_host(sandbox: &Sandbox) {
         sandbox.write("own.cfg", option);
         for line in [
             format!("{compile} {option}"),
-            format!("HIPCC_COMPILE_FLAGS_APPEND={option} {compile}"),
-            format!("'CCC_OVERRIDE_OPTIONS=#+{option}' {compile}"),
+            format!("'HIPCC_COMPILE_FLAGS_APPEND={option}' {compile}"),
+            format!("'CCC_OVERRIDE_OPTIONS=#+{}' {compile}", option.replace(' ', " +")),
             format!("{compile} --config $W/own.cfg"),
         ] {
             sandbox.ok(&line);
@@ -50,6 +51,10 @@ pub fn assert_instrumentation_reaches_the_host(sandbox: &Sandbox) {
         sandbox.ok(&format!("{HIPCC} -fgpu-rdc {option} -shared checked.o -o libchecked.so"));
         sandbox.assert_kernel("libchecked.so", "scale", "gfx90a");
     }
+
+    sandbox.ok(&format!("{HIPCC} -fprofile-instr-generate -fcoverage-mapping -fsanitize=undefined k.cpp -o app"));
+    sandbox.assert_starts("app");
+    assert!(sandbox.holds("default.profraw", "main"));
 }
 
 pub fn assert_the_cxx_library_works_in_kernels(sandbox: &Sandbox) {

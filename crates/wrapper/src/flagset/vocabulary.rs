@@ -108,6 +108,7 @@ vocabulary! {
         GccTargetHeaders = "gcc-target-headers": "the directory of those that differ between processors",
         Cuda = "cuda": "the CUDA toolkit",
         ResourceDir = "resource-dir": "clang's resource directory",
+        HipProfileRuntime = "hip-profile-runtime": "compiler-rt's library for profiles of HIP's host code",
         BuiltinsDir = "builtins-dir": "compiler-rt's directory for the host triple",
         Cpu = "cpu": "the host's architecture, such as `x86_64`",
         DeviceLibs = "device-libs": "the directory of the device libraries",

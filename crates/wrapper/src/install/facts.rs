@@ -80,6 +80,7 @@ impl Install {
             Placeholder::GccTargetHeaders => self.gcc().ok()??.value.target_headers()?,
             Placeholder::Cuda => self.cuda(),
             Placeholder::ResourceDir => self.llvm.resource_dir()?.to_owned(),
+            Placeholder::HipProfileRuntime => self.host_runtime("libclang_rt.profile_rocm")?,
             Placeholder::BuiltinsDir => self.builtins_dir()?,
             Placeholder::DeviceLibs => self.device_libs()?.directory.clone(),
             _ => return None,

@@ -1,5 +1,6 @@
 //! What a toolchain has for GPU code, beyond the compiler itself. It is looked for, since builds of one version differ.
 
+use std::env::consts::ARCH;
 use std::path::PathBuf;
 
 use base::os::fs;
@@ -19,6 +20,13 @@ impl Install {
         directories.retain(|directory| GPU_TRIPLES.iter().any(|start| fs::name(directory).starts_with(start)));
         let mut libraries = directories.iter().flat_map(|directory| fs::entries(directory));
         libraries.any(|library| fs::name(&library).starts_with(name))
+    }
+
+    /// A static library of compiler-rt for the host, in either of its layouts.
+    pub(super) fn host_runtime(&self, name: &str) -> Option<PathBuf> {
+        let by_triple = self.builtins_dir().map(|directory| directory.join(format!("{name}.a")));
+        let by_system = self.llvm.resource_dir()?.join(format!("lib/linux/{name}-{ARCH}.a"));
+        by_triple.into_iter().chain([by_system]).find(|library| fs::exists(library))
     }
 
     /// The header with which clang adapts one of the C++ library's to GPU code.
