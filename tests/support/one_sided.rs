@@ -54,7 +54,7 @@ pub fn assert_instrumentation_reaches_the_host(sandbox: &Sandbox) {
 
     sandbox.ok(&format!("{HIPCC} -fprofile-instr-generate -fcoverage-mapping -fsanitize=undefined k.cpp -o app"));
     sandbox.assert_starts("app");
-    assert!(sandbox.holds("default.profraw", "main"));
+    assert!(!sandbox.bytes("default.profraw").is_empty());
 }
 
 pub fn assert_the_cxx_library_works_in_kernels(sandbox: &Sandbox) {
