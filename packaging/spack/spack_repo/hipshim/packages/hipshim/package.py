@@ -17,6 +17,9 @@ class Hipshim(cargo_system.CargoPackage):
     # The clone that this recipe is in. A site with a mirror of its own names it under package_attributes.
     git = Path(__file__).resolve().parent.joinpath("../../../../../..").resolve().as_uri()
 
+    # Spack's own CargoPackage leaves this out, and `spack audit` asks for it.
+    default_buildsystem = "cargo"
+
     license("MIT OR Apache-2.0")
 
     version("main", branch="main")
