@@ -95,6 +95,23 @@ fn what_a_back_end_says_is_said_on_a_hit_too() {
 }
 
 #[test]
+fn a_back_ends_warning_outlasts_an_edit_below_it_and_follows_its_pragma() {
+    let sandbox = project("HIPSHIM_FAST=1");
+    let warns = "#define FACTOR 3\n__attribute__((warning(\"slow\"))) void slow();\nvoid call() { slow(); }";
+    write_header(&sandbox, &format!("{warns}{}", "\n".repeat(20)));
+    assert_as_plain(&sandbox, &compile(""), 2);
+    write_header(&sandbox, &format!("{warns}{}int unused();", "\n".repeat(20)));
+    assert_eq!(assert_as_plain(&sandbox, &compile(""), 1).misses, 0);
+
+    // The host's IR differs from that above, so it is first stored while the pragma is there.
+    let warns = warns.replace("call", "another");
+    write_header(&sandbox, &format!("#pragma clang diagnostic ignored \"-Wattribute-warning\"\n{warns}"));
+    assert_as_plain(&sandbox, &compile("-Werror"), 2);
+    write_header(&sandbox, &format!("\n{warns}"));
+    assert_fails_as_plain(&sandbox, &compile("-Werror"));
+}
+
+#[test]
 fn a_file_that_inline_assembly_reads_is_never_stale() {
     let host = "asm(\".pushsection .rodata\\n.incbin \\\"data\\\"\\n.popsection\");";
     let gpu = "__global__ void reads() { asm volatile(\".incbin \\\"data\\\"\"); }";

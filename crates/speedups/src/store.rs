@@ -26,7 +26,7 @@ const MARK_TEXT: &str =
     "Signature: 8a477f597d28d172789f06886806bc55\n# This is hipshim's cache. It can be deleted at any time.\n";
 
 /// A record's checksum starts from this, so that what another version wrote reads as damaged.
-const FORMAT: &str = concat!("hipshim ", env!("CARGO_PKG_VERSION"), " store 2");
+const FORMAT: &str = concat!("hipshim ", env!("CARGO_PKG_VERSION"), " store 3");
 /// The size is checked after one record in about this many, since that lists the whole store.
 const WRITES_FOR_ONE_TRIM: u8 = 32;
 /// A record that takes more than this part of the limit is worth that check by itself.

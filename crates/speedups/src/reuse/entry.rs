@@ -1,11 +1,11 @@
 //! One job's output in the store.
 
-use std::ffi::OsString;
 use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::diagnostics::StoredDiagnostics;
 use crate::savings::Account;
 use crate::store::{CODE, Store};
 use base::os::{fs, write};
@@ -18,30 +18,11 @@ const COMPRESSION_LEVEL: i32 = 1;
 pub struct StoredOutput {
     /// The CPU time that the plain compile spends on this output.
     pub cost: Duration,
-    /// What the back end has printed, if it was not quiet.
-    pub report: Option<StoredDiagnostics>,
-}
-
-/// Diagnostics quote sources, so they can be printed again only while those are the same.
-#[derive(Serialize, Deserialize)]
-pub struct StoredDiagnostics {
-    /// All that the pass has printed, the front end's part included.
-    pub text: Vec<u8>,
-    /// A hash of the front end's part, and of the options that shape diagnostics.
-    pub circumstances: String,
-    /// Each file that it names, with the hash of its contents.
-    pub quoted: Vec<(OsString, Option<String>)>,
+    pub diagnostics: Option<StoredDiagnostics>,
 }
 
 pub fn hash_of_file(path: &Path) -> Option<String> {
     fs::map(path).ok().map(|bytes| text::hash([&*bytes]))
-}
-
-impl StoredDiagnostics {
-    pub fn holds(&self, circumstances: &str) -> bool {
-        self.circumstances == circumstances
-            && self.quoted.iter().all(|(file, hash)| hash_of_file(file.as_ref()) == *hash)
-    }
 }
 
 impl StoredOutput {

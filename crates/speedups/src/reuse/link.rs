@@ -30,7 +30,7 @@ pub fn link(listed: &ListedJob, store: &Store, note: &mut Note) -> Option<Output
     // What a linker prints may name temporary files, so such a link runs again next time.
     let is_quiet = ended.stdout.is_empty() && ended.stderr.is_empty();
     if ended.status.success() && is_quiet && key_of(listed, store).is_ok_and(|after| after == key) {
-        StoredOutput { cost, report: None }.keep(output.as_ref(), store, &key, account);
+        StoredOutput { cost, diagnostics: None }.keep(output.as_ref(), store, &key, account);
     }
     Some(ended)
 }

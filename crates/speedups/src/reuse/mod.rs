@@ -1,6 +1,7 @@
 //! Every job after a front end is a function of its program, its arguments and the bytes of its inputs. Its output
 //! is kept under a hash of those, so no header, time or include path is in a key, and nothing can go stale.
 
+mod diagnostics;
 mod entry;
 pub mod ir;
 mod link;

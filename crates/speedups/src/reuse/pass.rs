@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Output;
 use std::time::{Duration, SystemTime};
 
-use bstr::ByteSlice;
-
-use super::entry::{StoredDiagnostics, StoredOutput, hash_of_file};
+use super::diagnostics::{Run, StoredDiagnostics};
+use super::entry::{StoredOutput, hash_of_file};
 use super::program::Program;
 use super::{ASSEMBLY_READS_FILE, READS_FILE, ir};
 use crate::listing::job::{
@@ -47,13 +46,13 @@ pub fn pass(
     let circumstances = circumstances_of(listed, &front_end);
 
     let found = StoredOutput::find(store, &key);
-    let was_noisy = found.as_ref().is_some_and(|(entry, _)| entry.report.is_some());
+    let was_noisy = found.as_ref().is_some_and(|(entry, _)| entry.diagnostics.is_some());
     if let Some((entry, bytes)) = found
-        && entry.report.as_ref().is_none_or(|report| report.holds(&circumstances))
+        && entry.diagnostics.as_ref().is_none_or(|diagnostics| diagnostics.hold(&circumstances))
         && entry.restore(&bytes, output, &mut note.savings.reuse)
     {
-        if let Some(report) = entry.report {
-            front_end.ended.stderr = report.text;
+        if let Some(diagnostics) = entry.diagnostics {
+            front_end.ended.stderr = diagnostics.text;
         }
         return Some(front_end.ended);
     }
@@ -64,7 +63,7 @@ pub fn pass(
         let account = &mut note.savings.reuse;
         if is_done {
             account.spent += program.start_up;
-            StoredOutput { cost: time.saturating_sub(program.start_up), report: None }
+            StoredOutput { cost: time.saturating_sub(program.start_up), diagnostics: None }
                 .keep(output, store, &key, account);
             return Some(front_end.ended);
         }
@@ -82,14 +81,15 @@ pub fn pass(
         && ended.stdout.is_empty()
         && let Some(files) = unchanged_files(&list, front_end.started)
     {
-        let report =
-            (ended.stderr != front_end.ended.stderr).then(|| report_of(listed, &ended.stderr, circumstances, files));
-        StoredOutput { cost: time.saturating_sub(front_end.time), report }.keep(
-            output,
-            store,
-            &key,
-            &mut note.savings.reuse,
-        );
+        let run = Run {
+            printed: &ended.stderr,
+            printed_by_front_end: &front_end.ended.stderr,
+            source: listed.source().map(Path::new),
+            files_read: files,
+        };
+        let diagnostics = StoredDiagnostics::of(&run, circumstances);
+        let stored = StoredOutput { cost: time.saturating_sub(front_end.time), diagnostics };
+        stored.keep(output, store, &key, &mut note.savings.reuse);
     }
     Some(ended)
 }
@@ -148,11 +148,4 @@ fn unchanged_files(list: &Path, moment: SystemTime) -> Option<Vec<PathBuf>> {
     let list = fs::map(list).ok()?;
     let files = Vec::from_iter(dependency_file::prerequisites(&list).map(dependency_file::path_of));
     Stamps::of_settled(files.clone(), moment).map(|_| files)
-}
-
-fn report_of(listed: &ListedJob, printed: &[u8], circumstances: String, mut files: Vec<PathBuf>) -> StoredDiagnostics {
-    files.retain(|file| printed.contains_str(text::bytes(file.file_name().unwrap_or_default())));
-    files.extend(listed.source().map(PathBuf::from));
-    let quoted = files.into_iter().map(|file| (file.clone().into(), hash_of_file(&file))).collect();
-    StoredDiagnostics { text: printed.to_vec(), circumstances, quoted }
 }
