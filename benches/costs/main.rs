@@ -15,7 +15,7 @@ mod support;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-const PARTS: [(&str, fn()); 14] = [
+const PARTS: [(&str, fn()); 15] = [
     ("start-up", start_up::measure),
     ("response-files", scale::response_files),
     ("databases", scale::databases),
@@ -25,6 +25,7 @@ const PARTS: [(&str, fn()); 14] = [
     ("freshness", freshness::measure),
     ("split", split::measure),
     ("rebuilds", rebuilds::measure),
+    ("whole-build", rebuilds::whole_build),
     ("project", project::measure),
     ("memory", memory::measure),
     ("configure", builds::configure),

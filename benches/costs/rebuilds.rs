@@ -2,7 +2,7 @@
 
 use crate::support::Sandbox;
 use crate::support::real::{KERNEL, RDC_LINK};
-use crate::{cpu_seconds, median};
+use crate::{cpu_seconds, median, seconds};
 
 const WAYS: [&str; 3] = ["", "HIP_CLANG_LAUNCHER=ccache", "HIPSHIM_FAST=1"];
 const COMPILE: &str = "hipcc --offload-arch=gfx90a -std=c++17 -c k.cpp";
@@ -39,16 +39,26 @@ pub fn measure() {
         way.ok(&format!("{COMPILE} -fgpu-rdc"));
         format!("hipcc --offload-arch=gfx90a {RDC_LINK} k.o -o app")
     });
+}
 
-    let sandbox = Sandbox::real();
-    sandbox.write("Makefile", "CXXFLAGS = --offload-arch=gfx90a\nall: $(patsubst %.cpp,%.o,$(wildcard many/*.cpp))\n");
-    for number in 0..20 {
-        sandbox.write(format!("many/k{number}.cpp"), KERNEL.replace("scale", &format!("kernel{number}")));
+/// The wall time of `make -j2` for three targets: a first build, and one after a change to a common header.
+pub fn whole_build() {
+    for way in ["HIPSHIM_FAST=0", "HIPSHIM_JOBS=auto", "HIPSHIM_FAST=1"] {
+        let sandbox = Sandbox::real().with(way);
+        let rules = "CXXFLAGS = --offload-arch=gfx906,gfx908,gfx90a -std=c++17\n\
+                     all: $(patsubst %.cpp,%.o,$(wildcard many/*.cpp))\n";
+        sandbox.write("Makefile", rules);
+        sandbox.write("many/heavy.cpp", HEAVY);
+        for number in 0..11 {
+            let kernel = KERNEL.replace("scale", &format!("kernel{number}"));
+            sandbox.write(format!("many/k{number}.cpp"), kernel + "#include \"common.h\"\n");
+        }
+        let [first, again] = [1, 2].map(|round| {
+            sandbox.write("many/common.h", format!("int unused{round}();\n"));
+            seconds(&mut sandbox.command("make -B -j2 CXX=hipcc"))
+        });
+        println!("  {way:18} first {first:6.1} s, again {again:6.1} s");
     }
-    report(
-        "a first build of 20 small kernels",
-        WAYS.map(|way| cpu_seconds(&sandbox.with(way), "make -sB -j2 CXX=hipcc").0),
-    );
 }
 
 /// `change` makes a round's change, and returns the command to time. The first rounds only fill the caches.

@@ -57,7 +57,9 @@ fn shortcuts(sandbox: &Sandbox, arguments: &str) -> BTreeSet<String> {
     }
     for kind in ["preambles", "reuse"] {
         for (job, verdict) in explained[kind].as_object().into_iter().flatten() {
-            shortcuts.insert(format!("{kind}, {job}: {verdict}"));
+            if !verdict.as_str().unwrap().starts_with("none, because") {
+                shortcuts.insert(format!("{kind}, {job}: {verdict}"));
+            }
         }
     }
     if explained["declined"].is_null() {
