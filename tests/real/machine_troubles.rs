@@ -140,7 +140,7 @@ fn doctor_knows_a_cxx_library_whose_assertions_break_gpu_code() {
          ln -s /usr/include/{ARCH}-linux-gnu gcc/include
          sed -i 's/__glibcxx_requires_subscript(__n);/if (__n >= _Nm) __assertion_on_host();/; 1i void __assertion_on_host();' gcc/include/c++/12/array"
     ));
-    assert_doctor_fails(&sandbox, "", &["too new", "older GCC", "-Xarch_device -U_GLIBCXX_ASSERTIONS"]);
+    assert_doctor_fails(&sandbox, "", &["too new", "older GCC", "-Xarch_device -D_GLIBCXX_NO_ASSERTIONS"]);
 }
 
 #[test]

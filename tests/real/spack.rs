@@ -37,9 +37,9 @@ fn the_recipes_load_in_both_series() {
         let line = format!("python3 -B $SRC/tests/support/load_recipes.py {series} $SRC/packaging/spack/spack_repo");
         let rust = format!("depends_on rust@{}:\n", env!("CARGO_PKG_RUST_VERSION"));
         let cargo = format!("cargo True --locked file://{}\n", checkout().canonicalize().unwrap().display());
-        let hipcc = "depends_on hipshim\nhipcc /built/bin/hipcc\nhipcc /site/bin/hipcc\nrefused: the external hip";
+        let hipcc = "depends_on hipshim@0.3:\nhipcc /built/bin/hipcc\nhipcc /site/bin/hipcc\nrefused: the external hip";
         let fast = "with ~fast\nwith +fast\nHIPSHIM_FAST 1\nCMAKE_HIP_COMPILER_LAUNCHER /built/bin/hipshim;launch\n";
-        let declared = ["depends_on c\n", "version 0.2.0\n", &rust, &cargo, hipcc, fast];
+        let declared = ["depends_on c\n", "version 0.2.0\n", "depends_on hipshim\n", &rust, &cargo, hipcc, fast];
         assert_parts(&Sandbox::new().quiet(&line), &declared, &["depends_on hip\n"]);
     }
 }

@@ -39,6 +39,13 @@ fn shortcuts_equal_the_plain_compile_with_the_new_offload_driver() {
 }
 
 #[test]
+fn an_object_with_both_code_and_bitcode_keeps_its_bytes() {
+    let trial = Trial::new(Sandbox::new().recent(), NEW_DRIVER);
+    let case = Case::of("-flto -ffat-lto-objects");
+    assert_eq!(trial.compare(&case, &trial.plain(&case).unwrap()), Ok(2));
+}
+
+#[test]
 fn instrumentation_builds_wherever_it_can_be_kept_from_the_gpu_side() {
     let trial = Trial::new(Sandbox::new(), "");
     let mut sample = cases::shuffled(trial.instrumentation(), seed());

@@ -134,8 +134,9 @@ impl Maker<'_> {
     fn run(&self, job: &Job) -> Option<Result<Duration, Refusal>> {
         let (ended, time) = process::timed_output(job).ok()?;
         let said = text::without_colours(&ended.stderr);
-        // A failure that is not about the text, such as a full disk, may be gone next time.
-        if !ended.status.success() && !said.contains_str(HEADER_NAME) {
+        // A failure that is not about the text, such as a crash or a full disk, may be gone next time.
+        let is_about_text = ended.status.code() == Some(1) && said.contains_str(HEADER_NAME);
+        if !ended.status.success() && !is_about_text {
             return None;
         }
         Some(match said.lines().find(|line| !line.starts_with(b"In file included from")) {

@@ -58,7 +58,7 @@ pub fn pass(
     }
 
     // From IR, a back end gives other bitcode, and its diagnostics cannot quote the source.
-    if !was_noisy && listed.emits_object() && Shortcut::TwoSteps.check([listed]).is_ok() {
+    if !was_noisy && !gives_bitcode && listed.emits_object() && Shortcut::TwoSteps.check([listed]).is_ok() {
         let (is_done, time) = process::timed_in_silence(&back_end(listed, &front_end.ir, output)).ok()?;
         let account = &mut note.savings.reuse;
         if is_done {

@@ -15,6 +15,7 @@ use serde::Serialize;
 use speedups::SpeedUp;
 use speedups::listing::Listing;
 use speedups::listing::unknown::UnknownWord;
+use speedups::preamble::NOT_WANTED_YET;
 use wrapper::args::{Arguments, OptionKind};
 use wrapper::session::{Invocation, Session};
 
@@ -92,7 +93,8 @@ impl Findings {
         for line in trial.statistics() {
             result.speed_ups.extend(line.shortcuts);
             result.notes.extend(line.not_split.map(|why| format!("not split, because {why}")));
-            result.notes.extend(line.declined);
+            // The first compile of a trial never has a preamble.
+            result.notes.extend(line.declined.into_iter().filter(|why| !why.ends_with(NOT_WANTED_YET)));
         }
         result.notes = result.notes.into_iter().unique().collect();
 

@@ -75,7 +75,11 @@ impl Assigner<'_> {
     /// Whether the user gets a pass's bitcode, as with `-fgpu-rdc` or `-flto`, and not only what is made of it.
     fn gives_bitcode(&self, pass: &ListedJob) -> bool {
         let links_gpu_code = self.listing.jobs.iter().any(|job| matches!(job.tool, Tool::Linker | Tool::LinkerWrapper));
-        !pass.emits_object() && (pass.tool == Tool::HostCompiler || !links_gpu_code)
+        if pass.tool == Tool::HostCompiler {
+            // A fat object has bitcode beside its code.
+            return !pass.emits_object() || pass.options().any(|option| option.role == Role::CopiesGpuCode);
+        }
+        !pass.emits_object() && !links_gpu_code
     }
 
     /// The wrapper may link the host's code too, so it is the GPU linker below it whose results are kept.
