@@ -23,6 +23,8 @@ use base::os::{Job, fs, process, string, write};
 use base::text::{self, words};
 use wrapper::dependencies::file as dependency_file;
 
+/// clang then prints its own command, which names the text too.
+const CRASH_REPORT: &str = "Stack dump:";
 /// The text is not a real file, so it must be inside the precompiled one. The store changes its files' times.
 const PRECOMPILE: [&str; 3] = ["-emit-pch", "-fmodules-embed-all-files", "-fno-pch-timestamp"];
 
@@ -135,7 +137,7 @@ impl Maker<'_> {
         let (ended, time) = process::timed_output(job).ok()?;
         let said = text::without_colours(&ended.stderr);
         // A failure that is not about the text, such as a crash or a full disk, may be gone next time.
-        let is_about_text = ended.status.code() == Some(1) && said.contains_str(HEADER_NAME);
+        let is_about_text = said.contains_str(HEADER_NAME) && !said.contains_str(CRASH_REPORT);
         if !ended.status.success() && !is_about_text {
             return None;
         }
