@@ -1,4 +1,4 @@
-//! Compilers whose jobs have words that the recorded ones lack: clang 24's, and ones that hipshim does not know.
+//! Compilers whose jobs have words that the recorded ones lack: AMD's later forks, clang 24, and ones that hipshim does not know.
 
 use serde_json::Value;
 
@@ -45,6 +45,37 @@ fn a_sites_flagset_gives_a_word_its_role() {
     assert_eq!(sandbox.take_passes(), "cached");
     sandbox.write("site.toml", table.replace("'code'", "'harmless'"));
     sandbox.refused(COMPILE, &["site.toml", "harmless"]);
+}
+
+/// What the source of AMD's driver adds to ordinary commands since ROCm 6.2, each with an argument of the same job.
+const OF_LATER_FORKS: [(&str, &str); 7] = [
+    ("-emit-obj", "-fopenmp-allow-kernel-io"),
+    ("-emit-obj", "-fno-openmp-allow-kernel-io -fopenmp-target-fast -fopenmp-target-ignore-env-vars"),
+    (
+        "-emit-obj",
+        "-fno-openmp-target-multi-device -fno-openmp-target-xteam-scan -fno-openmp-target-xteam-no-loop-scan",
+    ),
+    ("-emit-obj", "-fopenmp-assume-teams-oversubscription -fopenmp-assume-threads-oversubscription"),
+    ("-fcuda-is-device", "-mllvm -amdgpu-spill-cfi-saved-regs -gheterogeneous-dwarf=diexpression"),
+    ("--emit-fatbin-only", "--no-lto --device-compiler=amdgcn-amd-amdhsa=-flto-partitions=8"),
+    (
+        "--emit-fatbin-only",
+        "--device-compiler=--rocm-path=/opt/rocm --device-compiler=amdgcn-amd-amdhsa=-fslp-vectorize",
+    ),
+];
+
+#[test]
+fn what_amds_later_forks_add_leaves_the_cache_on() {
+    for (neighbour, words) in OF_LATER_FORKS {
+        let sandbox = with_mock_cache("new");
+        let neighbour = format!(r#""{neighbour}""#);
+        let added = format!(r#"{neighbour} "{}""#, words.replace(' ', r#"" ""#));
+        let listing = sandbox.text("listing.txt");
+        assert_parts(&listing, &[&neighbour], &[]);
+        sandbox.write("listing.txt", listing.replace(&neighbour, &added));
+        sandbox.quiet(COMPILE);
+        assert_eq!(sandbox.take_passes(), "cached", "{words}");
+    }
 }
 
 /// clang 23's jobs, with the changes that LLVM's own tests show for clang 24.

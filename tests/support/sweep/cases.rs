@@ -9,7 +9,7 @@ use super::trial::Trial;
 const ANY_VALUE: [&str; 2] = ["1", "sample.h"];
 
 /// Options whose values are many, and matter. Each is tried besides what clang lists.
-const WITH_VALUES: &str = "-O0|-O2|-Os|-g|-g3|-flto -ffat-lto-objects|-flto=thin -ffat-lto-objects|\
+const WITH_VALUES: &str = "-O0|-O2|-Os|-Og|-g|-g3|-flto -ffat-lto-objects|-flto=thin -ffat-lto-objects|\
     -flto=auto -ffat-lto-objects|-fsanitize=address|-fsanitize=undefined|-march=native|-mcmodel=large|\
     -mcmodel=medium -mlarge-data-threshold=65536|-mllvm -inline-threshold=100|-mllvm -print-after=inline|\
     -Xclang -fdump-record-layouts|-Xarch_host -O1|-Xarch_device -DONE|-Xarch_device -ffast-math|\
