@@ -34,11 +34,11 @@ const EXAMPLES: &str = "Examples:
 #[command(name = "hipshim", version, after_help = EXAMPLES)]
 struct Interface {
     #[command(subcommand)]
-    tool: Task,
+    tool: HipshimCommand,
 }
 
 #[derive(Subcommand)]
-enum Task {
+enum HipshimCommand {
     /// Show the command that hipcc would run, and the reason for each flag
     #[command(after_help = "Examples:
   hipshim explain -- --offload-arch=gfx90a -c kernel.cpp
@@ -115,7 +115,7 @@ The exit status is 0 if all is well, 1 if a check fails, and 2 for trouble.")]
   hipshim flagsets diff 6.1 7.0
   hipshim flagsets check site.toml"
     )]
-    Flagsets(flagsets::Query),
+    Flagsets(flagsets::FlagsetsCommand),
 
     /// Make a directory that looks like the ROCm root, but has hipshim's hipcc
     #[command(after_help = "Example:
@@ -147,7 +147,7 @@ The exit status is 0 if all is well, 1 if a check fails, and 2 for trouble.")]
         shell: clap_complete::Shell,
         /// The program to complete
         #[arg(long, default_value = "hipshim", value_enum)]
-        program: Program,
+        program: ProgramName,
     },
 
     /// Write the man pages
@@ -159,12 +159,12 @@ The exit status is 0 if all is well, 1 if a check fails, and 2 for trouble.")]
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Program {
+enum ProgramName {
     Hipshim,
     Hipconfig,
 }
 
-impl Program {
+impl ProgramName {
     fn interface(self) -> clap::Command {
         match self {
             Self::Hipshim => Interface::command(),
@@ -223,25 +223,25 @@ fn run(arguments: Vec<OsString>) -> Result<i32> {
         Err(usage) => return show_usage(&usage),
     };
     match interface.tool {
-        Task::Explain(options) => explain::run(options)?,
-        Task::Compare(options) => compare::run(options)?,
-        Task::Compdb(options) => compdb::run(&options)?,
-        Task::Inspect(options) => return Ok(status_of(inspect::run(&options))),
-        Task::Diff(options) => return Ok(status_of(diff::run(&options))),
-        Task::Migrate(options) => return Ok(status_of(migrate::run(&options))),
-        Task::CmakeValue { name } => prefix::cmake_value::print(name)?,
-        Task::Stats(options) => stats::run(&options)?,
-        Task::Cache(options) => cache::run(&options)?,
-        Task::Doctor(options) => return Ok(status_of(doctor::run(&options))),
-        Task::Flagsets(action) => flagsets::run(&action)?,
-        Task::Prefix(options) => prefix::run(&options)?,
-        Task::Launch { command } => return launch(&command, outer_cache),
-        Task::PackToolchain(options) => pack_toolchain::run(options)?,
-        Task::Completions { shell, program } => manual::print_completions(shell, program.interface())?,
-        Task::Man { directory } => manual::write_pages(
+        HipshimCommand::Explain(options) => explain::run(options)?,
+        HipshimCommand::Compare(options) => compare::run(options)?,
+        HipshimCommand::Compdb(options) => compdb::run(&options)?,
+        HipshimCommand::Inspect(options) => return Ok(status_of(inspect::run(&options))),
+        HipshimCommand::Diff(options) => return Ok(status_of(diff::run(&options))),
+        HipshimCommand::Migrate(options) => return Ok(status_of(migrate::run(&options))),
+        HipshimCommand::CmakeValue { name } => prefix::cmake_value::print(name)?,
+        HipshimCommand::Stats(options) => stats::run(&options)?,
+        HipshimCommand::Cache(options) => cache::run(&options)?,
+        HipshimCommand::Doctor(options) => return Ok(status_of(doctor::run(&options))),
+        HipshimCommand::Flagsets(action) => flagsets::run(&action)?,
+        HipshimCommand::Prefix(options) => prefix::run(&options)?,
+        HipshimCommand::Launch { command } => return launch(&command, outer_cache),
+        HipshimCommand::PackToolchain(options) => pack_toolchain::run(options)?,
+        HipshimCommand::Completions { shell, program } => manual::print_completions(shell, program.interface())?,
+        HipshimCommand::Man { directory } => manual::write_pages(
             &directory,
             &help::for_hipcc(),
-            [Program::Hipconfig, Program::Hipshim].map(Program::interface),
+            [ProgramName::Hipconfig, ProgramName::Hipshim].map(ProgramName::interface),
         )?,
     }
     Ok(0)

@@ -103,6 +103,15 @@ fn a_back_ends_warning_outlasts_an_edit_below_it_and_follows_its_pragma() {
     write_header(&sandbox, &format!("{warns}{}int unused();", "\n".repeat(20)));
     assert_eq!(assert_as_plain(&sandbox, &compile(""), 1).misses, 0);
 
+    // No diagnostic names the header that gains the pragma.
+    for options in ["", "-MMD"] {
+        let compile = compile(&format!("-include other.h {options}"));
+        sandbox.write("other.h", "");
+        assert_as_plain(&sandbox, &compile, 2);
+        sandbox.write("other.h", "#pragma clang diagnostic ignored \"-Wattribute-warning\"\n");
+        assert_as_plain(&sandbox, &compile, 1);
+    }
+
     // The host's IR differs from that above, so it is first stored while the pragma is there.
     let warns = warns.replace("call", "another");
     write_header(&sandbox, &format!("#pragma clang diagnostic ignored \"-Wattribute-warning\"\n{warns}"));

@@ -78,6 +78,18 @@ fn what_amds_later_forks_add_leaves_the_cache_on() {
     }
 }
 
+#[test]
+fn an_option_that_the_linker_wrapper_passes_to_llvm_has_llvms_role() {
+    let passed_on = |word: &str| format!(r#""--device-linker=amdgcn-amd-amdhsa={word}""#);
+    for (option, passes) in [("--amdgpu-kernarg-preload-count=16", "cached"), ("-O3", "whole"), ("-stats", "whole")] {
+        let sandbox = with_mock_cache("new");
+        let added = format!(r#""--emit-fatbin-only" {} {}"#, passed_on("-mllvm"), passed_on(option));
+        sandbox.write("listing.txt", sandbox.text("listing.txt").replace(r#""--emit-fatbin-only""#, &added));
+        sandbox.ok(COMPILE);
+        assert_eq!(sandbox.take_passes(), passes, "{option}");
+    }
+}
+
 /// clang 23's jobs, with the changes that LLVM's own tests show for clang 24.
 fn with_clang_24(wrappers_level: &str) -> Sandbox {
     let sandbox = with_mock_cache("new").with("HIPSHIM_JOBS=1");

@@ -12,7 +12,7 @@ use regex::bytes::Regex;
 use serde::Serialize;
 
 use super::code_object::{self, DISTANCE_TO_CODE, Kernel};
-use super::contents::{self, Depth, Form, Place};
+use super::contents::{self, CodeForm, Depth, Whereabouts};
 use super::{Malformed, bundle, demangle};
 use base::text;
 
@@ -103,15 +103,15 @@ impl Fingerprint {
             for image in images {
                 let code = self.targets.entry(image.target).or_default();
                 match image.form {
-                    Form::CodeObject(_) => code.add(&image.bytes)?,
-                    Form::Bitcode => drop(code.bitcode.insert(image.bytes.into_owned())),
-                    Form::Spirv | Form::Other => drop(code.data.insert(hash(&image.bytes))),
+                    CodeForm::CodeObject(_) => code.add(&image.bytes)?,
+                    CodeForm::Bitcode => drop(code.bitcode.insert(image.bytes.into_owned())),
+                    CodeForm::Spirv | CodeForm::Other => drop(code.data.insert(hash(&image.bytes))),
                 }
             }
             release();
             Ok(())
         })?;
-        self.is_incomplete |= matches!(place, Place::Archives(_));
+        self.is_incomplete |= matches!(place, Whereabouts::Archives(_));
         Ok(())
     }
 

@@ -20,7 +20,7 @@ const BUNDLE_ALIGNMENT: usize = 8;
 /// The code for one target.
 pub struct Image<'a> {
     pub target: String,
-    pub form: Form,
+    pub form: CodeForm,
     pub size: u64,
     /// The size of the whole bundle that it is in, if that is compressed.
     pub compressed_size: Option<u64>,
@@ -30,7 +30,7 @@ pub struct Image<'a> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(tag = "form", content = "code_object_version", rename_all = "snake_case")]
-pub enum Form {
+pub enum CodeForm {
     CodeObject(u32),
     /// LLVM bitcode, which is still to be linked.
     Bitcode,
@@ -47,7 +47,7 @@ pub enum Depth {
 
 /// Where a file's GPU code is.
 #[derive(Debug, PartialEq)]
-pub enum Place {
+pub enum Whereabouts {
     /// Whatever there is has been visited.
     Inside,
     /// It was moved to these `.kpack` archives.
@@ -64,9 +64,9 @@ struct KpackReference {
 }
 
 /// Gets the images of one compilation unit, or of one device link.
-pub type Visitor<'v> = &'v mut dyn FnMut(Vec<Image>) -> Result<(), Malformed>;
+pub type ImageVisitor<'v> = &'v mut dyn FnMut(Vec<Image>) -> Result<(), Malformed>;
 
-pub fn visit(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Malformed> {
+pub fn visit(file: &[u8], depth: Depth, visitor: ImageVisitor) -> Result<Whereabouts, Malformed> {
     if bundle::is_bundle(file) {
         visit_bundles(file, depth, visitor)?;
     } else if file.starts_with(offloading::MAGIC) {
@@ -76,19 +76,19 @@ pub fn visit(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Malfo
     } else if file.starts_with(&object::elf::ELFMAG) {
         return visit_elf(file, depth, visitor);
     } else if !file.starts_with(BITCODE_MAGIC) {
-        return Ok(Place::UnknownFormat);
+        return Ok(Whereabouts::UnknownFormat);
     } else if super::has_gpu_code(file) {
-        return Ok(Place::Bitcode);
+        return Ok(Whereabouts::Bitcode);
     }
-    Ok(Place::Inside)
+    Ok(Whereabouts::Inside)
 }
 
-fn visit_elf(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Malformed> {
+fn visit_elf(file: &[u8], depth: Depth, visitor: ImageVisitor) -> Result<Whereabouts, Malformed> {
     let elf = object::File::parse(file)?;
     if let Some(section) = elf.section_by_name(KPACK_SECTION) {
         let reference: KpackReference = rmp_serde::from_slice(section.data()?)
             .map_err(|error| Malformed(format!("its list of .kpack archives is broken: {error}")))?;
-        return Ok(Place::Archives(reference.kpack_search_paths));
+        return Ok(Whereabouts::Archives(reference.kpack_search_paths));
     }
     if elf.sections().next().is_none() {
         return visit_without_sections(file, depth, visitor);
@@ -110,11 +110,11 @@ fn visit_elf(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Malfo
     if !unlinked.is_empty() {
         visitor(unlinked)?;
     }
-    Ok(Place::Inside)
+    Ok(Whereabouts::Inside)
 }
 
 /// A program whose table of sections was stripped still has its bundles, each at an aligned place.
-fn visit_without_sections(file: &[u8], depth: Depth, visitor: Visitor) -> Result<Place, Malformed> {
+fn visit_without_sections(file: &[u8], depth: Depth, visitor: ImageVisitor) -> Result<Whereabouts, Malformed> {
     let mut start = 0;
     let mut has_bundle = false;
     while start < file.len() {
@@ -134,11 +134,11 @@ fn visit_without_sections(file: &[u8], depth: Depth, visitor: Visitor) -> Result
     if !has_bundle && file.contains_str(super::REGISTRATION) {
         malformed!("its table of sections was stripped, and no bundle can be found without it");
     }
-    Ok(Place::Inside)
+    Ok(Whereabouts::Inside)
 }
 
 /// A linked file has the bundles of its objects one after another, with zeros between them.
-fn visit_bundles(mut rest: &[u8], depth: Depth, visitor: Visitor) -> Result<(), Malformed> {
+fn visit_bundles(mut rest: &[u8], depth: Depth, visitor: ImageVisitor) -> Result<(), Malformed> {
     while let Some(start) = rest.iter().position(|&byte| byte != 0) {
         let bundle = Bundle::parse(&rest[start..])?;
         visitor(images_of(&bundle, depth)?)?;
@@ -159,15 +159,15 @@ fn images_of<'a>(bundle: &Bundle<'a>, depth: Depth) -> Result<Vec<Image<'a>>, Ma
     };
     let read = entries.iter().take(count).map(|(_, entry)| *entry);
     let contents = bundle.contents(&read.collect_vec(), limit)?;
-    let first_form = Form::of("", contents.first().map_or(&[], |first| first));
+    let first_form = CodeForm::of("", contents.first().map_or(&[], |first| first));
     let mut contents = contents.into_iter();
     let image = |(target, entry): (&str, &bundle::Entry)| {
         let bytes = contents.next();
         Image {
             target: target.into(),
             form: match &bytes {
-                Some(bytes) => Form::of(target, bytes),
-                None if target == SPIRV => Form::Spirv,
+                Some(bytes) => CodeForm::of(target, bytes),
+                None if target == SPIRV => CodeForm::Spirv,
                 None => first_form,
             },
             size: entry.size,
@@ -186,7 +186,7 @@ fn packaged(section: &[u8]) -> Result<Vec<Image<'_>>, Malformed> {
 impl<'a> Image<'a> {
     fn of(target: String, bytes: &'a [u8]) -> Self {
         Self {
-            form: Form::of(&target, bytes),
+            form: CodeForm::of(&target, bytes),
             target,
             size: bytes.len() as u64,
             compressed_size: None,
@@ -195,7 +195,7 @@ impl<'a> Image<'a> {
     }
 }
 
-impl Form {
+impl CodeForm {
     fn of(target: &str, start: &[u8]) -> Self {
         match code_object::version(start) {
             Some(version) => Self::CodeObject(version),

@@ -48,10 +48,10 @@ impl<'a> Part<'a> {
 }
 
 /// Gets each file, or why it cannot be read.
-pub type Visitor<'v> = &'v mut dyn FnMut(Result<File>);
+pub type FileVisitor<'v> = &'v mut dyn FnMut(Result<File>);
 
 /// Returns whether the path is a directory or a package, and not a file by itself.
-pub fn visit(path: &Path, visitor: Visitor) -> bool {
+pub fn visit(path: &Path, visitor: FileVisitor) -> bool {
     if !fs::is_dir(path) {
         return visit_file(path, "", visitor);
     }
@@ -73,7 +73,7 @@ pub fn damaged(name: &str, how: impl std::fmt::Display) -> Error {
     Error::new(format!("{name} is damaged or cut short: {how}"), "build, copy or install it again")
 }
 
-fn visit_file(path: &Path, inner_name: &str, visitor: Visitor) -> bool {
+fn visit_file(path: &Path, inner_name: &str, visitor: FileVisitor) -> bool {
     let name = path.display().to_string();
     let file = match fs::map(path) {
         Ok(file) => file,
@@ -82,7 +82,7 @@ fn visit_file(path: &Path, inner_name: &str, visitor: Visitor) -> bool {
             return false;
         }
     };
-    let mut package = Package {
+    let mut package = PackageReader {
         name: &name,
         inner_name,
         left: (file.len() as u64 * MOST_EXPANSION).clamp(LIMITS.0, LIMITS.1),
@@ -115,17 +115,17 @@ pub fn is_built(start: &[u8]) -> bool {
     bundle::is_bundle(start) || marks.iter().any(|mark| start.starts_with(mark))
 }
 
-struct Package<'a> {
+struct PackageReader<'a> {
     name: &'a str,
     inner_name: &'a str,
     /// How many more bytes it may expand to.
     left: u64,
     count: usize,
     release: &'a dyn Fn(),
-    visitor: Visitor<'a>,
+    visitor: FileVisitor<'a>,
 }
 
-impl Package<'_> {
+impl PackageReader<'_> {
     /// Returns `None` if the bytes are no package.
     fn visit(&mut self, bytes: &[u8]) -> Option<Result<()>> {
         if matches!(bytes, [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..]) {

@@ -9,7 +9,7 @@ use itertools::{Itertools, chain};
 use crate::cache::Launch;
 use crate::helper::Help;
 use crate::jobs::split::{self, kernels};
-use crate::jobs::subject::{Pass, Subject};
+use crate::jobs::subject::{JobKind, Subject};
 use crate::jobs::{Monitoring, Shortcuts, Work};
 use crate::listing::job::UNIT_ID;
 use crate::listing::{Refusal, safety, words};
@@ -179,7 +179,7 @@ fn monitoring(plan: &Plan, settings: &Settings, is_split: bool) -> Monitoring {
         store: Store::of(settings),
         whole: Subject {
             file: Some(file),
-            pass: Pass::Whole,
+            pass: JobKind::Whole,
             target: Some(targets).filter(|targets| !targets.is_empty()),
         },
         result,

@@ -36,7 +36,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let options = [("CLANG", FOR_CLANG), ("NVCC", FOR_NVCC)].map(|(name, own)| {
         let table = lookup::table(&[own, FOR_BOTH]);
-        format!("pub static {name}: &[Row<OptionKind>] = &{table:?};\n")
+        format!("pub static {name}: &[OptionRow<OptionKind>] = &{table:?};\n")
     });
     fs::write(out.join("options.rs"), options.concat())?;
     Ok(())

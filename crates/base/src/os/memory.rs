@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::family::Process;
 use super::fs;
 
 const CGROUPS: &str = "/sys/fs/cgroup";
@@ -61,27 +62,8 @@ fn left_in_cgroups(membership: &str, root: &Path) -> Option<u64> {
 
 /// The bytes that a process and all that it has started hold now.
 pub fn held_by(process: u32) -> u64 {
-    family_of(process).iter().map(|(_, status)| field(status, "VmRSS:").unwrap_or(0) << 10).sum()
-}
-
-/// A process and all that it has started in its own group, parents first, each with the text of its status.
-pub(super) fn family_of(process: u32) -> Vec<(u32, String)> {
-    // SAFETY: getpgid touches no memory.
-    let group_of = |process: u32| unsafe { libc::getpgid(process as libc::pid_t) };
-    let group = group_of(process);
-    let status_of = |process: u32| text(format!("/proc/{process}/status"));
-    // Numbers rise, so a parent comes before its children. Asking for the group is cheaper than reading a file.
-    let all = fs::entries("/proc".as_ref());
-    let numbers = all.iter().filter_map(|path| fs::name(path).parse().ok());
-    let mut family = vec![(process, status_of(process))];
-    for other in numbers.filter(|&other| other > process && group_of(other) == group) {
-        let status = status_of(other);
-        let parent = field(&status, "PPid:");
-        if family.iter().any(|&(member, _)| Some(member.into()) == parent) {
-            family.push((other, status));
-        }
-    }
-    family
+    let held = |member: Process| field(&text(member.file("status")), "VmRSS:").unwrap_or(0) << 10;
+    Process(process).with_descendants().into_iter().map(held).sum()
 }
 
 fn text(path: impl AsRef<Path>) -> String {

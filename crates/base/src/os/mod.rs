@@ -3,9 +3,9 @@
 #![allow(clippy::disallowed_methods)]
 
 pub mod access;
-pub mod ancestors;
 pub mod children;
 pub mod env;
+pub mod family;
 pub mod fs;
 mod job;
 pub mod lock;

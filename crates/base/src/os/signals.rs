@@ -9,6 +9,7 @@ use std::ptr;
 use std::time::Duration;
 
 use super::children::{self, Usage};
+use super::family::Process;
 
 /// The signals with which people and build tools end a process.
 const FATAL: [c_int; 7] =
@@ -119,7 +120,7 @@ impl Forked<'_> {
         if let Some(Signal(signal)) = self.signals.wait(limit) {
             let signal = if signal == libc::SIGUSR1 { libc::SIGTERM } else { signal };
             // amdclang++ passes no signal on to the clang that it has started.
-            for (process, _) in super::memory::family_of(self.process) {
+            for Process(process) in Process(self.process).with_descendants() {
                 // SAFETY: kill touches no memory.
                 unsafe { libc::kill(process as libc::pid_t, signal) };
             }

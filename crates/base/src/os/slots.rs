@@ -25,7 +25,7 @@ const TIME_FOR_RECORD: Duration = Duration::from_millis(500);
 pub struct Slots(File);
 
 /// The file's contents, while no other process changes them.
-pub struct Record<'a>(&'a Slots);
+pub struct LockedContents<'a>(&'a Slots);
 
 /// A process that holds a slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,13 +60,13 @@ impl Slots {
         Err(Holder(lock.map_or(0, |lock| lock.l_pid)))
     }
 
-    pub fn record(&self) -> Record<'_> {
+    pub fn record(&self) -> LockedContents<'_> {
         let deadline = Instant::now() + TIME_FOR_RECORD;
         let is_working = |holder: Holder| !holder.is_stopped();
         while self.try_take(RECORD_SLOT).is_err_and(is_working) && Instant::now() < deadline {
             std::thread::sleep(Duration::from_micros(200));
         }
-        Record(self)
+        LockedContents(self)
     }
 
     pub fn release(&self, number: u64) {
@@ -85,7 +85,7 @@ impl Slots {
     }
 }
 
-impl Record<'_> {
+impl LockedContents<'_> {
     /// The bytes may end with the rest of an earlier, longer record.
     pub fn read(&self) -> Vec<u8> {
         let Slots(file) = self.0;
@@ -101,7 +101,7 @@ impl Record<'_> {
     }
 }
 
-impl Drop for Record<'_> {
+impl Drop for LockedContents<'_> {
     fn drop(&mut self) {
         self.0.release(RECORD_SLOT);
     }

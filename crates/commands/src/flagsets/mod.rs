@@ -17,7 +17,7 @@ use wrapper::flagset::{self, Layer, Layers, Platform, Switch, Table};
 use wrapper::settings::STOCK_PROFILE;
 
 #[derive(clap::Subcommand)]
-pub enum Query {
+pub enum FlagsetsCommand {
     /// List the releases and the profiles
     List,
     /// Show the rules of a release, or of a site's file
@@ -51,13 +51,13 @@ pub struct View {
     nvidia: bool,
 }
 
-pub fn run(action: &Query) -> Result<()> {
+pub fn run(action: &FlagsetsCommand) -> Result<()> {
     match action {
-        Query::List => list(),
-        Query::Show { release, view } => show(&view.table(release)?),
-        Query::Diff { old, new, view } => diff(&view.table(old)?, &view.table(new)?),
-        Query::Check { file } => check(file),
-        Query::Reference => output::stdout(reference::markdown()),
+        FlagsetsCommand::List => list(),
+        FlagsetsCommand::Show { release, view } => show(&view.table(release)?),
+        FlagsetsCommand::Diff { old, new, view } => diff(&view.table(old)?, &view.table(new)?),
+        FlagsetsCommand::Check { file } => check(file),
+        FlagsetsCommand::Reference => output::stdout(reference::markdown()),
     }
 }
 

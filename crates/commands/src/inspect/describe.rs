@@ -6,12 +6,12 @@ use itertools::{Itertools, chain};
 
 use super::inventory::Code;
 use super::selection::{self, Located};
-use super::{File, Inspection};
+use super::{InspectedFile, Inspection};
 use crate::figures::Column;
 use crate::report::{ADDED, HEADING, NOTICE, REMOVED, Report, row};
 use base::os::output;
 use base::text;
-use binary::contents::Form;
+use binary::contents::CodeForm;
 use binary::target_id::TargetId;
 
 const MOST_TEMPLATES: usize = 10;
@@ -86,7 +86,7 @@ pub(super) fn report(inspection: &Inspection, order: Option<Column>) -> Report {
     report
 }
 
-fn describe_file(file: &File, report: &mut Report) {
+fn describe_file(file: &InspectedFile, report: &mut Report) {
     let inventory = &file.inventory;
     let compressed = file.inventory.compressed_bytes;
     let libraries = inventory.needed_libraries.join(", ");
@@ -189,10 +189,10 @@ fn describe_sizes(inspection: &Inspection, report: &mut Report) {
 
 fn form_of(code: &Code) -> String {
     let form: String = match code.form {
-        Form::CodeObject(version) => format!("code object version {version}"),
-        Form::Bitcode => "LLVM bitcode, still to be linked".into(),
-        Form::Spirv => "SPIR-V, compiled for the GPU when the program loads".into(),
-        Form::Other => "unknown".into(),
+        CodeForm::CodeObject(version) => format!("code object version {version}"),
+        CodeForm::Bitcode => "LLVM bitcode, still to be linked".into(),
+        CodeForm::Spirv => "SPIR-V, compiled for the GPU when the program loads".into(),
+        CodeForm::Other => "unknown".into(),
     };
     form + if code.compressed { ", compressed" } else { "" }
 }

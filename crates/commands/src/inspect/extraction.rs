@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::File;
+use super::InspectedFile;
 use super::selection::{self, Located};
 use crate::report::Report;
 use base::error::{Error, Result};
 use base::os::write::{self, Scratch};
 use base::os::{Job, fs, output, process};
 use base::text;
-use binary::contents::{Form, Image};
+use binary::contents::{CodeForm, Image};
 use wrapper::args;
 use wrapper::session::Session;
 
@@ -41,10 +41,10 @@ impl Saved {
     /// Returns the image's number. Its name has nothing from the file but the letters of its target.
     pub fn add(&mut self, from: &str, image: &Image) -> usize {
         let suffix = match image.form {
-            Form::CodeObject(_) => "co",
-            Form::Bitcode => "bc",
-            Form::Spirv => "spv",
-            Form::Other => "bin",
+            CodeForm::CodeObject(_) => "co",
+            CodeForm::Bitcode => "bc",
+            CodeForm::Spirv => "spv",
+            CodeForm::Other => "bin",
         };
         let is_unsafe = |c: char| !c.is_ascii_alphanumeric() && !"+-".contains(c);
         let letters = String::from_iter(image.target.chars().take(64)).replace(is_unsafe, "_");
@@ -65,7 +65,7 @@ impl Saved {
     }
 
     /// With `only`, it writes just the code objects that have those files' kernels.
-    pub fn extract(&self, directory: &Path, only: Option<&[File]>) -> Result<Vec<Extracted>> {
+    pub fn extract(&self, directory: &Path, only: Option<&[InspectedFile]>) -> Result<Vec<Extracted>> {
         let numbers: BTreeSet<_> = match only {
             Some(files) => selection::kernels(files).map(|located| located.kernel.saved_as).collect(),
             None => (0..self.images.len()).collect(),
@@ -82,7 +82,7 @@ impl Saved {
         numbers.into_iter().map(extract).collect()
     }
 
-    pub fn disassemble(&self, files: &[File], objdump: &Path) -> Result<()> {
+    pub fn disassemble(&self, files: &[InspectedFile], objdump: &Path) -> Result<()> {
         let mut symbols = BTreeMap::<usize, Vec<_>>::new();
         for Located { kernel, .. } in selection::kernels(files) {
             let option = text::concat("--disassemble-symbols=", &kernel.details.symbol);

@@ -6,12 +6,12 @@ use clap::ValueEnum;
 use itertools::{Itertools, chain};
 use serde::Serialize;
 
-use super::File;
+use super::InspectedFile;
 use super::inventory::Code;
 use super::selection;
 use crate::figures::Column;
 use base::error::Error;
-use binary::contents::Form;
+use binary::contents::CodeForm;
 use binary::demangle;
 
 #[derive(Clone, Copy)]
@@ -55,7 +55,7 @@ impl Gate<'_> {
         !self.max.is_empty() || !self.min.is_empty()
     }
 
-    pub fn violations(&self, files: &[File]) -> Vec<Violation> {
+    pub fn violations(&self, files: &[InspectedFile]) -> Vec<Violation> {
         let mut violations = Vec::new();
         for located in selection::kernels(files) {
             let kernel = &located.kernel.details;
@@ -92,9 +92,9 @@ impl Gate<'_> {
     }
 
     /// A gate never passes for want of data.
-    pub fn lack_of_data(&self, files: &[File]) -> Option<Error> {
-        let is_unfinished = |code: &Code| !matches!(code.form, Form::CodeObject(_));
-        for File { path, inventory, .. } in files {
+    pub fn lack_of_data(&self, files: &[InspectedFile]) -> Option<Error> {
+        let is_unfinished = |code: &Code| !matches!(code.form, CodeForm::CodeObject(_));
+        for InspectedFile { path, inventory, .. } in files {
             if inventory.is_out_of_reach() || inventory.targets.iter().any(is_unfinished) {
                 return Some(Error::new(
                     format!("{path} has GPU code without figures, such as bitcode, so the limits cannot be checked"),

@@ -7,7 +7,7 @@ use serde::Serialize;
 use base::error::Result;
 use binary::Malformed;
 use binary::code_object::{self, Kernel};
-use binary::contents::{self, Depth, Form, Image, Place};
+use binary::contents::{self, CodeForm, Depth, Image, Whereabouts};
 use binary::demangle::demangled;
 use binary::package::{self, File};
 use binary::target_id::TargetId;
@@ -44,7 +44,7 @@ pub struct Units {
 pub struct Code {
     pub target: String,
     #[serde(flatten)]
-    pub form: Form,
+    pub form: CodeForm,
     /// How many compilation units or device links it comes from.
     pub count: usize,
     /// The size before any compression.
@@ -78,10 +78,10 @@ impl Inventory {
                 Ok(())
             });
             match place.map_err(|error| package::damaged(&part.name, error))? {
-                Place::Inside => {}
-                Place::Archives(archives) => inventory.kpack_archives.extend(archives),
-                Place::Bitcode => inventory.bitcode_objects.push(part.name.clone()),
-                Place::UnknownFormat => continue,
+                Whereabouts::Inside => {}
+                Whereabouts::Archives(archives) => inventory.kpack_archives.extend(archives),
+                Whereabouts::Bitcode => inventory.bitcode_objects.push(part.name.clone()),
+                Whereabouts::UnknownFormat => continue,
             }
             inventory.is_of_known_format = true;
         }
@@ -104,7 +104,7 @@ impl Inventory {
     ) -> Result<(), Malformed> {
         let mut some_kernel = None;
         for image in images {
-            let has_kernels = depth == Depth::Code && matches!(image.form, Form::CodeObject(_));
+            let has_kernels = depth == Depth::Code && matches!(image.form, CodeForm::CodeObject(_));
             let found = has_kernels.then(|| code_object::kernels(&image.bytes));
             let found = found.transpose()?.unwrap_or_default();
             some_kernel = some_kernel.or_else(|| Some(found.first()?.symbol.clone()));

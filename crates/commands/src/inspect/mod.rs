@@ -67,8 +67,8 @@ pub struct Options {
 
 #[derive(Default, Serialize)]
 struct Inspection {
-    files: Vec<File>,
-    packages: Vec<Package>,
+    files: Vec<InspectedFile>,
+    packages: Vec<InspectedPackage>,
     templates: Vec<Template>,
     /// This is `None` if no limit is set.
     violations: Option<Vec<Violation>>,
@@ -79,7 +79,7 @@ struct Inspection {
 }
 
 #[derive(Serialize)]
-struct File {
+struct InspectedFile {
     path: String,
     #[serde(flatten)]
     inventory: Inventory,
@@ -88,13 +88,13 @@ struct File {
 
 /// A directory, a wheel or a tarball.
 #[derive(Serialize)]
-struct Package {
+struct InspectedPackage {
     path: String,
     files: usize,
     without_gpu_code: usize,
 }
 
-struct Reader {
+struct Inspector {
     gpus: Vec<TargetId>,
     is_required: bool,
     depth: Depth,
@@ -110,7 +110,7 @@ pub fn run(options: &Options) -> Result<Answer> {
     let objdump = options.disassemble.then(extraction::objdump).transpose()?;
     let saves = options.disassemble || options.extract.is_some();
     let is_required = !options.require.is_empty();
-    let mut reader = Reader {
+    let mut reader = Inspector {
         gpus: if is_required { verdict::required(&options.require)? } else { gpus::with_features()? },
         is_required,
         depth: if lists_kernels || gate.is_set() || saves { Depth::Code } else { Depth::Targets },
@@ -164,9 +164,9 @@ pub fn run(options: &Options) -> Result<Answer> {
     Ok(found.answer(is_required))
 }
 
-impl Reader {
+impl Inspector {
     fn read(&mut self, path: &Path) {
-        let mut package = Package { path: path.display().to_string(), files: 0, without_gpu_code: 0 };
+        let mut package = InspectedPackage { path: path.display().to_string(), files: 0, without_gpu_code: 0 };
         let mut add = |file: Result<package::File>| match file.and_then(|file| self.inspect(&file)) {
             Ok(file) => {
                 package.files += 1;
@@ -181,7 +181,7 @@ impl Reader {
     }
 
     /// Returns `None` for a file in a package that has no GPU code.
-    fn inspect(&mut self, file: &package::File) -> Result<Option<File>> {
+    fn inspect(&mut self, file: &package::File) -> Result<Option<InspectedFile>> {
         let is_in_package = !file.inner_name.is_empty();
         // A package's report says what makes it large, which takes its kernels.
         let depth = if is_in_package { Depth::Code } else { self.depth };
@@ -215,7 +215,7 @@ impl Reader {
         {
             inventory.units = deeper.units;
         }
-        Ok(Some(File { path: file.name.clone(), verdicts: judge(&inventory), inventory }))
+        Ok(Some(InspectedFile { path: file.name.clone(), verdicts: judge(&inventory), inventory }))
     }
 }
 

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use regex::Regex;
 use serde::Serialize;
 
-use super::File;
+use super::InspectedFile;
 use super::inventory::NamedKernel;
 use crate::figures::Column;
 use binary::code_object::Kernel;
@@ -28,7 +28,7 @@ pub struct Template {
     pub bytes: u64,
 }
 
-pub fn kernels(files: &[File]) -> impl Iterator<Item = Located<'_>> {
+pub fn kernels(files: &[InspectedFile]) -> impl Iterator<Item = Located<'_>> {
     files.iter().flat_map(|file| {
         file.inventory.targets.iter().flat_map(|code| {
             code.kernels.iter().flatten().map(|kernel| Located { file: &file.path, target: &code.target, kernel })
@@ -36,7 +36,7 @@ pub fn kernels(files: &[File]) -> impl Iterator<Item = Located<'_>> {
     })
 }
 
-fn lists(files: &mut [File]) -> impl Iterator<Item = &mut Vec<NamedKernel>> {
+fn lists(files: &mut [InspectedFile]) -> impl Iterator<Item = &mut Vec<NamedKernel>> {
     let codes = files.iter_mut().flat_map(|file| &mut file.inventory.targets);
     codes.flat_map(|code| &mut code.kernels)
 }
@@ -49,11 +49,11 @@ pub fn rank(column: Column, kernel: &Kernel) -> Reverse<Option<u64>> {
     }))
 }
 
-fn names_in(files: &[File]) -> HashMap<String, String> {
+fn names_in(files: &[InspectedFile]) -> HashMap<String, String> {
     demangle::names(kernels(files).map(|located| &*located.kernel.details.symbol))
 }
 
-pub fn keep_matching(files: &mut [File], pattern: &Regex) {
+pub fn keep_matching(files: &mut [InspectedFile], pattern: &Regex) {
     let mut names = names_in(files);
     names.retain(|symbol, name| pattern.is_match(name) || pattern.is_match(symbol));
     for list in lists(files) {
@@ -62,7 +62,7 @@ pub fn keep_matching(files: &mut [File], pattern: &Regex) {
 }
 
 /// Sorts each list, and keeps the `top` worst kernels of all the lists together.
-pub fn sort(files: &mut [File], column: Column, top: usize) {
+pub fn sort(files: &mut [InspectedFile], column: Column, top: usize) {
     let mut ranks = Vec::new();
     for (number, list) in lists(files).enumerate() {
         list.sort_by_key(|kernel| rank(column, &kernel.details));
@@ -75,7 +75,7 @@ pub fn sort(files: &mut [File], column: Column, top: usize) {
     }
 }
 
-pub fn fill_in_names(files: &mut [File]) {
+pub fn fill_in_names(files: &mut [InspectedFile]) {
     let names = names_in(files);
     for kernel in lists(files).flatten() {
         kernel.name.clone_from(&names[&kernel.details.symbol]);
@@ -83,7 +83,7 @@ pub fn fill_in_names(files: &mut [File]) {
 }
 
 /// The largest come first.
-pub fn templates(files: &[File]) -> Vec<Template> {
+pub fn templates(files: &[InspectedFile]) -> Vec<Template> {
     let mut templates = HashMap::<String, Template>::new();
     for Located { kernel, .. } in kernels(files) {
         let name = demangle::template_of(&kernel.details.symbol);

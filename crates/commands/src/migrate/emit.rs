@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 use itertools::{Itertools, chain};
 
 use super::project::Project;
-use super::recipe::{Line, List, Recipe, Stage};
+use super::recipe::{ListName, Recipe, RecipeLine, Stage};
 use base::error::{Error, Result};
 use base::os::fs;
 use base::text;
@@ -43,7 +43,7 @@ pub fn write(recipe: &Recipe, project: &Project, format: Format) -> Result<Strin
                 statements += &format!("# {}\n", comment.trim_end());
             }
             let mut words = line.words.clone();
-            if let (List::ExtraSources(_), [source]) = (list, &words[..])
+            if let (ListName::ExtraSources(_), [source]) = (list, &words[..])
                 && let Ok(generated) = Path::new(source).strip_prefix(&project.directory)
                 && is_build_tree
             {
@@ -53,7 +53,7 @@ pub fn write(recipe: &Recipe, project: &Project, format: Format) -> Result<Strin
         }
     }
     let sets = recipe.extra_sets().join(" ");
-    let has = |stage| recipe.0.contains_key(&List::Compiler(stage));
+    let has = |stage| recipe.0.contains_key(&ListName::Compiler(stage));
     // The Makefile may use CXX for another compiler, and only HIPCC for hipcc.
     let cxx = (has(Stage::Cxx) && !project.totals.has_other_cxx).then_some("CXX");
     let variables = chain!(["HIPCC"], cxx, has(Stage::C).then_some("CC")).join(" ");
@@ -105,7 +105,7 @@ pub fn read(path: &Path) -> Result<(Recipe, Format)> {
             let cause = format!("{path}:{number}: a quote or a bracket is not closed");
             return Err(Error::new(cause, "correct that line"));
         };
-        recipe.0.entry(list).or_default().push(Line::of(words));
+        recipe.0.entry(list).or_default().push(RecipeLine::of(words));
         found = Some(format);
     }
     let format = found.ok_or(Error::new(
@@ -115,16 +115,16 @@ pub fn read(path: &Path) -> Result<(Recipe, Format)> {
     Ok((recipe, format?))
 }
 
-fn parse_statement(line: &str) -> Option<(List, Option<String>, Format)> {
+fn parse_statement(line: &str) -> Option<(ListName, Option<String>, Format)> {
     if let Some(arguments) = line.strip_prefix(CMAKE_STATEMENT) {
         let (name, bracketed) = arguments.split_once('[')?;
         let words = bracketed
             .split_once('[')
             .and_then(|(fence, rest)| Some(rest.split_once(&format!("]{fence}]"))?.0.to_owned()));
-        return Some((List::named(name.trim())?, words, Format::Cmake));
+        return Some((ListName::named(name.trim())?, words, Format::Cmake));
     }
     let (name, value) = line.split_once(MAKE_OPERATOR.trim())?;
     let value = value.split('#').next().unwrap_or_default();
     let mut parts = value.split("$$").map(|part| part.replace(MAKE_HASH, "#"));
-    Some((List::named(name.trim())?, Some(parts.join("$")), Format::Make))
+    Some((ListName::named(name.trim())?, Some(parts.join("$")), Format::Make))
 }

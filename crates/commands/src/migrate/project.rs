@@ -30,7 +30,7 @@ pub struct Project {
     pub directory: PathBuf,
     /// How many entries run another compiler.
     pub other_entries: usize,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<ProjectEntry>,
     pub groups: Vec<Group>,
     pub totals: Totals,
 }
@@ -48,7 +48,7 @@ pub struct Totals {
     pub warnings: BTreeSet<String>,
 }
 
-pub struct Entry {
+pub struct ProjectEntry {
     pub words: Vec<OsString>,
     pub directory: PathBuf,
     pub source: PathBuf,
@@ -60,7 +60,7 @@ pub struct Entry {
     pub group: usize,
 }
 
-impl Entry {
+impl ProjectEntry {
     /// The object tells, if it has been built. Otherwise the source's own text gives a hint.
     pub fn seems_to_have_gpu_code(&self) -> bool {
         let has_sign = |text: fs::Mapped| SIGNS.split(' ').any(|sign| text.contains_str(sign));
@@ -85,7 +85,7 @@ impl Project {
     pub fn read(path: &Path) -> Result<Self> {
         let mut database = Database::read(path)?;
         let commands = LoggedCommands::new(Settings::for_plain_commands);
-        let mut reader = Reader::default();
+        let mut reader = ProjectReader::default();
         database.for_each(|_, words, directory| {
             if let Some((session, invocation)) = commands.read(&words, directory)? {
                 return reader.add(session, invocation, words);
@@ -163,15 +163,15 @@ impl Groups {
 }
 
 #[derive(Default)]
-struct Reader {
+struct ProjectReader {
     session: Option<Rc<Session>>,
-    entries: Vec<Entry>,
+    entries: Vec<ProjectEntry>,
     groups: Groups,
     totals: Totals,
     default_target: std::cell::OnceCell<Option<OsString>>,
 }
 
-impl Reader {
+impl ProjectReader {
     fn add(&mut self, session: Rc<Session>, invocation: Invocation, words: Vec<OsString>) -> Result<()> {
         let names_standard = invocation.arguments.has(OptionKind::Standard);
         let command = session.command(invocation)?;
@@ -200,7 +200,7 @@ impl Reader {
         totals.add_targets(&targets, is_rdc);
 
         let named_object = request.output.clone().map(PathBuf::from);
-        self.entries.push(Entry {
+        self.entries.push(ProjectEntry {
             words,
             source: lexically_normal(&command.directory.join(&source.path)),
             object: named_object.or_else(|| jobs::default_object(&source.path)),

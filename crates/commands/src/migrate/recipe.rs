@@ -14,7 +14,7 @@ use wrapper::flagset::Switch;
 
 /// The name of one list of words in a recipe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum List {
+pub enum ListName {
     Compiler(Stage),
     /// The flags that go before the project's own arguments.
     Flags(Stage),
@@ -35,12 +35,12 @@ pub enum Stage {
 }
 
 /// One option with its value, or one path.
-pub struct Line {
+pub struct RecipeLine {
     pub words: Vec<OsString>,
     pub comment: Option<String>,
 }
 
-impl Line {
+impl RecipeLine {
     pub fn of(words: Vec<OsString>) -> Self {
         let comment = None;
         Self { words, comment }
@@ -48,9 +48,9 @@ impl Line {
 }
 
 #[derive(Default)]
-pub struct Recipe(pub BTreeMap<List, Vec<Line>>);
+pub struct Recipe(pub BTreeMap<ListName, Vec<RecipeLine>>);
 
-impl List {
+impl ListName {
     pub fn name(self) -> String {
         let of = |stage| match stage {
             Stage::Cxx => "CXX",
@@ -87,7 +87,7 @@ impl Recipe {
             if groups.is_empty() {
                 continue;
             }
-            recipe.add_path(List::Compiler(stage), &driver_for(stage, &compiler));
+            recipe.add_path(ListName::Compiler(stage), &driver_for(stage, &compiler));
             let common = common_to(&groups, project, is_c)?;
             recipe.add_flags(stage, &common);
             for entry in &project.entries {
@@ -100,28 +100,28 @@ impl Recipe {
             }
         }
         for (number, (flags, sources)) in (1..).zip(extras) {
-            recipe.0.insert(List::ExtraFlags(number), lines(flags.iter()));
+            recipe.0.insert(ListName::ExtraFlags(number), lines(flags.iter()));
             for source in sources {
-                recipe.add_path(List::ExtraSources(number), source);
+                recipe.add_path(ListName::ExtraSources(number), source);
             }
         }
         recipe.add_flags(Stage::Link, &project.link_additions()?);
         // A link without -fgpu-rdc has no use for the targets, and must not warn of them.
-        if let Some(flags) = recipe.0.get_mut(&List::Flags(Stage::Link)) {
-            let [start, end] = args::NEVER_UNUSED.map(|word| Line::of(vec![word.into()]));
+        if let Some(flags) = recipe.0.get_mut(&ListName::Flags(Stage::Link)) {
+            let [start, end] = args::NEVER_UNUSED.map(|word| RecipeLine::of(vec![word.into()]));
             flags.insert(0, start);
             flags.push(end);
         }
         if project.session.table.is_on(Switch::UnpacksArchives) {
             let entries = project.entries.iter().filter(|entry| entry.is_rdc);
             for object in entries.flat_map(|entry| &entry.object) {
-                recipe.add_path(List::RdcObjects, object);
+                recipe.add_path(ListName::RdcObjects, object);
             }
         }
         Ok(recipe)
     }
 
-    pub fn words(&self, list: List) -> impl Iterator<Item = &OsStr> {
+    pub fn words(&self, list: ListName) -> impl Iterator<Item = &OsStr> {
         let lines = self.0.get(&list).into_iter().flatten();
         lines.flat_map(|line| &line.words).map(OsString::as_os_str)
     }
@@ -129,18 +129,18 @@ impl Recipe {
     /// The numbers of the sets of sources that need extra flags.
     pub fn extra_sets(&self) -> impl Iterator<Item = usize> {
         self.0.keys().filter_map(|list| match list {
-            List::ExtraSources(number) => Some(*number),
+            ListName::ExtraSources(number) => Some(*number),
             _ => None,
         })
     }
 
-    fn add_path(&mut self, list: List, path: &Path) {
+    fn add_path(&mut self, list: ListName, path: &Path) {
         let lines = self.0.entry(list).or_default();
-        lines.push(Line::of(vec![path.into()]));
+        lines.push(RecipeLine::of(vec![path.into()]));
     }
 
     fn add_flags(&mut self, stage: Stage, additions: &[Addition]) {
-        for (list, is_last) in [(List::Flags(stage), false), (List::LastFlags(stage), true)] {
+        for (list, is_last) in [(ListName::Flags(stage), false), (ListName::LastFlags(stage), true)] {
             let flags = lines(additions.iter().filter(|addition| addition.is_last == is_last));
             self.0.extend((!flags.is_empty()).then_some((list, flags)));
         }
@@ -177,11 +177,11 @@ fn driver_for(stage: Stage, compiler: &Path) -> PathBuf {
 }
 
 /// The first flag of each rule gets the rule's reason as its comment.
-fn lines<'a>(additions: impl Iterator<Item = &'a Addition>) -> Vec<Line> {
+fn lines<'a>(additions: impl Iterator<Item = &'a Addition>) -> Vec<RecipeLine> {
     let mut previous = None;
     let line = |addition: &Addition| {
         let is_first = previous.replace(addition.added_by) != Some(addition.added_by);
-        Line {
+        RecipeLine {
             words: addition.words.clone(),
             comment: is_first.then(|| format!("{}: {}", addition.added_by, addition.why)),
         }

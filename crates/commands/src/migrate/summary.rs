@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::additions::Role;
 use crate::migrate::needs::{self, Need};
 use crate::migrate::project::Project;
-use crate::migrate::recipe::{List, Recipe, Stage};
+use crate::migrate::recipe::{ListName, Recipe, Stage};
 use crate::migrate::verify::Verified;
 use crate::report::cmake_text;
 use crate::report::{ADDED, REMOVED, Report, row};
@@ -117,7 +117,7 @@ impl Migration {
         });
         let title = "Options to change in the project, because clang does not take them";
         report.section(title, edits);
-        let has_rdc_objects = recipe.0.contains_key(&List::RdcObjects);
+        let has_rdc_objects = recipe.0.contains_key(&ListName::RdcObjects);
         let warnings = self.warnings.iter().map(String::as_str);
         report.warnings(warnings.chain(has_rdc_objects.then_some(LINKS_OBJECTS)));
 
@@ -136,7 +136,7 @@ impl Migration {
     /// CMake itself gives the language, the targets and the runtime.
     fn add_lasting_form(&self, project: &Project, recipe: &Recipe, report: &mut Report) {
         let argument = |word: &OsStr| cmake_text::option(&[word.into()]);
-        for compiler in recipe.words(List::Compiler(Stage::Cxx)) {
+        for compiler in recipe.words(ListName::Compiler(Stage::Cxx)) {
             report.line(format!("set(CMAKE_HIP_COMPILER {})", argument(compiler)));
         }
         let mut targets = project.totals.targets.iter().map(|name| argument(name));

@@ -13,8 +13,8 @@ use rayon::prelude::{IndexedParallelIterator, IntoParallelRefIterator, ParallelI
 use serde::Serialize;
 
 use super::emit::Format;
-use super::project::{Entry, Project};
-use super::recipe::{List, Recipe, Stage};
+use super::project::{Project, ProjectEntry};
+use super::recipe::{ListName, Recipe, Stage};
 use crate::lowering;
 use base::error::{Error, Result};
 use base::os::write::{self, Scratch};
@@ -82,9 +82,9 @@ pub struct Sample {
 
 impl Sample {
     /// Entries with GPU code come first, and among those one of each group.
-    fn entries<'a>(&self, project: &'a Project) -> Result<Vec<&'a Entry>> {
+    fn entries<'a>(&self, project: &'a Project) -> Result<Vec<&'a ProjectEntry>> {
         let is_named =
-            |entry: &Entry, file: &PathBuf| entry.source.ends_with(file) || fs::same_file(&entry.source, file);
+            |entry: &ProjectEntry, file: &PathBuf| entry.source.ends_with(file) || fs::same_file(&entry.source, file);
         let is_unknown = |file: &&PathBuf| !project.entries.iter().any(|entry| is_named(entry, file));
         if let Some(file) = self.files.iter().find(is_unknown).map(|file| file.display()) {
             return Err(Error::new(
@@ -92,7 +92,8 @@ impl Sample {
                 "give 1 or more, a source of the database, or nothing to check them all",
             ));
         }
-        let is_wanted = |entry: &&Entry| self.files.is_empty() || self.files.iter().any(|file| is_named(entry, file));
+        let is_wanted =
+            |entry: &&ProjectEntry| self.files.is_empty() || self.files.iter().any(|file| is_named(entry, file));
         let mut entries = Vec::from_iter(project.entries.iter().filter(is_wanted));
         let mut seen = HashSet::new();
         entries.sort_by_cached_key(|entry| {
@@ -108,12 +109,12 @@ pub fn run(project: &Project, recipe: &Recipe, format: Format, sample: &Sample) 
     // The flags of each source that needs more than the others.
     let mut extras = HashMap::<PathBuf, Vec<OsString>>::new();
     for number in recipe.extra_sets() {
-        for source in recipe.words(List::ExtraSources(number)).unique() {
+        for source in recipe.words(ListName::ExtraSources(number)).unique() {
             let flags = extras.entry(project.directory.join(source)).or_default();
-            flags.extend(recipe.words(List::ExtraFlags(number)).map(Into::into));
+            flags.extend(recipe.words(ListName::ExtraFlags(number)).map(Into::into));
         }
     }
-    let pair = |entry: &Entry| {
+    let pair = |entry: &ProjectEntry| {
         let extra = extras.get(&entry.source).cloned().unwrap_or_default();
         Pair::new(entry, project, recipe, format, extra)
     };
@@ -131,7 +132,13 @@ pub fn run(project: &Project, recipe: &Recipe, format: Format, sample: &Sample) 
 }
 
 impl Pair {
-    fn new(entry: &Entry, project: &Project, recipe: &Recipe, format: Format, extra: Vec<OsString>) -> Result<Self> {
+    fn new(
+        entry: &ProjectEntry,
+        project: &Project,
+        recipe: &Recipe,
+        format: Format,
+        extra: Vec<OsString>,
+    ) -> Result<Self> {
         let Some((session, invocation)) = project.commands.read(&entry.words, &entry.directory)? else {
             let cause = format!("the hipcc of {} has gone", entry.source.display());
             return Err(Error::new(cause, "run the command again"));
@@ -141,15 +148,15 @@ impl Pair {
         let is_c = project.groups[entry.group].is_c;
         let stage = if is_c { Stage::C } else { Stage::Cxx };
         let list = |list| Vec::from_iter(recipe.words(list).map(OsString::from));
-        let first = list(List::Flags(stage));
-        let last = list(List::LastFlags(stage));
+        let first = list(ListName::Flags(stage));
+        let last = list(ListName::LastFlags(stage));
         // The flags stand where the emitted file puts them.
         let words = match format {
             Format::Cmake => [first, extra, own, last].concat(),
             Format::Make => [first, extra, last, own].concat(),
         };
-        let Some(compiler) = recipe.words(List::Compiler(stage)).next() else {
-            let cause = format!("the emitted file has no {}", List::Compiler(stage).name());
+        let Some(compiler) = recipe.words(ListName::Compiler(stage)).next() else {
+            let cause = format!("the emitted file has no {}", ListName::Compiler(stage).name());
             return Err(Error::new(cause, "emit it again from this database"));
         };
         let job = |words| command.job(chain(words, args::never_unused(vec![SAME_UNIT_ID.into()])));

@@ -13,7 +13,7 @@ use super::report::{self, HEADING, Report, row};
 use base::error::{Error, Result};
 use base::os::fs;
 use base::text;
-use speedups::run::stats::Line;
+use speedups::run::stats::StatsLine;
 use summary::{Cost, Summary, Tally};
 
 const LONGEST_LINE: u64 = 1 << 20;
@@ -58,7 +58,7 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 /// Returns the number of lines that could not be read. A build that was killed may have left one.
-fn read(path: &Path, mut each: impl FnMut(Line)) -> Result<usize> {
+fn read(path: &Path, mut each: impl FnMut(StatsLine)) -> Result<usize> {
     let mut reader = BufReader::new(fs::open(path).map_err(Error::file("read", path))?);
     let mut bytes = Vec::new();
     let mut unreadable = 0;

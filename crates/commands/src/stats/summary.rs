@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::advice;
 use speedups::SpeedUp;
-use speedups::jobs::subject::Pass;
-use speedups::run::stats::Line;
+use speedups::jobs::subject::JobKind;
+use speedups::run::stats::StatsLine;
 
 /// What stands for the target of a job that has none.
 pub const HOST: &str = "host";
@@ -69,7 +69,7 @@ pub struct Tally {
 }
 
 impl Cost {
-    fn add(&mut self, line: &Line) {
+    fn add(&mut self, line: &StatsLine) {
         self.jobs += 1;
         self.wall += line.wall;
         self.cpu += line.cpu;
@@ -79,7 +79,7 @@ impl Cost {
 }
 
 impl Tally {
-    pub fn add(&mut self, line: &Line) {
+    pub fn add(&mut self, line: &StatsLine) {
         self.all.add(line);
         self.waited += line.waited;
         self.killed += usize::from(line.was_killed());
@@ -89,7 +89,7 @@ impl Tally {
         self.files.entry(line.source.clone()).or_default().add(line);
         let target = match &line.target {
             Some(gpu) => gpu,
-            None if line.pass == Pass::Host => HOST,
+            None if line.pass == JobKind::Host => HOST,
             None => OTHER,
         };
         self.targets.entry(target.into()).or_default().add(line);

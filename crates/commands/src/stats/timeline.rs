@@ -9,25 +9,25 @@ use itertools::{Itertools, chain};
 use serde::Serialize;
 
 use base::os::write;
-use speedups::jobs::subject::Pass;
-use speedups::run::stats::Line;
+use speedups::jobs::subject::JobKind;
+use speedups::run::stats::StatsLine;
 
 /// Times are in microseconds.
 #[derive(Serialize)]
 struct Event<'a> {
     name: String,
-    cat: Pass,
+    cat: JobKind,
     /// `X` is an event with a start and a duration.
     ph: char,
     ts: u64,
     dur: u64,
     pid: u32,
     tid: usize,
-    args: &'a Line,
+    args: &'a StatsLine,
 }
 
 /// Events on one track must not overlap, so each job goes on a track that is free when it starts.
-pub fn write(mut lines: Vec<Line>, path: &Path) -> io::Result<()> {
+pub fn write(mut lines: Vec<StatsLine>, path: &Path) -> io::Result<()> {
     lines.sort_by(|one, other| one.start.total_cmp(&other.start));
     let origin = lines.first().map_or(0.0, |line| line.start);
     write::replace_with(path, |file| {

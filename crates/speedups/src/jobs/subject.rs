@@ -8,7 +8,7 @@ use crate::listing::{ListedJob, Tool};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Pass {
+pub enum JobKind {
     Host,
     Gpu,
     Link,
@@ -23,7 +23,7 @@ pub enum Pass {
 pub struct Subject {
     /// The source, or the result of a job that has no single source.
     pub file: Option<PathBuf>,
-    pub pass: Pass,
+    pub pass: JobKind,
     pub target: Option<String>,
 }
 
@@ -32,10 +32,10 @@ impl Subject {
         Self {
             file: listed.source().map(PathBuf::from),
             pass: match listed.tool {
-                Tool::HostCompiler => Pass::Host,
-                Tool::GpuCompiler => Pass::Gpu,
-                Tool::Linker | Tool::LinkerWrapper | Tool::Other => Pass::Link,
-                Tool::Assembler | Tool::Bundler | Tool::Packager => Pass::Bundle,
+                Tool::HostCompiler => JobKind::Host,
+                Tool::GpuCompiler => JobKind::Gpu,
+                Tool::Linker | Tool::LinkerWrapper | Tool::Other => JobKind::Link,
+                Tool::Assembler | Tool::Bundler | Tool::Packager => JobKind::Bundle,
             },
             target: listed.gpu(),
         }

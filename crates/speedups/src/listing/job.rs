@@ -1,14 +1,11 @@
-//! One job of a listing, and what its words mean.
+//! One job of a listing.
 
-use std::ffi::{OsStr, OsString};
-use std::fmt;
+use std::ffi::OsStr;
 
-use super::Role::{self, Plumbing, Unknown};
 use super::triple::{self, is_gpu_triple};
-use super::words;
-use base::os::{Job, fs, string};
+use super::{ListedOption, Role};
+use base::os::{Job, fs};
 use base::text;
-use wrapper::args::lookup::{self, Row};
 
 /// The front end's options that hipshim reads or changes.
 pub const OUTPUT: &str = "-o";
@@ -41,9 +38,6 @@ const TOOLS: [(&str, Tool); 9] = [
     ("clang", Tool::Assembler),
 ];
 
-const FOUND_BY_DRIVER: [&str; 5] =
-    ["-internal-isystem", "-internal-externc-isystem", "-idirafter", RESOURCE_DIRECTORY, "-mlink-builtin-bitcode"];
-
 const EXTRACT: &str = "--should-extract=";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,41 +53,16 @@ pub enum Tool {
     Other,
 }
 
+impl Tool {
+    pub fn is_compiler(self) -> bool {
+        matches!(self, Self::HostCompiler | Self::GpuCompiler)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct ListedJob {
     pub tool: Tool,
     pub job: Job,
-}
-
-/// An option of a listed job with its value, or one of the job's inputs.
-#[derive(Clone, Copy)]
-pub struct ListedOption<'a> {
-    pub role: Role,
-    pub words: &'a [OsString],
-    pub value: &'a OsStr,
-}
-
-impl ListedOption<'_> {
-    /// Whether the linker wrapper passes it on to a tool for the GPU.
-    pub fn is_for_device(&self) -> bool {
-        let word = self.words[0].as_encoded_bytes();
-        lookup::read(words::of_tool(Tool::LinkerWrapper), word, Unknown).kind == Role::ForDevice
-    }
-
-    /// Whether it names a part of the toolchain that the driver has searched for.
-    pub fn is_found_by_driver(&self) -> bool {
-        FOUND_BY_DRIVER.iter().any(|name| self.words[0] == *name)
-    }
-}
-
-impl fmt::Display for ListedOption<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        // A recorded command line would fill the screen.
-        formatter.write_str(&text::shown(match self.role {
-            Role::CommandRecord => &self.words[..1],
-            _ => self.words,
-        }))
-    }
 }
 
 impl ListedJob {
@@ -109,7 +78,7 @@ impl ListedJob {
     }
 
     pub fn is_compiler(&self) -> bool {
-        matches!(self.tool, Tool::HostCompiler | Tool::GpuCompiler)
+        self.tool.is_compiler()
     }
 
     /// A compiler's source file.
@@ -213,30 +182,9 @@ impl ListedJob {
     pub fn options(&self) -> impl Iterator<Item = ListedOption<'_>> {
         let mut rest = &self.job.arguments[..];
         std::iter::from_fn(move || {
-            let word = rest.first()?.as_encoded_bytes();
-            // A compiler has one input, at the end. Any other word may be the value of an unknown option.
-            let is_input = !matches!(word, [b'-' | b'@', ..]) && (rest.len() == 1 || !self.is_compiler());
-            let otherwise = if is_input { Plumbing } else { Unknown };
-            let reading = lookup::read(words::of_tool(self.tool), word, otherwise);
-            let words;
-            (words, rest) = rest.split_at(rest.len().min(1 + usize::from(reading.further_words)));
-            let value = match words {
-                [_, value] => value.as_encoded_bytes(),
-                _ => &word[reading.value_start.into()..],
-            };
-            let is_among = |names: &[&str], value: &[u8]| names.iter().any(|name| name.as_bytes() == value);
-            let role = match (word, value) {
-                (b"-x", _) if !is_among(&words::LANGUAGES, value) => Unknown,
-                (b"-target-feature", _)
-                    if self.tool == Tool::GpuCompiler
-                        && !is_among(&words::GPU_FEATURES, value.get(1..).unwrap_or_default()) =>
-                {
-                    Role::WarnedOfOnGpu
-                }
-                _ => final_role(reading.kind, string::borrowed(value)),
-            };
-            let value = string::borrowed(value);
-            Some(ListedOption { role, words, value })
+            let option = ListedOption::first_of(rest, self.tool)?;
+            rest = &rest[option.words.len()..];
+            Some(option)
         })
     }
 
@@ -253,23 +201,5 @@ impl ListedJob {
             Tool::LinkerWrapper => "link for each GPU".into(),
             Tool::Linker | Tool::Other => format!("link{for_gpu}"),
         }
-    }
-}
-
-/// An option that only passes its value on has the role of that value.
-fn final_role(role: Role, value: &OsStr) -> Role {
-    let role_in = |table: &[Row<Role>], word: &OsStr| {
-        let word = text::bytes(word);
-        let reading = lookup::read(table, word, Unknown);
-        final_role(reading.kind, string::borrowed(&word[reading.value_start.into()..]))
-    };
-    match role {
-        Role::ForLlvm => role_in(&words::OF_LLVM, words::as_llvm_reads(value)),
-        Role::ForDevice => match role_in(&words::OF_DEVICE_TOOLS, words::without_triple(value)) {
-            // The listing's own rules for files do not reach one that is named in this way.
-            Role::File | Role::BitcodeLibrary | Role::Extension | Role::Plumbing => Role::Unknown,
-            role => role,
-        },
-        role => role,
     }
 }

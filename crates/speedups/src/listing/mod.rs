@@ -4,6 +4,7 @@
 pub mod ask;
 pub mod expected;
 pub mod job;
+mod option;
 pub mod remembered;
 pub mod safety;
 pub mod triple;
@@ -13,7 +14,8 @@ pub mod words;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-pub use job::{ListedJob, ListedOption, Tool};
+pub use job::{ListedJob, Tool};
+pub use option::ListedOption;
 pub use safety::{Refusal, Shortcut};
 pub use wrapper::flagset::WordRole as Role;
 

@@ -4,13 +4,10 @@ use std::ffi::OsStr;
 
 use base::text;
 use itertools::Itertools;
-use wrapper::args::lookup;
 use wrapper::flagset::{WordForm, WordReader};
 
+use super::option::LANGUAGE;
 use super::{ListedJob, ListedOption, Listing, Role, Tool, words};
-
-/// Its value is a language, and no flagset can add one.
-const LANGUAGE: &str = "-x";
 
 #[derive(Clone, Debug)]
 pub struct UnknownWord {
@@ -40,6 +37,7 @@ fn in_job(listed: &ListedJob) -> Vec<UnknownWord> {
             Tool::LinkerWrapper => !listed.links_only_gpu_code() && !option.is_for_device(),
             _ => false,
         };
+        // No flagset can add a language.
         if option.role != Role::Unknown || is_for_host_link || option.words[0] == LANGUAGE {
             continue;
         }
@@ -65,8 +63,12 @@ fn is_bare_value(option: &ListedOption) -> bool {
 
 /// The word that an option passes on, with the program that reads it in the end.
 fn innermost<'a>(listed: &ListedJob, option: &ListedOption<'a>) -> (WordReader, &'a OsStr) {
-    match lookup::read(words::of_tool(listed.tool), text::bytes(&option.words[0]), Role::Unknown).kind {
+    match option.role_by_name(listed.tool) {
         Role::ForLlvm => (WordReader::Llvm, words::as_llvm_reads(option.value)),
+        // The first of the two is `-mllvm`.
+        Role::ForDevice if option.words.len() == 2 => {
+            (WordReader::Llvm, words::as_llvm_reads(words::without_triple(option.value)))
+        }
         Role::ForDevice => (WordReader::DeviceDriver, words::without_triple(option.value)),
         _ if listed.is_compiler() => (WordReader::Compiler, &option.words[0]),
         _ => (WordReader::Linker, &option.words[0]),

@@ -8,7 +8,7 @@ use super::{Role, Tool};
 use base::os::{fs, string};
 use base::text;
 use bstr::ByteSlice;
-use wrapper::args::lookup::{self, Form, Row};
+use wrapper::args::lookup::{self, Form, OptionRow};
 use wrapper::flagset::site::Flagset;
 use wrapper::flagset::{Layer, WordForm, WordReader, builtin};
 
@@ -21,7 +21,7 @@ pub(super) const GPU_FEATURES: [&str; 5] = ["xnack", "sramecc", "wavefrontsize32
 /// A process works for one site.
 static SITE: OnceLock<Vec<&'static Layer>> = OnceLock::new();
 
-type Roles = LazyLock<Vec<Row<Role>>>;
+type Roles = LazyLock<Vec<OptionRow<Role>>>;
 
 static OF_COMPILER: Roles = Roles::new(|| table(&[WordReader::Compiler]));
 static OF_OTHER_TOOLS: Roles = Roles::new(|| table(&[WordReader::Linker]));
@@ -30,7 +30,7 @@ pub static OF_LLVM: Roles = Roles::new(|| table(&[WordReader::Llvm]));
 pub static OF_DEVICE_TOOLS: Roles =
     Roles::new(|| table(&[WordReader::DeviceDriver, WordReader::Linker, WordReader::Compiler]));
 
-pub fn of_tool(tool: Tool) -> &'static [Row<Role>] {
+pub fn of_tool(tool: Tool) -> &'static [OptionRow<Role>] {
     match tool {
         Tool::HostCompiler | Tool::GpuCompiler => &OF_COMPILER,
         _ => &OF_OTHER_TOOLS,
@@ -63,7 +63,7 @@ pub fn site_file() -> Option<PathBuf> {
 }
 
 /// Of two rows for one name, the site's wins, and then that of the earlier reader.
-fn table(readers: &[WordReader]) -> Vec<Row<Role>> {
+fn table(readers: &[WordReader]) -> Vec<OptionRow<Role>> {
     let of_site = SITE.get().into_iter().flatten().rev().flat_map(|file| file.words);
     let groups = Vec::from_iter(of_site.chain(builtin::JOB_WORDS));
     let mut rows = Vec::new();

@@ -30,7 +30,7 @@ const PRECOMPILE: [&str; 3] = ["-emit-pch", "-fmodules-embed-all-files", "-fno-p
 
 /// What is known of a preamble, for as long as its headers stay as they are.
 #[derive(Serialize, Deserialize)]
-pub struct Record {
+pub struct PreambleRecord {
     stamps: Stamps,
     lookups: Lookups,
     pub outcome: Result<Precompiled, Refusal>,
@@ -49,7 +49,7 @@ pub struct Precompiled {
     pub own_headers: Vec<OsString>,
 }
 
-impl Record {
+impl PreambleRecord {
     pub fn is_current(&self) -> bool {
         self.stamps.are_current() && self.lookups.are_current()
     }
@@ -65,7 +65,7 @@ pub struct Maker<'a> {
 
 impl Maker<'_> {
     /// The precompiled file is left at `result`. There is no record if trying again could give another.
-    pub fn make(&self) -> Option<Record> {
+    pub fn make(&self) -> Option<PreambleRecord> {
         let start = SystemTime::now();
         let mut options = EMIT_UNOPTIMISED_IR.to_vec();
         options.push(SYSTEM_DEPENDENCIES);
@@ -76,7 +76,11 @@ impl Maker<'_> {
             Ok(time_to_parse) => self.precompile(all_headers, time_to_parse)?,
             Err(why) => Err(why),
         };
-        Some(Record { outcome, lookups: self.lookups(&paths, start)?, stamps: Stamps::of_settled(paths, start)? })
+        Some(PreambleRecord {
+            outcome,
+            lookups: self.lookups(&paths, start)?,
+            stamps: Stamps::of_settled(paths, start)?,
+        })
     }
 
     pub fn result(&self) -> PathBuf {

@@ -27,7 +27,7 @@ use pass::Pass;
 pub use stored::PRECOMPILED_SUFFIX;
 
 /// What the passes of one source have agreed on, with the key of that source's veto.
-type Agreement = Result<(Selection, String), Refusal>;
+type SharedChoice = Result<(Selection, String), Refusal>;
 
 /// The preamble for one of a source's `passes`. `directory` holds the temporary files of them all.
 pub fn choose(
@@ -51,7 +51,7 @@ pub fn choose(
 }
 
 /// The first pass to come here decides for all, so that they use the same run of the source, or none does.
-fn agree(passes: &[ListedJob], store: &Store, directory: &Path, note: &mut Note) -> Agreement {
+fn agree(passes: &[ListedJob], store: &Store, directory: &Path, note: &mut Note) -> SharedChoice {
     let file = directory.join(text::hash_of_words(passes[0].source())).with_extension("preamble");
     let _lock = Lock::take(&file.with_extension("lock"), || ()).map_err(|error| error.to_string())?;
     if let Some(agreed) = fs::map(&file).ok().and_then(|bytes| rmp_serde::from_slice(&bytes).ok()) {
@@ -63,7 +63,7 @@ fn agree(passes: &[ListedJob], store: &Store, directory: &Path, note: &mut Note)
     agreement
 }
 
-fn decide(passes: &[ListedJob], store: &Store, directory: &Path, note: &mut Note) -> Agreement {
+fn decide(passes: &[ListedJob], store: &Store, directory: &Path, note: &mut Note) -> SharedChoice {
     let mut chooser = Chooser::new(passes, store)?;
     let key_of_veto = check_veto(&passes[0], &chooser.contents, store)?;
     let scratch = Scratch::inside(directory).map_err(|error| error.cause)?;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::make::{Maker, Precompiled, Record};
+use super::make::{Maker, PreambleRecord, Precompiled};
 use super::pass::Pass;
 use crate::listing::Refusal;
 use crate::store::{PREAMBLES, Store};
@@ -36,7 +36,7 @@ pub struct StoredPreambles<'a> {
 impl StoredPreambles<'_> {
     /// `lines` is the start of a source, which is empty for the base. Any other preamble is good only on its own base.
     pub fn find(&self, lines: &[u8], base: Option<&Ready>) -> State {
-        let record = self.store.read::<Record>(PREAMBLES, &self.key(lines)).filter(Record::is_current);
+        let record = self.store.read::<PreambleRecord>(PREAMBLES, &self.key(lines)).filter(PreambleRecord::is_current);
         let precompiled = match record.map(|record| record.outcome) {
             Some(Ok(precompiled)) => precompiled,
             Some(Err(why)) => return State::Refused(why),

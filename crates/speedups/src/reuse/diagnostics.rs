@@ -68,9 +68,16 @@ impl StoredDiagnostics {
         Some(Self { text: run.printed.to_vec(), circumstances, excerpts })
     }
 
-    pub fn hold(&self, circumstances: &str) -> bool {
-        let is_same = |excerpt: &Excerpt| Excerpt::of(excerpt.file.as_ref(), excerpt.lines) == *excerpt;
-        self.circumstances == circumstances && self.excerpts.iter().all(is_same)
+    /// Whether the pass would print the same now that its front end has read these files.
+    pub fn hold(&self, circumstances: &str, files_read: &[PathBuf]) -> bool {
+        self.circumstances == circumstances
+            && self.excerpts.iter().all(Excerpt::is_current)
+            && !files_read.iter().any(|file| self.lacks_pragma_in(file))
+    }
+
+    fn lacks_pragma_in(&self, file: &Path) -> bool {
+        let is_known = self.excerpts.iter().any(|excerpt| excerpt.file == file && excerpt.lines == WHOLE_FILE);
+        !is_known && fs::map(file).is_ok_and(|contents| may_silence_back_end(&contents))
     }
 }
 
@@ -78,6 +85,10 @@ impl Excerpt {
     fn of(file: &Path, lines: usize) -> Self {
         let hash = fs::map(file).ok().map(|contents| text::hash(contents.lines_with_terminator().take(lines)));
         Self { file: file.into(), lines, hash }
+    }
+
+    fn is_current(&self) -> bool {
+        Self::of(self.file.as_ref(), self.lines) == *self
     }
 }
 

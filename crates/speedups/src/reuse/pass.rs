@@ -24,6 +24,7 @@ use wrapper::dependencies::file as dependency_file;
 /// What a front end has left.
 struct FrontEnd {
     ir: PathBuf,
+    dependency_file: PathBuf,
     ended: Output,
     started: SystemTime,
     time: Duration,
@@ -46,9 +47,12 @@ pub fn pass(
     let circumstances = circumstances_of(listed, &front_end);
 
     let found = StoredOutput::find(store, &key);
+    let still_hold = |stored: &StoredDiagnostics| {
+        files_in(&front_end.dependency_file).is_some_and(|files| stored.hold(&circumstances, &files))
+    };
     let was_noisy = found.as_ref().is_some_and(|(entry, _)| entry.diagnostics.is_some());
     if let Some((entry, bytes)) = found
-        && entry.diagnostics.as_ref().is_none_or(|diagnostics| diagnostics.hold(&circumstances))
+        && entry.diagnostics.as_ref().is_none_or(still_hold)
         && entry.restore(&bytes, output, &mut note.savings.reuse)
     {
         if let Some(diagnostics) = entry.diagnostics {
@@ -58,7 +62,8 @@ pub fn pass(
     }
 
     // From IR, a back end gives other bitcode, and its diagnostics cannot quote the source.
-    if !was_noisy && !gives_bitcode && listed.emits_object() && Shortcut::TwoSteps.check([listed]).is_ok() {
+    let gives_only_code = listed.emits_object() && !gives_bitcode;
+    if gives_only_code && !was_noisy && Shortcut::TwoSteps.check([listed]).is_ok() {
         let (is_done, time) = process::timed_in_silence(&back_end(listed, &front_end.ir, output)).ok()?;
         let account = &mut note.savings.reuse;
         if is_done {
@@ -73,8 +78,7 @@ pub fn pass(
     // The front end has written the user's dependency file. This one shows whether the key still fits the sources.
     let list = directory.join("read");
     let mut job = listed.job.clone();
-    job.set_value(DEPENDENCY_FILE, &list);
-    job.arguments.splice(1..1, words![DEPENDENCY_TARGET, "pass", SYSTEM_DEPENDENCIES]);
+    list_files_read(&mut job, &list);
     let (ended, time) = compiler.run(&job, store, note)?;
     note.savings.reuse.spent += front_end.time;
     if ended.status.success()
@@ -103,9 +107,22 @@ fn run_front_end(compiler: &mut Compiler, store: &Store, directory: &Path, note:
     let mut job = compiler.listed.without(|option| ACTIONS.iter().any(|action| option.words == [*action]));
     job.arguments.splice(1..1, EMIT_UNOPTIMISED_IR.map(OsString::from));
     job.set_value(OUTPUT, &ir);
+    let dependency_file = match compiler.listed.dependency_file() {
+        Some(users) => users.into(),
+        None => {
+            let list = directory.join("read-by-front-end");
+            list_files_read(&mut job, &list);
+            list
+        }
+    };
     let started = SystemTime::now();
     let (ended, time) = compiler.run(&job, store, note)?;
-    ended.status.success().then_some(FrontEnd { ir, ended, started, time })
+    ended.status.success().then_some(FrontEnd { ir, dependency_file, ended, started, time })
+}
+
+fn list_files_read(job: &mut Job, list: &Path) {
+    job.set_value(DEPENDENCY_FILE, list);
+    job.arguments.splice(1..1, words![DEPENDENCY_TARGET, "pass", SYSTEM_DEPENDENCIES]);
 }
 
 /// The front end has read the headers, linked the device libraries and embedded the GPU code.
@@ -143,9 +160,13 @@ fn circumstances_of(listed: &ListedJob, front_end: &FrontEnd) -> String {
     text::hash(words.chain([&front_end.ended.stderr[..]]))
 }
 
+fn files_in(list: &Path) -> Option<Vec<PathBuf>> {
+    let list = fs::map(list).ok()?;
+    Some(dependency_file::prerequisites(&list).map(dependency_file::path_of).collect())
+}
+
 /// The files in a list of dependencies, unless one of them may have changed since `moment`.
 fn unchanged_files(list: &Path, moment: SystemTime) -> Option<Vec<PathBuf>> {
-    let list = fs::map(list).ok()?;
-    let files = Vec::from_iter(dependency_file::prerequisites(&list).map(dependency_file::path_of));
+    let files = files_in(list)?;
     Stamps::of_settled(files.clone(), moment).map(|_| files)
 }

@@ -4,7 +4,7 @@ use std::process::Output;
 
 use bstr::ByteSlice;
 
-use crate::jobs::subject::{Pass, Subject};
+use crate::jobs::subject::{JobKind, Subject};
 use base::os::signals;
 use base::text;
 
@@ -19,7 +19,7 @@ pub fn message(subject: &Subject, peak: u64, was_retried: bool) -> String {
     let file = subject.file.clone().unwrap_or_default();
     let target = match (&subject.target, subject.pass) {
         (Some(target), _) => format!(" for {target}"),
-        (None, Pass::Host) => " for the host".into(),
+        (None, JobKind::Host) => " for the host".into(),
         (None, _) => String::new(),
     };
     let again = was_retried.then_some(", and again when it ran alone");

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use crate::SpeedUp;
-use crate::jobs::subject::{Pass, Subject};
+use crate::jobs::subject::{JobKind, Subject};
 use crate::jobs::{Choice, Monitoring};
 use crate::savings::{Note, Savings};
 use base::os::children::Usage;
@@ -16,9 +16,9 @@ use wrapper::settings::Variable;
 
 /// Times are in seconds.
 #[derive(Serialize, Deserialize)]
-pub struct Line {
+pub struct StatsLine {
     pub source: String,
-    pub pass: Pass,
+    pub pass: JobKind,
     pub target: Option<String>,
     /// The time since 1970.
     pub start: f64,
@@ -40,7 +40,7 @@ pub struct Line {
     pub saved: f64,
 }
 
-impl Line {
+impl StatsLine {
     pub fn was_killed(&self) -> bool {
         self.status == signals::KILLED
     }
@@ -94,7 +94,7 @@ impl Stopwatch {
         Self { start: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(), started: Instant::now(), waited }
     }
 
-    pub fn line(&self, subject: &Subject, decisions: Decisions, usage: Usage, status: ExitStatus) -> Line {
+    pub fn line(&self, subject: &Subject, decisions: Decisions, usage: Usage, status: ExitStatus) -> StatsLine {
         let seconds = |time: Duration| time.as_micros() as f64 / 1e6;
         let source = subject.file.as_deref().map(fs::absolute);
         let shortcuts = [
@@ -103,7 +103,7 @@ impl Stopwatch {
             (decisions.savings.preambles.uses > 0).then_some(SpeedUp::Preamble),
             (decisions.savings.reuse.uses > 0).then_some(SpeedUp::Reuse),
         ];
-        Line {
+        StatsLine {
             source: source.unwrap_or_default().display().to_string(),
             pass: subject.pass,
             target: subject.target.clone(),
@@ -131,7 +131,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// A file that cannot be written gets one warning, and the build goes on.
-    pub fn add(&mut self, line: impl FnOnce() -> Line) {
+    pub fn add(&mut self, line: impl FnOnce() -> StatsLine) {
         let Some(file) = self.0 else { return };
         let json = serde_json::to_vec(&line()).map_err(Into::into);
         if let Err(error) = json.and_then(|json| write::append_line(file, &json)) {

@@ -14,7 +14,7 @@ use base::text;
 
 mod tables {
     use super::OptionKind::{self, *};
-    use super::lookup::{Form::*, Row};
+    use super::lookup::{Form::*, OptionRow};
 
     include!(concat!(env!("OUT_DIR"), "/options.rs"));
 }

@@ -17,7 +17,7 @@ pub enum Form {
 }
 
 /// Options of one kind and form, with blanks between their names.
-pub type Row<Kind> = (Kind, Form, &'static str);
+pub type OptionRow<Kind> = (Kind, Form, &'static str);
 
 /// What a table says about a word.
 pub struct Reading<Kind> {
@@ -36,7 +36,7 @@ impl<Kind> Reading<Kind> {
 
 /// Makes a table, which has one row for each name, in the order of the names. Of two rows that fit a word
 /// with the same name, the one that is listed first wins.
-pub fn table<Kind: Copy>(lists: &[&[Row<Kind>]]) -> Vec<Row<Kind>> {
+pub fn table<Kind: Copy>(lists: &[&[OptionRow<Kind>]]) -> Vec<OptionRow<Kind>> {
     let mut table = Vec::new();
     for &(kind, form, names) in lists.iter().copied().flatten().rev() {
         table.extend(names.split_whitespace().map(|name| (kind, form, name)));
@@ -46,9 +46,9 @@ pub fn table<Kind: Copy>(lists: &[&[Row<Kind>]]) -> Vec<Row<Kind>> {
 }
 
 /// As in clang, the longest name that fits the word decides. If none does, the word's kind is `otherwise`.
-pub fn read<Kind: Copy>(table: &[Row<Kind>], word: &[u8], otherwise: Kind) -> Reading<Kind> {
+pub fn read<Kind: Copy>(table: &[OptionRow<Kind>], word: &[u8], otherwise: Kind) -> Reading<Kind> {
     let end = table.partition_point(|row| row.2.as_bytes() <= word);
-    let starts_alike = |row: &&Row<Kind>| row.2.as_bytes().get(..2) == word.get(..2);
+    let starts_alike = |row: &&OptionRow<Kind>| row.2.as_bytes().get(..2) == word.get(..2);
     let mut candidates = table[..end].iter().rev().take_while(starts_alike);
     let found = candidates.find_map(|&(kind, form, name)| {
         let rest = word.strip_prefix(name.as_bytes())?;

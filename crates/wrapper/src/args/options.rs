@@ -4,7 +4,7 @@
 
 use super::OptionKind::{self, *};
 use super::lookup::Form::*;
-use super::lookup::Row;
+use super::lookup::OptionRow;
 
 /// The spelling with which hipshim itself names a target.
 pub const OFFLOAD_ARCH: &str = "--offload-arch=";
@@ -57,7 +57,7 @@ pub const NVCC_WARNING_KINDS: [&str; 7] = [
 ];
 
 #[rustfmt::skip]
-pub const FOR_BOTH: &[Row<OptionKind>] = &[
+pub const FOR_BOTH: &[OptionRow<OptionKind>] = &[
     (Compile, Flag, "-c -S --compile --assemble --precompile"),
     (Preprocess, Flag, "-E --preprocess"),
     (Dependencies, Flag, "-M -MM --dependencies --user-dependencies"),
@@ -127,7 +127,7 @@ pub const FOR_BOTH: &[Row<OptionKind>] = &[
 ];
 
 #[rustfmt::skip]
-pub const FOR_CLANG: &[Row<OptionKind>] = &[
+pub const FOR_CLANG: &[OptionRow<OptionKind>] = &[
     (LibraryDirectory, Separate(1), "--library-directory"),
     (LibraryDirectory, Joined, "--library-directory="),
     (StaticLink, Flag, "-static --static -static-pie"),
@@ -231,7 +231,7 @@ pub const FOR_CLANG: &[Row<OptionKind>] = &[
 ];
 
 #[rustfmt::skip]
-pub const FOR_NVCC: &[Row<OptionKind>] = &[
+pub const FOR_NVCC: &[OptionRow<OptionKind>] = &[
     (Other, Separate(1), "--pre-include --library --include-path --system-include --library-path \
         -odir --output-directory --dependency-output --dependency-target-name -ccbin \
         --compiler-bindir -arbin --archiver-binary -cudart --cudart -cudadevrt --cudadevrt -ldir \

@@ -43,7 +43,7 @@ impl CommandLine {
     /// `directory` is where the compiler will run, or empty if it runs here. clang looks for nested
     /// files there too.
     pub fn read(arguments: Vec<OsString>, directory: &Path) -> Result<Self> {
-        let mut reader = Reader::default();
+        let mut reader = Expander::default();
         let mut words = Vec::with_capacity(arguments.len());
         for argument in arguments {
             reader.rereadable = true;
@@ -98,7 +98,7 @@ impl<Words: IntoIterator<Item: Into<OsString>>> From<Words> for CommandLine {
 }
 
 #[derive(Default)]
-struct Reader {
+struct Expander {
     words: Vec<OsString>,
     open: Vec<FileId>,
     bytes: u64,
@@ -107,7 +107,7 @@ struct Reader {
     rereadable: bool,
 }
 
-impl Reader {
+impl Expander {
     /// If `word` names a response file, adds the file's words and returns true. As in clang, `@name`
     /// is an input if there is no such file.
     fn expand(&mut self, word: &OsStr, directory: &Path) -> Result<bool> {

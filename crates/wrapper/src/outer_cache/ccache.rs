@@ -12,7 +12,7 @@ use crate::dependencies::Wanted;
 use crate::flagset::Platform;
 use crate::settings::{OuterCache, Variable};
 use base::error::{Error, Result};
-use base::os::ancestors::Process;
+use base::os::family::Process;
 use base::os::{env, fs, string, write};
 use base::text;
 

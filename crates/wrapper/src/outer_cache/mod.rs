@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use crate::settings::{OuterCache, Variable};
 use base::error::Result;
-use base::os::ancestors::Process;
+use base::os::family::Process;
 use base::text;
 
 /// A script or an MPI wrapper may stand between the cache and hipcc.

@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use super::{Caller, Waiting};
 use crate::settings::OuterCache;
 use base::error::{Error, Result};
-use base::os::ancestors::Process;
+use base::os::family::Process;
 use base::os::output;
 
 /// sccache's questions for rustc, with their answers. It hashes the libraries in the sysroot's `lib`, and

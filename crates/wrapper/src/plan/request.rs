@@ -19,7 +19,7 @@ pub enum Mode {
 
 /// An input that the compiler itself reads, as opposed to an object or a library.
 #[derive(Debug)]
-pub struct Source {
+pub struct SourceFile {
     pub path: OsString,
     pub language: Language,
     /// Whether the user named its language with `-x`.
@@ -31,7 +31,7 @@ pub struct Request {
     pub mode: Mode,
     /// Whether the command gets link flags. As with AMD's hipcc, a query gets them too.
     pub links: bool,
-    pub sources: Vec<Source>,
+    pub sources: Vec<SourceFile>,
     pub hip_suffixes: HipSuffixes,
     pub compiles_c: bool,
     /// Whether some input is C++ or HIP.
@@ -153,7 +153,7 @@ impl Request {
     }
 
     /// The inputs that are C, C++ or HIP.
-    pub fn compiled_sources(&self) -> impl Iterator<Item = &Source> {
+    pub fn compiled_sources(&self) -> impl Iterator<Item = &SourceFile> {
         self.sources.iter().filter(|source| source.language.is_source())
     }
 
@@ -176,7 +176,7 @@ fn asks_for_rdc(option: &Argument) -> bool {
 }
 
 /// The sources, and the number of all inputs.
-fn sources_in(given: &[Argument], hip_suffixes: HipSuffixes) -> (Vec<Source>, usize) {
+fn sources_in(given: &[Argument], hip_suffixes: HipSuffixes) -> (Vec<SourceFile>, usize) {
     let mut sources = Vec::new();
     let mut input_count = 0;
     for (argument, declared) in with_languages(given) {
@@ -184,7 +184,7 @@ fn sources_in(given: &[Argument], hip_suffixes: HipSuffixes) -> (Vec<Source>, us
             let declared = declared.map(Argument::value);
             let language = Language::of(&argument.word, declared, hip_suffixes);
             if language != Language::Other {
-                sources.push(Source { path: argument.word.clone(), language, is_declared: declared.is_some() });
+                sources.push(SourceFile { path: argument.word.clone(), language, is_declared: declared.is_some() });
             }
             input_count += 1;
         }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use base::error::{Error, Result};
 use base::os::{Job, fs, process, write};
 use bstr::ByteSlice;
-use speedups::run::stats::Line;
+use speedups::run::stats::StatsLine;
 use wrapper::exec::cannot_run;
 use wrapper::settings::Variable;
 
@@ -116,7 +116,7 @@ impl Trial {
     }
 
     /// What the jobs of all compiles so far have said of themselves.
-    pub fn statistics(&self) -> Vec<Line> {
+    pub fn statistics(&self) -> Vec<StatsLine> {
         let text = fs::read_text(&self.directory.join("stats")).unwrap_or_default();
         text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
     }

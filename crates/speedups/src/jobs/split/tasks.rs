@@ -74,11 +74,11 @@ impl Assigner<'_> {
 
     /// Whether the user gets a pass's bitcode, as with `-fgpu-rdc` or `-flto`, and not only what is made of it.
     fn gives_bitcode(&self, pass: &ListedJob) -> bool {
-        let links_gpu_code = self.listing.jobs.iter().any(|job| matches!(job.tool, Tool::Linker | Tool::LinkerWrapper));
         if pass.tool == Tool::HostCompiler {
             // A fat object has bitcode beside its code.
             return !pass.emits_object() || pass.options().any(|option| option.role == Role::CopiesGpuCode);
         }
+        let links_gpu_code = self.listing.jobs.iter().any(|job| matches!(job.tool, Tool::Linker | Tool::LinkerWrapper));
         !pass.emits_object() && !links_gpu_code
     }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::jobs::subject::Pass;
+use crate::jobs::subject::JobKind;
 
 /// A command that has not been heard from for this many milliseconds is stopped or dead.
 const SILENCE: u64 = 4000;
@@ -22,7 +22,7 @@ pub struct Claim {
     /// The number of the command that has made it.
     pub owner: u64,
     pub step: usize,
-    pub pass: Pass,
+    pub pass: JobKind,
     /// The peak that the job had last time.
     pub expected: Option<u64>,
     pub held: u64,
@@ -40,7 +40,7 @@ pub struct Claim {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Ledger {
     pub claims: Vec<Claim>,
-    recent: Vec<(Pass, u64)>,
+    recent: Vec<(JobKind, u64)>,
     now: u64,
 }
 
@@ -59,7 +59,7 @@ impl Ledger {
         self.now = now;
     }
 
-    pub fn learn(&mut self, pass: Pass, peak: u64) {
+    pub fn learn(&mut self, pass: JobKind, peak: u64) {
         self.recent.insert(0, (pass, peak));
         self.recent.truncate(RECENT_PEAKS);
     }

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use crate::jobs::Monitoring;
-use crate::jobs::subject::{Pass, Subject};
+use crate::jobs::subject::{JobKind, Subject};
 use base::error::{Error, Result};
 use base::os::slots::Slots;
 use base::os::{env, memory, output};
@@ -104,7 +104,7 @@ impl<'a> Governor<'a> {
     pub fn try_start(&mut self, step: usize, subject: &Subject, is_alone: bool) -> bool {
         let expected = || match subject.pass {
             _ if is_alone => Some(EVERYTHING),
-            Pass::Bundle => Some(0),
+            JobKind::Bundle => Some(0),
             _ => self.peaks.as_ref()?.expected(subject),
         };
         // A command asks for one job at a time. A claim that it no longer pursued would hold the queue up.
@@ -115,7 +115,7 @@ impl<'a> Governor<'a> {
                 step,
                 pass: subject.pass,
                 expected: expected(),
-                can_yield: subject.pass != Pass::Whole,
+                can_yield: subject.pass != JobKind::Whole,
                 asked: env::uptime(),
                 ..Claim::default()
             },
@@ -162,7 +162,7 @@ impl<'a> Governor<'a> {
     pub fn release(&mut self, step: usize, subject: &Subject, peak: u64, is_partial: bool) -> Release {
         let job = self.jobs.remove(&step);
         let peak = job.as_ref().map_or(peak, |job| job.peak.max(peak));
-        let tells = subject.pass != Pass::Bundle;
+        let tells = subject.pass != JobKind::Bundle;
         if let Some(peaks) = self.peaks.as_ref().filter(|_| tells) {
             peaks.remember(subject, peak, is_partial);
         }

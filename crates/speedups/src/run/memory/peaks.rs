@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::jobs::subject::{Pass, Subject};
+use crate::jobs::subject::{JobKind, Subject};
 use crate::store::{PEAKS, Store};
 use base::os::fs;
 use base::text;
@@ -18,7 +18,7 @@ const TOLERANCE: u64 = 20;
 struct Peak {
     /// A hash of the result's name. One source may be compiled into several objects, with other macros.
     variant: String,
-    pass: Pass,
+    pass: JobKind,
     target: Option<String>,
     bytes: u64,
 }

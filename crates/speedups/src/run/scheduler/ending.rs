@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::{Ending, Scheduler, Started};
 use crate::jobs::graph::{Action, Step};
-use crate::jobs::subject::Pass;
+use crate::jobs::subject::JobKind;
 use crate::listing::{self, Refusal};
 use crate::run::stats::Decisions;
 use crate::run::{diagnostics, killed, steps};
@@ -88,7 +88,7 @@ impl Scheduler<'_> {
             return Ok(Ending::GivenUp(why.into()));
         }
         // The driver would have met the error in another pass, and perhaps met another first.
-        let is_pass = matches!(self.graph.steps[step].subject.pass, Pass::Host | Pass::Gpu);
+        let is_pass = matches!(self.graph.steps[step].subject.pass, JobKind::Host | JobKind::Gpu);
         let is_reordered = self.shortcuts.keeps_diagnostics && self.context.decisions.not_split.is_none();
         if is_pass && is_reordered && !killed::is_cause_of(&self.ended[&step]) {
             return Ok(Ending::GivenUp("the plain compile has the right words for its error".into()));

@@ -16,7 +16,7 @@ use super::steps::{self, Progress};
 use super::{Context, cannot_run};
 use crate::jobs::Shortcuts;
 use crate::jobs::graph::{self, Graph};
-use crate::jobs::subject::Pass;
+use crate::jobs::subject::JobKind;
 use crate::listing::Refusal;
 use base::error::{Error, Result};
 use base::os::children::{Log, Running};
@@ -174,7 +174,7 @@ impl Scheduler<'_> {
         }
         for number in std::mem::take(&mut self.skipped) {
             let step = &self.graph.steps[number];
-            if let Some(job) = step.job().filter(|_| step.subject.pass == Pass::Gpu) {
+            if let Some(job) = step.job().filter(|_| step.subject.pass == JobKind::Gpu) {
                 self.enqueue(number, job.clone(), 1, false);
             }
         }

@@ -1,4 +1,4 @@
-//! The processes that have led to this one, as `/proc` shows them.
+//! The processes that have led to one, and those that it has started, as `/proc` shows them.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -12,7 +12,7 @@ const PARENT_FIELD: usize = 1;
 const START_TIME_FIELD: usize = 19;
 
 #[derive(Clone, Copy, PartialEq)]
-pub struct Process(u32);
+pub struct Process(pub(super) u32);
 
 impl Process {
     pub fn this() -> Self {
@@ -21,15 +21,32 @@ impl Process {
 
     /// The parent of this process, then its parent, and so on.
     pub fn ancestors() -> impl Iterator<Item = Self> {
+        // `successors` would read one file more than is asked for, on every call of hipcc.
         let mut last: Option<Self> = None;
         std::iter::from_fn(move || {
-            let number = match last {
-                Some(child) => child.field(PARENT_FIELD)?.parse().ok()?,
-                None => std::os::unix::process::parent_id(),
-            };
-            last = Some(Self(number));
+            last = Some(match last {
+                Some(child) => child.parent()?,
+                None => Self(std::os::unix::process::parent_id()),
+            });
             last
         })
+    }
+
+    /// It and all that it has started in its own group, parents first.
+    pub(super) fn with_descendants(self) -> Vec<Self> {
+        let group = self.group();
+        let mut family = vec![self];
+        // Numbers rise, so a parent comes before its children. Asking for the group is cheaper than reading a file.
+        for path in fs::entries("/proc".as_ref()) {
+            if let Ok(other) = fs::name(&path).parse().map(Self)
+                && other.0 > self.0
+                && other.group() == group
+                && other.parent().is_some_and(|parent| family.contains(&parent))
+            {
+                family.push(other);
+            }
+        }
+        family
     }
 
     pub fn program(self) -> Option<PathBuf> {
@@ -56,13 +73,22 @@ impl Process {
         written.is_some_and(|bytes| bytes != "0")
     }
 
+    fn parent(self) -> Option<Self> {
+        self.field(PARENT_FIELD)?.parse().ok().map(Self)
+    }
+
+    fn group(self) -> libc::pid_t {
+        // SAFETY: getpgid touches no memory.
+        unsafe { libc::getpgid(self.0 as libc::pid_t) }
+    }
+
     fn field(self, place: usize) -> Option<String> {
         let status = fs::read_text(&self.file("stat")).ok()?;
         let (_, fields) = status.rsplit_once(") ")?;
         fields.split(' ').nth(place).map(String::from)
     }
 
-    fn file(self, name: &str) -> PathBuf {
+    pub(super) fn file(self, name: &str) -> PathBuf {
         format!("/proc/{}/{name}", self.0).into()
     }
 }

@@ -1,0 +1,119 @@
+//! One option of a listed job, and its role.
+
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+
+use super::job::RESOURCE_DIRECTORY;
+use super::{Role, Tool, words};
+use base::os::string;
+use base::text;
+use wrapper::args::lookup::{self, OptionRow};
+
+pub(super) const LANGUAGE: &str = "-x";
+const TARGET_FEATURE: &str = "-target-feature";
+const FOR_LLVM: &str = "-mllvm";
+
+const FOUND_BY_DRIVER: [&str; 5] =
+    ["-internal-isystem", "-internal-externc-isystem", "-idirafter", RESOURCE_DIRECTORY, "-mlink-builtin-bitcode"];
+
+/// An option of a listed job with its value, or one of the job's inputs.
+#[derive(Clone, Copy)]
+pub struct ListedOption<'a> {
+    pub role: Role,
+    pub words: &'a [OsString],
+    pub value: &'a OsStr,
+}
+
+impl<'a> ListedOption<'a> {
+    /// Reads the option at the start of a job's remaining arguments.
+    pub(super) fn first_of(rest: &'a [OsString], tool: Tool) -> Option<Self> {
+        let mut option = Self::by_name(rest, tool)?;
+        if let Some(for_llvm) = option.passed_on_to_llvm(rest) {
+            return Some(for_llvm);
+        }
+        let name = &option.words[0];
+        option.role = if name == LANGUAGE && !words::LANGUAGES.iter().any(|known| option.value == *known) {
+            Role::Unknown
+        } else if name == TARGET_FEATURE && tool == Tool::GpuCompiler && !is_known_gpu_feature(option.value) {
+            Role::WarnedOfOnGpu
+        } else {
+            final_role(option.role, option.value)
+        };
+        Some(option)
+    }
+
+    /// The option with the role that its name has, whatever its value is.
+    fn by_name(rest: &'a [OsString], tool: Tool) -> Option<Self> {
+        let word = text::bytes(rest.first()?);
+        // A compiler has one input, at the end. Any other word may be the value of an unknown option.
+        let is_input = !matches!(word, [b'-' | b'@', ..]) && (rest.len() == 1 || !tool.is_compiler());
+        let otherwise = if is_input { Role::Plumbing } else { Role::Unknown };
+        let reading = lookup::read(words::of_tool(tool), word, otherwise);
+        let words = &rest[..rest.len().min(1 + usize::from(reading.further_words))];
+        let value = match words {
+            [_, value] => value,
+            _ => string::borrowed(&word[reading.value_start.into()..]),
+        };
+        Some(Self { role: reading.kind, words, value })
+    }
+
+    /// The linker wrapper gets `-mllvm` and its value as two arguments, each of which it passes on.
+    fn passed_on_to_llvm(&self, rest: &'a [OsString]) -> Option<Self> {
+        if self.role != Role::ForDevice || words::without_triple(self.value) != FOR_LLVM {
+            return None;
+        }
+        let next = Self::by_name(&rest[1..], Tool::LinkerWrapper).filter(|next| next.role == Role::ForDevice)?;
+        let role = final_role(Role::ForLlvm, words::without_triple(next.value));
+        Some(Self { role, words: &rest[..2], value: next.value })
+    }
+
+    /// The role that a tool's table gives to its name.
+    pub(super) fn role_by_name(&self, tool: Tool) -> Role {
+        lookup::read(words::of_tool(tool), text::bytes(&self.words[0]), Role::Unknown).kind
+    }
+
+    /// Whether the linker wrapper passes it on to a tool for the GPU.
+    pub fn is_for_device(&self) -> bool {
+        self.role_by_name(Tool::LinkerWrapper) == Role::ForDevice
+    }
+
+    /// Whether it names a part of the toolchain that the driver has searched for.
+    pub fn is_found_by_driver(&self) -> bool {
+        FOUND_BY_DRIVER.iter().any(|name| self.words[0] == *name)
+    }
+}
+
+impl fmt::Display for ListedOption<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        // A recorded command line would fill the screen.
+        formatter.write_str(&text::shown(match self.role {
+            Role::CommandRecord => &self.words[..1],
+            _ => self.words,
+        }))
+    }
+}
+
+/// A `+` or a `-` comes before the feature's name.
+fn is_known_gpu_feature(value: &OsStr) -> bool {
+    let name = text::bytes(value).get(1..).unwrap_or_default();
+    words::GPU_FEATURES.iter().any(|known| known.as_bytes() == name)
+}
+
+/// An option that only passes its value on has the role of that value.
+fn final_role(role: Role, value: &OsStr) -> Role {
+    match role {
+        Role::ForLlvm => role_in(&words::OF_LLVM, words::as_llvm_reads(value)),
+        Role::ForDevice => match role_in(&words::OF_DEVICE_TOOLS, words::without_triple(value)) {
+            // The listing's own rules for files do not reach one that is named in this way.
+            Role::File | Role::BitcodeLibrary | Role::Extension | Role::Plumbing => Role::Unknown,
+            role => role,
+        },
+        role => role,
+    }
+}
+
+fn role_in(table: &[OptionRow<Role>], word: &OsStr) -> Role {
+    let word = text::bytes(word);
+    let reading = lookup::read(table, word, Role::Unknown);
+    final_role(reading.kind, string::borrowed(&word[reading.value_start.into()..]))
+}
