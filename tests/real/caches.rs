@@ -3,11 +3,26 @@
 use crate::support::caches::{
     assert_caches_follow_openmps_gpu_side, assert_caches_follow_the_gpu_side, ccache_count, ccache_hits,
 };
-use crate::support::real::{KERNEL, RDC_LINK};
+use crate::support::real::{self, RDC_LINK};
 use crate::support::servers::{Server, free_port, listens, sccache_hits};
+use crate::support::split::PRELUDE;
 use crate::support::{Sandbox, assert_parts};
 
 const COMPILE: &str = "hipcc -Werror -c k.cpp -o k.o -MD";
+
+/// It calls the device libraries.
+const KERNEL: &str = r#"#ifdef __HIP_DEVICE_COMPILE__
+#include "device.h"
+#else
+#define FACTOR 0
+#endif
+#ifndef NAME
+#define NAME scale
+#endif
+extern "C" __device__ float __ocml_sin_f32(float);
+__device__ __attribute__((noinline)) float helper(float x) { return __ocml_sin_f32(x) * FACTOR; }
+extern "C" __global__ void NAME(float *x) { *x = helper(*x); }
+"#;
 
 struct Cached {
     sandbox: Sandbox,
@@ -17,9 +32,8 @@ struct Cached {
 impl Cached {
     /// A kernel that takes `FACTOR` from a header which only GPU code includes.
     fn sources() -> Sandbox {
-        let sandbox = Sandbox::real().with("HCC_AMDGPU_TARGET=gfx90a");
-        let include = "#ifdef __HIP_DEVICE_COMPILE__\n#include \"device.h\"\n#else\n#define FACTOR 0\n#endif\n";
-        sandbox.write("k.cpp", format!("{include}{}", KERNEL.replace("* 3", "* FACTOR")));
+        let sandbox = Sandbox::real().with("HCC_AMDGPU_TARGET=gfx90a HIPCC_COMPILE_FLAGS_APPEND=-nogpuinc");
+        sandbox.write("k.cpp", [PRELUDE, KERNEL].concat());
         sandbox.write("device.h", "#define FACTOR 3\n");
         // A cache takes no shortcut over files that were written a moment ago.
         sandbox.shell("touch -d '1 hour ago' k.cpp device.h");
@@ -114,7 +128,8 @@ impl Cached {
                  mkdir {root}/bin; cp {root}/share/hip/version {root}/bin/.hipVersion
                  touch -d '1 hour ago' k.cpp {root}/include/hip/*"
             ));
-            self.object(&format!("ROCM_PATH=$W/{root} HIP_CLANG_PATH=/usr/lib/llvm-15/bin HIPSHIM_PROFILE=stock"))
+            let settings = "HIP_CLANG_PATH=/usr/lib/llvm-15/bin HIPSHIM_PROFILE=stock HIPCC_COMPILE_FLAGS_APPEND";
+            self.object(&format!("ROCM_PATH=$W/{root} {settings}"))
         });
         assert!(objects[0] != objects[1]);
     }
@@ -132,7 +147,8 @@ impl Cached {
 
     /// clang names a unit's private GPU symbols by a hash of its command, output included.
     fn assert_keeps_rdc_objects_apart(&self) {
-        let sandbox = &self.sandbox;
+        let sandbox = self.sandbox.with("HIPCC_COMPILE_FLAGS_APPEND");
+        sandbox.write("k.cpp", real::KERNEL);
         let build = || {
             sandbox.quiet("hipcc -fgpu-rdc -c unit.cpp -o one.o");
             sandbox.quiet("hipcc -fgpu-rdc -c unit.cpp -o two.o");
@@ -269,7 +285,7 @@ fn a_second_checkout_hits_in_redis_and_builds_without_it() {
 /// ccache in front of an `amdclang++` that starts `clang++`, which starts `clang-15`, as in a wheel.
 fn behind_two_starters() -> Cached {
     let mut cached = Cached::ccache();
-    cached.sandbox = cached.sandbox.with("HIP_CLANG_PATH=$W/llvm/bin");
+    cached.sandbox = cached.sandbox.with("HIP_CLANG_PATH=$W/llvm/bin HIPCC_COMPILE_FLAGS_APPEND");
     cached.sandbox.link("llvm/lib", "/usr/lib/llvm-15/lib");
     cached.sandbox.script("llvm/bin/amdclang++", "exec $W/llvm/bin/clang++ \"$@\"");
     cached.sandbox.script("llvm/bin/clang++", "exec $W/llvm/bin/clang-15 \"$@\"");

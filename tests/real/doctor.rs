@@ -38,7 +38,7 @@ fn a_working_installation_passes_and_each_speed_up_is_tried() {
 
 #[test]
 fn what_is_doubtful_gets_a_warning() {
-    let line = "PATH=/usr/bin HSA_PATH=/gone HIPSHIM_FLAGSET=6.1 HIPSHIM_JOB=auto hipshim doctor";
+    let line = "PATH=/usr/bin HSA_PATH=/gone HIPSHIM_FLAGSET=6.1 HIPSHIM_JOB=auto hipshim doctor --quick";
     let warnings = ["HSA_PATH is stale", "/usr/bin/hipcc, which is not", "no GPU was found", "is inferred"];
     let said = Sandbox::real().quiet(line);
     assert_parts(&said, &warnings, &[]);
@@ -67,8 +67,10 @@ fn it_fails_with_a_remedy_when_a_build_would() {
 fn the_lines_for_an_unknown_word_turn_the_speed_ups_on() {
     let sandbox = Sandbox::real().with("HCC_AMDGPU_TARGET=gfx90a");
     let options = "-Xclang -fno-bitfield-type-align";
-    let (_, report) = report(&sandbox, &format!("-- {options}"));
-    let trial = &report["trials"][5];
+    let (_, report) = report(&sandbox, &format!("--quick -- {options}"));
+    let [trial] = &report["trials"].as_array().unwrap()[..] else {
+        panic!("{report:#}");
+    };
     assert_eq!(trial["unknown_words"], json!(["-fno-bitfield-type-align"]), "{trial:#}");
     sandbox.write("site.toml", trial["flagset_tables"][0].as_str().unwrap());
 

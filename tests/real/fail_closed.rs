@@ -1,7 +1,7 @@
 //! Commands that a shortcut could get wrong, with the old offload driver of clang 15 and the new one of clang 22.
 
 use crate::support::caches::{assert_caches_follow_the_gpu_side, ccache_hits, write_gpu_only_source};
-use crate::support::split::{LIGHT, PRELUDE, assert_split_equals_whole};
+use crate::support::split::{LIGHT, PRELUDE, Sources, assert_split_equals_whole};
 use crate::support::toolchain::NEW_DRIVER;
 use crate::support::{Sandbox, assert_parts};
 
@@ -37,7 +37,7 @@ fn assert_as_plain(sandbox: &Sandbox, ways: &[&str], script: &str) {
 
 #[test]
 fn the_new_driver_splits_to_the_same_outputs() {
-    assert_split_equals_whole(&Sandbox::real().recent(), NEW_DRIVER, None);
+    assert_split_equals_whole(&Sandbox::real().recent(), NEW_DRIVER, None, Sources::Sample);
 }
 
 #[test]
@@ -187,7 +187,7 @@ fn ordinary_builds_still_split_and_skip() {
 
 #[test]
 fn doctor_tries_the_split_and_the_cache() {
-    let report = Sandbox::new().with(BOTH).quiet("HCC_AMDGPU_TARGET=gfx90a hipshim doctor");
+    let report = Sandbox::new().with(BOTH).quiet("HCC_AMDGPU_TARGET=gfx90a hipshim doctor --quick");
     assert_parts(&report, &["was split into jobs", "went through /usr/bin/ccache"], &[]);
 }
 

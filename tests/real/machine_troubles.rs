@@ -102,7 +102,7 @@ fn the_runtime_comes_from_the_chosen_rocm_and_rpath_finds_it() {
 
 #[track_caller]
 fn assert_doctor_fails(sandbox: &Sandbox, variables: &str, parts: &[&str]) {
-    let outcome = sandbox.run(&format!("{variables} hipshim doctor"));
+    let outcome = sandbox.run(&format!("{variables} hipshim doctor --quick"));
     assert_eq!(outcome.status.code(), Some(1), "{variables}\n{}", outcome.stdout);
     assert_parts(outcome.stdout.split_once("FAILED").unwrap().1, parts, &[]);
 }
@@ -113,7 +113,7 @@ fn doctor_says_when_the_program_would_not_load_or_link() {
     // This clang adds a run path by itself, which newer ones do not.
     let sandbox = sandbox.with("HIPCC_LINK_FLAGS_APPEND='-no-hip-rt -lamdhip64'");
     assert_doctor_fails(&sandbox, "", &["does not start", "libamdhip64.so.99", "HIPSHIM_RPATH=1"]);
-    assert_parts(&sandbox.quiet("HIPSHIM_RPATH=1 hipshim doctor"), &["the program starts"], &[]);
+    assert_parts(&sandbox.quiet("HIPSHIM_RPATH=1 hipshim doctor --quick"), &["the program starts"], &[]);
     sandbox.remove("rocm/lib/libamdhip64.so");
     assert_doctor_fails(&sandbox, "", &["libamdhip64.so.99", "development package"]);
 }
@@ -123,7 +123,7 @@ fn doctor_compares_the_targets_with_the_gpu_and_the_gcc_with_paths() {
     let sandbox = Sandbox::real();
     sandbox.write("topology/1/properties", "gfx_target_version 90008\n");
     sandbox.link("module/g++", "/usr/bin/g++-11");
-    let report = sandbox.quiet("PATH=$W/module:/usr/bin HCC_AMDGPU_TARGET=gfx90a hipshim doctor");
+    let report = sandbox.quiet("PATH=$W/module:/usr/bin HCC_AMDGPU_TARGET=gfx90a hipshim doctor --quick");
     assert_parts(&report, &["add gfx908", "is GCC 11", "HIPSHIM_GCC=g++"], &[]);
     sandbox.write("topology/1/properties", "gfx_target_version 120001\n");
     assert_doctor_fails(&sandbox, "", &["compiler does not know the target gfx1201", "ROCm 6.4", "gfx12-generic"]);

@@ -80,7 +80,7 @@ fn the_sites_cache_needs_no_path_and_can_be_switched_off() {
 #[test]
 fn doctor_names_what_is_wrong_with_the_site() {
     let sandbox = with_site().with("PATH=$W/site/bin:/usr/bin ROCM_PATH=$W/site HIP_PATH=$W/site");
-    let doctor = |variables: &str| sandbox.run(&format!("{variables} site/bin/hipshim doctor"));
+    let doctor = |variables: &str| sandbox.run(&format!("{variables} site/bin/hipshim doctor --quick"));
     let healthy = doctor("");
     assert_parts(&healthy.stdout, &["ccache"], &["FAILED", "warning"]);
     sandbox.add_rocm("other", "7.0");

@@ -13,6 +13,7 @@ fn compare_reads_as_before() {
 
 #[test]
 fn doctor_reads_as_before() {
-    let lines = ["HCC_AMDGPU_TARGET=gfx90a hipshim doctor", "HCC_AMDGPU_TARGET=gfx90z HSA_PATH=/gone hipshim doctor"];
+    let lines =
+        ["HCC_AMDGPU_TARGET=gfx90a hipshim doctor --quick", "HCC_AMDGPU_TARGET=gfx90z HSA_PATH=/gone hipshim doctor"];
     assert_snapshot("doctor", &Sandbox::real().transcript(&lines));
 }

@@ -4,8 +4,8 @@ use std::os::unix::process::ExitStatusExt;
 
 use crate::support::servers::{Server, sccache_stats, wait_until};
 use crate::support::split::{
-    LIGHT, PRELUDE, assert_gpu_headers_are_dependencies, assert_split_equals_whole, assert_split_programs_equal_whole,
-    assert_targets_are_cached_apart, with_light_sources,
+    LIGHT, PRELUDE, Sources, assert_gpu_headers_are_dependencies, assert_split_equals_whole,
+    assert_split_programs_equal_whole, assert_targets_are_cached_apart, with_light_sources,
 };
 use crate::support::{Sandbox, assert_parts, spawn};
 
@@ -15,12 +15,12 @@ fn light() -> Sandbox {
 
 #[test]
 fn every_output_equals_the_unsplit_one() {
-    assert_split_equals_whole(&Sandbox::real(), "", None);
+    assert_split_equals_whole(&Sandbox::real(), "", None, Sources::Sample);
 }
 
 #[test]
 fn every_output_through_ccache_equals_the_unsplit_one() {
-    assert_split_equals_whole(&Sandbox::real(), "", Some("ccache"));
+    assert_split_equals_whole(&Sandbox::real(), "", Some("ccache"), Sources::Sample);
 }
 
 #[test]

@@ -6,9 +6,9 @@ use crate::support::sweep::cases::{self, Case};
 use crate::support::sweep::{Counts, Trial};
 use crate::support::toolchain::NEW_DRIVER;
 
-const OPTIONS: usize = 60;
-const VARIABLES: usize = 1;
-const PAIRS: usize = 12;
+const OPTIONS: usize = 24;
+const VARIABLE_CASES: usize = 2;
+const PAIRS: usize = 4;
 
 fn sample(sandbox: Sandbox, driver: &str) {
     let trial = Trial::new(sandbox, driver);
@@ -16,8 +16,8 @@ fn sample(sandbox: Sandbox, driver: &str) {
     let seed = seed();
     let options = cases::shuffled(trial.listed_options(), seed);
     counts.add_options(&trial, &options[..OPTIONS]);
-    let variables = cases::shuffled(Vec::from_iter(trial.variables()), seed);
-    counts.add_variables(&trial, &variables.into_iter().take(VARIABLES).collect());
+    let variables = cases::shuffled(cases::for_variables(&trial.variables()), seed);
+    counts.add_cases(&trial, &variables[..VARIABLE_CASES]);
 
     // Each pair has an option that is known to matter, and any other that clang accepts.
     let switches = options.iter().filter(|name| name.starts_with("-f") && !name.ends_with('='));

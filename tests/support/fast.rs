@@ -1,6 +1,8 @@
 //! Holds preambles and reuse to the plain compile's bytes, diagnostics and dependencies.
 
 use super::Sandbox;
+use super::real::RDC_LINK;
+use super::split::PRELUDE;
 
 /// All that a compile to `k.o` leaves.
 #[derive(PartialEq)]
@@ -123,18 +125,20 @@ pub fn assert_rebuilds_are_fast_and_plain(given: &Sandbox, all_options: &[&str])
 /// An `-fgpu-rdc` link generates no GPU code again after a change to host code.
 pub fn assert_device_link_is_reused(given: &Sandbox, driver: &str) {
     let sandbox = given.with("HIPSHIM_REUSE=1");
-    let hipcc = format!("hipcc --offload-arch=gfx906,gfx90a {driver} {}", super::real::RDC_LINK);
-    let caller = given.text("caller.cpp");
-    given.ok("hipcc -c plain.c");
+    let hipcc = format!("hipcc --offload-arch=gfx906,gfx90a {driver}");
+    let compile = |source: &str, text: &str| {
+        given.write(source, [PRELUDE, text].concat());
+        sandbox.quiet(&format!("{hipcc} -nogpuinc -fgpu-rdc -c {source}"));
+    };
+    let link = format!("{hipcc} {RDC_LINK} caller.o callee.o -o app");
+    let caller = "__device__ int far(int);\n__global__ void caller(int *x) { *x = far(*x); }\nint main() {}\n";
+    compile("callee.cpp", "__device__ int far(int x) { return x + 41; }\n");
     for (edit, hits) in [("", 0), ("int on_host() { return 1; }\n", 2), ("__global__ void more() {}\n", 0)] {
-        given.write("caller.cpp", format!("{caller}{edit}"));
-        for source in ["caller.cpp", "callee.cpp"] {
-            sandbox.quiet(&format!("hipcc --offload-arch=gfx906,gfx90a {driver} -fgpu-rdc -c {source}"));
-        }
-        given.quiet(&format!("{hipcc} caller.o callee.o plain.o -o app"));
+        compile("caller.cpp", &format!("{caller}{edit}"));
+        given.quiet(&link);
         let plain = given.bytes("app");
         let before = counted(&sandbox).hits;
-        sandbox.quiet(&format!("{hipcc} caller.o callee.o plain.o -o app"));
+        sandbox.quiet(&link);
         assert_eq!(counted(&sandbox).hits - before, hits, "{edit}");
         assert!(given.bytes("app") == plain, "{edit}");
     }

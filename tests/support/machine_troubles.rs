@@ -157,7 +157,7 @@ pub fn assert_takes_a_complete_gcc(given: &Sandbox, complete: u32) {
         assert_parts(&sandbox.quiet(&format!("{HIPCC} -E which.cpp")), &[&format!("release {complete}\n")], &[]);
         sandbox.quiet(&format!("{HIPCC} -c k.cpp"));
         let linked = sandbox.quiet(&format!("{HIPCC} k.o -o app -Wl,--trace"));
-        assert_parts(&linked, &[&format!("/{complete}/libstdc++.so"), &format!("/{complete}/libstdc++.so")], &[]);
+        assert_parts(&linked, &[&format!("/{complete}/libstdc++.so")], &[]);
         sandbox.assert_starts("app");
     }
     let explain = |options: &str| given.quiet(&format!("hipshim explain -- {options} --offload-arch=gfx90a k.cpp"));
@@ -174,5 +174,5 @@ pub fn assert_takes_a_complete_gcc(given: &Sandbox, complete: u32) {
     ] {
         assert_parts(&explain(own), &[], &[&format!("/{complete} "), "newest GCC"]);
     }
-    assert_parts(&given.quiet("HCC_AMDGPU_TARGET=gfx90a hipshim doctor"), &["the program starts"], &["FAILED"]);
+    assert_parts(&given.quiet("HCC_AMDGPU_TARGET=gfx90a hipshim doctor --quick"), &["the program starts"], &["FAILED"]);
 }

@@ -1,5 +1,6 @@
 //! Checks of split compiles that every real clang must pass.
 
+use super::fast::seed;
 use super::real::RDC_LINK;
 use super::{Sandbox, assert_parts};
 
@@ -14,8 +15,8 @@ extern "C" int hipLaunchKernel(const void *, dim3, dim3, void **, unsigned long,
 "#;
 
 const SOURCES: [(&str, &str); 7] = [
-    ("none", "__device__ int unused(int x) { return x; }\nint twice(int x) { return 2 * x; }"),
     ("kernel", "__global__ void scale(int *x) { *x *= 3; }\nvoid run() { scale<<<1, 1>>>(0); }"),
+    ("none", "__device__ int unused(int x) { return x; }\nint twice(int x) { return 2 * x; }"),
     ("device", "__device__ int counter = 4;"),
     ("constant", "__constant__ int table[2] = {1, 2};"),
     ("managed", "__managed__ int shared = 5;"),
@@ -82,12 +83,32 @@ pub fn split_of(sandbox: &Sandbox, arguments: &str) -> Result<Vec<String>, Strin
     split["steps"].as_array().map(titles).ok_or_else(|| split["refused_because"].to_string())
 }
 
+/// Which sources get each option.
+#[derive(Clone, Copy)]
+pub enum Sources {
+    All,
+    /// The one with a kernel, and one other that moves with the seed.
+    Sample,
+}
+
+impl Sources {
+    /// `turn` chooses the sample's other source.
+    fn names(self, turn: usize) -> Vec<&'static str> {
+        let all = SOURCES.map(|(name, _)| name);
+        let [kernel, others @ ..] = all;
+        match self {
+            Self::All => all.into(),
+            Self::Sample => vec![kernel, others[turn % others.len()]],
+        }
+    }
+}
+
 /// `extra` is added to every command. With a launcher, each is run twice, to miss and to hit.
-pub fn assert_split_equals_whole(given: &Sandbox, extra: &str, launcher: Option<&str>) {
+pub fn assert_split_equals_whole(given: &Sandbox, extra: &str, launcher: Option<&str>, sources: Sources) {
     let sandbox = with_light_sources(given);
     let clang = given.clang_version();
     let mut failures = Vec::new();
-    for (options, is_split) in OPTIONS {
+    for (turn, (options, is_split)) in (seed() as usize..).zip(OPTIONS) {
         let arguments =
             |name: &str| format!("{LIGHT} {extra} -cuid=same {options} 'my src/{name}.cpp' -o 'my out/k.o'");
         let split = split_of(&sandbox, &arguments("kernel"));
@@ -97,12 +118,12 @@ pub fn assert_split_equals_whole(given: &Sandbox, extra: &str, launcher: Option<
         }
         assert_eq!(split.is_ok(), is_split, "{options}: {split:?}");
         // The driver itself runs the commands that are not split, so one source is enough.
-        for (name, _) in SOURCES.iter().filter(|(name, _)| is_split || *name == "kernel") {
+        for name in if is_split { sources.names(turn) } else { vec!["kernel"] } {
             let mut whole = results(&sandbox, &format!("hipcc {}", arguments(name)));
             // With the offload driver that is not its default, clang 21 cannot use these.
             let is_broken =
                 clang == 21 && !extra.is_empty() && ["-c -flto", "-c --offload-compress"].contains(&options);
-            let should_build = *name != "failing" && !is_broken;
+            let should_build = name != "failing" && !is_broken;
             assert_eq!(whole.0, should_build, "{}", arguments(name));
             // The new offload driver names its temporary files in GPU code with split debug information.
             let compare_bytes = is_split || results(&sandbox, &format!("hipcc {}", arguments(name))) == whole;

@@ -11,7 +11,7 @@ use crate::support::options::assert_options_keep_their_values;
 use crate::support::real::PROFILES;
 use crate::support::site::assert_cmake_follows_the_site;
 use crate::support::split::{
-    assert_gpu_headers_are_dependencies, assert_split_equals_whole, assert_split_programs_equal_whole,
+    Sources, assert_gpu_headers_are_dependencies, assert_split_equals_whole, assert_split_programs_equal_whole,
     assert_targets_are_cached_apart,
 };
 use crate::support::toolchain::{CLANG_15, CLANG_17, CLANG_21, CLANG_22, CLANG_23, Toolchain};
@@ -80,13 +80,13 @@ impl Toolchain {
 
     fn split_outputs_equal_the_unsplit_ones(&self) {
         for driver in self.drivers() {
-            assert_split_equals_whole(&self.enter(), driver, None);
+            assert_split_equals_whole(&self.enter(), driver, None, Sources::All);
         }
     }
 
     fn split_outputs_through_ccache_equal_the_unsplit_ones(&self) {
         for driver in self.drivers() {
-            assert_split_equals_whole(&self.enter(), driver, Some("ccache"));
+            assert_split_equals_whole(&self.enter(), driver, Some("ccache"), Sources::All);
         }
     }
 

@@ -52,7 +52,7 @@ fn the_newest_complete_gcc_is_taken_in_a_root_with_two() {
     for (suite, complete) in [("bookworm", 11), ("trixie", 13)] {
         let inside = Sandbox::real().inside(&format!("$TOOLS/{suite}-two-gccs"));
         assert_takes_a_complete_gcc(&inside, complete);
-        let without_any = inside.hiding("/usr/include/c++").run("hipshim doctor").stdout;
+        let without_any = inside.hiding("/usr/include/c++").run("hipshim doctor --quick").stdout;
         assert_parts(&without_any, &["has no C++ headers", &format!("install g++-{}", complete + 1)], &["cmath"]);
     }
 }
@@ -92,7 +92,7 @@ fn the_versioned_roots_under_opt_come_before_the_distributions() {
     }
     sandbox.write("opt/rocm/core-10.0/.info/version", "10.0.0\n");
     let inside = sandbox.inside("$TOOLS/trixie").mounting("$W/opt", "/opt").with("MOCK_LOG=$W/log");
-    let report = inside.run("hipshim doctor").stdout;
+    let report = inside.run("hipshim doctor --quick").stdout;
     assert_parts(&report, &["/opt/rocm/core-10.0  ROCm 10.0, HIP 7.15.1  used: the newest under /opt", "/usr  "], &[]);
     for root in ["rocm/core-10.0", "rocm/core-7.14", "rocm/core-7.9", "rocm-7.2.0"] {
         assert_eq!(inside.quiet("hipconfig --rocmpath"), format!("/opt/{root}"));
@@ -127,7 +127,7 @@ fn the_clash_of_cxx26_with_a_new_gcc_is_named_with_a_line_that_cures_it() {
     let outcome = sandbox.run(compile);
     assert!(!outcome.status.success());
     assert_parts(&outcome.stderr, &["hipcc: warning: ", cure], &[]);
-    assert_parts(&sandbox.ok("hipshim doctor").stdout, &[cure], &[]);
+    assert_parts(&sandbox.ok("hipshim doctor --quick").stdout, &[cure], &[]);
     assert_parts(&sandbox.ok(&format!("{compile} {cure}")).stderr, &[], &["hipcc: warning: "]);
     sandbox.assert_kernel("k.o", "scale", "gfx90a");
 }

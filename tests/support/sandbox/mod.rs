@@ -19,6 +19,9 @@ use std::sync::{Arc, RwLock};
 /// A child forked while another test writes a program would hold it open, and its exec would fail with ETXTBSY.
 static WRITING_A_PROGRAM: RwLock<()> = RwLock::new(());
 
+/// The one variable that commands inherit. `scripts/test` says why.
+const TUNING: &str = "GLIBC_TUNABLES";
+
 pub fn spawn(command: &mut Command) -> Child {
     let _no_writer = WRITING_A_PROGRAM.read().unwrap();
     command.spawn().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}; scripts/test installs it"))
@@ -61,13 +64,14 @@ impl Sandbox {
         // A path of one length on every machine keeps the columns of the snapshots in place.
         let directory = tempfile::tempdir_in("/tmp").unwrap();
         let root = directory.path().canonicalize().unwrap();
-        let sandbox = Self {
+        let mut sandbox = Self {
             _keep: Arc::new(directory),
             root,
             variables: BTreeMap::new(),
             entry: Vec::new(),
             is_another_root: false,
         };
+        sandbox.variables.extend(std::env::var_os(TUNING).map(|value| (TUNING.into(), value)));
         sandbox.mkdir("tmp");
         sandbox.mkdir("topology");
         sandbox.with(

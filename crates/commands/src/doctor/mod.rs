@@ -28,6 +28,9 @@ pub struct Options {
     /// Print JSON, as a bug report needs it
     #[arg(long)]
     json: bool,
+    /// Leave out the trials of the speed-ups with the usual options, which take most of the time
+    #[arg(long)]
+    quick: bool,
     /// Say which HIP compiles of this build go through hipshim
     #[arg(value_name = "BUILD_DIR")]
     build: Option<PathBuf>,
@@ -91,10 +94,15 @@ impl Findings {
         if self.failures.len() == earlier_failures {
             self.try_a_build(session)?;
         }
-        // A build's report says what its own commands get.
-        let wants_trials = options.build.is_none() || !options.arguments.is_empty();
-        if self.failures.len() == earlier_failures && session.install.is_amd() && wants_trials {
-            self.try_speed_ups(session, &options.arguments)?;
+        if self.failures.len() == earlier_failures && session.install.is_amd() {
+            // A build's report says what its own commands get.
+            let is_about_build = options.build.is_some() && options.arguments.is_empty();
+            if !options.quick && !is_about_build {
+                self.try_usual_options(session)?;
+            }
+            if !options.arguments.is_empty() {
+                self.try_users_options(session, &options.arguments)?;
+            }
         }
         Ok(())
     }

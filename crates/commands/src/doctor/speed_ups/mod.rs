@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 
 use base::error::Result;
+use base::os::fs;
 use base::os::write::Scratch;
-use base::os::{env, fs};
 use base::text;
 use itertools::Itertools;
 use serde::Serialize;
@@ -20,7 +20,7 @@ use wrapper::args::{Arguments, OptionKind};
 use wrapper::session::{Invocation, Session};
 
 use super::Findings;
-use super::test_build::{own_program, quoted};
+use super::test_build::quoted;
 use trial::{Agreement, Trial, USUAL};
 
 /// Only the first is tried with the runtime's headers, which take most of the time.
@@ -41,30 +41,22 @@ pub(super) struct TrialResult {
 }
 
 impl Findings {
-    pub(super) fn try_speed_ups(&mut self, session: &Session, arguments: &[OsString]) -> Result<()> {
-        speedups::listing::words::add_site(&session.settings.flagset);
-        let scratch = Scratch::new()?;
-        let launcher = session.launcher()?.filter(|launcher| launcher.is_cache());
-        let cache = launcher.map(|launcher| launcher.program.clone()).or_else(|| env::which("ccache"));
-        let mut all_options = Vec::from(USUAL_OPTIONS.map(|line| line.split(' ').map(OsString::from).collect_vec()));
-        if !arguments.is_empty() {
-            all_options.push(options_among(arguments)?);
-        }
-
-        for (number, options) in all_options.into_iter().enumerate() {
-            let is_users = number == USUAL_OPTIONS.len();
-            let trial = Trial {
-                program: own_program()?,
-                directory: scratch.path().join(number.to_string()),
-                options,
-                has_runtime_headers: number == 0 || is_users,
-                cache: cache.clone(),
-                cache_has_server: launcher.is_some_and(|launcher| launcher.has_server()),
-                flagset: None,
-            };
-            let result = self.judge(&trial, session, is_users)?;
+    pub(super) fn try_usual_options(&mut self, session: &Session) -> Result<()> {
+        for line in USUAL_OPTIONS {
+            let scratch = Scratch::new()?;
+            let mut trial = Trial::new(session, line.split(' ').map(OsString::from).collect(), scratch.path())?;
+            trial.has_runtime_headers = line == USUAL_OPTIONS[0];
+            let result = self.judge(&trial, session, false)?;
             self.trials.push(result);
         }
+        Ok(())
+    }
+
+    pub(super) fn try_users_options(&mut self, session: &Session, arguments: &[OsString]) -> Result<()> {
+        let scratch = Scratch::new()?;
+        let trial = Trial::new(session, options_among(arguments)?, scratch.path())?;
+        let result = self.judge(&trial, session, true)?;
+        self.trials.push(result);
         Ok(())
     }
 
@@ -118,6 +110,7 @@ impl Findings {
 }
 
 fn unknown_words(trial: &Trial, session: &Session) -> Result<Vec<UnknownWord>> {
+    speedups::listing::words::add_site(&session.settings.flagset);
     let command = session.command(Invocation::here(trial.arguments())?)?;
     Ok(Listing::of(command.job(command.words().skip(1)))?.unknown_words())
 }

@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use base::error::{Error, Result};
-use base::os::{Job, fs, process, write};
+use base::os::{Job, env, fs, process, write};
 use bstr::ByteSlice;
 use speedups::run::stats::StatsLine;
 use wrapper::exec::cannot_run;
+use wrapper::session::Session;
 use wrapper::settings::Variable;
 
-use crate::doctor::TRIAL_COMMAND;
+use crate::doctor::test_build::{TRIAL_COMMAND, own_program};
 
 const WITH_RUNTIME: &str = "#include <hip/hip_runtime.h>\n#include \"code.h\"\n";
 /// What a kernel needs of the runtime's headers. It compiles in a twentieth of their time.
@@ -77,6 +78,19 @@ pub enum Agreement {
 }
 
 impl Trial {
+    pub fn new(session: &Session, options: Vec<OsString>, directory: &Path) -> Result<Self> {
+        let launcher = session.launcher()?.filter(|launcher| launcher.is_cache());
+        Ok(Self {
+            program: own_program()?,
+            directory: directory.into(),
+            options,
+            has_runtime_headers: true,
+            cache: launcher.map(|launcher| launcher.program.clone()).or_else(|| env::which("ccache")),
+            cache_has_server: launcher.is_some_and(|launcher| launcher.has_server()),
+            flagset: None,
+        })
+    }
+
     pub fn source(&self) -> PathBuf {
         self.directory.join("doctor.hip")
     }
