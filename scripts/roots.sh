@@ -37,7 +37,7 @@ install_in() {
 
 # clang 21, with HIP 6.4.
 forky_root() {
-  debian_root forky {clang,lld,llvm,clang-tools,rocm-device-libs}-21 libclang-rt-21-dev libamdhip64-dev
+  debian_root forky {clang,lld,llvm,clang-tools,rocm-device-libs}-21 libclang-rt-21-dev libc++-21-dev libamdhip64-dev
 }
 
 # clang 22 and 23, with HIP 7.2 and its hipcc.

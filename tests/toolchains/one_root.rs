@@ -3,22 +3,52 @@
 use std::collections::BTreeSet;
 
 use crate::support::caches::write_gpu_only_source;
-use crate::support::fast::assert_headers_precompile;
+use crate::support::fast::{assert_as_plain, assert_headers_precompile, toolchain_headers};
 use crate::support::figures::assert_figures_are_clangs;
 use crate::support::machine_troubles::assert_takes_a_complete_gcc;
 use crate::support::migration::{assert_a_cmake_project_leaves_hipcc, assert_a_make_project_leaves_hipcc};
-use crate::support::split::LIGHT;
+use crate::support::split::{LIGHT, PRELUDE};
 use crate::support::toolchain::{CLANG_15, CLANG_21, CLANG_22, CLANG_23};
 use crate::support::{Sandbox, assert_parts};
 
 #[test]
-fn a_cache_in_front_is_warned_about_with_the_new_offload_driver() {
+fn a_cache_in_front_follows_the_gpu_side_with_both_offload_drivers() {
     let inside = CLANG_23.enter();
-    for (driver, warns) in [("", true), ("--no-offload-new-driver", false)] {
-        let line = format!("ccache hipcc --offload-arch=gfx90a {driver} -x hip -c unit.cpp");
-        let said = inside.ok(&line).stderr;
-        assert_eq!(said.contains("code that only the GPU compiles"), warns, "{said}");
+    for driver in CLANG_23.drivers() {
+        let line = format!("hipcc {LIGHT} {driver} -cuid=same -c gpu.cpp -o k.o");
+        for factor in [3, 55] {
+            write_gpu_only_source(&inside, factor);
+            inside.quiet(&line);
+            let plain = inside.bytes("k.o");
+            inside.quiet(&format!("ccache {line}"));
+            assert!(inside.bytes("k.o") == plain, "factor {factor}: {line}");
+        }
     }
+}
+
+#[test]
+fn a_spirv_target_beside_a_gpu_keeps_the_plain_compiles_diagnostics() {
+    let inside = CLANG_23.enter().with("HIPSHIM_FAST=1");
+    write_gpu_only_source(&inside, 3);
+    let line = "hipcc -nogpuinc -nogpulib --offload-arch=gfx90a,amdgcnspirv -cuid=same -c gpu.cpp";
+    // These are the three passes and the link for the GPU.
+    assert_eq!(assert_as_plain(&inside, line, 2).hits, 4);
+}
+
+#[test]
+fn the_debug_mode_of_libcxx_stays_on_the_host() {
+    let inside = CLANG_21.enter();
+    let source = "#include <array>\n\
+                  extern \"C\" __global__ void scale(std::array<int, 2> a, int *x) { *x = a[*x]; }\n\
+                  int on_host(std::array<int, 2> a, int x) { return a[x]; }\n";
+    inside.write("checked.cpp", [PRELUDE, "#define __host__ __attribute__((host))\n", source].concat());
+    // The headers of this root's HIP do not compile with this libc++.
+    let compile = "hipcc --offload-arch=gfx90a -nogpuinc -stdlib=libc++ -std=c++17 -c checked.cpp \
+                   -D_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_DEBUG";
+    assert!(!inside.run(&format!("HIPSHIM_DISABLE=no-gpu-libcxx-debug-mode {compile}")).status.success());
+    inside.quiet(compile);
+    inside.assert_kernel("checked.o", "scale", "gfx90a");
+    assert_parts(&inside.quiet("nm checked.o"), &["verbose_abort"], &[]);
 }
 
 #[test]
@@ -116,12 +146,12 @@ fn the_figures_of_kernels_are_clang_23s_on_every_target_that_it_knows() {
 
 #[test]
 fn each_of_the_toolchains_headers_gives_the_same_bytes_precompiled() {
-    assert_headers_precompile(&CLANG_21.enter(), &crate::support::fast::toolchain_headers(), "-O0 -std=c++20");
+    assert_headers_precompile(&CLANG_21.enter(), &toolchain_headers(), "-O0 -std=c++20");
 }
 
 #[test]
 fn the_clash_of_cxx26_with_a_new_gcc_is_named_with_a_line_that_cures_it() {
-    let sandbox = crate::support::toolchain::CLANG_23.enter();
+    let sandbox = CLANG_23.enter();
     let compile = "hipcc --offload-arch=gfx90a -std=c++26 -c k.cpp";
     let cure = "-U__cpp_constexpr -D__cpp_constexpr=202306L";
     let outcome = sandbox.run(compile);

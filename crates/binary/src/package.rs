@@ -90,7 +90,9 @@ fn visit_file(path: &Path, inner_name: &str, visitor: FileVisitor) -> bool {
         release: &|| file.release(),
         visitor,
     };
-    if let Some(outcome) = package.visit(&file) {
+    let is_zip = is_zip(&file);
+    if is_zip || is_tar(&file) {
+        let outcome = if is_zip { package.visit_zip(&file) } else { package.visit_tar(&file) };
         outcome.unwrap_or_else(|error| visitor(Err(error)));
         return true;
     }
@@ -115,6 +117,19 @@ pub fn is_built(start: &[u8]) -> bool {
     bundle::is_bundle(start) || marks.iter().any(|mark| start.starts_with(mark))
 }
 
+fn is_zip(bytes: &[u8]) -> bool {
+    matches!(bytes, [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..])
+}
+
+/// It may be compressed.
+fn is_tar(bytes: &[u8]) -> bool {
+    let (place, mark) = TAR_MARK;
+    let mut start = Vec::new();
+    decompressed(bytes).take(START).read_to_end(&mut start).is_ok()
+        && start.get(place..).is_some_and(|rest| rest.starts_with(mark))
+        && !is_built(&start)
+}
+
 struct PackageReader<'a> {
     name: &'a str,
     inner_name: &'a str,
@@ -126,17 +141,6 @@ struct PackageReader<'a> {
 }
 
 impl PackageReader<'_> {
-    /// Returns `None` if the bytes are no package.
-    fn visit(&mut self, bytes: &[u8]) -> Option<Result<()>> {
-        if matches!(bytes, [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..]) {
-            return Some(self.visit_zip(bytes));
-        }
-        let mut start = Vec::new();
-        decompressed(bytes).take(START).read_to_end(&mut start).ok()?;
-        let is_tar = start.get(TAR_MARK.0..)?.starts_with(TAR_MARK.1) && !is_built(&start);
-        is_tar.then(|| self.visit_tar(bytes))
-    }
-
     fn visit_zip(&mut self, bytes: &[u8]) -> Result<()> {
         let name = self.name;
         let unreadable = |error| damaged(name, error);

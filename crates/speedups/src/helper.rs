@@ -15,14 +15,16 @@ use crate::store::Store;
 use base::error::{Error, Result};
 use base::os::write::{self, Scratch};
 use base::os::{Job, env, fs, output, signals, string};
-use base::text;
+use base::text::{self, words};
+use wrapper::args::NEVER_UNUSED;
 use wrapper::exec::exec;
 use wrapper::flagset::Platform;
 use wrapper::flagset::site::Flagset;
 use wrapper::settings::Variable;
 
-/// The linker wrapper passes this on to the driver that links GPU code.
-const CHOOSE_GPU_LINKER: &str = "--device-compiler=--ld-path=";
+/// The linker wrapper passes the value on to the driver that links GPU code.
+const FOR_GPU_DRIVER: &str = "--device-compiler=";
+const CHOOSE_LINKER: &str = "--ld-path=";
 
 /// What the user wants done for a command's jobs.
 #[derive(Clone)]
@@ -81,7 +83,9 @@ impl Task {
             // The driver tells by its name which kind of linker it has.
             let link = self.directory.join("ld.lld");
             if write::symlink(hipshim, &link).is_ok() || fs::exists(&link) {
-                job.arguments.insert(0, text::concat(CHOOSE_GPU_LINKER, link));
+                // The driver has no use for a linker when its target is SPIR-V, and would warn of that.
+                let options = words![NEVER_UNUSED[0], text::concat(CHOOSE_LINKER, link), NEVER_UNUSED[1]];
+                job.arguments.splice(..0, options.iter().map(|option| text::concat(FOR_GPU_DRIVER, option)));
             }
         } else {
             job.program = hipshim;

@@ -10,7 +10,7 @@ use crate::cache::Launch;
 use crate::helper::Help;
 use crate::jobs::split::{self, kernels};
 use crate::jobs::subject::{JobKind, Subject};
-use crate::jobs::{Monitoring, Shortcuts, Work};
+use crate::jobs::{Monitoring, Requested, Shortcuts, Work};
 use crate::listing::job::UNIT_ID;
 use crate::listing::{Refusal, safety, words};
 use crate::store::Store;
@@ -128,8 +128,11 @@ impl Toolchain<'_> {
         scratch: &Path,
     ) -> Shortcuts {
         let config = ClangConfig::read(self.llvm, &arguments);
-        let splitting = plan.splitting.clone().map(|splitting| split::check_request(&plan.request).map(|()| splitting));
-        let is_split = matches!(splitting, Some(Ok(_)));
+        let splitting = match &plan.splitting {
+            Some(splitting) => split::check_request(&plan.request).map(|()| splitting.clone()).into(),
+            None => Requested::No,
+        };
+        let is_split = splitting.granted().is_some();
         let has_kernel =
             |source: &&OsString| is_split && fs::map(source.as_ref()).is_ok_and(|text| kernels::defines_kernel(&text));
         let sources = plan.request.sources.iter().map(|source| &source.path);

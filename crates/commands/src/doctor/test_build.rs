@@ -9,7 +9,7 @@ use super::{Findings, hidden_options};
 use base::error::{Error, Result};
 use base::os::write::{self, Scratch};
 use base::os::{Job, env, fs, process};
-use speedups::jobs::Work;
+use speedups::jobs::{Requested, Work};
 use wrapper::exec::cannot_run;
 use wrapper::install::RUNTIME_LIBRARY;
 use wrapper::session::{Invocation, Session};
@@ -93,9 +93,9 @@ impl Findings {
         let work = Work::of(session, &session.command(invocation)?)?;
         let choice = speedups::run::choose(&work)?;
         match &choice.split {
-            Some(Ok(_)) => self.passed("that compile was split into jobs"),
-            Some(Err(why)) => self.warn(format!("that compile was not split, because {why}")),
-            None => {}
+            Requested::Granted(_) => self.passed("that compile was split into jobs"),
+            Requested::Refused(why) => self.warn(format!("that compile was not split, because {why}")),
+            Requested::No => {}
         }
         match (&choice.launcher_bypassed, session.launcher()?) {
             (Some(why), _) => self.warn(format!("that compile bypassed the launcher, because {why}")),

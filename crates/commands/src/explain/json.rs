@@ -12,9 +12,8 @@ use crate::report::print_json;
 use base::error::Result;
 use base::os::Job;
 use base::text;
-use speedups::jobs::Choice;
 use speedups::jobs::graph::{self, Graph};
-use speedups::listing::Refusal;
+use speedups::jobs::{Choice, Requested};
 use wrapper::args::Origin;
 use wrapper::flagset::Evidence;
 use wrapper::session::{Command, Session};
@@ -137,7 +136,7 @@ pub fn print(
         moved: change.is_moved,
     });
     let inlined = plan.inlined.iter().map(|(file, why)| Inlined { file: file.to_string_lossy(), why });
-    let of_split = choice.split.iter().flatten().flat_map(|graph| &graph.declined);
+    let of_split = choice.split.granted().into_iter().flat_map(|graph| &graph.declined);
     let declined = chain(&choice.launcher_bypassed, of_split);
     print_json(&Explanation {
         command: text::strings(command.words()),
@@ -160,7 +159,7 @@ pub fn print(
         inlined: inlined.collect(),
         warnings: &plan.warnings,
         job: job_entry(&choice.job),
-        split: choice.split.as_ref().map(split_entry),
+        split: split_entry(&choice.split),
         preambles: preambles.into_iter().collect(),
         reuse: reuse.into_iter().collect(),
         declined: declined.map(String::as_str).collect(),
@@ -182,10 +181,11 @@ fn word((text, origin): (&OsStr, Origin)) -> Word<'_> {
     Word { text: text.to_string_lossy(), origin, bytes: text.to_str().is_none().then_some(text.as_encoded_bytes()) }
 }
 
-fn split_entry(graph: &Result<Graph, Refusal>) -> SplitEntry<'_> {
-    let steps = match graph {
-        Ok(graph) => &graph.steps,
-        Err(why) => return SplitEntry::RefusedBecause(why),
+fn split_entry(split: &Requested<Graph>) -> Option<SplitEntry<'_>> {
+    let steps = match split {
+        Requested::No => return None,
+        Requested::Refused(why) => return Some(SplitEntry::RefusedBecause(why)),
+        Requested::Granted(graph) => &graph.steps,
     };
     let pairs = steps.iter().zip(graph::prerequisites(steps));
     let entries = pairs.map(|(step, after)| StepEntry {
@@ -194,7 +194,7 @@ fn split_entry(graph: &Result<Graph, Refusal>) -> SplitEntry<'_> {
         only_with_gpu_code: step.only_for.is_some(),
         job: step.job().map(job_entry),
     });
-    SplitEntry::Steps(entries.collect())
+    Some(SplitEntry::Steps(entries.collect()))
 }
 
 fn job_entry(job: &Job) -> JobEntry<'_> {

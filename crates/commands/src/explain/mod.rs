@@ -16,8 +16,7 @@ use base::error::{Error, Result};
 use base::os::{fs, output};
 use base::text;
 use speedups::jobs::graph::{self, Graph};
-use speedups::jobs::{Choice, Work};
-use speedups::listing::Refusal;
+use speedups::jobs::{Choice, Requested, Work};
 use speedups::run;
 use wrapper::args::{Arguments, Language, OptionKind, Origin};
 use wrapper::flagset::{Fact, RuleEdit};
@@ -110,8 +109,13 @@ pub fn print(session: &Session, command: &Command) -> Result<()> {
         changes.push(row![text::shown([file]), "became its words", why].styled(REMOVED));
     }
     report.section("Rewritten or dropped", changes);
-    if let Some(graph) = &choice.split {
-        add_jobs(&mut report, graph);
+    match &choice.split {
+        Requested::No => {}
+        Requested::Refused(why) => {
+            report.heading("Jobs");
+            report.line(format!("The command is not split, because {why}."));
+        }
+        Requested::Granted(graph) => add_jobs(&mut report, graph),
     }
     for (title, by_job) in [("Preambles", tasks::preambles(work, &choice)), ("Reuse", tasks::reuse(work, &choice))] {
         report.section(title, by_job.into_iter().map(|(job, text)| row![job, text]));
@@ -148,12 +152,8 @@ fn chosen_rows(session: &Session, command: &Command, choice: &Choice) -> Result<
     Ok(rows)
 }
 
-fn add_jobs(report: &mut Report, graph: &Result<Graph, Refusal>) {
+fn add_jobs(report: &mut Report, graph: &Graph) {
     report.heading("Jobs");
-    let graph = match graph {
-        Ok(graph) => graph,
-        Err(why) => return report.line(format!("The command is not split, because {why}.")),
-    };
     let steps = (1..).zip(&graph.steps).zip(graph::prerequisites(&graph.steps));
     report.table(steps.map(|((number, step), earlier)| {
         let start = match earlier.iter().map(|earlier| earlier + 1).join(", ") {

@@ -50,7 +50,7 @@ fn by_job(work: &Work, choice: &Choice, describe: impl Fn(&ListedJob, Option<&Ta
         }
         return for_all("none, because only ccache can leave its misses to hipshim");
     }
-    if let Some(Err(why)) = &choice.sequence {
+    if let Some(why) = choice.sequence.refusal() {
         return for_all(&format!("none, because {why}"));
     }
     let row = |step: &Step| {

@@ -1,6 +1,7 @@
 //! Turns a plan into what runs, as data. `explain`, the trace and the runner all use the same values.
 
 pub mod graph;
+mod requested;
 pub mod split;
 pub mod subject;
 mod unpack;
@@ -21,6 +22,7 @@ use crate::store::Store;
 use base::os::Job;
 use binary::archive::Extraction;
 use graph::Graph;
+pub use requested::Requested;
 use subject::Subject;
 use wrapper::args::{Argument, Arguments, NEVER_UNUSED, OptionKind};
 use wrapper::dependencies::Dependencies;
@@ -69,7 +71,7 @@ impl Monitoring {
 
 /// The faster ways that the user has asked for, with what must be known of the command to take them.
 pub struct Shortcuts {
-    pub splitting: Option<Result<Splitting, Refusal>>,
+    pub splitting: Requested<Splitting>,
     pub launch: Option<Launch>,
     pub store: Option<Store>,
     pub help: Option<Help>,
@@ -107,17 +109,16 @@ pub struct Choice {
     pub is_launched: bool,
     /// Why it does not, although there is one.
     pub launcher_bypassed: Option<Refusal>,
-    /// This is `None` unless the user has asked for splitting.
-    pub split: Option<Result<Graph, Refusal>>,
+    pub split: Requested<Graph>,
     /// The jobs one after another, for a command that is to use preambles or reuse, and is neither split nor launched.
-    pub sequence: Option<Result<Graph, Refusal>>,
+    pub sequence: Requested<Graph>,
     /// The arguments of the listed jobs that have no role.
     pub unknown_words: Vec<UnknownWord>,
 }
 
 impl Choice {
     pub fn graph(&self) -> Option<&Graph> {
-        self.split.iter().chain(&self.sequence).flatten().next()
+        self.split.granted().or(self.sequence.granted())
     }
 
     /// Those that the command is given. A job may still find that it cannot use one.
@@ -126,7 +127,7 @@ impl Choice {
         let on_misses = work.help().filter(|_| self.is_launched && launch.is_some_and(Launch::leaves_misses_to_us));
         let tasks = || self.graph().into_iter().flat_map(|graph| &graph.steps).filter_map(|step| step.task.as_ref());
         let candidates = [
-            (SpeedUp::Split, matches!(self.split, Some(Ok(_)))),
+            (SpeedUp::Split, self.split.granted().is_some()),
             (SpeedUp::Launcher, self.is_launched),
             (
                 SpeedUp::Preamble,
@@ -140,8 +141,7 @@ impl Choice {
     /// Why shortcuts that were asked for are not taken, apart from the split itself.
     pub fn declined(&self) -> impl Iterator<Item = &Refusal> {
         let of_graph = self.graph().into_iter().flat_map(|graph| &graph.declined);
-        let of_sequence = self.sequence.as_ref().and_then(|sequence| sequence.as_ref().err());
-        chain!(&self.launcher_bypassed, of_graph, of_sequence)
+        chain!(&self.launcher_bypassed, of_graph, self.sequence.refusal())
     }
 }
 
@@ -160,7 +160,7 @@ impl Work {
 
     /// How the command is to be split, if nothing rules that out yet.
     pub fn split(&self) -> Option<&Splitting> {
-        self.shortcuts.as_ref()?.splitting.as_ref()?.as_ref().ok()
+        self.shortcuts.as_ref()?.splitting.granted()
     }
 
     pub fn help(&self) -> Option<&Help> {
@@ -202,10 +202,13 @@ impl Work {
             }
         }
         let launch = shortcuts.launch.as_ref().filter(|_| choice.is_launched);
-        choice.split =
-            shortcuts.splitting.clone().map(|splitting| split::graph(shortcuts, &splitting?, listing.clone()?, launch));
+        choice.split = match (&shortcuts.splitting, &listing) {
+            (Requested::No, _) => Requested::No,
+            (Requested::Refused(why), _) | (_, Err(why)) => Requested::Refused(why.clone()),
+            (Requested::Granted(splitting), Ok(listing)) => split::graph(shortcuts, splitting, listing, launch).into(),
+        };
         if shortcuts.help.is_some() && launch.is_none() && choice.graph().is_none() {
-            choice.sequence = Some(listing.and_then(|listing| split::sequence(shortcuts, listing)));
+            choice.sequence = listing.and_then(|listing| split::sequence(shortcuts, listing)).into();
         }
         choice
     }

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -55,6 +56,19 @@ impl PreambleRecord {
     }
 }
 
+enum Failure {
+    /// It lasts for as long as the headers stay as they are.
+    Lasting(Refusal),
+    /// It may be gone next time, as a crash or a full disk may.
+    Passing,
+}
+
+impl From<io::Error> for Failure {
+    fn from(_: io::Error) -> Self {
+        Self::Passing
+    }
+}
+
 pub struct Maker<'a> {
     pub pass: &'a Pass<'a>,
     /// The source's lines, which are none for the base.
@@ -69,12 +83,18 @@ impl Maker<'_> {
         let start = SystemTime::now();
         let mut options = EMIT_UNOPTIMISED_IR.to_vec();
         options.push(SYSTEM_DEPENDENCIES);
-        let plain = self.run(&self.job(self.lines, "source", &options, "plain")?)?;
-        let all_headers = self.headers_read_for("plain")?;
+        let parsed = self.run(&self.job(self.lines, "source", &options, "plain").ok()?);
+        let all_headers = self.headers_read_for("plain").ok()?;
         let paths = Vec::from_iter(all_headers.iter().map(|name| dependency_file::path_of(text::bytes(name))));
-        let outcome = match toolchain::check_headers(self.pass.listed, &paths).and(plain) {
-            Ok(time_to_parse) => self.precompile(all_headers, time_to_parse)?,
-            Err(why) => Err(why),
+        let made = match (parsed, toolchain::check_headers(self.pass.listed, &paths)) {
+            (Err(Failure::Passing), _) => return None,
+            (_, Err(why)) => Err(Failure::Lasting(why)),
+            (parsed, Ok(())) => parsed.and_then(|time_to_parse| self.precompile(all_headers, time_to_parse)),
+        };
+        let outcome = match made {
+            Ok(precompiled) => Ok(precompiled),
+            Err(Failure::Lasting(why)) => Err(why),
+            Err(Failure::Passing) => return None,
         };
         Some(PreambleRecord {
             outcome,
@@ -87,7 +107,7 @@ impl Maker<'_> {
         self.directory.join("precompiled")
     }
 
-    fn precompile(&self, all_headers: Vec<OsString>, time_to_parse: Duration) -> Option<Result<Precompiled, Refusal>> {
+    fn precompile(&self, all_headers: Vec<OsString>, time_to_parse: Duration) -> Result<Precompiled, Failure> {
         let job = match (self.base, self.pass.base_text()) {
             (Some((base, _)), _) => {
                 pass::with_preamble(&self.job(self.lines, "lines", &PRECOMPILE, "precompiled")?, base, 0)
@@ -97,33 +117,28 @@ impl Maker<'_> {
             }
             (None, None) => self.job(self.lines, "lines", &PRECOMPILE, "precompiled")?,
         };
-        if let Err(why) = self.run(&job)? {
-            return Some(Err(why));
-        }
+        self.run(&job)?;
         let loading = pass::with_preamble(&self.job(b"", "source", &EMIT_UNOPTIMISED_IR, "loaded")?, &self.result(), 0);
-        let time_to_load = match self.run(&loading)? {
-            Ok(time) => time,
-            Err(why) => return Some(Err(why)),
-        };
+        let time_to_load = self.run(&loading)?;
         let [plain, loaded] = ["plain", "loaded"].map(|name| fs::map(&self.directory.join(name)));
-        if ir::hash_without_places(&plain.ok()?) != ir::hash_without_places(&loaded.ok()?) {
-            return Some(Err("its headers give other code once they are precompiled".into()));
+        if ir::hash_without_places(&plain?) != ir::hash_without_places(&loaded?) {
+            return Err(Failure::Lasting("its headers give other code once they are precompiled".into()));
         }
         let mut own = BTreeSet::from_iter(self.headers_read_for("precompiled")?);
         own.extend(self.base.iter().flat_map(|(_, base)| base.own_headers.clone()));
-        Some(Ok(Precompiled {
-            hash: text::hash([&*fs::map(&self.result()).ok()?]),
+        Ok(Precompiled {
+            hash: text::hash([&*fs::map(&self.result())?]),
             base_hash: self.base.map(|(_, base)| base.hash.clone()),
             saving: time_to_parse.saturating_sub(time_to_load),
             own_headers: all_headers.iter().filter(|name| own.contains(*name)).cloned().collect(),
             all_headers,
-        }))
+        })
     }
 
     /// The job that compiles `text` as a `part` of the preamble. It writes `output`, and beside it the headers read.
-    fn job(&self, text: &[u8], part: &str, options: &[&str], output: &str) -> Option<Job> {
+    fn job(&self, text: &[u8], part: &str, options: &[&str], output: &str) -> io::Result<Job> {
         let output = self.directory.join(output);
-        write::file(&output.with_extension("h"), text).ok()?;
+        write::file(&output.with_extension("h"), text)?;
         let mut words = options.iter().map(OsString::from).collect_vec();
         words.extend(words![
             OUTPUT,
@@ -133,28 +148,27 @@ impl Maker<'_> {
             DEPENDENCY_TARGET,
             "preamble"
         ]);
-        Some(self.pass.on_text(&output.with_extension("h"), &pass::place_of(part), words))
+        Ok(self.pass.on_text(&output.with_extension("h"), &pass::place_of(part), words))
     }
 
     /// Returns the job's CPU time. A diagnostic would not be printed again when the preamble is used.
-    fn run(&self, job: &Job) -> Option<Result<Duration, Refusal>> {
-        let (ended, time) = process::timed_output(job).ok()?;
+    fn run(&self, job: &Job) -> Result<Duration, Failure> {
+        let (ended, time) = process::timed_output(job)?;
         let said = text::without_colours(&ended.stderr);
-        // A failure that is not about the text, such as a crash or a full disk, may be gone next time.
         let is_about_text = said.contains_str(HEADER_NAME) && !said.contains_str(CRASH_REPORT);
         if !ended.status.success() && !is_about_text {
-            return None;
+            return Err(Failure::Passing);
         }
-        Some(match said.lines().find(|line| !line.starts_with(b"In file included from")) {
-            Some(line) => Err(format!("its headers draw a diagnostic: {}", line.as_bstr())),
+        match said.lines().find(|line| !line.starts_with(b"In file included from")) {
+            Some(line) => Err(Failure::Lasting(format!("its headers draw a diagnostic: {}", line.as_bstr()))),
             None => Ok(time),
-        })
+        }
     }
 
-    fn headers_read_for(&self, output: &str) -> Option<Vec<OsString>> {
-        let listed = fs::map(&self.directory.join(output).with_extension("d")).ok()?;
+    fn headers_read_for(&self, output: &str) -> io::Result<Vec<OsString>> {
+        let listed = fs::map(&self.directory.join(output).with_extension("d"))?;
         let names = dependency_file::prerequisites(&listed).filter(|name| !name.contains_str(HEADER_NAME));
-        Some(names.map(string::owned).collect())
+        Ok(names.map(string::owned).collect())
     }
 
     /// Every place in which the preprocessor may have looked for a header.

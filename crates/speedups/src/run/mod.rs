@@ -63,7 +63,7 @@ pub fn run(work: Work, trace: Trace) -> Result<i32> {
     if let Some(shortcuts) = &work.shortcuts {
         notice::unknown_word(&choice, shortcuts);
     }
-    if let Some(Err(why)) = &choice.split {
+    if let Some(why) = choice.split.refusal() {
         log::debug!("not split, because {why}");
         pool = None;
     }

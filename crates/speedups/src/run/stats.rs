@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::SpeedUp;
 use crate::jobs::subject::{JobKind, Subject};
-use crate::jobs::{Choice, Monitoring};
+use crate::jobs::{Choice, Monitoring, Requested};
 use crate::savings::{Note, Savings};
 use base::os::children::Usage;
 use base::os::{fs, output, signals, write};
@@ -71,8 +71,9 @@ impl Decisions {
     pub fn of(choice: &Choice) -> Self {
         Self {
             not_split: match &choice.split {
-                Some(split) => split.as_ref().err().cloned(),
-                None => Some(NOT_ASKED.into()),
+                Requested::No => Some(NOT_ASKED.into()),
+                Requested::Refused(why) => Some(why.clone()),
+                Requested::Granted(_) => None,
             },
             is_launched: choice.is_launched,
             savings: Savings::default(),

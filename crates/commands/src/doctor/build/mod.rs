@@ -142,7 +142,7 @@ impl AlikeCompiles {
         let choice = speedups::run::choose(work)?;
         self.speed_ups = choice.speed_ups(work);
         self.declined.extend(choice.declined().cloned());
-        if let Some(Err(why)) = &choice.split {
+        if let Some(why) = choice.split.refusal() {
             self.declined.insert(format!("not split, because {why}"));
         }
         Ok(())
