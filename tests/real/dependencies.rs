@@ -3,7 +3,7 @@
 use std::os::unix::process::ExitStatusExt;
 
 use crate::support::caches::write_gpu_only_source;
-use crate::support::dependencies::assert_dependencies_are_complete;
+use crate::support::dependencies::{assert_dependencies_are_complete, assert_rule_keeps_the_bytes};
 use crate::support::servers::wait_until;
 use crate::support::split::LIGHT;
 use crate::support::{Sandbox, assert_parts, spawn};
@@ -32,6 +32,15 @@ fn the_rule_can_be_left_out_and_does_not_change_the_object() {
     assert!(is_listed && build("HIPSHIM_DISABLE=gpu-dependencies") == (false, object));
     assert!(!build("HIPSHIM_PROFILE=stock").0);
     assert_parts(&sandbox.quiet(&format!("hipshim explain -- {LIGHT} -MD -c gpu.cpp")), &["gpu-dependencies"], &[]);
+}
+
+#[test]
+fn an_object_that_records_its_command_shows_nothing_of_the_rule() {
+    let sandbox = Sandbox::real();
+    write_gpu_only_source(&sandbox, 3);
+    for options in ["-MD -frecord-command-line", "-MMD -frecord-command-line", "-MMD -g -grecord-gcc-switches"] {
+        assert_rule_keeps_the_bytes(&sandbox, &format!("hipcc {LIGHT} {options}"));
+    }
 }
 
 #[test]

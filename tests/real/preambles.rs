@@ -42,6 +42,13 @@ fn every_kind_of_compile_uses_a_preamble_from_its_second_time() {
 }
 
 #[test]
+fn a_method_of_evaluation_is_not_lost() {
+    let sandbox = project();
+    sandbox.write("k.cpp", [TOP, "__global__ void k(float *x) { *x = x[1] / 3 + x[2] * x[3]; }\n"].concat());
+    assert_as_plain(&sandbox, &format!("{COMPILE} -ffp-eval-method=double"), 3);
+}
+
+#[test]
 fn a_kernel_with_the_real_headers_has_the_same_bytes_even_where_nothing_is_optimised_away() {
     let sandbox = Sandbox::real().with("HIPSHIM_PCH=1");
     sandbox.write("own.h", "#define FACTOR 3\n");

@@ -56,3 +56,16 @@ pub fn assert_dependencies_are_complete(sandbox: &Sandbox, extra: &str) {
         assert_parts(second, &["other.h"], &OWN_HEADERS);
     }
 }
+
+/// `start` is a command that lacks only its source, the one of `write_gpu_only_source`.
+#[track_caller]
+pub fn assert_rule_keeps_the_bytes(sandbox: &Sandbox, start: &str) {
+    let line = format!("{start} -cuid=same -c gpu.cpp");
+    sandbox.quiet(&format!("HIPSHIM_DISABLE=gpu-dependencies {line}"));
+    let plain = sandbox.bytes("gpu.o");
+    for settings in ["", "HIPSHIM_JOBS=2", "HIPSHIM_REUSE=1", "HIPSHIM_FAST=1 HIP_CLANG_LAUNCHER=ccache"] {
+        sandbox.remove("gpu.d");
+        sandbox.quiet(&format!("{settings} {line}"));
+        assert!(sandbox.bytes("gpu.o") == plain && sandbox.holds("gpu.d", "gpu.h"), "{settings} {line}");
+    }
+}

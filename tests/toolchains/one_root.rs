@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::support::caches::write_gpu_only_source;
-use crate::support::fast::{assert_as_plain, assert_headers_precompile, toolchain_headers};
+use crate::support::dependencies::assert_rule_keeps_the_bytes;
+use crate::support::fast::{assert_headers_precompile, counted, toolchain_headers};
 use crate::support::figures::assert_figures_are_clangs;
 use crate::support::machine_troubles::assert_takes_a_complete_gcc;
 use crate::support::migration::{assert_a_cmake_project_leaves_hipcc, assert_a_make_project_leaves_hipcc};
@@ -27,12 +28,21 @@ fn a_cache_in_front_follows_the_gpu_side_with_both_offload_drivers() {
 }
 
 #[test]
-fn a_spirv_target_beside_a_gpu_keeps_the_plain_compiles_diagnostics() {
-    let inside = CLANG_23.enter().with("HIPSHIM_FAST=1");
+fn a_spirv_target_beside_a_gpu_keeps_its_bytes_and_draws_no_warning() {
+    let inside = CLANG_23.enter();
     write_gpu_only_source(&inside, 3);
-    let line = "hipcc -nogpuinc -nogpulib --offload-arch=gfx90a,amdgcnspirv -cuid=same -c gpu.cpp";
-    // These are the three passes and the link for the GPU.
-    assert_eq!(assert_as_plain(&inside, line, 2).hits, 4);
+    let start = "hipcc -nogpuinc -nogpulib --offload-arch=gfx90a,amdgcnspirv";
+    for list in ["-MD", "-MMD"] {
+        assert_rule_keeps_the_bytes(&inside, &format!("{start} {list}"));
+    }
+
+    let objects = ["", "HIPSHIM_FAST=1", "HIPSHIM_FAST=1"].map(|settings| {
+        inside.quiet(&format!("{settings} {start} -cuid=same -c gpu.cpp"));
+        inside.bytes("gpu.o")
+    });
+    assert!(objects.iter().all(|object| *object == objects[0]));
+    // These are the passes for the host and the GPU, and the GPU's link.
+    assert_eq!(counted(&inside).hits, 3);
 }
 
 #[test]

@@ -14,10 +14,7 @@ use crate::support::split::PRELUDE;
 /// The kernel is in a header, so that the host pass has to find it. The first line is the preamble.
 const SOURCE: &str =
     "#include <stddef.h>\n#include \"prelude.h\"\n#include \"code.h\"\nint last(int unused) { return 1; }\n";
-const KERNEL: &str = "#pragma once\n#ifdef __HIP_DEVICE_COMPILE__\n#include \"gpu.h\"\n#else\n#define FACTOR 1\n#endif\n\
-                      extern \"C\" __global__ void scale(float *x) { *x = *x * FACTOR / 3 + x[1] * x[2]; }\n\
-                      void run() { scale<<<1, 1>>>(0); }\n\
-                      int count();\nnamespace inner { static int first = count(); }\nstatic int second = count();\n";
+const KERNEL: &str = include_str!("kernel.h");
 const NO_KERNEL: &str = "#pragma once\n__device__ int twice(int x) { return 2 * x; }\n";
 const INPUTS: [&str; 7] = ["k.cpp", "prelude.h", "code.h", "gpu.h", "sample.h", "state", "topology"];
 

@@ -49,6 +49,7 @@ impl Shortcut {
             Code | Diagnostics | BackEndDiagnostics | Plumbing | Macro | SearchPath | Header | Directory
             | BitcodeLibrary => true,
             CodeFromSource | File => self != TwoSteps,
+            CodeWithoutPreamble => self != Preamble,
             // A preamble loses the headers' `using` declarations, and reading IR changes some debug information.
             DebugInformation | VisitsEverything => !matches!(self, Preamble | TwoSteps),
             Sanitizer => !matches!(self, Patch | Preamble | TwoSteps),
@@ -57,7 +58,7 @@ impl Shortcut {
             WarnedOfOnGpu => !matches!(self, Skip | TwoSteps),
             Remarks => matches!(self, Patch | Cache | Reuse),
             Extension => self == Cache,
-            SideEffects | ForLlvm | ForDevice | Unknown => false,
+            JobRecord | SideEffects | ForLlvm | ForDevice | Unknown => false,
         }
     }
 

@@ -21,6 +21,7 @@ use base::error::{Error, Result};
 use base::os::signals::{self, HeldSignals};
 use base::os::transcript::Transcript;
 use base::os::{Job, fs, output, process, string, write};
+use binary::target_id::SPIRV;
 pub use wanted::Wanted;
 
 const LOG_FILE_VARIABLE: &str = "CC_PRINT_HEADERS_FILE";
@@ -50,12 +51,14 @@ impl Dependencies {
         }
         let hip_sources = request.sources.iter().filter(|source| source.language == Language::Hip);
         let has_users_log = Variable::LogsHeaders.is_set() || Variable::HeaderLogFormat.is_set();
+        let wanted = Wanted::by(&plan.arguments)?;
+        let may_log = !has_users_log && !object_would_show_log(plan, &wanted);
         Some(Self {
-            wanted: Wanted::by(&plan.arguments)?,
+            wanted,
             sources: hip_sources.map(|source| source.path.clone().into()).collect(),
             compiler: Job { variables: plan.job_variables(), ..Job::bare(compiler) },
             arguments: plan.arguments.clone(),
-            logs_as_it_compiles: request.sources.len() == 1 && request.mode != Mode::Preprocess && !has_users_log,
+            logs_as_it_compiles: request.sources.len() == 1 && request.mode != Mode::Preprocess && may_log,
             is_device_only: request.device_only,
         })
     }
@@ -161,6 +164,13 @@ impl Dependencies {
         }
         file::add_to_rule_for(&lists, source, headers, self.wanted.has_phony_targets)
     }
+}
+
+/// SPIR-V holds the arguments of its pass. A record of the driver's command shows the log only where an option asks
+/// for it, and not a variable.
+fn object_would_show_log(plan: &Plan, wanted: &Wanted) -> bool {
+    let has_spirv = plan.targets.iter().flat_map(|targets| &targets.names).any(|name| name == SPIRV);
+    has_spirv || plan.arguments.has(OptionKind::RecordsCommand) && !wanted.has_system_headers
 }
 
 /// The log has a path on each line, escaped as in a C string. A line marker can make it name what is no file.

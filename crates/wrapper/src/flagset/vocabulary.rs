@@ -211,6 +211,7 @@ vocabulary! {
     WordRole {
         Code = "code": "it shapes the job's one output, by its own text alone",
         CodeFromSource = "code-from-source": "the same, but the back end heeds it only when the job starts from source",
+        CodeWithoutPreamble = "code-without-preamble": "it is like `code`, but a precompiled header undoes it",
         DebugInformation = "debug-information": "it asks for debug information",
         Diagnostics = "diagnostics": "it chooses the front end's warnings, or how they look",
         BackEndDiagnostics = "back-end-diagnostics": "it chooses warnings that the back end may give",
@@ -228,6 +229,7 @@ vocabulary! {
         WarnedOfOnGpu = "warned-of-on-gpu": "it is like `code`, but a GPU pass warns of it whatever the source is",
         Remarks = "remarks": "it asks each pass for a report",
         CommandRecord = "command-record": "it holds the driver's command line, which ends up in the object",
+        JobRecord = "job-record": "the job's own arguments end up in the object, so none of them may change",
         SideEffects = "side-effects": "the job writes further files or reports, which only the driver keeps in order",
         ForLlvm = "for-llvm": "its value is an option of LLVM's, which decides the role",
         ForDevice = "for-device": "the linker wrapper passes its value on to a compiler or a linker, which decides the role",

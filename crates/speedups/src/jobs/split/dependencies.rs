@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use crate::jobs::Shortcuts;
 use crate::jobs::graph::{Action, Step};
 use crate::listing::job::DEPENDENCY_FILE;
-use crate::listing::{Listing, Refusal, Tool};
+use crate::listing::{Listing, Refusal, Role, Tool};
 use base::os::fs;
 
 /// The suffix of each compile's own file.
@@ -38,6 +38,9 @@ pub(super) fn separate(steps: &mut [Step], listing: &Listing, shortcuts: &Shortc
         let mut parts = Vec::new();
         let mut from_listing = Vec::new();
         for number in numbers {
+            if let Some(option) = listing.jobs[number].options().find(|option| option.role == Role::JobRecord) {
+                return Err(format!("{option} puts the name of its dependency file into the object"));
+            }
             let part = listing.directory.join(format!("{number}.{SUFFIX}"));
             if let Action::Run(job) = &mut steps[number].action {
                 job.set_value(DEPENDENCY_FILE, &part);
