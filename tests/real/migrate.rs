@@ -31,10 +31,13 @@ fn a_make_project_has_the_same_gpu_code_without_hipcc() {
 #[test]
 fn verify_names_the_kernel_that_a_removed_flag_changes() {
     let sandbox = with_database(&[
-        "hipcc --offload-arch=gfx90a -MD -o k.o -c k.cpp",
-        "hipcc --offload-arch=gfx90a -fgpu-rdc -c caller.cpp",
+        "hipcc --offload-arch=gfx90a -nogpuinc -MD -o k.o -c k.cpp",
+        "hipcc --offload-arch=gfx90a -nogpuinc -fgpu-rdc -c caller.cpp",
         "hipcc -c plain.c",
     ]);
+    for (file, kernel) in [("k.cpp", "scale"), ("caller.cpp", "caller")] {
+        sandbox.write(file, format!("{PRELUDE}extern \"C\" __global__ void {kernel}(int *x) {{ *x *= 3; }}\n"));
+    }
     for (format, file) in [("cmake", "moved.cmake"), ("make", "moved.mk")] {
         sandbox.ok(&format!("hipshim migrate compile_commands.json --emit {format} -o {file}"));
         let before = sandbox.listing(".");

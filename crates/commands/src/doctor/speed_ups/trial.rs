@@ -14,6 +14,7 @@ use wrapper::settings::Variable;
 
 use crate::doctor::test_build::{TRIAL_COMMAND, own_program};
 
+const NO_RUNTIME_HEADERS: &str = "-nogpuinc";
 const WITH_RUNTIME: &str = "#include <hip/hip_runtime.h>\n#include \"code.h\"\n";
 /// What a kernel needs of the runtime's headers. It compiles in a twentieth of their time.
 const WITHOUT_RUNTIME: &str = r#"#include <stddef.h>
@@ -83,8 +84,8 @@ impl Trial {
         Ok(Self {
             program: own_program()?,
             directory: directory.into(),
+            has_runtime_headers: !options.iter().any(|option| option == NO_RUNTIME_HEADERS),
             options,
-            has_runtime_headers: true,
             cache: launcher.map(|launcher| launcher.program.clone()).or_else(|| env::which("ccache")),
             cache_has_server: launcher.is_some_and(|launcher| launcher.has_server()),
             flagset: None,
@@ -98,7 +99,7 @@ impl Trial {
     pub fn arguments(&self) -> Vec<OsString> {
         let mut words = self.options.clone();
         if !self.has_runtime_headers {
-            words.push("-nogpuinc".into());
+            words.push(NO_RUNTIME_HEADERS.into());
         }
         words.extend(base::text::words!["-cuid=doctor", "-c", self.source(), "-o", "doctor.o"]);
         words
