@@ -107,14 +107,11 @@ fn run_front_end(compiler: &mut Compiler, store: &Store, directory: &Path, note:
     let mut job = compiler.listed.without(|option| ACTIONS.iter().any(|action| option.words == [*action]));
     job.arguments.splice(1..1, EMIT_UNOPTIMISED_IR.map(OsString::from));
     job.set_value(OUTPUT, &ir);
-    let dependency_file = match compiler.listed.dependency_file() {
-        Some(users) => users.into(),
-        None => {
-            let list = directory.join("read-by-front-end");
-            list_files_read(&mut job, &list);
-            list
-        }
-    };
+    let users_list = compiler.listed.dependency_file().map(PathBuf::from);
+    let dependency_file = users_list.clone().unwrap_or_else(|| directory.join("read-by-front-end"));
+    if users_list.is_none() {
+        list_files_read(&mut job, &dependency_file);
+    }
     let started = SystemTime::now();
     let (ended, time) = compiler.run(&job, store, note)?;
     ended.status.success().then_some(FrontEnd { ir, dependency_file, ended, started, time })
