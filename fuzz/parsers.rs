@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use base::os::string;
-use binary::contents::{self, Depth, Form};
+use binary::contents::{self, CodeForm, Depth};
 use binary::{code_object, unlinked};
 use speedups::listing::Listing;
 use wrapper::args::response;
@@ -48,7 +48,7 @@ pub fn gpu_code(data: &[u8]) {
         let _ = contents::visit(data, depth, &mut |images| {
             for image in images.iter().filter(|_| depth == Depth::Code) {
                 assert_eq!(image.bytes.len() as u64, image.size);
-                if let Form::CodeObject(_) = image.form {
+                if let CodeForm::CodeObject(_) = image.form {
                     code_object::kernels(&image.bytes)?
                         .iter()
                         .for_each(|kernel| drop(binary::demangle::demangled(&kernel.symbol)));
