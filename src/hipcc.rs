@@ -69,7 +69,7 @@ pub(crate) fn run(words: Vec<OsString>, load_settings: impl FnOnce() -> Result<S
     }
     let job = planned_job(compiler, plan)?;
     trace.show(&job)?;
-    if let Some(dependencies) = Dependencies::of(plan, compiler) {
+    if let Some(dependencies) = Dependencies::of(plan, compiler, &session.install.llvm) {
         return dependencies.compile(job);
     }
     Err(exec(job, session.install.platform.value))

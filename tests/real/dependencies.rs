@@ -44,6 +44,21 @@ fn an_object_that_records_its_command_shows_nothing_of_the_rule() {
 }
 
 #[test]
+fn a_record_that_is_asked_for_in_a_roundabout_way_shows_nothing_of_the_rule() {
+    let sandbox = Sandbox::real();
+    write_gpu_only_source(&sandbox, 3);
+    sandbox.write("site.cfg", "-frecord-command-line\n");
+    for start in [
+        "hipcc -MMD --config ./site.cfg",
+        "CCC_OVERRIDE_OPTIONS=#+-frecord-command-line hipcc -MMD",
+        "hipcc -MD --cuda-device-only -fembed-bitcode=marker",
+        "hipcc -MD --cuda-device-only -Xclang -fembed-bitcode=all",
+    ] {
+        assert_rule_keeps_the_bytes(&sandbox, &format!("{start} {LIGHT}"));
+    }
+}
+
+#[test]
 fn streams_status_and_signals_stay_the_compilers() {
     let sandbox = Sandbox::mock("7.0").with("HIPSHIM_PROFILE PATH=/usr/bin:/bin");
     let line = "hipcc --offload-arch=gfx90a -MD -c k.cpp";

@@ -96,7 +96,7 @@ impl Toolchain<'_> {
         let wants_shortcuts = plan.splitting.is_some() || self.launcher.is_some() || help.is_some();
 
         let mut work = Work::new(exec::planned_job(self.compiler, plan)?, self.platform);
-        work.dependencies = Dependencies::of(plan, self.compiler);
+        work.dependencies = Dependencies::of(plan, self.compiler, self.llvm);
         if wants_shortcuts || !archives.is_empty() {
             let scratch = Scratch::choose_path();
             let arguments = work.unpack(&plan.arguments, archives, &scratch);

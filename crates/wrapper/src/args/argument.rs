@@ -91,6 +91,11 @@ pub fn classify(line: impl Into<CommandLine>, platform: Platform, origin: Origin
     arguments
 }
 
+/// What one word would mean to clang at the start of an argument.
+pub fn kind_of(word: &OsStr) -> OptionKind {
+    read(word, Platform::Amd).kind
+}
+
 fn read(word: &OsStr, platform: Platform) -> Reading<OptionKind> {
     match (word.as_encoded_bytes(), platform) {
         (word @ [b'-', _, ..], Platform::Amd) => lookup::read(tables::CLANG, word, OptionKind::Other),
@@ -121,7 +126,7 @@ impl Argument {
     /// The kind of the option that an `-Xarch_…` passes on.
     fn forwarded_kind(&self) -> Option<OptionKind> {
         let forwards = OptionKind::FOR_ONE_SIDE.contains(&self.kind);
-        forwards.then(|| read(self.value(), Platform::Amd).kind)
+        forwards.then(|| kind_of(self.value()))
     }
 
     pub fn is_gpu_archive(&self) -> bool {

@@ -110,6 +110,8 @@ pub enum OptionKind {
     NeedsDriver,
     /// It puts the command line into the object.
     RecordsCommand,
+    /// It puts the arguments of each pass into the object.
+    RecordsJobs,
 
     // These change how the rest of the line is read.
     RocmPath,

@@ -2,6 +2,7 @@
 //! lost or reordered.
 
 mod argument;
+pub mod clang_edits;
 mod kind;
 mod language;
 pub mod linker;
@@ -10,7 +11,7 @@ mod options;
 mod pattern;
 pub mod response;
 
-pub use argument::{Argument, Arguments, Origin, classify};
+pub use argument::{Argument, Arguments, Origin, classify, kind_of};
 pub use kind::{Kinds, OptionKind};
 pub use language::{HipSuffixes, Language};
 pub use options::{

@@ -192,6 +192,7 @@ pub const FOR_CLANG: &[OptionRow<OptionKind>] = &[
     (NeedsDriver, Separate(1), "-working-directory"),
     (RecordsCommand, Flag, "-frecord-command-line -frecord-gcc-switches -grecord-command-line \
         -grecord-gcc-switches"),
+    (RecordsJobs, Joined, "-fembed-bitcode"),
 
     // Without these rows, they would be read as -o or -O with a value.
     (Other, Joined, "-object-file-name= -objcmt-"),

@@ -2,6 +2,7 @@
 //! that only GPU code includes. hipcc waits for such a compile, and adds the headers that the GPU passes have logged.
 
 pub mod file;
+mod records;
 mod wanted;
 
 use std::collections::BTreeMap;
@@ -15,13 +16,13 @@ use itertools::Itertools;
 use crate::args::{Argument, Arguments, Language, OptionKind};
 use crate::exec::exec;
 use crate::flagset::Platform;
+use crate::install::Llvm;
 use crate::plan::{Mode, Plan};
 use crate::settings::Variable;
 use base::error::{Error, Result};
 use base::os::signals::{self, HeldSignals};
 use base::os::transcript::Transcript;
 use base::os::{Job, fs, output, process, string, write};
-use binary::target_id::SPIRV;
 pub use wanted::Wanted;
 
 const LOG_FILE_VARIABLE: &str = "CC_PRINT_HEADERS_FILE";
@@ -44,7 +45,7 @@ pub struct Dependencies {
 }
 
 impl Dependencies {
-    pub fn of(plan: &Plan, compiler: &Path) -> Option<Self> {
+    pub fn of(plan: &Plan, compiler: &Path, llvm: &Llvm) -> Option<Self> {
         let request = &plan.request;
         if !plan.lists_gpu_headers {
             return None;
@@ -52,7 +53,7 @@ impl Dependencies {
         let hip_sources = request.sources.iter().filter(|source| source.language == Language::Hip);
         let has_users_log = Variable::LogsHeaders.is_set() || Variable::HeaderLogFormat.is_set();
         let wanted = Wanted::by(&plan.arguments)?;
-        let may_log = !has_users_log && !object_would_show_log(plan, &wanted);
+        let may_log = !has_users_log && !records::would_show_log(plan, llvm, &wanted);
         Some(Self {
             wanted,
             sources: hip_sources.map(|source| source.path.clone().into()).collect(),
@@ -164,13 +165,6 @@ impl Dependencies {
         }
         file::add_to_rule_for(&lists, source, headers, self.wanted.has_phony_targets)
     }
-}
-
-/// SPIR-V holds the arguments of its pass. A record of the driver's command shows the log only where an option asks
-/// for it, and not a variable.
-fn object_would_show_log(plan: &Plan, wanted: &Wanted) -> bool {
-    let has_spirv = plan.targets.iter().flat_map(|targets| &targets.names).any(|name| name == SPIRV);
-    has_spirv || plan.arguments.has(OptionKind::RecordsCommand) && !wanted.has_system_headers
 }
 
 /// The log has a path on each line, escaped as in a C string. A line marker can make it name what is no file.

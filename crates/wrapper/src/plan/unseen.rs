@@ -6,7 +6,7 @@ use std::ffi::{OsStr, OsString};
 use base::text;
 
 use super::Planner;
-use crate::args::{Argument, Origin, PREPROCESSOR_LIST, PREPROCESSOR_WORD};
+use crate::args::{Argument, Origin, PREPROCESSOR_LIST, PREPROCESSOR_WORD, clang_edits};
 use crate::settings::Variable;
 
 /// Where clang reads an option. The order is clang's own.
@@ -28,12 +28,9 @@ impl Unseen {
     pub fn around(given: &[Argument], planner: Planner) -> Self {
         let mut unseen = Self { options: Vec::new(), places: Vec::new() };
         unseen.add(planner.machine.config_arguments(given), Position::BeforeCommand, planner);
-        for (mark, place) in [("^", Position::BeforeCommand), ("+", Position::AfterCommand)] {
-            let edits = text::bytes(planner.settings.clang_edits.as_deref().unwrap_or_default());
-            let edits = edits.strip_prefix(b"#").unwrap_or(edits).split(|&byte| byte == b' ');
-            let words = edits.filter_map(|edit| edit.strip_prefix(mark.as_bytes())).map(base::os::string::borrowed);
-            unseen.add(planner.classify(words, Origin::User), place, planner);
-        }
+        let edits = planner.settings.clang_edits.as_deref().unwrap_or_default();
+        unseen.add(planner.classify(clang_edits::prepended(edits), Origin::User), Position::BeforeCommand, planner);
+        unseen.add(planner.classify(clang_edits::appended(edits), Origin::User), Position::AfterCommand, planner);
         for (position, argument) in given.iter().enumerate() {
             unseen.add(inside(argument, planner), Position::Given(position), planner);
         }
