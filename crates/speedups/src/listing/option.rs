@@ -8,6 +8,7 @@ use super::{Role, Tool, words};
 use base::os::string;
 use base::text;
 use wrapper::args::lookup::{self, OptionRow};
+use wrapper::flagset::WordReader;
 
 pub(super) const LANGUAGE: &str = "-x";
 const TARGET_FEATURE: &str = "-target-feature";
@@ -22,6 +23,14 @@ pub struct ListedOption<'a> {
     pub role: Role,
     pub words: &'a [OsString],
     pub value: &'a OsStr,
+    pub(super) innermost: Innermost<'a>,
+}
+
+/// The word that an option passes on, or else its own name, with the program that reads it in the end.
+#[derive(Clone, Copy)]
+pub(super) struct Innermost<'a> {
+    pub reader: WordReader,
+    pub word: &'a OsStr,
 }
 
 impl<'a> ListedOption<'a> {
@@ -54,27 +63,29 @@ impl<'a> ListedOption<'a> {
             [_, value] => value,
             _ => string::borrowed(&word[reading.value_start.into()..]),
         };
-        Some(Self { role: reading.kind, words, value })
+        let innermost = match reading.kind {
+            Role::ForLlvm => Innermost { reader: WordReader::Llvm, word: words::as_llvm_reads(value) },
+            Role::ForDevice => Innermost { reader: WordReader::DeviceDriver, word: words::without_triple(value) },
+            _ if tool.is_compiler() => Innermost { reader: WordReader::Compiler, word: &words[0] },
+            _ => Innermost { reader: WordReader::Linker, word: &words[0] },
+        };
+        Some(Self { role: reading.kind, words, value, innermost })
     }
 
     /// The linker wrapper gets `-mllvm` and its value as two arguments, each of which it passes on.
     fn passed_on_to_llvm(&self, rest: &'a [OsString]) -> Option<Self> {
-        if self.role != Role::ForDevice || words::without_triple(self.value) != FOR_LLVM {
+        if self.role != Role::ForDevice || self.innermost.word != FOR_LLVM {
             return None;
         }
         let next = Self::by_name(&rest[1..], Tool::LinkerWrapper).filter(|next| next.role == Role::ForDevice)?;
-        let role = final_role(Role::ForLlvm, words::without_triple(next.value));
-        Some(Self { role, words: &rest[..2], value: next.value })
-    }
-
-    /// The role that a tool's table gives to its name.
-    pub(super) fn role_by_name(&self, tool: Tool) -> Role {
-        lookup::read(words::of_tool(tool), text::bytes(&self.words[0]), Role::Unknown).kind
+        let innermost = Innermost { reader: WordReader::Llvm, word: words::as_llvm_reads(next.innermost.word) };
+        Some(Self { role: role_in(&words::OF_LLVM, innermost.word), words: &rest[..2], value: next.value, innermost })
     }
 
     /// Whether the linker wrapper passes it on to a tool for the GPU.
     pub fn is_for_device(&self) -> bool {
-        self.role_by_name(Tool::LinkerWrapper) == Role::ForDevice
+        let by_name = lookup::read(words::of_tool(Tool::LinkerWrapper), text::bytes(&self.words[0]), Role::Unknown);
+        by_name.kind == Role::ForDevice
     }
 
     /// Whether it names a part of the toolchain that the driver has searched for.

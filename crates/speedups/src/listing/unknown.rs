@@ -1,13 +1,11 @@
 //! The arguments of listed jobs that have no role, as a flagset would name them.
 
-use std::ffi::OsStr;
-
 use base::text;
 use itertools::Itertools;
 use wrapper::flagset::{WordForm, WordReader};
 
-use super::option::LANGUAGE;
-use super::{ListedJob, ListedOption, Listing, Role, Tool, words};
+use super::option::{Innermost, LANGUAGE};
+use super::{ListedJob, ListedOption, Listing, Role, Tool};
 
 #[derive(Clone, Debug)]
 pub struct UnknownWord {
@@ -41,7 +39,7 @@ fn in_job(listed: &ListedJob) -> Vec<UnknownWord> {
         if option.role != Role::Unknown || is_for_host_link || option.words[0] == LANGUAGE {
             continue;
         }
-        let (reader, word) = innermost(listed, &option);
+        let Innermost { reader, word } = option.innermost;
         let word = word.display().to_string();
         let (form, name, value) = if let Some(end) = word.find('=') {
             (WordForm::Joined, &word[..=end], word[end + 1..].to_owned())
@@ -59,18 +57,4 @@ fn in_job(listed: &ListedJob) -> Vec<UnknownWord> {
 
 fn is_bare_value(option: &ListedOption) -> bool {
     option.role == Role::Unknown && !text::starts_with(&option.words[0], "-")
-}
-
-/// The word that an option passes on, with the program that reads it in the end.
-fn innermost<'a>(listed: &ListedJob, option: &ListedOption<'a>) -> (WordReader, &'a OsStr) {
-    match option.role_by_name(listed.tool) {
-        Role::ForLlvm => (WordReader::Llvm, words::as_llvm_reads(option.value)),
-        // The first of the two is `-mllvm`.
-        Role::ForDevice if option.words.len() == 2 => {
-            (WordReader::Llvm, words::as_llvm_reads(words::without_triple(option.value)))
-        }
-        Role::ForDevice => (WordReader::DeviceDriver, words::without_triple(option.value)),
-        _ if listed.is_compiler() => (WordReader::Compiler, &option.words[0]),
-        _ => (WordReader::Linker, &option.words[0]),
-    }
 }

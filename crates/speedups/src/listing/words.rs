@@ -31,10 +31,7 @@ pub static OF_DEVICE_TOOLS: Roles =
     Roles::new(|| table(&[WordReader::DeviceDriver, WordReader::Linker, WordReader::Compiler]));
 
 pub fn of_tool(tool: Tool) -> &'static [OptionRow<Role>] {
-    match tool {
-        Tool::HostCompiler | Tool::GpuCompiler => &OF_COMPILER,
-        _ => &OF_OTHER_TOOLS,
-    }
+    if tool.is_compiler() { &OF_COMPILER } else { &OF_OTHER_TOOLS }
 }
 
 /// LLVM takes one dash or two, and the table has one.

@@ -44,8 +44,8 @@ impl Findings {
     pub(super) fn try_usual_options(&mut self, session: &Session) -> Result<()> {
         for line in USUAL_OPTIONS {
             let scratch = Scratch::new()?;
-            let mut trial = Trial::new(session, line.split(' ').map(OsString::from).collect(), scratch.path())?;
-            trial.has_runtime_headers = line == USUAL_OPTIONS[0];
+            let options = line.split(' ').map(OsString::from).collect();
+            let trial = Trial { is_light: line != USUAL_OPTIONS[0], ..Trial::new(session, options, scratch.path())? };
             let result = self.judge(&trial, session, false)?;
             self.trials.push(result);
         }

@@ -52,7 +52,8 @@ pub struct Trial {
     pub program: PathBuf,
     pub directory: PathBuf,
     pub options: Vec<OsString>,
-    pub has_runtime_headers: bool,
+    /// Whether the trial itself leaves out the runtime's headers, to save time.
+    pub is_light: bool,
     pub cache: Option<PathBuf>,
     /// sccache's server would outlive our temporary directory.
     pub cache_has_server: bool,
@@ -84,8 +85,8 @@ impl Trial {
         Ok(Self {
             program: own_program()?,
             directory: directory.into(),
-            has_runtime_headers: !options.iter().any(|option| option == NO_RUNTIME_HEADERS),
             options,
+            is_light: false,
             cache: launcher.map(|launcher| launcher.program.clone()).or_else(|| env::which("ccache")),
             cache_has_server: launcher.is_some_and(|launcher| launcher.has_server()),
             flagset: None,
@@ -98,7 +99,7 @@ impl Trial {
 
     pub fn arguments(&self) -> Vec<OsString> {
         let mut words = self.options.clone();
-        if !self.has_runtime_headers {
+        if self.is_light {
             words.push(NO_RUNTIME_HEADERS.into());
         }
         words.extend(base::text::words!["-cuid=doctor", "-c", self.source(), "-o", "doctor.o"]);
@@ -107,7 +108,8 @@ impl Trial {
 
     /// Makes some edits, and then compiles in each way. The second time in one way uses what the first has stored.
     pub fn compare(&self, edits: &[Header]) -> Result<Agreement> {
-        let source = if self.has_runtime_headers { WITH_RUNTIME } else { WITHOUT_RUNTIME };
+        let lacks_runtime = self.arguments().contains(&NO_RUNTIME_HEADERS.into());
+        let source = if lacks_runtime { WITHOUT_RUNTIME } else { WITH_RUNTIME };
         for (name, text) in edits.iter().chain([&("doctor.hip", source)]) {
             let file = self.directory.join(name);
             write::file(&file, text).map_err(Error::file("write", &file))?;
