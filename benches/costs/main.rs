@@ -15,8 +15,9 @@ mod support;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-const PARTS: [(&str, fn()); 15] = [
+const PARTS: [(&str, fn()); 16] = [
     ("start-up", start_up::measure),
+    ("other-build", start_up::beside_another_build),
     ("response-files", scale::response_files),
     ("databases", scale::databases),
     ("inspect", scale::inspect),

@@ -1,10 +1,10 @@
-//! One call, in front of a compiler that exits at once. `OTHER_BUILDS` may name the directories of
-//! other builds of hipshim, with colons between them, to be measured in the same run.
+//! One call, in front of a compiler that exits at once.
 
 use crate::support::Sandbox;
 use crate::{median, peak_megabytes, seconds};
 
 const ROUNDS: usize = 3000;
+const RELEASES: [&str; 2] = ["7.0", "5.2"];
 const COMPILER: &str = r#"#include <stdio.h>
 int main(int count, char **words) { if (count == 2) puts("clang version 15.0.6"); return 0; }"#;
 const FLOOR: &str = r#"#include <unistd.h>
@@ -32,69 +32,74 @@ fn install(sandbox: &Sandbox, program: &str, copy: &str) {
 /// as after a restart. That changes what a page fault costs, and not by the same for every build.
 fn drop_from_page_cache(sandbox: &Sandbox) {
     sandbox.shell(
-        "for program in floor instant installed*/bin/* site*/bin/hipcc; do
+        "for program in floor instant */bin/hipcc; do
             sync $program && dd if=$program iflag=nocache count=0 status=none || exit
         done",
     );
 }
 
-/// Times a command and the floor in pairs, in alternating order.
-fn compare(sandbox: &Sandbox, line: &str, floor: &str, rounds: usize) -> String {
+/// Times two commands in pairs, in alternating order, so that a drift of the machine's speed meets both alike.
+fn milliseconds_in_pairs(sandbox: &Sandbox, line: &str, other_line: &str, rounds: usize) -> Vec<(f64, f64)> {
     let mut command = sandbox.command(line);
-    let mut floor = sandbox.command(floor);
-    let pair = |round| {
+    let mut other = sandbox.command(other_line);
+    let mut pairs = Vec::new();
+    for round in 0..rounds {
         if round % 2 == 0 {
-            (seconds(&mut command), seconds(&mut floor))
+            let time = seconds(&mut command);
+            pairs.push((time * 1e3, seconds(&mut other) * 1e3));
         } else {
-            let floors = seconds(&mut floor);
-            (seconds(&mut command), floors)
+            let other_time = seconds(&mut other);
+            pairs.push((seconds(&mut command) * 1e3, other_time * 1e3));
         }
-    };
-    let pairs: Vec<_> = (0..rounds).map(pair).collect();
+    }
+    pairs
+}
+
+fn compare_with_floor(sandbox: &Sandbox, line: &str, rounds: usize) -> String {
+    let pairs = milliseconds_in_pairs(sandbox, line, &format!("$W/floor {}", arguments()), rounds);
     format!(
         "{:7.3} ms, floor {:.3} ms, ratio {:6.2}, {:.1} MB",
-        median(pairs.iter().map(|pair| pair.0 * 1e3)),
-        median(pairs.iter().map(|pair| pair.1 * 1e3)),
-        median(pairs.iter().map(|pair| pair.0 / pair.1)),
+        median(pairs.iter().map(|(time, _)| *time)),
+        median(pairs.iter().map(|(_, floor)| *floor)),
+        median(pairs.iter().map(|(time, floor)| time / floor)),
         peak_megabytes(sandbox, line),
     )
 }
 
-pub fn measure() {
+/// The 40 arguments of a usual compile.
+fn arguments() -> String {
     let options: String = (0..17).map(|n| format!("-I/project/include/part{n} -DFEATURE_{n}=1 ")).collect();
-    let arguments = format!("{options} --offload-arch=gfx90a -std=c++17 -c kernel.cpp -o kernel.o");
-    for release in ["7.0", "5.2"] {
+    format!("{options} --offload-arch=gfx90a -std=c++17 -c kernel.cpp -o kernel.o")
+}
+
+pub fn measure() {
+    let arguments = arguments();
+    for release in RELEASES {
         let sandbox = instant_rocm(release);
-        let mut lines = vec![("hipconfig --version".to_owned(), "$BUILT/hipconfig --version".to_owned(), ROUNDS)];
-        let others = std::env::var("OTHER_BUILDS").unwrap_or_default();
-        for (number, build) in ["$BUILT"].into_iter().chain(others.split_terminator(':')).enumerate() {
-            let copy = format!("installed{number}/bin/hipcc");
-            install(&sandbox, &format!("{build}/hipcc"), &copy);
-            sandbox.ok(&format!("{build}/hipshim prefix site{number} --targets gfx90a"));
-            let through_prefix = format!("ROCM_PATH=$W/site{number} $W/site{number}/bin/hipcc {arguments}");
-            let installed = format!("$W/{copy} {arguments}");
+        install(&sandbox, "$BUILT/hipcc", "installed/bin/hipcc");
+        sandbox.ok("hipshim prefix site --targets gfx90a");
+        let installed = format!("$W/installed/bin/hipcc {arguments}");
+        let mut lines = vec![
+            ("hipconfig --version", "$BUILT/hipconfig --version".to_owned(), ROUNDS),
+            ("hipcc", installed.clone(), ROUNDS),
             // A command that chooses its own C++ headers is spared the check of the GCC.
-            let without_gcc_check = format!("{installed} -nostdinc++");
-            lines.push((format!("{build}/hipcc"), installed, ROUNDS));
-            lines.push(("  with -nostdinc++".into(), without_gcc_check, ROUNDS));
-            lines.push(("  through a prefix".into(), through_prefix, ROUNDS));
-        }
+            ("  with -nostdinc++", format!("{installed} -nostdinc++"), ROUNDS),
+            ("  through a prefix", format!("ROCM_PATH=$W/site $W/site/bin/hipcc {arguments}"), ROUNDS),
+        ];
         if release == "5.2" {
-            let debians = format!("ROCM_PATH=/usr HIP_CLANG_PATH=$W/rocm/llvm/bin /usr/bin/hipcc {arguments}");
-            let with_gcc = format!("HIPSHIM_GCC=/usr/bin/g++ $W/installed0/bin/hipcc {arguments}");
+            let with_gcc = format!("HIPSHIM_GCC=/usr/bin/g++ {installed}");
             let runs_gcc = format!("GCC_EXEC_PREFIX=/usr/lib/gcc/ {with_gcc}");
-            lines.push(("with HIPSHIM_GCC".into(), with_gcc, ROUNDS));
-            lines.push(("  which must be run".into(), runs_gcc, ROUNDS / 30));
+            lines.push(("with HIPSHIM_GCC", with_gcc, ROUNDS));
+            lines.push(("  which must be run", runs_gcc, ROUNDS / 30));
             // A cached compile starts this child once.
-            let ccaches = "/usr/bin/ccache --show-config".to_owned();
-            lines.push(("ccache --show-config".into(), ccaches, ROUNDS / 30));
-            lines.push(("Debian's hipcc".into(), debians, ROUNDS / 30));
+            lines.push(("ccache --show-config", "/usr/bin/ccache --show-config".to_owned(), ROUNDS / 30));
+            let debians = format!("ROCM_PATH=/usr HIP_CLANG_PATH=$W/rocm/llvm/bin /usr/bin/hipcc {arguments}");
+            lines.push(("Debian's hipcc", debians, ROUNDS / 30));
         }
-        let floor = format!("$W/floor {arguments}");
         let time_all = |state: &str| {
             println!("  ROCm {release}, programs {state}");
             for (name, line, rounds) in &lines {
-                println!("    {name:20} {}", compare(&sandbox, line, &floor, *rounds));
+                println!("    {name:20} {}", compare_with_floor(&sandbox, line, *rounds));
             }
         };
         time_all("just copied");
@@ -102,5 +107,32 @@ pub fn measure() {
         time_all("read from disk");
         let calls = sandbox.calls_before_exec("%file,getdents64", &format!("hipcc {arguments}")).len();
         println!("  ROCm {release} file-system calls before the exec: {calls}");
+    }
+}
+
+/// How much longer a call takes than with the hipcc that `OTHER_HIPCC` names. Two builds differ by less than the machine
+/// drifts between two rows of `measure`, so they are paired with each other.
+pub fn beside_another_build() {
+    let Ok(other) = std::env::var("OTHER_HIPCC") else {
+        println!("  set OTHER_HIPCC to the absolute path of another build's hipcc");
+        return;
+    };
+    let line = format!("$W/installed/bin/hipcc {}", arguments());
+    let other_line = format!("$W/installed-other/bin/hipcc {}", arguments());
+    for release in RELEASES {
+        let sandbox = instant_rocm(release);
+        install(&sandbox, "$BUILT/hipcc", "installed/bin/hipcc");
+        install(&sandbox, &shell_words::quote(&other), "installed-other/bin/hipcc");
+        let time_both = |state: &str| {
+            let pairs = milliseconds_in_pairs(&sandbox, &line, &other_line, ROUNDS);
+            println!(
+                "  ROCm {release}, programs {state:14} {:+.3} ms, on the other build's {:.3} ms",
+                median(pairs.iter().map(|(time, other_time)| time - other_time)),
+                median(pairs.iter().map(|(_, other_time)| *other_time)),
+            );
+        };
+        time_both("just copied");
+        drop_from_page_cache(&sandbox);
+        time_both("read from disk");
     }
 }
