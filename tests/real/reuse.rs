@@ -11,6 +11,9 @@ use crate::support::{Sandbox, assert_parts};
 
 const SOURCE: &str = "#include <cstddef>\n#include \"h.h\"\n__global__ void k(int *x) { *x *= FACTOR; }\nvoid run() { k<<<1, 1>>>(0); }\n";
 
+/// The back end warns of this call.
+const WARNS: &str = "#define FACTOR 3\n__attribute__((warning(\"slow\"))) void slow();\nvoid call() { slow(); }";
+
 fn project(settings: &str) -> Sandbox {
     let sandbox = Sandbox::new().with(settings).with("CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime");
     write_header(&sandbox, "#define FACTOR 3");
@@ -81,13 +84,12 @@ fn the_unit_id_lasts_through_an_unused_macro_and_still_tells_objects_apart() {
 #[test]
 fn what_a_back_end_says_is_said_on_a_hit_too() {
     let sandbox = project("HIPSHIM_FAST=1");
-    let warns = "#define FACTOR 3\n__attribute__((warning(\"slow\"))) void slow();\nvoid call() { slow(); }";
     for options in
         ["", "-Rpass-analysis=kernel-resource-usage", "-Wno-attribute-warning", "-w", "-fno-caret-diagnostics"]
     {
-        write_header(&sandbox, warns);
+        write_header(&sandbox, WARNS);
         assert_eq!(assert_as_plain(&sandbox, &compile(options), 2).misses, 0, "{options}");
-        write_header(&sandbox, &format!("\n\n{warns}"));
+        write_header(&sandbox, &format!("\n\n{WARNS}"));
         assert_as_plain(&sandbox, &compile(options), 1);
     }
     assert_parts(&results_of(&sandbox, &compile("")).stderr, &["slow"], &[]);
@@ -97,10 +99,9 @@ fn what_a_back_end_says_is_said_on_a_hit_too() {
 #[test]
 fn a_back_ends_warning_outlasts_an_edit_below_it_and_follows_its_pragma() {
     let sandbox = project("HIPSHIM_FAST=1");
-    let warns = "#define FACTOR 3\n__attribute__((warning(\"slow\"))) void slow();\nvoid call() { slow(); }";
-    write_header(&sandbox, &format!("{warns}{}", "\n".repeat(20)));
+    write_header(&sandbox, &format!("{WARNS}{}", "\n".repeat(20)));
     assert_as_plain(&sandbox, &compile(""), 2);
-    write_header(&sandbox, &format!("{warns}{}int unused();", "\n".repeat(20)));
+    write_header(&sandbox, &format!("{WARNS}{}int unused();", "\n".repeat(20)));
     assert_eq!(assert_as_plain(&sandbox, &compile(""), 1).misses, 0);
 
     // No diagnostic names the header that gains the pragma.
@@ -113,11 +114,33 @@ fn a_back_ends_warning_outlasts_an_edit_below_it_and_follows_its_pragma() {
     }
 
     // The host's IR differs from that above, so it is first stored while the pragma is there.
-    let warns = warns.replace("call", "another");
+    let warns = WARNS.replace("call", "another");
     write_header(&sandbox, &format!("#pragma clang diagnostic ignored \"-Wattribute-warning\"\n{warns}"));
     assert_as_plain(&sandbox, &compile("-Werror"), 2);
     write_header(&sandbox, &format!("\n{warns}"));
     assert_fails_as_plain(&sandbox, &compile("-Werror"));
+}
+
+#[test]
+fn a_pragma_in_a_system_header_is_followed_whichever_way_it_turns_a_warning() {
+    for sandbox in [project("HIPSHIM_FAST=1"), project("HIPSHIM_REUSE=1").recent()] {
+        write_header(&sandbox, &format!("#include <system.h>\n{WARNS}"));
+        let write_pragma = |level: &str| {
+            sandbox.write("system/system.h", format!("#pragma clang diagnostic {level} \"-Wattribute-warning\"\n"));
+        };
+        let warning_on = compile("-isystem system -MMD");
+        let warning_off = format!("{warning_on} -Wno-attribute-warning");
+
+        sandbox.write("system/system.h", "");
+        assert_as_plain(&sandbox, &warning_on, 1);
+        assert_as_plain(&sandbox, &warning_off, 1);
+        write_pragma("ignored");
+        assert_as_plain(&sandbox, &warning_on, 1);
+        assert_eq!(assert_as_plain(&sandbox, &warning_off, 1).misses, 0);
+        write_pragma("error");
+        assert_fails_as_plain(&sandbox, &warning_off);
+        assert_fails_as_plain(&sandbox, &format!("{warning_on} -Wno-everything"));
+    }
 }
 
 #[test]

@@ -14,6 +14,8 @@ pub const EMIT_OBJECT: &str = "-emit-obj";
 pub const ACTIONS: [&str; 3] = [EMIT_OBJECT, "-emit-llvm-bc", "-emit-llvm-uselists"];
 /// With the order of each value's uses, a back end makes the same code from this IR as it would in one step.
 pub const EMIT_UNOPTIMISED_IR: [&str; 3] = ["-emit-llvm", "-emit-llvm-uselists", "-disable-llvm-passes"];
+/// It reads the headers, and makes nothing but a dependency file.
+pub const ONLY_PREPROCESS: &str = "-Eonly";
 pub const DEPENDENCY_FILE: &str = "-dependency-file";
 pub const DEPENDENCY_TARGET: &str = "-MT";
 pub const SYSTEM_DEPENDENCIES: &str = "-sys-header-deps";

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use crate::listing::{Role, Tool, words};
+use super::pragmas;
 use base::os::fs;
 use base::text;
 
@@ -16,7 +16,6 @@ const LINES_IN_QUOTE: usize = 16;
 const WHOLE_FILE: usize = usize::MAX;
 /// After this directive, the numbers in diagnostics are not those of the file's own lines.
 const RENUMBERS: &str = "#line";
-const ALL_WARNINGS: &str = "-Weverything";
 
 #[derive(Serialize, Deserialize)]
 pub struct StoredDiagnostics {
@@ -53,7 +52,7 @@ impl StoredDiagnostics {
                 continue;
             };
             let name = text::bytes(file.file_name().unwrap_or_default());
-            if may_silence_back_end(&contents) {
+            if pragmas::may_be_in(&contents) {
                 excerpts.push(Excerpt::of(file, WHOLE_FILE));
             } else if is_noisy && run.printed.contains_str(name) {
                 let last = last_line_named(run.printed, name).filter(|_| !contents.contains_str(RENUMBERS));
@@ -77,7 +76,7 @@ impl StoredDiagnostics {
 
     fn lacks_pragma_in(&self, file: &Path) -> bool {
         let is_known = self.excerpts.iter().any(|excerpt| excerpt.file == file && excerpt.lines == WHOLE_FILE);
-        !is_known && fs::map(file).is_ok_and(|contents| may_silence_back_end(&contents))
+        !is_known && fs::map(file).is_ok_and(|contents| pragmas::may_be_in(&contents))
     }
 }
 
@@ -90,14 +89,6 @@ impl Excerpt {
     fn is_current(&self) -> bool {
         Self::of(self.file.as_ref(), self.lines) == *self
     }
-}
-
-/// A pragma would name one of the back end's warnings.
-fn may_silence_back_end(contents: &[u8]) -> bool {
-    let of_back_end = words::of_tool(Tool::GpuCompiler).iter().filter(|(role, ..)| *role == Role::BackEndDiagnostics);
-    let mut warnings =
-        of_back_end.map(|(_, _, name)| *name).chain([ALL_WARNINGS]).filter(|name| name.starts_with("-W"));
-    contents.contains_str("diagnostic") && warnings.any(|name| contents.contains_str(name))
 }
 
 /// There is no answer if the file is ever named without `:LINE` after it.

@@ -3,9 +3,11 @@
 
 mod diagnostics;
 mod entry;
+mod front_end;
 pub mod ir;
 mod link;
 mod pass;
+mod pragmas;
 mod program;
 
 pub use link::link;

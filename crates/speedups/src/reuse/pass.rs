@@ -1,17 +1,15 @@
 //! Runs a pass's front end to unoptimised IR, and generates code only for IR that the store has not seen.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Output;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use super::diagnostics::{Run, StoredDiagnostics};
 use super::entry::{StoredOutput, hash_of_file};
+use super::front_end::{FrontEnd, files_in, list_files_read};
 use super::program::Program;
-use super::{ASSEMBLY_READS_FILE, READS_FILE, ir};
-use crate::listing::job::{
-    ACTIONS, DEPENDENCY_FILE, DEPENDENCY_TARGET, EMIT_UNOPTIMISED_IR, OUTPUT, SYSTEM_DEPENDENCIES,
-};
+use super::{ASSEMBLY_READS_FILE, READS_FILE, ir, pragmas};
+use crate::listing::job::OUTPUT;
 use crate::listing::{ListedJob, Refusal, Role, Shortcut};
 use crate::preamble::Compiler;
 use crate::savings::Note;
@@ -19,16 +17,6 @@ use crate::store::Store;
 use base::os::stamp::Stamps;
 use base::os::{Job, fs, process};
 use base::text::{self, words};
-use wrapper::dependencies::file as dependency_file;
-
-/// What a front end has left.
-struct FrontEnd {
-    ir: PathBuf,
-    dependency_file: PathBuf,
-    ended: Output,
-    started: SystemTime,
-    time: Duration,
-}
 
 /// There is no result if the pass is still to run as it was listed, which is also how any error is reported.
 /// `gives_bitcode` says that the user gets its bitcode as it is.
@@ -42,17 +30,22 @@ pub fn pass(
     let listed = compiler.listed;
     let output = Path::new(listed.job.value_after(OUTPUT)?);
     let program = declining(Program::at(&listed.job.program, store), note)?;
-    let mut front_end = run_front_end(compiler, store, directory, note)?;
+    let mut front_end = FrontEnd::run(compiler, store, directory, note)?;
     let key = declining(key_of(listed, gives_bitcode, &front_end.ir, &program), note)?;
     let circumstances = circumstances_of(listed, &front_end);
 
     let found = StoredOutput::find(store, &key);
-    let still_hold = |stored: &StoredDiagnostics| {
-        files_in(&front_end.dependency_file).is_some_and(|files| stored.hold(&circumstances, &files))
-    };
     let was_noisy = found.as_ref().is_some_and(|(entry, _)| entry.diagnostics.is_some());
+    let has_warning_off = pragmas::is_a_warning_off(listed);
+    let mut files_read = Vec::new();
+    if was_noisy || has_warning_off {
+        files_read = front_end.files_read(listed, note)?;
+    }
+    if has_warning_off {
+        declining(pragmas::check_none_turns_a_warning_on(&files_read), note)?;
+    }
     if let Some((entry, bytes)) = found
-        && entry.diagnostics.as_ref().is_none_or(still_hold)
+        && entry.diagnostics.as_ref().is_none_or(|stored| stored.hold(&circumstances, &files_read))
         && entry.restore(&bytes, output, &mut note.savings.reuse)
     {
         if let Some(diagnostics) = entry.diagnostics {
@@ -102,26 +95,6 @@ fn declining<T>(outcome: Result<T, Refusal>, note: &mut Note) -> Option<T> {
     outcome.map_err(|why| note.declined.push(format!("no reuse: {why}"))).ok()
 }
 
-fn run_front_end(compiler: &mut Compiler, store: &Store, directory: &Path, note: &mut Note) -> Option<FrontEnd> {
-    let ir = directory.join("pass.ll");
-    let mut job = compiler.listed.without(|option| ACTIONS.iter().any(|action| option.words == [*action]));
-    job.arguments.splice(1..1, EMIT_UNOPTIMISED_IR.map(OsString::from));
-    job.set_value(OUTPUT, &ir);
-    let users_list = compiler.listed.dependency_file().map(PathBuf::from);
-    let dependency_file = users_list.clone().unwrap_or_else(|| directory.join("read-by-front-end"));
-    if users_list.is_none() {
-        list_files_read(&mut job, &dependency_file);
-    }
-    let started = SystemTime::now();
-    let (ended, time) = compiler.run(&job, store, note)?;
-    ended.status.success().then_some(FrontEnd { ir, dependency_file, ended, started, time })
-}
-
-fn list_files_read(job: &mut Job, list: &Path) {
-    job.set_value(DEPENDENCY_FILE, list);
-    job.arguments.splice(1..1, words![DEPENDENCY_TARGET, "pass", SYSTEM_DEPENDENCIES]);
-}
-
 /// The front end has read the headers, linked the device libraries and embedded the GPU code.
 fn back_end(listed: &ListedJob, ir: &Path, output: &Path) -> Job {
     let mut job = listed.without(|option| matches!(option.role, Role::Plumbing | Role::Header | Role::BitcodeLibrary));
@@ -155,11 +128,6 @@ fn circumstances_of(listed: &ListedJob, front_end: &FrontEnd) -> String {
     let options = listed.options().filter(|option| option.role == Role::Diagnostics);
     let words = options.flat_map(|option| option.words).map(text::bytes);
     text::hash(words.chain([&front_end.ended.stderr[..]]))
-}
-
-fn files_in(list: &Path) -> Option<Vec<PathBuf>> {
-    let list = fs::map(list).ok()?;
-    Some(dependency_file::prerequisites(&list).map(dependency_file::path_of).collect())
 }
 
 /// The files in a list of dependencies, unless one of them may have changed since `moment`.
