@@ -11,7 +11,7 @@ use base::text;
 pub const OUTPUT: &str = "-o";
 pub const EMIT_OBJECT: &str = "-emit-obj";
 /// The options that say what a pass makes.
-pub const ACTIONS: [&str; 3] = [EMIT_OBJECT, "-emit-llvm-bc", "-emit-llvm-uselists"];
+pub(super) const ACTIONS: [&str; 3] = [EMIT_OBJECT, "-emit-llvm-bc", "-emit-llvm-uselists"];
 /// With the order of each value's uses, a back end makes the same code from this IR as it would in one step.
 pub const EMIT_UNOPTIMISED_IR: [&str; 3] = ["-emit-llvm", "-emit-llvm-uselists", "-disable-llvm-passes"];
 /// It reads the headers, and makes nothing but a dependency file.

@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::fmt;
 
-use super::job::RESOURCE_DIRECTORY;
+use super::job::{ACTIONS, RESOURCE_DIRECTORY};
 use super::{Role, Tool, words};
 use base::os::string;
 use base::text;
@@ -70,6 +70,11 @@ impl<'a> ListedOption<'a> {
             _ => Innermost { reader: WordReader::Linker, word: &words[0] },
         };
         Some(Self { role: reading.kind, words, value, innermost })
+    }
+
+    /// Whether it says what a pass makes.
+    pub fn is_action(&self) -> bool {
+        ACTIONS.iter().any(|action| self.words == [*action])
     }
 
     /// The linker wrapper gets `-mllvm` and its value as two arguments, each of which it passes on.

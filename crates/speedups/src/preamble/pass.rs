@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use itertools::chain;
 
-use crate::listing::job::ACTIONS;
 use crate::listing::{ListedJob, ListedOption, Role, safety};
 use base::os::stamp::Stamp;
 use base::os::{Job, env, fs};
@@ -58,9 +57,7 @@ impl<'a> Pass<'a> {
 
     /// The pass with another action and other files. It reads `text` under the name `place`.
     pub fn on_text(&self, text: &Path, place: &Path, words: Vec<OsString>) -> Job {
-        let mut job = self
-            .listed
-            .without(|option| is_of_one_compile(option) || ACTIONS.iter().any(|action| option.words == [*action]));
+        let mut job = self.listed.without(|option| is_of_one_compile(option) || option.is_action());
         job.arguments.insert(0, "-cc1".into());
         job.add_arguments(words);
         job.add_arguments(words!["-remap-file", words![place, text].join(OsStr::new(";")), "-x", "hip", place]);

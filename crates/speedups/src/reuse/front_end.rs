@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::listing::ListedJob;
 use crate::listing::job::{
-    ACTIONS, DEPENDENCY_FILE, DEPENDENCY_TARGET, EMIT_UNOPTIMISED_IR, ONLY_PREPROCESS, OUTPUT, SYSTEM_DEPENDENCIES,
+    DEPENDENCY_FILE, DEPENDENCY_TARGET, EMIT_UNOPTIMISED_IR, ONLY_PREPROCESS, OUTPUT, SYSTEM_DEPENDENCIES,
 };
 use crate::preamble::Compiler;
 use crate::savings::Note;
@@ -58,7 +58,7 @@ impl FrontEnd {
 }
 
 fn with_action(listed: &ListedJob, action: &[&str]) -> Job {
-    let mut job = listed.without(|option| ACTIONS.iter().any(|action| option.words == [*action]));
+    let mut job = listed.without(|option| option.is_action());
     job.arguments.splice(1..1, action.iter().map(OsString::from));
     job
 }
