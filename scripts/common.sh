@@ -59,13 +59,22 @@ need_conda() {
   micromamba create --yes --quiet --prefix "$environment" --channel conda-forge "$@"
 }
 
+# The oldest ccache and sccache that hipcc is tested behind. Debian's sccache is only unpacked, to keep it off PATH.
+need_old_caches() {
+  need_conda ccache-4.3 ccache=4.3
+  [ ! -x "$tools/sccache-0.4/usr/bin/sccache" ] || return 0
+  mkdir -p "$tools/sccache-0.4"
+  (cd "$tools/sccache-0.4" && apt-get download -qq sccache && dpkg -x sccache_*.deb . && rm sccache_*.deb)
+}
+
 # What the main test suite runs. Debian's hipcc is the reference that results are compared with.
 need_test_programs() {
   need_packages "${hip_packages[@]}" hipcc g++-11 clangd-15 bear libtool autoconf automake mpich libmpich-dev \
-    cmake make ninja-build meson ccache redis-server \
+    cmake make ninja-build meson ccache distcc redis-server nginx-light \
     clang-22 lld-22 llvm-22 clang-tools-22 libclang-rt-22-dev gfortran python3-setuptools python3-dev \
     zip xz-utils bzip2 openmpi-bin libopenmpi-dev environment-modules strace time git procps bsdutils bubblewrap
   need_python venv 'sccache>=0.16' maturin
+  need_old_caches
   if [ -x "$tools/cmake4/bin/cmake" ]; then
     return
   elif command -v micromamba >/dev/null; then

@@ -18,7 +18,7 @@ debian_root() {
       --aptopt='Acquire::Check-Valid-Until "false"' "$suite" "$root.new" "${sources[@]}"
     as_root mv "$root.new" "$root"
   fi
-  install_in "$root" "" g++ cmake make ccache "$@"
+  install_in "$root" "" g++ cmake make ninja-build ccache "$@"
 }
 
 in_root() {

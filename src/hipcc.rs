@@ -8,8 +8,7 @@ use base::text;
 use speedups::Errand;
 use speedups::jobs::Work;
 use wrapper::args::{Arguments, OptionKind};
-use wrapper::dependencies::Dependencies;
-use wrapper::exec::{exec, planned_job};
+use wrapper::exec::{self, exec};
 use wrapper::outer_cache::{self, Caller};
 use wrapper::plan::Request;
 use wrapper::session::{Invocation, Session};
@@ -67,9 +66,9 @@ pub(crate) fn run(words: Vec<OsString>, load_settings: impl FnOnce() -> Result<S
     if command.needs_runner(&session.settings) {
         return speedups::run::run(Work::of(&session, &command)?, trace);
     }
-    let job = planned_job(compiler, plan)?;
+    let (job, dependencies) = exec::prepare(compiler, plan, &session.install.llvm, &session.settings)?;
     trace.show(&job)?;
-    if let Some(dependencies) = Dependencies::of(plan, compiler, &session.install.llvm) {
+    if let Some(dependencies) = dependencies {
         return dependencies.compile(job);
     }
     Err(exec(job, session.install.platform.value))
@@ -87,7 +86,8 @@ fn read(words: Vec<OsString>) -> Result<Invocation> {
 
 /// Prints hipcc's own part of the answers to `--help` and `--version`.
 fn introduce_compilers_answer(session: &Session, request: &Request) -> Result<()> {
-    if request.kinds.has(OptionKind::CompilerHelp) {
+    // A build system's probe must find nothing on standard error.
+    if request.kinds.has(OptionKind::CompilerHelp) && output::stderr_is_terminal() {
         output::stderr("hipcc: this is the compiler's help; hipcc --hipcc-help lists hipcc's own options\n");
     }
     if request.kinds.has(OptionKind::Version) {

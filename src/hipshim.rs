@@ -180,7 +180,7 @@ fn status_of(answer: Result<Answer>) -> i32 {
 
 fn launch(command: &[OsString], outer_cache: Option<OuterCache>) -> Result<i32> {
     let settings = Settings::load()?.behind(outer_cache).for_launch();
-    let work = Work::for_compiler(&command[0], command[1..].to_vec(), &settings)?;
+    let work = Work::for_compiler(&command[0], command[1..].to_vec(), settings)?;
     speedups::run::run(work, Trace::Off)
 }
 

@@ -50,6 +50,7 @@ pub struct Call {
 pub unsafe fn start(program: fn(Call) -> c_int, argc: c_int, argv: *const *const c_char) -> c_int {
     // SAFETY: The caller has made the same promise.
     let mut words = unsafe { process::arguments(argc, argv) }.into_iter();
+    process::reserve_standard_descriptors();
     let name = words.next().unwrap_or_default();
     if let Some(filter) = Variable::Log.text() {
         env_logger::Builder::new().parse_filters(&filter).init();

@@ -7,6 +7,7 @@ mod support;
 
 use regex::Regex;
 use support::Sandbox;
+use support::history::{Setup, assert_history_is_right};
 use support::sweep::{Counts, Trial, cases};
 use support::toolchain::{CLANG_21, CLANG_23};
 
@@ -70,4 +71,32 @@ mod instrumentation {
     fn clang_23() {
         sweep(CLANG_23.around(&Sandbox::new()));
     }
+}
+
+/// Every setup takes `STEPS` steps, or 40.
+fn run_histories(make_sandbox: fn() -> Sandbox) {
+    let steps = std::env::var("STEPS").map_or(40, |steps| steps.parse().unwrap());
+    let seed = support::fast::seed();
+    let mut failed = Vec::new();
+    for setup in Setup::all() {
+        if std::panic::catch_unwind(|| assert_history_is_right(&make_sandbox(), setup, "", seed, steps)).is_err() {
+            failed.push(setup);
+        }
+    }
+    assert!(failed.is_empty(), "{failed:#?}");
+}
+
+#[test]
+fn histories_with_clang_15() {
+    run_histories(Sandbox::new);
+}
+
+#[test]
+fn histories_with_clang_21() {
+    run_histories(|| CLANG_21.enter());
+}
+
+#[test]
+fn histories_with_clang_23() {
+    run_histories(|| CLANG_23.enter());
 }

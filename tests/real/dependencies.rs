@@ -3,9 +3,13 @@
 use std::os::unix::process::ExitStatusExt;
 
 use crate::support::caches::write_gpu_only_source;
-use crate::support::dependencies::{assert_dependencies_are_complete, assert_rule_keeps_the_bytes};
-use crate::support::servers::wait_until;
+use crate::support::dependencies::{
+    assert_dependencies_are_complete, assert_failures_leave_complete_lists, assert_rule_keeps_the_bytes,
+    assert_unlogged_files_are_listed,
+};
+use crate::support::servers::{Server, wait_until};
 use crate::support::split::LIGHT;
+use crate::support::toolchain::NEW_DRIVER;
 use crate::support::{Sandbox, assert_parts, spawn};
 
 #[test]
@@ -82,4 +86,62 @@ fn clang_22s_gpu_passes_keep_their_options_without_the_gpu_sanitizer() {
         sandbox.assert_kernel("gpu.o", "wide", "gfx906 gfx90a");
         assert_eq!(sandbox.holds("gpu.o", "__asan_init"), !sanitizer.is_empty());
     }
+}
+
+#[test]
+fn files_that_no_log_names_are_listed() {
+    assert_unlogged_files_are_listed(&Sandbox::new(), "");
+    assert_unlogged_files_are_listed(&Sandbox::new().recent(), NEW_DRIVER);
+}
+
+#[test]
+fn a_failure_leaves_complete_lists() {
+    assert_failures_leave_complete_lists(&Sandbox::new(), "");
+    assert_failures_leave_complete_lists(&Sandbox::new().recent(), NEW_DRIVER);
+    let (_server, client) = Server::sccache(&Sandbox::new().recent());
+    assert_failures_leave_complete_lists(&client, "-MF gpu.d");
+}
+
+#[test]
+fn a_signal_after_the_compile_leaves_a_complete_list() {
+    let sandbox = Sandbox::new().with_clang_script("$CLANG \"$@\"; case $* in *-MD*) kill -TERM $PPID; sleep 9; esac");
+    write_gpu_only_source(&sandbox, 3);
+    assert_eq!(sandbox.run(&format!("hipcc {LIGHT} -MD -c gpu.cpp")).status.signal(), Some(libc::SIGTERM));
+    assert!(sandbox.holds("gpu.d", "gpu.h"));
+}
+
+#[test]
+fn a_header_that_shadows_a_gpu_only_one_is_listed_behind_sccache() {
+    let (_server, client) = Server::sccache(&Sandbox::new().with("SCCACHE_DIRECT=false"));
+    write_gpu_only_source(&client, 3);
+    client.shell("mkdir a b; mv gpu.h b; sleep 0.1");
+    let line = format!("hipcc {LIGHT} -Ia -Ib -MD -c gpu.cpp");
+    client.quiet(&line);
+    assert!(client.holds("gpu.d", "b/gpu.h"));
+    client.write("a/gpu.h", "#define FACTOR 4\n");
+    client.quiet(&line);
+    assert_parts(&client.text("gpu.d"), &["a/gpu.h"], &["b/gpu.h"]);
+}
+
+#[test]
+fn lists_are_completed_with_few_descriptors_and_in_a_pid_namespace() {
+    let sandbox = Sandbox::new();
+    write_gpu_only_source(&sandbox, 3);
+    for start in ["ulimit -n 64;", "ulimit -n 64; HIP_CLANG_LAUNCHER=ccache", "unshare -rpf"] {
+        for list in ["-MD", "-MMD"] {
+            let said = sandbox.shell(&format!("rm -f gpu.d; {start} hipcc {LIGHT} {list} -c gpu.cpp")).stderr;
+            assert!(said.is_empty() && sandbox.holds("gpu.d", "gpu.h"), "{start} {list}: {said}");
+        }
+    }
+}
+
+#[test]
+fn a_recorded_command_has_nothing_of_the_log() {
+    let sandbox = Sandbox::new();
+    write_gpu_only_source(&sandbox, 3);
+    sandbox.ok(&format!("hipcc {LIGHT} -MMD -MJ fragment.json -c gpu.cpp"));
+    sandbox.ok(&format!("bear -- hipcc {LIGHT} -MMD -c gpu.cpp"));
+    assert_parts(&sandbox.text("fragment.json"), &["gpu.o"], &["/proc/", "-Eonly"]);
+    assert_parts(&sandbox.text("compile_commands.json"), &["gpu.cpp"], &["/proc/", "-Eonly"]);
+    assert!(sandbox.holds("gpu.d", "gpu.h"));
 }

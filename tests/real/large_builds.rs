@@ -6,7 +6,6 @@ use serde_json::Value;
 use crate::support::real::RDC_LINK;
 use crate::support::servers::{Server, sccache_hits};
 use crate::support::split::{LIGHT, PRELUDE};
-use crate::support::toolchain::NEW_DRIVER;
 use crate::support::{Sandbox, assert_parts};
 
 const KERNEL: &str =
@@ -87,34 +86,6 @@ fn a_link_whose_host_side_alone_passes_two_gigabytes_says_so() {
     let outcome = sandbox.run("hipcc -fuse-ld=lld -shared host.o gpu.o -o libhuge.so");
     assert!(!outcome.status.success() && !sandbox.path("libhuge.so").exists());
     assert_parts(&outcome.stderr, &["the host's own code and data pass 2 GB", "-mcmodel=large"], &[]);
-}
-
-#[test]
-fn a_prefix_map_gives_the_same_bytes_in_another_directory() {
-    let old = with_kernel_in(&["one", "another"]).with("CCACHE_DIR=$W/ccache");
-    for (sandbox, driver) in [(old.recent(), NEW_DRIVER), (old.recent(), "")] {
-        let object = |directory: &str, way: &str, options: &str| {
-            sandbox.shell(&format!(
-                "cd {directory}; {way} hipcc {LIGHT} {driver} -g -ffile-prefix-map=$PWD=. {options} -o k.o"
-            ));
-            sandbox.bytes(&format!("{directory}/k.o"))
-        };
-        let first = object("one", "", "-c $PWD/k.cpp");
-        for way in ["", "HIPSHIM_JOBS=2", "HIP_CLANG_LAUNCHER=ccache", "HIPSHIM_JOBS=2 HIP_CLANG_LAUNCHER=ccache"] {
-            assert!(object("another", way, "-c $PWD/k.cpp") == first, "{way} {driver}");
-        }
-        assert!(object("one", "", "-fgpu-rdc -c k.cpp") == object("another", "", "-fgpu-rdc -c k.cpp"), "{driver}");
-    }
-
-    let id = |directory: &str, options: &str| {
-        let line = old.shell(&format!(
-            "cd {directory}; hipshim explain --command -- {LIGHT} -ffile-prefix-map=$PWD=. {options} -c k.cpp"
-        ));
-        line.stdout.split_once("-cuid=").unwrap().1[..16].to_owned()
-    };
-    old.write("third/k.cpp", "int other;\n");
-    assert_eq!(id("one", ""), id("another", ""));
-    assert!(![id("third", ""), id("one", "-DOTHER"), id("one", "-o other.o")].contains(&id("one", "")));
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! ccache and sccache in front of hipcc. The result is always that of the command without the cache.
 
 use crate::support::caches::{ccache_count, ccache_hits, write_gpu_only_source};
-use crate::support::servers::{Server, sccache_hits};
+use crate::support::servers::{Server, free_port, listens, sccache_hits};
 use crate::support::{Sandbox, assert_parts};
 
 const RECENT_CCACHE: &str = "$TOOLS/cmake4/bin/ccache";
+const OLD_CCACHE: &str = "$TOOLS/ccache-4.3/bin/ccache";
+const OLD_SCCACHE: &str = "$TOOLS/sccache-0.4/usr/bin/sccache";
 const SCCACHE: &str = "$TOOLS/venv/bin/sccache";
 const OPTIONS: &str = "-Werror -nogpuinc -nogpulib -cuid=same -MD -c gpu.cpp -o k.o";
 
@@ -156,5 +158,94 @@ fn ninja_rebuilds_through_a_cache_that_cmake_puts_in_front() {
         assert!(build() == first && hits(&sandbox) == before + 1, "{cache}");
         sandbox.write("gpu.h", "#define FACTOR 55\n");
         assert!(build() != first, "{cache}");
+    }
+}
+
+fn old_ccache_hits(sandbox: &Sandbox) -> u64 {
+    let stats = sandbox.quiet(&format!("{OLD_CCACHE} --print-stats"));
+    let counters = stats.lines().filter_map(|line| line.split_once("_cache_hit\t"));
+    counters.map(|(_, count)| count.parse::<u64>().unwrap()).sum()
+}
+
+#[test]
+fn an_old_ccache_in_front_hits_and_is_never_stale_even_through_a_script() {
+    assert_follows_every_change(&sources(), &format!("{OLD_CCACHE} $BUILT/"), old_ccache_hits);
+    let sandbox = sources();
+    sandbox.script("scripts/hipcc", "$BUILT/hipcc \"$@\"\nexit $?");
+    assert_follows_every_change(&sandbox, &format!("{OLD_CCACHE} $W/scripts/"), old_ccache_hits);
+}
+
+#[test]
+fn a_parent_that_only_has_ccaches_name_gets_its_object() {
+    let sandbox = sources();
+    sandbox.program("ccache-like", std::fs::read("/usr/bin/timeout").unwrap());
+    for variables in ["", "CCACHE_DISABLE=1"] {
+        sandbox.quiet(&format!("{variables} $W/ccache-like 60 $BUILT/hipcc {OPTIONS}"));
+        sandbox.assert_kernel("k.o", "scale", "gfx90a");
+        sandbox.remove("k.o");
+    }
+}
+
+#[test]
+fn a_script_under_a_cache_gets_its_side_products_and_its_answers() {
+    for cache in [OLD_CCACHE, "ccache", RECENT_CCACHE, SCCACHE] {
+        let (_server, client) = Server::sccache(&sources());
+        let sandbox = client.with("HIP_CLANG_LAUNCHER");
+        sandbox.write("host.cpp", "const char *version = V;\n");
+        sandbox.script(
+            "c++",
+            "hipcc -nogpuinc -nogpulib -c $W/gpu.cpp -o $W/side.o || exit\n\
+             exec clang++-15 \"-DV=\\\"version $(hipcc --short-version)\\\"\" \"$@\"",
+        );
+        sandbox.quiet(&format!("{cache} $W/c++ -c host.cpp"));
+        sandbox.assert_kernel("side.o", "scale", "gfx90a");
+        assert!(sandbox.holds("host.o", "version 5.2"), "{cache}");
+    }
+    let sandbox = sources().with("'CCACHE_COMPILERCHECK=hipcc --version'");
+    results(&sandbox, "ccache $BUILT/", "hipcc", ccache_hits);
+}
+
+#[test]
+fn distcc_as_ccaches_prefix_does_not_run_inside_itself() {
+    for ccache in ["ccache", RECENT_CCACHE] {
+        let sandbox = sources().with("DISTCC_HOSTS=localhost CCACHE_PREFIX=distcc");
+        results(&sandbox, &format!("{ccache} $BUILT/"), "hipcc", ccache_hits);
+    }
+}
+
+#[test]
+fn a_shell_that_has_written_and_disables_ccache_is_not_taken_for_ccache() {
+    let sandbox = sources();
+    for program in ["hipcc", "hipshim launch clang++-15 -x hip --offload-arch=gfx90a"] {
+        sandbox.shell(&format!("echo; exec env CCACHE_DISABLE=1 {program} {OPTIONS}"));
+        assert_eq!(ccache_count(&sandbox, "cache_miss"), 0, "{program}");
+    }
+}
+
+#[test]
+fn an_old_sccache_passes_hip_on_and_refuses_the_rest_with_a_remedy_that_works() {
+    let port = free_port();
+    let sandbox = sources().with(&format!("SCCACHE_SERVER_PORT={port} SCCACHE_DIR=$W/sccache"));
+    let line = format!("SCCACHE_START_SERVER=1 SCCACHE_NO_DAEMON=1 {OLD_SCCACHE}");
+    let _server = Server::start(&sandbox, &line, || listens(port));
+    let refused = sandbox.run(&format!("{OLD_SCCACHE} $BUILT/hipcc {OPTIONS}"));
+    assert!(!refused.status.success() && !sandbox.path("k.o").exists());
+    assert_parts(&refused.stderr, &["HIP_CLANG_LAUNCHER=sccache"], &["not supported"]);
+    for start in [format!("{OLD_SCCACHE} $BUILT/hipcc -x hip"), format!("HIP_CLANG_LAUNCHER={OLD_SCCACHE} hipcc")] {
+        sandbox.quiet(&format!("{start} {OPTIONS}"));
+        sandbox.assert_kernel("k.o", "scale", "gfx90a");
+        assert!(sandbox.holds("k.d", "gpu.h"), "{start}");
+        sandbox.remove("k.o");
+    }
+}
+
+#[test]
+fn gpu_code_that_the_user_embeds_is_in_the_key() {
+    let sandbox = sources();
+    for code in ["the old kernels", "the new kernels"] {
+        sandbox.write("kernels", code);
+        let embed = "--cuda-host-only -Xclang -fcuda-include-gpubinary -Xclang kernels";
+        sandbox.quiet(&format!("ccache $BUILT/hipcc {embed} {OPTIONS}"));
+        assert!(sandbox.holds("k.o", code));
     }
 }

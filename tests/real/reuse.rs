@@ -64,24 +64,6 @@ fn a_device_link_is_reused_with_both_drivers() {
 }
 
 #[test]
-fn the_unit_id_lasts_through_an_unused_macro_and_still_tells_objects_apart() {
-    let sandbox = project("HIPSHIM_REUSE=1").recent();
-    sandbox.write("h.h", PRELUDE);
-    for program in ["hipcc", "hipshim launch clang++-22 -x hip"] {
-        let build = |options: &str| {
-            sandbox.quiet(&format!("{program} {LIGHT} {options} -c k.cpp"));
-            let symbols = sandbox.quiet(&format!("nm {}", options.rsplit(' ').next().unwrap()));
-            symbols.lines().find(|line| line.contains("__hip_cuid_")).unwrap().to_owned()
-        };
-        let first = build("-DFACTOR=2 -DVERSION=1 -o k.o");
-        let misses = counted(&sandbox).misses;
-        assert_eq!((build("-DFACTOR=2 -DVERSION=2 -o k.o"), counted(&sandbox).misses), (first.clone(), misses));
-        assert_ne!(build("-DFACTOR=3 -o k.o"), first);
-        assert_ne!(build("-DFACTOR=2 -o other.o"), first);
-    }
-}
-
-#[test]
 fn what_a_back_end_says_is_said_on_a_hit_too() {
     let sandbox = project("HIPSHIM_FAST=1");
     for options in

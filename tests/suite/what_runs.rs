@@ -110,10 +110,10 @@ fn a_moved_option_is_not_reported_as_dropped() {
 }
 
 #[test]
-fn the_compilers_help_comes_with_a_pointer_to_ours() {
+fn the_compilers_help_comes_with_a_pointer_to_ours_only_on_a_terminal() {
     let sandbox = Sandbox::mock("7.0");
     sandbox.script("rocm/lib/llvm/bin/amdclang++", "echo OVERVIEW");
-    let outcome = sandbox.ok("hipcc --help");
-    assert_eq!((&*outcome.stdout, outcome.stderr.lines().count()), ("OVERVIEW\n", 1));
-    assert_parts(&outcome.stderr, &["--hipcc-help"], &[]);
+    assert_eq!(sandbox.quiet("hipcc --help"), "OVERVIEW\n");
+    let on_terminal = sandbox.quiet("/usr/bin/script -qec '$BUILT/hipcc --help' /dev/null");
+    assert_parts(&on_terminal, &["--hipcc-help", "OVERVIEW"], &[]);
 }

@@ -1,5 +1,6 @@
 //! Checks of dependency lists that every real clang must pass.
 
+use super::caches::write_gpu_only_source;
 use super::split::{LIGHT, PRELUDE};
 use super::{Sandbox, assert_parts};
 
@@ -68,4 +69,67 @@ pub fn assert_rule_keeps_the_bytes(sandbox: &Sandbox, start: &str) {
         sandbox.quiet(&format!("{settings} {line}"));
         assert!(sandbox.bytes("gpu.o") == plain && sandbox.holds("gpu.d", "gpu.h"), "{settings} {line}");
     }
+}
+
+const UNLOGGED: &str = r#"#ifdef __HIP_DEVICE_COMPILE__
+#include "gpu.h"
+#if __has_include("probed.h")
+#endif
+#ifdef __has_embed
+__attribute__((device)) char data[] = {
+#embed "data.bin"
+};
+#endif
+#endif
+"#;
+
+/// Some files are in clang's own lists, but not in its log of headers; and some commands cannot have that log.
+pub fn assert_unlogged_files_are_listed(sandbox: &Sandbox, extra: &str) {
+    for name in ["u.cpp", r"back\slash.cpp"] {
+        sandbox.write(name, UNLOGGED);
+    }
+    for name in ["gpu.h", "probed.h", "data.bin"] {
+        sandbox.write(name, "\n");
+    }
+    let mut expected = vec!["gpu.h", "probed.h"];
+    expected.extend((sandbox.clang_version() >= 19).then_some("data.bin"));
+    let hipcc = format!("hipcc -w -nogpuinc -nogpulib --offload-arch=gfx90a {extra}");
+    for command in [
+        "-MD -c u.cpp; cat u.d",
+        "-MMD --genco u.cpp -o u.co; cat u.d",
+        "-Wp,-MMD,ignored.d,-MP -c u.cpp; cat u.d",
+        "--generate-dependencies-with-compile --dependency-output list.d -c u.cpp; cat list.d",
+        "--generate-nonsystem-dependencies u.cpp",
+        "-MD -MF - -c u.cpp",
+        r"-MMD -MF list.d -c 'back\slash.cpp'; cat list.d",
+        "-MM -x hip - <u.cpp",
+        "-MMD -MF list.d --genco -o u.co -x hip - <u.cpp; cat list.d",
+    ] {
+        let list = sandbox.shell(&format!("rm -f *.d; {hipcc} {command}")).stdout;
+        assert!(expected.iter().all(|name| list.contains(name)) && !list.contains("/proc/"), "{command}\n{list}");
+    }
+    sandbox.remove("gpu.h");
+    assert_parts(&sandbox.quiet(&format!("{hipcc} -MM -MG u.cpp")), &["gpu.h"], &[]);
+}
+
+/// After a failure, Make must still know of every header that the output which is left was made from.
+pub fn assert_failures_leave_complete_lists(sandbox: &Sandbox, extra: &str) {
+    sandbox.write("bad.cpp", "int typo = ;\n");
+    let hipcc = format!("hipcc {LIGHT} {extra} -MMD -MP");
+    for options in ["--genco gpu.cpp -o gpu.o", "-c gpu.cpp"] {
+        for (file, typo) in [("gpu.h", "int typo = ;"), ("gpu.h", "#include \"missing.h\""), ("host.h", "int typo = ;")]
+        {
+            write_gpu_only_source(sandbox, 3);
+            sandbox.write("host.h", "");
+            let line = format!("{hipcc} -Xarch_host -Wp,-include,host.h -Qunused-arguments {options}");
+            sandbox.ok(&line);
+            sandbox.write(file, typo);
+            sandbox.run(&line);
+            assert!(!sandbox.path("gpu.o").exists() || sandbox.holds("gpu.d", "gpu.h"), "{line}: {typo} in {file}");
+        }
+    }
+    write_gpu_only_source(sandbox, 3);
+    sandbox.shell("rm -f gpu.d gpu.o");
+    assert!(!sandbox.run(&format!("{hipcc} -c gpu.cpp bad.cpp")).status.success());
+    assert!(!sandbox.path("gpu.o").exists() || sandbox.holds("gpu.d", "gpu.h"));
 }

@@ -5,6 +5,7 @@ pub mod caches;
 pub mod dependencies;
 pub mod fast;
 pub mod figures;
+pub mod history;
 pub mod machine_troubles;
 pub mod migration;
 pub mod one_sided;

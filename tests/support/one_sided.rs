@@ -90,3 +90,30 @@ pub fn assert_options_for_the_gpu_alone_reach_it(sandbox: &Sandbox) {
     sandbox.ok("hipcc -target amdgcn-amd-amdhsa -mcpu=gfx90a -c k.bc -o k.co");
     assert!(sandbox.holds("k.co", "scale.kd"));
 }
+
+pub fn assert_both_sides_have_the_same_macros(sandbox: &Sandbox) {
+    sandbox.write("empty.cpp", "");
+    for options in [
+        "-Wp,-D_GLIBCXX_ASSERTIONS -fstack-protector-strong",
+        "-D_LIBCPP_ENABLE_ASSERTIONS=1 -fstack-protector-all -fstack-protector",
+        "-D_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_DEBUG -fstack-protector-all -fno-stack-protector",
+        "-fprofile-generate",
+    ] {
+        let [host, gpu] = ["host", "device"].map(|side| {
+            let line = format!("{HIPCC} -nogpuinc {options} --cuda-{side}-only -dM -E empty.cpp");
+            let macros = sandbox.ok(&line).stdout;
+            let is_watched =
+                |line: &&str| ["_GLIBCXX_A", "_LIBCPP_", "__SSP", "_PROFILE_"].iter().any(|part| line.contains(part));
+            let is_users = |line: &&str| !line.contains("VERBOSE_ABORT");
+            Vec::from_iter(macros.lines().filter(is_watched).filter(is_users).map(String::from))
+        });
+        assert_eq!(host, gpu, "{options}");
+    }
+}
+
+pub fn assert_checks_that_do_not_trap_stay_on_the_host(sandbox: &Sandbox) {
+    sandbox.write("checked.cpp", [PRELUDE, "__global__ void k(unsigned *x) { *x += x[1]; }\n"].concat());
+    for options in ["-fsanitize=undefined,integer", "-fsanitize=undefined -fno-sanitize-trap=null"] {
+        sandbox.ok(&format!("{HIPCC} -nogpuinc -fsanitize-trap=undefined {options} -c checked.cpp"));
+    }
+}

@@ -1,7 +1,9 @@
 //! What every clang must pass.
 
 use crate::support::caches::{assert_caches_follow_openmps_gpu_side, assert_caches_follow_the_gpu_side};
-use crate::support::dependencies::assert_dependencies_are_complete;
+use crate::support::dependencies::{
+    assert_dependencies_are_complete, assert_failures_leave_complete_lists, assert_unlogged_files_are_listed,
+};
 use crate::support::fast::{assert_device_link_is_reused, assert_rebuilds_are_fast_and_plain};
 use crate::support::machine_troubles::{
     assert_host_options_stay_on_the_host, assert_inspect_agrees_with_llvm, assert_no_link_loses_its_kernels,
@@ -37,6 +39,8 @@ impl Toolchain {
 
     fn one_sided_options_and_headers_work(&self) {
         one_sided::assert_instrumentation_reaches_the_host(&self.enter());
+        one_sided::assert_both_sides_have_the_same_macros(&self.enter());
+        one_sided::assert_checks_that_do_not_trap_stay_on_the_host(&self.enter());
         one_sided::assert_the_cxx_library_works_in_kernels(&self.enter());
         one_sided::assert_options_for_the_gpu_alone_reach_it(&self.enter());
     }
@@ -44,6 +48,8 @@ impl Toolchain {
     fn dependencies_are_complete(&self) {
         for driver in self.drivers() {
             assert_dependencies_are_complete(&self.enter(), driver);
+            assert_unlogged_files_are_listed(&self.enter(), driver);
+            assert_failures_leave_complete_lists(&self.enter(), driver);
         }
     }
 

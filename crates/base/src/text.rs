@@ -168,11 +168,6 @@ pub fn stable_hash(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String 
     format!("{hash:016x}")
 }
 
-/// A hash as the ID of a compilation unit, with as many digits as one of clang's own.
-pub fn unit_id(hash: &str) -> String {
-    hash[..16].to_owned()
-}
-
 /// A number of bytes, in the largest unit that it reaches.
 pub fn size(bytes: u64) -> String {
     let units = ["bytes", "KiB", "MiB", "GiB", "TiB"];

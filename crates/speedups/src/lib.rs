@@ -6,6 +6,7 @@ mod errand;
 pub mod helper;
 pub mod jobs;
 pub mod listing;
+mod lookups;
 mod on_miss;
 pub mod preamble;
 mod reuse;

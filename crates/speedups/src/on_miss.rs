@@ -36,7 +36,7 @@ pub fn run(tasks: OnMiss, command: Vec<OsString>) -> Result<i32> {
     let mut settings = Settings::from(given, Config::default())?;
     settings.uses_preambles = tasks.uses_preamble;
     settings.reuses_code = tasks.reuses_code;
-    let mut work = Work::for_compiler(&command[0], command[1..].to_vec(), &settings)?;
+    let mut work = Work::for_compiler(&command[0], command[1..].to_vec(), settings)?;
     prepare(&mut work.job);
     if let Some(shortcuts) = &mut work.shortcuts {
         shortcuts.logs_jobs = tasks.logs_jobs;

@@ -11,7 +11,6 @@ use crate::helper::Help;
 use crate::jobs::split::{self, kernels};
 use crate::jobs::subject::{JobKind, Subject};
 use crate::jobs::{Monitoring, Requested, Shortcuts, Work};
-use crate::listing::job::UNIT_ID;
 use crate::listing::{Refusal, safety, words};
 use crate::store::Store;
 use base::error::{Error, Result};
@@ -19,13 +18,13 @@ use base::os::write::Scratch;
 use base::os::{env, fs, output};
 use base::text;
 use binary::archive::Archive;
-use wrapper::args::{self, Argument, OptionKind, Origin};
-use wrapper::dependencies::{Dependencies, Wanted};
+use wrapper::args::{Argument, OptionKind};
+use wrapper::dependencies::Wanted;
 use wrapper::exec;
 use wrapper::flagset::{Platform, Switch};
 use wrapper::install::{ClangConfig, Feature, Llvm};
-use wrapper::launcher::{self, Launcher};
-use wrapper::plan::{Mode, Plan, Request, unit_words};
+use wrapper::launcher::Launcher;
+use wrapper::plan::{Mode, Plan, Request};
 use wrapper::session::{Command, Invocation, Session};
 use wrapper::settings::{Memory, Settings};
 
@@ -54,37 +53,21 @@ impl Work {
     }
 
     /// The work for `hipshim launch`, which needs no ROCm. `words` are the compiler's arguments.
-    pub fn for_compiler(compiler: &OsStr, words: Vec<OsString>, settings: &Settings) -> Result<Work> {
+    pub fn for_compiler(compiler: &OsStr, words: Vec<OsString>, mut settings: Settings) -> Result<Work> {
         let Some(compiler) = env::which(compiler) else {
             let cause = format!("there is no compiler `{}`", compiler.display());
             return Err(Error::new(cause, "give its path, or put it on PATH"));
         };
         let llvm = Llvm::new(compiler.with_file_name(""), Some(compiler.clone()));
         let arguments = Invocation::here(words)?.for_compiler(&llvm, Platform::Amd);
-        // With no ROCm to go by, AMD's clang is taken to have both options for the number of jobs.
-        let takes = |option| llvm.is_amds() || option == OptionKind::OffloadJobs && llvm.runs_offload_jobs(&arguments);
-        let mut plan = Plan::unchanged(arguments.clone(), settings, takes)?;
-        let launcher = if plan.request.uses_launcher { Launcher::of(settings)? } else { None };
-        if settings.reuses_code {
-            add_lasting_unit_id(&mut plan, launcher.as_deref());
-        }
+        settings.for_compiler(&llvm);
+        let settings = &settings;
+        let launcher = Launcher::of(settings)?;
+        let plan = Plan::for_clang(arguments, settings, &llvm, launcher.as_deref())?;
+        let launcher = launcher.filter(|_| plan.request.uses_launcher);
         let toolchain =
             Toolchain { compiler: &compiler, llvm: &llvm, platform: Platform::Amd, launcher, exports_unit_id: true };
         toolchain.work(&plan, settings, &[])
-    }
-}
-
-/// Does for `hipshim launch` what the rule `lasting-unit-id` does for hipcc.
-fn add_lasting_unit_id(plan: &mut Plan, launcher: Option<&Launcher>) {
-    let request = &plan.request;
-    let is_chosen = request.kinds.has_any(&[OptionKind::UnitId, OptionKind::NoUnitId, OptionKind::RandomUnitId]);
-    let [source] = &request.sources[..] else {
-        return;
-    };
-    if request.compiles_hip && request.runs_jobs() && !is_chosen {
-        let text = fs::map(source.path.as_ref()).map(|text| text.to_vec()).unwrap_or_default();
-        let id = launcher::unit_id(launcher, &unit_words::lasting(&plan.arguments, &text));
-        plan.arguments.splice(..0, args::classify([format!("{UNIT_ID}{id}")], Platform::Amd, Origin::Rewritten));
     }
 }
 
@@ -95,8 +78,9 @@ impl Toolchain<'_> {
         let help = self.help_wanted(request, settings);
         let wants_shortcuts = plan.splitting.is_some() || self.launcher.is_some() || help.is_some();
 
-        let mut work = Work::new(exec::planned_job(self.compiler, plan)?, self.platform);
-        work.dependencies = Dependencies::of(plan, self.compiler, self.llvm);
+        let (job, dependencies) = exec::prepare(self.compiler, plan, self.llvm, settings)?;
+        let mut work = Work::new(job, self.platform);
+        work.dependencies = dependencies;
         if wants_shortcuts || !archives.is_empty() {
             let scratch = Scratch::choose_path();
             let arguments = work.unpack(&plan.arguments, archives, &scratch);

@@ -5,15 +5,32 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use crate::args::response;
+use crate::caching_script;
+use crate::dependencies::Dependencies;
 use crate::flagset::Platform;
+use crate::install::Llvm;
 use crate::plan::Plan;
-use crate::settings::Variable;
+use crate::settings::{Settings, Variable};
 use base::error::{Error, Result};
 use base::os::{Job, fs, process, write};
 use base::text;
 
 /// The most hipcc runs that may lead to one another before that counts as a loop.
 const MAX_DEPTH: u32 = 4;
+
+/// The job that carries a plan out, and the dependency files to complete after it.
+pub fn prepare(compiler: &Path, plan: &Plan, llvm: &Llvm, settings: &Settings) -> Result<(Job, Option<Dependencies>)> {
+    let mut job = planned_job(compiler, plan)?;
+    let dependencies = Dependencies::of(plan, compiler, llvm);
+    caching_script::complete_key(
+        &mut job,
+        plan,
+        llvm,
+        settings,
+        dependencies.as_ref().map(|lists| &lists.preprocessor),
+    );
+    Ok((job, dependencies))
+}
 
 /// The job that carries a plan out. It counts the hipcc runs that have led to it, to catch a compiler that is a script
 /// which calls hipcc.

@@ -1,11 +1,10 @@
 //! The program that goes before the compiler.
 
 use std::cell::OnceCell;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use bstr::ByteSlice;
 use itertools::Itertools;
 
 use crate::outer_cache::Engine;
@@ -48,6 +47,12 @@ impl Launcher {
         })))
     }
 
+    /// A ccache that is only to be asked for its settings.
+    pub fn ccache(program: PathBuf) -> Self {
+        let source = Source::Found("the cache in use");
+        Self { program, source, engine: Some(Engine::Ccache), outer: None, config: OnceCell::new() }
+    }
+
     pub fn is_cache(&self) -> bool {
         self.engine.is_some()
     }
@@ -57,22 +62,14 @@ impl Launcher {
         self.engine == Some(Engine::Sccache)
     }
 
-    /// A hash that is the same in two checkouts under ccache's `base_dir`.
-    pub fn portable_hash(&self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
-        let is_ccache = self.engine == Some(Engine::Ccache);
-        let base = is_ccache.then(|| self.base_directory()).flatten();
-        let base = base.as_ref().map_or(&[][..], text::bytes);
-        let without_base = |word: &OsStr| text::bytes(word).replacen(base, "", 1);
-        text::hash(words.into_iter().map(|word| without_base(word.as_ref())))
-    }
-
-    /// The `base_dir` that the working directory is in.
-    fn base_directory(&self) -> Option<PathBuf> {
+    /// The one of ccache's `base_dir` directories that the working directory is in.
+    pub fn base_directory(&self) -> Option<PathBuf> {
+        if self.engine != Some(Engine::Ccache) {
+            return None;
+        }
         let here = env::working_directory();
         let bases = self.ccache_setting("base_dir", Variable::CcacheBaseDir)?;
-        let is_above = |base: &PathBuf| base.is_absolute() && here.starts_with(base);
-        let base = std::env::split_paths(&bases).find(is_above)?;
-        Some(base.components().collect())
+        std::env::split_paths(&bases).find(|base| base.is_absolute() && here.starts_with(fs::resolved(base)))
     }
 
     /// Only ccache knows which of its config files apply here, so it is asked, once for each command.
@@ -98,11 +95,4 @@ impl Launcher {
     fn ask(&self, option: &str) -> Option<String> {
         process::answer(&Job::new(&self.program, [option]))
     }
-}
-
-/// An ID that differs between any two objects of one build.
-pub fn unit_id(launcher: Option<&Launcher>, words: &[&OsStr]) -> String {
-    let directory = env::working_directory();
-    let words = [&[directory.as_os_str()], words].concat();
-    text::unit_id(&launcher.map_or_else(|| text::hash_of_words(&words), |launcher| launcher.portable_hash(&words)))
 }

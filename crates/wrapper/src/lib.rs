@@ -2,6 +2,9 @@
 //! from the flagsets, and becomes the compiler. It knows nothing of the speed-ups, or of the commands for people.
 
 pub mod args;
+pub mod base_dir;
+pub mod caching_script;
+pub mod cuid;
 pub mod dependencies;
 pub mod exec;
 pub mod flagset;
@@ -9,6 +12,7 @@ pub mod install;
 pub mod launcher;
 pub mod outer_cache;
 pub mod plan;
+pub mod probe;
 pub mod session;
 pub mod settings;
 pub mod trace;

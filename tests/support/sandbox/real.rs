@@ -72,6 +72,21 @@ impl Sandbox {
         version.split('.').next().unwrap().parse().unwrap()
     }
 
+    /// The clang++ that hipcc runs.
+    pub fn clang(&self) -> String {
+        format!("{}/clang++", self.quiet("hipconfig --hipclangpath").trim())
+    }
+
+    /// Puts a script in the place of clang, in which `$CLANG` is the real one.
+    pub fn with_clang_script(&self, body: &str) -> Self {
+        self.script("wrapped/clang++", &body.replace("$CLANG", &self.clang()));
+        let resources = self.quiet(&format!("{} -print-resource-dir", self.clang()));
+        if !self.path("lib/clang").is_symlink() {
+            self.link("lib/clang", resources.trim().rsplit_once('/').unwrap().0);
+        }
+        self.with("HIP_CLANG_PATH=$W/wrapped")
+    }
+
     pub fn write_project(&self, body: &str) {
         self.write("CMakeLists.txt", format!("cmake_minimum_required(VERSION 3.21...4.0)\n{body}\n"));
     }

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use bstr::ByteSlice;
 
@@ -10,6 +11,8 @@ use super::{fs, string};
 // The places of two fields in `/proc/PID/stat`, counted from the end of the program's name.
 const PARENT_FIELD: usize = 1;
 const START_TIME_FIELD: usize = 19;
+/// Linux shows times in `/proc` in hundredths of a second.
+const MILLISECONDS_IN_TICK: u64 = 10;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Process(pub(super) u32);
@@ -63,6 +66,22 @@ impl Process {
     /// A name that no other process has had. An exec does not change it.
     pub fn identity(self) -> Option<String> {
         Some(format!("{}-{}", self.0, self.field(START_TIME_FIELD)?))
+    }
+
+    /// How long ago it has started.
+    pub fn age(self) -> Option<Duration> {
+        let ticks: u64 = self.field(START_TIME_FIELD)?.parse().ok()?;
+        let now = rustix::time::clock_gettime(rustix::time::ClockId::Boottime);
+        Duration::try_from(now).ok()?.checked_sub(Duration::from_millis(ticks * MILLISECONDS_IN_TICK))
+    }
+
+    pub fn id(self) -> u32 {
+        self.0
+    }
+
+    /// The file that its standard error goes to.
+    pub fn stderr(self) -> Option<PathBuf> {
+        fs::link_target(&self.file("fd/2"))
     }
 
     /// Whether it has written to any file, under this program or one that it has run before an exec.

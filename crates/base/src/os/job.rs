@@ -3,6 +3,8 @@
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
+use rustix::process::{Resource, getrlimit};
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Job {
     pub program: PathBuf,
@@ -93,13 +95,14 @@ impl Job {
 
 impl MemoryFile {
     /// Descriptors from here on are clear of those that this process opens for itself.
-    const FIRST_DESCRIPTOR: i32 = 200;
+    const FIRST_DESCRIPTOR: u64 = 200;
 
     /// Chooses a descriptor that the caller has not passed down. The file is made when a job starts.
     pub fn new(contents: Vec<u8>) -> Self {
         // SAFETY: F_GETFD touches no memory.
         let is_open = |descriptor| unsafe { libc::fcntl(descriptor, libc::F_GETFD) } >= 0;
-        let mut descriptor = Self::FIRST_DESCRIPTOR;
+        let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+        let mut descriptor = Self::FIRST_DESCRIPTOR.min(limit / 4 * 3) as i32;
         while is_open(descriptor) {
             descriptor += 1;
         }

@@ -45,9 +45,13 @@ pub fn warn(program: &str, messages: impl IntoIterator<Item = impl Display>) {
     }
 }
 
+pub fn stderr_is_terminal() -> bool {
+    anstream::stderr().is_terminal()
+}
+
 /// Whether clang would colour its diagnostics.
 pub fn stderr_wants_colour() -> bool {
-    anstream::stderr().is_terminal() && anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never
+    stderr_is_terminal() && anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never
 }
 
 /// The terminal's width. Any other output has no limit.

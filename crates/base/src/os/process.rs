@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
+use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::{Job, children, string, write};
@@ -27,6 +28,17 @@ pub unsafe fn arguments(argc: c_int, argv: *const *const c_char) -> Vec<OsString
     // SAFETY: The caller has promised that each pointer is to a C string.
     let word = |index| unsafe { CStr::from_ptr(*argv.add(index)) };
     (0..argc as usize).map(|index| string::owned(word(index).to_bytes())).collect()
+}
+
+/// Fills each of the descriptors 0 to 2 that the caller has closed. Otherwise the next file that is opened would
+/// take its number, and messages would be written into that file. The compiler still finds the descriptor closed.
+pub fn reserve_standard_descriptors() {
+    // A descriptor that is open only as a path refuses reads and writes, as a closed one does.
+    while let Ok(file) = rustix::fs::open("/", OFlags::PATH | OFlags::CLOEXEC, Mode::empty())
+        && file.as_raw_fd() <= libc::STDERR_FILENO
+    {
+        std::mem::forget(file);
+    }
 }
 
 /// Replaces this process with the job, and returns only on failure. `Command::exec` is not used

@@ -16,6 +16,9 @@ use wrapper::settings::Variable;
 /// The first version that notices a changed header under `--offload-compress`.
 const WITH_COMPRESSION: (u64, u64) = (4, 11);
 
+/// The first version that leaves the name of the output out of the key.
+pub(super) const WITHOUT_OUTPUT_NAME: (u64, u64) = (4, 7);
+
 /// ccache hashes the word after this one and passes it on, without reading it as an option.
 const SKIP: &str = "--ccache-skip";
 
@@ -38,11 +41,10 @@ pub(super) fn complete(
     compile: &Compile,
     preprocessed: Preprocessed,
 ) -> Result<(), Refusal> {
-    if compile.may_compress() {
-        if launch.launcher.ccache_version() < Some(WITH_COMPRESSION) {
-            return Err("this ccache misses changed headers when GPU code is compressed".into());
-        }
-        // ccache does this by itself only if it sees the option.
+    if compile.may_compress() && launch.launcher.ccache_version() < Some(WITH_COMPRESSION) {
+        return Err("this ccache misses changed headers when GPU code is compressed".into());
+    }
+    if compile.may_compress() || compile.may_embed() {
         switch(job, ("CCACHE_NODIRECT", "CCACHE_DIRECT"));
     }
     if let Some(outer) = &launch.launcher.outer {
@@ -75,7 +77,7 @@ pub(super) fn complete(
         Some(check) if check != "mtime" => key.files.extend(key.programs),
         _ => key.words.extend(identities(&key.programs)),
     }
-    let hash = MemoryFile::new(launch.launcher.portable_hash(key.words).into());
+    let hash = MemoryFile::new(launch.portable_hash(key.words).into());
     key.files.insert(job.memory_file.insert(hash).path());
     let own = launch.launcher.ccache_setting("extra_files_to_hash", Variable::CcacheExtraFiles);
     add_files(job, Variable::CcacheExtraFiles, own, key.files)
@@ -83,7 +85,11 @@ pub(super) fn complete(
 
 /// ccache puts its `prefix_command` before the compiler on a miss, and leaves it out of the key.
 fn run_misses_through_us(job: &mut Job, launch: &Launch, compile: &Compile) -> Result<(), Refusal> {
-    let own = launch.launcher.ccache_setting("prefix_command", Variable::CcachePrefix);
+    let mut own = launch.launcher.ccache_setting("prefix_command", Variable::CcachePrefix);
+    if launch.launcher.outer.is_some() && own.take().is_some() {
+        // The ccache in front has run hipcc under the prefix already, and distcc refuses to run inside itself.
+        job.add_variable(Variable::CcachePrefix.name(), "");
+    }
     let program = env::executable().filter(|path| !text::contains(path, " "));
     let help = launch.help.as_ref().filter(|_| own.is_none() && program.is_some());
     // ccache hashes what the preprocessor says, so only the compile itself may log its jobs.

@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use crate::listing::job::UNIT_ID;
+use crate::listing::job::{EMBED_BUNDLE, EMBED_PACKAGE};
 use crate::listing::{ListedJob, ListedOption, Role};
-use base::os::string;
+use base::os::write::TEMPORARY_NAME;
+use base::os::{fs, string};
 use base::text;
-use wrapper::args::{Argument, Arguments, OptionKind};
+use wrapper::args::{Argument, Arguments, CUID, OptionKind};
 
 /// An ID that clang derives has about 16 digits. It changes with every word of the command.
 const SHORTEST_DERIVED_ID: usize = 12;
@@ -54,6 +55,9 @@ impl CacheKey {
                 continue;
             }
             match option.role {
+                Role::Plumbing if is_users_input(listed, &option) => {
+                    self.files.insert(option.value.into());
+                }
                 Role::Plumbing if !is_chosen_id(&option) => {}
                 Role::Diagnostics if option.words == [COLOUR] => {}
                 // The caches have their own settings for sharing between directories.
@@ -71,10 +75,21 @@ impl CacheKey {
     }
 }
 
+/// Whether the job reads a file of the user's that the preprocessor does not show, such as GPU code to embed.
+fn is_users_input(listed: &ListedJob, option: &ListedOption) -> bool {
+    let name = &option.words[0];
+    let is_input = if listed.is_compiler() {
+        EMBED_BUNDLE.iter().any(|embed| name == embed) || text::starts_with(name, EMBED_PACKAGE)
+    } else {
+        !listed.outputs().contains(&option.value)
+    };
+    is_input && !text::contains(option.value, TEMPORARY_NAME) && fs::is_file(option.value.as_ref())
+}
+
 fn is_chosen_id(option: &ListedOption) -> bool {
     let digits = option.value.as_encoded_bytes();
     let is_derived = digits.len() >= SHORTEST_DERIVED_ID && digits.iter().all(u8::is_ascii_hexdigit);
-    text::starts_with(&option.words[0], UNIT_ID) && !is_derived
+    text::starts_with(&option.words[0], CUID) && !is_derived
 }
 
 /// Turns `-fdebug-prefix-map=OLD=NEW` into `-fdebug-prefix-map==NEW`.

@@ -23,6 +23,9 @@ use edits::Edit;
 use key::CacheKey;
 use preprocessed::Preprocessed;
 use wrapper::args::{Argument, Arguments, OptionKind, Origin};
+use wrapper::base_dir::BaseDir;
+use wrapper::cuid;
+use wrapper::dependencies::may_embed;
 use wrapper::install::{Feature, Llvm, marker};
 use wrapper::launcher::Launcher;
 use wrapper::outer_cache::Engine;
@@ -30,7 +33,7 @@ use wrapper::plan::Plan;
 use wrapper::settings::Variable;
 
 /// This changes when what an earlier hipshim has stored in a cache must not be served again.
-const KEY_FORMAT: &str = "hipshim key 2";
+const KEY_FORMAT: &str = "hipshim key 3";
 
 /// A launcher, with what it must know about one command that no listing shows.
 pub struct Launch {
@@ -42,8 +45,11 @@ pub struct Launch {
     compiles_hip: bool,
     lists_gpu_headers: bool,
     warns_of_line_markers: bool,
-    /// The ID of the one HIP source, for a compile that may run on another machine.
-    remote_unit_id: Option<String>,
+    /// The CUID for the commands that compile the source's passes one by one.
+    pub cuid: Option<String>,
+    /// The CUID for a compile that may run on another machine.
+    server_cuid: Option<String>,
+    base_dir: Option<BaseDir>,
     /// The output's name, if two objects that differ only in that must not be the same.
     distinct_output: Option<OsString>,
     /// The linker wrapper starts a further driver, which reads clang's config files and runs lld.
@@ -107,13 +113,16 @@ impl Launch {
         exports_unit_id: bool,
     ) -> Self {
         let compiles_hip = plan.request.compiles_hip;
+        let source = plan.request.sources.first().filter(|_| plan.splitting.is_some());
         Self {
             obstacle: check_command(plan).err(),
             help,
             compiles_hip,
             lists_gpu_headers: plan.lists_gpu_headers,
             warns_of_line_markers: llvm.has(Feature::WarnsOfLineMarkers),
-            remote_unit_id: remote_unit_id(&launcher, plan),
+            cuid: source.map(|source| cuid::of(source.path.as_ref(), &plan.arguments, llvm, plan.base_dir.as_ref())),
+            server_cuid: server_cuid(&launcher, plan),
+            base_dir: plan.base_dir.clone(),
             // Two copies of one cached object would define that symbol twice.
             distinct_output: plan.request.output.clone().filter(|_| compiles_hip && exports_unit_id),
             config_files,
@@ -145,6 +154,12 @@ impl Launch {
         self.launcher.engine == Some(Engine::Ccache)
     }
 
+    /// Whether the output's name is in the key of a compile that writes a dependency file.
+    pub fn hashes_output_name(&self) -> bool {
+        let is_old = |version| version < ccache::WITHOUT_OUTPUT_NAME;
+        self.launcher.engine == Some(Engine::Ccache) && self.launcher.ccache_version().is_some_and(is_old)
+    }
+
     /// Any of our programs can stand in for the compiler. sccache remembers what kind of compiler each file is,
     /// and has been told something else of those that it may run in front of.
     fn stand_in(&self) -> Option<PathBuf> {
@@ -153,6 +168,14 @@ impl Launch {
             return Some(program);
         }
         Some(program.with_file_name("hipconfig")).filter(|other| marker::is_hipshims(other))
+    }
+
+    /// A hash that is the same in two checkouts under the base directory.
+    fn portable_hash(&self, words: impl IntoIterator<Item = OsString>) -> String {
+        match &self.base_dir {
+            Some(base) => text::hash(words.into_iter().map(|word| base.without_base(&word))),
+            None => text::hash_of_words(words),
+        }
     }
 
     fn key(&self, compile: &Compile) -> CacheKey {
@@ -192,6 +215,12 @@ impl Compile<'_> {
         job
     }
 
+    /// A cache's direct mode does not check a file of `#embed`, but the preprocessed text has its bytes.
+    fn may_embed(&self) -> bool {
+        let mut sources = self.jobs.iter().filter_map(|listed| listed.source()).dedup();
+        sources.any(|source| fs::map(source.as_ref()).is_ok_and(|text| may_embed(&text)))
+    }
+
     /// The bundler then compresses the preprocessed text too, in which a cache finds no headers.
     fn may_compress(&self) -> bool {
         self.jobs.iter().any(|listed| listed.compresses())
@@ -200,7 +229,7 @@ impl Compile<'_> {
     }
 }
 
-fn remote_unit_id(launcher: &Launcher, plan: &Plan) -> Option<String> {
+fn server_cuid(launcher: &Launcher, plan: &Plan) -> Option<String> {
     let request = &plan.request;
     let arguments = &plan.arguments;
     if !launcher.has_server() || !request.compiles_hip || request.sources.len() != 1 {
@@ -209,12 +238,7 @@ fn remote_unit_id(launcher: &Launcher, plan: &Plan) -> Option<String> {
     match arguments.last_value(OptionKind::UnitId) {
         Some(given) => given.to_str().map(String::from),
         None if arguments.has(OptionKind::NoUnitId) => None,
-        // sccache hashes the ID, so it has the source's text where clang's own has its directory.
-        None => {
-            let source = fs::map(request.sources[0].path.as_ref()).ok()?;
-            let words = arguments.words().map(|word| word.as_encoded_bytes());
-            Some(text::unit_id(&text::hash(words.chain([&*source]))))
-        }
+        None => cuid::for_build_server(request.sources[0].path.as_ref(), arguments),
     }
 }
 

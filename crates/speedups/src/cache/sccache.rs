@@ -6,11 +6,10 @@ use itertools::chain;
 
 use super::edits::{self, Edit};
 use super::{Compile, Launch, Preprocessed, add_files, identities};
-use crate::listing::job::UNIT_ID;
 use crate::listing::{self, Refusal};
 use base::os::{Job, fs};
 use base::text;
-use wrapper::args::{self, Argument, Arguments, OptionKind, Origin};
+use wrapper::args::{self, Argument, Arguments, CUID, OptionKind, Origin};
 use wrapper::dependencies::Wanted;
 use wrapper::settings::Variable;
 
@@ -38,11 +37,11 @@ pub(super) fn complete(
     let key = launch.key(compile);
     let list = Variable::SccacheExtraFiles;
     add_files(job, list, list.get(), key.files)?;
-    if compile.may_compress() {
+    if compile.may_compress() || compile.may_embed() {
         job.add_variable("SCCACHE_DIRECT", "false");
     }
     if compile.jobs.is_empty() {
-        job.add_variable("SCCACHE_RECACHE", "1");
+        job.add_variable(Variable::SccacheRecache.name(), "1");
     }
     if compile.is_part {
         job.add_variable(listing::LOG_JOBS, "1");
@@ -82,17 +81,17 @@ pub(super) fn complete(
     let spelled = edits::spelled(&edits).into();
     let words = chain!(key.words, identities(&key.programs), [spelled]);
     let own = Variable::SccacheKey.get().unwrap_or_default();
-    let hash = text::concat(&launch.launcher.portable_hash(words), own);
+    let hash = text::concat(&launch.portable_hash(words), own);
     job.add_variable(Variable::SccacheKey.name(), hash);
 
     // From clang 17, preprocessed text gets no unit ID, and two objects from a build server would
     // define the same symbols.
-    if let Some(id) = &launch.remote_unit_id
+    if let Some(id) = &launch.server_cuid
         && may_edit
         && preprocessed == Preprocessed::Complete
         && !id.contains(' ')
     {
-        edits.extend(["-Xclang".into(), format!("{UNIT_ID}{id}")].map(Edit::Append));
+        edits.extend(["-Xclang".into(), format!("{CUID}{id}")].map(Edit::Append));
     }
     edits.extend_from_slice(&compile.edits);
     edits::apply(job, &edits);

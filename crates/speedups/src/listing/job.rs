@@ -6,6 +6,7 @@ use super::triple::{self, is_gpu_triple};
 use super::{ListedOption, Role};
 use base::os::{Job, fs};
 use base::text;
+use wrapper::args::CUID;
 
 /// The front end's options that hipshim reads or changes.
 pub const OUTPUT: &str = "-o";
@@ -20,7 +21,6 @@ pub const DEPENDENCY_FILE: &str = "-dependency-file";
 pub const DEPENDENCY_TARGET: &str = "-MT";
 pub const SYSTEM_DEPENDENCIES: &str = "-sys-header-deps";
 pub const RESOURCE_DIRECTORY: &str = "-resource-dir";
-pub const UNIT_ID: &str = "-cuid=";
 /// It embeds finished GPU code. The second is its name from clang 24 on.
 pub const EMBED_BUNDLE: [&str; 2] = ["-fcuda-include-gpubinary", "-foffload-include-binary"];
 /// It embeds GPU code that is still to be linked.
@@ -108,7 +108,7 @@ impl ListedJob {
     }
 
     pub fn has_unit_id(&self) -> bool {
-        self.job.joined_values(UNIT_ID).next().is_some()
+        self.job.joined_values(CUID).next().is_some()
     }
 
     /// Whether only the new offload driver lists such a job.

@@ -10,14 +10,14 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use bstr::ByteSlice;
-use itertools::{Itertools, chain};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::lookups::{self, Lookups};
 use super::pass::{self, HEADER_NAME, Pass};
 use super::toolchain;
 use crate::listing::job::{DEPENDENCY_FILE, DEPENDENCY_TARGET, EMIT_UNOPTIMISED_IR, OUTPUT, SYSTEM_DEPENDENCIES};
 use crate::listing::{Refusal, Role};
+use crate::lookups::Lookups;
 use crate::reuse::ir;
 use base::os::stamp::Stamps;
 use base::os::{Job, fs, process, string, write};
@@ -171,21 +171,10 @@ impl Maker<'_> {
         Ok(names.map(string::owned).collect())
     }
 
-    /// Every place in which the preprocessor may have looked for a header.
     fn lookups(&self, headers: &[PathBuf], start: SystemTime) -> Option<Lookups> {
-        let texts: Vec<_> = headers.iter().map(|path| fs::map(path)).try_collect().ok()?;
-        let names_by_header = texts.iter().map(|text| lookups::names_in(text)).collect_vec();
-        let forced = lookups::names_in(self.pass.base_text().unwrap_or_default().as_bytes());
-        let own = lookups::names_in(self.lines);
-        let all = BTreeSet::from_iter(chain(&names_by_header, [&forced, &own]).flatten().copied());
-
-        let mut places = Vec::from_iter(forced.iter().map(|name| (Path::new("."), *name)));
-        for directory in self.pass.listed.values_of(Role::SearchPath).filter(|path| !path.is_empty()).unique() {
-            places.extend(all.iter().map(|name| (Path::new(directory), *name)));
-        }
-        for (header, names) in headers.iter().zip(&names_by_header) {
-            places.extend(names.iter().map(|name| (header.parent().unwrap_or(header), *name)));
-        }
-        Lookups::of(places.into_iter(), start)
+        let directories = self.pass.listed.values_of(Role::SearchPath).filter(|path| !path.is_empty());
+        // The source's own lines look beside the source, and `Chooser` has checked that nothing is there.
+        let texts = [self.pass.base_text().unwrap_or_default().as_bytes(), self.lines];
+        Lookups::for_files(headers, &texts, &directories.map(PathBuf::from).collect_vec(), start)
     }
 }

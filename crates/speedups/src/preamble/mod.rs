@@ -2,7 +2,6 @@
 
 mod choice;
 mod compiler;
-mod lookups;
 mod make;
 mod pass;
 mod source;

@@ -1,42 +1,67 @@
 //! A launcher other than ccache cannot be made to store a complete dependency file, and on a hit no pass runs that
-//! could log its headers. So they are found by preprocessing, and remembered for as long as none of them changes.
+//! could log its headers. So the preprocessor is asked, and its answer is kept for as long as it would be the same.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use bstr::ByteSlice;
 use itertools::chain;
 use serde::{Deserialize, Serialize};
 
 use crate::listing::remembered;
+use crate::lookups::Lookups;
 use crate::store::{LISTINGS, Store};
-use base::error::Result;
 use base::os::stamp::Stamps;
-use wrapper::dependencies::Dependencies;
+use base::text;
+use wrapper::args::{Argument, INPUT_FILES, MACRO_DEFINITIONS, OptionIndex, SEARCH_DIRECTORIES};
+use wrapper::dependencies::GpuPreprocessor;
+use wrapper::settings::Variable;
 
 #[derive(Serialize, Deserialize)]
 struct RememberedHeaders {
     headers: Vec<OsString>,
     stamps: Stamps,
+    lookups: Lookups,
 }
 
-pub fn of(source: &Path, dependencies: &Dependencies, store: Option<&Store>) -> Result<Vec<PathBuf>> {
+pub fn of(source: &Path, preprocessor: &GpuPreprocessor, store: Option<&Store>) -> Vec<PathBuf> {
     let Some(store) = store else {
-        return dependencies.preprocess_for_gpus(source);
+        return preprocessor.files_read(source);
     };
-    let job = dependencies.gpu_preprocessor(source);
+    let job = preprocessor.command(source);
     let key = remembered::key_of(&job);
     if let Some(entry) = store.read::<RememberedHeaders>(LISTINGS, &key)
         && entry.stamps.are_current()
+        && entry.lookups.are_current()
     {
-        return Ok(entry.headers.into_iter().map(PathBuf::from).collect());
+        return entry.headers.into_iter().map(PathBuf::from).collect();
     }
     let since = SystemTime::now();
-    let headers = dependencies.preprocess_for_gpus(source)?;
-    let files = chain(headers.clone(), [source.into(), job.program]);
-    if let Some(stamps) = Stamps::of_settled(files.collect(), since) {
+    let headers = preprocessor.files_read(source);
+    let lines = as_directives(&preprocessor.arguments);
+    let files = chain(headers.clone(), [job.program]).collect();
+    if !headers.is_empty()
+        && let Some(stamps) = Stamps::of_settled(files, since)
+        && let Some(lookups) = Lookups::for_files(&headers, &[&lines], &search_path(preprocessor), since)
+    {
         let headers = headers.iter().map(OsString::from).collect();
-        store.write(LISTINGS, &key, &RememberedHeaders { headers, stamps });
+        store.write(LISTINGS, &key, &RememberedHeaders { headers, stamps, lookups });
     }
-    Ok(headers)
+    headers
+}
+
+/// A header's name may also come from `-D` or `-include`.
+fn as_directives(arguments: &[Argument]) -> Vec<u8> {
+    let mut lines = Vec::new();
+    for (_, value) in OptionIndex::new(arguments).find(&[&INPUT_FILES[..], &MACRO_DEFINITIONS].concat()) {
+        lines.extend([b"#include ", &text::bytes(value).replace("=", " ")[..], b"\n"].concat());
+    }
+    lines
+}
+
+fn search_path(preprocessor: &GpuPreprocessor) -> Vec<PathBuf> {
+    let named = OptionIndex::new(&preprocessor.arguments).find(&SEARCH_DIRECTORIES);
+    let named = named.into_iter().map(|(_, directory)| PathBuf::from(directory));
+    chain!(named, Variable::IncludePath.paths(), Variable::CxxIncludePath.paths()).collect()
 }

@@ -97,7 +97,7 @@ fn become_job(work: &Work, job: Job, is_launched: bool, trace: Trace) -> Result<
         return Err(exec(job, work.platform));
     }
     let store = shortcuts.store.as_ref();
-    dependencies.complete_after(job, |source| gpu_headers::of(source, dependencies, store))
+    dependencies.complete_after(job, |source| gpu_headers::of(source, &dependencies.preprocessor, store))
 }
 
 /// What `run` would do. It lists the jobs if it must, but runs none.

@@ -6,6 +6,7 @@ use base::os::stamp::Stamp;
 use base::os::{env, fs, output, write};
 use base::text;
 use wrapper::args::{Arguments, OptionKind};
+use wrapper::probe;
 use wrapper::settings::Variable;
 
 use crate::jobs::{Choice, Shortcuts};
@@ -33,10 +34,13 @@ pub(super) fn unknown_word(choice: &Choice, shortcuts: &Shortcuts) {
 }
 
 fn is_probe(shortcuts: &Shortcuts) -> bool {
+    let arguments = &shortcuts.arguments;
     let directory = env::working_directory();
-    let files = shortcuts.arguments.of_kinds([OptionKind::Input, OptionKind::Output]);
+    let files = arguments.of_kinds([OptionKind::Input, OptionKind::Output]);
     let mut names = files.map(|file| file.value()).chain([directory.as_os_str()]);
     names.any(|name| PROBES.iter().any(|sign| text::contains(name, sign)))
+        || arguments.has(OptionKind::NoWarnings)
+        || arguments.paths(OptionKind::Input).iter().all(|input| probe::may_be_probe(input))
 }
 
 /// Of many commands that run at once, only one can make the file that remembers it.

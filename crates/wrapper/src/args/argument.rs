@@ -123,6 +123,16 @@ impl Argument {
         chain(first, &self.separate).map(OsString::as_os_str)
     }
 
+    /// Its words, with `new` in place of `old`, which must be the end of its last word.
+    pub fn with_value(&self, old: &OsStr, new: &OsStr) -> Vec<OsString> {
+        let mut words = Vec::from_iter(self.words().map(OsString::from));
+        if let Some(last) = words.last_mut() {
+            let start = &text::bytes(last)[..last.len() - old.len()];
+            *last = string::owned([start, text::bytes(new)].concat());
+        }
+        words
+    }
+
     /// The kind of the option that an `-Xarch_…` passes on.
     fn forwarded_kind(&self) -> Option<OptionKind> {
         let forwards = OptionKind::FOR_ONE_SIDE.contains(&self.kind);
@@ -146,6 +156,11 @@ impl Argument {
     /// Whether this `-Xclang` passes an option that needs no further word.
     pub fn forwards_switch(&self) -> bool {
         text::starts_with_any(self.value(), &options::FRONT_END_SWITCHES)
+    }
+
+    /// Whether the driver writes a file of the user's for it, even when it only preprocesses or lists its jobs.
+    pub fn writes_side_file(&self) -> bool {
+        self.kind == OptionKind::NeedsDriver && text::starts_with_any(&self.word, &options::SIDE_FILES)
     }
 
     pub fn skips_bundling(&self) -> bool {

@@ -18,6 +18,8 @@ pub enum OptionKind {
     SystemInclude,
     /// `-W` with the name of a warning.
     Warning,
+    /// `-w`.
+    NoWarnings,
 
     // These say how far the compiler goes.
     Compile,

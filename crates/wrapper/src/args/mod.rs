@@ -14,11 +14,7 @@ pub mod response;
 pub use argument::{Argument, Arguments, Origin, classify, kind_of};
 pub use kind::{Kinds, OptionKind};
 pub use language::{HipSuffixes, Language};
-pub use options::{
-    DEPENDENCIES_BY_WP, LLVM_OPTION, NEVER_UNUSED, NVCC_WARNING_KINDS, OFFLOAD_ARCH, OWN_COMMAS, PREPROCESSOR_LIST,
-    PREPROCESSOR_WORD, QUOTED_TARGET, SANITIZERS, SYSROOTS, SYSTEM_INCLUDES, TRAP_ALL_SANITIZERS, TRAPPED_SANITIZERS,
-    WITHOUT_SYSTEM_HEADERS,
-};
+pub use options::*;
 pub use pattern::OptionIndex;
 pub use response::{CommandLine, ResponseFile};
 

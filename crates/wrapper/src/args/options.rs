@@ -9,6 +9,8 @@ use super::lookup::OptionRow;
 /// The spelling with which hipshim itself names a target.
 pub const OFFLOAD_ARCH: &str = "--offload-arch=";
 
+pub const CUID: &str = "-cuid=";
+
 /// clang does not warn of unused options between these two.
 pub const NEVER_UNUSED: [&str; 2] = ["--start-no-unused-arguments", "--end-no-unused-arguments"];
 
@@ -21,13 +23,27 @@ pub const FRONT_END_SWITCHES: [&str; 2] = ["-f", "-cuid="];
 
 /// With these options, a compile of the GPU side alone does not bundle its results.
 pub const UNBUNDLED: [&str; 2] = ["-S", "-emit-llvm"];
+/// The starts of the options that write a record of the command, of its diagnostics or of its times.
+pub const SIDE_FILES: [&str; 10] = [
+    "-MJ",
+    "-gen-cdb-fragment-path",
+    "-serialize-diagnostics",
+    "--serialize-diagnostics",
+    "-dependency-dot",
+    "-ftime-trace",
+    "-fproc-stat-report",
+    "-save-",
+    "--save-",
+    "-module-dependency-dir",
+];
 /// The options in whose value a comma is the option's own.
 pub const OWN_COMMAS: [&str; 3] = ["-Wl", "-Wp", "-Wa"];
 
 /// The starts of the options that ask for dependencies without the system's headers.
 pub const WITHOUT_SYSTEM_HEADERS: [&str; 4] = ["-MM", "--user-dependencies", "--write-user-dependencies", "-Wp,-MM"];
-/// The driver reads these as `-MD` and `-MMD`, and what follows a further comma as the value of `-MF`.
+/// The driver reads these as `-MD` and `-MMD`, and a single further value as that of `-MF`.
 pub const DEPENDENCIES_BY_WP: [&str; 2] = ["-Wp,-MD", "-Wp,-MMD"];
+pub const PHONY_TARGETS_BY_WP: &str = "-Wp,-MP";
 /// Unlike `-MT`, it escapes its value for Make.
 pub const QUOTED_TARGET: &str = "-MQ";
 
@@ -41,9 +57,55 @@ pub const LLVM_OPTION: &str = "-mllvm";
 // These are patterns, as a rule has them.
 pub const SYSTEM_INCLUDES: [&str; 2] = ["-isystem *", "-cxx-isystem *"];
 pub const SYSROOTS: [&str; 2] = ["--sysroot=*", "--sysroot *"];
+pub const SEARCH_DIRECTORIES: [&str; 7] = [
+    "-I *",
+    "-iquote *",
+    "-isystem *",
+    "-idirafter *",
+    "-cxx-isystem *",
+    "--include-directory=*",
+    "--include-directory *",
+];
+pub const MACRO_DEFINITIONS: [&str; 1] = ["-D *"];
+pub const INPUT_FILES: [&str; 4] = ["-include *", "--include=*", "--include *", "-imacros *"];
+pub const OUTPUT_PATHS: [&str; 6] = ["-o *", "--output=*", "--output *", "-MF *", "-Wp,-MD,*", "-Wp,-MMD,*"];
+pub const DEPENDENCY_TARGETS: [&str; 2] = ["-MT *", "-MQ *"];
+pub const PREFIX_MAPS: [&str; 4] =
+    ["-ffile-prefix-map=*", "-fdebug-prefix-map=*", "-fmacro-prefix-map=*", "-fcoverage-prefix-map=*"];
 pub const SANITIZERS: [&str; 1] = ["-fsanitize=*"];
-pub const TRAPPED_SANITIZERS: [&str; 1] = ["-fsanitize-trap=*"];
-pub const TRAP_ALL_SANITIZERS: [&str; 2] = ["-fsanitize-trap", "-fsanitize-undefined-trap-on-error"];
+pub const NO_SANITIZERS: [&str; 1] = ["-fno-sanitize=*"];
+/// Without a value, each of these is for all checks.
+pub const TRAPS: [&str; 3] = ["-fsanitize-trap=*", "-fsanitize-trap", "-fsanitize-undefined-trap-on-error"];
+pub const NO_TRAPS: [&str; 3] = ["-fno-sanitize-trap=*", "-fno-sanitize-trap", "-fno-sanitize-undefined-trap-on-error"];
+/// Each option, with the macro that it defines.
+pub const STACK_PROTECTORS: [(&str, Option<&str>); 4] = [
+    ("-fstack-protector", Some("__SSP__=1")),
+    ("-fstack-protector-strong", Some("__SSP_STRONG__=2")),
+    ("-fstack-protector-all", Some("__SSP_ALL__=3")),
+    ("-fno-stack-protector", None),
+];
+pub const MINIMAL_RUNTIME: [&str; 1] = ["-fsanitize-minimal-runtime"];
+
+/// The groups of checks that `-fsanitize=` and its relatives take, each with its members.
+pub const SANITIZER_GROUPS: [(&str, &str); 8] = [
+    (
+        "undefined",
+        "alignment array-bounds bool builtin enum float-cast-overflow function integer-divide-by-zero nonnull-attribute \
+         null object-size pointer-overflow return returns-nonnull-attribute shift signed-integer-overflow unreachable \
+         vla-bound",
+    ),
+    (
+        "integer",
+        "implicit-integer-truncation implicit-integer-sign-change integer-divide-by-zero shift signed-integer-overflow \
+         unsigned-integer-overflow unsigned-shift-base",
+    ),
+    ("implicit-conversion", "implicit-integer-truncation implicit-integer-sign-change implicit-bitfield-conversion"),
+    ("implicit-integer-truncation", "implicit-signed-integer-truncation implicit-unsigned-integer-truncation"),
+    ("nullability", "nullability-arg nullability-assign nullability-return"),
+    ("shift", "shift-base shift-exponent"),
+    ("bounds", "array-bounds local-bounds"),
+    ("undefined-trap", "undefined"),
+];
 
 /// The values of nvcc's `-Werror`.
 pub const NVCC_WARNING_KINDS: [&str; 7] = [
@@ -145,6 +207,13 @@ pub const FOR_CLANG: &[OptionRow<OptionKind>] = &[
     (HostOptions, Separate(1), "-Xcompiler --compiler-options"),
     (HostOptions, Joined, "-Xcompiler= --compiler-options="),
     (WarningsAreErrors, Flag, "-Werror --Werror"),
+    (Dependencies, Flag, "--generate-dependencies --generate-nonsystem-dependencies"),
+    (WriteDependencies, Flag, "--generate-dependencies-with-compile --generate-nonsystem-dependencies-with-compile"),
+    (PhonyTargets, Flag, "--generate-dependency-targets"),
+    (DependencyFile, Separate(1), "--dependency-output"),
+    (DependencyFile, Joined, "--dependency-output="),
+    (DependencyTarget, Separate(1), "--dependency-target-name"),
+    (DependencyTarget, Joined, "--dependency-target-name="),
     (Other, Flag, "-lineinfo"),
     (Other, Separate(1), "-gencode --generate-code --gpu-architecture --gpu-code -ccbin \
         --compiler-bindir --nvlink-options --ptxas-options -maxrregcount --maxrregcount -ftz \
@@ -168,9 +237,10 @@ pub const FOR_CLANG: &[OptionRow<OptionKind>] = &[
 
     (ParallelJobs, Joined, "-parallel-jobs="),
     (OffloadJobs, Joined, "--offload-jobs="),
-    (UnitId, Joined, "-cuid="),
+    (UnitId, Joined, CUID),
     (RandomUnitId, Flag, "-fuse-cuid=random"),
     (Warning, Joined, "-W"),
+    (NoWarnings, Flag, "-w --no-warnings"),
     (Other, Joined, "-Wa, -Wp,"),
     (NoUnitId, Flag, "-fuse-cuid=none"),
     (WriteDependencies, Flag, "-MD -MMD --write-dependencies --write-user-dependencies"),

@@ -19,21 +19,14 @@ pub fn merge(first: &[u8], others: &[impl Deref<Target = [u8]>], has_phony_targe
     add_to_first_rule(first, names, has_phony_targets)
 }
 
+/// Adds prerequisites to the first rule.
+pub fn add_paths(lists: &[u8], paths: &[PathBuf], has_phony_targets: bool) -> Vec<u8> {
+    let names = paths.iter().map(|path| name_of(path)).collect_vec();
+    add_to_first_rule(lists, names.iter().map(Vec::as_slice), has_phony_targets)
+}
+
 /// `lists` may have the rules of several sources.
-pub fn add_to_rule_for(lists: &[u8], source: &Path, headers: &[PathBuf], has_phony_targets: bool) -> Vec<u8> {
-    let Some(start) = start_of_rule_for(lists, source) else {
-        return lists.to_vec();
-    };
-    let names = headers.iter().map(|header| name_of(header)).collect_vec();
-    let completed = add_to_first_rule(&lists[start..], names.iter().map(Vec::as_slice), has_phony_targets);
-    [&lists[..start], &completed].concat()
-}
-
-pub fn has_rule_for(lists: &[u8], source: &Path) -> bool {
-    start_of_rule_for(lists, source).is_some()
-}
-
-fn start_of_rule_for(lists: &[u8], source: &Path) -> Option<usize> {
+pub fn start_of_rule_for(lists: &[u8], source: &Path) -> Option<usize> {
     let source = name_of(source);
     let mut start = 0;
     while start < lists.len() {
@@ -91,12 +84,16 @@ pub fn path_of(name: &[u8]) -> PathBuf {
     string::owned(plain.replace("$$", "$")).into()
 }
 
-/// A path as clang lists it: with escapes, and without a leading `./`.
+/// A path as clang lists it: with escapes, without a leading `./`, and with a slash for each backslash.
 pub fn name_of(path: &Path) -> Vec<u8> {
     let mut name = text::bytes(path);
     while let Some(rest) = name.strip_prefix(b"./") {
         name = rest.trim_start_with(|c| c == '/');
     }
+    escaped(&name.replace("\\", "/"))
+}
+
+pub(super) fn escaped(name: &[u8]) -> Vec<u8> {
     name.replace(" ", "\\ ").replace("#", "\\#").replace("$", "$$")
 }
 

@@ -1,102 +1,87 @@
 //! clang lists only the headers that the host pass reads, so Make and Ninja keep an object after a change to one
-//! that only GPU code includes. hipcc waits for such a compile, and adds the headers that the GPU passes have logged.
+//! that only GPU code includes. hipcc waits for such a compile, and adds the files that the GPU passes have read.
 
 pub mod file;
-mod records;
+mod header_log;
+mod query;
 mod wanted;
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 
-use bstr::ByteSlice;
-use itertools::Itertools;
-
-use crate::args::{Argument, Arguments, Language, OptionKind};
 use crate::exec::exec;
 use crate::flagset::Platform;
 use crate::install::Llvm;
-use crate::plan::{Mode, Plan};
-use crate::settings::Variable;
+use crate::plan::Plan;
 use base::error::{Error, Result};
 use base::os::signals::{self, HeldSignals};
+use base::os::stamp::Stamp;
 use base::os::transcript::Transcript;
-use base::os::{Job, fs, output, process, string, write};
+use base::os::{Job, fs, output, write};
+use header_log::HeaderLog;
+pub use header_log::may_embed;
+pub use query::GpuPreprocessor;
 pub use wanted::Wanted;
 
-const LOG_FILE_VARIABLE: &str = "CC_PRINT_HEADERS_FILE";
-const LOG_FILE_OPTION: [&str; 3] = ["-Xclang", "-header-include-file", "-Xclang"];
-const LOG_SYSTEM_HEADERS: [&str; 2] = ["-Xclang", "-sys-header-deps"];
-const PREPROCESS_FOR_GPUS: [&str; 5] =
-    ["-E", "--cuda-device-only", "--no-gpu-bundle-output", "-Qunused-arguments", "-w"];
-
-/// The lists of one command, with all that is needed to complete them.
+/// The dependency files of one command, with all that is needed to complete them.
 pub struct Dependencies {
     wanted: Wanted,
-    pub sources: Vec<PathBuf>,
-    /// The compiler in its environment, with no arguments.
-    compiler: Job,
-    arguments: Vec<Argument>,
-    /// Whether the compile itself can log the headers. One log would not tell several sources apart.
-    logs_as_it_compiles: bool,
+    pub preprocessor: GpuPreprocessor,
+    /// This is `None` if the compile cannot log its headers.
+    log: Option<HeaderLog>,
     /// Newer clangs write no list for GPU code alone.
     is_device_only: bool,
+    /// Whether the lists are all that the compiler prints on standard output.
+    prints_lists: bool,
+}
+
+/// A dependency file as it is before the compile.
+struct OldFile {
+    path: PathBuf,
+    stamp: Option<Stamp>,
+    contents: Option<Vec<u8>>,
 }
 
 impl Dependencies {
     pub fn of(plan: &Plan, compiler: &Path, llvm: &Llvm) -> Option<Self> {
-        let request = &plan.request;
         if !plan.lists_gpu_headers {
             return None;
         }
-        let hip_sources = request.sources.iter().filter(|source| source.language == Language::Hip);
-        let has_users_log = Variable::LogsHeaders.is_set() || Variable::HeaderLogFormat.is_set();
         let wanted = Wanted::by(&plan.arguments)?;
-        let may_log = !has_users_log && !records::would_show_log(plan, llvm, &wanted);
+        let preprocessor = GpuPreprocessor::new(plan, compiler, wanted.has_system_headers);
+        let has_no_file = preprocessor.sources.iter().all(|source| wanted.file_for(source).is_none());
         Some(Self {
+            log: HeaderLog::for_plan(plan, llvm, &wanted),
+            is_device_only: plan.request.device_only,
+            prints_lists: has_no_file && (wanted.is_only_result || !plan.request.result_is_on_stdout()),
+            preprocessor,
             wanted,
-            sources: hip_sources.map(|source| source.path.clone().into()).collect(),
-            compiler: Job { variables: plan.job_variables(), ..Job::bare(compiler) },
-            arguments: plan.arguments.clone(),
-            logs_as_it_compiles: request.sources.len() == 1 && request.mode != Mode::Preprocess && may_log,
-            is_device_only: request.device_only,
         })
     }
 
     /// Runs the compiler and completes its lists.
     pub fn compile(&self, mut job: Job) -> Result<i32> {
-        if !self.logs_as_it_compiles {
-            let mut headers = BTreeMap::new();
-            for source in &self.sources {
-                headers.insert(source.as_path(), self.preprocess_for_gpus(source)?);
-            }
-            return self.complete_after(job, |source| Ok(headers[source].clone()));
+        let ask = |source: &Path| self.preprocessor.files_read(source);
+        if let Some(log) = &self.log
+            && let Ok(transcript) = log.start(&mut job)
+        {
+            return self
+                .complete_after(job, |source| log.files_read(&transcript, source).unwrap_or_else(|| ask(source)));
         }
-        let log = Transcript::new().map_err(cannot_complete)?;
-        if self.wanted.has_system_headers {
-            // A variable leaves the command as it is, and so also the ID that clang derives from it.
-            job.add_variable(Variable::LogsHeaders.name(), "1");
-            job.add_variable(LOG_FILE_VARIABLE, log.path());
-        } else {
-            // With that variable, clang would put the system's headers into its own list too.
-            job.add_arguments(LOG_FILE_OPTION);
-            job.add_arguments([log.pass_down().map_err(cannot_complete)?]);
-        }
-        self.complete_after(job, |_| headers_in(&log))
+        self.complete_after(job, ask)
     }
 
-    /// The same for a job that logs nothing. `headers_of` gives the headers of a source's GPU passes.
-    pub fn complete_after(&self, job: Job, headers_of: impl Fn(&Path) -> Result<Vec<PathBuf>>) -> Result<i32> {
-        let files = Vec::from_iter(self.sources.iter().filter_map(|source| self.wanted.file_for(source)));
-        if self.is_device_only {
-            for file in &files {
-                write::remove_regular_file(file);
-            }
-        }
-        let prints_lists = self.wanted.is_only_result && files.is_empty();
-        let stdout = prints_lists.then(Transcript::new).transpose().map_err(cannot_complete)?;
-        let status = HeldSignals::hold().supervise(|| {
+    /// The same for a job that logs nothing. `gpu_files` gives the files that a source's GPU passes read.
+    pub fn complete_after(&self, job: Job, gpu_files: impl Fn(&Path) -> Vec<PathBuf>) -> Result<i32> {
+        self.preprocessor.keep_stdin().map_err(cannot_complete)?;
+        let sources = &self.preprocessor.sources;
+        let old_files = Vec::from_iter(sources.iter().map(|source| self.old_file_of(source)));
+        let stdout = self.prints_lists.then(Transcript::new).transpose().map_err(cannot_complete)?;
+
+        // A signal must not end this process between the compiler's last write and ours.
+        let signals = HeldSignals::hold();
+        let status = signals.supervise(|| {
             let error = match stdout.as_ref().map_or(Ok(()), Transcript::take_stdout) {
                 Ok(()) => exec(job, Platform::Amd),
                 Err(error) => cannot_complete(error),
@@ -107,72 +92,81 @@ impl Dependencies {
         let status = status.map_err(cannot_complete)?;
         if let Some(stdout) = stdout {
             let mut lists = stdout.read().map_err(cannot_complete)?;
-            for source in self.sources.iter().filter(|_| status.success()) {
-                lists = self.completed(lists, source, &headers_of(source)?);
+            for source in sources {
+                if status.success() || self.start_of_rule(&lists, source).is_some() {
+                    lists = self.completed(lists, source, &gpu_files(source));
+                }
             }
             output::stdout(lists)?;
-        } else if status.success() {
-            for source in &self.sources {
-                self.complete_file_of(source, &headers_of)?;
+        }
+        for (source, old) in sources.iter().zip(old_files) {
+            if let Some(old) = old {
+                self.complete_file(source, old, status, &gpu_files)?;
             }
         }
+        drop(signals);
         Ok(signals::end_like(status))
     }
 
-    /// Finds the headers of a source's GPU passes by a run of their own.
-    pub fn preprocess_for_gpus(&self, source: &Path) -> Result<Vec<PathBuf>> {
-        let log = Transcript::new().map_err(cannot_complete)?;
-        let mut job = self.gpu_preprocessor(source);
-        job.add_arguments(LOG_FILE_OPTION);
-        job.add_arguments([log.path()]);
-        // A pass that fails has still logged what it has read, and the compile is there to report its error.
-        process::output(&job).map_err(cannot_complete)?;
-        headers_in(&log)
+    fn old_file_of(&self, source: &Path) -> Option<OldFile> {
+        let path = self.wanted.file_for(source).filter(|path| !fs::is_stream(path))?;
+        Some(OldFile { stamp: Stamp::of(&path), contents: contents_of(&path), path })
     }
 
-    /// The command that only preprocesses one source for each GPU.
-    pub fn gpu_preprocessor(&self, source: &Path) -> Job {
-        use OptionKind::{BothSides, Check, Compile, HostOnly, Input, Output};
-        let mut arguments = self.arguments.without(&OptionKind::FOR_DEPENDENCIES);
-        arguments = arguments.without(&[Output, Compile, Check, HostOnly, BothSides]);
-        arguments.retain(|argument| argument.kind != Input || argument.word == source.as_os_str());
-        let mut job = self.compiler.with_arguments(arguments.words());
-        job.add_arguments(PREPROCESS_FOR_GPUS);
-        if self.wanted.has_system_headers {
-            job.add_arguments(LOG_SYSTEM_HEADERS);
-        }
-        for users_log in [Variable::LogsHeaders, Variable::HeaderLogFormat] {
-            job.variables.push((users_log.name(), None));
-        }
-        job
-    }
-
-    fn complete_file_of(&self, source: &Path, headers_of: impl Fn(&Path) -> Result<Vec<PathBuf>>) -> Result<()> {
-        let Some(path) = self.wanted.file_for(source).filter(|path| !fs::is_stream(path)) else {
+    fn complete_file(
+        &self,
+        source: &Path,
+        old: OldFile,
+        status: ExitStatus,
+        gpu_files: impl Fn(&Path) -> Vec<PathBuf>,
+    ) -> Result<()> {
+        let current = contents_of(&old.path);
+        let is_untouched = Stamp::of(&old.path) == old.stamp;
+        // Where clang writes no list, a failure does not say which of several sources it has compiled.
+        let may_have_compiled = self.is_device_only && self.preprocessor.sources.len() > 1;
+        let list = if status.success() {
+            let written = if is_untouched && self.is_device_only { None } else { current.clone() };
+            self.completed(written.unwrap_or_default(), source, &gpu_files(source))
+        } else if is_untouched && !may_have_compiled {
             return Ok(());
+        } else {
+            // The output may be the old one or a new one, so the list must cover both.
+            let start = current.clone().or(old.contents.clone()).unwrap_or_default();
+            let list = self.completed(start, source, &gpu_files(source));
+            file::merge(&list, old.contents.as_slice(), self.wanted.has_phony_targets)
         };
-        let written = fs::map(&path).map(|list| list.to_vec()).unwrap_or_default();
-        let completed = self.completed(written.clone(), source, &headers_of(source)?);
-        if completed == written {
+        if list == current.unwrap_or_default() {
             return Ok(());
         }
-        write::replace(&path, &completed)
+        write::replace(&old.path, &list)
     }
 
-    fn completed(&self, mut lists: Vec<u8>, source: &Path, headers: &[PathBuf]) -> Vec<u8> {
-        if self.is_device_only && !file::has_rule_for(&lists, source) {
-            lists.extend(self.wanted.bare_rule(source));
+    fn completed(&self, mut lists: Vec<u8>, source: &Path, gpu_files: &[PathBuf]) -> Vec<u8> {
+        let start = match self.start_of_rule(&lists, source) {
+            Some(start) => start,
+            None if self.is_device_only => {
+                let start = lists.len();
+                lists.extend(self.wanted.bare_rule(source));
+                start
+            }
+            None => return lists,
+        };
+        let rest = lists.split_off(start);
+        lists.extend(file::add_paths(&rest, gpu_files, self.wanted.has_phony_targets));
+        lists
+    }
+
+    /// Only the lists of several sources have to be told apart, and clang does not list a source on standard input.
+    fn start_of_rule(&self, lists: &[u8], source: &Path) -> Option<usize> {
+        if self.preprocessor.is_only_input() {
+            return (!lists.is_empty()).then_some(0);
         }
-        file::add_to_rule_for(&lists, source, headers, self.wanted.has_phony_targets)
+        file::start_of_rule_for(lists, source)
     }
 }
 
-/// The log has a path on each line, escaped as in a C string. A line marker can make it name what is no file.
-fn headers_in(log: &Transcript) -> Result<Vec<PathBuf>> {
-    let text = log.read().map_err(cannot_complete)?;
-    let path_in = |line: &[u8]| -> OsString { string::owned(line.replace("\\\"", "\"").replace("\\\\", "\\")) };
-    let paths = text.lines().unique().map(path_in).map(PathBuf::from);
-    Ok(paths.filter(|path| fs::is_file(path)).collect())
+fn contents_of(path: &Path) -> Option<Vec<u8>> {
+    fs::map(path).ok().map(|contents| contents.to_vec())
 }
 
 fn cannot_complete(error: io::Error) -> Error {

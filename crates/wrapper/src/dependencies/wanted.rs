@@ -3,7 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::file;
-use crate::args::{Argument, Arguments, DEPENDENCIES_BY_WP, OptionKind, QUOTED_TARGET, WITHOUT_SYSTEM_HEADERS};
+use super::query::STDIN;
+use crate::args::{
+    Argument, Arguments, DEPENDENCIES_BY_WP, OptionKind, PHONY_TARGETS_BY_WP, QUOTED_TARGET, WITHOUT_SYSTEM_HEADERS,
+};
 use base::text;
 
 pub struct Wanted {
@@ -29,11 +32,13 @@ impl Wanted {
                 OptionKind::WriteDependencies => beside_compile.push(argument),
                 OptionKind::PreprocessorDependencies if text::starts_with_any(&argument.word, &DEPENDENCIES_BY_WP) => {
                     beside_compile.push(argument);
-                    named_file = text::split_at_commas(&argument.word).nth(2).or(named_file);
+                    if let [_, _, file] = Vec::from_iter(text::split_at_commas(&argument.word))[..] {
+                        named_file = Some(file);
+                    }
                 }
                 OptionKind::DependencyFile => named_file = Some(argument.value()),
                 OptionKind::DependencyTarget if text::starts_with(&argument.word, QUOTED_TARGET) => {
-                    named_targets.push(file::name_of(argument.value().as_ref()));
+                    named_targets.push(file::escaped(text::bytes(argument.value())));
                 }
                 OptionKind::DependencyTarget => named_targets.push(text::bytes(argument.value()).to_vec()),
                 _ => {}
@@ -47,7 +52,8 @@ impl Wanted {
         let omits_system = |option: &&Argument| text::starts_with_any(&option.word, &WITHOUT_SYSTEM_HEADERS);
         Some(Self {
             has_system_headers: !deciding.iter().any(omits_system),
-            has_phony_targets: arguments.has(OptionKind::PhonyTargets),
+            has_phony_targets: arguments.has(OptionKind::PhonyTargets)
+                || arguments.words().any(|word| word == PHONY_TARGETS_BY_WP),
             is_only_result,
             named_file: named_file.map(PathBuf::from),
             named_targets,
@@ -68,11 +74,12 @@ impl Wanted {
     /// The list of a source that includes nothing.
     pub(super) fn bare_rule(&self, source: &Path) -> Vec<u8> {
         let targets = if self.named_targets.is_empty() {
-            file::name_of(&self.object_for(source))
+            file::escaped(text::bytes(&self.object_for(source)))
         } else {
             bstr::join(" ", &self.named_targets)
         };
-        [&targets[..], b": ", &file::name_of(source), b"\n"].concat()
+        let source = if source == STDIN { Vec::new() } else { file::name_of(source) };
+        [&targets[..], b": ", &source, b"\n"].concat()
     }
 
     fn object_for(&self, source: &Path) -> PathBuf {

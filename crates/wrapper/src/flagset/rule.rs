@@ -68,10 +68,9 @@ impl Rule {
         self.latest(|edit| edit.moves).unwrap_or_default()
     }
 
-    /// Whether the flags have a placeholder, such as `{target}`, that stands for each item of a list.
-    pub fn repeats_for(&self, list: Placeholder) -> bool {
+    pub fn has_placeholder(&self, placeholder: Placeholder) -> bool {
         let mut pieces = self.flags().iter().flat_map(|flag| pieces(flag));
-        pieces.any(|piece| piece == Piece::Placeholder(list))
+        pieces.any(|piece| piece == Piece::Placeholder(placeholder))
     }
 }
 

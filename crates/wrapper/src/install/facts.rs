@@ -29,7 +29,7 @@ impl Install {
             Fact::ClangGuardsGpuStack => self.llvm.has(Feature::GuardsGpuStack),
             Fact::ClangForwardsLlvmOptions => self.llvm.has(Feature::ForwardsLlvmOptions),
             Fact::GpuProfileRuntime => self.has_gpu_runtime("libclang_rt.profile"),
-            Fact::GpuUbsanRuntime => self.has_gpu_runtime("libclang_rt.ubsan"),
+            Fact::GpuUbsanRuntime => self.has_gpu_runtime("libclang_rt.ubsan_standalone"),
             Fact::GpuAsanRuntime => {
                 self.device_libs().is_none_or(|libs| fs::exists(&libs.directory.join("asanrtl.bc")))
             }

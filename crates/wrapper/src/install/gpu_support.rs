@@ -12,7 +12,7 @@ const GPU_TRIPLES: [&str; 2] = ["amdgcn", "amdgpu"];
 
 impl Install {
     /// Whether compiler-rt has a library for the GPU whose name starts like this.
-    pub(super) fn has_gpu_runtime(&self, name: &str) -> bool {
+    pub fn has_gpu_runtime(&self, name: &str) -> bool {
         let Some(resources) = self.llvm.resource_dir() else {
             return false;
         };

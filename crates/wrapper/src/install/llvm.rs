@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use itertools::chain;
 
+use super::CompilerKind;
 use crate::args::{Argument, Arguments, OptionKind};
 use crate::flagset::{Feature, builtin};
 use base::os::fs;
@@ -14,11 +15,16 @@ pub struct Llvm {
     pub(super) directory: PathBuf,
     pub clang: Option<PathBuf>,
     resource_dir: OnceCell<Option<PathBuf>>,
+    kind: OnceCell<CompilerKind>,
 }
 
 impl Llvm {
     pub fn new(directory: PathBuf, clang: Option<PathBuf>) -> Self {
-        Self { directory, clang, resource_dir: OnceCell::new() }
+        Self { directory, clang, resource_dir: OnceCell::new(), kind: OnceCell::new() }
+    }
+
+    pub fn kind(&self) -> CompilerKind {
+        *self.kind.get_or_init(|| self.clang.as_deref().map_or(CompilerKind::Program, CompilerKind::of))
     }
 
     /// One of the programs that come with clang.

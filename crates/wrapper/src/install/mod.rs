@@ -15,6 +15,7 @@ mod parts;
 mod roots;
 pub mod search;
 pub mod version;
+mod wrapper_script;
 
 use std::cell::OnceCell;
 use std::ffi::OsString;
@@ -27,6 +28,7 @@ pub use llvm::Llvm;
 use parts::DeviceLibs;
 pub use parts::{RUNTIME_LIBRARY, bitcode_producer, clang_major};
 pub use roots::{RootOptions, Roots};
+pub use wrapper_script::CompilerKind;
 
 use crate::args::{Argument, Arguments, OptionKind};
 use crate::flagset::{Fact, Placeholder, Platform, Switch, Table};

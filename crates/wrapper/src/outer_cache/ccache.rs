@@ -2,41 +2,55 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use bstr::ByteSlice;
 use itertools::chain;
 
-use super::{Caller, Engine, MOST_ANCESTORS, Waiting};
-use crate::args::{self, Arguments, OptionKind, Origin};
+use super::{Ancestor, Caller, Engine, MOST_ANCESTORS, read, shared_source};
+use crate::args::{Argument, Arguments, OptionKind};
 use crate::dependencies::Wanted;
-use crate::flagset::Platform;
+use crate::launcher::Launcher;
 use crate::settings::{OuterCache, Variable};
 use base::error::{Error, Result};
 use base::os::family::Process;
+use base::os::stamp::Stamp;
 use base::os::{env, fs, string, write};
 use base::text;
 
-/// ccache up to version 4.11 may set this after `CCACHE_DISABLE`.
-const SET_LAST: &str = "UNCACHED_ERR_FD";
+/// The starts of the names of the temporary files in which ccache collects what a compiler prints.
+const CAPTURES: [&str; 4] = ["stderr.", "cpp_stderr.", "tmp.stderr.", "tmp.cpp_stderr."];
 
-/// Makes a waiting ccache give up.
-pub(super) fn step_aside(ccache: &Waiting, words: &[OsString]) -> Result<Caller> {
-    let arguments = args::classify(words, Platform::Amd, Origin::User);
-    let kinds = arguments.kinds();
-    let is_compile = kinds.has_any(&[OptionKind::Compile, OptionKind::Check]);
-    if !is_compile || kinds.has(OptionKind::Preprocess) {
+/// ccache sets one of these for whatever it runs: the first from version 4.7, and the second up to 4.11.
+pub(super) fn has_left_traces() -> bool {
+    Variable::CcacheDisable.is_set() || Variable::CcacheStderr.is_set()
+}
+
+/// Whether the ancestor behaves as ccache does while it waits for a compiler.
+pub(super) fn captures_output(ccache: &Ancestor) -> bool {
+    let capture = ccache.child.stderr().unwrap_or_default();
+    has_left_traces() && CAPTURES.iter().any(|start| fs::name(&capture).starts_with(start))
+}
+
+/// Makes ccache give up, if it is waiting for this very command.
+pub(super) fn step_aside(ccache: &Ancestor, words: &[OsString]) -> Result<Caller> {
+    let own = read(words);
+    let awaited = read(&ccache.child.arguments());
+    let Some(source) = shared_source(&own, &awaited) else {
+        return Ok(Caller::User);
+    };
+    if awaited.has(OptionKind::Preprocess) {
+        if !own.has(OptionKind::Preprocess) {
+            return Ok(Caller::User);
+        }
         leave_note(ccache);
         return Ok(Caller::Cache(1));
     }
     // In depend mode, and for a source that is not preprocessed, ccache's first call is the compile. It would
-    // pass a failure on, so it gets a success without the files that it expects.
-    let mut expected = Vec::from_iter(arguments.last_value(OptionKind::Output).map(PathBuf::from));
-    if let Some(wanted) = Wanted::by(&arguments) {
-        let inputs = arguments.of_kinds([OptionKind::Input]);
-        expected.extend(inputs.filter_map(|input| wanted.file_for(input.word.as_ref())));
-    }
-    expected.retain(|file| !fs::is_stream(file));
-    if expected.is_empty() {
+    // pass a failure on, so it gets a success without the files that it expects, and is then sure to start again.
+    let expected = outputs(&awaited, source);
+    let is_compile = own.kinds().has_any(&[OptionKind::Compile, OptionKind::Check]);
+    if !is_compile || own.has(OptionKind::Preprocess) || expected.is_empty() || outputs(&own, source) != expected {
         return Ok(Caller::User);
     }
     for file in &expected {
@@ -46,9 +60,16 @@ pub(super) fn step_aside(ccache: &Waiting, words: &[OsString]) -> Result<Caller>
     Ok(Caller::Cache(0))
 }
 
+fn outputs(arguments: &[Argument], source: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::from_iter(arguments.last_value(OptionKind::Output).map(PathBuf::from));
+    files.extend(Wanted::by(arguments).and_then(|wanted| wanted.file_for(source)));
+    files.retain(|file| !fs::is_stream(file));
+    files
+}
+
 /// The ccache that this process was before its exec, if it was one.
 pub(super) fn before_exec() -> Option<OuterCache> {
-    if !Variable::CcacheDisable.is_set() {
+    if !has_left_traces() {
         return None;
     }
     let mut processes = chain([Process::this()], Process::ancestors()).take(MOST_ANCESTORS);
@@ -56,7 +77,7 @@ pub(super) fn before_exec() -> Option<OuterCache> {
 }
 
 /// After the exec, nothing else says which ccache it was, or which settings it had on its command line.
-fn leave_note(ccache: &Waiting) {
+fn leave_note(ccache: &Ancestor) {
     let arguments = ccache.process.arguments().into_iter();
     let settings = arguments.take_while(|word| text::contains(word, "=") && !text::starts_with(word, "-"));
     let words = chain([ccache.program.clone().into()], settings).map(OsString::into_encoded_bytes);
@@ -79,14 +100,18 @@ fn note_for(ccache: Process) -> Option<PathBuf> {
     Some(env::temporary_directory().join(name))
 }
 
-/// ccache gives up at once on a command that it cannot read, as `hipshim launch CLANG` is. Two traces then tell
-/// its `CCACHE_DISABLE` from the user's: the variable was added last, and the process has written statistics.
+/// ccache gives up at once on a command that it cannot read, as `hipshim launch CLANG` is. It counts that in the
+/// statistics file for its process ID, which tells its `CCACHE_DISABLE` from the user's.
 fn without_note() -> Option<OuterCache> {
-    let (last, _) = env::all().filter(|(name, _)| name != SET_LAST).last()?;
-    if last != Variable::CcacheDisable.name() || !Process::this().has_written() {
+    let this = Process::this();
+    if !this.has_written() {
         return None;
     }
-    let is_ccache = |program: &PathBuf| Engine::named(Path::new(program)) == Some(Engine::Ccache);
-    let started_by_shell = Variable::ShellsProgram.path().filter(is_ccache);
-    Some(OuterCache { program: started_by_shell.or_else(|| env::which("ccache"))?, settings: Vec::new() })
+    let started = SystemTime::now() - this.age()?;
+    let is_ccache = |program: &PathBuf| Engine::named(program) == Some(Engine::Ccache);
+    let ccache = Launcher::ccache(Variable::ShellsProgram.path().filter(is_ccache).or_else(|| env::which("ccache"))?);
+    let cache = PathBuf::from(ccache.ccache_setting("cache_dir", Variable::CcacheDirectory)?);
+    let bucket = this.id() % 256;
+    let statistics = Stamp::of(&cache.join(format!("{:x}/{:x}/stats", bucket / 16, bucket % 16)))?;
+    (!statistics.was_settled_at(started)).then(|| OuterCache { program: ccache.program, settings: Vec::new() })
 }

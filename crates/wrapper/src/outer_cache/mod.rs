@@ -7,9 +7,12 @@ mod sccache;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use crate::args::{self, Argument, Arguments, OptionKind, Origin};
+use crate::flagset::Platform;
 use crate::settings::{OuterCache, Variable};
 use base::error::Result;
 use base::os::family::Process;
+use base::os::fs;
 use base::text;
 
 /// A script or an MPI wrapper may stand between the cache and hipcc.
@@ -41,10 +44,12 @@ pub enum Caller {
     Cache(i32),
 }
 
-/// A cache that waits for this process.
-struct Waiting {
+/// An ancestor that has the name of a cache. It may be waiting for this command, or for another.
+struct Ancestor {
     process: Process,
     program: PathBuf,
+    /// The process that it has started: this one, or a script that has led to this one.
+    child: Process,
 }
 
 pub fn identify_caller(words: &[OsString]) -> Result<Caller> {
@@ -53,17 +58,36 @@ pub fn identify_caller(words: &[OsString]) -> Result<Caller> {
         return Ok(Caller::User);
     }
     // Each further ancestor costs system calls, so they are looked at only when something points to a cache.
-    let is_suspect = Variable::CcacheDisable.is_set() || sccache::may_have_made(words);
+    let is_suspect = ccache::has_left_traces() || sccache::may_have_made(words);
     let reach = if is_suspect { MOST_ANCESTORS } else { 1 };
+    let mut child = Process::this();
     for process in Process::ancestors().take(reach) {
         let program = process.program().unwrap_or_default();
         match Engine::named(&program) {
             Some(Engine::Ccache) => {
-                return ccache::step_aside(&Waiting { process, program }, words);
+                let ancestor = Ancestor { process, program, child };
+                if ccache::captures_output(&ancestor) {
+                    return ccache::step_aside(&ancestor, words);
+                }
             }
-            Some(Engine::Sccache) => return sccache::meet(Waiting { process, program }, words),
+            Some(Engine::Sccache) => return sccache::meet(Ancestor { process, program, child }, words),
             None => {}
         }
+        child = process;
     }
     Ok(ccache::before_exec().map_or(Caller::User, Caller::Through))
+}
+
+fn read(words: &[OsString]) -> Vec<Argument> {
+    match args::CommandLine::read(words.to_vec(), Path::new("")) {
+        Ok(line) => args::classify(line, Platform::Amd, Origin::User),
+        Err(_) => Vec::new(),
+    }
+}
+
+/// The source that two commands have in common. Any other command is a query, or makes a side product.
+fn shared_source<'a>(own: &'a [Argument], other: &[Argument]) -> Option<&'a Path> {
+    let others = other.paths(OptionKind::Input);
+    let mut inputs = own.of_kinds([OptionKind::Input]).rev().map(|input| Path::new(&input.word));
+    inputs.find(|input| others.iter().any(|other| fs::same_file(input, other)))
 }

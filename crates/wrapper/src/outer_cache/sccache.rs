@@ -4,16 +4,19 @@
 
 use std::ffi::OsString;
 
-use super::{Caller, Waiting};
+use super::{Ancestor, Caller, read, shared_source};
+use crate::args::{Arguments, OptionKind};
 use crate::settings::OuterCache;
 use base::error::{Error, Result};
-use base::os::family::Process;
-use base::os::output;
+use base::os::{fs, output};
 
 /// sccache's questions for rustc, with their answers. It hashes the libraries in the sysroot's `lib`, and
 /// `/var/lib` is always there and has none.
 const ANSWERS: [(&str, &str); 2] =
     [("-vV", "rustc (in fact hipshim, which runs sccache itself)\nhost: none\n"), ("--print=sysroot", "/var\n")];
+
+/// sccache preprocesses a file of this name to learn which kind of C compiler it has.
+const DETECTION_SOURCE: &str = "testfile.c";
 
 /// sccache puts this option into each command that it makes for a C compiler.
 const LANGUAGE: &str = "-x";
@@ -22,21 +25,29 @@ pub(super) fn may_have_made(words: &[OsString]) -> bool {
     answer_to(words).is_some() || words.iter().any(|word| word == LANGUAGE)
 }
 
-pub(super) fn meet(sccache: Waiting, words: &[OsString]) -> Result<Caller> {
-    if let Some(answer) = answer_to(words) {
+pub(super) fn meet(sccache: Ancestor, words: &[OsString]) -> Result<Caller> {
+    let awaited = sccache.child.arguments();
+    let given = sccache.process.arguments();
+    if let Some(answer) = answer_to(words).filter(|_| answer_to(&awaited).is_some()) {
         output::stdout(answer)?;
         return Ok(Caller::Cache(0));
     }
-    let given = sccache.process.arguments();
+    let own = read(words);
+    let Some(source) = shared_source(&own, &read(&awaited)) else {
+        return Ok(Caller::User);
+    };
     let is_server = given.is_empty();
-    let is_parent = Process::ancestors().next() == Some(sccache.process);
-    if is_server || is_parent && !given.ends_with(words) {
+    if is_server && own.has(OptionKind::Language) && fs::name(source) != DETECTION_SOURCE {
         return Err(Error::new(
             "sccache has taken hipcc for an ordinary compiler, and would give stale objects, or none of their GPU code",
-            "run `sccache --stop-server` if hipshim is new here; or else take sccache off the command, and set HIP_CLANG_LAUNCHER=sccache",
+            "take sccache off the command, and set HIP_CLANG_LAUNCHER=sccache; hipcc then runs sccache itself",
         ));
     }
-    Ok(Caller::Through(OuterCache { program: sccache.program, settings: Vec::new() }))
+    // A client runs the command as it has got it. With a script, the child's arguments start with the script's name.
+    if !is_server && given.ends_with(awaited.get(1..).unwrap_or_default()) {
+        return Ok(Caller::Through(OuterCache { program: sccache.program, settings: Vec::new() }));
+    }
+    Ok(Caller::User)
 }
 
 fn answer_to(words: &[OsString]) -> Option<&'static str> {

@@ -1,13 +1,14 @@
 //! Plans without an installation, and checks the promises that hold for any arguments. The tests
 //! and the fuzzer share this file.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::Path;
 
 use itertools::Itertools;
 
 use super::{LinkInput, Machine, Plan, Planner, RdcObjects};
 use crate::args::{self, Argument, Arguments, CommandLine, HipSuffixes, Language, OptionIndex, OptionKind, Origin};
+use crate::base_dir::BaseDir;
 use crate::flagset::{self, Block, Fact, Layers, Placeholder, Platform, builtin};
 use crate::settings::config::Config;
 use crate::settings::{Chosen, Settings, Variable};
@@ -30,16 +31,16 @@ impl Machine for Imaginary {
         option == OptionKind::OffloadJobs
     }
 
-    fn unit_id(&self, _: &[&OsStr]) -> OsString {
+    fn cuid(&self, _: &Path, _: &[Argument]) -> OsString {
         "id".into()
     }
 
-    fn mapped_unit_id(&self, _: &Path, _: &[&OsStr], _: &[&OsStr]) -> Option<OsString> {
-        Some("mapped".into())
+    fn base_dir(&self, _: bool) -> Option<&BaseDir> {
+        None
     }
 
-    fn read_source(&self, _: &Path) -> Vec<u8> {
-        Vec::new()
+    fn may_be_probe(&self, _: &Path) -> bool {
+        false
     }
 
     fn config_arguments(&self, _: &[Argument]) -> Vec<Argument> {
@@ -120,7 +121,7 @@ fn may_change(argument: &Argument) -> bool {
     use OptionKind::*;
     match argument.kind {
         Target | OldTarget | CudaTarget | NoTarget | Genco | EndOfOptions => true,
-        DependencyFile | PreprocessorDependencies => true,
+        kind if OptionKind::FOR_DEPENDENCIES.contains(&kind) => true,
         Input if text::starts_with(&argument.word, "-") => true,
         Input | LinkerWord | LinkerList | Library => text::contains(argument.value(), "gpu.a") || is_trigger(argument),
         // Rules translate nvcc's options, and confine some of clang's to the host.

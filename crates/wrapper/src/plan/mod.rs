@@ -5,6 +5,7 @@ mod archives;
 mod device_link;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod fixture;
+mod for_clang;
 mod given;
 mod headers;
 mod link_inputs;
@@ -21,8 +22,6 @@ mod splitting;
 mod targets;
 #[cfg(test)]
 mod tests;
-mod unchanged;
-pub mod unit_words;
 mod unseen;
 
 use std::ffi::{OsStr, OsString};
@@ -35,10 +34,12 @@ pub use splitting::Splitting;
 pub use targets::TargetsInUse;
 
 use crate::args::{self, Argument, Arguments, CommandLine, OptionKind, Origin};
+use crate::base_dir::BaseDir;
 use crate::flagset::{self, Block, Fact, Layer, Placeholder, Platform, RELEASES, RuleEdit, Switch, Table};
 use crate::settings::{Chosen, Settings, Variable};
 use base::error::{Error, Result};
 use given::{Given, Parts};
+use request::Policy;
 use rewrites::Rewrite;
 use rules::Rules;
 use std::collections::BTreeMap;
@@ -55,12 +56,11 @@ pub trait Machine {
     fn value_of(&self, placeholder: Placeholder) -> Option<OsString>;
     /// Whether the compiler acts on an option that only some clangs have, among these arguments.
     fn compiler_takes(&self, option: OptionKind, given: &[Argument]) -> bool;
-    /// An ID for this compilation unit that differs from that of every other object in the build.
-    fn unit_id(&self, words: &[&OsStr]) -> OsString;
-    /// An ID that is the same in any directory which these values of `-ffile-prefix-map=` hide.
-    fn mapped_unit_id(&self, source: &Path, words: &[&OsStr], maps: &[&OsStr]) -> Option<OsString>;
-    /// A source's text, which is empty if it cannot be read twice.
-    fn read_source(&self, path: &Path) -> Vec<u8>;
+    fn cuid(&self, source: &Path, arguments: &[Argument]) -> OsString;
+    /// The base directory, if one applies. It may be that of a launcher which runs the command.
+    fn base_dir(&self, uses_launcher: bool) -> Option<&BaseDir>;
+    /// Whether a source may be one with which a build system tries a flag.
+    fn may_be_probe(&self, source: &Path) -> bool;
     /// The arguments in clang's config files. `given` may name further files.
     fn config_arguments(&self, given: &[Argument]) -> Vec<Argument>;
     /// Whether a directory has the headers of a C++ library.
@@ -99,6 +99,7 @@ pub struct Plan {
     /// The GPUs that the command builds for, if it builds for any.
     pub targets: Option<TargetsInUse>,
     pub splitting: Option<Splitting>,
+    pub base_dir: Option<BaseDir>,
     /// Whether the headers of the GPU passes are to be added to the dependencies that the command lists.
     pub lists_gpu_headers: bool,
     /// The rules that have acted, although they have no flags.
@@ -142,7 +143,14 @@ impl Planner<'_> {
             }
         }
         let (user, mut changes) = rewrites::apply_to_list(user, early);
-        let (given, request) = Given::gather(user, self, None)?;
+        let (mut given, mut request) = Given::gather(user, self, None)?;
+        let files = response_files::named_in(&given.arguments);
+        if self.platform == Platform::Amd
+            && let Some(base) = self.machine.base_dir(request.uses_launcher)
+        {
+            changes.extend(rewrites::make_paths_relative(&mut given.arguments, &request, base));
+            request = Request::of(&given.arguments, Policy::of(self), None);
+        }
         let objects = RdcObjects::of(&given.arguments, &request, self)?;
         let targets = targets::choose(&given, &request, &objects, self)?;
         self.check_compression(&given.arguments, &request)?;
@@ -179,14 +187,15 @@ impl Planner<'_> {
         let warnings = [
             self.settings.warnings.clone(),
             targets.check(&objects, &request)?,
+            Vec::from_iter(targets.warning_of_no_target(&request, self)),
             Vec::from_iter(targets.warning_of_clash(&given, &request)),
             rewrites::warnings(&given),
             rules.warnings(),
         ];
+        let warnings = if request.kinds.has(OptionKind::NoWarnings) { Vec::new() } else { warnings.concat() };
         let gpu_dependencies = rules.in_force(GPU_DEPENDENCIES).filter(|_| request.reads_sources());
         flagless_rules.extend(gpu_dependencies);
         let markers = rules.markers();
-        let files = response_files::named_in(&given.arguments);
 
         let (parts, later_changes) = rewrites::apply(given.arguments, rewrites);
         changes.extend(later_changes);
@@ -195,6 +204,7 @@ impl Planner<'_> {
         let (arguments, inlined) = response_files::settle(arguments, files, &request, self.platform);
         Ok(Plan {
             arguments,
+            base_dir: self.machine.base_dir(request.uses_launcher).cloned(),
             request,
             targets: targets.in_use(),
             splitting,
@@ -203,7 +213,7 @@ impl Planner<'_> {
             variables,
             changes,
             inlined,
-            warnings: warnings.concat(),
+            warnings,
         })
     }
 

@@ -5,8 +5,10 @@ use std::ffi::OsString;
 use itertools::chain;
 
 use super::given::{Given, Parts};
-use super::{Alteration, Planner};
-use crate::args::{Argument, Arguments, OptionKind, Origin};
+use super::{Alteration, Planner, Request};
+use crate::args::{self, Argument, Arguments, OptionKind, Origin};
+use crate::base_dir::BaseDir;
+use crate::flagset::Platform;
 use base::text;
 
 /// What becomes of the given argument at one position.
@@ -70,6 +72,21 @@ pub(super) fn warnings(given: &Given) -> Vec<String> {
     let misspelled = given.arguments.of_kinds([OptionKind::Misspelled]);
     let names = misspelled.map(|option| option.word.display());
     Vec::from_iter(names.map(|name| format!("{name} is ignored; --hipcc-help lists the options")))
+}
+
+/// Rewrites the paths of a compile's inputs in place. A link's paths stay, since no cache has them in its key.
+pub(super) fn make_paths_relative(arguments: &mut [Argument], request: &Request, base: &BaseDir) -> Vec<Alteration> {
+    let mut changes = Vec::new();
+    if !request.compiles_source() {
+        return changes;
+    }
+    for (position, words) in base.rewrite_inputs(arguments) {
+        let argument = &mut arguments[position];
+        let from = argument.words().map(OsString::from).collect();
+        *argument = args::classify(words.clone(), Platform::Amd, respelled(argument)).remove(0);
+        changes.push(Alteration { from, to: words, why: "the path is under the base directory", is_moved: false });
+    }
+    changes
 }
 
 /// Carries rewrites out on arguments that all come from one place.

@@ -8,11 +8,15 @@ use itertools::Itertools;
 use super::given::Given;
 use super::markers::Markers;
 use super::unseen::{Position, Unseen};
-use super::{Planner, RdcObjects, Request, Rewrite, headers, nvcc, sanitizers, unit_words};
-use crate::args::{Argument, Arguments, OptionIndex, OptionKind, Origin};
+use super::{Planner, RdcObjects, Request, Rewrite, headers, nvcc, sanitizers};
+use crate::args::{Argument, Arguments, OptionIndex, OptionKind, Origin, STACK_PROTECTORS};
 use crate::flagset::template::{Piece, pieces};
-use crate::flagset::{Block, Fact, Placeholder, Rule, RuleEdit};
+use crate::flagset::{Block, Fact, Kind, Placeholder, Rule, RuleEdit};
 use crate::settings::STOCK_PROFILE;
+use base::text;
+
+const CUID_PLACEHOLDERS: [Placeholder; 3] =
+    [Placeholder::UnitId, Placeholder::LastingUnitId, Placeholder::MappedUnitId];
 
 /// The table, with all that its conditions and placeholders can refer to.
 pub(super) struct Rules<'a> {
@@ -120,7 +124,12 @@ impl<'a> Rules<'a> {
             triggers.sort_by_key(|(place, _)| std::cmp::Reverse(*place));
             triggers.dedup_by_key(|(place, _)| std::mem::discriminant(place));
             for (place, trigger) in triggers {
-                additions.extend(self.expand(rule, Some(trigger)).map(|flags| (place, flags)));
+                let Some(flags) = self.expand(rule, Some(trigger)) else {
+                    continue;
+                };
+                // `CCC_OVERRIDE_OPTIONS` cannot hold a blank.
+                let fits = place != Position::AfterCommand || !flags.words().any(|word| text::contains(word, " "));
+                additions.push((if fits { place } else { Position::BeforeCommand }, flags));
             }
         }
         additions
@@ -155,7 +164,7 @@ impl<'a> Rules<'a> {
                         let why = rule.definition.why;
                         flags.moved.push(Rewrite::relocate(position, words, why));
                     }
-                    flags.pass_targets |= rule.repeats_for(Placeholder::Target);
+                    flags.pass_targets |= rule.has_placeholder(Placeholder::Target);
                     groups.push((position, arguments));
                 }
             }
@@ -194,7 +203,7 @@ impl<'a> Rules<'a> {
         let expand = |&(rule, trigger)| Some((rule, trigger, self.expand(rule, Some(trigger))?));
         let (first, trigger, mut flags): (&Rule, _, _) = uses.iter().find_map(expand)?;
         let mut why = first.definition.why;
-        if first.repeats_for(Placeholder::Item) || !first.items().is_empty() {
+        if first.has_placeholder(Placeholder::Item) || !first.items().is_empty() {
             let for_item =
                 |item: Argument| uses.iter().find_map(|&(rule, trigger)| self.expand_for_item(rule, trigger, &item));
             let items = nvcc::listed_options(trigger.value).into_iter();
@@ -279,13 +288,14 @@ impl<'a> Rules<'a> {
             Fact::SanitizerIgnored => sanitizers::gpu_ignores_one(&self.options, self.targets),
             Fact::XnackTarget => self.targets.iter().any(sanitizers::has_xnack),
             Fact::ChecksTrap => {
-                sanitizers::all_checks_trap(&[&self.options, &OptionIndex::new(&self.unseen().options)])
+                sanitizers::all_checks_trap(&OptionIndex::new(&self.unseen().merged_with(&self.given.arguments)))
             }
             Fact::LinksGpuCode => !request.device_only || !self.given.arguments.iter().any(Argument::skips_bundling),
 
             Fact::GpuSanitizerOff => {
                 self.given.arguments.last_kind(&[GpuSanitize, NoGpuSanitize]) == Some(NoGpuSanitize)
             }
+            Fact::BaseDirSet => settings.base_dir.is_some(),
             Fact::ReuseWanted => settings.reuses_code,
             Fact::RpathWanted => settings.rpath,
             Fact::CxxLibraryGiven if request.kinds.has(CxxLibrary) => true,
@@ -296,11 +306,11 @@ impl<'a> Rules<'a> {
 
     /// A rule's flags. There are none if a placeholder in them has no value.
     fn expand(&self, rule: &Rule, trigger: Option<Trigger>) -> Option<Vec<Argument>> {
-        if rule.repeats_for(Placeholder::Item) {
+        if rule.has_placeholder(Placeholder::Item) {
             let items = nvcc::listed_options(trigger?.value);
             let for_item = |item| self.expand_for_item(rule, trigger?, item);
             Some(items.iter().filter_map(for_item).concat())
-        } else if rule.repeats_for(Placeholder::Target) {
+        } else if rule.has_placeholder(Placeholder::Target) {
             self.expand_for_each(rule, trigger, self.targets.iter().map(|name| Some(&**name)))
         } else {
             self.expand_for_each(rule, trigger, [None])
@@ -347,20 +357,31 @@ impl<'a> Rules<'a> {
         Some(text)
     }
 
+    /// The user's arguments, and the flags that settings have chosen. Flags that only describe the toolchain are left
+    /// out, so that the CUID does not depend on where it is installed.
+    fn arguments_for_cuid(&self) -> Vec<Argument> {
+        let mut arguments = self.given.arguments.clone();
+        for rule in &self.planner.table.rules {
+            let sets_cuid = CUID_PLACEHOLDERS.iter().any(|&placeholder| rule.has_placeholder(placeholder));
+            if rule.kind == Kind::Policy && !sets_cuid && rule.trigger().is_empty() && self.applies(rule) {
+                arguments.extend(self.expand(rule, None).unwrap_or_default());
+            }
+        }
+        arguments
+    }
+
     fn value_of(&self, placeholder: Placeholder) -> Option<OsString> {
         let machine = self.planner.machine;
         match placeholder {
             Placeholder::DeviceOpt => self.planner.settings.device_opt.clone().map(Into::into),
-            Placeholder::UnitId => Some(machine.unit_id(&unit_words::all(&self.given.arguments))),
-            Placeholder::LastingUnitId => {
-                let source = machine.read_source(self.request.compiled_sources().next()?.path.as_ref());
-                Some(machine.unit_id(&unit_words::lasting(&self.given.arguments, &source)))
-            }
-            Placeholder::MappedUnitId => {
-                let maps = self.matching(&["-ffile-prefix-map=*"]);
-                let maps = maps.iter().map(|map| map.value).collect_vec();
+            Placeholder::UnitId | Placeholder::LastingUnitId | Placeholder::MappedUnitId => {
                 let source = self.request.compiled_sources().next()?;
-                machine.mapped_unit_id(source.path.as_ref(), &unit_words::all(&self.given.arguments), &maps)
+                Some(machine.cuid(source.path.as_ref(), &self.arguments_for_cuid()))
+            }
+            Placeholder::StackProtectorMacro => {
+                let options = self.unseen().merged_with(&self.given.arguments);
+                let macro_of = |option: &Argument| STACK_PROTECTORS.iter().find(|(name, _)| option.word == *name);
+                options.iter().rev().find_map(macro_of)?.1.map(Into::into)
             }
             Placeholder::Cpu => Some(std::env::consts::ARCH.into()),
             other => machine.value_of(other),

@@ -1,14 +1,14 @@
 //! What `-fsanitize=` asks of the GPU passes.
 
-use std::ffi::{OsStr, OsString};
+use std::collections::BTreeSet;
+use std::ffi::OsString;
 
 use base::text;
 
-use crate::args::{OptionIndex, SANITIZERS, TRAP_ALL_SANITIZERS, TRAPPED_SANITIZERS};
+use crate::args::{NO_SANITIZERS, NO_TRAPS, OptionIndex, SANITIZER_GROUPS, SANITIZERS, TRAPS};
 
 const ADDRESS: &str = "address";
-/// After `-fsanitize-trap=`, these stand for every check that can trap.
-const GROUPS: [&str; 2] = ["all", "undefined"];
+const ALL: &str = "all";
 
 pub(super) fn has_xnack(target: &OsString) -> bool {
     text::contains(target, ":xnack+")
@@ -20,13 +20,60 @@ pub(super) fn gpu_ignores_one(options: &OptionIndex, targets: &[OsString]) -> bo
     options.find(&SANITIZERS).iter().any(|(_, list)| *list != ADDRESS || !can_sanitize)
 }
 
-pub(super) fn all_checks_trap(sources: &[&OptionIndex]) -> bool {
-    let items_of = |patterns: &[&str]| -> Vec<&OsStr> {
-        let lists = sources.iter().flat_map(|options| options.find(patterns));
-        lists.flat_map(|(_, list)| text::split_at_commas(list)).collect()
-    };
-    let trapped = items_of(&TRAPPED_SANITIZERS);
-    let traps_all =
-        !items_of(&TRAP_ALL_SANITIZERS).is_empty() || GROUPS.iter().any(|all| trapped.contains(&all.as_ref()));
-    traps_all || items_of(&SANITIZERS).iter().all(|check| *check == ADDRESS || trapped.contains(check))
+/// Whether no check calls a runtime.
+pub(super) fn all_checks_trap(options: &OptionIndex) -> bool {
+    let mut checks = chosen(options, &SANITIZERS, &NO_SANITIZERS, &BTreeSet::new());
+    checks.remove(ADDRESS);
+    checks.is_subset(&chosen(options, &TRAPS, &NO_TRAPS, &checks))
+}
+
+/// The checks that are left when some options have added theirs and others have taken theirs back.
+fn chosen(options: &OptionIndex, adding: &[&str], removing: &[&str], all: &BTreeSet<String>) -> BTreeSet<String> {
+    let mut checks = BTreeSet::new();
+    let added = options.find(adding);
+    for (position, list) in options.find(&[adding, removing].concat()) {
+        let mut named = BTreeSet::new();
+        for name in text::strings(text::split_at_commas(list)) {
+            match name.as_str() {
+                "" | ALL => named.extend(all.union(&checks).cloned()),
+                name => named.extend(members_of(name)),
+            }
+        }
+        if added.iter().any(|(adds, _)| *adds == position) {
+            checks.extend(named);
+        } else {
+            checks.retain(|check| !named.contains(check));
+        }
+    }
+    checks
+}
+
+fn members_of(name: &str) -> Vec<String> {
+    match SANITIZER_GROUPS.iter().find(|(group, _)| *group == name) {
+        Some((_, members)) => members.split(' ').flat_map(members_of).collect(),
+        None => vec![name.into()],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::args::{self, OptionIndex, Origin};
+    use crate::flagset::Platform;
+
+    #[test]
+    fn a_check_traps_only_if_a_group_has_it_and_no_later_option_takes_it_back() {
+        for (options, traps) in [
+            ("-fsanitize=undefined -fsanitize-trap=undefined", true),
+            ("-fsanitize=null,shift-base -fsanitize-trap=undefined", true),
+            ("-fsanitize=undefined,integer -fsanitize-trap=all", true),
+            ("-fsanitize=undefined,integer -fno-sanitize=integer -fsanitize-trap=undefined", true),
+            ("-fsanitize=undefined -fno-sanitize-trap=null -fsanitize-trap", true),
+            ("-fsanitize=undefined,integer -fsanitize-trap=undefined", false),
+            ("-fsanitize=undefined -fsanitize-trap=undefined -fno-sanitize-trap=null", false),
+            ("-fsanitize=undefined -fsanitize-trap -fno-sanitize-trap", false),
+        ] {
+            let arguments = args::classify(options.split(' '), Platform::Amd, Origin::User);
+            assert_eq!(super::all_checks_trap(&OptionIndex::new(&arguments)), traps, "{options}");
+        }
+    }
 }

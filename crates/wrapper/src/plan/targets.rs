@@ -169,7 +169,6 @@ impl Targets {
         if self.come_from_objects {
             warnings.extend(objects.warning_of_unused_target(&names));
         }
-        warnings.extend(self.warning_of_no_target(request));
         Ok(warnings)
     }
 
@@ -200,10 +199,14 @@ impl Targets {
         Some(format!("{trouble}: {sources}"))
     }
 
-    fn warning_of_no_target(&self, request: &Request) -> Option<String> {
+    pub fn warning_of_no_target(&self, request: &Request, planner: Planner) -> Option<String> {
         let generates_code = request.generates_code() && !request.host_only;
         let has_none = self.source.is_some() && self.for_rules.is_empty() && self.in_place.is_empty();
-        (generates_code && has_none).then(|| {
+        let is_probe = || {
+            let mut sources = request.compiled_sources();
+            request.compiles_source() && sources.all(|source| planner.machine.may_be_probe(source.path.as_ref()))
+        };
+        (generates_code && has_none && !is_probe()).then(|| {
             format!(
                 "no GPU was named or found, so the code is for the compiler's default; \
                  name yours with {OFFLOAD_ARCH}gfx90a or HCC_AMDGPU_TARGET"

@@ -37,6 +37,14 @@ impl Unseen {
         unseen
     }
 
+    /// These options and the given ones, in the order in which clang reads them.
+    pub fn merged_with(&self, given: &[Argument]) -> Vec<Argument> {
+        let mut all = Vec::from_iter(self.places.iter().copied().zip(&self.options));
+        all.extend(given.iter().enumerate().map(|(position, option)| (Position::Given(position), option)));
+        all.sort_by_key(|(place, _)| *place);
+        all.into_iter().map(|(_, option)| option.clone()).collect()
+    }
+
     fn add(&mut self, options: Vec<Argument>, place: Position, planner: Planner) {
         for option in options {
             self.add(inside(&option, planner), place, planner);

@@ -1,17 +1,19 @@
 //! Answers the planner's questions from the real machine.
 
-use std::ffi::{OsStr, OsString};
+use std::cell::OnceCell;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::Session;
 use super::rdc_objects::{self, Opened};
-use super::unit_id;
-use crate::args::{Argument, CommandLine, OptionKind};
+use crate::args::{Argument, CommandLine, MINIMAL_RUNTIME, OptionIndex, OptionKind};
+use crate::base_dir::BaseDir;
+use crate::cuid;
 use crate::flagset::{Fact, Placeholder, Switch};
 use crate::install::{ClangConfig, Feature};
-use crate::launcher;
 use crate::plan::{LinkInput, Machine, RdcObjects};
+use crate::probe;
 use crate::settings::Chosen;
 use base::error::Result;
 use base::memo::Memo;
@@ -26,11 +28,12 @@ pub(super) struct RealMachine<'a> {
     /// The command's working directory, which is empty for this process's own.
     directory: &'a Path,
     archives: Memo<Option<FileId>, Option<Rc<Archive>>>,
+    base_dir: OnceCell<Option<BaseDir>>,
 }
 
 impl<'a> RealMachine<'a> {
     pub fn new(session: &'a Session, directory: &'a Path) -> Self {
-        Self { session, directory, archives: Memo::default() }
+        Self { session, directory, archives: Memo::default(), base_dir: OnceCell::new() }
     }
 
     fn open(&self, input: &LinkInput) -> Option<Opened> {
@@ -55,6 +58,9 @@ impl Machine for RealMachine<'_> {
     fn has(&self, fact: Fact, given: &[Argument]) -> bool {
         match fact {
             Fact::CxxLibraryGiven => self.session.install.config_chooses_cxx_library(given),
+            Fact::GpuUbsanRuntime if !OptionIndex::new(given).find(&MINIMAL_RUNTIME).is_empty() => {
+                self.session.install.has_gpu_runtime("libclang_rt.ubsan_minimal")
+            }
             _ => self.session.install.has(fact),
         }
     }
@@ -81,17 +87,21 @@ impl Machine for RealMachine<'_> {
         }
     }
 
-    fn unit_id(&self, words: &[&OsStr]) -> OsString {
-        let launcher = self.session.launcher().ok().flatten();
-        launcher::unit_id(launcher.map(Rc::as_ref), words).into()
+    fn cuid(&self, source: &Path, arguments: &[Argument]) -> OsString {
+        let base = self.base_dir.get().and_then(Option::as_ref);
+        cuid::of(&self.directory.join(source), arguments, &self.session.install.llvm, base).into()
     }
 
-    fn read_source(&self, path: &Path) -> Vec<u8> {
-        fs::map(&self.directory.join(path)).map(|text| text.to_vec()).unwrap_or_default()
+    fn base_dir(&self, uses_launcher: bool) -> Option<&BaseDir> {
+        let find = || {
+            let launcher = if uses_launcher { self.session.launcher().ok().flatten() } else { None };
+            BaseDir::of(&self.session.settings, launcher.map(Rc::as_ref), self.directory)
+        };
+        self.base_dir.get_or_init(find).as_ref()
     }
 
-    fn mapped_unit_id(&self, source: &Path, words: &[&OsStr], maps: &[&OsStr]) -> Option<OsString> {
-        unit_id::mapped(&self.directory.join(source), words, maps).map(Into::into)
+    fn may_be_probe(&self, source: &Path) -> bool {
+        probe::may_be_probe(&self.directory.join(source))
     }
 
     fn config_arguments(&self, given: &[Argument]) -> Vec<Argument> {

@@ -3,7 +3,6 @@
 mod machine;
 mod queries;
 mod rdc_objects;
-mod unit_id;
 
 use std::cell::OnceCell;
 use std::ffi::{OsStr, OsString};
@@ -82,7 +81,7 @@ impl Invocation {
 }
 
 impl Session {
-    pub fn open(settings: Settings, options: &RootOptions) -> Result<Self> {
+    pub fn open(mut settings: Settings, options: &RootOptions) -> Result<Self> {
         let roots = Roots::find(&settings, options)?;
         let layout = Layout::of(&roots.rocm.value);
         let installed = roots.release;
@@ -93,6 +92,7 @@ impl Session {
         if install.platform.value != Platform::Amd {
             table = table_for(install.platform.value);
         }
+        settings.for_compiler(&install.llvm);
         let Chosen { value, source } = &install.roots.hip;
         let version = &install.roots.version;
         log::debug!("HIP {version} in {} ({source})", value.display());

@@ -15,6 +15,7 @@ pub use variables::{Owner, ValueType, Variable};
 
 use crate::flagset::site::Flagset;
 use crate::flagset::{self, Layer, Layers, Platform, Table};
+use crate::install::{CompilerKind, Llvm};
 use base::error::Result;
 use base::os::fs;
 use base::text;
@@ -57,6 +58,7 @@ pub struct Settings {
     pub jobs: Option<Chosen<Jobs>>,
     pub skips_empty: bool,
     pub cache_size: u64,
+    pub base_dir: Option<PathBuf>,
     pub uses_preambles: bool,
     pub reuses_code: bool,
     /// Whether every error and warning must be the plain compile's, as `HIPSHIM_FAST` promises.
@@ -124,6 +126,7 @@ impl Settings {
             jobs: parse(setting(Variable::Jobs), Jobs::parse)?.or(fast.clone().map(|fast| fast.map(|_| Jobs::Auto))),
             skips_empty: switch(Variable::SkipEmpty)?.is_none_or(|switch| switch.value),
             cache_size: parse_value(setting(Variable::CacheSize), values::size)?.unwrap_or(DEFAULT_CACHE_SIZE),
+            base_dir: parse_value(setting(Variable::BaseDir), values::absolute_path)?,
             uses_preambles: is_on_or_fast(Variable::Preambles)?,
             reuses_code: is_on_or_fast(Variable::Reuse)?,
             keeps_diagnostics: fast.is_some(),
@@ -154,6 +157,21 @@ impl Settings {
         self
     }
 
+    /// A compiler that runs a cache itself gets whole commands, so that each result is cached there, and only there.
+    pub fn for_compiler(&mut self, llvm: &Llvm) {
+        let has_speed_ups = self.launcher.is_some() || self.jobs.is_some() || self.uses_preambles || self.reuses_code;
+        if has_speed_ups && llvm.kind() == CompilerKind::Cache {
+            self.turn_off_speed_ups();
+        }
+    }
+
+    fn turn_off_speed_ups(&mut self) {
+        self.launcher = None;
+        self.jobs = None;
+        self.uses_preambles = false;
+        self.reuses_code = false;
+    }
+
     /// `hipshim launch` splits unless it is told not to.
     pub fn for_launch(mut self) -> Self {
         self.jobs.get_or_insert(Chosen::found(Jobs::Auto, "the default of hipshim launch"));
@@ -162,12 +180,9 @@ impl Settings {
 
     /// The same settings for a tool that needs only the compiler's own command.
     pub fn for_plain_commands(mut self) -> Self {
-        self.launcher = None;
-        self.jobs = None;
+        self.turn_off_speed_ups();
         self.memory = None;
         self.stats = None;
-        self.uses_preambles = false;
-        self.reuses_code = false;
         self
     }
 

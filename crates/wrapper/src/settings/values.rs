@@ -1,6 +1,7 @@
 //! Reads the values of settings as people type them.
 
 use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 
 use itertools::Itertools;
 
@@ -92,6 +93,15 @@ pub fn size(setting: &OsStr) -> Result<u64> {
             "use a number with K, M, G or T after it, such as 2G or 1.5G",
         )),
     }
+}
+
+/// A relative path would name another directory for each directory of a build.
+pub fn absolute_path(setting: &OsStr) -> Result<PathBuf> {
+    let path = PathBuf::from(setting);
+    if path.is_relative() {
+        return Err(Error::new(format!("`{}` is not an absolute path", path.display()), "start it with /, as in $PWD"));
+    }
+    Ok(path)
 }
 
 pub fn rule_names(list: &OsStr, flagset: &Flagset) -> Result<Vec<&'static str>> {

@@ -147,6 +147,8 @@ variables! {
         "Where hipshim keeps what it remembers; default ~/.cache/hipshim";
     CacheSize: "HIPSHIM_CACHE_SIZE" or "cache_size", Level, User,
         "The most that is kept there; default 2G";
+    BaseDir: "HIPSHIM_BASE_DIR" or "base_dir", NewPath, User,
+        "Absolute paths under this directory are passed as relative ones, so that checkouts share results";
     Pool: "HIPSHIM_POOL", NewPath, User,
         "The file through which builds share cores; default /dev/shm/hipshim-pool-UID";
     Gcc: "HIPSHIM_GCC" or "gcc", NameOrPath, User,
@@ -175,7 +177,6 @@ variables! {
     SearchPath: "PATH", Text, Foreign, "To find ROCm, nvcc and the launcher";
     TemporaryDirectory: "TMPDIR", Text, Foreign, "For temporary files";
     MakeFlags: "MAKEFLAGS", Text, Foreign, "To share the build's limit on jobs";
-    WorkingDirectory: "PWD", Path, Foreign, "To apply -ffile-prefix-map as clang does";
     Home: "HOME", Text, Foreign, "To find the cache directory";
     UserCaches: "XDG_CACHE_HOME", Text, Foreign, "To find the cache directory";
     BundlerCompresses: "OFFLOAD_BUNDLER_COMPRESS", Text, Foreign, "To know what a cache can read";
@@ -185,6 +186,7 @@ variables! {
     CondaPrefix: "CONDA_PREFIX", Text, Foreign, "To find ROCm";
     SpackWrappers: "SPACK_COMPILER_WRAPPER_PATH", Text, Foreign, "To avoid Spack's wrappers";
     CcacheDisable: "CCACHE_DISABLE", Text, Foreign, "To notice a ccache in front";
+    CcacheStderr: "UNCACHED_ERR_FD", Text, Foreign, "To notice a ccache in front that is older than 4.7";
     ShellsProgram: "_", Text, Foreign, "To find the ccache in front";
     LogsHeaders: "CC_PRINT_HEADERS", Text, Foreign, "To leave your own log of headers alone";
     HeaderLogFormat: "CC_PRINT_HEADERS_FORMAT", Text, Foreign, "To leave your own log of headers alone";
@@ -201,6 +203,7 @@ variables! {
     CcacheCompilerCheck: "CCACHE_COMPILERCHECK", Text, Foreign, "To check the real clang likewise";
     CcacheExtraFiles: "CCACHE_EXTRAFILES", Text, Foreign, "To keep your own value";
     SccacheExtraFiles: "SCCACHE_EXTRAFILES", Text, Foreign, "To keep your own value";
+    SccacheRecache: "SCCACHE_RECACHE", Text, Foreign, "To keep sccache from answering a query";
     SccacheKey: "SCCACHE_C_CUSTOM_CACHE_BUSTER", Text, Foreign, "To keep your own value";
 }
 

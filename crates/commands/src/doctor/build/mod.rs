@@ -130,7 +130,7 @@ fn work_of(route: &Route, words: Vec<OsString>) -> Result<Work> {
     let outer_cache = route.cache_in_front.clone().map(|program| OuterCache { program, settings: Vec::new() });
     let settings = Settings::from(given, Config::find(Some(&fs::resolved(&route.program)))?)?.behind(outer_cache);
     if let Destination::Launch(compiler) = &route.destination {
-        return Work::for_compiler(compiler, words, &settings.for_launch());
+        return Work::for_compiler(compiler, words, settings.for_launch());
     }
     let invocation = Invocation::here(words)?;
     let session = Session::open(settings, &invocation.root_options())?;

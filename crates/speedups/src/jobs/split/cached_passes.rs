@@ -15,12 +15,12 @@ use crate::cache::{Compile, Launch};
 use crate::jobs::Shortcuts;
 use crate::jobs::graph::{self, Action, Step};
 use crate::listing::expected::Expected;
-use crate::listing::job::{DEPENDENCY_FILE, DEPENDENCY_TARGET, UNIT_ID};
+use crate::listing::job::{DEPENDENCY_FILE, DEPENDENCY_TARGET};
 use crate::listing::{ListedJob, Listing, Refusal, Shortcut, Tool};
 use base::text;
-use wrapper::args::{self, Argument, Arguments, OFFLOAD_ARCH, OptionKind, Origin};
+use wrapper::args::{self, Argument, Arguments, CUID, OFFLOAD_ARCH, OptionKind, Origin};
+use wrapper::dependencies::Wanted;
 use wrapper::flagset::Platform;
-use wrapper::launcher;
 use wrapper::settings::Variable;
 
 /// The options that each command gets anew, or not at all.
@@ -73,13 +73,15 @@ impl<'a> CachedPasses<'a> {
             );
         }
 
+        if Wanted::by(arguments).is_some() && launch.hashes_output_name() {
+            return Err("ccache before 4.7 would miss on every pass, because it hashes their temporary names".into());
+        }
+
         let mut common = added(shortcuts.colour_option());
         common.extend(arguments.without(&REPLACED));
         // clang would derive a different ID for each command from that command's own words.
         if first.has_unit_id() && !common.has(OptionKind::UnitId) {
-            let without_targets = arguments.without(&OptionKind::TARGETS);
-            let id = launcher::unit_id(Some(&launch.launcher), &without_targets.words().collect_vec());
-            common.extend(added([format!("{UNIT_ID}{id}")]));
+            common.extend(added(launch.cuid.iter().map(|id| format!("{CUID}{id}"))));
         }
         common.extend(added(["-Qunused-arguments"]));
         let pairs = first.job.arguments.windows(2);
@@ -131,7 +133,7 @@ impl<'a> CachedPasses<'a> {
         // clang 17 gives a compile of the host side alone no ID, unless its front end is told directly.
         let id = self.common.last_value(OptionKind::UnitId);
         let placeholder = host.into_iter().flat_map(HostPass::placeholder);
-        let for_front_end = chain(id.map(|id| text::concat(UNIT_ID, id)), placeholder);
+        let for_front_end = chain(id.map(|id| text::concat(CUID, id)), placeholder);
         let mut own = vec![HOST_ONLY.into()];
         own.extend(for_front_end.flat_map(|word| ["-Xclang".into(), word]));
         let part = PassCommand { jobs: vec![listed], own, unused: &[OptionKind::ForGpus], ..PassCommand::default() };

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use bstr::ByteSlice;
-use itertools::chain;
+use itertools::{Itertools, chain};
 use serde::{Deserialize, Serialize};
 
 use base::os::stamp::Stamp;
@@ -50,9 +50,28 @@ impl Found {
 }
 
 impl Lookups {
+    /// Every place in which the preprocessor may have looked for a header while it read `files`. `forced` are texts
+    /// that it has read as if they were in the working directory.
+    pub fn for_files(files: &[PathBuf], forced: &[&[u8]], search_path: &[PathBuf], start: SystemTime) -> Option<Self> {
+        let texts: Vec<_> = files.iter().map(|path| fs::map(path)).try_collect().ok()?;
+        let mut places = Vec::new();
+        for text in forced {
+            places.extend(names_in(text).into_iter().map(|name| (Path::new("."), name)));
+        }
+        for (file, text) in files.iter().zip(&texts) {
+            let directory = file.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
+            places.extend(names_in(text).into_iter().map(|name| (directory, name)));
+        }
+        let names = BTreeSet::from_iter(places.iter().map(|(_, name)| *name));
+        for directory in search_path.iter().unique() {
+            places.extend(names.iter().map(|name| (directory.as_path(), *name)));
+        }
+        Self::of(places.into_iter(), start)
+    }
+
     /// Each place is a directory and a name to look for in it. This fails if a file in one of the places
     /// may be newer than `moment`.
-    pub fn of<'a>(places: impl Iterator<Item = (&'a Path, &'a [u8])>, moment: SystemTime) -> Option<Self> {
+    fn of<'a>(places: impl Iterator<Item = (&'a Path, &'a [u8])>, moment: SystemTime) -> Option<Self> {
         let mut by_directory = BTreeMap::<PathBuf, BTreeMap<OsString, Found>>::new();
         for (directory, name) in places {
             let mut path = directory.to_owned();
@@ -105,7 +124,7 @@ impl Directory {
 
 /// Whatever could be a header's name in the directives of some text. A macro may pass any of it on to
 /// `#include` or `__has_include`.
-pub fn names_in(text: &[u8]) -> BTreeSet<&[u8]> {
+fn names_in(text: &[u8]) -> BTreeSet<&[u8]> {
     let mut names = BTreeSet::new();
     let mut is_continued = false;
     for line in text.split_str("\n").map(<[u8]>::trim_ascii) {

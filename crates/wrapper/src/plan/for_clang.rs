@@ -1,0 +1,72 @@
+//! Plans a command that is meant for clang itself, as `hipshim launch` gets it. None of hipcc's flags is added.
+
+use std::path::Path;
+
+use super::request::Policy;
+use super::{GPU_DEPENDENCIES, Plan, Request, TargetsInUse, response_files, rewrites, splitting};
+use crate::args::{self, Argument, Arguments, CUID, OptionKind, Origin};
+use crate::base_dir::BaseDir;
+use crate::cuid;
+use crate::flagset::{Layers, Platform, RELEASES};
+use crate::install::Llvm;
+use crate::launcher::Launcher;
+use crate::settings::{Settings, Source};
+use base::error::Result;
+
+impl Plan {
+    pub fn for_clang(
+        mut arguments: Vec<Argument>,
+        settings: &Settings,
+        llvm: &Llvm,
+        launcher: Option<&Launcher>,
+    ) -> Result<Self> {
+        let policy = Policy { has_launcher: launcher.is_some(), ..Policy::CLANGS };
+        let files = response_files::named_in(&arguments);
+        let mut request = Request::of(&arguments, policy, None);
+        let base_dir = BaseDir::of(settings, launcher.filter(|_| request.uses_launcher), Path::new(""));
+        let mut changes = Vec::new();
+        if let Some(base) = &base_dir {
+            changes = rewrites::make_paths_relative(&mut arguments, &request, base);
+            request = Request::of(&arguments, policy, None);
+        }
+
+        // With no ROCm to go by, AMD's clang is taken to have both options for the number of jobs.
+        let takes = |option| llvm.is_amds() || option == OptionKind::OffloadJobs && llvm.runs_offload_jobs(&arguments);
+        let (splitting, removals) = splitting::choose(&arguments, settings, takes)?;
+        let targets = TargetsInUse { names: arguments.named_targets(), source: Source::Option("the command line") };
+
+        let newest = &RELEASES[RELEASES.len() - 1];
+        let has_rule = settings.table(Layers::of(newest, Platform::Amd)).rule(GPU_DEPENDENCIES).is_some();
+        let has_gpu_passes = request.compiles_hip && !request.host_only && request.reads_sources();
+        let lists_gpu_headers = has_rule && has_gpu_passes && request.kinds.has_any(&OptionKind::FOR_DEPENDENCIES);
+
+        let (mut arguments, later_changes) = rewrites::apply_to_list(arguments, removals);
+        changes.extend(later_changes);
+        // This does what the rules `mapped-unit-id`, `unit-id` and `lasting-unit-id` do for hipcc.
+        let needs_cuid = settings.base_dir.is_some() || request.rdc && request.uses_launcher || settings.reuses_code;
+        let has_cuid = request.kinds.has_any(&[OptionKind::UnitId, OptionKind::NoUnitId, OptionKind::RandomUnitId]);
+        if let [source] = &request.sources[..]
+            && request.compiles_hip
+            && request.runs_jobs()
+            && needs_cuid
+            && !has_cuid
+        {
+            let id = cuid::of(source.path.as_ref(), &arguments, llvm, base_dir.as_ref());
+            arguments.splice(..0, args::classify([format!("{CUID}{id}")], Platform::Amd, Origin::Rewritten));
+        }
+        let (arguments, inlined) = response_files::settle(arguments, files, &request, Platform::Amd);
+        Ok(Self {
+            arguments,
+            request,
+            targets: Some(targets),
+            splitting,
+            base_dir,
+            lists_gpu_headers,
+            flagless_rules: Vec::new(),
+            variables: Vec::new(),
+            changes,
+            inlined,
+            warnings: Vec::new(),
+        })
+    }
+}
