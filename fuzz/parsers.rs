@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use base::os::string;
 use binary::contents::{self, CodeForm, Depth};
 use binary::{code_object, unlinked};
-use speedups::listing::Listing;
+use speedups::driver::DriverJobs;
 use wrapper::args::response;
 use wrapper::install::gpus;
 use wrapper::install::version::Version;
@@ -60,7 +60,7 @@ pub fn gpu_code(data: &[u8]) {
 }
 
 pub fn job_list(data: &[u8]) {
-    for listed in Listing::parse(data, "/tmp".as_ref()).jobs {
+    for listed in DriverJobs::parse(data, "/tmp".as_ref()).jobs {
         assert!(!listed.title().is_empty() && listed.outputs().len() <= data.len());
     }
 }

@@ -5,7 +5,6 @@ use std::ffi::OsString;
 use base::error::{Error, Result};
 use base::os::output;
 use base::text;
-use speedups::Errand;
 use speedups::jobs::Work;
 use wrapper::args::{Arguments, OptionKind};
 use wrapper::exec::{self, exec};
@@ -28,10 +27,7 @@ pub fn main(call: Call) -> i32 {
 
 /// A plain call runs through to the last line. Each `return` is a way to leave that path, and there is no other.
 pub(crate) fn run(words: Vec<OsString>, load_settings: impl FnOnce() -> Result<Settings>) -> Result<i32> {
-    // The caller may be one of our own speed-ups, or a cache that stands in front.
-    if let Some(errand) = Errand::of(&words) {
-        return errand.run(words);
-    }
+    // The caller may be a cache that stands in front.
     let outer_cache = match outer_cache::identify_caller(&words)? {
         Caller::User => None,
         Caller::Through(cache) => Some(cache),
@@ -63,7 +59,7 @@ pub(crate) fn run(words: Vec<OsString>, load_settings: impl FnOnce() -> Result<S
     let trace = start_trace(&session, &plan.request, given)?;
 
     // hipcc stays for a speed-up that was asked for, and to keep a list of dependencies from going stale.
-    if command.needs_runner(&session.settings) {
+    if speedups::is_needed(&command, &session.settings) {
         return speedups::run::run(Work::of(&session, &command)?, trace);
     }
     let (job, dependencies) = exec::prepare(compiler, plan, &session.install.llvm, &session.settings)?;

@@ -10,7 +10,6 @@ use crate::{Call, exit_status, help};
 use base::error::Result;
 use base::os::{Job, env, fs, output, process, string};
 use base::text;
-use speedups::Errand;
 use wrapper::flagset::{Block, Switch};
 use wrapper::session::{Invocation, Session};
 use wrapper::settings::Variable;
@@ -68,10 +67,6 @@ pub(crate) fn interface() -> Command {
 }
 
 pub fn main(call: Call) -> i32 {
-    // For sccache, this is the program that stands in for the compiler.
-    if let Some(errand) = Errand::of(&call.words) {
-        return exit_status("hipcc", errand.run(call.words));
-    }
     exit_status("hipconfig", run(call.words))
 }
 
@@ -212,7 +207,10 @@ fn report(session: &Session) -> Result<OsString> {
     report.push("\n== Environment Variables\n");
     for (name, value) in env::all() {
         let is_path = name == "PATH" || name == "LD_LIBRARY_PATH";
-        if is_path || text::starts_with_any(&name, &REPORTED_PREFIXES) {
+        if name == Variable::Remote.name() {
+            // People paste this report, and the value may hold credentials.
+            report.extend([name, " is set\n".into()]);
+        } else if is_path || text::starts_with_any(&name, &REPORTED_PREFIXES) {
             report.extend([name, "=".into(), value, "\n".into()]);
         }
     }

@@ -16,7 +16,6 @@ use commands::{
     Answer, cache, compare, compdb, diff, doctor, explain, flagsets, inspect, manual, migrate, pack_toolchain, prefix,
     stats,
 };
-use speedups::Errand;
 use speedups::jobs::Work;
 use wrapper::outer_cache::{self, Caller};
 use wrapper::settings::config::Config;
@@ -186,9 +185,6 @@ fn launch(command: &[OsString], outer_cache: Option<OuterCache>) -> Result<i32> 
 
 /// When it is called through a link with another program's name, it acts as that program.
 pub fn main(call: Call) -> i32 {
-    if let Some(errand) = Errand::of(&call.words) {
-        return exit_status("hipcc", errand.run(call.words));
-    }
     match fs::name(call.name.as_ref()) {
         "hipcc" => hipcc::main(call),
         "hipconfig" => hipconfig::main(call),
@@ -215,7 +211,12 @@ fn run(arguments: Vec<OsString>) -> Result<i32> {
         && tool == doctor::TRIAL_COMMAND
     {
         let ignored = Vec::from_iter(text::list(ignored).iter().filter_map(Variable::named));
-        let settings = || Settings::from(Variable::chosen, Config::current()?.without(&ignored));
+        let settings = || {
+            let mut settings = Settings::from(Variable::chosen, Config::current()?.without(&ignored))?;
+            // A trial compares what the compiler prints.
+            settings.gives_notes = false;
+            Ok(settings)
+        };
         return hipcc::run(words.to_vec(), settings);
     }
     let interface = match Interface::try_parse_from(chain(["hipshim".into()], arguments)) {

@@ -14,6 +14,7 @@ use std::ffi::{OsString, c_char, c_int};
 
 use base::error::Result;
 use base::os::{output, process};
+use speedups::InternalCall;
 use wrapper::settings::Variable;
 
 /// Defines C's `main` for one executable. Rust's own `main` would ignore SIGPIPE and open closed
@@ -55,7 +56,11 @@ pub unsafe fn start(program: fn(Call) -> c_int, argc: c_int, argv: *const *const
     if let Some(filter) = Variable::Log.text() {
         env_logger::Builder::new().parse_filters(&filter).init();
     }
-    program(Call { name, words: words.collect() })
+    let mut words = words.collect();
+    if let Some(call) = InternalCall::of(&name, &mut words) {
+        return exit_status("hipcc", call.run(words));
+    }
+    program(Call { name, words })
 }
 
 fn exit_status(program: &str, outcome: Result<c_int>) -> c_int {

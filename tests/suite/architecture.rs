@@ -50,7 +50,7 @@ fn only_the_tables_know_the_users_options_by_their_text() {
 /// The planner leaves to the installation what it does not know, so the compiler cannot check this.
 #[test]
 fn every_fact_and_placeholder_has_an_answer() {
-    let answers = ["plan/rules.rs", "install/facts.rs", "session/machine.rs"]
+    let answers = ["plan/facts.rs", "plan/rules.rs", "install/facts.rs", "session/machine.rs"]
         .map(|file| page(&format!("crates/wrapper/src/{file}")))
         .concat();
     let answered = Vec::from_iter(answers.split(|c: char| !c.is_alphanumeric() && c != ':'));

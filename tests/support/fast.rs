@@ -164,9 +164,9 @@ pub fn assert_headers_precompile(given: &Sandbox, headers: &[&str], options: &st
     assert_eq!(assert_as_plain(&sandbox, &line, 3).preambles, 2, "{usable}");
 }
 
-/// The names in `flagsets/clang/preamble-headers.txt`.
+/// The names in `flagsets/clang/pch-headers.txt`.
 pub fn toolchain_headers() -> Vec<&'static str> {
-    let lines = include_str!("../../flagsets/clang/preamble-headers.txt").lines();
+    let lines = include_str!("../../flagsets/clang/pch-headers.txt").lines();
     lines.filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace).collect()
 }
 

@@ -69,6 +69,7 @@ for external, attributes in [(False, None), (True, {"hipshim": "/site"}), (True,
         print("refused:", error)
 
 hip.spec.external = False
+dependent = types.SimpleNamespace(package=types.SimpleNamespace(stage=types.SimpleNamespace(path="/stage")))
 for hip.spec.variants in ["~fast", "+fast"]:
     print("with", hip.spec.variants)
-    hip.setup_dependent_build_environment(types.SimpleNamespace(set=print), None)
+    hip.setup_dependent_build_environment(types.SimpleNamespace(set=print), dependent)

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use bstr::ByteSlice;
 use object::{Object, ObjectSection, ObjectSymbol};
 
+use super::bitcode;
 use super::bundle::{self, Bundle};
 use super::{OFFLOADING_SECTION, offloading};
 use crate::target_id::TargetId;
@@ -19,6 +20,7 @@ pub struct UnlinkedCode {
     pub targets: BTreeSet<TargetId>,
     /// Whether the host code refers to kernels or GPU variables, and so cannot work without them.
     pub is_used_by_host: bool,
+    pub is_for_thin_lto: bool,
 }
 
 /// An object's global symbols.
@@ -37,9 +39,13 @@ pub fn code_in(object: &[u8]) -> Option<UnlinkedCode> {
     let elf = elf.filter(|elf| elf.kind() == object::ObjectKind::Relocatable)?;
     let mut targets = BTreeSet::new();
     let mut has_entries = false;
+    let mut is_for_thin_lto = false;
     for section in elf.sections() {
         let name = section.name_bytes().ok()?;
         targets.extend(bundle::target_of_section(name).and_then(TargetId::parse));
+        if bundle::target_of_section(name).is_some() || name == OFFLOADING_SECTION.as_bytes() {
+            is_for_thin_lto |= bitcode::is_for_thin_lto(section.data().ok()?);
+        }
         let lists_entries = ENTRY_SECTIONS.iter().any(|end| name.ends_with_str(end));
         has_entries |= lists_entries && section.size() > 0;
         if name == OFFLOADING_SECTION.as_bytes() {
@@ -50,7 +56,11 @@ pub fn code_in(object: &[u8]) -> Option<UnlinkedCode> {
     }
     let is_linked_code = |name: &&[u8]| name.starts_with_str(LINKED_CODE);
     let refers_to_code = || symbols_of(object).undefined.iter().any(is_linked_code);
-    (!targets.is_empty()).then(|| UnlinkedCode { targets, is_used_by_host: has_entries || refers_to_code() })
+    (!targets.is_empty()).then(|| UnlinkedCode {
+        targets,
+        is_used_by_host: has_entries || refers_to_code(),
+        is_for_thin_lto,
+    })
 }
 
 /// With `-flto`, the object is a bundle of bitcode files.
@@ -61,6 +71,8 @@ fn in_bundle(object: &[u8]) -> Option<UnlinkedCode> {
     Some(UnlinkedCode {
         targets: targets.filter_map(|(name, _)| TargetId::parse(name)).collect(),
         is_used_by_host: host.iter().any(|bitcode| super::has_gpu_code(bitcode)),
+        // The host's bitcode may be for ThinLTO too.
+        is_for_thin_lto: !host.iter().any(|code| bitcode::is_for_thin_lto(code)) && bitcode::is_for_thin_lto(object),
     })
 }
 

@@ -7,7 +7,7 @@ use itertools::{Itertools, chain};
 
 use base::error::{Error, Result};
 use base::text;
-use speedups::listing::{ListedJob, Listing, Tool, ask};
+use speedups::driver::{DriverJob, DriverJobs, Tool, ask};
 use wrapper::args::{Argument, OFFLOAD_ARCH};
 use wrapper::session::{Command, Session};
 
@@ -22,7 +22,7 @@ impl JobOptions {
     /// Those of a command with only some of its arguments.
     pub fn of(command: &Command, keep: impl Fn(&Argument) -> bool) -> Result<Self> {
         let kept = command.plan.arguments.iter().filter(|argument| keep(argument));
-        let listing = Listing::of(command.job(kept.flat_map(Argument::words)))?;
+        let listing = DriverJobs::of(command.job(kept.flat_map(Argument::words)))?;
         if let Some(error) = listing.error() {
             let compiler = command.compiler.value.display();
             let cause = format!("{compiler} rejects the command: {error}");
@@ -64,8 +64,8 @@ impl JobOptions {
 pub fn default_target(command: &Command) -> Option<OsString> {
     let targets = command.plan.targets.as_ref();
     targets.filter(|targets| targets.names.is_empty())?;
-    let listing = Listing::of_empty_source(&command.compiler.value, None).ok()?;
-    let gpu = listing.jobs.iter().find_map(ListedJob::gpu)?;
+    let listing = DriverJobs::of_empty_source(&command.compiler.value, None).ok()?;
+    let gpu = listing.jobs.iter().find_map(DriverJob::gpu)?;
     Some(text::concat(OFFLOAD_ARCH, gpu))
 }
 
@@ -77,7 +77,7 @@ pub fn require_clang(session: &Session, command: &str) -> Result<()> {
 }
 
 /// The steps that only move code between files have no name.
-fn name_of(listed: &ListedJob) -> Option<String> {
+fn name_of(listed: &DriverJob) -> Option<String> {
     let name = match (listed.tool, listed.gpu()) {
         (Tool::HostCompiler, _) => "host",
         (Tool::GpuCompiler, gpu) => {
@@ -91,7 +91,7 @@ fn name_of(listed: &ListedJob) -> Option<String> {
     Some(name.into())
 }
 
-fn options_of(words: &[OsString], listing: &Listing) -> Vec<String> {
+fn options_of(words: &[OsString], listing: &DriverJobs) -> Vec<String> {
     let mut options: Vec<String> = Vec::new();
     let mut awaits_value = false;
     for word in words {

@@ -1,22 +1,31 @@
-//! All that hipcc does for a planned command other than becoming it: splitting it into jobs, caching, preambles,
-//! reuse, and keeping within memory. Each must give the planned command's result, or else is not done.
+//! Everything that hipcc does for a planned command other than becoming it: running its jobs in parallel, ccache and
+//! sccache, precompiled headers, and reuse of generated code. Each must give the planned command's result, or is not done.
+//!
+//! A command goes one way: `work` gathers what was asked for, `driver` lists clang's jobs, `jobs` makes a graph of them,
+//! `run` schedules that graph, and `task` runs one job with `pch` and `reuse`.
 
 pub mod cache;
-mod errand;
-pub mod helper;
+mod diagnostics;
+pub mod driver;
+mod internal_call;
+mod ir;
 pub mod jobs;
-pub mod listing;
+pub mod launcher;
 mod lookups;
 mod on_miss;
-pub mod preamble;
-mod reuse;
+pub mod pch;
+pub mod program;
+mod refusal;
+pub mod report;
+pub mod reuse;
 pub mod run;
-pub mod savings;
 mod stand_in;
-pub mod store;
+pub mod task;
 mod work;
 
-pub use errand::Errand;
+pub use internal_call::InternalCall;
+pub use refusal::Refusal;
+pub use work::{is_asked_for, is_needed};
 
 /// The speed-ups, by the names that statistics and reports give them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
@@ -24,7 +33,8 @@ pub use errand::Errand;
 pub enum SpeedUp {
     Split,
     Launcher,
-    Preamble,
+    #[serde(rename = "preamble")]
+    Pch,
     Reuse,
 }
 
@@ -33,7 +43,7 @@ impl SpeedUp {
         match self {
             Self::Split => "split",
             Self::Launcher => "launcher",
-            Self::Preamble => "preamble",
+            Self::Pch => "PCH",
             Self::Reuse => "reuse",
         }
     }

@@ -124,16 +124,9 @@ impl Directory {
 
 /// Whatever could be a header's name in the directives of some text. A macro may pass any of it on to
 /// `#include` or `__has_include`.
-fn names_in(text: &[u8]) -> BTreeSet<&[u8]> {
+pub fn names_in(text: &[u8]) -> BTreeSet<&[u8]> {
     let mut names = BTreeSet::new();
-    let mut is_continued = false;
-    for line in text.split_str("\n").map(<[u8]>::trim_ascii) {
-        let is_line_marker = matches!(line, [b'#', b' ', digit, ..] if digit.is_ascii_digit());
-        let is_directive = is_continued || (line.starts_with(b"#") || line.contains_str("include")) && !is_line_marker;
-        is_continued = is_directive && line.ends_with(b"\\");
-        if !is_directive {
-            continue;
-        }
+    for line in directive_lines(text) {
         let quoted = line.split_str("\"").skip(1).step_by(2);
         let after_brackets = line.split_str("<").skip(1);
         let bracketed = after_brackets.filter_map(|rest| Some(rest.split_once_str(">")?.0));
@@ -143,4 +136,15 @@ fn names_in(text: &[u8]) -> BTreeSet<&[u8]> {
         names.extend(all.filter(|name| !name.is_empty() && !name.contains(&0)));
     }
     names
+}
+
+/// The lines that may belong to a directive of the preprocessor.
+pub fn directive_lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut is_continued = false;
+    text.split_str("\n").map(<[u8]>::trim_ascii).filter(move |line| {
+        let is_line_marker = matches!(line, [b'#', b' ', digit, ..] if digit.is_ascii_digit());
+        let is_directive = is_continued || (line.starts_with(b"#") || line.contains_str("include")) && !is_line_marker;
+        is_continued = is_directive && line.ends_with(b"\\");
+        is_directive
+    })
 }

@@ -1,10 +1,12 @@
-//! With the new offload driver, `-E` prints only the host side of a source, so a cache would miss a
-//! change to the GPU side. The cache is therefore told that this program is the compiler. It prints
-//! both sides under `-E`, and otherwise becomes the real compiler.
+//! In two cases a cache is told that this program is the compiler. With the new offload driver, `-E` prints only the
+//! host side of a source, so a cache would miss a change to the GPU side; this program prints both sides. And sccache
+//! has no other way to leave its misses to hipshim.
 
 use std::ffi::OsString;
 use std::path::Path;
 
+use crate::launcher::OnMiss;
+use crate::on_miss;
 use base::error::{Error, Result};
 use base::os::{Job, output, process, signals, write};
 use base::text;
@@ -15,7 +17,13 @@ use wrapper::settings::Variable;
 
 pub fn run(compiler: &Path, words: Vec<OsString>) -> Result<i32> {
     let arguments = args::classify(words.iter(), Platform::Amd, Origin::User);
-    if !arguments.has(OptionKind::Preprocess) {
+    let on_miss = OnMiss::from_environment().filter(|on_miss| on_miss.is_for_stand_in);
+    if let Some(on_miss) =
+        on_miss.filter(|_| arguments.has(OptionKind::Compile) && !arguments.has(OptionKind::Preprocess))
+    {
+        return on_miss::run(on_miss, compiler.as_os_str(), words);
+    }
+    if !arguments.has(OptionKind::Preprocess) || on_miss.is_some_and(|on_miss| on_miss.prints_usual_text) {
         return Err(exec(job(compiler, words), Platform::Amd));
     }
     // The host side comes last, so that its dependency file is the one that stays.

@@ -6,13 +6,16 @@ use std::rc::Rc;
 
 use itertools::{Itertools, chain};
 
-use crate::cache::Launch;
-use crate::helper::Help;
+use crate::Refusal;
+use crate::cache::Cache;
+use crate::cache::remote::Location;
+use crate::driver::{roles, safety};
 use crate::jobs::split::{self, kernels};
 use crate::jobs::subject::{JobKind, Subject};
-use crate::jobs::{Monitoring, Requested, Shortcuts, Work};
-use crate::listing::{Refusal, safety, words};
-use crate::store::Store;
+use crate::jobs::traits;
+use crate::jobs::{Asked, CommandFacts, Monitoring, Requested, SpeedUps, ToolchainFiles, Work};
+use crate::launcher::{Launch, OnMiss};
+use crate::task::PassSpeedUps;
 use base::error::{Error, Result};
 use base::os::write::Scratch;
 use base::os::{env, fs, output};
@@ -24,9 +27,10 @@ use wrapper::exec;
 use wrapper::flagset::{Platform, Switch};
 use wrapper::install::{ClangConfig, Feature, Llvm};
 use wrapper::launcher::Launcher;
-use wrapper::plan::{Mode, Plan, Request};
+use wrapper::plan::{GPU_DEPENDENCIES, Mode, Plan};
 use wrapper::session::{Command, Invocation, Session};
-use wrapper::settings::{Memory, Settings};
+use wrapper::settings::config::Config;
+use wrapper::settings::{Jobs, Memory, Settings, Variable};
 
 /// The compiler that a plan is for.
 struct Toolchain<'a> {
@@ -35,7 +39,24 @@ struct Toolchain<'a> {
     platform: Platform,
     /// The launcher, if it is to run this command.
     launcher: Option<Rc<Launcher>>,
-    exports_unit_id: bool,
+    exports_cuid: bool,
+}
+
+/// Whether the settings ask for a launcher or any other speed-up.
+pub fn is_asked_for(settings: &Settings) -> bool {
+    let splits = settings.jobs.as_ref().is_some_and(|jobs| jobs.value != Jobs::Off);
+    splits || settings.launcher.is_some() || settings.uses_pch || settings.reuses_code
+}
+
+/// Whether hipcc has more to do for a command than to become the compiler and to complete its dependency files.
+pub fn is_needed(command: &Command, settings: &Settings) -> bool {
+    let request = &command.plan.request;
+    let measures_jobs = settings.memory.is_some() || settings.stats.is_some();
+    command.plan.splitting.is_some()
+        || request.uses_launcher
+        || command.plan.links_incrementally
+        || !command.archives.is_empty()
+        || request.runs_jobs() && (settings.uses_pch || settings.reuses_code || measures_jobs)
 }
 
 impl Work {
@@ -47,7 +68,7 @@ impl Work {
             llvm: &session.install.llvm,
             platform: session.install.platform.value,
             launcher,
-            exports_unit_id: session.table.is_on(Switch::ExportsUnitId),
+            exports_cuid: session.table.is_on(Switch::ExportsUnitId),
         };
         toolchain.work(&command.plan, &session.settings, &command.archives)
     }
@@ -66,25 +87,47 @@ impl Work {
         let plan = Plan::for_clang(arguments, settings, &llvm, launcher.as_deref())?;
         let launcher = launcher.filter(|_| plan.request.uses_launcher);
         let toolchain =
-            Toolchain { compiler: &compiler, llvm: &llvm, platform: Platform::Amd, launcher, exports_unit_id: true };
+            Toolchain { compiler: &compiler, llvm: &llvm, platform: Platform::Amd, launcher, exports_cuid: true };
         toolchain.work(&plan, settings, &[])
+    }
+
+    /// The work for a command that a cache runs on a miss. The hipcc before that cache has applied every other setting.
+    pub(crate) fn for_miss(compiler: &OsStr, arguments: Vec<OsString>, on_miss: OnMiss) -> Result<Work> {
+        const OF_REMOTE: [Variable; 2] = [Variable::Remote, Variable::RemoteReadOnly];
+        let given = |variable| match variable {
+            Variable::CacheDirectory | Variable::CacheSize | Variable::Flagset => variable.chosen(),
+            Variable::Disable if !on_miss.lists_gpu_headers => Some(variable.set_to(GPU_DEPENDENCIES.into())),
+            _ => variable.chosen().filter(|_| OF_REMOTE.contains(&variable)),
+        };
+        let mut settings = Settings::from(given, Config::current()?.only(&OF_REMOTE))?;
+        settings.uses_pch = on_miss.uses_pch;
+        settings.reuses_code = on_miss.reuses_code;
+        // The cache stores whatever is printed.
+        settings.gives_notes = false;
+        let mut work = Self::for_compiler(compiler, arguments, settings)?;
+        if let Some(speed_ups) = &mut work.speed_ups {
+            speed_ups.asked.logs_jobs = on_miss.logs_jobs;
+        }
+        Ok(work)
     }
 }
 
 impl Toolchain<'_> {
     fn work(&self, plan: &Plan, settings: &Settings, archives: &[Rc<Archive>]) -> Result<Work> {
         let request = &plan.request;
-        words::add_site(&settings.flagset);
-        let help = self.help_wanted(request, settings);
-        let wants_shortcuts = plan.splitting.is_some() || self.launcher.is_some() || help.is_some();
+        roles::add_site(&settings.flagset);
+        let for_passes = self.pass_speed_ups(plan, settings)?;
+        let wants_speed_ups = plan.splitting.is_some() || self.launcher.is_some() || for_passes.is_some();
 
         let (job, dependencies) = exec::prepare(self.compiler, plan, self.llvm, settings)?;
         let mut work = Work::new(job, self.platform);
         work.dependencies = dependencies;
-        if wants_shortcuts || !archives.is_empty() {
+        work.code_settings = plan.code_settings.clone();
+        work.traits = traits::of(plan, settings);
+        if wants_speed_ups || !archives.is_empty() {
             let scratch = Scratch::choose_path();
             let arguments = work.unpack(&plan.arguments, archives, &scratch);
-            work.shortcuts = wants_shortcuts.then(|| self.shortcuts(plan, settings, arguments, help, &scratch));
+            work.speed_ups = wants_speed_ups.then(|| self.speed_ups(plan, settings, arguments, for_passes, &scratch));
             work.scratch = Some(scratch);
         }
         if request.runs_jobs() {
@@ -93,58 +136,72 @@ impl Toolchain<'_> {
         Ok(work)
     }
 
-    fn help_wanted(&self, request: &Request, settings: &Settings) -> Option<Help> {
+    fn pass_speed_ups(&self, plan: &Plan, settings: &Settings) -> Result<Option<PassSpeedUps>> {
+        let request = &plan.request;
         let links_gpu_code = request.mode == Mode::Link && request.rdc;
-        let preambles = settings.uses_preambles && request.compiles_hip;
+        let pch = settings.uses_pch && request.compiles_hip;
         let reuse = settings.reuses_code && (request.compiles_hip || links_gpu_code);
-        if self.platform != Platform::Amd || !request.runs_jobs() || !preambles && !reuse {
-            return None;
+        let incremental_link = plan.links_incrementally;
+        if self.platform != Platform::Amd || !request.runs_jobs() || !(pch || reuse || incremental_link) {
+            return Ok(None);
         }
-        Some(Help { store: Store::of(settings)?, preambles, reuse })
+        let remote = if reuse { Location::of(settings)? } else { None };
+        // An incremental link must be checked even where nothing can be cached.
+        let cache = Cache::of(settings).or_else(|| incremental_link.then(Cache::nowhere));
+        Ok(cache.map(|cache| PassSpeedUps { pch, reuse, incremental_link, cache, remote }))
     }
 
-    fn shortcuts(
+    fn speed_ups(
         &self,
         plan: &Plan,
         settings: &Settings,
         arguments: Vec<Argument>,
-        help: Option<Help>,
+        for_passes: Option<PassSpeedUps>,
         scratch: &Path,
-    ) -> Shortcuts {
+    ) -> SpeedUps {
         let config = ClangConfig::read(self.llvm, &arguments);
         let splitting = match &plan.splitting {
             Some(splitting) => split::check_request(&plan.request).map(|()| splitting.clone()).into(),
             None => Requested::No,
         };
+        let launch = self.launcher.clone().map(|launcher| {
+            let mut launch =
+                Launch::new(launcher, plan, self.llvm, config.files.clone(), for_passes.clone(), self.exports_cuid);
+            launch.counts_misses = settings.stats.is_some();
+            launch
+        });
         let is_split = splitting.granted().is_some();
         let has_kernel =
             |source: &&OsString| is_split && fs::map(source.as_ref()).is_ok_and(|text| kernels::defines_kernel(&text));
         let sources = plan.request.sources.iter().map(|source| &source.path);
-        let checked = check_options(chain(&arguments, &config.arguments));
-        let lists_gpu_headers = plan.lists_gpu_headers && Wanted::by(&arguments).is_some();
-        let launch =
-            |launcher| Launch::new(launcher, plan, self.llvm, config.files.clone(), help.clone(), self.exports_unit_id);
-        let wrappers_linker = self.llvm.tool("ld.lld").filter(|_| self.llvm.has(Feature::WrapperTakesOptions));
-        Shortcuts {
-            splitting,
-            launch: self.launcher.clone().map(launch),
-            store: Store::of(settings),
-            wrappers_linker,
-            keeps_diagnostics: settings.keeps_diagnostics,
-            logs_jobs: false,
-            lists_gpu_headers,
-            obstacle: checked.and(safety::check_environment()).err(),
+        let command = CommandFacts {
             compiler: self.compiler.into(),
-            arguments,
             variables: plan.job_variables(),
             directory: scratch.join("jobs"),
             links: plan.request.mode == Mode::Link,
-            wants_colour: (is_split || help.is_some()) && output::stderr_wants_colour(),
+            lists_gpu_headers: plan.lists_gpu_headers && Wanted::by(&arguments).is_some(),
+            wants_colour: (is_split || for_passes.is_some()) && output::stderr_wants_colour(),
             with_kernels: sources.filter(has_kernel).cloned().collect(),
-            real_clang: self.llvm.real_clang(),
-            configs: [config.directories, config.files].concat(),
-            help,
-        }
+            obstacle: check_options(chain(&arguments, &config.arguments)).and(safety::check_environment()).err(),
+            cache_obstacle: for_passes
+                .as_ref()
+                .and_then(|wanted| wanted.cache.open().and_then(|()| wanted.cache.check_all()).err()),
+            toolchain: ToolchainFiles {
+                real_clang: self.llvm.real_clang(),
+                wrappers_linker: self.llvm.tool("ld.lld").filter(|_| self.llvm.has(Feature::WrapperTakesOptions)),
+                configs: [config.directories, config.files].concat(),
+            },
+            arguments,
+        };
+        let asked = Asked {
+            splitting,
+            launch,
+            for_passes,
+            keeps_diagnostics: settings.keeps_diagnostics,
+            gives_notes: settings.gives_notes,
+            logs_jobs: false,
+        };
+        SpeedUps { asked, command, cache: Cache::of(settings) }
     }
 }
 
@@ -163,7 +220,7 @@ fn monitoring(plan: &Plan, settings: &Settings, is_split: bool) -> Monitoring {
     Monitoring {
         memory: memory.unwrap_or_default(),
         stats: settings.stats.clone(),
-        store: Store::of(settings),
+        cache: Cache::of(settings),
         whole: Subject {
             file: Some(file),
             pass: JobKind::Whole,

@@ -5,18 +5,9 @@ use std::error::Error;
 use std::fs;
 use std::path::Path;
 
-use serde::Deserialize;
-
-use crate::schema::{FileSource, WordsSource};
+use crate::schema::{FileSource, Versions, WordsSource};
 use crate::tables::located;
 use crate::vocabulary::Feature;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Versions {
-    from: u32,
-    until: Option<u32>,
-}
 
 pub fn features(file: &Path) -> Result<String, Box<dyn Error>> {
     let features: BTreeMap<Feature, Versions> =
@@ -24,7 +15,8 @@ pub fn features(file: &Path) -> Result<String, Box<dyn Error>> {
     let mut rows = String::new();
     for feature in Feature::ALL {
         let versions = features.get(feature).ok_or(format!("{} lacks {}", file.display(), feature.name()))?;
-        rows += &format!("(Feature::{feature:?}, {}..={}),\n", versions.from, versions.until.unwrap_or(u32::MAX));
+        let (from, until) = versions.ends();
+        rows += &format!("(Feature::{feature:?}, {from}..={until}),\n");
     }
     Ok(format!("pub static FEATURES: &[(Feature, std::ops::RangeInclusive<u32>)] = &[\n{rows}];\n"))
 }

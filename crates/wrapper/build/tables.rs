@@ -89,7 +89,8 @@ fn file_literal(name: &str, file: &FileSource) -> String {
 fn rule_literal(layer: &str, rule: &RuleSource) -> String {
     format!(
         "RuleEdit {{ layer: {layer:?}, name: {:?}, why: {:?}, after: {:?}, platform: {}, kind: {}, \
-         flags: {}, warning: {:?}, blocks: {}, when: {}, unless: {}, trigger: {}, items: {}, unless_given: {}, moves: {:?} }},\n",
+         flags: {}, warning: {:?}, blocks: {}, when: {}, unless: {}, trigger: {}, items: {}, unless_given: {}, moves: {:?}, \
+         clang: {:?} }},\n",
         rule.name.get_ref(),
         rule.why,
         rule.after.as_ref().map(|after| after.get_ref()),
@@ -104,6 +105,7 @@ fn rule_literal(layer: &str, rule: &RuleSource) -> String {
         list("", &rule.items),
         list("", &rule.unless_given),
         rule.moves,
+        rule.clang.as_ref().map(|versions| versions.ends()),
     )
 }
 

@@ -58,7 +58,7 @@ impl BaseDir {
         let relative = self.relative(real_source)?;
         let shared = self.working_directory.ancestors().find(|ancestor| real_source.starts_with(ancestor))?;
         let under_base = shared.ancestors().take_while(|ancestor| ancestor.starts_with(&self.real));
-        let checkout = under_base.filter(|ancestor| fs::exists(&ancestor.join(".git"))).last().unwrap_or(shared);
+        let checkout = under_base.filter(|ancestor| is_checkout(ancestor)).last().unwrap_or(shared);
         Some(shared.strip_prefix(checkout).ok()?.join(relative))
     }
 
@@ -104,6 +104,11 @@ impl BaseDir {
         let base = PathBuf::from_iter(self.written.components());
         text::bytes(word).replacen(text::bytes(&base), "", 1)
     }
+}
+
+/// Spack unpacks every package's sources into a directory of this name.
+fn is_checkout(directory: &Path) -> bool {
+    fs::exists(&directory.join(".git")) || fs::name(directory) == "spack-src"
 }
 
 #[cfg(test)]

@@ -15,7 +15,9 @@ const WITH_VALUES: &str = "-O0|-O2|-Os|-Og|-g|-g3|-flto -ffat-lto-objects|-flto=
     -Xclang -fdump-record-layouts|-Xarch_host -O1|-Xarch_device -DONE|-Xarch_device -ffast-math|\
     -Rpass-analysis=kernel-resource-usage|-Rpass=.*|-g -grecord-gcc-switches|-g -gsplit-dwarf|-MD -MP|\
     -MMD -MF deps.d|-Wp,-MD,deps.d|-fgpu-rdc -g -MD|-fgpu-rdc -flto|--cuda-device-only -S|\
-    --cuda-device-only -MD|--genco|--offload-arch=gfx906|--offload-arch=amdgcnspirv|-ffile-prefix-map=$W=. -g";
+    --cuda-device-only -MD|--genco|--offload-arch=gfx906|--offload-arch=amdgcnspirv|-ffile-prefix-map=$W=. -g|\
+    --std=c++17|-fms-extensions|-imacros stddef.h|--system-header-prefix=own|-fcrash-diagnostics-dir=/tmp|\
+    -mllvm -amdgpu-schedule-metric-bias=100|-mllvm -pragma-unroll-threshold=100|-mllvm -enable-misched=0";
 
 /// Some tools read a variable only while they compress.
 const AROUND_VARIABLES: [&str; 2] = ["", "--offload-compress"];

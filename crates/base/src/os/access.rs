@@ -28,6 +28,12 @@ impl Access {
         self
     }
 
+    /// The permissions that a umask leaves.
+    pub fn with_umask(mut self, umask: u32) -> Self {
+        self.mode = self.mode & !PERMISSIONS | PERMISSIONS & !umask;
+        self
+    }
+
     /// In a directory that anybody may write, such as `/tmp`, that is not meant for what is put there.
     pub fn not_for_everybody(mut self) -> Self {
         if self.lets_everybody_write() {

@@ -1,14 +1,15 @@
 //! Runs several jobs at once, and ends them together with whatever they have started.
 
 use std::fs::File;
-use std::io::{self, IsTerminal};
+use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
-use std::process::{Child, ExitStatus, Output, Stdio};
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process};
 
+use super::family::Process;
 use super::signals::HeldSignals;
 use super::{Job, process};
 
@@ -44,10 +45,13 @@ pub fn run_to_end(job: &Job, log: &Log, signals: &HeldSignals) -> io::Result<Out
     }
 }
 
-/// A job in a process group of its own. If it still runs when this is dropped, the group is ended.
+/// A job that stays in the build's process group, so that Ctrl-Z and a signal to that group reach it. If it still runs
+/// when this is dropped, it is ended together with its descendants.
 pub struct Running {
     child: Child,
     has_ended: bool,
+    /// The processes that have been asked to end. One whose parent has ended could not be found again.
+    interrupted: Vec<Process>,
 }
 
 impl Running {
@@ -56,21 +60,17 @@ impl Running {
         command
             .stdout(File::create(log.0.with_extension("stdout"))?)
             .stderr(File::create(log.0.with_extension("stderr"))?)
-            .process_group(0);
-        // A source may include /dev/stdin. A job in the background that read a terminal would be stopped.
-        if !io::stdin().is_terminal() {
-            command.stdin(Stdio::inherit());
-        }
+            .stdin(Stdio::inherit());
+        end_with_parent(&mut command);
         let callers_mask = signals.callers_mask;
-        // SAFETY: Both system calls are safe after a fork, and the set is initialised.
+        // SAFETY: The system call is safe after a fork, and the set is initialised.
         unsafe {
             command.pre_exec(move || {
-                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM);
                 libc::sigprocmask(libc::SIG_SETMASK, &callers_mask, std::ptr::null_mut());
                 Ok(())
             })
         };
-        Ok(Self { child: command.spawn()?, has_ended: false })
+        Ok(Self { child: command.spawn()?, has_ended: false, interrupted: Vec::new() })
     }
 
     /// The job's status, once it has ended.
@@ -85,14 +85,25 @@ impl Running {
     }
 
     /// Asks the job to end, without waiting for it.
-    pub fn interrupt(&self) {
-        self.signal_group(Signal::TERM);
+    pub fn interrupt(&mut self) {
+        if self.interrupted.is_empty() {
+            self.interrupted = Process(self.process()).with_descendants();
+            send(Signal::TERM, &self.interrupted);
+        }
     }
+}
 
-    fn signal_group(&self, signal: Signal) {
-        // This fails only if the group has ended already.
-        let _ = kill_process_group(Pid::from_child(&self.child), signal);
+fn send(signal: Signal, processes: &[Process]) {
+    for process in processes.iter().filter_map(|process| Pid::from_raw(process.0 as i32)) {
+        // This fails only if the process has ended already.
+        let _ = kill_process(process, signal);
     }
+}
+
+/// Makes a child get SIGTERM if this process is killed outright.
+pub(super) fn end_with_parent(command: &mut Command) {
+    // SAFETY: The closure makes one system call, which is safe after a fork.
+    unsafe { command.pre_exec(|| Ok(rustix::process::set_parent_process_death_signal(Some(Signal::TERM))?)) };
 }
 
 impl Drop for Running {
@@ -105,7 +116,9 @@ impl Drop for Running {
         while matches!(self.child.try_wait(), Ok(None)) && Instant::now() < deadline {
             std::thread::sleep(POLL_INTERVAL);
         }
-        self.signal_group(Signal::KILL);
+        for process in &self.interrupted {
+            send(Signal::KILL, &process.with_descendants());
+        }
         // The job was stopped on purpose, so its status does not matter.
         let _ = self.child.wait();
     }

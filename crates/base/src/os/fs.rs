@@ -1,10 +1,11 @@
 //! Reads files and directories.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
 use bstr::ByteSlice;
 use rustix::fs::Access;
@@ -123,11 +124,23 @@ pub fn who_else_can_change(directory: &Path) -> Option<&'static str> {
         Some("is not a directory")
     } else if file.uid() != super::env::user() {
         Some("belongs to another user")
-    } else if file.mode() & 0o022 != 0 {
+    } else if [0o030, 0o003].iter().any(|write_and_enter| file.mode() & write_and_enter == *write_and_enter) {
         Some("can be written by other users")
     } else {
         None
     }
+}
+
+/// The bytes that this user may still write to the file system of a path.
+pub fn free_space(path: &Path) -> Option<u64> {
+    // Some virtual file systems report no size at all.
+    let system = rustix::fs::statvfs(path).ok().filter(|system| system.f_blocks > 0)?;
+    Some(system.f_bavail.saturating_mul(system.f_frsize))
+}
+
+/// When a file was last read.
+pub fn last_read(path: &Path) -> Option<Duration> {
+    metadata(path)?.accessed().ok()?.duration_since(UNIX_EPOCH).ok()
 }
 
 /// Whether it is a file of this user's, and not a link to one.
@@ -188,10 +201,14 @@ pub fn link_target(path: &Path) -> Option<PathBuf> {
 /// A directory's entries, ordered by the numbers in their names. A directory that cannot be read
 /// has none.
 pub fn entries(directory: &Path) -> Vec<PathBuf> {
-    let listed = std::fs::read_dir(directory).into_iter().flatten();
-    let mut entries = Vec::from_iter(listed.flatten().map(|entry| entry.path()));
+    let mut entries = Vec::from_iter(names_in(directory).map(|name| directory.join(name)));
     entries.sort_by_cached_key(|path| (numbers_in(name(path)), path.clone()));
     entries
+}
+
+/// The names of a directory's entries, in no order.
+pub fn names_in(directory: &Path) -> impl Iterator<Item = OsString> {
+    std::fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.file_name())
 }
 
 /// The numbers in a name such as `rocm-6.2.4`, for ordering by version.
@@ -206,8 +223,7 @@ pub fn name(path: &Path) -> &str {
 
 /// A directory's entries that have an extension.
 pub fn with_extension(directory: &Path, extension: &str) -> Vec<PathBuf> {
-    let listed = std::fs::read_dir(directory).into_iter().flatten().flatten();
-    let names = listed.map(|entry| entry.file_name()).filter(|name| has_extension(name.as_ref(), extension));
+    let names = names_in(directory).filter(|name| has_extension(name.as_ref(), extension));
     let mut files = Vec::from_iter(names.map(|name| directory.join(name)));
     files.sort();
     files

@@ -11,6 +11,7 @@ mod job;
 pub mod lock;
 pub mod memory;
 pub mod output;
+pub mod paused;
 pub mod process;
 pub mod signals;
 pub mod slots;

@@ -143,8 +143,13 @@ pub fn shared_libraries(program: &Path) -> Vec<PathBuf> {
 /// source that includes that fails here, and keeps its input for the job that counts.
 pub fn timed_output(job: &Job) -> io::Result<(Output, Duration)> {
     let before = children::time_used();
-    let output = command(job)?.stdin(std::fs::File::open("/")?).output()?;
+    let output = command(job)?.stdin(unreadable_input()?).output()?;
     Ok((output, children::time_used() - before))
+}
+
+/// Every read from a directory fails.
+pub(super) fn unreadable_input() -> io::Result<Stdio> {
+    Ok(std::fs::File::open("/")?.into())
 }
 
 /// Whether a job succeeds without printing anything, and its CPU time. It is ended as soon as it prints.

@@ -182,3 +182,8 @@ pub fn as_exit_code(status: ExitStatus) -> c_int {
 pub fn was_killed(status: ExitStatus) -> bool {
     as_exit_code(status) == KILLED
 }
+
+/// The status of a program that has reported an error.
+pub fn failure() -> ExitStatus {
+    ExitStatus::from_raw(1 << 8)
+}

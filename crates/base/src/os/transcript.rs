@@ -44,6 +44,11 @@ impl Transcript {
         process::pass_down(self.0.as_raw_fd(), libc::STDOUT_FILENO)
     }
 
+    /// A handle through which a child writes to it.
+    pub(super) fn for_child(&self) -> io::Result<File> {
+        self.0.try_clone()
+    }
+
     pub fn read(&self) -> io::Result<Vec<u8>> {
         let mut text = vec![0; self.0.metadata()?.len() as usize];
         self.0.read_exact_at(&mut text, 0)?;

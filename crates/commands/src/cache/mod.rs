@@ -1,12 +1,13 @@
-//! `hipshim cache` shows what hipshim's own store holds and has saved, and clears it.
+//! `hipshim cache` shows what hipshim's own cache holds and has saved, and clears it.
 
 use super::report::{Report, row};
 use base::error::{Error, Result};
 use base::os::{fs, write};
 use base::text;
-use speedups::preamble::PRECOMPILED_SUFFIX;
-use speedups::savings::Savings;
-use speedups::store::{CODE, PREAMBLES, Store};
+use speedups::cache::remote::{Health, Location};
+use speedups::cache::{CODE, Cache, PCH, THIN_LTO};
+use speedups::pch::PRECOMPILED_SUFFIX;
+use speedups::report::Savings;
 use wrapper::settings::Settings;
 
 #[derive(clap::Args)]
@@ -17,36 +18,45 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let Some(store) = Store::of(&Settings::load()?) else {
+    let settings = Settings::load()?;
+    let Some(cache) = Cache::of(&settings) else {
         let cause = "there is no cache directory, since HOME is not set";
         return Err(Error::new(cause, "set HIPSHIM_CACHE_DIR"));
     };
-    if let Some(fault) = store.fault() {
+    if let Err(fault) = cache.check_all() {
         let remedy = "remove that, or make it a directory of yours that only you can write (chmod -R go-w)";
-        return Err(Error::new(format!("the cache cannot be used, because {fault}"), remedy));
+        return Err(Error::new(fault.to_string(), remedy));
     }
     if options.clear {
-        for (file, _) in store.files() {
+        for (file, _) in cache.files() {
             write::remove_if_there(&file).map_err(Error::file("remove", &file))?;
         }
     }
-    let savings = Savings::in_store(&store);
-    let size = text::size(store.files().iter().map(|(_, stamp)| stamp.size).sum());
-    let preambles =
-        store.files_of(PREAMBLES).into_iter().filter(|(file, _)| fs::has_extension(file, PRECOMPILED_SUFFIX));
-    let [saved, spent] = [savings.preambles.saved + savings.reuse.saved, savings.preambles.spent + savings.reuse.spent]
+    let savings = Savings::in_cache(&cache);
+    let size = text::size(cache.files().iter().map(|(_, stamp)| stamp.size).sum());
+    let headers = cache.files_of(PCH).into_iter().filter(|(file, _)| fs::has_extension(file, PRECOMPILED_SUFFIX));
+    let [saved, spent] = [savings.pch.saved + savings.reuse.saved, savings.pch.spent + savings.reuse.spent]
         .map(|time| text::duration(time.as_secs_f64()));
     let mut report = Report::default();
-    report.heading(store.root.to_string_lossy());
+    report.heading(cache.root.to_string_lossy());
     report.table([
-        row!["size", format!("{size} of {}", text::size(store.limit))],
-        row!["preambles", preambles.count()],
-        row!["uses", savings.preambles.uses],
-        row!["generated code", text::counted(store.files_of(CODE).len(), "file")],
+        row!["size", format!("{size} of {}", text::size(cache.limit))],
+        row!["precompiled headers", headers.count()],
+        row!["uses", savings.pch.uses],
+        row!["generated code", text::counted(cache.files_of(CODE).len(), "file")],
         row!["hits", savings.reuse.uses],
+        row!["local hits", savings.reuse.uses - savings.remote_hits],
+        row!["remote hits", savings.remote_hits],
         row!["misses", savings.reuse.made],
+        row!["uploads", savings.uploads],
+        row!["ThinLTO code", text::counted(cache.files_of(THIN_LTO).len(), "file")],
         row!["saved", format!("{saved} of CPU time")],
         row!["spent", format!("{spent} more than plain compiles, on filling it")],
     ]);
+    if let Some(remote) = Location::of(&settings)? {
+        let access = if remote.is_read_only { "read-only" } else { "read and write" };
+        let paused = Health::of(&cache, &remote).cause_of_pause().map(|why| row!["paused", why]);
+        report.section(&remote.to_string(), [row!["access", access]].into_iter().chain(paused));
+    }
     report.print()
 }

@@ -98,7 +98,9 @@ fn trial_rows(trial: &TrialResult) -> Vec<Row> {
 
 fn group_rows(group: &AlikeCompiles) -> Vec<Row> {
     let first = if group.through_hipshim {
-        row![group.count, format!("through {}, with {}", group.program, names(&group.speed_ups))].styled(ADDED)
+        let settings = String::from_iter(group.settings.iter().map(|name| format!(", and {name}")));
+        row![group.count, format!("through {}, with {}{settings}", group.program, names(&group.speed_ups))]
+            .styled(ADDED)
     } else {
         row![group.count, format!("straight to {}, without hipshim", group.program)].styled(REMOVED)
     };

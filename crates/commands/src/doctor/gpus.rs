@@ -7,7 +7,7 @@ use crate::report::installation::targets_row;
 use base::error::Result;
 use base::os::fs;
 use binary::target_id::{GENERIC, SPIRV, TargetId};
-use speedups::listing::Listing;
+use speedups::driver::DriverJobs;
 use wrapper::args::OFFLOAD_ARCH;
 use wrapper::install::gpus;
 use wrapper::session::Session;
@@ -22,13 +22,14 @@ const SUPPORTED_BY: [(&[&str], &str); 4] = [
 ];
 
 impl Findings {
-    pub(super) fn check_targets(&mut self, session: &Session, compiler: &Path) -> Result<()> {
+    /// `are_named` says that the build in question names its own targets.
+    pub(super) fn check_targets(&mut self, session: &Session, compiler: &Path, are_named: bool) -> Result<()> {
         let command = session.command_for_empty_file(["-x", "hip", "-c"])?;
         let Some(chosen) = &command.plan.targets else {
             return Ok(());
         };
         self.found.push(targets_row(chosen));
-        if chosen.names.is_empty() {
+        if chosen.names.is_empty() && !are_named {
             self.warn("no GPU was found; name one with --offload-arch or HCC_AMDGPU_TARGET, or builds are for clang's default");
         }
         let source = &chosen.source;
@@ -74,7 +75,7 @@ fn remedy_for(target: &TargetId, source: &Source) -> String {
 /// The part of the installation that does not know a target, as the start of a sentence.
 fn lacking_support(target: &TargetId, session: &Session, compiler: &Path) -> Option<&'static str> {
     let option = format!("{OFFLOAD_ARCH}{target}");
-    let listing = Listing::of_empty_source(compiler, Some(option.into()));
+    let listing = DriverJobs::of_empty_source(compiler, Some(option.into()));
     let error = listing.ok().and_then(|listing| listing.error());
     if error.is_some_and(|error| error.contains(&target.processor)) {
         return Some("the compiler does not know the target");

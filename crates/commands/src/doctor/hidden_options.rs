@@ -3,7 +3,7 @@
 
 use base::error::Error;
 use base::text;
-use speedups::listing::{Listing, Role};
+use speedups::driver::{DriverJobs, Role};
 use wrapper::args::{self, Argument, NEVER_UNUSED, OptionIndex, Origin};
 use wrapper::flagset::{Block, Platform, Rule};
 use wrapper::session::Session;
@@ -15,7 +15,7 @@ const FOR_HOST: &str = "-Xarch_host";
 /// Names such an option as the cause of a failed build, which has `said` why.
 pub(super) fn blame(session: &Session, said: &str) -> Option<Error> {
     let command = session.command_for_empty_file(["-frecord-command-line", "-x", "hip", "-c"]).ok()?;
-    let listing = Listing::of(command.job(command.words().skip(1))).ok()?;
+    let listing = DriverJobs::of(command.job(command.words().skip(1))).ok()?;
     let record = listing.jobs.iter().find_map(|listed| listed.values_of(Role::CommandRecord).next())?;
     // The driver escapes blanks with backslashes, and the preprocessor's lists are read as their items.
     let words = text::split_shell_words(text::bytes(record))?;

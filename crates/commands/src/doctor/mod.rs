@@ -5,6 +5,7 @@ mod environment;
 mod findings;
 mod gpus;
 mod hidden_options;
+mod remote;
 mod speed_ups;
 mod test_build;
 mod toolchain;
@@ -19,6 +20,7 @@ use wrapper::session::Session;
 use crate::Answer;
 use crate::report::installation::{self, path_row};
 use crate::report::row;
+use build::Build;
 use findings::Findings;
 
 pub use test_build::TRIAL_COMMAND;
@@ -40,16 +42,19 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<Answer> {
-    let build = options.build.as_ref().map(|directory| build::Build::read(&fs::absolute(directory))).transpose()?;
+    let build = options.build.as_ref().map(|directory| Build::read(&fs::absolute(directory))).transpose()?;
     let mut findings = Findings::default();
     let session = Session::current();
     findings.check_prefixes(session.as_ref().ok());
-    if let Err(error) = session.and_then(|session| findings.examine(&session, options)) {
+    let remote = session.as_ref().ok().map(|session| remote::check(&session.settings));
+    if let Err(error) = session.and_then(|session| findings.examine(&session, options, build.as_ref())) {
         findings.failures.push(error);
     }
     findings.check_variables();
     findings.check_path();
     let would_build = findings.failures.is_empty();
+    // A build goes on without its remote cache.
+    findings.add_remote(remote.and_then(Result::transpose));
     if let Some(build) = build {
         findings.check_build(&build)?;
     }
@@ -66,7 +71,7 @@ pub fn run(options: &Options) -> Result<Answer> {
 }
 
 impl Findings {
-    fn examine(&mut self, session: &Session, options: &Options) -> Result<()> {
+    fn examine(&mut self, session: &Session, options: &Options, build: Option<&Build>) -> Result<()> {
         self.found = installation::rows(session);
         if let Some(file) = &session.settings.config.path {
             self.found.push(row!["config file", file.display(), ""]);
@@ -82,10 +87,12 @@ impl Findings {
         let earlier_failures = self.failures.len();
         if session.install.is_amd() {
             self.check_device_libs(session);
-            self.check_targets(session, &compiler.value)?;
+            self.check_targets(session, &compiler.value, build.is_some_and(Build::names_targets))?;
             self.check_cxx_library(session)?;
             self.found.extend(installation::gcc_row(session));
-            self.check_newest_standard(session)?;
+            if build.is_none_or(Build::uses_newest_standard) {
+                self.check_newest_standard(session)?;
+            }
             self.check_runtime(session);
         }
         self.check_include_paths(session);

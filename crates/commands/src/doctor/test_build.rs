@@ -31,7 +31,7 @@ __global__ void hipshim_doctor(int *x) { const std::array<int, 2> pair{1, 2}; *x
 /// The settings that can break a compile, the likeliest first.
 #[rustfmt::skip]
 const SUSPECTS: [Variable; 22] = [
-    CompileAppend, LinkAppend, IncludePath, CxxIncludePath, LibraryPath, ClangEdits, Targets, Launcher, Jobs, Preambles,
+    CompileAppend, LinkAppend, IncludePath, CxxIncludePath, LibraryPath, ClangEdits, Targets, Launcher, Jobs, Pch,
     Reuse, Fast, Gcc, Flagset, Disable, Profile, HccCompat, DeviceLibPath, HipDeviceLibPath, ClangPath, HipPath, RocmPath,
 ];
 

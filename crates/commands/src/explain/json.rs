@@ -43,20 +43,23 @@ struct Explanation<'a> {
     split: Option<SplitEntry<'a>>,
     /// Why the launcher, or a change to the listed jobs, is not used.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    declined: Vec<&'a str>,
+    declined: Vec<String>,
     /// The preamble of each pass, or why it has none.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     preambles: BTreeMap<String, String>,
     /// Whether each job may reuse code, or why it may not.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     reuse: BTreeMap<String, String>,
+    /// Each setting that is on but has no effect on this command, with the reason.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    idle_settings: BTreeMap<&'static str, &'a str>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
 enum SplitEntry<'a> {
     Steps(Vec<StepEntry<'a>>),
-    RefusedBecause(&'a str),
+    RefusedBecause(String),
 }
 
 #[derive(Serialize)]
@@ -162,7 +165,8 @@ pub fn print(
         split: split_entry(&choice.split),
         preambles: preambles.into_iter().collect(),
         reuse: reuse.into_iter().collect(),
-        declined: declined.map(String::as_str).collect(),
+        idle_settings: plan.code_settings.idle.iter().map(|idle| (idle.variable.name(), &*idle.why)).collect(),
+        declined: declined.map(ToString::to_string).collect(),
     })
 }
 
@@ -184,7 +188,7 @@ fn word((text, origin): (&OsStr, Origin)) -> Word<'_> {
 fn split_entry(split: &Requested<Graph>) -> Option<SplitEntry<'_>> {
     let steps = match split {
         Requested::No => return None,
-        Requested::Refused(why) => return Some(SplitEntry::RefusedBecause(why)),
+        Requested::Refused(why) => return Some(SplitEntry::RefusedBecause(why.to_string())),
         Requested::Granted(graph) => &graph.steps,
     };
     let pairs = steps.iter().zip(graph::prerequisites(steps));

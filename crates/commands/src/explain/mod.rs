@@ -46,7 +46,7 @@ pub fn run(options: Options) -> Result<()> {
     if options.json {
         let work = Work::of(&session, &command)?;
         let choice = run::choose(&work)?;
-        json::print(&session, &command, &choice, tasks::preambles(&work, &choice), tasks::reuse(&work, &choice))
+        json::print(&session, &command, &choice, tasks::pch(&work, &choice), tasks::reuse(&work, &choice))
     } else {
         print(&session, &command)
     }
@@ -117,9 +117,14 @@ pub fn print(session: &Session, command: &Command) -> Result<()> {
         }
         Requested::Granted(graph) => add_jobs(&mut report, graph),
     }
-    for (title, by_job) in [("Preambles", tasks::preambles(work, &choice)), ("Reuse", tasks::reuse(work, &choice))] {
+    for (title, by_job) in [("Precompiled headers", tasks::pch(work, &choice)), ("Reuse", tasks::reuse(work, &choice))]
+    {
         report.section(title, by_job.into_iter().map(|(job, text)| row![job, text]));
     }
+    report.section(
+        "Settings with no effect",
+        plan.code_settings.idle.iter().map(|idle| row![idle.variable.name(), idle.why]),
+    );
     let mut sources = plan.request.sources.iter();
     if let Some(source) = sources.find(|source| source.language == Language::C && !source.is_declared) {
         let note = "is compiled as C, as with AMD's hipcc. If it has kernels, -x hip before it makes it HIP.";

@@ -90,6 +90,7 @@ pub fn conditions(rule: &Rule) -> String {
         ("for", rule.trigger().join(" or ")),
         ("with the item", rule.items().join(" or ")),
         ("when", facts(rule.when(), " and ")),
+        ("with clang", rule.clang_versions()),
         ("unless", facts(rule.unless(), " or ")),
         ("unless given", rule.unless_given().join(" or ")),
     ];

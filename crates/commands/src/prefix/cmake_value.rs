@@ -13,7 +13,7 @@ use wrapper::flagset::{Fact, Kind, Rule};
 use wrapper::install::RootOptions;
 use wrapper::session::Session;
 use wrapper::settings::config::Config;
-use wrapper::settings::{Jobs, Settings, Variable};
+use wrapper::settings::{Settings, Variable};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Name {
@@ -21,6 +21,8 @@ pub enum Name {
     Targets,
     /// Whether there is a launcher or a speed-up to give to the HIP language.
     Launches,
+    /// Whether the HIP language's links are to go through hipshim too.
+    LaunchesLinks,
     /// The files that hold the settings.
     Files,
     /// A hash of the settings.
@@ -36,16 +38,21 @@ pub fn print(name: Name) -> Result<()> {
     let value = match name {
         Name::Targets => list(settings.targets.into_iter().flat_map(|list| list.value)),
         Name::Launches => {
-            let splits = settings.jobs.is_some_and(|jobs| jobs.value != Jobs::Off);
-            let launches = splits || settings.launcher.is_some() || settings.uses_preambles || settings.reuses_code;
-            if launches { "1" } else { "0" }.into()
+            let changes_code =
+                settings.device_opt.is_some() || settings.outlines_printf || settings.links_incrementally;
+            truth(speedups::is_asked_for(&settings) || changes_code)
         }
+        Name::LaunchesLinks => truth(settings.links_incrementally || settings.reuses_code),
         Name::Files => list(files(&settings).map(OsString::from)),
         Name::Stamp => stamp()?.into(),
         Name::Compiler => compiler(&Session::current()?).into(),
         Name::Flags => flags(settings)?,
     };
     output::stdout(value.as_encoded_bytes())
+}
+
+fn truth(value: bool) -> OsString {
+    u8::from(value).to_string().into()
 }
 
 fn list(items: impl Iterator<Item = OsString>) -> OsString {

@@ -9,9 +9,10 @@ use toml_edit::{DocumentMut, Value};
 use base::error::{Error, Result};
 use base::os::{env, fs};
 use base::text;
+use speedups::cache::remote::Location;
 use wrapper::flagset::site;
 use wrapper::session::Session;
-use wrapper::settings::{self, Chosen, ValueType, Variable, config};
+use wrapper::settings::{self, Chosen, Settings, Source, ValueType, Variable, config};
 
 pub struct Updated {
     pub text: String,
@@ -26,11 +27,19 @@ pub fn update(old: &str, session: &Session) -> Result<Updated> {
     let mut changes = Vec::new();
     for variable in Variable::with_keys() {
         let key = variable.describe().key.unwrap_or_default();
+        if variable == Variable::Remote && !can_store_remote(&session.settings)? {
+            changes.push(format!("{key}: not stored, because {} has credentials", variable.name()));
+            continue;
+        }
         let value = value_of(variable, session)?;
         let before = document.get(key).and_then(|item| item.as_value()).cloned();
-        let [old, new] = [&before, &value].map(shown);
+        let [mut old, new] = [&before, &value].map(shown);
         if old == new {
             continue;
+        }
+        if variable == Variable::Remote && before.is_some() {
+            // Someone may have written credentials into the file.
+            old = "another".into();
         }
         changes.push(if variable.is_set() {
             format!("{key}: {old} -> {new} ({} is set)", variable.name())
@@ -46,6 +55,19 @@ pub fn update(old: &str, session: &Session) -> Result<Updated> {
         }
     }
     Ok(Updated { text: document.to_string(), changes })
+}
+
+/// Everyone who uses a prefix can read its files. A user's own variable may have credentials, but is not stored.
+fn can_store_remote(settings: &Settings) -> Result<bool> {
+    let has_credentials = Location::of(settings)?.is_some_and(|remote| remote.has_credentials());
+    match &settings.remote {
+        Some(Chosen { source: Source::Variable(_), .. }) => Ok(!has_credentials),
+        Some(Chosen { source, .. }) if has_credentials => Err(Error::new(
+            format!("{source} has credentials, and other users can read a prefix's files"),
+            "store the URL without them, and let each user or CI job set HIPSHIM_REMOTE with its own",
+        )),
+        _ => Ok(true),
+    }
 }
 
 fn shown(value: &Option<Value>) -> String {

@@ -4,16 +4,17 @@ mod advice;
 mod summary;
 mod timeline;
 
+use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use itertools::chain;
+use itertools::{Itertools, chain};
 
 use super::report::{self, HEADING, Report, row};
 use base::error::{Error, Result};
 use base::os::fs;
 use base::text;
-use speedups::run::stats::StatsLine;
+use speedups::run::stats::{Hit, StatsLine};
 use summary::{Cost, Summary, Tally};
 
 const LONGEST_LINE: u64 = 1 << 20;
@@ -44,7 +45,10 @@ pub fn run(options: &Options) -> Result<()> {
         tally.add(&line);
         lines.extend(options.trace.as_ref().map(|_| line));
     })?;
-    let summary = tally.summary(options.top, unreadable);
+    let mut summary = tally.summary(unreadable);
+    summary.advice = advice::for_build(&summary);
+    summary.slowest.truncate(options.top);
+    summary.largest.truncate(options.top);
     if summary.jobs == 0 {
         return Err(Error::new(
             format!("{} has no line of statistics", options.file.display()),
@@ -54,7 +58,7 @@ pub fn run(options: &Options) -> Result<()> {
     if let Some(file) = &options.trace {
         timeline::write(lines, file).map_err(Error::file("write", file))?;
     }
-    if options.json { report::print_json(&summary) } else { print(&summary) }
+    if options.json { report::print_json(&summary) } else { print(&summary, options.top) }
 }
 
 /// Returns the number of lines that could not be read. A build that was killed may have left one.
@@ -85,7 +89,11 @@ fn read(path: &Path, mut each: impl FnMut(StatsLine)) -> Result<usize> {
     }
 }
 
-fn print(summary: &Summary) -> Result<()> {
+fn hits_by_cache(hits: &BTreeMap<Hit, usize>) -> String {
+    hits.iter().map(|(cache, count)| format!("{count} in {}", cache.name())).join(", ")
+}
+
+fn print(summary: &Summary, top: usize) -> Result<()> {
     let mut report = Report::default();
     let jobs = text::counted(summary.jobs, "job");
     report.heading(format!("{jobs} for {}", text::counted(summary.files, "file")));
@@ -96,8 +104,11 @@ fn print(summary: &Summary) -> Result<()> {
         let outcome = if summary.saved > 0.0 { "saved" } else { "so far cost" };
         let time = text::duration(summary.saved.abs());
         report.line(format!(
-            "{with_preamble} used a preamble and {reused} reused code, which has {outcome} {time} of CPU time"
+            "{with_preamble} used a precompiled header and {reused} reused code, which has {outcome} {time} of CPU time"
         ));
+    }
+    if !summary.hits.is_empty() {
+        report.line(format!("hits: {}", hits_by_cache(&summary.hits)));
     }
     if summary.unreadable_lines > 0 {
         let lines = text::counted(summary.unreadable_lines, "line");
@@ -112,11 +123,20 @@ fn print(summary: &Summary) -> Result<()> {
             let share = format!("{}%", summary.percent(cost.wall));
             let time = text::duration(cost.wall);
             let longest = text::duration(cost.longest);
-            row![time, share, longest, text::size(cost.peak), cost.name]
+            let [parse, codegen] =
+                [cost.parse, cost.codegen].map(|time| if cost.parse > 0.0 { text::duration(time) } else { "-".into() });
+            row![time, share, longest, parse, codegen, text::size(cost.peak), cost.name, hits_by_cache(&cost.hits)]
         };
-        let heading = row!["time", "share", "longest job", "memory", name].styled(HEADING);
+        let heading =
+            row!["time", "share", "longest job", "parsing", "code generation", "memory", name, "hits"].styled(HEADING);
         report.section(title, chain([heading], costs.iter().map(of_cost)));
     }
+    let reasons = summary.misses.iter().map(|reason| row![text::counted(reason.files, "file"), reason.why]);
+    report.section("Why reuse missed", reasons);
+    report.section(
+        "Misses, slowest first",
+        summary.missed_files.iter().take(top).map(|file| row![file.source, file.why]),
+    );
     report.section("What to do", summary.advice.iter().map(|advice| row![advice]));
     report.print()
 }

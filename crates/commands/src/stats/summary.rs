@@ -1,13 +1,13 @@
 //! Adds the lines of a build up, by file and by target. Times are in seconds, and memory in bytes.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::Serialize;
 
-use super::advice;
 use speedups::SpeedUp;
 use speedups::jobs::subject::JobKind;
-use speedups::run::stats::StatsLine;
+use speedups::jobs::traits::Trait;
+use speedups::run::stats::{Hit, StatsLine};
 
 /// What stands for the target of a job that has none.
 pub const HOST: &str = "host";
@@ -21,6 +21,18 @@ pub struct Cost {
     pub cpu: f64,
     pub longest: f64,
     pub peak: u64,
+    /// The CPU times of parsing and of code generation, for the jobs in which they could be told apart.
+    pub parse: f64,
+    pub codegen: f64,
+    /// How many jobs each cache has answered.
+    pub hits: BTreeMap<Hit, usize>,
+}
+
+/// Why reuse has last missed for a file.
+#[derive(Serialize)]
+pub struct FileMiss {
+    pub source: String,
+    pub why: String,
 }
 
 #[derive(Serialize)]
@@ -36,6 +48,14 @@ pub struct Summary {
     pub reused: usize,
     /// The CPU time that both have saved, less what they have cost.
     pub saved: f64,
+    pub saved_by_pch: f64,
+    pub parse: f64,
+    pub codegen: f64,
+    pub hits: BTreeMap<Hit, usize>,
+    pub misses: Vec<Reason>,
+    pub missed_files: Vec<FileMiss>,
+    #[serde(skip)]
+    pub wall_by_trait: BTreeMap<Trait, f64>,
     pub unreadable_lines: usize,
     pub slowest: Vec<Cost>,
     pub largest: Vec<Cost>,
@@ -62,6 +82,9 @@ pub struct Tally {
     with_preamble: usize,
     reused: usize,
     saved: f64,
+    saved_by_pch: f64,
+    wall_by_trait: BTreeMap<Trait, f64>,
+    last_misses: HashMap<String, String>,
     files: HashMap<String, Cost>,
     targets: HashMap<String, Cost>,
     not_split: Reasons,
@@ -75,6 +98,13 @@ impl Cost {
         self.cpu += line.cpu;
         self.longest = self.longest.max(line.wall);
         self.peak = self.peak.max(line.peak);
+        if let Some(parse) = line.parse {
+            self.parse += parse;
+            self.codegen += (line.cpu - parse).max(0.0);
+        }
+        if let Some(hit) = line.hit {
+            *self.hits.entry(hit).or_default() += 1;
+        }
     }
 }
 
@@ -83,9 +113,20 @@ impl Tally {
         self.all.add(line);
         self.waited += line.waited;
         self.killed += usize::from(line.was_killed());
-        self.with_preamble += usize::from(line.shortcuts.contains(&SpeedUp::Preamble));
-        self.reused += usize::from(line.shortcuts.contains(&SpeedUp::Reuse));
+        self.with_preamble += usize::from(line.speed_ups.contains(&SpeedUp::Pch));
+        self.reused += usize::from(line.speed_ups.contains(&SpeedUp::Reuse));
         self.saved += line.saved;
+        self.saved_by_pch += line.saved_by_pch;
+        // What makes a command slow does so in its GPU jobs.
+        for kind in line.traits.iter().filter(|_| line.pass != JobKind::Host) {
+            *self.wall_by_trait.entry(*kind).or_default() += line.wall;
+        }
+        // The link of one file's GPU code misses whenever its pass has, and the pass has the better reason.
+        if let Some(why) = &line.miss
+            && (line.pass != JobKind::Link || !self.last_misses.contains_key(&line.source))
+        {
+            self.last_misses.insert(line.source.clone(), why.clone());
+        }
         self.files.entry(line.source.clone()).or_default().add(line);
         let target = match &line.target {
             Some(gpu) => gpu,
@@ -106,11 +147,19 @@ impl Tally {
         }
     }
 
-    pub fn summary(self, top: usize, unreadable_lines: usize) -> Summary {
+    pub fn summary(self, unreadable_lines: usize) -> Summary {
         let slowest = slowest_first(self.files);
         let mut largest = slowest.clone();
         largest.sort_by_key(|cost| std::cmp::Reverse(cost.peak));
-        let mut summary = Summary {
+        let mut misses = Reasons::new();
+        let mut missed_files = Vec::new();
+        for file in &slowest {
+            if let Some(why) = self.last_misses.get(&file.name) {
+                misses.entry(why.clone()).or_default().insert(file.name.clone());
+                missed_files.push(FileMiss { source: file.name.clone(), why: why.clone() });
+            }
+        }
+        Summary {
             jobs: self.all.jobs,
             files: slowest.len(),
             wall: self.all.wall,
@@ -120,6 +169,13 @@ impl Tally {
             with_preamble: self.with_preamble,
             reused: self.reused,
             saved: self.saved,
+            saved_by_pch: self.saved_by_pch,
+            parse: self.all.parse,
+            codegen: self.all.codegen,
+            hits: self.all.hits,
+            misses: commonest_first(misses),
+            missed_files,
+            wall_by_trait: self.wall_by_trait,
             unreadable_lines,
             slowest,
             largest,
@@ -127,11 +183,7 @@ impl Tally {
             not_split: commonest_first(self.not_split),
             declined: commonest_first(self.declined),
             advice: Vec::new(),
-        };
-        summary.advice = advice::for_build(&summary);
-        summary.slowest.truncate(top);
-        summary.largest.truncate(top);
-        summary
+        }
     }
 }
 

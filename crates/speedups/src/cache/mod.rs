@@ -1,285 +1,194 @@
-//! The launcher, and what a cache must be told so that it never returns a stale object.
+//! hipshim's own cache directory. Any of it may vanish or be damaged at any moment, so a failure to read is a miss,
+//! and a failure to write is ignored.
 
-mod ccache;
-pub mod edits;
-mod key;
-mod other_offloading;
-mod preprocessed;
-mod sccache;
+mod cleanup;
+pub mod remote;
 
-use std::collections::BTreeSet;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
-use itertools::Itertools;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
-use crate::helper::Help;
-use crate::listing::{self, ListedJob, Refusal, Tool, safety};
+use crate::Refusal;
+use base::os::lock::Lock;
 use base::os::stamp::Stamp;
-use base::os::{Job, env, fs, process};
-use base::text;
-use edits::Edit;
-use key::CacheKey;
-use preprocessed::Preprocessed;
-use wrapper::args::{Argument, Arguments, OptionKind, Origin};
-use wrapper::base_dir::BaseDir;
-use wrapper::cuid;
-use wrapper::dependencies::may_embed;
-use wrapper::install::{Feature, Llvm, marker};
-use wrapper::launcher::Launcher;
-use wrapper::outer_cache::Engine;
-use wrapper::plan::Plan;
-use wrapper::settings::Variable;
+use base::os::{fs, write};
+use wrapper::settings::Settings;
 
-/// This changes when what an earlier hipshim has stored in a cache must not be served again.
-const KEY_FORMAT: &str = "hipshim key 3";
+// The cache has one directory for each kind of record.
+pub const DRIVER_JOBS: &str = "listings";
+pub const PCH: &str = "preambles";
+pub const PEAKS: &str = "peaks";
+pub const CODE: &str = "code";
+pub const NOTES: &str = "notes";
+/// lld writes the files of this kind.
+pub const THIN_LTO: &str = "thinlto";
+const KINDS: [&str; 6] = [DRIVER_JOBS, PCH, PEAKS, CODE, NOTES, THIN_LTO];
 
-/// A launcher, with what it must know about one command that no listing shows.
-pub struct Launch {
-    pub launcher: Rc<Launcher>,
-    /// Why a cache must not see this command, whatever the listing says.
-    pub obstacle: Option<Refusal>,
-    /// What ccache's misses are to get.
-    help: Option<Help>,
-    compiles_hip: bool,
-    lists_gpu_headers: bool,
-    warns_of_line_markers: bool,
-    /// The CUID for the commands that compile the source's passes one by one.
-    pub cuid: Option<String>,
-    /// The CUID for a compile that may run on another machine.
-    server_cuid: Option<String>,
-    base_dir: Option<BaseDir>,
-    /// The output's name, if two objects that differ only in that must not be the same.
-    distinct_output: Option<OsString>,
-    /// The linker wrapper starts a further driver, which reads clang's config files and runs lld.
-    config_files: Vec<PathBuf>,
-    gpu_linker: Option<PathBuf>,
+/// The user may name a directory that has other files too, so the cache is a directory of its own inside it.
+const DIRECTORY: &str = "hipshim-store";
+/// hipshim reads, writes and deletes only where it has put this file. Backup programs know it too.
+const MARK: &str = "CACHEDIR.TAG";
+const MARK_TEXT: &str =
+    "Signature: 8a477f597d28d172789f06886806bc55\n# This is hipshim's cache. It can be deleted at any time.\n";
+
+/// A record's checksum starts from this, so that what another version wrote reads as damaged.
+const FORMAT: &str = concat!("hipshim ", env!("CARGO_PKG_VERSION"), " cache 4");
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Cache {
+    /// The directory that the settings name.
+    #[serde(with = "base::os::string::any_path")]
+    pub root: PathBuf,
+    /// The most bytes that the cache may hold.
+    pub limit: u64,
 }
 
-/// What hipshim does when ccache starts it in front of the compiler.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct OnMiss {
-    pub logs_jobs: bool,
-    pub uses_preamble: bool,
-    pub reuses_code: bool,
-    pub lists_gpu_headers: bool,
-}
+impl Cache {
+    /// There is no cache for a user without a home.
+    pub fn of(settings: &Settings) -> Option<Self> {
+        Some(Self { root: settings.cache_directory()?, limit: settings.cache_size })
+    }
 
-impl OnMiss {
-    pub fn from_environment() -> Option<Self> {
-        let words = Variable::OnMiss.text()?;
-        let mut tasks = Self::default();
-        for (word, is_wanted) in tasks.by_word() {
-            *is_wanted = words.contains(word);
+    /// A cache that can keep nothing.
+    pub fn nowhere() -> Self {
+        Self { root: fs::EMPTY_FILE.into(), limit: 0 }
+    }
+
+    /// Makes the cache directory if need be.
+    pub fn open(&self) -> Result<(), Refusal> {
+        let directory = self.directory();
+        let unusable = |error| Refusal::CacheUnusable(format!("{} cannot be written: {error}", directory.display()));
+        write::private_directory(&directory).map_err(unusable)?;
+        self.check()?;
+        let mark = directory.join(MARK);
+        if !fs::exists(&mark) {
+            write::file(&mark, MARK_TEXT).map_err(unusable)?;
         }
-        Some(tasks)
+        Ok(())
     }
 
-    fn words(mut self) -> String {
-        let wanted = self.by_word().into_iter().filter(|(_, is_wanted)| **is_wanted);
-        wanted.map(|(word, _)| word).join(",")
+    fn check(&self) -> Result<(), Refusal> {
+        let directory = self.directory();
+        check_safe(&directory)?;
+        // Another process marks the cache before it writes there, so the mark is looked for once more.
+        let is_marked = || fs::exists(&directory.join(MARK));
+        if !is_marked() && !files_under(&directory).is_empty() && !is_marked() {
+            let cause = format!("{} has files, but lacks hipshim's {MARK}", directory.display());
+            return Err(Refusal::CacheUnusable(cause));
+        }
+        Ok(())
     }
 
-    fn by_word(&mut self) -> [(&'static str, &mut bool); 4] {
-        [
-            ("log-jobs", &mut self.logs_jobs),
-            ("use-preamble", &mut self.uses_preamble),
-            ("reuse-code", &mut self.reuses_code),
-            ("list-gpu-headers", &mut self.lists_gpu_headers),
-        ]
+    /// Checks that every kind of record can be kept, and makes nothing.
+    pub fn check_all(&self) -> Result<(), Refusal> {
+        self.check()?;
+        KINDS.iter().try_for_each(|kind| check_safe(&self.directory().join(kind)))
     }
-}
 
-/// One driver command for the launcher.
-pub struct Compile<'a> {
-    pub compiler: &'a Path,
-    pub arguments: &'a [Argument],
-    /// The listed jobs that the command comes to. With none, a cache may not reuse anything.
-    pub jobs: &'a [&'a ListedJob],
-    /// Whether it is one part of a split command. The driver then logs the jobs that it really runs.
-    pub is_part: bool,
-    pub edits: Vec<Edit>,
-}
+    /// The place for a file, whose directory is made if need be.
+    pub fn path(&self, kind: &str, name: &str) -> Option<PathBuf> {
+        self.open().ok()?;
+        write::private_directory(&self.directory().join(kind)).ok()?;
+        Some(self.directory_of(kind)?.join(name))
+    }
 
-impl Launch {
-    /// `exports_unit_id` says that each HIP object has a global symbol made from its command.
-    pub fn new(
-        launcher: Rc<Launcher>,
-        plan: &Plan,
-        llvm: &Llvm,
-        config_files: Vec<PathBuf>,
-        help: Option<Help>,
-        exports_unit_id: bool,
-    ) -> Self {
-        let compiles_hip = plan.request.compiles_hip;
-        let source = plan.request.sources.first().filter(|_| plan.splitting.is_some());
-        Self {
-            obstacle: check_command(plan).err(),
-            help,
-            compiles_hip,
-            lists_gpu_headers: plan.lists_gpu_headers,
-            warns_of_line_markers: llvm.has(Feature::WarnsOfLineMarkers),
-            cuid: source.map(|source| cuid::of(source.path.as_ref(), &plan.arguments, llvm, plan.base_dir.as_ref())),
-            server_cuid: server_cuid(&launcher, plan),
-            base_dir: plan.base_dir.clone(),
-            // Two copies of one cached object would define that symbol twice.
-            distinct_output: plan.request.output.clone().filter(|_| compiles_hip && exports_unit_id),
-            config_files,
-            gpu_linker: llvm.tool("ld.lld"),
-            launcher,
+    fn directory(&self) -> PathBuf {
+        self.root.join(DIRECTORY)
+    }
+
+    fn directory_of(&self, kind: &str) -> Option<PathBuf> {
+        let directory = self.directory().join(kind);
+        self.check().and_then(|()| check_safe(&directory)).ok().map(|()| directory)
+    }
+
+    pub fn read<T: DeserializeOwned>(&self, kind: &str, key: &str) -> Option<T> {
+        rmp_serde::from_slice(&self.read_bytes(kind, key)?).ok()
+    }
+
+    pub fn write(&self, kind: &str, key: &str, value: &impl Serialize) {
+        if let Ok(record) = rmp_serde::to_vec(value) {
+            self.write_bytes(kind, key, &record);
         }
     }
 
-    /// The job that runs a compile through the launcher. The error says why the compile must bypass it.
-    pub fn job(&self, compile: &Compile) -> Result<Job, Refusal> {
-        let mut job = Job::new(&self.launcher.program, [compile.compiler]);
-        let preprocessed = Preprocessed::of(compile);
-        if self.launcher.is_cache() && preprocessed == Preprocessed::WithoutGpuSide {
-            // `stand_in.rs` shows the cache both sides.
-            let stand_in = self.stand_in().ok_or("a cache would not see changes to GPU code")?;
-            job.arguments = vec![stand_in.into()];
-            job.add_variable(Variable::StandsInFor.name(), compile.compiler);
-        }
-        match self.launcher.engine {
-            Some(Engine::Ccache) => ccache::complete(&mut job, self, compile, preprocessed)?,
-            Some(Engine::Sccache) => sccache::complete(&mut job, self, compile, preprocessed)?,
-            None => job = compile.behind(job),
-        }
-        if process::fits(&job) { Ok(job) } else { Err("the command is too long to pass through it".into()) }
+    /// Changes a record that other processes change too.
+    pub fn update<T: Default + Serialize + DeserializeOwned, R>(
+        &self,
+        key: &str,
+        change: impl FnOnce(&mut T) -> R,
+    ) -> R {
+        let _lock = self.lock(key);
+        let mut value = self.read(NOTES, key).unwrap_or_default();
+        let result = change(&mut value);
+        self.write(NOTES, key, &value);
+        result
     }
 
-    /// Only then do compiles get preambles and reuse, and only then does the launcher store complete dependencies.
-    pub fn leaves_misses_to_us(&self) -> bool {
-        self.launcher.engine == Some(Engine::Ccache)
+    /// There is no lock if its holder does not let go soon. The caller then goes on without it.
+    fn lock(&self, name: &str) -> Option<Lock> {
+        Lock::take_briefly(&self.path(NOTES, &format!("{name}.lock"))?)
     }
 
-    /// Whether the output's name is in the key of a compile that writes a dependency file.
-    pub fn hashes_output_name(&self) -> bool {
-        let is_old = |version| version < ccache::WITHOUT_OUTPUT_NAME;
-        self.launcher.engine == Some(Engine::Ccache) && self.launcher.ccache_version().is_some_and(is_old)
+    pub fn read_bytes(&self, kind: &str, key: &str) -> Option<Vec<u8>> {
+        let file = Some(self.directory_of(kind)?.join(key)).filter(|file| fs::is_file(file))?;
+        let record = without_checksum(key, fs::read(&file, self.limit).ok()?.bytes)?;
+        write::touch(&file);
+        Some(record)
     }
 
-    /// Any of our programs can stand in for the compiler. sccache remembers what kind of compiler each file is,
-    /// and has been told something else of those that it may run in front of.
-    fn stand_in(&self) -> Option<PathBuf> {
-        let program = env::executable()?;
-        if !self.launcher.has_server() {
-            return Some(program);
-        }
-        Some(program.with_file_name("hipconfig")).filter(|other| marker::is_hipshims(other))
+    pub fn write_bytes(&self, kind: &str, key: &str, record: &[u8]) {
+        self.write_file(kind, key, &with_checksum(key, record));
     }
 
-    /// A hash that is the same in two checkouts under the base directory.
-    fn portable_hash(&self, words: impl IntoIterator<Item = OsString>) -> String {
-        match &self.base_dir {
-            Some(base) => text::hash(words.into_iter().map(|word| base.without_base(&word))),
-            None => text::hash_of_words(words),
-        }
+    /// Writes a file that another program will read, and so has no checksum.
+    pub fn write_file(&self, kind: &str, name: &str, contents: &[u8]) -> Option<PathBuf> {
+        let file = self.path(kind, name)?;
+        let old_size = Stamp::of(&file).map_or(0, |stamp| stamp.size);
+        write::replace(&file, contents).ok()?;
+        self.count_growth(contents.len() as i64 - old_size as i64);
+        Some(file)
     }
 
-    fn key(&self, compile: &Compile) -> CacheKey {
-        let mut key = CacheKey::of(compile.jobs, compile.arguments, &env::working_directory());
-        key.words.extend(self.distinct_output.clone());
-        key.words.push(compile.is_part.to_string().into());
-        key.words.push(self.lists_gpu_headers.to_string().into());
-        key.words.push(KEY_FORMAT.into());
-        key.words.extend(safety::variables_of_tools());
-        if compile.has(Tool::LinkerWrapper) {
-            let configs = self.config_files.iter().filter(|file| fs::is_file(file));
-            key.files.extend(configs.cloned());
-            key.programs.extend(self.gpu_linker.clone());
-        }
-        // sccache's server reads the files from another working directory.
-        key.files = key.files.iter().map(|file| fs::absolute(file)).collect();
-        key
+    pub fn files_of(&self, kind: &str) -> Vec<(PathBuf, Stamp)> {
+        self.directory_of(kind).map_or(Vec::new(), |directory| files_under(&directory))
+    }
+
+    pub fn files(&self) -> Vec<(PathBuf, Stamp)> {
+        KINDS.iter().flat_map(|kind| self.files_of(kind)).collect()
     }
 }
 
-impl Compile<'_> {
-    fn has(&self, tool: Tool) -> bool {
-        self.jobs.iter().any(|listed| listed.tool == tool)
-    }
-
-    /// The job that runs this compile with no launcher.
-    pub fn bare(&self) -> Job {
-        self.behind(Job::bare(self.compiler))
-    }
-
-    fn behind(&self, mut job: Job) -> Job {
-        job.add_arguments(self.arguments.words());
-        edits::apply(&mut job, &self.edits);
-        if self.is_part {
-            job.add_variable(listing::LOG_JOBS, "1");
-        }
-        job
-    }
-
-    /// A cache's direct mode does not check a file of `#embed`, but the preprocessed text has its bytes.
-    fn may_embed(&self) -> bool {
-        let mut sources = self.jobs.iter().filter_map(|listed| listed.source()).dedup();
-        sources.any(|source| fs::map(source.as_ref()).is_ok_and(|text| may_embed(&text)))
-    }
-
-    /// The bundler then compresses the preprocessed text too, in which a cache finds no headers.
-    fn may_compress(&self) -> bool {
-        self.jobs.iter().any(|listed| listed.compresses())
-            || self.arguments.has(OptionKind::Compress)
-            || Variable::BundlerCompresses.is_set()
+/// Whoever can write to the cache can put code into the user's programs.
+fn check_safe(directory: &Path) -> Result<(), Refusal> {
+    match fs::who_else_can_change(directory) {
+        Some(how) => Err(Refusal::CacheUnusable(format!("{} {how}", directory.display()))),
+        None => Ok(()),
     }
 }
 
-fn server_cuid(launcher: &Launcher, plan: &Plan) -> Option<String> {
-    let request = &plan.request;
-    let arguments = &plan.arguments;
-    if !launcher.has_server() || !request.compiles_hip || request.sources.len() != 1 {
-        return None;
-    }
-    match arguments.last_value(OptionKind::UnitId) {
-        Some(given) => given.to_str().map(String::from),
-        None if arguments.has(OptionKind::NoUnitId) => None,
-        None => cuid::for_build_server(request.sources[0].path.as_ref(), arguments),
-    }
-}
-
-/// Looks for what a cache would get wrong on the command line itself.
-fn check_command(plan: &Plan) -> Result<(), Refusal> {
-    if other_offloading::with_openmp(plan) || other_offloading::with_cuda(plan) {
-        return Err("a cache could miss a change to the GPU code of OpenMP or CUDA".into());
-    }
-    let mut forwarded = plan.arguments.of_kinds(OptionKind::FOR_ONE_SIDE);
-    // The rules' own are chosen to work with ccache, and are hidden from sccache.
-    if !forwarded.all(|option| option.stays_behind_xarch() || matches!(option.origin, Origin::Rule(_))) {
-        return Err("a cache would move an option away from the -Xarch_ option before it".into());
-    }
-    // A cache takes any option that starts with `-o` for the output's name.
-    for Argument { kind, word, .. } in &plan.arguments {
-        if *kind != OptionKind::Output && text::starts_with(word, listing::job::OUTPUT) {
-            return Err(format!("a cache would take {} for the output", word.display()));
+pub(crate) fn files_under(directory: &Path) -> Vec<(PathBuf, Stamp)> {
+    let mut files = Vec::new();
+    for entry in walkdir::WalkDir::new(directory).into_iter().flatten() {
+        if !entry.file_type().is_dir()
+            && let Some(stamp) = Stamp::of(entry.path())
+        {
+            files.push((entry.into_path(), stamp));
         }
     }
-    Ok(())
+    files
 }
 
-/// Each program's size and time, which is how the caches themselves tell compilers apart.
-fn identities(programs: &BTreeSet<PathBuf>) -> impl Iterator<Item = OsString> {
-    let stamps = programs.iter().filter_map(|program| Stamp::of(program));
-    stamps.map(|stamp| format!("{} {:?}", stamp.size, stamp.modified).into())
+fn checksum(key: &str, record: &[u8]) -> blake3::Hash {
+    blake3::Hasher::new_derive_key(FORMAT).update(key.as_bytes()).update(record).finalize()
 }
 
-/// Sets a variable to the user's own list of files, followed by ours.
-fn add_files(
-    job: &mut Job,
-    variable: Variable,
-    own: Option<OsString>,
-    files: impl IntoIterator<Item = PathBuf>,
-) -> Result<(), Refusal> {
-    let own = own.iter().flat_map(std::env::split_paths);
-    let own = own.filter(|path| path != Path::new(""));
-    let list = std::env::join_paths(own.chain(files))
-        .map_err(|_| "a file that the cache must check has a colon in its path")?;
-    if !list.is_empty() {
-        job.add_variable(variable.name(), list);
-    }
-    Ok(())
+/// The checksum covers the key too, so a record that is found under another key reads as damaged.
+fn with_checksum(key: &str, record: &[u8]) -> Vec<u8> {
+    [record, checksum(key, record).as_bytes()].concat()
+}
+
+fn without_checksum(key: &str, mut bytes: Vec<u8>) -> Option<Vec<u8>> {
+    let sum = bytes.split_off(bytes.len().checked_sub(blake3::OUT_LEN)?);
+    (checksum(key, &bytes) == sum[..]).then_some(bytes)
 }

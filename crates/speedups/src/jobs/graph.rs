@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use itertools::{Itertools, chain};
 
 use super::subject::Subject;
-use crate::helper::Task;
-use crate::listing::Refusal;
-use crate::listing::expected::Expected;
+use crate::Refusal;
+use crate::driver::expected::Expected;
+use crate::task::Task;
 use base::os::Job;
 
 #[derive(Debug)]
@@ -17,12 +17,24 @@ pub struct Graph {
     pub steps: Vec<Step>,
     /// What the driver had to say about the command line.
     pub diagnostics: Vec<u8>,
-    /// Whether a diagnostic that several passes print is shown only for the first.
-    pub prints_diagnostics_once: bool,
+    pub reporting: Reporting,
+    /// The directory for the temporary files of the steps.
+    pub directory: PathBuf,
     /// The files that the user asked for.
     pub results: Vec<PathBuf>,
     /// Why the jobs are not changed to save more time.
     pub declined: Vec<Refusal>,
+}
+
+/// How the diagnostics of a graph's jobs reach the user.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reporting {
+    /// The jobs run in the driver's order, so their diagnostics are the driver's.
+    InOrder,
+    /// The jobs run in another order, but the diagnostics must still be the driver's.
+    Exact,
+    /// A diagnostic that several passes print is shown only for the first.
+    EachOnce,
 }
 
 #[derive(Clone, Debug)]
@@ -64,7 +76,7 @@ pub enum Action {
     MergeDependencies {
         has_phony_targets: bool,
         /// The inputs whose passes would write the file under the driver too.
-        from_listing: Vec<PathBuf>,
+        from_driver: Vec<PathBuf>,
     },
 }
 

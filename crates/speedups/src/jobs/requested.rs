@@ -1,6 +1,6 @@
 //! What has become of the user's wish for a faster way.
 
-use crate::listing::Refusal;
+use crate::Refusal;
 
 #[derive(Default)]
 pub enum Requested<T> {

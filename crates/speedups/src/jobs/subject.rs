@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::listing::{ListedJob, Tool};
+use crate::driver::{DriverJob, Tool};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -28,7 +28,7 @@ pub struct Subject {
 }
 
 impl Subject {
-    pub fn of(listed: &ListedJob) -> Self {
+    pub fn of(listed: &DriverJob) -> Self {
         Self {
             file: listed.source().map(PathBuf::from),
             pass: match listed.tool {

@@ -3,63 +3,126 @@
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::{ExitStatus, Output};
+use std::time::Duration;
 
-use super::entry::StoredOutput;
-use super::program::Program;
-use super::{ASSEMBLY_READS_FILE, READS_FILE};
-use crate::listing::{ListedJob, Refusal, Role, Shortcut};
-use crate::savings::Note;
-use crate::store::Store;
-use base::os::{fs, process};
-use base::text;
-use binary::{bitcode, package};
+use itertools::chain;
+
+use super::entry::{Details, Slot};
+use super::full_lto;
+use super::thin_lto::ThinLtoCache;
+use crate::driver::{DriverJob, JobChange, Role, Tool};
+use crate::program::Program;
+use crate::report::{JobReport, Miss};
+use crate::task::{PassSpeedUps, Task};
+use crate::{Refusal, ir};
+use base::os::{children, fs, process, signals};
+use base::text::{self, words};
+use binary::package;
+
+/// The directories in which the linker would look for a library. No job that names a library is reused.
+const LIBRARY_PATH: &str = "-L";
+
+/// Everything that decides a link's output.
+#[derive(Default, PartialEq)]
+struct Inputs {
+    options: Vec<OsString>,
+    /// A hash of each input file.
+    files: Vec<OsString>,
+    /// Whether the linker has to generate code, and not only to join objects.
+    has_bitcode: bool,
+}
 
 /// There is no result if the job is still to run.
-pub fn link(listed: &ListedJob, store: &Store, note: &mut Note) -> Option<Output> {
-    let [output] = listed.outputs()[..] else {
-        return None;
+pub fn link(linker: &DriverJob, task: &Task, report: &mut JobReport) -> Option<Output> {
+    let speed_ups = &task.speed_ups;
+    let (output, program, inputs) = match examine(linker, speed_ups) {
+        Ok(examined) => examined,
+        Err(why) => {
+            report.declined.push(why.of_reuse());
+            return run(linker, task, None, report).map(|(result, _)| result);
+        }
     };
-    let key = key_of(listed, store).map_err(|why| note.declined.push(format!("no reuse: {why}"))).ok()?;
-    let account = &mut note.savings.reuse;
-    if let Some((entry, bytes)) = StoredOutput::find(store, &key)
-        && entry.restore(&bytes, output.as_ref(), account)
-    {
+    let method = words![speed_ups.incremental_link.to_string()];
+    let mut slot = Slot::new(program.key(chain!(&method, &inputs.options, &inputs.files).cloned()), speed_ups);
+    if !inputs.has_bitcode {
+        // Such a job takes less time than a request to a server.
+        slot = slot.without_remote();
+    }
+    if speed_ups.reuse && slot.find().is_some_and(|entry| slot.restore(&entry, output, report)) {
         return Some(Output { status: ExitStatus::default(), stdout: Vec::new(), stderr: Vec::new() });
     }
-    let (ended, cost) = process::timed_output(&listed.job).ok()?;
+
+    let thin_lto =
+        linker.uses_thin_lto().then(|| ThinLtoCache::open(&speed_ups.cache, &program.key(inputs.options.clone())));
+    let (result, cost) = run(linker, task, thin_lto.flatten(), report)?;
     // What a linker prints may name temporary files, so such a link runs again next time.
-    let is_quiet = ended.stdout.is_empty() && ended.stderr.is_empty();
-    if ended.status.success() && is_quiet && key_of(listed, store).is_ok_and(|after| after == key) {
-        StoredOutput { cost, diagnostics: None }.keep(output.as_ref(), store, &key, account);
+    let is_quiet = result.stdout.is_empty() && result.stderr.is_empty();
+    if speed_ups.reuse && result.status.success() && is_quiet && Inputs::of(linker).is_ok_and(|after| after == inputs) {
+        slot.keep(&Details { cost, ..Details::default() }, output, report);
+        report.miss = inputs.has_bitcode.then_some(Miss::NewInputs);
     }
-    Some(ended)
+    Some(result)
 }
 
-fn key_of(listed: &ListedJob, store: &Store) -> Result<String, Refusal> {
-    Shortcut::Reuse.check([listed])?;
-    let outputs = listed.outputs();
-    let mut parts = Vec::new();
-    for option in listed.options() {
-        let path = Path::new(option.value);
-        match option.role {
-            Role::Plumbing if outputs.contains(&option.value) => {}
-            // The names of inputs are temporary, and are not in the output.
-            Role::Plumbing if fs::is_file(path) => parts.push(hash_of_input(path)?),
-            Role::File => parts.push(text::hash([&*fs::map(path).map_err(|error| error.to_string())?]).into()),
-            _ => parts.extend_from_slice(option.words),
+fn examine<'a>(linker: &'a DriverJob, speed_ups: &PassSpeedUps) -> Result<(&'a Path, Program, Inputs), Refusal> {
+    let [output] = linker.outputs()[..] else {
+        return Err(Refusal::UnknownOutput(linker.title()));
+    };
+    JobChange::Reuse.check([linker])?;
+    Ok((output.as_ref(), Program::at(&linker.job.program, &speed_ups.cache)?, Inputs::of(linker)?))
+}
+
+/// Returns the link's CPU time too.
+fn run(
+    linker: &DriverJob,
+    task: &Task,
+    cache: Option<ThinLtoCache>,
+    report: &mut JobReport,
+) -> Option<(Output, Duration)> {
+    let before = children::time_used();
+    let mut result = match cache {
+        Some(cache) => cache.link(&linker.job),
+        None => process::output(&linker.job),
+    }
+    .ok()?;
+    if task.speed_ups.incremental_link && !signals::was_killed(result.status) {
+        result = full_lto::unless_trusted(result, linker, task, report);
+    }
+    Some((result, children::time_used() - before))
+}
+
+impl Inputs {
+    fn of(linker: &DriverJob) -> Result<Self, Refusal> {
+        let outputs = linker.outputs();
+        let mut inputs = Self::default();
+        for option in linker.options() {
+            let path = Path::new(option.value);
+            match option.role {
+                Role::Plumbing if outputs.contains(&option.value) || option.name() == LIBRARY_PATH => {}
+                // The names of inputs are temporary, and are not in the output. Their places among the options count.
+                Role::Plumbing if fs::is_file(path) => {
+                    let hash = inputs.read_file(path, linker)?;
+                    inputs.files.extend(words![inputs.options.len().to_string(), hash]);
+                }
+                Role::File => inputs.options.extend(words![option.name(), text::hash([&*fs::map(path)?])]),
+                _ => inputs.options.extend_from_slice(option.words),
+            }
         }
+        Ok(inputs)
     }
-    Ok(Program::at(&listed.job.program, store)?.key(parts))
-}
 
-fn hash_of_input(path: &Path) -> Result<OsString, Refusal> {
-    let bytes = fs::map(path).map_err(|error| error.to_string())?;
-    // A thin archive or a linker script names further files.
-    if !bytes.is_empty() && !package::is_built(&bytes) {
-        return Err(format!("{} is not an object", path.display()));
+    fn read_file(&mut self, path: &Path, linker: &DriverJob) -> Result<String, Refusal> {
+        let bytes = fs::map(path)?;
+        // A thin archive or a linker script names further files.
+        if !bytes.is_empty() && !package::is_built(&bytes) {
+            return Err(Refusal::NotAnObject(path.display().to_string()));
+        }
+        if linker.tool == Tool::Linker && !bytes.is_empty() {
+            if ir::may_read_file_in_bitcode(&bytes) {
+                return Err(Refusal::AssemblyMayReadFile);
+            }
+            self.has_bitcode |= !binary::is_elf(path);
+        }
+        Ok(text::hash([&*bytes]))
     }
-    if READS_FILE.iter().any(|word| bitcode::mentions(&bytes, word)) {
-        return Err(ASSEMBLY_READS_FILE.into());
-    }
-    Ok(text::hash([&*bytes]).into())
 }

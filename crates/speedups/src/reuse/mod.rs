@@ -1,18 +1,16 @@
-//! Every job after a front end is a function of its program, its arguments and the bytes of its inputs. Its output
-//! is kept under a hash of those, so no header, time or include path is in a key, and nothing can go stale.
+//! Every job after the front end is a function of its program, its arguments and the bytes of its inputs. Its output is
+//! cached under a hash of those, so no header, time or include path is in a key, and nothing can go stale.
 
-mod diagnostics;
+mod dependencies;
+mod dump;
 mod entry;
-mod front_end;
-pub mod ir;
+mod full_lto;
+mod history;
 mod link;
 mod pass;
-mod pragmas;
-mod program;
+mod thin_lto;
+mod two_steps;
+mod warnings;
 
 pub use link::link;
-pub use pass::pass;
-
-/// With these, inline assembly reads files that no key has.
-const READS_FILE: [&str; 4] = [".incbin", ".include", ".INCBIN", ".INCLUDE"];
-const ASSEMBLY_READS_FILE: &str = "its inline assembly reads a file";
+pub use pass::{Attempt, Method, PassReuse};

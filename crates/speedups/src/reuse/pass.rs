@@ -1,137 +1,124 @@
-//! Runs a pass's front end to unoptimised IR, and generates code only for IR that the store has not seen.
+//! Reuse for a compiler pass: the choice of a method, and the key that both methods use.
 
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::Path;
 use std::process::Output;
-use std::time::SystemTime;
 
-use super::diagnostics::{Run, StoredDiagnostics};
-use super::entry::{StoredOutput, hash_of_file};
-use super::front_end::{FrontEnd, files_in, list_files_read};
-use super::program::Program;
-use super::{ASSEMBLY_READS_FILE, READS_FILE, ir, pragmas};
-use crate::listing::job::OUTPUT;
-use crate::listing::{ListedJob, Refusal, Role, Shortcut};
-use crate::preamble::Compiler;
-use crate::savings::Note;
-use crate::store::Store;
-use base::os::stamp::Stamps;
-use base::os::{Job, fs, process};
+use itertools::chain;
+
+use super::entry::Slot;
+use super::history::History;
+use super::warnings;
+use crate::Refusal;
+use crate::driver::job::OUTPUT;
+use crate::driver::{DriverJob, JobChange, Role};
+use crate::ir::{self, IrHash};
+use crate::pch::Pch;
+use crate::program::Program;
+use crate::report::JobReport;
+use crate::task::PassSpeedUps;
+use base::os::fs;
 use base::text::{self, words};
 
-/// There is no result if the pass is still to run as it was listed, which is also how any error is reported.
-/// `gives_bitcode` says that the user gets its bitcode as it is.
-pub fn pass(
-    compiler: &mut Compiler,
+/// How hipshim gets a pass's unoptimised IR. Neither method parses the source twice on a miss.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Method {
+    /// The pass writes its IR to a file, and is ended there if the IR is in the cache.
+    Dump,
+    /// The front end runs alone, and on a miss the back end starts from its IR.
+    TwoSteps,
+}
+
+/// How one try at running a pass has ended.
+pub enum Attempt {
+    /// The pass has succeeded or failed, as the plain pass would.
+    Done(Output),
+    /// The plain pass might succeed, or fail with other diagnostics.
+    FailedWithPch(Output),
+    PchRejected,
+    ReuseGivenUp,
+}
+
+pub struct PassReuse<'a> {
+    pub(super) pass: &'a DriverJob,
+    pub(super) output: &'a Path,
+    pub(super) program: Program,
+    pub(super) history: History<'a>,
+    /// A directory for this pass's temporary files.
+    pub(super) directory: &'a Path,
     gives_bitcode: bool,
-    store: &Store,
-    directory: &Path,
-    note: &mut Note,
-) -> Option<Output> {
-    let listed = compiler.listed;
-    let output = Path::new(listed.job.value_after(OUTPUT)?);
-    let program = declining(Program::at(&listed.job.program, store), note)?;
-    let mut front_end = FrontEnd::run(compiler, store, directory, note)?;
-    let key = declining(key_of(listed, gives_bitcode, &front_end.ir, &program), note)?;
-    let circumstances = circumstances_of(listed, &front_end);
+    speed_ups: &'a PassSpeedUps,
+    method: Method,
+}
 
-    let found = StoredOutput::find(store, &key);
-    let was_noisy = found.as_ref().is_some_and(|(entry, _)| entry.diagnostics.is_some());
-    let has_warning_off = pragmas::is_a_warning_off(listed);
-    let mut files_read = Vec::new();
-    if was_noisy || has_warning_off {
-        files_read = front_end.files_read(listed, note)?;
-    }
-    if has_warning_off {
-        declining(pragmas::check_none_turns_a_warning_on(&files_read), note)?;
-    }
-    if let Some((entry, bytes)) = found
-        && entry.diagnostics.as_ref().is_none_or(|stored| stored.hold(&circumstances, &files_read))
-        && entry.restore(&bytes, output, &mut note.savings.reuse)
-    {
-        if let Some(diagnostics) = entry.diagnostics {
-            front_end.ended.stderr = diagnostics.text;
+impl Method {
+    /// `gives_bitcode` says that the user gets the pass's bitcode as it is.
+    pub fn choose(pass: &DriverJob, gives_bitcode: bool, can_dump: bool) -> Result<Self, Refusal> {
+        if can_dump && pass.optimises() {
+            return Ok(Self::Dump);
         }
-        return Some(front_end.ended);
-    }
-
-    // From IR, a back end gives other bitcode, and its diagnostics cannot quote the source.
-    let gives_only_code = listed.emits_object() && !gives_bitcode;
-    if gives_only_code && !was_noisy && Shortcut::TwoSteps.check([listed]).is_ok() {
-        let (is_done, time) = process::timed_in_silence(&back_end(listed, &front_end.ir, output)).ok()?;
-        let account = &mut note.savings.reuse;
-        if is_done {
-            account.spent += program.start_up;
-            StoredOutput { cost: time.saturating_sub(program.start_up), diagnostics: None }
-                .keep(output, store, &key, account);
-            return Some(front_end.ended);
+        // From IR, the back end writes other bitcode than it would in one step.
+        if pass.emits_object() && !gives_bitcode && JobChange::TwoSteps.check([pass]).is_ok() {
+            return Ok(Self::TwoSteps);
         }
-        account.spent += time;
+        Err(if can_dump { Refusal::NoDumpUnoptimised } else { Refusal::CannotDump })
+    }
+}
+
+impl<'a> PassReuse<'a> {
+    pub fn prepare(
+        pass: &'a DriverJob,
+        gives_bitcode: bool,
+        speed_ups: &'a PassSpeedUps,
+        directory: &'a Path,
+    ) -> Result<Self, Refusal> {
+        let output = pass.job.value_after(OUTPUT).ok_or_else(|| Refusal::UnknownOutput(pass.title()))?.as_ref();
+        let program = Program::at(&pass.job.program, &speed_ups.cache)?;
+        let method = Method::choose(pass, gives_bitcode, program.can_dump)?;
+        let history = History::of(pass, &program, &speed_ups.cache);
+        history.check_worth_trying()?;
+        Ok(Self { pass, output, program, history, directory, gives_bitcode, speed_ups, method })
     }
 
-    // The front end has written the user's dependency file. This one shows whether the key still fits the sources.
-    let list = directory.join("read");
-    let mut job = listed.job.clone();
-    list_files_read(&mut job, &list);
-    let (ended, time) = compiler.run(&job, store, note)?;
-    note.savings.reuse.spent += front_end.time;
-    if ended.status.success()
-        && ended.stdout.is_empty()
-        && let Some(files) = unchanged_files(&list, front_end.started)
-    {
-        let run = Run {
-            printed: &ended.stderr,
-            printed_by_front_end: &front_end.ended.stderr,
-            source: listed.source().map(Path::new),
-            files_read: files,
+    pub fn run(&self, pch: Option<&Pch>, report: &mut JobReport) -> Attempt {
+        let attempt = match self.method {
+            Method::Dump => self.run_with_dump(pch, report),
+            Method::TwoSteps => self.run_in_two_steps(pch, report),
         };
-        let diagnostics = StoredDiagnostics::of(&run, circumstances);
-        let stored = StoredOutput { cost: time.saturating_sub(front_end.time), diagnostics };
-        stored.keep(output, store, &key, &mut note.savings.reuse);
+        attempt.unwrap_or_else(|why| {
+            report.declined.push(why.of_reuse());
+            Attempt::ReuseGivenUp
+        })
     }
-    Some(ended)
+
+    /// The place in the caches for the code that this IR gives.
+    pub(super) fn slot_for(&self, ir: &[u8]) -> Result<(Slot<'a>, IrHash), Refusal> {
+        if ir::may_read_file(ir) {
+            return Err(Refusal::AssemblyMayReadFile);
+        }
+        let hash = if self.gives_bitcode { IrHash::of(ir) } else { IrHash::without_source_locations(ir) };
+        let of_ir = words![&hash.code, &hash.metadata, format!("{:?} {}", self.method, self.gives_bitcode)];
+        let key = self.program.key(chain(of_ir, options_for_key(self.pass)?));
+        Ok((Slot::new(key, self.speed_ups), hash))
+    }
 }
 
-fn declining<T>(outcome: Result<T, Refusal>, note: &mut Note) -> Option<T> {
-    outcome.map_err(|why| note.declined.push(format!("no reuse: {why}"))).ok()
-}
-
-/// The front end has read the headers, linked the device libraries and embedded the GPU code.
-fn back_end(listed: &ListedJob, ir: &Path, output: &Path) -> Job {
-    let mut job = listed.without(|option| matches!(option.role, Role::Plumbing | Role::Header | Role::BitcodeLibrary));
-    job.arguments.insert(0, "-cc1".into());
-    job.add_arguments(words![OUTPUT, output, "-x", "ir", ir]);
-    job
-}
-
-fn key_of(listed: &ListedJob, gives_bitcode: bool, ir: &Path, program: &Program) -> Result<String, Refusal> {
+fn options_for_key(pass: &DriverJob) -> Result<Vec<OsString>, Refusal> {
     use Role::{BitcodeLibrary, CommandRecord, Diagnostics, Directory, File, Header, Macro, Plumbing, SearchPath};
-    let ir = fs::map(ir).map_err(|error| error.to_string())?;
-    if ir::assembly_has(&ir, &READS_FILE) {
-        return Err(ASSEMBLY_READS_FILE.into());
-    }
-    let hash = if gives_bitcode { text::hash([&*ir]) } else { ir::hash_without_places(&ir) };
-    let mut parts = words![hash, gives_bitcode.to_string()];
-    for option in listed.options() {
+    let warnings_are_errors = warnings::are_errors(pass);
+    let mut parts = words![warnings_are_errors.to_string()];
+    for option in pass.options() {
         match option.role {
+            // clang hides warnings in system headers, so which headers those are can decide the exit status.
+            SearchPath if warnings_are_errors && !option.is_found_by_driver() => parts.extend_from_slice(option.words),
             // Whatever these have done to the code is in the IR.
-            Plumbing | Macro | SearchPath | Header | Directory | BitcodeLibrary | CommandRecord | Diagnostics => {}
-            File => {
-                parts.extend([option.words[0].clone(), hash_of_file(option.value.as_ref()).unwrap_or_default().into()]);
+            Plumbing | Macro | SearchPath | Header | Directory | CommandRecord | Diagnostics => {}
+            // A file counts by its contents, so that a toolchain or a checkout in another place still hits.
+            File | BitcodeLibrary => {
+                parts.extend(words![option.name(), text::hash([&*fs::map(option.value.as_ref())?])]);
             }
             _ => parts.extend_from_slice(option.words),
         }
     }
-    Ok(program.key(parts))
-}
-
-fn circumstances_of(listed: &ListedJob, front_end: &FrontEnd) -> String {
-    let options = listed.options().filter(|option| option.role == Role::Diagnostics);
-    let words = options.flat_map(|option| option.words).map(text::bytes);
-    text::hash(words.chain([&front_end.ended.stderr[..]]))
-}
-
-/// The files in a list of dependencies, unless one of them may have changed since `moment`.
-fn unchanged_files(list: &Path, moment: SystemTime) -> Option<Vec<PathBuf>> {
-    let files = files_in(list)?;
-    Stamps::of_settled(files.clone(), moment).map(|_| files)
+    Ok(parts)
 }

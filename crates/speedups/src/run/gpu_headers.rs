@@ -9,9 +9,9 @@ use bstr::ByteSlice;
 use itertools::chain;
 use serde::{Deserialize, Serialize};
 
-use crate::listing::remembered;
+use crate::cache::{Cache, DRIVER_JOBS};
+use crate::driver::remembered;
 use crate::lookups::Lookups;
-use crate::store::{LISTINGS, Store};
 use base::os::stamp::Stamps;
 use base::text;
 use wrapper::args::{Argument, INPUT_FILES, MACRO_DEFINITIONS, OptionIndex, SEARCH_DIRECTORIES};
@@ -25,13 +25,13 @@ struct RememberedHeaders {
     lookups: Lookups,
 }
 
-pub fn of(source: &Path, preprocessor: &GpuPreprocessor, store: Option<&Store>) -> Vec<PathBuf> {
-    let Some(store) = store else {
+pub fn of(source: &Path, preprocessor: &GpuPreprocessor, cache: Option<&Cache>) -> Vec<PathBuf> {
+    let Some(cache) = cache else {
         return preprocessor.files_read(source);
     };
     let job = preprocessor.command(source);
     let key = remembered::key_of(&job);
-    if let Some(entry) = store.read::<RememberedHeaders>(LISTINGS, &key)
+    if let Some(entry) = cache.read::<RememberedHeaders>(DRIVER_JOBS, &key)
         && entry.stamps.are_current()
         && entry.lookups.are_current()
     {
@@ -46,7 +46,7 @@ pub fn of(source: &Path, preprocessor: &GpuPreprocessor, store: Option<&Store>) 
         && let Some(lookups) = Lookups::for_files(&headers, &[&lines], &search_path(preprocessor), since)
     {
         let headers = headers.iter().map(OsString::from).collect();
-        store.write(LISTINGS, &key, &RememberedHeaders { headers, stamps, lookups });
+        cache.write(DRIVER_JOBS, &key, &RememberedHeaders { headers, stamps, lookups });
     }
     headers
 }

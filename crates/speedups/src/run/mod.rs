@@ -1,6 +1,5 @@
 //! Runs the work of one command. It does so by `exec`, unless there is something to do afterwards.
 
-mod diagnostics;
 mod gpu_headers;
 mod killed;
 mod memory;
@@ -15,11 +14,11 @@ mod workspace;
 
 use std::time::{Duration, Instant};
 
-use crate::cache::Launch;
 use crate::jobs::graph::Graph;
-use crate::jobs::{Choice, Shortcuts, Work};
+use crate::jobs::{Choice, Work};
+use crate::launcher::Launch;
 use base::error::Result;
-use base::os::{Job, output, signals};
+use base::os::{Job, output, signals, write};
 use pool::Pool;
 use scheduler::Ending;
 use stats::Decisions;
@@ -40,11 +39,12 @@ struct Context<'a> {
 
 /// Returns only with an error, or with the status of work that it had to wait for.
 pub fn run(work: Work, trace: Trace) -> Result<i32> {
-    let must_stay = !work.extractions.is_empty() || work.monitoring.is_on();
-    if !must_stay && work.shortcuts.is_none() {
+    let must_stay = !work.extractions.is_empty() || work.monitoring.is_on() || notice::may_have_news(&work);
+    if !must_stay && work.speed_ups.is_none() {
         return become_job(&work, work.job.clone(), false, trace);
     } else if !must_stay && work.probe().is_none() {
         let choice = work.choose(None);
+        notice::link_is_unchecked(&work, &choice);
         return become_job(&work, choice.job, choice.is_launched, trace);
     }
     if work.split().is_some() || work.monitoring.memory != Memory::Off {
@@ -60,18 +60,19 @@ pub fn run(work: Work, trace: Trace) -> Result<i32> {
     if let Some((pool, slot)) = pool.as_mut().zip(slot) {
         pool.give_back(slot);
     }
-    if let Some(shortcuts) = &work.shortcuts {
-        notice::unknown_word(&choice, shortcuts);
+    if let Some(speed_ups) = &work.speed_ups {
+        notice::speed_up_is_off(&choice, speed_ups);
     }
+    notice::link_is_unchecked(&work, &choice);
     if let Some(why) = choice.split.refusal() {
         log::debug!("not split, because {why}");
         pool = None;
     }
-    let context = Context { work: &work, choice: &choice, decisions: Decisions::of(&choice), waited, trace };
-    let status = match choice.graph().zip(work.shortcuts.as_ref()) {
-        Some((graph, shortcuts)) => workspace.signals.supervise(|| {
+    let context = Context { work: &work, choice: &choice, decisions: Decisions::of(&work, &choice), waited, trace };
+    let status = match choice.graph() {
+        Some(graph) => workspace.signals.supervise(|| {
             let pool = pool.unwrap_or_else(Pool::for_one_job);
-            report(run_graph(context, graph, shortcuts, pool, &workspace))
+            report(run_graph(context, graph, pool, &workspace))
         }),
         None if must_stay => whole::run(context, &workspace.signals),
         None => {
@@ -80,6 +81,7 @@ pub fn run(work: Work, trace: Trace) -> Result<i32> {
         }
     };
     drop(workspace);
+    notice::remote_has_problem(&work);
     let status = status.map_err(|error| cannot_run(&work.job.program, &error))?;
     Ok(signals::end_like(status))
 }
@@ -90,14 +92,14 @@ fn become_job(work: &Work, job: Job, is_launched: bool, trace: Trace) -> Result<
     let Some(dependencies) = &work.dependencies else {
         return Err(exec(job, work.platform));
     };
-    let Some(shortcuts) = work.shortcuts.as_ref().filter(|_| is_launched) else {
+    let Some(speed_ups) = work.speed_ups.as_ref().filter(|_| is_launched) else {
         return dependencies.compile(job);
     };
-    if shortcuts.launch.as_ref().is_some_and(Launch::leaves_misses_to_us) {
+    if speed_ups.asked.launch.as_ref().is_some_and(Launch::stores_gpu_dependencies) {
         return Err(exec(job, work.platform));
     }
-    let store = shortcuts.store.as_ref();
-    dependencies.complete_after(job, |source| gpu_headers::of(source, &dependencies.preprocessor, store))
+    let cache = speed_ups.cache.as_ref();
+    dependencies.complete_after(job, |source| gpu_headers::of(source, &dependencies.preprocessor, cache))
 }
 
 /// What `run` would do. It lists the jobs if it must, but runs none.
@@ -109,20 +111,16 @@ pub fn choose(work: &Work) -> Result<Choice> {
 }
 
 /// Runs in a copy of the process. If the graph is given up, the whole command runs instead.
-fn run_graph(
-    mut context: Context,
-    graph: &Graph,
-    shortcuts: &Shortcuts,
-    pool: Pool,
-    workspace: &Workspace,
-) -> Result<i32> {
+fn run_graph(mut context: Context, graph: &Graph, pool: Pool, workspace: &Workspace) -> Result<i32> {
     // This copy cleans up too, in case the first process is killed.
     let workspace = workspace.share();
-    let status = match scheduler::run(&context, graph, shortcuts, pool, &workspace.signals)? {
+    let status = match scheduler::run(&context, graph, pool, &workspace.signals)? {
         Ending::Exit(status) => return Ok(status),
         Ending::Interrupted(signal) => signal.into(),
         Ending::GivenUp(why) => {
             log::debug!("running the whole command after all, because {why}");
+            // The plain compile may need the room. If files are left, the scratch directory takes them with it.
+            let _ = write::remove_dir_all(&graph.directory);
             let program = &context.work.job.program;
             context.decisions.not_split = Some(why);
             context.waited = Duration::ZERO;

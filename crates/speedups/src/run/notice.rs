@@ -1,4 +1,4 @@
-//! Says that a speed-up is off for an argument that hipshim does not know, once for each compiler and argument.
+//! hipcc's own notes: that a speed-up is off, or that the remote cache has a problem. Each is printed once.
 
 use std::io::ErrorKind;
 
@@ -7,34 +7,82 @@ use base::os::{env, fs, output, write};
 use base::text;
 use wrapper::args::{Arguments, OptionKind};
 use wrapper::probe;
-use wrapper::settings::Variable;
 
-use crate::jobs::{Choice, Shortcuts};
-use crate::store::NOTES;
+use crate::Refusal;
+use crate::cache::NOTES;
+use crate::cache::remote::Health;
+use crate::jobs::{Choice, SpeedUps, Work};
+use crate::task::PassSpeedUps;
 
 /// A build system's probe may count any output as a failure, or hide it. Its directory or its input has one of these
 /// in its name.
 const PROBES: [&str; 6] = ["conftest", "CMakeTmp", "CMakeScratch", "CompilerId", "meson-private", fs::EMPTY_FILE];
 
-pub(super) fn unknown_word(choice: &Choice, shortcuts: &Shortcuts) {
-    let mut causes = choice.unknown_words.iter().filter_map(|word| {
-        let start = format!("{} is not known", word.shown);
-        choice.declined().find(|why| why.starts_with(&start)).map(|why| (word, why))
-    });
-    let Some((word, why)) = causes.next() else {
+pub(super) fn speed_up_is_off(choice: &Choice, speed_ups: &SpeedUps) {
+    let Some((subject, why, remedy)) = surprising_refusal(choice, speed_ups) else {
         return;
     };
-    // Below another hipcc, a cache may be storing what is printed.
-    if !Variable::Depth.is_set() && !is_probe(shortcuts) && is_first_time(&word.name, shortcuts) {
+    if may_speak(speed_ups) && is_first_time(subject, speed_ups) {
+        output::stderr(format!("hipcc: note: a speed-up is off, because {why}. {remedy}. This is said once.\n"));
+    }
+}
+
+/// A refusal that the user could not foresee, with what it is about and its remedy.
+fn surprising_refusal<'a>(choice: &'a Choice, speed_ups: &'a SpeedUps) -> Option<(&'a str, &'a Refusal, &'static str)> {
+    if let Some(why @ Refusal::CacheUnusable(cause)) = &speed_ups.command.cache_obstacle {
+        return Some((cause, why, "`hipshim cache` shows the remedy"));
+    }
+    for why in choice.declined() {
+        if let Refusal::NotKnownToBeSafe { argument, .. } = why
+            && let Some(unknown) = choice.unknown_arguments.iter().find(|unknown| unknown.shown == *argument)
+        {
+            return Some((
+                &unknown.name,
+                why,
+                "`hipshim doctor -- OPTIONS`, with this command's options, shows how to turn it on",
+            ));
+        }
+    }
+    None
+}
+
+/// Only the driver can run some commands, and then nothing checks what ThinLTO has made.
+pub(super) fn link_is_unchecked(work: &Work, choice: &Choice) {
+    if work.for_passes().is_some_and(|wanted| wanted.incremental_link)
+        && !choice.checks_thin_lto()
+        && let Some(why) =
+            choice.sequence.refusal().filter(|why| !matches!(why, Refusal::NoGpuCode | Refusal::Rejected(_)))
+    {
+        let risk = "a kernel that calls through a pointer may get too few registers";
+        let remedy = "for this command, compile and link without HIPSHIM_INCREMENTAL_LINK";
+        output::warn("hipcc", [format!("the ThinLTO link is not checked, because {why}, so {risk}; {remedy}")]);
+    }
+}
+
+/// The jobs that use the remote cache cannot speak, since ccache would store their words. So hipcc waits for them.
+pub(super) fn may_have_news(work: &Work) -> bool {
+    let has_remote = work.for_passes().is_some_and(|wanted| wanted.remote.is_some());
+    has_remote && work.speed_ups.as_ref().is_some_and(|speed_ups| speed_ups.asked.gives_notes)
+}
+
+pub(super) fn remote_has_problem(work: &Work) {
+    if let Some(PassSpeedUps { cache, remote: Some(remote), .. }) = work.for_passes()
+        && work.speed_ups.as_ref().is_some_and(may_speak)
+        && let Some(problem) = Health::take_news(cache, remote)
+    {
         output::stderr(format!(
-            "hipcc: note: a speed-up is off, because {why}. `hipshim doctor -- OPTIONS`, with this command's \
-             options, shows how to turn it on. This is said once.\n"
+            "hipcc: note: the remote cache {remote} has a problem: {problem}. The build goes on, with the same results. \
+             `hipshim doctor` checks the server. This is said once.\n"
         ));
     }
 }
 
-fn is_probe(shortcuts: &Shortcuts) -> bool {
-    let arguments = &shortcuts.arguments;
+fn may_speak(speed_ups: &SpeedUps) -> bool {
+    speed_ups.asked.gives_notes && !is_probe(speed_ups)
+}
+
+fn is_probe(speed_ups: &SpeedUps) -> bool {
+    let arguments = &speed_ups.command.arguments;
     let directory = env::working_directory();
     let files = arguments.of_kinds([OptionKind::Input, OptionKind::Output]);
     let mut names = files.map(|file| file.value()).chain([directory.as_os_str()]);
@@ -44,13 +92,13 @@ fn is_probe(shortcuts: &Shortcuts) -> bool {
 }
 
 /// Of many commands that run at once, only one can make the file that remembers it.
-fn is_first_time(word: &str, shortcuts: &Shortcuts) -> bool {
-    let clang = fs::resolved(shortcuts.real_clang.as_ref().unwrap_or(&shortcuts.compiler));
+fn is_first_time(word: &str, speed_ups: &SpeedUps) -> bool {
+    let clang = fs::resolved(speed_ups.command.toolchain.real_clang.as_ref().unwrap_or(&speed_ups.command.compiler));
     let version = Stamp::of(&clang).map(|stamp| (stamp.size, stamp.modified));
     let name = format!("said-{}", text::hash([format!("{} {clang:?} {version:?} {word}", env::user())]));
-    let in_store = shortcuts.store.as_ref().and_then(|store| store.path(NOTES, &name));
+    let in_cache = speed_ups.cache.as_ref().and_then(|cache| cache.path(NOTES, &name));
     let elsewhere = env::temporary_directory().join(format!("hipshim-{name}"));
-    for file in in_store.into_iter().chain([elsewhere]) {
+    for file in in_cache.into_iter().chain([elsewhere]) {
         match write::private_file(&file, b"") {
             Ok(()) => return true,
             Err(error) if error.kind() == ErrorKind::AlreadyExists => return false,

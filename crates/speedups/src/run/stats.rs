@@ -4,12 +4,14 @@ use std::path::Path;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant, SystemTime};
 
+use itertools::{Itertools, chain};
 use serde::{Deserialize, Serialize};
 
-use crate::SpeedUp;
 use crate::jobs::subject::{JobKind, Subject};
-use crate::jobs::{Choice, Monitoring, Requested};
-use crate::savings::{Note, Savings};
+use crate::jobs::traits::Trait;
+use crate::jobs::{Choice, Monitoring, Requested, Work};
+use crate::report::JobReport;
+use crate::{Refusal, SpeedUp};
 use base::os::children::Usage;
 use base::os::{fs, output, signals, write};
 use wrapper::settings::Variable;
@@ -30,7 +32,8 @@ pub struct StatsLine {
     pub waited: f64,
     /// The exit status, as a shell gives it.
     pub status: i32,
-    pub shortcuts: Vec<SpeedUp>,
+    #[serde(rename = "shortcuts")]
+    pub speed_ups: Vec<SpeedUp>,
     /// Why the command was not split, if it was not.
     pub not_split: Option<String>,
     /// Why further shortcuts that were asked for were not taken.
@@ -38,6 +41,19 @@ pub struct StatsLine {
     /// The CPU time that preambles and reused code have saved it. It is below zero for a job that has only paid.
     #[serde(default)]
     pub saved: f64,
+    /// The part of `saved` that is due to precompiled headers.
+    #[serde(default)]
+    pub saved_by_pch: f64,
+    /// The part of `cpu` that went on parsing, where that could be measured.
+    #[serde(default)]
+    pub parse: Option<f64>,
+    #[serde(default)]
+    pub hit: Option<Hit>,
+    /// Why reuse has found no code.
+    #[serde(default)]
+    pub miss: Option<String>,
+    #[serde(default)]
+    pub traits: Vec<Trait>,
 }
 
 impl StatsLine {
@@ -46,38 +62,66 @@ impl StatsLine {
     }
 }
 
-/// The reason in `not_split` if nobody has asked for a split.
-pub const NOT_ASKED: &str = "HIPSHIM_JOBS is not set";
+/// Which cache has answered for a job.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Hit {
+    Ccache,
+    Sccache,
+    Local,
+    Remote,
+}
 
-/// Which shortcuts a job takes, and why it does not take others.
+impl Hit {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ccache => "ccache",
+            Self::Sccache => "sccache",
+            Self::Local => "the local cache",
+            Self::Remote => "the remote cache",
+        }
+    }
+}
+
+/// Which speed-ups a job gets, and why it does not get others.
 #[derive(Clone)]
 pub struct Decisions {
-    pub not_split: Option<String>,
+    pub not_split: Option<Refusal>,
     pub is_launched: bool,
-    pub savings: Savings,
-    pub declined: Vec<String>,
+    /// The cache that has answered for the job, unless the job reports a miss.
+    cache_in_use: Option<Hit>,
+    declined: Vec<Refusal>,
+    traits: Vec<Trait>,
+    /// What the job has said of itself.
+    pub report: JobReport,
 }
 
 impl Decisions {
-    /// Adds what the job has said of itself in a file.
-    pub fn add_notes(&mut self, file: &Path) {
-        for note in Note::all_in(file) {
-            self.savings.add(&note.savings);
-            self.declined.extend(note.declined);
-        }
-    }
-
-    /// Those that all of a command's jobs share.
-    pub fn of(choice: &Choice) -> Self {
+    /// The decisions that all of a command's jobs share.
+    pub fn of(work: &Work, choice: &Choice) -> Self {
+        let launch = work.launch().filter(|launch| launch.leaves_misses_to_us());
         Self {
             not_split: match &choice.split {
-                Requested::No => Some(NOT_ASKED.into()),
+                Requested::No => Some(Refusal::SplitNotRequested),
                 Requested::Refused(why) => Some(why.clone()),
                 Requested::Granted(_) => None,
             },
             is_launched: choice.is_launched,
-            savings: Savings::default(),
+            cache_in_use: launch.map(|launch| if launch.launcher.has_server() { Hit::Sccache } else { Hit::Ccache }),
             declined: choice.declined().cloned().collect(),
+            traits: work.traits.clone(),
+            report: JobReport::default(),
+        }
+    }
+
+    fn hit(&self) -> Option<Hit> {
+        let savings = &self.report.savings;
+        if savings.remote_hits > 0 {
+            Some(Hit::Remote)
+        } else if savings.reuse.uses > 0 {
+            Some(Hit::Local)
+        } else {
+            self.cache_in_use.filter(|_| self.is_launched && !self.report.launcher_missed)
         }
     }
 }
@@ -98,11 +142,12 @@ impl Stopwatch {
     pub fn line(&self, subject: &Subject, decisions: Decisions, usage: Usage, status: ExitStatus) -> StatsLine {
         let seconds = |time: Duration| time.as_micros() as f64 / 1e6;
         let source = subject.file.as_deref().map(fs::absolute);
-        let shortcuts = [
+        let savings = &decisions.report.savings;
+        let speed_ups = [
             decisions.not_split.is_none().then_some(SpeedUp::Split),
             decisions.is_launched.then_some(SpeedUp::Launcher),
-            (decisions.savings.preambles.uses > 0).then_some(SpeedUp::Preamble),
-            (decisions.savings.reuse.uses > 0).then_some(SpeedUp::Reuse),
+            (savings.pch.uses > 0).then_some(SpeedUp::Pch),
+            (savings.reuse.uses > 0).then_some(SpeedUp::Reuse),
         ];
         StatsLine {
             source: source.unwrap_or_default().display().to_string(),
@@ -114,10 +159,18 @@ impl Stopwatch {
             peak: usage.peak,
             waited: seconds(self.waited),
             status: signals::as_exit_code(status),
-            shortcuts: shortcuts.into_iter().flatten().collect(),
-            saved: decisions.savings.net_seconds(),
-            not_split: decisions.not_split,
-            declined: decisions.declined,
+            speed_ups: speed_ups.into_iter().flatten().collect(),
+            saved: savings.pch.net_seconds() + savings.reuse.net_seconds(),
+            saved_by_pch: savings.pch.net_seconds(),
+            parse: decisions.report.parse_time.map(seconds),
+            hit: decisions.hit().filter(|_| status.success()),
+            miss: decisions.report.miss.as_ref().map(ToString::to_string),
+            not_split: decisions.not_split.as_ref().map(ToString::to_string),
+            declined: chain(&decisions.declined, &decisions.report.declined)
+                .unique()
+                .map(ToString::to_string)
+                .collect(),
+            traits: decisions.traits,
         }
     }
 }

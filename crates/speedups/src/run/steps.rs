@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::Refusal;
 use crate::jobs::graph::{Action, Graph, Step};
-use crate::listing::Refusal;
 use base::error::{Error, Result};
 use base::os::{Job, fs, write};
 use binary::host_object;
@@ -42,8 +42,7 @@ pub fn begin(step: &Step) -> Result<Progress> {
                 _ if !binary::has_gpu_code(&object) => Vec::new(),
                 Some(code) => code,
                 None => {
-                    let why = format!("no bundle has just {}", ids.join(" and "));
-                    return Ok(Progress::GiveUp(why));
+                    return Ok(Progress::GiveUp(Refusal::UnexpectedBundle(ids.join(" and "))));
                 }
             }
         }
@@ -63,8 +62,8 @@ pub fn has_made_bundle(step: &Step) -> bool {
 /// clang writes the dependency file of a compile that fails, too.
 pub fn keep_dependencies(graph: &Graph, failed: &Step) {
     for step in &graph.steps {
-        if let Action::MergeDependencies { from_listing, .. } = &step.action
-            && let Some(part) = from_listing.iter().find(|part| failed.outputs.contains(part))
+        if let Action::MergeDependencies { from_driver, .. } = &step.action
+            && let Some(part) = from_driver.iter().find(|part| failed.outputs.contains(part))
             && let Ok(part) = read(part)
         {
             // The compile's own error is the one to report.

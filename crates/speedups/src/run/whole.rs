@@ -8,6 +8,7 @@ use super::memory::{Governor, SAMPLE_INTERVAL};
 use super::pool::RETRY_INTERVAL;
 use super::stats::{Recorder, Stopwatch};
 use super::{Context, become_job, killed, report};
+use crate::report::JobReport;
 use base::os::output;
 use base::os::signals::{self, HeldSignals};
 use wrapper::settings::Variable;
@@ -43,7 +44,7 @@ pub(super) fn run(context: Context, signals: &HeldSignals) -> io::Result<ExitSta
     let is_partial = !status.success() || decisions.is_launched;
     usage.peak = governor.release(0, subject, usage.peak, is_partial).peak;
     if let Some(file) = &notes {
-        decisions.add_notes(file);
+        decisions.report = JobReport::received_in(file);
     }
     Recorder::new(monitoring).add(|| stopwatch.line(subject, decisions, usage, status));
     if signals::was_killed(status) && monitoring.is_on() {

@@ -23,3 +23,8 @@ pub fn never_unused(flags: Vec<std::ffi::OsString>) -> Vec<std::ffi::OsString> {
     let [start, end] = NEVER_UNUSED.map(|word| vec![word.into()]);
     [start, flags, end].concat()
 }
+
+/// Whether an option that names no output starts as `-o` does. ccache and sccache take it for the output's name.
+pub fn looks_like_output(kind: OptionKind, option: &std::ffi::OsStr) -> bool {
+    kind != OptionKind::Output && base::text::starts_with(option, "-o")
+}

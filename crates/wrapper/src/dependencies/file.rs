@@ -51,6 +51,25 @@ fn add_to_first_rule<'a>(lists: &'a [u8], names: impl Iterator<Item = &'a [u8]>,
     merged
 }
 
+/// A rule for some targets that has no prerequisites yet.
+pub fn rule_for<'a>(targets: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
+    let mut rule = Vec::new();
+    let mut column = 0;
+    for target in targets {
+        if column > 0 && column + target.len() + 2 > LINE_LENGTH {
+            rule.extend(b" \\\n  ");
+            column = 2;
+        } else if column > 0 {
+            rule.push(b' ');
+            column += 1;
+        }
+        rule.extend(target);
+        column += target.len();
+    }
+    rule.extend(b": \n");
+    rule
+}
+
 /// A file like `original`, with other prerequisites. With `source`, which is the place of the source among
 /// them, each of the others also gets a rule of its own.
 pub fn with_prerequisites(original: &[u8], names: &[&[u8]], source: Option<usize>) -> Vec<u8> {

@@ -1,6 +1,6 @@
 //! clang can log each header as a pass opens it. That log costs nothing, unlike a further run of the preprocessor.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -90,26 +90,34 @@ impl HeaderLog {
     /// There is no answer if the log may lack a file that a dependency file would have.
     pub fn files_read(&self, log: &Transcript, source: &Path) -> Option<Vec<PathBuf>> {
         let text = log.read().ok().filter(|text| !text.is_empty() || !self.may_not_compile)?;
-        // Each line is escaped as a C string is. A line marker can make the log name what is no file.
-        let path_in = |line: &[u8]| PathBuf::from(string::owned(line.replace("\\\"", "\"").replace("\\\\", "\\")));
-        let headers = text.lines().unique().map(path_in).filter(|path| fs::is_file(path)).collect_vec();
-
-        if self.macros.iter().any(|value| text::contains(value, HAS_INCLUDE)) {
-            return None;
-        }
-        for file in chain([source], headers.iter().map(PathBuf::as_path)) {
-            if file == source || !is_of_toolchain(file) {
-                let contents = fs::map(file).ok()?;
-                if may_embed(&contents) || may_probe_unlisted(&contents, &headers) {
-                    return None;
-                }
-            }
-        }
-        Some(headers)
+        // A line marker can make the log name what is no file.
+        let headers = logged_files(&text).filter(|path| fs::is_file(path)).collect_vec();
+        let macros = self.macros.iter().map(OsString::as_os_str);
+        if may_read_unlogged_file(source, &headers, macros) { None } else { Some(headers) }
     }
 }
 
-fn is_of_toolchain(header: &Path) -> bool {
+/// The files that a header log names, each once.
+pub fn logged_files(log: &[u8]) -> impl Iterator<Item = PathBuf> {
+    // Each line is escaped as a C string is.
+    log.lines().unique().map(|line| string::owned(line.replace("\\\"", "\"").replace("\\\\", "\\")).into())
+}
+
+/// Whether a dependency file could name a file that the log of these headers does not. `macros` are the values of `-D`.
+pub fn may_read_unlogged_file<'a>(
+    source: &Path,
+    headers: &[PathBuf],
+    mut macros: impl Iterator<Item = &'a OsStr>,
+) -> bool {
+    if macros.any(|value| text::contains(value, HAS_INCLUDE)) {
+        return true;
+    }
+    let of_project = headers.iter().map(PathBuf::as_path).filter(|header| !is_of_toolchain(header));
+    chain([source], of_project)
+        .any(|file| fs::map(file).map_or(true, |text| may_embed(&text) || may_probe_unlisted(&text, headers)))
+}
+
+pub fn is_of_toolchain(header: &Path) -> bool {
     TOOLCHAIN_DIRECTORIES.iter().any(|directory| text::contains(header, directory))
 }
 

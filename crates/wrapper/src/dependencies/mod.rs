@@ -20,7 +20,7 @@ use base::os::stamp::Stamp;
 use base::os::transcript::Transcript;
 use base::os::{Job, fs, output, write};
 use header_log::HeaderLog;
-pub use header_log::may_embed;
+pub use header_log::{is_of_toolchain, logged_files, may_embed, may_read_unlogged_file};
 pub use query::GpuPreprocessor;
 pub use wanted::Wanted;
 

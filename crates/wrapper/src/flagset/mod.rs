@@ -68,6 +68,8 @@ pub struct RuleEdit {
     pub trigger: Option<List<&'static str>>,
     pub items: Option<List<&'static str>>,
     pub unless_given: Option<List<&'static str>>,
+    /// The first and the last major version of clang that the rule is for.
+    pub clang: Option<(u32, u32)>,
     pub moves: Option<bool>,
 }
 

@@ -64,6 +64,21 @@ impl Rule {
         self.latest(|edit| edit.unless_given).unwrap_or_default()
     }
 
+    /// Whether the rule is for this major version of clang. A clang whose version is unknown counts as old.
+    pub fn is_for_clang(&self, major: impl FnOnce() -> Option<u32>) -> bool {
+        self.latest(|edit| edit.clang).is_none_or(|(from, until)| (from..=until).contains(&major().unwrap_or(0)))
+    }
+
+    /// The versions of clang that the rule is for, in words. It is empty for a rule that is for all.
+    pub fn clang_versions(&self) -> String {
+        match self.latest(|edit| edit.clang) {
+            None => String::new(),
+            Some((from, u32::MAX)) => format!("{from} or later"),
+            Some((0, until)) => format!("{until} or earlier"),
+            Some((from, until)) => format!("{from} to {until}"),
+        }
+    }
+
     pub fn moves(&self) -> bool {
         self.latest(|edit| edit.moves).unwrap_or_default()
     }

@@ -56,6 +56,22 @@ pub struct RuleSource {
     pub items: Option<Vec<String>>,
     pub unless_given: Option<Vec<String>>,
     pub moves: Option<bool>,
+    pub clang: Option<Versions>,
+}
+
+/// A range of clang's major versions. Both ends are part of it.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Versions {
+    #[serde(default)]
+    from: u32,
+    until: Option<u32>,
+}
+
+impl Versions {
+    pub fn ends(&self) -> (u32, u32) {
+        (self.from, self.until.unwrap_or(u32::MAX))
+    }
 }
 
 /// What is wrong with a file, and at which byte.

@@ -123,6 +123,7 @@ fn to_edit(layer: &'static str, rule: RuleSource) -> RuleEdit {
         trigger: rule.trigger.map(strings),
         items: rule.items.map(strings),
         unless_given: rule.unless_given.map(strings),
+        clang: rule.clang.map(|versions| versions.ends()),
         moves: rule.moves,
     }
 }

@@ -31,6 +31,10 @@ impl Machine for Imaginary {
         option == OptionKind::OffloadJobs
     }
 
+    fn clang_version(&self) -> Option<u32> {
+        None
+    }
+
     fn cuid(&self, _: &Path, _: &[Argument]) -> OsString {
         "id".into()
     }

@@ -1,7 +1,9 @@
-//! Plans a command that is meant for clang itself, as `hipshim launch` gets it. None of hipcc's flags is added.
+//! Plans a command that is meant for clang itself, as `hipshim launch` gets it. It gets only the flags that
+//! hipshim's own settings ask for.
 
 use std::path::Path;
 
+use super::code_settings::{self, CodeSettings};
 use super::request::Policy;
 use super::{GPU_DEPENDENCIES, Plan, Request, TargetsInUse, response_files, rewrites, splitting};
 use crate::args::{self, Argument, Arguments, CUID, OptionKind, Origin};
@@ -36,12 +38,18 @@ impl Plan {
         let targets = TargetsInUse { names: arguments.named_targets(), source: Source::Option("the command line") };
 
         let newest = &RELEASES[RELEASES.len() - 1];
-        let has_rule = settings.table(Layers::of(newest, Platform::Amd)).rule(GPU_DEPENDENCIES).is_some();
+        let table = settings.table(Layers::of(newest, Platform::Amd));
+        let has_rule = table.rule(GPU_DEPENDENCIES).is_some();
         let has_gpu_passes = request.compiles_hip && !request.host_only && request.reads_sources();
         let lists_gpu_headers = has_rule && has_gpu_passes && request.kinds.has_any(&OptionKind::FOR_DEPENDENCIES);
 
         let (mut arguments, later_changes) = rewrites::apply_to_list(arguments, removals);
         changes.extend(later_changes);
+        // Unlike hipcc, clang does not optimise unless it is told to.
+        request.opt_zero |= !request.kinds.has(OptionKind::Optimise);
+        let code = CodeSettings { settings, table: &table, request: &request, clang_version: &|| llvm.major() };
+        arguments.extend(code.flags(&arguments));
+        let effects = code.effects(&arguments);
         // This does what the rules `mapped-unit-id`, `unit-id` and `lasting-unit-id` do for hipcc.
         let needs_cuid = settings.base_dir.is_some() || request.rdc && request.uses_launcher || settings.reuses_code;
         let has_cuid = request.kinds.has_any(&[OptionKind::UnitId, OptionKind::NoUnitId, OptionKind::RandomUnitId]);
@@ -56,6 +64,8 @@ impl Plan {
         }
         let (arguments, inlined) = response_files::settle(arguments, files, &request, Platform::Amd);
         Ok(Self {
+            links_incrementally: code_settings::is_incremental_link(&arguments, &request, settings),
+            code_settings: effects,
             arguments,
             request,
             targets: Some(targets),

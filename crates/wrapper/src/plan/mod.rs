@@ -2,7 +2,9 @@
 //! pure: whatever it must know about the machine, it asks of a [`Machine`].
 
 mod archives;
+pub mod code_settings;
 mod device_link;
+mod facts;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod fixture;
 mod for_clang;
@@ -38,6 +40,7 @@ use crate::base_dir::BaseDir;
 use crate::flagset::{self, Block, Fact, Layer, Placeholder, Platform, RELEASES, RuleEdit, Switch, Table};
 use crate::settings::{Chosen, Settings, Variable};
 use base::error::{Error, Result};
+use code_settings::{CodeSettings, Effects};
 use given::{Given, Parts};
 use request::Policy;
 use rewrites::Rewrite;
@@ -56,6 +59,7 @@ pub trait Machine {
     fn value_of(&self, placeholder: Placeholder) -> Option<OsString>;
     /// Whether the compiler acts on an option that only some clangs have, among these arguments.
     fn compiler_takes(&self, option: OptionKind, given: &[Argument]) -> bool;
+    fn clang_version(&self) -> Option<u32>;
     fn cuid(&self, source: &Path, arguments: &[Argument]) -> OsString;
     /// The base directory, if one applies. It may be that of a launcher which runs the command.
     fn base_dir(&self, uses_launcher: bool) -> Option<&BaseDir>;
@@ -102,6 +106,9 @@ pub struct Plan {
     pub base_dir: Option<BaseDir>,
     /// Whether the headers of the GPU passes are to be added to the dependencies that the command lists.
     pub lists_gpu_headers: bool,
+    /// Whether this is a ThinLTO link that gets lld's cache, and whose result must be checked.
+    pub links_incrementally: bool,
+    pub code_settings: Effects,
     /// The rules that have acted, although they have no flags.
     pub flagless_rules: Vec<&'static RuleEdit>,
     /// The variables that the compiler gets with other values than the user's.
@@ -202,7 +209,11 @@ impl Planner<'_> {
         let arguments = self.assemble(added.blocks, parts);
         let arguments = markers::insert(arguments, &markers, request.hip_suffixes, self.platform)?;
         let (arguments, inlined) = response_files::settle(arguments, files, &request, self.platform);
+        let clang_version = &|| self.machine.clang_version();
+        let code = CodeSettings { settings: self.settings, table: self.table, request: &request, clang_version };
         Ok(Plan {
+            links_incrementally: code_settings::is_incremental_link(&arguments, &request, self.settings),
+            code_settings: code.effects(&arguments),
             arguments,
             base_dir: self.machine.base_dir(request.uses_launcher).cloned(),
             request,

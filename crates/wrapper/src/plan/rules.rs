@@ -8,11 +8,10 @@ use itertools::Itertools;
 use super::given::Given;
 use super::markers::Markers;
 use super::unseen::{Position, Unseen};
-use super::{Planner, RdcObjects, Request, Rewrite, headers, nvcc, sanitizers};
+use super::{Planner, RdcObjects, Request, Rewrite, facts, headers, nvcc, sanitizers};
 use crate::args::{Argument, Arguments, OptionIndex, OptionKind, Origin, STACK_PROTECTORS};
 use crate::flagset::template::{Piece, pieces};
 use crate::flagset::{Block, Fact, Kind, Placeholder, Rule, RuleEdit};
-use crate::settings::STOCK_PROFILE;
 use base::text;
 
 const CUID_PLACEHOLDERS: [Placeholder; 3] =
@@ -248,6 +247,7 @@ impl<'a> Rules<'a> {
         // The file system is consulted last, and only if the rest of the conditions hold.
         !conditions.clone().any(is_contradicted)
             && self.matching(rule.unless_given()).is_empty()
+            && rule.is_for_clang(|| self.planner.machine.clang_version())
             && conditions.clone().all(holds)
     }
 
@@ -260,30 +260,12 @@ impl<'a> Rules<'a> {
 
     /// A fact that the command and the settings decide. The machine knows the others.
     fn known(&self, fact: Fact) -> Option<bool> {
-        use OptionKind::{CxxLibrary, Dependencies, FuncSupp, GpuSanitize, NoFuncSupp, NoGpuSanitize, Optimise};
+        use OptionKind::{FuncSupp, GpuSanitize, NoFuncSupp, NoGpuSanitize};
         let request = self.request;
-        let settings = self.planner.settings;
         let func_supp = || self.given.arguments.last_kind(&[FuncSupp, NoFuncSupp]);
         Some(match fact {
-            Fact::CompilesC => request.compiles_c,
-            Fact::CompilesCxx => request.compiles_cxx,
-            Fact::CompilesHip => request.compiles_hip,
-            Fact::CompilesSource => request.compiles_source(),
-            Fact::OneSource => request.compiled_sources().count() == 1,
-            Fact::Links => request.links,
-            Fact::Rdc => request.rdc,
-            Fact::OptGiven => request.kinds.has(Optimise),
-            Fact::OptZero => request.opt_zero,
-            Fact::ListsDependencies => request.kinds.has(Dependencies),
-            Fact::HostOnly => request.host_only,
-            Fact::DeviceOnly => request.device_only,
             Fact::FuncSupp => func_supp() == Some(FuncSupp),
             Fact::NoFuncSupp => func_supp() == Some(NoFuncSupp),
-            Fact::HccCompatOn => settings.hcc_compat == Some(true),
-            Fact::HccCompatOff => settings.hcc_compat == Some(false),
-            Fact::StockProfile => settings.profile.value.name == STOCK_PROFILE,
-            Fact::Launched => request.uses_launcher,
-            Fact::CompressWanted => settings.compresses.is_some(),
             Fact::LargeGpuCode => self.objects.need_gpu_code_last,
             Fact::SanitizerIgnored => sanitizers::gpu_ignores_one(&self.options, self.targets),
             Fact::XnackTarget => self.targets.iter().any(sanitizers::has_xnack),
@@ -291,16 +273,11 @@ impl<'a> Rules<'a> {
                 sanitizers::all_checks_trap(&OptionIndex::new(&self.unseen().merged_with(&self.given.arguments)))
             }
             Fact::LinksGpuCode => !request.device_only || !self.given.arguments.iter().any(Argument::skips_bundling),
-
             Fact::GpuSanitizerOff => {
                 self.given.arguments.last_kind(&[GpuSanitize, NoGpuSanitize]) == Some(NoGpuSanitize)
             }
-            Fact::BaseDirSet => settings.base_dir.is_some(),
-            Fact::ReuseWanted => settings.reuses_code,
-            Fact::RpathWanted => settings.rpath,
-            Fact::CxxLibraryGiven if request.kinds.has(CxxLibrary) => true,
-            Fact::CxxLibraryGiven if settings.gcc.is_some() => false,
-            _ => return None,
+            Fact::ThinLtoObjects => self.objects.objects.iter().any(|object| object.code.is_for_thin_lto),
+            _ => return facts::of_request(fact, request, self.planner.settings),
         })
     }
 

@@ -87,6 +87,10 @@ impl Machine for RealMachine<'_> {
         }
     }
 
+    fn clang_version(&self) -> Option<u32> {
+        self.session.install.llvm.major()
+    }
+
     fn cuid(&self, source: &Path, arguments: &[Argument]) -> OsString {
         let base = self.base_dir.get().and_then(Option::as_ref);
         cuid::of(&self.directory.join(source), arguments, &self.session.install.llvm, base).into()

@@ -194,17 +194,6 @@ impl Command {
         chain([self.compiler.value.as_os_str()], arguments)
     }
 
-    /// Whether hipcc has more to do than to become the compiler, and to complete its lists of dependencies.
-    pub fn needs_runner(&self, settings: &Settings) -> bool {
-        let request = &self.plan.request;
-        let helps_jobs = settings.uses_preambles || settings.reuses_code;
-        let measures_jobs = settings.memory.is_some() || settings.stats.is_some();
-        self.plan.splitting.is_some()
-            || request.uses_launcher
-            || !self.archives.is_empty()
-            || request.runs_jobs() && (helps_jobs || measures_jobs)
-    }
-
     /// A job that runs the compiler in the command's directory.
     pub fn job(&self, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Job {
         let mut job = Job::new(&self.compiler.value, arguments);

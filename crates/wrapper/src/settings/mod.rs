@@ -24,8 +24,8 @@ use config::Config;
 pub const DEFAULT_PROFILE: &str = "compat";
 pub const STOCK_PROFILE: &str = "stock";
 
-/// This value switches off a launcher that the config file names.
-const NO_LAUNCHER: &str = "none";
+/// This value switches off a launcher or a remote cache that the config file names.
+const NONE: &str = "none";
 
 const DEFAULT_CACHE_SIZE: u64 = 2 << 30;
 
@@ -59,7 +59,14 @@ pub struct Settings {
     pub skips_empty: bool,
     pub cache_size: u64,
     pub base_dir: Option<PathBuf>,
-    pub uses_preambles: bool,
+    /// The remote cache as it was typed, which may include credentials.
+    pub remote: Setting,
+    pub remote_is_read_only: bool,
+    pub outlines_printf: bool,
+    pub links_incrementally: bool,
+    /// Whether hipcc may print a note of its own, such as that a speed-up is off.
+    pub gives_notes: bool,
+    pub uses_pch: bool,
     pub reuses_code: bool,
     /// Whether every error and warning must be the plain compile's, as `HIPSHIM_FAST` promises.
     pub keeps_diagnostics: bool,
@@ -109,6 +116,7 @@ impl Settings {
         let flagset = parse_value(setting(Variable::Flagset), Flagset::load)?.unwrap_or_default();
         let rule_names = |list: &OsStr| values::rule_names(list, &flagset);
         let targets = setting(Variable::Targets).map(|list| list.map(|list| text::list(&list)));
+        let device_opt = parse_value(setting(Variable::DeviceOpt), values::level)?.flatten();
         let platform = value(Variable::Platform).map(|name| values::platform(&name));
         Ok(Self {
             rocm_path: path(Variable::RocmPath),
@@ -119,15 +127,21 @@ impl Settings {
             profile: profile.map(|_| layer),
             disabled: parse_value(setting(Variable::Disable), rule_names)?.unwrap_or_default(),
             flagset,
-            device_opt: parse_value(setting(Variable::DeviceOpt), values::level)?.flatten(),
             targets: targets.filter(|targets| !targets.value.is_empty()),
-            launcher: setting(Variable::Launcher).filter(|launcher| !launcher.value.eq_ignore_ascii_case(NO_LAUNCHER)),
+            launcher: setting(Variable::Launcher).filter(|launcher| !launcher.value.eq_ignore_ascii_case(NONE)),
             outer_cache: None,
             jobs: parse(setting(Variable::Jobs), Jobs::parse)?.or(fast.clone().map(|fast| fast.map(|_| Jobs::Auto))),
             skips_empty: switch(Variable::SkipEmpty)?.is_none_or(|switch| switch.value),
             cache_size: parse_value(setting(Variable::CacheSize), values::size)?.unwrap_or(DEFAULT_CACHE_SIZE),
             base_dir: parse_value(setting(Variable::BaseDir), values::absolute_path)?,
-            uses_preambles: is_on_or_fast(Variable::Preambles)?,
+            remote: setting(Variable::Remote).filter(|remote| !remote.value.eq_ignore_ascii_case(NONE)),
+            remote_is_read_only: is_on(Variable::RemoteReadOnly)?,
+            outlines_printf: switch(Variable::OutlinePrintf)?.map_or(device_opt.is_some(), |switch| switch.value),
+            links_incrementally: is_on(Variable::IncrementalLink)?,
+            device_opt,
+            // Below another hipcc, a cache may be storing what is printed.
+            gives_notes: !Variable::Depth.is_set(),
+            uses_pch: is_on_or_fast(Variable::Pch)?,
             reuses_code: is_on_or_fast(Variable::Reuse)?,
             keeps_diagnostics: fast.is_some(),
             memory: parse_value(setting(Variable::Memory), Memory::parse)?,
@@ -159,7 +173,7 @@ impl Settings {
 
     /// A compiler that runs a cache itself gets whole commands, so that each result is cached there, and only there.
     pub fn for_compiler(&mut self, llvm: &Llvm) {
-        let has_speed_ups = self.launcher.is_some() || self.jobs.is_some() || self.uses_preambles || self.reuses_code;
+        let has_speed_ups = self.launcher.is_some() || self.jobs.is_some() || self.uses_pch || self.reuses_code;
         if has_speed_ups && llvm.kind() == CompilerKind::Cache {
             self.turn_off_speed_ups();
         }
@@ -168,7 +182,7 @@ impl Settings {
     fn turn_off_speed_ups(&mut self) {
         self.launcher = None;
         self.jobs = None;
-        self.uses_preambles = false;
+        self.uses_pch = false;
         self.reuses_code = false;
     }
 

@@ -127,13 +127,17 @@ variables! {
         "Names of rules to leave out";
     DeviceOpt: "HIPSHIM_DEVICE_OPT" or "device_opt", Level, User,
         "1, 2, 3, s, z or g: the level for GPU code in -O0 builds";
+    OutlinePrintf: "HIPSHIM_OUTLINE_PRINTF" or "outline_printf", Switch, User,
+        "1 makes GPU code call printf and assert, and not inline them; HIPSHIM_DEVICE_OPT implies it";
+    IncrementalLink: "HIPSHIM_INCREMENTAL_LINK" or "incremental_link", Switch, User,
+        "1 builds -fgpu-rdc code with ThinLTO, so that a link generates code only for the files that changed";
     Fast: "HIPSHIM_FAST" or "fast", Switch, User,
         "1 turns on every speed-up that is not set by itself: jobs, pch and reuse";
     Jobs: "HIPSHIM_JOBS" or "jobs", Level, User,
         "auto, or a number: run that many of a command's jobs at once";
     SkipEmpty: "HIPSHIM_SKIP_EMPTY" or "skip_empty", Switch, User,
         "0 runs GPU jobs even for a file with no GPU code";
-    Preambles: "HIPSHIM_PCH" or "pch", Switch, User,
+    Pch: "HIPSHIM_PCH" or "pch", Switch, User,
         "1 precompiles the toolchain's headers at the top of each source";
     Reuse: "HIPSHIM_REUSE" or "reuse", Switch, User,
         "1 keeps what back ends and GPU links make, so that no code is generated twice";
@@ -149,6 +153,10 @@ variables! {
         "The most that is kept there; default 2G";
     BaseDir: "HIPSHIM_BASE_DIR" or "base_dir", NewPath, User,
         "Absolute paths under this directory are passed as relative ones, so that checkouts share results";
+    Remote: "HIPSHIM_REMOTE" or "remote", Text, User,
+        "A shared cache of generated code for reuse, written as ccache's remote_storage; or none";
+    RemoteReadOnly: "HIPSHIM_REMOTE_READ_ONLY" or "remote_read_only", Switch, User,
+        "1 reads from the remote cache, and never writes to it";
     Pool: "HIPSHIM_POOL", NewPath, User,
         "The file through which builds share cores; default /dev/shm/hipshim-pool-UID";
     Gcc: "HIPSHIM_GCC" or "gcc", NameOrPath, User,
@@ -169,10 +177,8 @@ variables! {
         "Set by hipcc, when ccache is to start it in front of the compiler";
     StandsInFor: "HIPSHIM_STANDS_IN_FOR", Path, Hipcc,
         "Set by hipcc, when a cache is to reach this compiler through it";
-    Task: "HIPSHIM_TASK", Text, Hipcc,
-        "Set by hipcc, when it runs one job with a preamble or with reuse";
     Notes: "HIPSHIM_NOTES", Text, Hipcc,
-        "Set by hipcc, for the file in which such a job says what it has done";
+        "Set by hipcc, for the file in which a job reports its hits and misses";
 
     SearchPath: "PATH", Text, Foreign, "To find ROCm, nvcc and the launcher";
     TemporaryDirectory: "TMPDIR", Text, Foreign, "For temporary files";
@@ -203,6 +209,8 @@ variables! {
     CcacheCompilerCheck: "CCACHE_COMPILERCHECK", Text, Foreign, "To check the real clang likewise";
     CcacheExtraFiles: "CCACHE_EXTRAFILES", Text, Foreign, "To keep your own value";
     SccacheExtraFiles: "SCCACHE_EXTRAFILES", Text, Foreign, "To keep your own value";
+    SccacheConfig: "SCCACHE_CONF", Text, Foreign, "To see whether sccache distributes compiles";
+    UserConfigs: "XDG_CONFIG_HOME", Text, Foreign, "To find sccache's config file";
     SccacheRecache: "SCCACHE_RECACHE", Text, Foreign, "To keep sccache from answering a query";
     SccacheKey: "SCCACHE_C_CUSTOM_CACHE_BUSTER", Text, Foreign, "To keep your own value";
 }

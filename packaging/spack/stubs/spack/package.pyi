@@ -7,7 +7,14 @@ class EnvironmentModifications:
     def set(self, name: str, value: str) -> None: ...
     def unset(self, name: str) -> None: ...
 
+class Stage:
+    path: str
+
+class PackageBase:
+    stage: Stage
+
 class Spec:
+    package: PackageBase
     external: bool
     extra_attributes: dict[str, str] | None
     hipcc: str

@@ -14,8 +14,9 @@ use base::text;
 use serde::Serialize;
 use speedups::SpeedUp;
 use speedups::jobs::Work;
-use wrapper::args::{Arguments, OptionKind};
-use wrapper::plan::Request;
+use speedups::jobs::traits::Trait;
+use wrapper::args::{Argument, Arguments, OptionIndex, OptionKind};
+use wrapper::plan::{Mode, Request};
 use wrapper::session::{Invocation, Session};
 use wrapper::settings::config::Config;
 use wrapper::settings::{OuterCache, Settings, Variable};
@@ -24,6 +25,8 @@ use super::Findings;
 use crate::logged::LoggedCommands;
 use commands::BuildCommand;
 use route::{Destination, Route};
+
+const NEWEST_STANDARD: [&str; 4] = ["-std=c++26", "-std=gnu++26", "-std=c++2c", "-std=gnu++2c"];
 
 pub(super) struct Build {
     directory: PathBuf,
@@ -36,6 +39,8 @@ pub(super) struct AlikeCompiles {
     pub through_hipshim: bool,
     pub program: String,
     pub speed_ups: BTreeSet<SpeedUp>,
+    /// The settings that change their code.
+    pub settings: BTreeSet<&'static str>,
     /// Why speed-ups that are asked for are off.
     pub declined: BTreeSet<String>,
     /// The change that would bring them in.
@@ -47,6 +52,37 @@ impl Build {
     pub fn read(path: &Path) -> Result<Self> {
         let directory = if fs::is_file(path) { path.with_file_name("") } else { path.into() };
         Ok(Self { directory, commands: commands::read(path)? })
+    }
+
+    /// Whether every command that builds GPU code names its targets.
+    pub fn names_targets(&self) -> bool {
+        let all = self.commands.iter().map(|command| self.arguments_of(command));
+        let has_targets = |arguments: &Vec<Argument>| !arguments.named_targets().is_empty();
+        let (with, without): (Vec<_>, Vec<_>) = all.partition(has_targets);
+        !with.is_empty() && !without.iter().any(|arguments| Request::read(arguments, false).compiles_hip)
+    }
+
+    pub fn uses_newest_standard(&self) -> bool {
+        self.commands
+            .iter()
+            .any(|command| !OptionIndex::new(&self.arguments_of(command)).find(&NEWEST_STANDARD).is_empty())
+    }
+
+    fn arguments_of(&self, command: &BuildCommand) -> Vec<Argument> {
+        let read = Invocation::read(command.words.clone(), &self.directory.join(&command.directory));
+        read.map(|invocation| invocation.arguments).unwrap_or_default()
+    }
+
+    /// Whether some `-fgpu-rdc` link runs without hipshim. A compilation database alone shows no links.
+    fn has_unchecked_link(&self) -> bool {
+        let logged = LoggedCommands::new(|settings| settings);
+        self.commands.iter().any(|command| {
+            let request = Request::read(&self.arguments_of(command), false);
+            let is_ours = |route: Route| matches!(route.destination, Destination::OurHipcc | Destination::Launch(_));
+            request.mode == Mode::Link
+                && request.rdc
+                && !route::follow(&command.words, &logged).is_some_and(|(route, _)| is_ours(route))
+        })
     }
 
     fn groups(&self) -> Result<Vec<AlikeCompiles>> {
@@ -141,7 +177,15 @@ impl AlikeCompiles {
     fn add_speed_ups(&mut self, work: &Work) -> Result<()> {
         let choice = speedups::run::choose(work)?;
         self.speed_ups = choice.speed_ups(work);
-        self.declined.extend(choice.declined().cloned());
+        self.settings = work.code_settings.active.iter().map(|variable| variable.name()).collect();
+        self.declined.extend(choice.declined().map(ToString::to_string));
+        for idle in &work.code_settings.idle {
+            self.declined.insert(format!("{} has no effect: {}", idle.variable.name(), idle.why));
+        }
+        if self.speed_ups.contains(&SpeedUp::Reuse) && work.traits.contains(&Trait::SourceChecksums) {
+            let note = "reuse misses after any edit, because debug information has a checksum of each file; -gdwarf-4 has none";
+            self.declined.insert(note.into());
+        }
         if let Some(why) = choice.split.refusal() {
             self.declined.insert(format!("not split, because {why}"));
         }
@@ -164,8 +208,20 @@ impl Findings {
         } else {
             self.passed(format!("hipshim takes part in {summary}"));
         }
-        if through > 0 && groups.iter().all(|group| group.speed_ups.is_empty() && group.declined.is_empty()) {
+        if through > 0
+            && groups
+                .iter()
+                .all(|group| group.speed_ups.is_empty() && group.settings.is_empty() && group.declined.is_empty())
+        {
             self.warn("no speed-up is asked for; build with HIPSHIM_FAST=1");
+        }
+        if groups.iter().any(|group| group.settings.contains(Variable::IncrementalLink.name()))
+            && build.has_unchecked_link()
+        {
+            self.fail(
+                "HIPSHIM_INCREMENTAL_LINK compiles for ThinLTO, but a link does not go through hipshim, which must check it",
+                "configure with a prefix's hip-language.cmake, or put `hipshim launch` before the linker too",
+            );
         }
         self.compiles = Some(groups);
         Ok(())

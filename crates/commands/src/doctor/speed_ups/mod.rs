@@ -12,10 +12,9 @@ use base::os::write::Scratch;
 use base::text;
 use itertools::Itertools;
 use serde::Serialize;
-use speedups::SpeedUp;
-use speedups::listing::Listing;
-use speedups::listing::unknown::UnknownWord;
-use speedups::preamble::NOT_WANTED_YET;
+use speedups::driver::DriverJobs;
+use speedups::driver::unknown::UnknownArgument;
+use speedups::{Refusal, SpeedUp};
 use wrapper::args::{Arguments, OptionKind};
 use wrapper::session::{Invocation, Session};
 
@@ -83,10 +82,10 @@ impl Findings {
             }
         }
         for line in trial.statistics() {
-            result.speed_ups.extend(line.shortcuts);
+            result.speed_ups.extend(line.speed_ups);
             result.notes.extend(line.not_split.map(|why| format!("not split, because {why}")));
             // The first compile of a trial never has a preamble.
-            result.notes.extend(line.declined.into_iter().filter(|why| !why.ends_with(NOT_WANTED_YET)));
+            result.notes.extend(line.declined.into_iter().filter(|why| *why != Refusal::pch_not_worth_making_yet()));
         }
         result.notes = result.notes.into_iter().unique().collect();
 
@@ -109,10 +108,10 @@ impl Findings {
     }
 }
 
-fn unknown_words(trial: &Trial, session: &Session) -> Result<Vec<UnknownWord>> {
-    speedups::listing::words::add_site(&session.settings.flagset);
+fn unknown_words(trial: &Trial, session: &Session) -> Result<Vec<UnknownArgument>> {
+    speedups::driver::roles::add_site(&session.settings.flagset);
     let command = session.command(Invocation::here(trial.arguments())?)?;
-    Ok(Listing::of(command.job(command.words().skip(1)))?.unknown_words())
+    Ok(DriverJobs::of(command.job(command.words().skip(1)))?.unknown_arguments())
 }
 
 /// The flagset that is set, as another file would name it in `extends`.

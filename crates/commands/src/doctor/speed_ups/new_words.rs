@@ -3,15 +3,15 @@
 use base::error::{Error, Result};
 use base::os::{fs, write};
 use base::text;
-use speedups::listing::Role;
-use speedups::listing::unknown::UnknownWord;
+use speedups::driver::Role;
+use speedups::driver::unknown::UnknownArgument;
 use wrapper::flagset::WordReader;
 
 use super::trial::{Agreement, GPU_ONLY_CHANGE, NO_KERNEL, Trial, USUAL};
 
 /// Holds the speed-ups against the plain compile as if each word only shaped the code. If they pass, it returns the
 /// tables for a flagset that say so. `base` is the flagset that is set now.
-pub(super) fn check(trial: &Trial, words: &[UnknownWord], base: Option<&str>) -> Result<Vec<String>> {
+pub(super) fn check(trial: &Trial, words: &[UnknownArgument], base: Option<&str>) -> Result<Vec<String>> {
     if let Some(word) = words.iter().find(|word| fs::exists(word.value.as_ref())) {
         return Err(refusal(&format!("{} names a file, which one compile cannot vouch for", word.shown)));
     }
@@ -35,7 +35,7 @@ fn refusal(cause: &str) -> Error {
     Error::new(cause, "leave them off")
 }
 
-fn table_for(word: &UnknownWord) -> String {
+fn table_for(word: &UnknownArgument) -> String {
     // The more careful role never has a compiler start from IR.
     let role = if word.reader == WordReader::Compiler { Role::CodeFromSource } else { Role::Code };
     format!(

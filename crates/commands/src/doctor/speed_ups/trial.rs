@@ -157,7 +157,7 @@ impl Trial {
         let mut job = Job::new(&self.program, [TRIAL_COMMAND, ""]);
         job.add_arguments(self.arguments());
         let is_fast = !matches!(way, Way::Plain);
-        for variable in [Variable::Fast, Variable::Jobs, Variable::Preambles, Variable::Reuse] {
+        for variable in [Variable::Fast, Variable::Jobs, Variable::Pch, Variable::Reuse] {
             job.add_variable(variable.name(), if is_fast { "on" } else { "off" });
         }
         let cache = self.cache.clone().filter(|_| matches!(way, Way::Cached));
@@ -168,8 +168,7 @@ impl Trial {
         // The headers are brand new, and the test kernel is of no use to anyone else.
         job.add_variable("CCACHE_SLOPPINESS", "include_file_ctime,include_file_mtime");
         job.add_variable("CCACHE_REMOTE_STORAGE", "");
-        // This keeps hipcc's note on an unknown argument out of the compiler's output.
-        job.add_variable(Variable::Depth.name(), "0");
+        job.add_variable(Variable::Remote.name(), "none");
         job.variables.push((Variable::Verbose.name(), None));
         if !self.cache_has_server {
             job.add_variable(Variable::TemporaryDirectory.name(), &self.directory);

@@ -56,6 +56,15 @@ macro(hipshim_before_hip_lang_package)
       set(CMAKE_HIP_COMPILER_LAUNCHER "${HIPSHIM_PREFIX}/bin/hipshim" launch)
     endif()
   endif()
+  # Whatever launches the compiles must also check an incremental link. Most versions of CMake have no launcher for HIP's links.
+  hipshim_read(launches-links hipshim_value)
+  if(hipshim_value OR CMAKE_HIP_COMPILER_LAUNCHER MATCHES "hipshim;launch$")
+    foreach(hipshim_rule LINK_EXECUTABLE CREATE_SHARED_LIBRARY CREATE_SHARED_MODULE)
+      if(CMAKE_HIP_${hipshim_rule} MATCHES "^<CMAKE_HIP_COMPILER>")
+        set(CMAKE_HIP_${hipshim_rule} "\"${HIPSHIM_PREFIX}/bin/hipshim\" launch ${CMAKE_HIP_${hipshim_rule}}")
+      endif()
+    endforeach()
+  endif()
 endmacro()
 
 # A changed setting changes this macro, and so every command that it could affect.

@@ -3,9 +3,10 @@
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
+use crate::driver::DriverJob;
+use crate::driver::triple::{self, is_gpu_triple};
 use crate::jobs::graph::{Action, Step};
-use crate::listing::triple::{self, is_gpu_triple};
-use crate::listing::{ListedJob, Refusal};
+use crate::refusal::{Inseparable, Refusal};
 use base::os::{Job, fs};
 use base::text;
 use binary::bundle;
@@ -18,7 +19,7 @@ pub(super) struct TargetCode {
     pub file: PathBuf,
 }
 
-pub(super) fn images_of(collector: &ListedJob) -> Vec<TargetCode> {
+pub(super) fn images_of(collector: &DriverJob) -> Vec<TargetCode> {
     let lists = collector.job.joined_values("-targets=");
     let pairs = lists.flat_map(text::split_at_commas).zip(collector.bundlers_inputs());
     let bundled = pairs.filter_map(|(id, file)| {
@@ -37,18 +38,17 @@ pub(super) fn images_of(collector: &ListedJob) -> Vec<TargetCode> {
 }
 
 /// The name that a linker wrapper gives to the host's empty entry in its bundle.
-pub(super) fn host_id(wrapper: &ListedJob) -> Result<String, Refusal> {
+pub(super) fn host_id(wrapper: &DriverJob) -> Result<String, Refusal> {
     let mut triples = wrapper.job.joined_values("--host-triple=");
     let triple = triples.find(|triple| !is_gpu_triple(triple) && wrapper.links_only_gpu_code());
-    let triple =
-        triple.ok_or("this clang links its GPU code together with the host's, so they cannot be cached apart")?;
+    let triple = triple.ok_or(Inseparable::LinkedWithHost)?;
     Ok(format!("host-{}", triple.display()))
 }
 
 /// The bundler's job that the linker wrapper would end with, had it linked the code objects itself.
-pub(super) fn in_place_of_wrapper(wrapper: &ListedJob, images: &[TargetCode], step: &Step) -> Result<Step, Refusal> {
+pub(super) fn in_place_of_wrapper(wrapper: &DriverJob, images: &[TargetCode], step: &Step) -> Result<Step, Refusal> {
     let bundler = wrapper.job.joined_values("--linker-path=").next();
-    let bundler = bundler.ok_or("the linker wrapper names no bundler")?;
+    let bundler = bundler.ok_or(Inseparable::NotOneBundle)?;
     let mut images = Vec::from_iter(images);
     images.sort_by(|one, other| other.target.cmp(&one.target));
     let ids = String::from_iter(images.iter().map(|image| format!(",{}", image.id)));

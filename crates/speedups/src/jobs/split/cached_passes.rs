@@ -10,13 +10,14 @@ use itertools::{Itertools, chain};
 use super::bundling::{self, TargetCode};
 use super::dependencies;
 use super::host_first::HostPass;
-use crate::cache::edits::Edit;
-use crate::cache::{Compile, Launch};
-use crate::jobs::Shortcuts;
+use crate::driver::expected::Expected;
+use crate::driver::job::{DEPENDENCY_FILE, DEPENDENCY_TARGET};
+use crate::driver::{DriverJob, DriverJobs, JobChange, Tool};
+use crate::jobs::CommandFacts;
 use crate::jobs::graph::{self, Action, Step};
-use crate::listing::expected::Expected;
-use crate::listing::job::{DEPENDENCY_FILE, DEPENDENCY_TARGET};
-use crate::listing::{ListedJob, Listing, Refusal, Shortcut, Tool};
+use crate::launcher::edits::Edit;
+use crate::launcher::{Compile, Launch};
+use crate::refusal::{Inseparable, Refusal};
 use base::text;
 use wrapper::args::{self, Argument, Arguments, CUID, OFFLOAD_ARCH, OptionKind, Origin};
 use wrapper::dependencies::Wanted;
@@ -39,8 +40,8 @@ const HOST_ONLY: &str = "--cuda-host-only";
 const GPU_ONLY: [&str; 2] = ["--cuda-device-only", "--no-gpu-bundle-output"];
 
 pub(super) struct CachedPasses<'a> {
-    listing: &'a Listing,
-    shortcuts: &'a Shortcuts,
+    driver_jobs: &'a DriverJobs,
+    command: &'a CommandFacts,
     launch: &'a Launch,
     /// The arguments that every command has.
     common: Vec<Argument>,
@@ -50,52 +51,50 @@ pub(super) struct CachedPasses<'a> {
 #[derive(Default)]
 struct PassCommand<'a> {
     /// The listed jobs that it must come to.
-    jobs: Vec<&'a ListedJob>,
+    jobs: Vec<&'a DriverJob>,
     /// The further jobs that it runs, which count for the cache's key.
-    also: Vec<ListedJob>,
+    also: Vec<DriverJob>,
     own: Vec<OsString>,
     /// The kind of the options for the side that it does not compile.
     unused: &'a [OptionKind],
 }
 
 impl<'a> CachedPasses<'a> {
-    pub fn new(listing: &'a Listing, shortcuts: &'a Shortcuts, launch: &'a Launch) -> Result<Self, Refusal> {
-        Shortcut::CachePasses.check(&listing.jobs)?;
-        let compiles = || listing.jobs.iter().filter(|listed| listed.is_compiler());
-        let has_one_source = compiles().map(ListedJob::source).all_equal();
+    pub fn new(driver_jobs: &'a DriverJobs, command: &'a CommandFacts, launch: &'a Launch) -> Result<Self, Refusal> {
+        JobChange::CachePasses.check(&driver_jobs.jobs)?;
+        let compiles = || driver_jobs.jobs.iter().filter(|listed| listed.is_compiler());
+        let has_one_source = compiles().map(DriverJob::source).all_equal();
         let first = compiles().next().filter(|_| has_one_source);
-        let first = first.ok_or("a launcher takes one source at a time")?;
-        let arguments = &shortcuts.arguments;
-        let can_edit = !Variable::ClangEdits.is_set() && !text::contains(&listing.directory, ",");
+        let first = first.ok_or(Refusal::SeveralSources)?;
+        let arguments = &command.arguments;
+        let can_edit = !Variable::ClangEdits.is_set() && !text::contains(&driver_jobs.directory, ",");
         if !can_edit || arguments.has(OptionKind::PreprocessorDependencies) {
-            return Err(
-                "CCC_OVERRIDE_OPTIONS, -Wp,-MD or a comma in TMPDIR keeps its targets from being cached apart".into()
-            );
+            return Err(Inseparable::CannotEdit.into());
         }
 
         if Wanted::by(arguments).is_some() && launch.hashes_output_name() {
-            return Err("ccache before 4.7 would miss on every pass, because it hashes their temporary names".into());
+            return Err(Inseparable::OldCcache.into());
         }
 
-        let mut common = added(shortcuts.colour_option());
+        let mut common = added(command.colour_option());
         common.extend(arguments.without(&REPLACED));
         // clang would derive a different ID for each command from that command's own words.
-        if first.has_unit_id() && !common.has(OptionKind::UnitId) {
+        if first.has_cuid() && !common.has(OptionKind::UnitId) {
             common.extend(added(launch.cuid.iter().map(|id| format!("{CUID}{id}"))));
         }
         common.extend(added(["-Qunused-arguments"]));
         let pairs = first.job.arguments.windows(2);
         let rule_targets = pairs.filter(|pair| pair[0] == DEPENDENCY_TARGET);
         common.extend(added(rule_targets.flatten()));
-        Ok(Self { listing, shortcuts, launch, common })
+        Ok(Self { driver_jobs, command, launch, common })
     }
 
     /// The first steps must be the listing's jobs, in their order.
     pub fn replace(&self, steps: Vec<Step>, host: Option<&HostPass>) -> Result<Vec<Step>, Refusal> {
-        let jobs = &self.listing.jobs;
-        let is_collector = |job: &&ListedJob| matches!(job.tool, Tool::Bundler | Tool::Packager);
+        let jobs = &self.driver_jobs.jobs;
+        let is_collector = |job: &&DriverJob| matches!(job.tool, Tool::Bundler | Tool::Packager);
         let collector = jobs.iter().filter(is_collector).exactly_one();
-        let collector = collector.or(Err("its targets do not end up in one bundle, so they cannot be cached apart"))?;
+        let collector = collector.or(Err(Inseparable::NotOneBundle))?;
         let wrapper = jobs.iter().find(|job| job.tool == Tool::LinkerWrapper);
         let images = bundling::images_of(collector);
 
@@ -103,7 +102,7 @@ impl<'a> CachedPasses<'a> {
         let mut new = HashMap::new();
         for image in &images {
             let chain = graph::steps_behind(&steps, &image.file);
-            let &first = chain.first().ok_or("a bundle has a file that no job writes")?;
+            let &first = chain.first().ok_or(Inseparable::NotOneBundle)?;
             new.extend(chain.iter().map(|&number| (number, Vec::new())));
             let chain = chain.iter().map(|&number| &jobs[number]).collect();
             new.insert(first, self.for_target(&steps[first], image, chain, wrapper)?);
@@ -113,9 +112,7 @@ impl<'a> CachedPasses<'a> {
                 Tool::HostCompiler => vec![self.for_host(step, listed, host)?],
                 Tool::Packager if wrapper.is_some() => Vec::new(),
                 Tool::LinkerWrapper => vec![bundling::in_place_of_wrapper(listed, &images, step)?],
-                Tool::GpuCompiler if !new.contains_key(&number) => {
-                    Err("some of its GPU code is in no bundle, so it cannot be cached apart")?
-                }
+                Tool::GpuCompiler if !new.contains_key(&number) => Err(Inseparable::NotOneBundle)?,
                 _ => continue,
             };
             new.insert(number, replacement);
@@ -124,11 +121,11 @@ impl<'a> CachedPasses<'a> {
         Ok(steps.into_iter().enumerate().flat_map(replace).collect())
     }
 
-    fn for_host(&self, step: &Step, listed: &'a ListedJob, host: Option<&HostPass>) -> Result<Step, Refusal> {
+    fn for_host(&self, step: &Step, listed: &'a DriverJob, host: Option<&HostPass>) -> Result<Step, Refusal> {
         let output = match host {
             Some(host) => &host.draft,
             None if step.inputs.is_empty() => &step.outputs[0],
-            None => Err("its host side depends on its GPU code, so they cannot be cached apart")?,
+            None => Err(Inseparable::HostNeedsGpuCode)?,
         };
         // clang 17 gives a compile of the host side alone no ID, unless its front end is told directly.
         let id = self.common.last_value(OptionKind::UnitId);
@@ -145,8 +142,8 @@ impl<'a> CachedPasses<'a> {
         &self,
         compile: &Step,
         image: &TargetCode,
-        jobs: Vec<&'a ListedJob>,
-        wrapper: Option<&ListedJob>,
+        jobs: Vec<&'a DriverJob>,
+        wrapper: Option<&DriverJob>,
     ) -> Result<Vec<Step>, Refusal> {
         let dependency_file = dependencies::part_of(compile);
         let step_for = |part, output: &Path| Step {
@@ -163,9 +160,9 @@ impl<'a> CachedPasses<'a> {
         };
         // The linker wrapper gives other code than a compile of the GPU side alone does. So the command
         // is a whole compile for this target, and the code is taken out of its object.
-        let host = self.listing.jobs.iter().find(|job| job.tool == Tool::HostCompiler);
+        let host = self.driver_jobs.jobs.iter().find(|job| job.tool == Tool::HostCompiler);
         let host = host.filter(|host| host.emits_object());
-        let host = host.ok_or("with -flto, this clang's targets cannot be cached apart")?;
+        let host = host.ok_or(Inseparable::Lto)?;
         part.also.push(wrapper.without_words_for_other_gpus(&image.id));
         part.also.push(host.clone());
         let object = image.file.with_extension("whole.o");
@@ -194,18 +191,18 @@ impl<'a> CachedPasses<'a> {
             edits.push(Edit::Replace(format!(".*[.]{}", dependencies::SUFFIX), format!("-Wp,{DEPENDENCY_FILE},\\0")));
         }
         let compile = Compile {
-            compiler: &self.shortcuts.compiler,
+            compiler: &self.command.compiler,
             arguments: &arguments,
             jobs: &Vec::from_iter(part.jobs.iter().copied().chain(&part.also)),
             is_part: true,
             edits,
         };
         let mut job = self.launch.job(&compile).unwrap_or_else(|_| compile.bare());
-        job.variables.extend_from_slice(&self.shortcuts.variables);
+        job.variables.extend_from_slice(&self.command.variables);
         // sccache's server would outlive our temporary directory.
         let has_server = self.launch.launcher.has_server();
         if !has_server {
-            job = self.shortcuts.in_directory(job);
+            job = self.command.in_directory(job);
         }
         Action::RunDriver { job, expected: Expected::of(&part.jobs, has_server) }
     }

@@ -4,19 +4,24 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
-use crate::jobs::Shortcuts;
+use crate::Refusal;
+use crate::driver::job::DEPENDENCY_FILE;
+use crate::driver::{DriverJobs, Role, Tool};
+use crate::jobs::CommandFacts;
 use crate::jobs::graph::{Action, Step};
-use crate::listing::job::DEPENDENCY_FILE;
-use crate::listing::{Listing, Refusal, Role, Tool};
 use base::os::fs;
 
 /// The suffix of each compile's own file.
 pub(super) const SUFFIX: &str = "hipshim-d";
 
 /// Redirects the compiles among `steps`, and returns the steps that join their files.
-pub(super) fn separate(steps: &mut [Step], listing: &Listing, shortcuts: &Shortcuts) -> Result<Vec<Step>, Refusal> {
+pub(super) fn separate(
+    steps: &mut [Step],
+    driver_jobs: &DriverJobs,
+    command: &CommandFacts,
+) -> Result<Vec<Step>, Refusal> {
     let mut by_source = BTreeMap::<_, Vec<usize>>::new();
-    for (number, listed) in listing.jobs.iter().enumerate() {
+    for (number, listed) in driver_jobs.jobs.iter().enumerate() {
         if let Some(source) = listed.source() {
             by_source.entry(source).or_default().push(number);
         }
@@ -24,32 +29,32 @@ pub(super) fn separate(steps: &mut [Step], listing: &Listing, shortcuts: &Shortc
     let mut merges = Vec::new();
     let mut taken = HashSet::new();
     for mut numbers in by_source.into_values() {
-        numbers.sort_by_key(|&number| listing.jobs[number].tool != Tool::HostCompiler);
-        let first = &listing.jobs[numbers[0]];
+        numbers.sort_by_key(|&number| driver_jobs.jobs[number].tool != Tool::HostCompiler);
+        let first = &driver_jobs.jobs[numbers[0]];
         let Some(file) = first.dependency_file() else {
-            if shortcuts.lists_gpu_headers {
-                return Err("this clang writes no dependency file for GPU code alone".into());
+            if command.lists_gpu_headers {
+                return Err(Refusal::NoGpuDependencyFile);
             }
             continue;
         };
         if !taken.insert(file) {
-            return Err("its dependency file is shared by several sources".into());
+            return Err(Refusal::SharedDependencyFile);
         }
         let mut parts = Vec::new();
-        let mut from_listing = Vec::new();
+        let mut from_driver = Vec::new();
         for number in numbers {
-            if let Some(option) = listing.jobs[number].options().find(|option| option.role == Role::JobRecord) {
-                return Err(format!("{option} puts the name of its dependency file into the object"));
+            if let Some(option) = driver_jobs.jobs[number].options().find(|option| option.role == Role::JobRecord) {
+                return Err(Refusal::RecordsDependencyFile(option.to_string()));
             }
-            let part = listing.directory.join(format!("{number}.{SUFFIX}"));
+            let part = driver_jobs.directory.join(format!("{number}.{SUFFIX}"));
             if let Action::Run(job) = &mut steps[number].action {
                 job.set_value(DEPENDENCY_FILE, &part);
             }
             steps[number].outputs.push(part.clone());
-            from_listing.extend(listing.jobs[number].dependency_file().map(|_| part.clone()));
+            from_driver.extend(driver_jobs.jobs[number].dependency_file().map(|_| part.clone()));
             parts.push(part);
         }
-        let action = Action::MergeDependencies { has_phony_targets: first.has_phony_targets(), from_listing };
+        let action = Action::MergeDependencies { has_phony_targets: first.has_phony_targets(), from_driver };
         let title = "join the dependency files";
         merges.push(Step::new(title, action, parts, vec![file.into()]));
     }

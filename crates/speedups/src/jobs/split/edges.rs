@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use itertools::Itertools;
 
-use crate::jobs::Shortcuts;
+use crate::Refusal;
+use crate::driver::{DriverJob, DriverJobs, Role, Tool, safety};
+use crate::jobs::CommandFacts;
 use crate::jobs::graph::{Action, Step};
 use crate::jobs::subject::Subject;
-use crate::listing::{ListedJob, Listing, Refusal, Role, Tool, safety};
 use base::os::{Job, fs, string};
 use base::text;
 
@@ -18,23 +19,23 @@ use base::text;
 const SCRIPT_SUFFIX: &str = "mcin";
 
 /// The steps are the listed jobs, in their order, followed by any that writes the assembly file.
-pub(super) fn steps_of(listing: &Listing, shortcuts: &Shortcuts) -> Result<Vec<Step>, Refusal> {
+pub(super) fn steps_of(driver_jobs: &DriverJobs, command: &CommandFacts) -> Result<Vec<Step>, Refusal> {
     let mut written = HashSet::new();
     let mut steps = Vec::<Step>::new();
     let mut scripts = Vec::new();
-    for listed in &listing.jobs {
+    for listed in &driver_jobs.jobs {
         let outputs = Vec::from_iter(listed.outputs().into_iter().map(PathBuf::from));
         if let Some(again) = outputs.iter().find(|&file| !written.insert(file.clone())) {
-            return Err(format!("two of its jobs write {}", again.display()));
+            return Err(Refusal::WrittenTwice(again.display().to_string()));
         }
         let mut inputs = Vec::new();
         for word in &listed.job.arguments {
-            if let Some(files) = temporaries_in(word, &listing.directory, &written) {
+            if let Some(files) = temporaries_in(word, &driver_jobs.directory, &written) {
                 inputs.extend(files);
             } else {
-                inputs.extend([word.into(), bundle_of_script(word, listed, listing, &written)?]);
+                inputs.extend([word.into(), bundle_of_script(word, listed, driver_jobs, &written)?]);
                 let title = "write the assembly that embeds the bundle";
-                let action = Action::Write(listing.script.clone());
+                let action = Action::Write(driver_jobs.script.clone());
                 scripts.push(Step::new(title, action, Vec::new(), vec![word.into()]));
             }
         }
@@ -42,26 +43,24 @@ pub(super) fn steps_of(listing: &Listing, shortcuts: &Shortcuts) -> Result<Vec<S
         // The driver keeps some files between jobs where the user is, and removes them itself.
         let is_between_jobs = |word: &&OsString| {
             let is_named = |file: &PathBuf| !outputs.contains(file) && is_named_by(word, file);
-            !listing.is_temporary(word) && written.iter().any(is_named)
+            !driver_jobs.is_temporary(word) && written.iter().any(is_named)
         };
         if let Some(word) = listed.job.arguments.iter().find(is_between_jobs) {
-            let word = word.display();
-            return Err(format!("one of its jobs reads {word}, which another writes"));
+            return Err(Refusal::PassedBetweenJobs(word.display().to_string()));
         }
         if outputs.is_empty() {
-            let program = listed.job.program.display();
-            return Err(format!("the output of {program} is not known"));
+            return Err(Refusal::UnknownOutput(listed.job.program.display().to_string()));
         }
         // A job without a source works on that of the jobs before it, if they have the same.
         let is_before = |step: &&Step| step.outputs.iter().any(|file| inputs.contains(file));
         let mut sources = steps.iter().filter(is_before).map(|step| &step.subject.file);
         let mut subject = Subject::of(listed);
         subject.file = subject.file.or(sources.all_equal_value().ok().cloned().flatten());
-        let step = Step::new(&listed.title(), action_of(listed, shortcuts)?, inputs, outputs);
+        let step = Step::new(&listed.title(), action_of(listed, command)?, inputs, outputs);
         steps.push(Step { subject, ..step });
     }
     if scripts.len() > 1 {
-        return Err("it embeds more than one bundle".into());
+        return Err(Refusal::NotOneEmbeddedBundle);
     }
     steps.extend(scripts);
     Ok(steps)
@@ -70,21 +69,21 @@ pub(super) fn steps_of(listing: &Listing, shortcuts: &Shortcuts) -> Result<Vec<S
 /// The only temporary file that no job writes is the assembly. It names a bundle, which the assembler reads too.
 fn bundle_of_script(
     word: &OsStr,
-    reader: &ListedJob,
-    listing: &Listing,
+    reader: &DriverJob,
+    driver_jobs: &DriverJobs,
     written: &HashSet<PathBuf>,
 ) -> Result<PathBuf, Refusal> {
     let is_script = reader.tool == Tool::Assembler && fs::has_extension(word.as_ref(), SCRIPT_SUFFIX);
-    if !is_script || listing.script.is_empty() {
-        return Err(format!("no job writes the temporary file in {}", word.display()));
+    if !is_script || driver_jobs.script.is_empty() {
+        return Err(Refusal::NeverWritten(word.display().to_string()));
     }
-    let is_named = |file: &&PathBuf| listing.script.contains_str(text::bytes(file));
+    let is_named = |file: &&PathBuf| driver_jobs.script.contains_str(text::bytes(file));
     let bundle = written.iter().find(is_named).cloned();
-    Ok(bundle.ok_or("the assembly that embeds the GPU code names no bundle")?)
+    bundle.ok_or(Refusal::NotOneEmbeddedBundle)
 }
 
-fn action_of(listed: &ListedJob, shortcuts: &Shortcuts) -> Result<Action, Refusal> {
-    let job = shortcuts.in_directory(without_probe_options(listed, shortcuts)?);
+fn action_of(listed: &DriverJob, command: &CommandFacts) -> Result<Action, Refusal> {
+    let job = command.in_directory(without_probe_options(listed, command)?);
     Ok(match listed.wrapped_targets() {
         count @ 2.. => Action::RunWide(job, count),
         _ => Action::Run(job),
@@ -92,9 +91,9 @@ fn action_of(listed: &ListedJob, shortcuts: &Shortcuts) -> Result<Action, Refusa
 }
 
 /// A job that records the driver's command line would record the words that asked for the listing too.
-fn without_probe_options(listed: &ListedJob, shortcuts: &Shortcuts) -> Result<Job, Refusal> {
+fn without_probe_options(listed: &DriverJob, command: &CommandFacts) -> Result<Job, Refusal> {
     let mut job = listed.job.clone();
-    let added = format!(" {}", shortcuts.probe_options().join(" "));
+    let added = format!(" {}", command.probe_options().join(" "));
     for option in listed.options().filter(|option| option.role == Role::CommandRecord) {
         let parts = text::bytes(option.value).split_str(&added).collect_tuple();
         let (before, after) = parts.ok_or_else(|| safety::needs_driver(option))?;

@@ -6,10 +6,11 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::writer_of;
-use crate::jobs::Shortcuts;
+use crate::Refusal;
+use crate::driver::job::{EMBED_BUNDLE, EMBED_PACKAGE, OUTPUT};
+use crate::driver::{DriverJobs, JobChange, Tool};
+use crate::jobs::CommandFacts;
 use crate::jobs::graph::{self, Action, Step};
-use crate::listing::job::{EMBED_BUNDLE, EMBED_PACKAGE, OUTPUT};
-use crate::listing::{Listing, Refusal, Shortcut, Tool};
 use base::os::{Job, fs};
 use base::text;
 use binary::{FATBIN_SECTION, OFFLOADING_SECTION};
@@ -26,21 +27,19 @@ pub(super) struct HostPass {
     /// The section to fill, unless the host side must be compiled again.
     section: Option<&'static str>,
     may_skip_gpu: bool,
-    /// Whether the first GPU pass runs in any case, so that the compile fails where the plain one would.
-    parses_for_gpu: bool,
 }
 
 /// Each shortcut that a word of the jobs rules out is added to `declined`.
 pub(super) fn candidates(
     steps: &[Step],
-    listing: &Listing,
-    shortcuts: &Shortcuts,
+    driver_jobs: &DriverJobs,
+    command: &CommandFacts,
     splitting: &Splitting,
     declined: &mut Vec<Refusal>,
 ) -> Vec<HostPass> {
     let mut is_allowed = |checked: Result<(), Refusal>| checked.map_err(|why| declined.push(why)).is_ok();
     let candidate = |number: usize| {
-        let listed = &listing.jobs[number];
+        let listed = &driver_jobs.jobs[number];
         let job = steps[number].job()?;
         let (payload, section) = match EMBED_BUNDLE.iter().find_map(|option| job.value_after(option)) {
             Some(bundle) => (bundle, FATBIN_SECTION),
@@ -50,25 +49,24 @@ pub(super) fn candidates(
         if listed.tool != Tool::HostCompiler || steps[number].inputs != [payload.clone()] {
             return None;
         }
-        let can_be_patched = is_allowed(Shortcut::Patch.check([listed]));
+        let can_be_patched = is_allowed(JobChange::Patch.check([listed]));
         let gpu_steps = graph::steps_behind(steps, &payload);
-        let gpu_jobs = gpu_steps.into_iter().map(|step| &listing.jobs[step]);
+        let gpu_jobs = gpu_steps.into_iter().map(|step| &driver_jobs.jobs[step]);
         // Other files may call the device functions of one whose GPU code is still to be linked.
         let may_skip_gpu = splitting.skips_empty
             && section == FATBIN_SECTION
-            && !shortcuts.with_kernels.contains(listed.source()?)
-            && is_allowed(Shortcut::Skip.check(gpu_jobs.chain([listed])));
+            && !command.with_kernels.contains(listed.source()?)
+            && is_allowed(JobChange::Skip.check(gpu_jobs.chain([listed])));
         (can_be_patched || may_skip_gpu).then(|| HostPass {
             listed: job.clone(),
             object: steps[number].outputs[0].clone(),
-            draft: listing.directory.join(format!("{number}.host.o")),
+            draft: driver_jobs.directory.join(format!("{number}.host.o")),
             payload,
             section: can_be_patched.then_some(section),
             may_skip_gpu,
-            parses_for_gpu: shortcuts.keeps_diagnostics,
         })
     };
-    (0..listing.jobs.len()).filter_map(candidate).collect()
+    (0..driver_jobs.jobs.len()).filter_map(candidate).collect()
 }
 
 impl HostPass {
@@ -86,7 +84,8 @@ impl HostPass {
             return steps;
         };
         let gpu_steps = graph::steps_behind(&steps, &self.payload);
-        for &number in gpu_steps.iter().skip(usize::from(self.parses_for_gpu)) {
+        // The first GPU pass always runs, so that an error in GPU code fails the compile as it does the plain one.
+        for &number in gpu_steps.iter().skip(1) {
             steps[number].only_for = self.may_skip_gpu.then(|| self.draft.clone());
         }
         let embed = Action::Embed { section: self.section, otherwise: self.listed.clone() };

@@ -13,10 +13,11 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::Shortcuts;
-use super::graph::{Graph, Step};
-use crate::cache::Launch;
-use crate::listing::{ListedJob, Listing, Refusal};
+use super::SpeedUps;
+use super::graph::{Graph, Reporting, Step};
+use crate::Refusal;
+use crate::driver::{DriverJob, DriverJobs};
+use crate::launcher::Launch;
 use cached_passes::CachedPasses;
 use wrapper::args::OptionKind;
 use wrapper::plan::{Mode, Request, Splitting};
@@ -29,74 +30,80 @@ pub fn check_request(request: &Request) -> Result<(), Refusal> {
         Mode::Query | Mode::Preprocess | Mode::Check => false,
     };
     if !has_gpu_jobs || request.kinds.has(OptionKind::DryRun) {
-        return Err("it generates no GPU code".into());
+        return Err(Refusal::NoGpuCode);
     }
     if request.result_is_on_stdout() || request.sources.iter().any(|source| source.path == "-") {
-        return Err("it uses standard input or output".into());
+        return Err(Refusal::UsesStandardStreams);
     }
     Ok(())
 }
 
 /// With a launcher, each pass goes through it. Where that cannot be done, the command is better left whole.
 pub(super) fn graph(
-    shortcuts: &Shortcuts,
+    speed_ups: &SpeedUps,
     splitting: &Splitting,
-    listing: &Listing,
+    driver_jobs: &DriverJobs,
     launch: Option<&Launch>,
 ) -> Result<Graph, Refusal> {
-    listing.check_jobs(shortcuts.links)?;
-    let mut steps = edges::steps_of(listing, shortcuts)?;
-    let merges = dependencies::separate(&mut steps, listing, shortcuts)?;
+    driver_jobs.check_jobs(speed_ups.command.links)?;
+    let mut steps = edges::steps_of(driver_jobs, &speed_ups.command)?;
+    let merges = dependencies::separate(&mut steps, driver_jobs, &speed_ups.command)?;
     let mut declined = Vec::new();
-    let host_passes = host_first::candidates(&steps, listing, shortcuts, splitting, &mut declined);
+    let host_passes = host_first::candidates(&steps, driver_jobs, &speed_ups.command, splitting, &mut declined);
     if let Some(launch) = launch {
-        steps = CachedPasses::new(listing, shortcuts, launch)?.replace(steps, host_passes.first())?;
+        steps = CachedPasses::new(driver_jobs, &speed_ups.command, launch)?.replace(steps, host_passes.first())?;
     }
     for host in host_passes {
         steps = host.move_ahead(steps, launch.is_some());
     }
     steps.extend(merges);
-    let mut graph = finish(steps, listing, shortcuts, declined);
-    graph.prints_diagnostics_once = !shortcuts.keeps_diagnostics;
-    Ok(graph)
+    let reporting = if speed_ups.asked.keeps_diagnostics { Reporting::Exact } else { Reporting::EachOnce };
+    Ok(finish(steps, driver_jobs, speed_ups, reporting, declined))
 }
 
 /// The jobs as the driver would run them, but for their preambles and the code that is reused.
-pub(super) fn sequence(shortcuts: &Shortcuts, listing: &Listing) -> Result<Graph, Refusal> {
-    listing.check_jobs(shortcuts.links)?;
-    let mut steps = edges::steps_of(listing, shortcuts)?;
-    if shortcuts.lists_gpu_headers {
-        let merges = dependencies::separate(&mut steps, listing, shortcuts)?;
+pub(super) fn sequence(speed_ups: &SpeedUps, driver_jobs: &DriverJobs) -> Result<Graph, Refusal> {
+    driver_jobs.check_jobs(speed_ups.command.links)?;
+    let mut steps = edges::steps_of(driver_jobs, &speed_ups.command)?;
+    if speed_ups.command.lists_gpu_headers {
+        let merges = dependencies::separate(&mut steps, driver_jobs, &speed_ups.command)?;
         steps.extend(merges);
     }
-    let graph = finish(steps, listing, shortcuts, Vec::new());
+    let graph = finish(steps, driver_jobs, speed_ups, Reporting::InOrder, Vec::new());
     if graph.steps.iter().any(|step| step.task.is_some()) {
         return Ok(graph);
     }
     let why = graph.declined.into_iter().next();
-    Err(why.unwrap_or("it generates no GPU code".into()))
+    Err(why.unwrap_or(Refusal::NoGpuCode))
 }
 
-fn finish(mut steps: Vec<Step>, listing: &Listing, shortcuts: &Shortcuts, mut declined: Vec<Refusal>) -> Graph {
+fn finish(
+    mut steps: Vec<Step>,
+    driver_jobs: &DriverJobs,
+    speed_ups: &SpeedUps,
+    reporting: Reporting,
+    mut declined: Vec<Refusal>,
+) -> Graph {
     // The driver makes no later result once a job has failed.
-    let results = Vec::from_iter(listing.results().into_iter().map(Path::to_owned));
+    let results = Vec::from_iter(driver_jobs.results().into_iter().map(Path::to_owned));
     for pair in results.windows(2) {
         if let Some(later) = writer_of(&steps, &pair[1]) {
             steps[later].inputs.push(pair[0].clone());
         }
     }
-    let first_source = listing.jobs.iter().find_map(ListedJob::source);
-    let first_source = first_source.filter(|_| !shortcuts.links);
+    let first_source = driver_jobs.jobs.iter().find_map(DriverJob::source);
+    let first_source = first_source.filter(|_| !speed_ups.command.links);
     for step in steps.iter_mut().filter(|step| step.subject.file.is_none()) {
         step.subject.file = first_source.map(Into::into).or(results.last().cloned());
     }
-    declined.extend(tasks::assign(&mut steps, listing, shortcuts));
+    declined.extend(tasks::assign(&mut steps, driver_jobs, speed_ups, reporting));
     let declined = declined.into_iter().unique().collect();
-    let log = shortcuts.logs_jobs.then(|| listing.log());
+    let log = speed_ups.asked.logs_jobs.then(|| driver_jobs.log());
     Graph {
         steps,
-        diagnostics: [listing.diagnostics.clone(), log.unwrap_or_default()].concat(),
-        prints_diagnostics_once: false,
+        diagnostics: [driver_jobs.diagnostics.clone(), log.unwrap_or_default()].concat(),
+        reporting,
+        directory: speed_ups.command.directory.clone(),
         results,
         declined,
     }

@@ -80,12 +80,12 @@ impl<'a> Governor<'a> {
         let limit = if is_nested { Memory::Off } else { monitoring.memory };
         let is_on = limit != Memory::Off;
         let file = is_on.then(|| Slots::open(Variable::Pool.path()));
-        let store = monitoring.store.as_ref().filter(|_| is_on);
+        let cache = monitoring.cache.as_ref().filter(|_| is_on);
         Self {
             limit,
             file: file.flatten().map(Rc::new),
             ledger: Ledger::default(),
-            peaks: store.map(|store| Peaks::new(store, &monitoring.result)),
+            peaks: cache.map(|cache| Peaks::new(cache, &monitoring.result)),
             // Containers that share a pool may have processes with the same number.
             owner: RandomState::new().hash_one(()),
             jobs: BTreeMap::new(),

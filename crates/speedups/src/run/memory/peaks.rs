@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::cache::{Cache, PEAKS};
 use crate::jobs::subject::{JobKind, Subject};
-use crate::store::{PEAKS, Store};
 use base::os::fs;
 use base::text;
 
@@ -24,14 +24,14 @@ struct Peak {
 }
 
 pub struct Peaks<'a> {
-    store: &'a Store,
+    cache: &'a Cache,
     variant: String,
 }
 
 impl<'a> Peaks<'a> {
-    pub fn new(store: &'a Store, result: &Path) -> Self {
+    pub fn new(cache: &'a Cache, result: &Path) -> Self {
         let variant = text::hash_of_words([result.as_os_str()]);
-        Self { store, variant }
+        Self { cache, variant }
     }
 
     /// Failing the same job, this takes the same target in another variant, and then any other target.
@@ -57,11 +57,11 @@ impl<'a> Peaks<'a> {
         }
         peaks.insert(0, new);
         peaks.truncate(MOST_FOR_ONE_SOURCE);
-        self.store.write(PEAKS, &key, &peaks);
+        self.cache.write(PEAKS, &key, &peaks);
     }
 
     fn read(&self, key: &str) -> Vec<Peak> {
-        self.store.read(PEAKS, key).unwrap_or_default()
+        self.cache.read(PEAKS, key).unwrap_or_default()
     }
 }
 

@@ -4,12 +4,17 @@ use std::collections::BTreeMap;
 use std::process::{ExitStatus, Output};
 use std::time::{Duration, Instant};
 
+use bstr::ByteSlice;
+
 use super::{Ending, Scheduler, Started};
-use crate::jobs::graph::{Action, Step};
+use crate::Refusal;
+use crate::diagnostics;
+use crate::driver::{self};
+use crate::jobs::graph::{Action, Reporting, Step};
 use crate::jobs::subject::JobKind;
-use crate::listing::{self, Refusal};
+use crate::report::JobReport;
 use crate::run::stats::Decisions;
-use crate::run::{diagnostics, killed, steps};
+use crate::run::{killed, steps, workspace};
 use base::error::{Error, Result};
 use base::os::children::Usage;
 use base::os::{output, signals, write};
@@ -21,10 +26,12 @@ const TIME_TO_FAIL_TOO: Duration = Duration::from_millis(500);
 /// The status with which LLVM's programs end after a fatal error of their own.
 const CRASHED: i32 = 70;
 
+const DISK_IS_FULL: [&str; 2] = ["No space left on device", "Disk quota exceeded"];
+
 impl Scheduler<'_> {
     pub(super) fn collect_ended(&mut self) -> Result<()> {
         for index in (0..self.running.len()).rev() {
-            let failed = Error::file("wait for a job in", &self.shortcuts.directory);
+            let failed = Error::file("wait for a job in", &self.graph.directory);
             if let Some((status, usage)) = self.running[index].job.status().map_err(failed)? {
                 let started = self.running.remove(index);
                 self.end(started, status, usage)?;
@@ -47,7 +54,7 @@ impl Scheduler<'_> {
         let line = || started.stopwatch.line(subject, decisions, usage, status);
         self.recorder.add(line);
 
-        let failed = Error::file("read a job's messages in", &self.shortcuts.directory);
+        let failed = Error::file("read a job's messages in", &self.graph.directory);
         let mut printed = self.log_of(step).read(status).map_err(failed)?;
         let was_killed = killed::is_cause_of(&printed);
         if was_killed && release.had_company && !queued.is_retry {
@@ -71,7 +78,7 @@ impl Scheduler<'_> {
     fn decisions_of(&self, step: usize) -> Decisions {
         let mut decisions = self.context.decisions.clone();
         decisions.is_launched &= matches!(self.graph.steps[step].action, Action::RunDriver { .. });
-        decisions.add_notes(&self.notes_of(step));
+        decisions.report = JobReport::received_in(&self.notes_of(step));
         decisions
     }
 
@@ -84,14 +91,16 @@ impl Scheduler<'_> {
     pub(super) fn fail(&mut self, mut step: usize) -> Result<Ending> {
         self.pool.stop_asking();
         if self.graph.results.len() > 1 {
-            let why = "the driver decides which other sources it still compiles";
-            return Ok(Ending::GivenUp(why.into()));
+            return Ok(Ending::GivenUp(Refusal::FailedWithOtherSources));
+        }
+        let stderr = &self.ended[&step].stderr;
+        if !workspace::has_room(&self.graph.directory) || DISK_IS_FULL.iter().any(|text| stderr.contains_str(text)) {
+            return Ok(Ending::GivenUp(Refusal::NoRoom));
         }
         // The driver would have met the error in another pass, and perhaps met another first.
         let is_pass = matches!(self.graph.steps[step].subject.pass, JobKind::Host | JobKind::Gpu);
-        let is_reordered = self.shortcuts.keeps_diagnostics && self.context.decisions.not_split.is_none();
-        if is_pass && is_reordered && !killed::is_cause_of(&self.ended[&step]) {
-            return Ok(Ending::GivenUp("the plain compile has the right words for its error".into()));
+        if is_pass && self.graph.reporting == Reporting::Exact && !killed::is_cause_of(&self.ended[&step]) {
+            return Ok(Ending::GivenUp(Refusal::FailedWithExactDiagnostics));
         }
         let deadline = Instant::now() + TIME_TO_FAIL_TOO;
         self.stop_from(step);
@@ -112,7 +121,7 @@ impl Scheduler<'_> {
         // A compiler that has crashed has a status of its own. The driver turns that into 1, and adds a report.
         let has_crashed = |failed: &Output| failed.status.code() == Some(CRASHED);
         if self.ended.get(&step).is_some_and(has_crashed) {
-            return Ok(Ending::GivenUp("only the driver can report a job's crash".into()));
+            return Ok(Ending::GivenUp(Refusal::Crashed));
         }
         steps::keep_dependencies(self.graph, &self.graph.steps[step]);
         self.ended.retain(|&earlier, _| earlier <= step);
@@ -131,8 +140,8 @@ impl Scheduler<'_> {
 
     /// Ends the running jobs of this step and of later ones.
     pub(super) fn stop_from(&mut self, first: usize) {
-        let stopped = Vec::from_iter(self.running.extract_if(.., |started| started.step >= first));
-        for started in &stopped {
+        let mut stopped = Vec::from_iter(self.running.extract_if(.., |started| started.step >= first));
+        for started in &mut stopped {
             started.job.interrupt();
         }
         for started in stopped {
@@ -161,7 +170,7 @@ impl Scheduler<'_> {
 
     pub(super) fn print(&self) -> Result<()> {
         let mut logs = vec![&self.graph.diagnostics[..]];
-        if self.graph.prints_diagnostics_once {
+        if self.graph.reporting == Reporting::EachOnce {
             logs.extend(self.ended.values().map(|printed| &printed.stderr[..]));
             output::stderr(diagnostics::merge(logs));
         } else {
@@ -179,13 +188,13 @@ fn check_driver(step: &Step, printed: &mut Output, was_killed: bool) -> Result<(
     let Action::RunDriver { expected, .. } = &step.action else {
         return Ok(());
     };
-    let (logged, others) = listing::take_logged_jobs(&printed.stderr);
+    let (logged, others) = driver::take_logged_jobs(&printed.stderr);
     printed.stderr = others;
     let status = printed.status;
     if !was_killed && status.code().is_some() && !expected.is_met_by(&logged, status.success()) {
-        Err("this clang compiles one side alone differently".into())
+        Err(Refusal::OneSideDiffers)
     } else if status.success() && steps::has_made_bundle(step) {
-        Err("this clang bundles the code of one target although it is told not to".into())
+        Err(Refusal::AlwaysBundles)
     } else {
         Ok(())
     }

@@ -14,10 +14,9 @@ use super::pool::{Pool, RETRY_INTERVAL, Slot};
 use super::stats::{Recorder, Stopwatch};
 use super::steps::{self, Progress};
 use super::{Context, cannot_run};
-use crate::jobs::Shortcuts;
-use crate::jobs::graph::{self, Graph};
+use crate::Refusal;
+use crate::jobs::graph::{self, Graph, Reporting};
 use crate::jobs::subject::JobKind;
-use crate::listing::Refusal;
 use base::error::{Error, Result};
 use base::os::children::{Log, Running};
 use base::os::signals::{HeldSignals, Signal};
@@ -37,7 +36,6 @@ pub enum Ending {
 struct Scheduler<'a> {
     context: &'a Context<'a>,
     graph: &'a Graph,
-    shortcuts: &'a Shortcuts,
     signals: &'a HeldSignals,
     /// For each step, how many others it still waits for, and which steps wait for it.
     waits_for: Vec<usize>,
@@ -58,6 +56,8 @@ struct Scheduler<'a> {
     /// The GPU steps that the host pass has shown to be needless.
     skipped: Vec<usize>,
     given_up: Option<Refusal>,
+    /// Whether the step in hand writes one of the user's files.
+    is_writing_result: bool,
 }
 
 struct Queued {
@@ -77,13 +77,7 @@ struct Started {
     stopwatch: Stopwatch,
 }
 
-pub(super) fn run(
-    context: &Context,
-    graph: &Graph,
-    shortcuts: &Shortcuts,
-    pool: Pool,
-    signals: &HeldSignals,
-) -> Result<Ending> {
+pub(super) fn run(context: &Context, graph: &Graph, pool: Pool, signals: &HeldSignals) -> Result<Ending> {
     let prerequisites = graph::prerequisites(&graph.steps);
     let mut dependents = vec![Vec::new(); graph.steps.len()];
     for (step, earlier) in prerequisites.iter().enumerate() {
@@ -94,13 +88,12 @@ pub(super) fn run(
     // The driver makes these directories as it lists the jobs, but the listing may be a remembered one.
     let outputs = graph.steps.iter().flat_map(|step| &step.outputs);
     let parents = outputs.filter_map(|file| file.parent());
-    for parent in parents.filter(|parent| parent.starts_with(&shortcuts.directory)) {
+    for parent in parents.filter(|parent| parent.starts_with(&graph.directory)) {
         write::create_dir_all(parent).map_err(Error::file("make", parent))?;
     }
     let mut scheduler = Scheduler {
         context,
         graph,
-        shortcuts,
         signals,
         waits_for: prerequisites.iter().map(Vec::len).collect(),
         dependents,
@@ -114,9 +107,15 @@ pub(super) fn run(
         ended: BTreeMap::new(),
         skipped: Vec::new(),
         given_up: None,
+        is_writing_result: false,
     };
     let outcome = scheduler.run_all();
     scheduler.stop_from(0);
+    let outcome = match outcome {
+        // Trouble with hipshim's own temporary files, such as a full disk, need not stop the plain compile.
+        Err(error) if !scheduler.is_writing_result => Ok(Ending::GivenUp(error.into())),
+        outcome => outcome,
+    };
     if matches!(outcome, Ok(Ending::Exit(_)) | Err(_)) {
         scheduler.print()?;
     }
@@ -153,7 +152,10 @@ impl Scheduler<'_> {
 
     fn begin_ready_steps(&mut self) -> Result<()> {
         while let Some(step) = self.ready.pop_first() {
-            match steps::begin(&self.graph.steps[step])? {
+            self.is_writing_result = !self.graph.steps[step].outputs[0].starts_with(&self.graph.directory);
+            let progress = steps::begin(&self.graph.steps[step])?;
+            self.is_writing_result = false;
+            match progress {
                 Progress::Done => self.finish(step),
                 Progress::Skipped => {
                     self.skipped.push(step);
@@ -169,7 +171,7 @@ impl Scheduler<'_> {
     /// Where some pass has warned, the skipped ones might too. This returns whether any is now to run for that.
     fn enqueue_skipped_passes(&mut self) -> bool {
         let has_warned = self.ended.values().any(|printed| !printed.stderr.is_empty());
-        if !self.shortcuts.keeps_diagnostics || !has_warned {
+        if self.graph.reporting != Reporting::Exact || !has_warned {
             return false;
         }
         for number in std::mem::take(&mut self.skipped) {
@@ -216,7 +218,7 @@ impl Scheduler<'_> {
         log::debug!("starting step {}", step + 1);
         self.context.trace.show(&job)?;
         if let Some(task) = &self.graph.steps[step].task {
-            job = task.around(job, &self.shortcuts.directory.join(format!("{step}.task")));
+            job = task.around(job, &self.graph.directory.join(format!("{step}.task")));
         }
         job.add_variable(Variable::Notes.name(), self.notes_of(step));
         job.add_variable(Variable::InSlot.name(), "1");
@@ -265,11 +267,11 @@ impl Scheduler<'_> {
     }
 
     fn log_of(&self, step: usize) -> Log {
-        Log(self.shortcuts.directory.join(step.to_string()))
+        Log(self.graph.directory.join(step.to_string()))
     }
 
     /// A ccache in between leaves the file to the process that has started it, which keeps the statistics.
     fn notes_of(&self, step: usize) -> PathBuf {
-        Variable::Notes.path().unwrap_or_else(|| self.shortcuts.directory.join(format!("{step}.notes")))
+        Variable::Notes.path().unwrap_or_else(|| self.graph.directory.join(format!("{step}.notes")))
     }
 }

@@ -34,6 +34,8 @@ class Hip(BuiltinHip):
         self.drop_wrong_guesses(env)
         if self.spec.satisfies("+fast"):
             env.set("HIPSHIM_FAST", "1")
+            # Each version and variant has a stage of its own, and can then reuse the code of the others.
+            env.set("HIPSHIM_BASE_DIR", dependent_spec.package.stage.path)
             launcher = os.path.join(self.hipshim_prefix(), "bin", "hipshim")
             for name in LAUNCHER_VARIABLES:
                 env.set(name, f"{launcher};launch")

@@ -1,0 +1,125 @@
+//! Tells ccache the key. Its variables override its config files, so a variable that we
+//! set must repeat what those files say.
+
+use std::ffi::{OsStr, OsString};
+
+use itertools::chain;
+
+use super::{Compile, Launch, OnMiss, Preprocessed, add_files, edits};
+use crate::Refusal;
+use crate::program;
+use base::os::{Job, MemoryFile, env};
+use base::text;
+use wrapper::args::{Argument, OptionKind};
+use wrapper::settings::Variable;
+
+/// The first version that notices a changed header under `--offload-compress`.
+const WITH_COMPRESSION: (u64, u64) = (4, 11);
+
+/// The first version that leaves the name of the output out of the key.
+pub(super) const WITHOUT_OUTPUT_NAME: (u64, u64) = (4, 7);
+
+/// ccache hashes the word after this one and passes it on, without reading it as an option.
+const SKIP: &str = "--ccache-skip";
+
+/// The settings that hipshim gives to ccache itself. On ccache's command line, they would override ours.
+const OWN_SETTINGS: [&str; 7] = [
+    "compiler=",
+    "compiler_type=",
+    "depend_mode=",
+    "direct_mode=",
+    "extra_files_to_hash=",
+    "prefix_command=",
+    "run_second_cpp=",
+];
+
+/// Adds the compiler's arguments and ccache's variables to a job. It only ever adds to what
+/// ccache checks.
+pub(super) fn complete(
+    job: &mut Job,
+    launch: &Launch,
+    compile: &Compile,
+    preprocessed: Preprocessed,
+) -> Result<(), Refusal> {
+    if compile.may_compress() && launch.launcher.ccache_version() < Some(WITH_COMPRESSION) {
+        return Err(Refusal::CcacheMissesCompressed);
+    }
+    if compile.may_compress() || compile.may_embed() {
+        switch(job, ("CCACHE_NODIRECT", "CCACHE_DIRECT"));
+    }
+    if let Some(outer) = &launch.launcher.outer {
+        // The ccache in front has set this for whatever it runs.
+        job.variables.push((Variable::CcacheDisable.name(), None));
+        let mut settings = outer.settings.clone();
+        settings.retain(|setting| !text::starts_with_any(setting, &OWN_SETTINGS));
+        job.arguments.splice(..0, settings);
+    }
+    job.add_arguments(compile.arguments.iter().flat_map(protected));
+    edits::apply(job, &compile.edits);
+    if compile.jobs.is_empty() {
+        switch(job, ("CCACHE_DISABLE", "CCACHE_NODISABLE"));
+    }
+    if launch.compiles_hip || compile.jobs.iter().any(|listed| listed.compiles_hip()) {
+        // Depend mode trusts clang's -MD list, which lacks the headers that only GPU code includes.
+        switch(job, ("CCACHE_NODEPEND", "CCACHE_DEPEND"));
+        // A compile of the preprocessed text, in place of the source, can lose the kernels.
+        switch(job, ("CCACHE_CPP2", "CCACHE_NOCPP2"));
+    }
+    if preprocessed == Preprocessed::WithoutGpuSide {
+        // ccache cannot tell this from the name of the stand-in.
+        job.add_variable("CCACHE_COMPILERTYPE", "clang");
+    }
+    run_misses_through_us(job, launch, compile)?;
+
+    let mut key = launch.key(compile);
+    // Whoever has changed ccache's check does not trust file times, so the contents count.
+    match launch.launcher.ccache_setting("compiler_check", Variable::CcacheCompilerCheck) {
+        Some(check) if check != "mtime" => key.files.extend(key.programs),
+        _ => key.words.extend(key.programs.iter().filter_map(|file| program::size_and_time(file))),
+    }
+    let hash = MemoryFile::new(launch.portable_hash(key.words).into());
+    key.files.insert(job.memory_file.insert(hash).path());
+    let own = launch.launcher.ccache_setting("extra_files_to_hash", Variable::CcacheExtraFiles);
+    add_files(job, Variable::CcacheExtraFiles, own, key.files)
+}
+
+/// ccache puts its `prefix_command` before the compiler on a miss, and leaves it out of the key.
+fn run_misses_through_us(job: &mut Job, launch: &Launch, compile: &Compile) -> Result<(), Refusal> {
+    let mut own = launch.launcher.ccache_setting("prefix_command", Variable::CcachePrefix);
+    if launch.launcher.outer.is_some() && own.take().is_some() {
+        // The ccache in front has run hipcc under the prefix already, and distcc refuses to run inside itself.
+        job.add_variable(Variable::CcachePrefix.name(), "");
+    }
+    let program = env::executable().filter(|path| !text::contains(path, " "));
+    // ccache hashes what the preprocessor says, so only the compile itself may log its jobs.
+    let mut on_miss = OnMiss {
+        logs_jobs: compile.is_part,
+        lists_gpu_headers: launch.lists_gpu_headers && !compile.is_part,
+        ..OnMiss::default()
+    };
+    // The user's own prefix, such as distcc, must be given the compiler.
+    if own.is_none() && program.is_some() {
+        on_miss = on_miss.with(launch.for_passes.as_ref());
+    }
+    if on_miss == OnMiss::default() && !(launch.counts_misses && program.is_some()) {
+        return Ok(());
+    }
+    let mut prefix = OsString::from(program.ok_or(Refusal::SpaceInOwnPath)?);
+    prefix.extend(own.map(|own| text::concat(" ", own)));
+    job.add_variable(Variable::CcachePrefix.name(), prefix);
+    on_miss.pass_to(job, launch.for_passes.as_ref());
+    Ok(())
+}
+
+/// ccache has one variable that turns a setting on, and another that turns it off.
+fn switch(job: &mut Job, (wanted, opposite): (&'static str, &'static str)) {
+    job.variables.push((opposite, None));
+    job.add_variable(wanted, "1");
+}
+
+/// ccache 4.11 leaves `-Xarch_host` and the option after it out of the command that it runs.
+fn protected(argument: &Argument) -> impl Iterator<Item = &OsStr> {
+    let is_for_one_side = OptionKind::FOR_ONE_SIDE.contains(&argument.kind);
+    let skip = is_for_one_side.then_some(OsStr::new(SKIP));
+    argument.words().flat_map(move |word| chain(skip, [word]))
+}
