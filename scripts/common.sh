@@ -70,7 +70,7 @@ need_old_caches() {
 # What the main test suite runs. Debian's hipcc is the reference that results are compared with.
 need_test_programs() {
   need_packages "${hip_packages[@]}" hipcc g++-11 clangd-15 bear libtool autoconf automake mpich libmpich-dev \
-    cmake make ninja-build meson ccache distcc redis-server nginx-light \
+    cmake make ninja-build meson ccache distcc redis-server nginx-light openssl \
     clang-22 lld-22 llvm-22 clang-tools-22 libclang-rt-22-dev gfortran python3-setuptools python3-dev \
     zip xz-utils bzip2 openmpi-bin libopenmpi-dev environment-modules strace time git procps bsdutils bubblewrap
   need_python venv 'sccache>=0.16' maturin

@@ -2,13 +2,13 @@
 
 use crate::support::Sandbox;
 use crate::support::real::{KERNEL, RDC_LINK};
-use crate::{cpu_seconds, median, seconds};
+use crate::{cpu_seconds, median, seconds, with_chosen_clang};
 
 const WAYS: [&str; 3] = ["", "HIP_CLANG_LAUNCHER=ccache", "HIPSHIM_FAST=1"];
 const COMPILE: &str = "hipcc --offload-arch=gfx90a -std=c++17 -c k.cpp";
 
 /// Its many unrolled instances take most of their time in the back ends.
-const HEAVY: &str = r#"#include <hip/hip_runtime.h>
+pub const HEAVY: &str = r#"#include <hip/hip_runtime.h>
 #include <utility>
 #include "common.h"
 template <int N> __global__ void heavy(float *x) {
@@ -22,7 +22,7 @@ int main(int count, char **) { if (count > 5) all(std::make_integer_sequence<int
 "#;
 
 pub fn measure() {
-    let sandbox = Sandbox::real();
+    let sandbox = with_chosen_clang(Sandbox::real());
     compare("a small kernel after an edit", &sandbox, |_, round| {
         sandbox.write("k.cpp", KERNEL.replace("* 3", &format!("* {}", round + 3)));
         COMPILE.into()
@@ -38,6 +38,18 @@ pub fn measure() {
         sandbox.write("k.cpp", format!("{HEAVY}int host() {{ return {round}; }}\n"));
         way.ok(&format!("{COMPILE} -fgpu-rdc"));
         format!("hipcc --offload-arch=gfx90a {RDC_LINK} k.o -o app")
+    });
+}
+
+/// Small kernels, each in a new directory with its own `-D` and `-I`, as a JIT or Bazel builds them.
+pub fn jit() {
+    let sandbox = with_chosen_clang(Sandbox::real());
+    compare("a small kernel in a new directory", &sandbox, |_, round| {
+        let directory = format!("$W/jit{round}");
+        sandbox.write(format!("jit{round}/k.cpp"), KERNEL.replace("* 3", "* FACTOR"));
+        format!(
+            "env -C {directory} hipcc --offload-arch=gfx90a --std=c++17 -DFACTOR={round} -I{directory} -MD -c {directory}/k.cpp"
+        )
     });
 }
 
@@ -64,8 +76,9 @@ pub fn whole_build() {
 /// `change` makes a round's change, and returns the command to time. The first rounds only fill the caches.
 fn compare(name: &str, sandbox: &Sandbox, change: impl Fn(&Sandbox, usize) -> String) {
     let time = |way: &str| {
+        sandbox.ok("hipshim cache --clear");
         let way = sandbox.with(way);
-        let times = Vec::from_iter((0..5).map(|round| cpu_seconds(&way, &change(&way, round)).0));
+        let times = Vec::from_iter((0..7).map(|round| cpu_seconds(&way, &change(&way, round)).0));
         median(times[2..].iter().copied())
     };
     report(name, WAYS.map(time));

@@ -99,8 +99,7 @@ fn a_build_that_names_another_hipcc_is_told_what_to_change() {
     sandbox.write("compile_commands.json", Value::from_iter(commands.map(entry)).to_string());
     let outcome = sandbox.run("hipshim doctor .");
     assert_eq!(outcome.status.code(), Some(1));
-    let said =
-        ["2 of 3 HIP compiles", "straight to /usr/bin/hipcc", "split, launcher, preamble, reuse", "hipshim prefix"];
+    let said = ["2 of 3 HIP compiles", "straight to /usr/bin/hipcc", "split, launcher, PCH, reuse", "hipshim prefix"];
     assert_parts(&outcome.stdout, &said, &[]);
 
     let outcome = sandbox.run("hipshim doctor tmp");

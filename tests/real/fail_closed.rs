@@ -177,8 +177,7 @@ const ORDINARY_FLAGS: [&str; 9] = [
 #[test]
 fn ordinary_builds_still_split_and_skip() {
     for sandbox in [old(), old().recent()] {
-        sandbox
-            .write("host.cpp", format!("{PRELUDE}#ifdef __HIP_DEVICE_COMPILE__\n#error a GPU pass has run\n#endif\n"));
+        sandbox.write("host.cpp", format!("{PRELUDE}#ifdef __gfx90a__\n#error the second GPU pass has run\n#endif\n"));
         for flags in ORDINARY_FLAGS {
             sandbox.ok(&format!("{SPLIT} hipcc {LIGHT} {flags} -c host.cpp"));
         }

@@ -15,7 +15,7 @@ fn project() -> Sandbox {
 #[track_caller]
 fn assert_store_works(sandbox: &Sandbox) {
     let counted = assert_as_plain(&sandbox, &format!("{COMPILE} -DN=1"), 4);
-    assert_eq!((counted.preambles, counted.hits), (2, 3));
+    assert_eq!((counted.pch, counted.hits), (2, 3));
 }
 
 #[test]
@@ -39,13 +39,34 @@ fn a_store_recovers_from_any_harm() {
 fn a_store_that_others_can_write_is_not_used_and_the_reason_is_given() {
     let sandbox = project();
     assert_store_works(&sandbox);
-    sandbox.shell("chmod -R g+w store; touch file");
+    // The group still cannot enter the directories.
+    sandbox.shell("chmod -R g+w store");
+    assert_store_works(&sandbox);
+    sandbox.shell("chmod -R g+X store; touch file");
     sandbox.refused("hipshim cache", &["can be written by other users"]);
     let before = sandbox.listing("store");
-    for directory in ["store", "file/below"] {
-        assert_as_plain(&sandbox.with(&format!("HIPSHIM_CACHE_DIR={directory}")), &format!("{COMPILE} -DN=2"), 2);
+    for (directory, cause) in [("store", "can be written by other users"), ("file/below", "cannot be written")] {
+        assert_is_bypassed(&sandbox.with(&format!("HIPSHIM_CACHE_DIR={directory}")), cause);
     }
     assert_eq!(sandbox.listing("store"), before);
+}
+
+/// Only the first compile says why.
+#[track_caller]
+fn assert_is_bypassed(sandbox: &Sandbox, cause: &str) {
+    sandbox.quiet(&format!("HIPSHIM_FAST=0 {COMPILE} -DN=2 -o plain.o"));
+    assert_parts(&sandbox.ok(&format!("{COMPILE} -DN=2")).stderr, &[cause], &[]);
+    sandbox.quiet(&format!("{COMPILE} -DN=2"));
+    assert!(sandbox.bytes("k.o") == sandbox.bytes("plain.o"));
+}
+
+#[test]
+fn a_hit_never_lists_the_cache() {
+    let sandbox = project().with("HIPSHIM_CACHE_SIZE=200M");
+    assert_store_works(&sandbox);
+    sandbox.quiet(&format!("{COMPILE} -DN=1"));
+    sandbox.ok(&format!("strace -f -y -e trace=getdents64 -o calls $BUILT/{COMPILE} -DN=1"));
+    assert_parts(&sandbox.text("calls"), &["getdents64"], &["hipshim-store"]);
 }
 
 #[test]
@@ -71,7 +92,7 @@ fn hipshim_deletes_only_in_a_directory_that_it_has_marked() {
 
     let unmarked = sandbox.with("HIPSHIM_CACHE_DIR=$W/other");
     sandbox.write(format!("other/hipshim-store/peaks/{name}"), [0; 4096]);
-    assert_as_plain(&unmarked, &format!("{COMPILE} -DN=1"), 2);
+    assert_is_bypassed(&unmarked, "CACHEDIR.TAG");
     unmarked.refused("hipshim cache --clear", &["CACHEDIR.TAG"]);
     assert_parts(&sandbox.listing("other"), &[name], &[]);
 }
@@ -80,9 +101,8 @@ fn hipshim_deletes_only_in_a_directory_that_it_has_marked() {
 fn a_kill_at_any_moment_and_a_full_disk_leave_a_store_that_works() {
     let sandbox = project();
     for step in 1..=12 {
-        // The jobs have groups of their own, so the whole session is killed.
         let delay = f64::from(step) * 0.05;
-        sandbox.shell(&format!("setsid {COMPILE} -DN={} & sleep {delay}; pkill -KILL -s $! || true; wait", step % 3));
+        sandbox.shell(&format!("setsid {COMPILE} -DN={} & sleep {delay}; kill -KILL -$! || true; wait", step % 3));
     }
     assert_store_works(&sandbox);
 
@@ -90,7 +110,7 @@ fn a_kill_at_any_moment_and_a_full_disk_leave_a_store_that_works() {
     for trap in ["", "trap '' XFSZ;"] {
         let full = project();
         full.script("cramped", &format!("{trap} ulimit -c 0; ulimit -f 100; exec \"$@\""));
-        assert_eq!(assert_as_plain(&full, &format!("$W/cramped $BUILT/{COMPILE} -DN=1"), 3).preambles, 0);
+        assert_eq!(assert_as_plain(&full, &format!("$W/cramped $BUILT/{COMPILE} -DN=1"), 3).pch, 0);
         assert_store_works(&full);
     }
 }

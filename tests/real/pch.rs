@@ -1,8 +1,11 @@
 //! `HIPSHIM_PCH=1` with the real clang. Each result must be the plain compile's, byte for byte.
 
+use bstr::ByteSlice;
+
 use crate::support::caches::{ccache_count, ccache_hits};
 use crate::support::fast::{
-    RICH_KERNEL, assert_as_plain, assert_fails_as_plain, assert_headers_precompile, counted, seed, toolchain_headers,
+    RICH_KERNEL, assert_as_plain, assert_fails_as_plain, assert_headers_precompile, counted, results_of, seed,
+    toolchain_headers,
 };
 use crate::support::split::PRELUDE;
 use crate::support::sweep::cases::shuffled;
@@ -32,13 +35,13 @@ fn every_kind_of_compile_uses_a_preamble_from_its_second_time() {
     for (sandbox, driver) in [(project(), ""), (project().recent(), NEW_DRIVER)] {
         for (options, passes) in [("-O0", 2), ("-fgpu-rdc", 0), ("-O1 -frecord-command-line", 2), ("-g", 0)] {
             let counted = assert_as_plain(&sandbox, &format!("{COMPILE} {driver} {options}"), 2);
-            assert_eq!(counted.preambles, passes, "{driver} {options}");
+            assert_eq!(counted.pch, passes, "{driver} {options}");
         }
     }
-    assert_eq!(assert_as_plain(&project(), &format!("{COMPILE} --genco"), 2).preambles, 1);
-    assert_eq!(assert_as_plain(&project().with("HIPSHIM_JOBS=1"), COMPILE, 2).preambles, 2);
+    assert_eq!(assert_as_plain(&project(), &format!("{COMPILE} --genco"), 2).pch, 1);
+    assert_eq!(assert_as_plain(&project().with("HIPSHIM_JOBS=1"), COMPILE, 2).pch, 2);
     let launch = COMPILE.replace("hipcc", "hipshim launch clang++-15 --hip-version=5.2.0 -x hip");
-    assert_eq!(assert_as_plain(&project().with("HIPSHIM_JOBS=0"), &launch, 2).preambles, 2);
+    assert_eq!(assert_as_plain(&project().with("HIPSHIM_JOBS=0"), &launch, 2).pch, 2);
 }
 
 #[test]
@@ -54,7 +57,7 @@ fn a_kernel_with_the_real_headers_has_the_same_bytes_even_where_nothing_is_optim
     sandbox.write("own.h", "#define FACTOR 3\n");
     sandbox.write("rich.cpp", RICH_KERNEL);
     let line = "hipcc --offload-arch=gfx90a -std=c++17 -cuid=same -O0 -c rich.cpp";
-    assert_eq!(assert_as_plain(&sandbox, line, 2).preambles, 2);
+    assert_eq!(assert_as_plain(&sandbox, line, 2).pch, 2);
 }
 
 #[test]
@@ -91,7 +94,7 @@ fn a_projects_own_header_is_never_precompiled() {
     for (header, source) in HAZARDS {
         sandbox.write("h.h", format!("{PRELUDE}{header}\n"));
         sandbox.write("k.cpp", format!("{TOP}{KERNEL}{source}\n"));
-        assert_eq!(assert_as_plain(&sandbox, &format!("{COMPILE} -O0 -Wall"), 2).preambles, 2, "{header}");
+        assert_eq!(assert_as_plain(&sandbox, &format!("{COMPILE} -O0 -Wall"), 2).pch, 2, "{header}");
     }
     assert_parts(&explained(&sandbox, "-O0 -Wall"), &["the first 3 lines"], &[]);
 }
@@ -113,7 +116,7 @@ fn a_projects_file_that_shadows_a_toolchain_header_is_seen_now_or_later() {
             sandbox.link("first/cstddef", "$W/later");
         }
         let line = format!("{COMPILE} -w");
-        assert_eq!(assert_as_plain(&sandbox, &line, 3).preambles, 2, "before {change}");
+        assert_eq!(assert_as_plain(&sandbox, &line, 3).pch, 2, "before {change}");
         sandbox.shell(&change);
         assert_as_plain(&sandbox, &line, 4);
         assert_parts(&sandbox.quiet(&format!("{line} -M")), &[], &["hipshim"]);
@@ -122,18 +125,67 @@ fn a_projects_file_that_shadows_a_toolchain_header_is_seen_now_or_later() {
 }
 
 #[test]
+fn commands_share_a_header_unless_an_option_reaches_into_it() {
+    let sandbox = project();
+    let source = format!(
+        "#include <cassert>\n#include <cstdint>\n{PRELUDE}__global__ void k(int32_t *x) {{ *x = OWN_VALUE; }}\nvoid f() {{ assert(!OWN_VALUE); }}\n"
+    );
+    let uses_in = |directory: &str, options: &str| {
+        sandbox.write(format!("{directory}/k.cpp"), &source);
+        let own = format!(
+            "-I$W/{directory} -iquote {directory} -ffile-prefix-map=$W/{directory}=. -DOWN_VALUE={}",
+            directory.len()
+        );
+        assert_as_plain(
+            &sandbox,
+            &format!("{} {own} {options}", COMPILE.replace("$W/k.cpp", &format!("$W/{directory}/k.cpp"))),
+            1,
+        )
+        .pch
+    };
+    assert_eq!([uses_in("a", ""), uses_in("bb", ""), uses_in("ccc", "-DTORCH_EXTENSION_NAME=c")], [0, 2, 2]);
+    // These reach into the headers. Each result is compared with the plain compile's.
+    for options in ["-DNDEBUG", "-Dint_fast8_t=own_fast"] {
+        uses_in("a", options);
+        assert_eq!([uses_in("bb", options), uses_in("a", "")], [2, 2], "{options}");
+    }
+    // clang warns of a second definition.
+    uses_in("a", "-DTWICE=1 -DTWICE=2");
+    sandbox.write("shadows/stdint.h", "#include_next <stdint.h>\nint shadows;\n");
+    uses_in("shadows", "");
+    assert!(
+        results_of(&sandbox, &format!("{} -I$W/shadows -DOWN_VALUE=1", COMPILE.replace("k.cpp", "a/k.cpp")))
+            .object
+            .contains_str("shadows")
+    );
+}
+
+#[test]
+fn a_macro_that_looks_beside_the_source_is_not_precompiled() {
+    let sandbox = project();
+    sandbox.write("cfg.h", "");
+    for (option, condition) in
+        [("-DHAS(x)=__has_include(x)", "HAS(\"cfg.h\")"), ("-DHAS=__has_include(\"cfg.h\")", "HAS")]
+    {
+        let top = format!("#if {condition}\n#define FOUND 1\n#else\n#define FOUND 2\n#endif\n");
+        sandbox.write("k.cpp", format!("{top}{TOP}{KERNEL}int found = FOUND;\n"));
+        assert_as_plain(&sandbox, &format!("{COMPILE} '{option}'"), 3);
+    }
+}
+
+#[test]
 fn diagnostics_and_errors_are_the_plain_compiles() {
     let sandbox = project();
     assert_as_plain(&sandbox, COMPILE, 2);
     sandbox.write("k.cpp", format!("{TOP}{KERNEL}int whole = 0.5;\n"));
-    assert_eq!(assert_as_plain(&sandbox, COMPILE, 1).preambles, 2);
+    assert_eq!(assert_as_plain(&sandbox, COMPILE, 1).pch, 2);
     sandbox.write("k.cpp", format!("{TOP}{KERNEL}char narrow = INT32_MAX;\n"));
-    assert_eq!(assert_as_plain(&sandbox, COMPILE, 2).preambles, 0);
+    assert_eq!(assert_as_plain(&sandbox, COMPILE, 2).pch, 0);
     sandbox.write("k.cpp", format!("{TOP}{KERNEL}typedef char int32_t;\n"));
     assert_fails_as_plain(&sandbox, COMPILE);
     assert_parts(
-        &explained(&sandbox, "-fms-extensions"),
-        &["-fms-extensions is not known to be safe for precompiling"],
+        &explained(&sandbox, "-fdelayed-template-parsing"),
+        &["-fdelayed-template-parsing is not known to be safe for precompiling"],
         &[],
     );
 }
@@ -143,8 +195,8 @@ fn all_passes_go_without_if_one_reads_a_projects_header() {
     let sandbox = project();
     sandbox.write("first/cerrno", "");
     sandbox.write("k.cpp", format!("#ifdef __HIP_DEVICE_COMPILE__\n#include <cerrno>\n#endif\n{TOP}{KERNEL}"));
-    assert_eq!(assert_as_plain(&sandbox, COMPILE, 3).preambles, 0);
-    assert_parts(&explained(&sandbox, ""), &["first/cerrno is not the toolchain's"], &[]);
+    assert_eq!(assert_as_plain(&sandbox, COMPILE, 3).pch, 0);
+    assert_parts(&explained(&sandbox, ""), &["first/cerrno is not one of the toolchain's"], &[]);
 }
 
 #[test]
@@ -155,7 +207,7 @@ fn ccaches_misses_use_a_preamble_under_the_same_keys() {
             sandbox.write("k.cpp", format!("{TOP}{KERNEL}int edit{edit};\n"));
             assert_as_plain(&sandbox, COMPILE, 1);
         }
-        assert_eq!((counted(&sandbox).preambles, ccache_count(&sandbox, "cache_miss")), (4, 3 * (jobs + 1)));
+        assert_eq!((counted(&sandbox).pch, ccache_count(&sandbox, "cache_miss")), (4, 3 * (jobs + 1)));
         assert_as_plain(&sandbox.with("HIPSHIM_PCH=0"), COMPILE, 1);
         assert_eq!(ccache_hits(&sandbox), jobs + 1);
     }

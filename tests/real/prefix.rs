@@ -68,5 +68,5 @@ fn a_project_with_the_hip_language_keeps_its_cxx_compiler() {
     let configured = sandbox.ok("cmake -B build --toolchain $W/shim/hip-language.cmake").stdout;
     assert_parts(&configured, &["C++ is GNU"], &[]);
     sandbox.with("HIPSHIM_STATS=$W/stats").assert_builds_for("build", "gfx90a");
-    assert_parts(&sandbox.text("stats"), &["\"split\"", "no earlier compile has shared"], &[]);
+    assert_parts(&sandbox.text("stats"), &["\"split\"", "no earlier compile has started"], &[]);
 }

@@ -10,9 +10,9 @@ fn only_a_source_with_gpu_code_hears_that_no_gpu_was_named() {
     sandbox.write("k.cpp", [PRELUDE, "__global__ void k() {}\n"].concat());
     let hipcc = "hipcc -nogpuinc -nogpulib -c";
     sandbox.quiet(&format!("{hipcc} flag_check.cpp"));
-    sandbox.quiet(&format!("HIPSHIM_FAST=1 {hipcc} -mllvm -enable-misched=false flag_check.cpp"));
-    sandbox.quiet(&format!("HIPSHIM_FAST=1 {hipcc} -mllvm -enable-misched=false -w k.cpp"));
-    let said = sandbox.ok(&format!("HIPSHIM_FAST=1 {hipcc} -mllvm -enable-misched=false k.cpp")).stderr;
+    sandbox.quiet(&format!("HIPSHIM_FAST=1 {hipcc} -mllvm -verify-machineinstrs flag_check.cpp"));
+    sandbox.quiet(&format!("HIPSHIM_FAST=1 {hipcc} -mllvm -verify-machineinstrs -w k.cpp"));
+    let said = sandbox.ok(&format!("HIPSHIM_FAST=1 {hipcc} -mllvm -verify-machineinstrs k.cpp")).stderr;
     assert_parts(&said, &["no GPU was named", "a speed-up is off"], &[]);
 }
 

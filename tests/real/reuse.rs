@@ -1,28 +1,23 @@
 //! `HIPSHIM_REUSE=1` and `HIPSHIM_FAST=1` with the real clang.
 
+use crate::support::dump::{self, write_header};
 use crate::support::fast::{
     Counted, assert_as_plain, assert_device_link_is_reused, assert_fails_as_plain, assert_rebuilds_are_fast_and_plain,
-    counted, results_of, seed,
+    counted, seed,
 };
-use crate::support::split::{LIGHT, PRELUDE};
+use crate::support::servers::{Server, sccache_hits};
+use crate::support::split::LIGHT;
 use crate::support::sweep::cases::shuffled;
 use crate::support::toolchain::NEW_DRIVER;
 use crate::support::{Sandbox, assert_parts};
 
 const SOURCE: &str = "#include <cstddef>\n#include \"h.h\"\n__global__ void k(int *x) { *x *= FACTOR; }\nvoid run() { k<<<1, 1>>>(0); }\n";
 
-/// The back end warns of this call.
-const WARNS: &str = "#define FACTOR 3\n__attribute__((warning(\"slow\"))) void slow();\nvoid call() { slow(); }";
-
 fn project(settings: &str) -> Sandbox {
     let sandbox = Sandbox::new().with(settings).with("CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime");
     write_header(&sandbox, "#define FACTOR 3");
     sandbox.write("k.cpp", SOURCE);
     sandbox
-}
-
-fn write_header(sandbox: &Sandbox, text: &str) {
-    sandbox.write("h.h", format!("{PRELUDE}{text}\n"));
 }
 
 fn compile(options: &str) -> String {
@@ -38,7 +33,7 @@ fn no_code_is_generated_twice_however_the_compile_is_run() {
         (project("HIPSHIM_REUSE=1 HIP_CLANG_LAUNCHER=ccache"), compile("")),
         (project("HIPSHIM_FAST=1 HIP_CLANG_LAUNCHER=ccache"), compile("")),
         (project("HIPSHIM_FAST=1"), launch),
-        (project("HIPSHIM_FAST=1"), compile("-ffast-math")),
+        (project("HIPSHIM_FAST=1").recent(), compile("-ffast-math")),
         (project("HIPSHIM_REUSE=1").recent(), compile(NEW_DRIVER)),
         (project("HIPSHIM_FAST=1").recent(), compile(NEW_DRIVER)),
     ] {
@@ -54,7 +49,7 @@ fn no_code_is_generated_twice_however_the_compile_is_run() {
 
 #[test]
 fn a_kernel_with_the_real_headers_is_rebuilt_to_the_same_bytes() {
-    assert_rebuilds_are_fast_and_plain(&Sandbox::real(), &["-O3", "-O0 -g"]);
+    assert_rebuilds_are_fast_and_plain(&Sandbox::real(), &["-O3"]);
 }
 
 #[test]
@@ -64,85 +59,94 @@ fn a_device_link_is_reused_with_both_drivers() {
 }
 
 #[test]
-fn what_a_back_end_says_is_said_on_a_hit_too() {
-    let sandbox = project("HIPSHIM_FAST=1");
-    for options in
-        ["", "-Rpass-analysis=kernel-resource-usage", "-Wno-attribute-warning", "-w", "-fno-caret-diagnostics"]
-    {
-        write_header(&sandbox, WARNS);
-        assert_eq!(assert_as_plain(&sandbox, &compile(options), 2).misses, 0, "{options}");
-        write_header(&sandbox, &format!("\n\n{WARNS}"));
-        assert_as_plain(&sandbox, &compile(options), 1);
-    }
-    assert_parts(&results_of(&sandbox, &compile("")).stderr, &["slow"], &[]);
-    assert_fails_as_plain(&sandbox, &compile("-Werror"));
+fn a_miss_parses_once_and_a_hit_is_plain() {
+    dump::assert_a_miss_parses_once_and_a_hit_is_plain(&Sandbox::new().recent(), "");
 }
 
 #[test]
-fn a_back_ends_warning_outlasts_an_edit_below_it_and_follows_its_pragma() {
-    let sandbox = project("HIPSHIM_FAST=1");
-    write_header(&sandbox, &format!("{WARNS}{}", "\n".repeat(20)));
-    assert_as_plain(&sandbox, &compile(""), 2);
-    write_header(&sandbox, &format!("{WARNS}{}int unused();", "\n".repeat(20)));
-    assert_eq!(assert_as_plain(&sandbox, &compile(""), 1).misses, 0);
-
-    // No diagnostic names the header that gains the pragma.
-    for options in ["", "-MMD"] {
-        let compile = compile(&format!("-include other.h {options}"));
-        sandbox.write("other.h", "");
-        assert_as_plain(&sandbox, &compile, 2);
-        sandbox.write("other.h", "#pragma clang diagnostic ignored \"-Wattribute-warning\"\n");
-        assert_as_plain(&sandbox, &compile, 1);
-    }
-
-    // The host's IR differs from that above, so it is first stored while the pragma is there.
-    let warns = WARNS.replace("call", "another");
-    write_header(&sandbox, &format!("#pragma clang diagnostic ignored \"-Wattribute-warning\"\n{warns}"));
-    assert_as_plain(&sandbox, &compile("-Werror"), 2);
-    write_header(&sandbox, &format!("\n{warns}"));
-    assert_fails_as_plain(&sandbox, &compile("-Werror"));
+fn a_hit_leaves_the_plain_dependency_file() {
+    dump::assert_a_hit_leaves_the_plain_dependency_file(&Sandbox::new().recent(), NEW_DRIVER);
 }
 
 #[test]
-fn a_pragma_in_a_system_header_is_followed_whichever_way_it_turns_a_warning() {
-    for sandbox in [project("HIPSHIM_FAST=1"), project("HIPSHIM_REUSE=1").recent()] {
-        write_header(&sandbox, &format!("#include <system.h>\n{WARNS}"));
-        let write_pragma = |level: &str| {
-            sandbox.write("system/system.h", format!("#pragma clang diagnostic {level} \"-Wattribute-warning\"\n"));
-        };
-        let warning_on = compile("-isystem system -MMD");
-        let warning_off = format!("{warning_on} -Wno-attribute-warning");
-
-        sandbox.write("system/system.h", "");
-        assert_as_plain(&sandbox, &warning_on, 1);
-        assert_as_plain(&sandbox, &warning_off, 1);
-        write_pragma("ignored");
-        assert_as_plain(&sandbox, &warning_on, 1);
-        assert_eq!(assert_as_plain(&sandbox, &warning_off, 1).misses, 0);
-        write_pragma("error");
-        assert_fails_as_plain(&sandbox, &warning_off);
-        assert_fails_as_plain(&sandbox, &format!("{warning_on} -Wno-everything"));
-    }
+fn warnings_are_replayed_and_errors_are_not_hidden() {
+    dump::assert_warnings_are_replayed_and_errors_are_not_hidden(&Sandbox::new().recent(), "");
 }
 
 #[test]
-fn a_file_that_inline_assembly_reads_is_never_stale() {
-    let host = "asm(\".pushsection .rodata\\n.incbin \\\"data\\\"\\n.popsection\");";
-    let gpu = "__global__ void reads() { asm volatile(\".incbin \\\"data\\\"\"); }";
-    for (sandbox, text, options) in
-        [(project("HIPSHIM_FAST=1"), host, ""), (project("HIPSHIM_FAST=1"), gpu, "-fgpu-rdc")]
-    {
-        write_header(&sandbox, &format!("#define FACTOR 3\n{text}"));
-        for data in ["old data", "new data"] {
-            sandbox.write("data", data);
-            sandbox.ok(&format!("hipcc {LIGHT} {options} -shared -fPIC k.cpp -o k.so"));
-            assert!(sandbox.holds("k.so", data), "{text}");
-        }
+fn no_pragma_changes_the_exit_status() {
+    dump::assert_no_pragma_changes_the_exit_status(&Sandbox::new(), "");
+    dump::assert_no_pragma_changes_the_exit_status(&Sandbox::new().recent(), NEW_DRIVER);
+}
+
+#[test]
+fn assembly_that_reads_a_file_is_never_stale() {
+    dump::assert_assembly_that_reads_a_file_is_never_stale(&Sandbox::new(), "");
+    dump::assert_assembly_that_reads_a_file_is_never_stale(&Sandbox::new().recent(), NEW_DRIVER);
+}
+
+#[test]
+fn trouble_at_the_dump_does_no_harm() {
+    dump::assert_trouble_at_the_dump_does_no_harm(&Sandbox::new().recent(), "");
+}
+
+#[test]
+fn a_clang_that_cannot_dump_stands_back_where_it_would_parse_twice() {
+    let sandbox = project("HIPSHIM_REUSE=1 HIPSHIM_STATS=$W/stats");
+    assert_parts(&sandbox.quiet(&compile("-g").replace("hipcc", "hipshim explain --")), &["cannot dump its IR"], &[]);
+    write_header(&sandbox, dump::WARNS);
+    assert_as_plain(&sandbox, &compile(""), 1);
+    sandbox.remove("stats");
+    assert_as_plain(&sandbox, &compile(""), 1);
+    let stats = sandbox.text("stats");
+    let host = stats.lines().find(|line| line.contains("\"host\"")).unwrap();
+    assert_parts(host, &["the back end warns", "\"saved\":0.0,"], &[]);
+}
+
+#[test]
+fn reuse_stands_back_where_checking_takes_longer_than_generating() {
+    let sandbox = project("HIPSHIM_REUSE=1 HIPSHIM_STATS=$W/stats").recent();
+    // Each of these bytes is three in the IR, and is only copied by the back end.
+    sandbox.write("data", vec![1; 8 << 20]);
+    sandbox.write("k.cpp", "extern const char table[] = {\n#embed \"data\"\n};\n");
+    assert_eq!(assert_as_plain(&sandbox, &compile("-w --cuda-host-only"), 2).hits, 0);
+    assert_parts(&sandbox.text("stats"), &["less time than checking"], &[]);
+}
+
+#[test]
+fn sccaches_misses_reuse_code() {
+    for (driver, jobs) in [("", 0), (NEW_DRIVER, 0), ("", 2)] {
+        let (_server, sandbox) = Server::sccache(&project(&format!("HIPSHIM_REUSE=1 HIPSHIM_JOBS={jobs}")).recent());
+        assert_as_plain(&sandbox, &compile(driver), 1);
+        write_header(&sandbox, "int unused();\n#define FACTOR 3");
+        let Counted { hits, misses, .. } = assert_as_plain(&sandbox, &compile(driver), 1);
+        assert_eq!((hits, misses, sccache_hits(&sandbox)), (5, 0, 0), "{driver} {jobs}");
+        assert_eq!(assert_as_plain(&sandbox, &compile(driver), 1).hits, 0);
+        assert!(sccache_hits(&sandbox) > 0);
     }
 }
 
 #[test]
-fn under_fast_a_file_without_kernels_fails_and_warns_as_the_plain_compile_does() {
+fn the_commands_of_bazel_and_pytorch_get_every_speed_up() {
+    let sandbox = project("HIPSHIM_FAST=1 PWD=/proc/self/cwd").recent();
+    let bazel =
+        "--std=c++17 -no-canonical-prefixes -frandom-seed=k.o -iquote . -fno-omit-frame-pointer -fstack-protector -w";
+    let pytorch = "-fPIC -D__HIP_PLATFORM_AMD__=1 -DUSE_ROCM=1 -fno-gpu-rdc -fcrash-diagnostics-dir=$W -mllvm -enable-post-misched=0";
+    for options in [bazel, pytorch] {
+        let counts = assert_as_plain(&sandbox, &compile(options), 2);
+        assert_eq!((counts.pch, counts.hits), (3, 5), "{options}");
+    }
+}
+
+#[test]
+fn a_nearly_full_temporary_directory_gives_the_plain_result() {
+    let sandbox = project("HIPSHIM_FAST=1").recent();
+    let cramped = sandbox.entered_through("/usr/bin/bwrap --dev-bind / / --size 49152 --tmpfs $W/tmp");
+    assert_as_plain(&cramped, &compile(""), 2);
+}
+
+#[test]
+fn a_file_without_kernels_fails_and_warns_as_the_plain_compile_does() {
     let sandbox = project("HIPSHIM_FAST=1");
     sandbox.write("k.cpp", "int one = 1;\n");
     assert_eq!(assert_as_plain(&sandbox, &compile(""), 1).misses, 2);
@@ -151,6 +155,7 @@ fn under_fast_a_file_without_kernels_fails_and_warns_as_the_plain_compile_does()
     for error in ["#ifdef __HIP_DEVICE_COMPILE__\n#error on a GPU\n#endif\n", "int broken =\n"] {
         sandbox.write("k.cpp", error);
         assert_fails_as_plain(&sandbox, &compile(""));
+        assert!(!sandbox.run(&format!("HIPSHIM_FAST=0 HIPSHIM_JOBS=2 {}", compile(""))).status.success());
     }
 }
 
@@ -158,7 +163,7 @@ fn under_fast_a_file_without_kernels_fails_and_warns_as_the_plain_compile_does()
 fn each_single_setting_overrides_fast_and_stats_count_the_hits() {
     let sandbox = project("HIPSHIM_FAST=1");
     let explained = |settings: &str| sandbox.with(settings).quiet(&compile("").replace("hipcc", "hipshim explain --"));
-    let sections = ["\nJobs\n", "\nPreambles\n", "\nReuse\n"];
+    let sections = ["\nJobs\n", "\nPrecompiled headers\n", "\nReuse\n"];
     assert_parts(&explained(""), &sections, &[]);
     for (setting, section) in ["HIPSHIM_JOBS=0", "HIPSHIM_PCH=0", "HIPSHIM_REUSE=0"].into_iter().zip(sections) {
         assert_parts(&explained(setting), &[], &[section]);

@@ -38,7 +38,7 @@ fn the_recipes_load_in_both_series() {
         let rust = format!("depends_on rust@{}:\n", env!("CARGO_PKG_RUST_VERSION"));
         let cargo = format!("cargo True --locked file://{}\n", checkout().canonicalize().unwrap().display());
         let hipcc = "depends_on hipshim@0.3:\nhipcc /built/bin/hipcc\nhipcc /site/bin/hipcc\nrefused: the external hip";
-        let fast = "with ~fast\nwith +fast\nHIPSHIM_FAST 1\nCMAKE_HIP_COMPILER_LAUNCHER /built/bin/hipshim;launch\n";
+        let fast = "with ~fast\nwith +fast\nHIPSHIM_FAST 1\nHIPSHIM_BASE_DIR /stage\nCMAKE_HIP_COMPILER_LAUNCHER /built/bin/hipshim;launch\n";
         let declared = ["depends_on c\n", "version 0.2.0\n", "depends_on hipshim\n", &rust, &cargo, hipcc, fast];
         assert_parts(&Sandbox::new().quiet(&line), &declared, &["depends_on hip\n"]);
     }

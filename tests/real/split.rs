@@ -53,14 +53,14 @@ fn sccache_compiles_only_the_added_target() {
 }
 
 #[test]
-fn a_file_without_gpu_code_runs_no_gpu_job_unless_asked() {
+fn a_file_without_gpu_code_is_parsed_only_for_the_first_gpu_unless_asked() {
     let sandbox = light();
-    sandbox.write("guarded.cpp", "#ifdef __HIP_DEVICE_COMPILE__\n#error on the GPU side\n#endif\nint one = 1;\n");
+    sandbox.write("guarded.cpp", "#ifdef __gfx90a__\n#error on the GPU side\n#endif\nint one = 1;\n");
     let compile = format!("hipcc {LIGHT} -c guarded.cpp");
     assert_parts(
         &sandbox.ok(&format!("HIPSHIM_LOG=debug {compile}")).stderr,
         &["starting step 1"],
-        &["-cc1 -triple amdgcn"],
+        &["-target-cpu gfx90a", "/lld"],
     );
     for line in [
         format!("HIPSHIM_SKIP_EMPTY=0 {compile}"),

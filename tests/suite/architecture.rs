@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use regex::Regex;
 use walkdir::WalkDir;
 
 use crate::support::{checkout, page};
@@ -36,14 +37,25 @@ fn only_os_knows_unix_and_only_settings_reads_variables() {
 
 #[test]
 fn only_the_tables_know_the_users_options_by_their_text() {
-    let tests = ["starts_with(", "strip_prefix(", "== ", "!= "].map(|test| format!("{test}\"-"));
-    // `listing` has the tables for the words of clang's own jobs.
-    let is_on_hipccs_path = |module: &str| ["plan", "cache", "jobs", "run", "session", "work"].contains(&module);
-    for (module, file, code) in sources().iter().filter(|(module, ..)| is_on_hipccs_path(module)) {
-        let product = code.split("#[cfg(test)]").next().unwrap();
-        let rests = tests.iter().flat_map(|test| product.split(test.as_str()).skip(1));
-        let found = rests.filter(|rest| !rest.starts_with(['"', '-'])).map(|rest| &rest[..20]).next();
-        assert_eq!(found, None, "{module}: {}", file.display());
+    let string_test = Regex::new(
+        r#"((starts_with|strip_prefix|contains)\([^()]*|[=!]= )"--?[a-zA-Z]|starts_with\(\w+, driver::job::"#,
+    )
+    .unwrap();
+    for example in
+        [r#"text::strip_prefix(word, "-l")"#, r#"word == "-c""#, "text::starts_with(word, driver::job::OUTPUT)"]
+    {
+        assert!(string_test.is_match(example), "{example}");
+    }
+    // `args` and `driver` have the tables.
+    let checked = ["plan", "launcher", "jobs", "run", "session", "work", "reuse", "pch"];
+    let sources = sources();
+    for module in checked {
+        let files = Vec::from_iter(sources.iter().filter(|(other, ..)| other == module));
+        assert!(!files.is_empty(), "there is no module {module}");
+        for (_, file, code) in files.iter().filter(|(_, file, _)| !file.ends_with("tests.rs")) {
+            let product = code.split("#[cfg(test)]").next().unwrap();
+            assert_eq!(string_test.find(product).map(|found| found.as_str()), None, "{}", file.display());
+        }
     }
 }
 

@@ -29,7 +29,7 @@ fn a_file_without_gpu_code_is_skipped_only_if_every_word_is_known() {
         let sandbox = Sandbox::with_listing(driver).with("HIPSHIM_JOBS=1");
         sandbox.write("k.cpp", "int one = 1;\n");
         sandbox.quiet(COMPILE);
-        assert_eq!(sandbox.take_passes(), "host");
+        assert_eq!(sandbox.take_passes(), "host gfx906");
 
         let unknown = sandbox.with(r#"'EXTRA= "-fnew-in-clang-99"'"#);
         unknown.ok(COMPILE);

@@ -40,7 +40,9 @@ impl Drop for Holder {
 fn as_many_jobs_run_at_once_as_there_are_slots_and_no_more() {
     // No job ends before three have started, so this would not end with fewer slots.
     let sandbox = with_slots(3).with("'BODY=until [ $(grep -c start $W/ran) -ge 3 ]; do sleep 0.02; done; sleep 0.05'");
-    sandbox.shell(&format!("for n in 1 2 3; do timeout 100 $BUILT/{COMPILE} & done; wait"));
+    sandbox.shell(&format!(
+        "for n in 1 2 3; do timeout 100 $BUILT/{COMPILE} & all=\"$all $!\"; done; for one in $all; do wait $one; done"
+    ));
     assert_eq!(sandbox.most_at_once(""), 3);
 }
 
@@ -53,6 +55,32 @@ fn a_stopped_or_killed_holder_blocks_nobody() {
         sandbox.quiet(&format!("timeout 100 $BUILT/{COMPILE}"));
         assert_eq!(sandbox.text("k.o"), "host\n");
     }
+}
+
+#[test]
+fn a_signal_to_the_process_group_reaches_the_compilers() {
+    let sandbox = with_slots(2);
+    let holder = Holder::start(&sandbox, 2);
+    let states = || {
+        sandbox
+            .shell(
+                "for job in $(pgrep -f \"$HOME/tools/clang -cc[1]\"); do ps -o state= -p $job || true; done | sort -u",
+            )
+            .stdout
+    };
+    assert_ne!(states(), "");
+    holder.signal("TSTP");
+    wait_until("the compilers to stop", || states() == "T\n");
+    holder.signal("KILL");
+    wait_until("the compilers to end", || states().is_empty());
+}
+
+#[test]
+fn closed_standard_descriptors_do_not_damage_the_pool() {
+    let sandbox = with_slots(2).with("'BODY=echo a warning >&2 || true'");
+    sandbox.shell(&format!("$BUILT/{COMPILE} <&- >&- 2>&-"));
+    assert!(!sandbox.holds(".pool", "a warning"));
+    sandbox.ok(COMPILE);
 }
 
 #[test]

@@ -35,7 +35,7 @@ fn the_config_file_is_beside_the_executable_and_variables_beat_it() {
 }
 
 #[test]
-fn the_working_directorys_config_is_never_read() {
+fn a_config_in_the_working_directory_is_never_read() {
     let sandbox = Sandbox::mock("7.0");
     for name in ["hipshim.toml", "etc/hipshim.toml"] {
         sandbox.write(name, "broken");

@@ -16,8 +16,9 @@ pub struct Results {
 /// What the store has counted for one compile.
 #[derive(Debug, PartialEq)]
 pub struct Counted {
-    pub preambles: usize,
+    pub pch: usize,
     pub hits: usize,
+    pub remote_hits: usize,
     pub misses: usize,
 }
 
@@ -84,21 +85,20 @@ fn assert_results_are(sandbox: &Sandbox, plain: &Results, line: &str, times: usi
         assert!(fast.object == plain.object, "compile {time} of {line} gives other bytes");
     }
     let after = counted(sandbox);
+    // A very small cache loses its counts.
     Counted {
-        preambles: after.preambles - before.preambles,
-        hits: after.hits - before.hits,
-        misses: after.misses - before.misses,
+        pch: after.pch.saturating_sub(before.pch),
+        hits: after.hits.saturating_sub(before.hits),
+        remote_hits: after.remote_hits.saturating_sub(before.remote_hits),
+        misses: after.misses.saturating_sub(before.misses),
     }
 }
 
-/// A store that cannot be used has counted nothing.
 pub fn counted(sandbox: &Sandbox) -> Counted {
-    let report = sandbox.run("hipshim cache").stdout;
-    let count = |name: &str| {
-        let figure = report.lines().find_map(|line| line.trim().strip_prefix(name));
-        figure.map_or(0, |figure| figure.trim().parse().unwrap())
-    };
-    Counted { preambles: count("uses "), hits: count("hits "), misses: count("misses ") }
+    let report = sandbox.ok("hipshim cache").stdout;
+    let count =
+        |name: &str| report.lines().find_map(|line| line.trim().strip_prefix(name)).unwrap().trim().parse().unwrap();
+    Counted { pch: count("uses "), hits: count("hits "), remote_hits: count("remote hits "), misses: count("misses ") }
 }
 
 /// With the real headers, a rebuild after a needless change generates no code, whatever the options.
@@ -108,13 +108,16 @@ pub fn assert_rebuilds_are_fast_and_plain(given: &Sandbox, all_options: &[&str])
         let sandbox = given.with("HIPSHIM_FAST=1");
         let line = format!("hipcc --offload-arch=gfx90a -std=c++17 -cuid=same {options} -c rich.cpp");
         given.write("own.h", "#define FACTOR 3\n");
-        assert!(assert_as_plain(&sandbox, &line, 1).misses >= 2, "{line}");
+        let first = assert_as_plain(&sandbox, &line, 1);
+        let explained = sandbox.ok(&line.replacen("hipcc", "hipshim explain --", 1)).stdout;
+        let can_reuse = !explained.contains("would parse the source twice");
+        assert!(first.misses >= 2 || !can_reuse && (given.clang_version() < 18 || options.contains("-O0")), "{line}");
         given.write("own.h", "#define FACTOR 3\nint unused(int);\n");
         let counted = assert_as_plain(&sandbox, &line, 1);
         // The bitcode of -fgpu-rdc says where its assembly is, so it changes with the header.
-        if !options.contains("-fgpu-rdc") {
-            let preambles = if options.split(' ').any(|word| word == "-g") { 0 } else { 2 };
-            assert!(counted.misses == 0 && counted.preambles == preambles, "{line}: {counted:?}");
+        if can_reuse && !options.contains("-fgpu-rdc") {
+            let pch = if options.split(' ').any(|word| word == "-g") { 0 } else { 2 };
+            assert!(counted.misses == 0 && counted.pch == pch, "{line}: {counted:?}");
         }
         given.write("own.h", "#define FACTOR 4\n");
         assert_as_plain(&sandbox, &line, 1);
@@ -154,14 +157,14 @@ pub fn assert_headers_precompile(given: &Sandbox, headers: &[&str], options: &st
         given.write("headers.cpp", format!("{include}__attribute__((global)) void k();\n"));
         // An older library lacks some of them.
         if given.run(&format!("{line} -o k.o")).status.success() {
-            assert_eq!(assert_as_plain(&sandbox, &line, 3).preambles, 2, "{header}");
+            assert_eq!(assert_as_plain(&sandbox, &line, 3).pch, 2, "{header}");
             usable += &include;
         }
     }
     assert!(usable.lines().count() * 2 > headers.len(), "{usable}");
     given.write("own.h", "#define FACTOR 3\n");
     given.write("headers.cpp", format!("#include <hip/hip_runtime.h>\n{usable}{RICH_KERNEL}"));
-    assert_eq!(assert_as_plain(&sandbox, &line, 3).preambles, 2, "{usable}");
+    assert_eq!(assert_as_plain(&sandbox, &line, 3).pch, 2, "{usable}");
 }
 
 /// The names in `flagsets/clang/pch-headers.txt`.

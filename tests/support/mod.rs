@@ -3,13 +3,16 @@
 
 pub mod caches;
 pub mod dependencies;
+pub mod dump;
 pub mod fast;
 pub mod figures;
 pub mod history;
+pub mod incremental;
 pub mod machine_troubles;
 pub mod migration;
 pub mod one_sided;
 pub mod options;
+pub mod outlined;
 pub mod recordings;
 mod sandbox;
 pub mod servers;

@@ -25,6 +25,36 @@ impl Server {
         server
     }
 
+    /// nginx with WebDAV, which keeps its files in `served`; and its port. `settings` are further lines for its server.
+    pub fn nginx(sandbox: &Sandbox, settings: &str) -> (Self, u16) {
+        let port = free_port();
+        let listen = if settings.contains("ssl_certificate") { "ssl" } else { "" };
+        let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+            .map(|kind| format!("{kind}_temp_path $W/tmp-of-nginx;"));
+        let config = format!(
+            "daemon off; master_process off; pid $W/nginx-{port}.pid; events {{}}
+             http {{ access_log $W/requests; {} server {{
+                 listen 127.0.0.1:{port} {listen}; root $W/served; client_max_body_size 0;
+                 dav_methods PUT; create_full_put_path on; {settings}
+             }} }}",
+            temporary.concat()
+        );
+        sandbox.mkdir("served");
+        sandbox.write(format!("nginx-{port}.conf"), sandbox.expand(&config));
+        (Self::start(sandbox, &format!("/usr/sbin/nginx -e stderr -c $W/nginx-{port}.conf"), || listens(port)), port)
+    }
+
+    /// Redis, and its port.
+    pub fn redis(sandbox: &Sandbox, options: &str) -> (Self, u16) {
+        let port = free_port();
+        (
+            Self::start(sandbox, &format!("redis-server --bind 127.0.0.1 --port {port} --save '' {options}"), || {
+                listens(port)
+            }),
+            port,
+        )
+    }
+
     /// sccache's own server, on a socket in the sandbox; and the sandbox for its clients.
     pub fn sccache(sandbox: &Sandbox) -> (Self, Sandbox) {
         let client =

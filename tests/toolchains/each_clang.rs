@@ -10,6 +10,7 @@ use crate::support::machine_troubles::{
     assert_nvccs_options_are_translated,
 };
 use crate::support::options::assert_options_keep_their_values;
+use crate::support::outlined::assert_printf_stays_out_of_line;
 use crate::support::real::PROFILES;
 use crate::support::site::assert_cmake_follows_the_site;
 use crate::support::split::{
@@ -17,7 +18,7 @@ use crate::support::split::{
     assert_targets_are_cached_apart,
 };
 use crate::support::toolchain::{CLANG_15, CLANG_17, CLANG_21, CLANG_22, CLANG_23, Toolchain};
-use crate::support::{assert_parts, one_sided};
+use crate::support::{assert_parts, dump, incremental, one_sided};
 
 impl Toolchain {
     fn builds_everything(&self) {
@@ -60,6 +61,34 @@ impl Toolchain {
             assert_rebuilds_are_fast_and_plain(&self.enter(), &options.each_ref().map(String::as_str));
             assert_device_link_is_reused(&self.enter(), driver);
         }
+    }
+
+    fn reuse_is_never_stale(&self) {
+        for driver in self.drivers() {
+            dump::assert_no_pragma_changes_the_exit_status(&self.enter(), driver);
+            dump::assert_assembly_that_reads_a_file_is_never_stale(&self.enter(), driver);
+        }
+    }
+
+    fn printf_stays_out_of_line(&self) {
+        assert_printf_stays_out_of_line(&self.enter(), "");
+    }
+
+    fn reuse_takes_the_dump(&self) {
+        for driver in self.drivers() {
+            dump::assert_a_miss_parses_once_and_a_hit_is_plain(&self.enter(), driver);
+            dump::assert_a_hit_leaves_the_plain_dependency_file(&self.enter(), driver);
+            dump::assert_warnings_are_replayed_and_errors_are_not_hidden(&self.enter(), driver);
+            dump::assert_trouble_at_the_dump_does_no_harm(&self.enter(), driver);
+        }
+    }
+
+    fn links_are_incremental(&self) {
+        for driver in self.drivers() {
+            incremental::assert_a_relink_generates_only_the_changed_file(&self.enter(), driver);
+            incremental::assert_kernels_get_the_full_links_resources(&self.enter(), driver);
+        }
+        incremental::assert_cmakes_hip_language_gets_the_settings(&self.enter());
     }
 
     fn nvccs_options_are_translated(&self) {
@@ -146,4 +175,14 @@ with_each_clang!(
     caches_follow_the_gpu_side,
     dependencies_are_complete,
     rebuilds_are_fast_and_plain,
+    reuse_is_never_stale,
+    printf_stays_out_of_line,
 );
+
+mod reuse_takes_the_dump {
+    with_each_clang!(@test reuse_takes_the_dump: clang_21 CLANG_21, clang_22 CLANG_22, clang_23 CLANG_23);
+}
+
+mod links_are_incremental {
+    with_each_clang!(@test links_are_incremental: clang_21 CLANG_21, clang_22 CLANG_22, clang_23 CLANG_23);
+}

@@ -139,7 +139,7 @@ pub fn names_in(text: &[u8]) -> BTreeSet<&[u8]> {
 }
 
 /// The lines that may belong to a directive of the preprocessor.
-pub fn directive_lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+fn directive_lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut is_continued = false;
     text.split_str("\n").map(<[u8]>::trim_ascii).filter(move |line| {
         let is_line_marker = matches!(line, [b'#', b' ', digit, ..] if digit.is_ascii_digit());

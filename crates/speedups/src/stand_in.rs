@@ -5,7 +5,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use crate::launcher::OnMiss;
+use crate::launcher::{OnMiss, STAY_LOCAL};
 use crate::on_miss;
 use base::error::{Error, Result};
 use base::os::{Job, output, process, signals, write};
@@ -21,6 +21,8 @@ pub fn run(compiler: &Path, words: Vec<OsString>) -> Result<i32> {
     if let Some(on_miss) =
         on_miss.filter(|_| arguments.has(OptionKind::Compile) && !arguments.has(OptionKind::Preprocess))
     {
+        // That option was only meant for sccache.
+        let words = words.into_iter().filter(|word| word != STAY_LOCAL).collect();
         return on_miss::run(on_miss, compiler.as_os_str(), words);
     }
     if !arguments.has(OptionKind::Preprocess) || on_miss.is_some_and(|on_miss| on_miss.prints_usual_text) {

@@ -4,6 +4,7 @@ mod project;
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::PathBuf;
 
 use super::Sandbox;
 use super::servers::Server;
@@ -52,6 +53,8 @@ struct History {
     driver: String,
     front: String,
     project: Project,
+    /// The checkout that is being built.
+    top: &'static str,
     expected: BTreeMap<Project, Outcome>,
     random: u64,
     told: Vec<String>,
@@ -74,6 +77,13 @@ pub fn assert_history_is_right(bare: &Sandbox, setup: Setup, driver: &str, seed:
         Cache::InFront(_) => front = program,
         Cache::Script(_) => sandbox = sandbox.with_clang_script(&format!("exec {program} $CLANG \"$@\"")),
     }
+    // Without a base directory, each path has its own CUID. Half the histories have one, and so share between machines.
+    if seed.is_multiple_of(2) {
+        sandbox = sandbox.with("HIPSHIM_BASE_DIR=$W");
+        // As in a real checkout, this tells the two build directories from each other.
+        sandbox.mkdir(".git");
+    }
+    sandbox = sandbox.with("HIPSHIM_REMOTE=file:$W/team");
     let mut history = History {
         sandbox: sandbox.with(&format!("HIPSHIM_FAST={}", u8::from(setup.is_fast))),
         bare: bare.clone(),
@@ -82,6 +92,7 @@ pub fn assert_history_is_right(bare: &Sandbox, setup: Setup, driver: &str, seed:
         driver: driver.into(),
         front,
         project: Project { targets: "gfx90a", ..Project::default() },
+        top: ".",
         expected: BTreeMap::new(),
         random: seed,
         told: vec![format!("{setup:?} {driver}, seed {seed}")],
@@ -125,6 +136,7 @@ impl History {
             "interrupt",
             "clean",
             "directory",
+            "machine",
         ]);
         match step {
             "source" => self.project.source = self.below(3),
@@ -138,6 +150,7 @@ impl History {
             "options" => self.project.options = self.pick(&["", "-g", "-fgpu-rdc", "-O0", "-fgpu-rdc -g"]),
             "targets" => self.project.targets = self.pick(&["gfx90a", "gfx906", "gfx906,gfx90a"]),
             "directory" => self.project.directory = self.below(2),
+            "machine" => self.build_on_another_machine(),
             "interrupt" => {
                 self.project.shared = self.below(3);
                 self.write_files();
@@ -149,13 +162,27 @@ impl History {
         self.told.push(format!("{step}: {:?}", self.project));
     }
 
+    /// A copy of the sources in another path is built with an empty local cache, and with the same remote cache.
+    fn build_on_another_machine(&mut self) {
+        let home = self.sandbox.clone();
+        let settings =
+            "HIPSHIM_CACHE_DIR=$W/elsewhere/cache HIPSHIM_BASE_DIR=$W/elsewhere CCACHE_DIR=$W/elsewhere/ccache";
+        self.sandbox.shell("rm -rf elsewhere; mkdir -p elsewhere/.git");
+        self.sandbox = home.with(settings);
+        self.top = "elsewhere";
+        self.told.push("on another machine".into());
+        self.check();
+        self.sandbox = home;
+        self.top = ".";
+    }
+
     fn build_command(&self) -> String {
-        format!("{} -j2 -C build{}", self.setup.tool, self.project.directory)
+        format!("{} -j2 -C {}/build{}", self.setup.tool, self.top, self.project.directory)
     }
 
     fn write_files(&self) {
         let project = &self.project;
-        let top = self.sandbox.expand("$W");
+        let top = PathBuf::from_iter(self.sandbox.path(self.top).components()).display().to_string();
         let hipcc = self.sandbox.shell("command -v hipcc").stdout;
         let mut files = project.files();
         let (name, text) = match self.setup.tool {
@@ -164,6 +191,7 @@ impl History {
         };
         files.insert(format!("build{}/{name}", project.directory), text);
         for (name, text) in files {
+            let name = format!("{}/{name}", self.top);
             if std::fs::read_to_string(self.sandbox.path(&name)).ok().as_ref() != Some(&text) {
                 self.sandbox.write(name, text);
             }
@@ -176,7 +204,10 @@ impl History {
     fn check(&mut self) {
         self.write_files();
         let built = self.sandbox.run(&self.build_command());
-        let outcome = built.status.success().then(|| self.contents(&format!("build{}/app.so", self.project.directory)));
+        let outcome = built
+            .status
+            .success()
+            .then(|| self.contents(&format!("{}/build{}/app.so", self.top, self.project.directory)));
         if !self.expected.contains_key(&self.project) {
             self.expected.insert(self.project.clone(), self.build_with_bare_compiler());
         }
@@ -192,7 +223,8 @@ impl History {
             self.driver,
             project.targets.replace(',', " --offload-arch=")
         );
-        let mut script = format!("rm -rf bare; mkdir bare; cp build{}/config.h bare; cd bare\n", project.directory);
+        let mut script =
+            format!("cd {}; rm -rf bare; mkdir bare; cp build{}/config.h bare; cd bare\n", self.top, project.directory);
         for (object, source, own) in OBJECTS {
             script += &format!("{clang} {} {own} -c -x hip ../src/{source} -o {object}\n", project.flags(".."));
         }
@@ -200,7 +232,7 @@ impl History {
         script += &format!("{clang} {for_rdc} {}\n", project.link_flags());
         let built = self.bare.run(&format!("/bin/sh -ec {}", shell_words::quote(&script)));
         assert!(built.status.success() || built.stderr.contains("typo"), "{script}\n{}", built.stderr);
-        built.status.success().then(|| self.contents("bare/app.so"))
+        built.status.success().then(|| self.contents(&format!("{}/bare/app.so", self.top)))
     }
 
     /// A kernel's name may have the CUID in it, which is left out.

@@ -155,12 +155,30 @@ impl Trial {
                 // Some options print times, or put the names of temporary files into the object.
                 let unsteady = plain.differences(&self.compile("", case));
                 differences.retain(|what, _| !unsteady.contains_key(what));
+                if !unsteady.is_empty() {
+                    eprintln!("{case:?} varies by itself in {:?}", unsteady.keys());
+                }
+                if unsteady.contains_key("k.o") && !self.has_same_kernels(plain, &seen) {
+                    differences.insert("k.o".into(), "kernels".into());
+                }
             }
             if !differences.is_empty() {
                 return Err(format!("{way} differs: {differences:?}"));
             }
         }
         Ok(())
+    }
+
+    /// An object whose bytes vary must still have the same kernels, for the same GPUs.
+    fn has_same_kernels(&self, plain: &Seen, other: &Seen) -> bool {
+        let [plain, other] = [plain, other].map(|seen| {
+            self.sandbox.write("state/varying.o", seen.files.get("k.o").map_or(&[][..], Vec::as_slice));
+            let inspected = self.sandbox.run("hipshim inspect --json --kernels state/varying.o").stdout;
+            let is_about_code =
+                |line: &&str| ["\"target\"", "\"symbol\"", "gprs\""].iter().any(|key| line.contains(key));
+            String::from_iter(inspected.lines().filter(is_about_code))
+        });
+        plain == other
     }
 
     fn compile(&self, way: &str, case: &Case) -> Seen {

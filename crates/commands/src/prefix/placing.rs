@@ -108,13 +108,13 @@ fn is_in_place(prefix: &Path, path: &Path, node: &Content) -> bool {
 /// umask of whoever runs this must not lock the site's users out.
 fn stage(prefix: &Path, path: &Path, node: &Content, staged: &Path) -> io::Result<()> {
     let part = first_to_replace(prefix, path);
-    let directorys = Access::of(&prefix.join(part.parent().unwrap_or(part)))?.not_for_everybody();
+    let of_directory = Access::of(&prefix.join(part.parent().unwrap_or(part)))?.not_for_everybody();
     let place = prefix.join(path);
     let new = staged.join(path);
     write::create_dir_all(new.parent().unwrap_or(staged))?;
     let above = path.ancestors().skip(1);
     for directory in above.take_while(|above| above.starts_with(part)) {
-        directorys.give_to(&staged.join(directory))?;
+        of_directory.give_to(&staged.join(directory))?;
     }
     match node {
         Content::Link(target) => return write::symlink(target, &new),
@@ -126,7 +126,7 @@ fn stage(prefix: &Path, path: &Path, node: &Content, staged: &Path) -> io::Resul
     let access = if replaces_file {
         Access::of(&place)?.not_for_everybody()
     } else {
-        directorys.for_file(matches!(node, Content::Program(_)))
+        of_directory.for_file(matches!(node, Content::Program(_)))
     };
     access.give_to(&new)
 }

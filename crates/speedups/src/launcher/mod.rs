@@ -23,6 +23,7 @@ use edits::Edit;
 use key::CacheKey;
 pub use on_miss::OnMiss;
 use preprocessed::Preprocessed;
+pub use sccache::STAY_LOCAL;
 use wrapper::args::{self, Argument, Arguments, OptionKind, Origin};
 use wrapper::base_dir::BaseDir;
 use wrapper::cuid;

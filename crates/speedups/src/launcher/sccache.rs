@@ -24,7 +24,7 @@ const AS_SOURCE: [(&str, &str); 3] = [("-x", "-xhip"), ("hip", "-xhip"), (PREPRO
 const ALLOW_LINE_MARKERS: &str = "-Wno-gnu-line-marker";
 
 /// From version 0.9, sccache caches a compile with this option but does not distribute it.
-const STAY_LOCAL: &str = "--verbose";
+pub const STAY_LOCAL: &str = "--verbose";
 
 /// If an older sccache distributes the compile all the same, clang rejects this language.
 const FAIL_ON_SERVER: &str = "hip-that-sccache-must-not-distribute";

@@ -1,6 +1,7 @@
 //! Keeps the precompiled headers of one pass in the cache.
 
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
@@ -12,10 +13,12 @@ use crate::Refusal;
 use crate::cache::{Cache, PCH};
 use crate::driver::{DriverJob, Role};
 use base::os::lock::Lock;
+use base::os::stamp::Stamp;
 use base::os::{fs, string, write};
 use base::text;
 
 pub const PRECOMPILED_SUFFIX: &str = "pch";
+const TIME_BETWEEN_CHECKS: Duration = Duration::from_secs(60);
 
 /// A precompiled header that a pass can load.
 #[derive(Clone, Serialize, Deserialize)]
@@ -56,14 +59,33 @@ impl<'a> CachedPchs<'a> {
             None => return State::Missing,
         };
         let is_on_base = precompiled.base_hash.as_ref() == base.map(|base| &base.precompiled.hash);
-        let is_whole = |file: &PathBuf| fs::map(file).is_ok_and(|bytes| text::hash([&*bytes]) == precompiled.hash);
-        match self.cache.path(PCH, &file_name(&precompiled)).filter(|file| is_on_base && is_whole(file)) {
-            Some(file) => {
-                write::touch(&file);
-                State::Ready(Ready { file, precompiled })
-            }
+        match self
+            .cache
+            .path(PCH, &file_name(&precompiled))
+            .filter(|file| is_on_base && self.is_whole(file, &precompiled.hash))
+        {
+            Some(file) => State::Ready(Ready { file, precompiled }),
             None => State::Missing,
         }
+    }
+
+    /// Hashing takes a twentieth of a small kernel's compile, so a file that has just passed is not read again.
+    fn is_whole(&self, file: &Path, hash: &str) -> bool {
+        let key = format!("{hash}.checked");
+        let Some(stamp) = Stamp::of(file) else {
+            return false;
+        };
+        if self.cache.read(PCH, &key) == Some(stamp) && !stamp.was_settled_at(SystemTime::now() - TIME_BETWEEN_CHECKS) {
+            return true;
+        }
+        // This also keeps the file from being cleaned up.
+        write::touch(file);
+        let stamp = Stamp::of(file);
+        let is_whole = fs::map(file).is_ok_and(|bytes| text::hash([&*bytes]) == hash);
+        if let Some(stamp) = stamp.filter(|_| is_whole) {
+            self.cache.write(PCH, &key, &stamp);
+        }
+        is_whole
     }
 
     /// `directory` is for temporary files. If another compile is making the same header, this one does not wait.

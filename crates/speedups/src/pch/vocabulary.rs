@@ -18,6 +18,7 @@ use wrapper::dependencies::file as dependency_file;
 
 /// The preprocessor then prints the definitions of macros too.
 const PREPROCESS: [&str; 3] = ["-E", "-dD", "-P"];
+const DEFINE: &[u8] = b"#define ";
 /// A directory that starts with one of these is under the sysroot.
 const IN_SYSROOT: [&str; 2] = ["=", "$SYSROOT"];
 
@@ -63,11 +64,13 @@ impl Vocabulary {
             }
         }
         let mut identifiers = BTreeSet::from_iter(identifiers_in(self.identifiers.as_bytes()));
-        identifiers.extend(identifiers_in(&output.stdout));
+        let code = output.stdout.lines().filter(|line| !line.starts_with(DEFINE));
+        identifiers.extend(code.flat_map(identifiers_in));
+        identifiers.extend(in_directives(&output.stdout));
         let mut header_names = BTreeSet::from_iter(self.header_names.as_bytes().split_str("/"));
         for text in &texts {
             // The output lacks the conditions, and the macros that they test.
-            identifiers.extend(lookups::directive_lines(text).flat_map(identifiers_in));
+            identifiers.extend(in_directives(text));
             header_names.extend(lookups::names_in(text).into_iter().filter_map(|name| name.split_str("/").next()));
         }
         header_names.remove(&b""[..]);
@@ -134,6 +137,48 @@ fn identifiers_in(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split(|byte| !is_in_identifier(byte)).filter(|name| name.first().is_some_and(u8::is_ascii_alphabetic))
 }
 
+/// The identifiers in the directives of some text, without a macro's own parameters and without comments.
+fn in_directives(text: &[u8]) -> Vec<&[u8]> {
+    let mut identifiers = Vec::new();
+    let mut parameters = Vec::new();
+    let mut is_continued = false;
+    for line in text.lines().map(<[u8]>::trim_ascii) {
+        if !is_continued {
+            let Some(directive) = line.strip_prefix(b"#") else {
+                continue;
+            };
+            parameters = parameters_of(directive.trim_ascii_start());
+        }
+        is_continued = line.ends_with(b"\\");
+        // Any other comment, or one that may be inside a string, is read as if it were code.
+        let comment =
+            line.find("/*").filter(|&start| line.find("*/") == Some(line.len() - 2) && !line[..start].contains(&b'"'));
+        let code = &line[..comment.unwrap_or(line.len())];
+        identifiers.extend(identifiers_in(code).filter(|name| !parameters.contains(name)));
+    }
+    identifiers
+}
+
+fn parameters_of(directive: &[u8]) -> Vec<&[u8]> {
+    let definition = directive.strip_prefix(b"define").unwrap_or_default().trim_ascii_start();
+    let (name, rest) = definition.split_at(definition.iter().take_while(|byte| is_in_identifier(byte)).count());
+    match rest.strip_prefix(b"(").and_then(|rest| rest.split_once_str(")")) {
+        Some((list, _)) => identifiers_in(list).filter(|parameter| *parameter != name).collect(),
+        None => Vec::new(),
+    }
+}
+
 fn joined(separator: &str, names: BTreeSet<&[u8]>) -> String {
     format!("{separator}{}{separator}", bstr::join(separator, names).as_bstr())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::in_directives;
+
+    #[test]
+    fn parameters_and_comments_are_not_names_that_a_header_uses() {
+        let text = b"#if A /* B */\nint C;\n# define D(E, F) \\\n E + G\n#define H (E)\n";
+        assert_eq!(bstr::join(" ", in_directives(text)), b"if A define D G define H E");
+    }
 }

@@ -17,7 +17,7 @@ use base::text::{self, words};
 use wrapper::args::CUID;
 
 /// After reuse has stood back for this many compiles, it is tried again, since the source may have changed.
-const COMPILES_BEFORE_RETRY: u32 = 20;
+const COMPILES_BEFORE_RETRY: u32 = 10;
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Compile {

@@ -37,3 +37,8 @@ impl LinkerWords {
 pub fn name_of(word: &OsStr) -> Option<&str> {
     Some(word.to_str()?.strip_prefix('-')?.trim_start_matches('-'))
 }
+
+/// The name after the linker's `-l`.
+pub fn library_of(argument: &OsStr) -> Option<&OsStr> {
+    base::text::strip_prefix(argument, "-l")
+}

@@ -79,7 +79,7 @@ impl Linker {
             Some(_) => return,
             None => {}
         }
-        match (linker::name_of(word), text::strip_prefix(word, "-l")) {
+        match (linker::name_of(word), linker::library_of(word)) {
             (Some("whole-archive"), _) => self.is_whole = true,
             (Some("no-whole-archive"), _) => self.is_whole = false,
             (Some(name), _) if STATIC.contains(&name) => self.is_static = true,

@@ -77,7 +77,7 @@ fn the_users_own_flags_switch_rules_off() {
 
 #[test]
 fn device_opt_applies_only_to_hip_at_o0() {
-    let with = |line| planned("7.0", &format!("HIPSHIM_DEVICE_OPT=1 {line}"));
+    let with = |line| planned("7.0", &format!("HIPSHIM_DEVICE_OPT=1 HIPSHIM_OUTLINE_PRINTF=0 {line}"));
     assert_eq!(with("-O0 -c a.cpp"), format!("{GPU} {MACRO} -O0 -c -x hip a.cpp -Xarch_device --optimize=1"));
     for line in ["-c a.cpp", "-O0 -O2 -c a.cpp", "-O0 -c a.c", "-O0 a.o", "-O0 -M a.cpp", "-O0 -Xarch_device -O2 a.cpp"]
     {

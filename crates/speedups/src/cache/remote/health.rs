@@ -71,7 +71,9 @@ impl Health {
             waste.add(time);
             let slowness = waste.is_paused().then(|| "it answers too slowly".into());
             if let Some(problem) = error.or(slowness) {
-                health.problem = Some((problem, SystemTime::now()));
+                // The first problem is the cause of the others, so it stays until the user has seen it.
+                let unreported = health.problem.take().filter(|_| !health.is_reported);
+                health.problem = Some((unreported.map_or(problem, |(first, _)| first), SystemTime::now()));
             }
         });
     }
