@@ -26,7 +26,8 @@ impl ClangConfig {
     /// Reads every file that clang might read, whichever driver and target it has.
     pub fn read(llvm: &Llvm, given: &[Argument]) -> Self {
         // AMD's `amdclang++` leads to a program beside the clang that it starts.
-        let programs = llvm.clang.iter().flat_map(|clang| [fs::resolved(clang), clang.clone()]);
+        let linked = llvm.clang.iter().filter(|clang| fs::link_target(clang).is_some()).map(|clang| fs::resolved(clang));
+        let programs = linked.chain(llvm.clang.clone());
         let mut directories = programs.map(|path| path.with_file_name("")).collect_vec();
         directories.push(llvm.directory.join(""));
         directories.push(SYSTEM_CONFIGS.into());
