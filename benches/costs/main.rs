@@ -32,7 +32,7 @@ const PARTS: [(&str, fn()); 20] = [
     ("rebuilds", rebuilds::measure),
     ("whole-build", rebuilds::whole_build),
     ("project", project::measure),
-    ("jit", rebuilds::jit),
+    ("small-kernels", rebuilds::small_kernels),
     ("remote", remote::measure),
     ("debug-build", debug_builds::compiles),
     ("relink", debug_builds::relink),

@@ -2,9 +2,11 @@
 
 use crate::support::Sandbox;
 use crate::support::real::{KERNEL, RDC_LINK};
-use crate::{cpu_seconds, median, seconds, with_chosen_clang};
+use crate::{cpu_seconds, median, rounds, seconds, with_chosen_clang};
 
 const WAYS: [&str; 3] = ["", "HIP_CLANG_LAUNCHER=ccache", "HIPSHIM_FAST=1"];
+/// These rounds only fill the caches, and are not counted.
+const FILLING_ROUNDS: usize = 2;
 const COMPILE: &str = "hipcc --offload-arch=gfx90a -std=c++17 -c k.cpp";
 
 /// Its many unrolled instances take most of their time in the back ends.
@@ -23,11 +25,6 @@ int main(int count, char **) { if (count > 5) all(std::make_integer_sequence<int
 
 pub fn measure() {
     let sandbox = with_chosen_clang(Sandbox::real());
-    compare("a small kernel after an edit", &sandbox, |_, round| {
-        sandbox.write("k.cpp", KERNEL.replace("* 3", &format!("* {}", round + 3)));
-        COMPILE.into()
-    });
-
     sandbox.write("k.cpp", HEAVY);
     compare("a heavy file after an unused declaration", &sandbox, |_, round| {
         sandbox.write("common.h", format!("int unused{round}();\n"));
@@ -41,9 +38,13 @@ pub fn measure() {
     });
 }
 
-/// Small kernels, each in a new directory with its own `-D` and `-I`, as a JIT or Bazel builds them.
-pub fn jit() {
+pub fn small_kernels() {
     let sandbox = with_chosen_clang(Sandbox::real());
+    compare("a small kernel after an edit", &sandbox, |_, round| {
+        sandbox.write("k.cpp", KERNEL.replace("* 3", &format!("* {}", round + 3)));
+        COMPILE.into()
+    });
+    // A JIT or Bazel gives each kernel its own directory, `-D` and `-I`.
     compare("a small kernel in a new directory", &sandbox, |_, round| {
         let directory = format!("$W/jit{round}");
         sandbox.write(format!("jit{round}/k.cpp"), KERNEL.replace("* 3", "* FACTOR"));
@@ -73,13 +74,13 @@ pub fn whole_build() {
     }
 }
 
-/// `change` makes a round's change, and returns the command to time. The first rounds only fill the caches.
+/// `change` makes a round's change, and returns the command to time.
 fn compare(name: &str, sandbox: &Sandbox, change: impl Fn(&Sandbox, usize) -> String) {
     let time = |way: &str| {
         sandbox.ok("hipshim cache --clear");
         let way = sandbox.with(way);
-        let times = Vec::from_iter((0..7).map(|round| cpu_seconds(&way, &change(&way, round)).0));
-        median(times[2..].iter().copied())
+        let times = Vec::from_iter((0..FILLING_ROUNDS + rounds(5).len()).map(|round| cpu_seconds(&way, &change(&way, round)).0));
+        median(times[FILLING_ROUNDS..].iter().copied())
     };
     report(name, WAYS.map(time));
 }
