@@ -19,9 +19,9 @@ pub fn arguments(data: &[u8]) {
 }
 
 pub fn response_file(data: &[u8]) {
-    let words: Vec<_> = response::split(data).filter(|word| !word.is_empty()).collect();
-    let again: Vec<_> = response::split(&response::join(&words)).collect();
-    assert_eq!(words, again);
+    let args: Vec<_> = response::split(data).filter(|arg| !arg.is_empty()).collect();
+    let again: Vec<_> = response::split(&response::join(&args)).collect();
+    assert_eq!(args, again);
 }
 
 pub fn version_file(data: &[u8]) {

@@ -15,23 +15,23 @@ use wrapper::settings::{Settings, Variable};
 
 /// FindHIP's link step. It gets hipcc's arguments, preceded by FindHIP's guess at clang's directory
 /// if it has one.
-pub fn link(mut words: Vec<OsString>) -> Result<i32> {
-    let is_guess = |word: &OsString| Path::new(word).is_absolute() && !fs::is_file(word.as_ref());
-    let guess = words.first().is_some_and(is_guess).then(|| words.remove(0));
+pub fn link(mut args: Vec<OsString>) -> Result<i32> {
+    let is_guess = |arg: &OsString| Path::new(arg).is_absolute() && !fs::is_file(arg.as_ref());
+    let guess = args.first().is_some_and(is_guess).then(|| args.remove(0));
     let clang_directory = guess.filter(|directory| fs::is_dir(directory.as_ref()));
     let variables = |variable: Variable| match (variable, &clang_directory) {
         (Variable::ClangPath, Some(directory)) => Some(variable.set_to(directory.clone())),
         _ => variable.chosen(),
     };
-    hipcc::run(words, || Settings::from(variables, Config::current()?))
+    hipcc::run(args, || Settings::from(variables, Config::current()?))
 }
 
 /// The C++20 module scanner reads the command after `--` instead of running it. On its own it would
 /// miss the flags that hipcc adds.
-pub fn scan(mut words: Vec<OsString>) -> Result<i32> {
+pub fn scan(mut args: Vec<OsString>) -> Result<i32> {
     let is_hipcc = |pair: &[OsString]| pair[0] == "--" && fs::name(pair[1].as_ref()) == "hipcc";
-    let separator = words.windows(2).position(is_hipcc);
-    let command = separator.map_or(Vec::new(), |separator| words.split_off(separator + 1));
+    let separator = args.windows(2).position(is_hipcc);
+    let command = separator.map_or(Vec::new(), |separator| args.split_off(separator + 1));
     let invocation = Invocation::here(command.into_iter().skip(1).collect())?;
     let settings = Settings::load()?.for_plain_commands();
     let session = Session::open(settings, &invocation.root_options())?;
@@ -43,7 +43,7 @@ pub fn scan(mut words: Vec<OsString>) -> Result<i32> {
         ));
     };
     if separator.is_some() {
-        words.extend(session.command(invocation)?.words().map(OsString::from));
+        args.extend(session.command(invocation)?.args().map(OsString::from));
     }
-    Err(exec(Job::new(scanner, words), Platform::Amd))
+    Err(exec(Job::new(scanner, args), Platform::Amd))
 }

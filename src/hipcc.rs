@@ -22,20 +22,20 @@ const TRACE_PATHS: u32 = 2;
 const TRACE_ARGUMENTS: u32 = 4;
 
 pub fn main(call: Call) -> i32 {
-    exit_status("hipcc", run(call.words, Settings::load))
+    exit_status("hipcc", run(call.args, Settings::load))
 }
 
 /// A plain call runs through to the last line. Each `return` is a way to leave that path, and there is no other.
-pub(crate) fn run(words: Vec<OsString>, load_settings: impl FnOnce() -> Result<Settings>) -> Result<i32> {
+pub(crate) fn run(args: Vec<OsString>, load_settings: impl FnOnce() -> Result<Settings>) -> Result<i32> {
     // The caller may be a cache that stands in front.
-    let outer_cache = match outer_cache::identify_caller(&words)? {
+    let outer_cache = match outer_cache::identify_caller(&args)? {
         Caller::User => None,
         Caller::Through(cache) => Some(cache),
         Caller::Cache(status) => return Ok(status),
     };
 
     // hipcc answers some options itself.
-    let invocation = read(words)?;
+    let invocation = read(args)?;
     if invocation.arguments.has(OptionKind::Help) {
         output::stdout(help::for_hipcc())?;
         return Ok(0);
@@ -70,14 +70,14 @@ pub(crate) fn run(words: Vec<OsString>, load_settings: impl FnOnce() -> Result<S
     Err(exec(job, session.install.platform.value))
 }
 
-fn read(words: Vec<OsString>) -> Result<Invocation> {
-    if words.is_empty() {
+fn read(args: Vec<OsString>) -> Result<Invocation> {
+    if args.is_empty() {
         return Err(Error::new(
             "no arguments were given; usage: hipcc [OPTIONS] FILE...",
             "name a source file, or see hipcc --hipcc-help",
         ));
     }
-    Invocation::here(words)
+    Invocation::here(args)
 }
 
 /// Prints hipcc's own part of the answers to `--help` and `--version`.
@@ -94,7 +94,7 @@ fn introduce_compilers_answer(session: &Session, request: &Request) -> Result<()
 
 fn line_to_trace(invocation: &Invocation) -> Option<Vec<u8>> {
     let may_trace = Variable::Verbose.is_set() || invocation.arguments.has(OptionKind::Verbose);
-    may_trace.then(|| text::shell_line(invocation.arguments.words()))
+    may_trace.then(|| text::shell_line(invocation.arguments.args()))
 }
 
 /// Prints what comes before the jobs, and returns where to show those.

@@ -67,7 +67,7 @@ pub(crate) fn interface() -> Command {
 }
 
 pub fn main(call: Call) -> i32 {
-    exit_status("hipconfig", run(call.words))
+    exit_status("hipconfig", run(call.args))
 }
 
 fn run(arguments: Vec<OsString>) -> Result<i32> {
@@ -89,8 +89,8 @@ fn queries(arguments: Vec<OsString>) -> Result<Vec<Query>, clap::Error> {
         let found = QUERIES.iter().find(|(_, long, short, _)| name == *long || letter.is_some() && letter == *short);
         Some(text::concat("--", found?.1))
     };
-    let words = arguments.into_iter().map(|word| long_form(&word).unwrap_or(word));
-    let matches = interface().try_get_matches_from(chain(["hipconfig".into()], words))?;
+    let args = arguments.into_iter().map(|arg| long_form(&arg).unwrap_or(arg));
+    let matches = interface().try_get_matches_from(chain(["hipconfig".into()], args))?;
     let mut uses = Vec::new();
     for (query, long, ..) in QUERIES {
         let positions = matches.indices_of(long).into_iter().flatten();

@@ -1,4 +1,4 @@
-//! `hipshim` has the commands for people.
+//! `hipshim` has the commands that users run by hand, such as `doctor` and `explain`.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -44,7 +44,7 @@ enum HipshimCommand {
   hipshim explain --command -- -c kernel.cpp > build-without-hipcc.sh")]
     Explain(explain::Options),
 
-    /// Ask the compiler what differs between a build through hipcc and one without it
+    /// Show which options clang's jobs get with hipcc and without it
     #[command(after_help = "Example:\n  hipshim compare -- --offload-arch=gfx90a -c kernel.cpp")]
     Compare(compare::Options),
 
@@ -57,7 +57,7 @@ enum HipshimCommand {
 This runs programs that the database names: an MPI wrapper, to ask for its flags, and the compiler that
 belongs to its hipcc. Use it only on a database that you would build from.
 
-The exit status is 0 if the code is identical, 1 if it differs, and 2 for trouble.")]
+The exit status is 0 if the code is identical, 1 if it differs, and 2 for an error.")]
     Migrate(migrate::Options),
 
     /// Rewrite the hipcc entries of a compile_commands.json for clangd and clang-tidy
@@ -77,7 +77,7 @@ belongs to its hipcc. Use it only on a database that you would build from.")]
   hipshim inspect --max spills=0 --min occupancy=4 libkernels.so
   hipshim inspect --require gfx90a:xnack+ --require gfx1100 kernels.whl
 
-The exit status is 0 if the code runs on each GPU and keeps to each limit, 1 if not, and 2 for trouble.")]
+The exit status is 0 if the code runs on each GPU and keeps to each limit, 1 if not, and 2 for an error.")]
     Inspect(inspect::Options),
 
     /// Show which targets and kernels differ between two builds, and whether the host code does
@@ -85,10 +85,10 @@ The exit status is 0 if the code runs on each GPU and keeps to each limit, 1 if 
   hipshim diff before.o after.o
   hipshim diff build-with-hipcc build-without
 
-The exit status is 0 if the code is the same, 1 if it differs, and 2 for trouble.")]
+The exit status is 0 if the code is the same, 1 if it differs, and 2 for an error.")]
     Diff(diff::Options),
 
-    /// Show where the time and the memory of a build have gone
+    /// Show how much time and memory a build has used, and how to use less
     #[command(after_help = "Example:
   HIPSHIM_STATS=$PWD/stats.jsonl ninja
   hipshim stats --trace timeline.json stats.jsonl")]
@@ -104,7 +104,7 @@ The exit status is 0 if the code is the same, 1 if it differs, and 2 for trouble
   hipshim doctor build
   hipshim doctor --json -- -O2 -g --offload-arch=gfx942
 
-The exit status is 0 if all is well, 1 if a check fails, and 2 for trouble.")]
+The exit status is 0 if all is well, 1 if a check fails, and 2 for an error.")]
     Doctor(doctor::Options),
     /// List, show, compare and check the flag tables
     #[command(
@@ -122,7 +122,7 @@ The exit status is 0 if all is well, 1 if a check fails, and 2 for trouble.")]
   . ~/rocm-shim/activate.sh")]
     Prefix(prefix::Options),
 
-    /// Run a clang command with its jobs side by side, adding no flags
+    /// Run a clang command with hipshim's speed-ups and settings, but without hipcc's flags
     #[command(after_help = "Examples:
   hipshim launch amdclang++ -x hip --offload-arch=gfx90a,gfx942 -c kernel.cpp
   cmake -B build '-DCMAKE_HIP_COMPILER_LAUNCHER=hipshim;launch'")]
@@ -188,9 +188,9 @@ pub fn main(call: Call) -> i32 {
     match fs::name(call.name.as_ref()) {
         "hipcc" => hipcc::main(call),
         "hipconfig" => hipconfig::main(call),
-        LINKER_HELPER => exit_status("hipcc", cmake::link(call.words)),
-        name if name.starts_with(SCANNER) => exit_status(name, cmake::scan(call.words)),
-        _ => exit_status("hipshim", run(call.words)),
+        LINKER_HELPER => exit_status("hipcc", cmake::link(call.args)),
+        name if name.starts_with(SCANNER) => exit_status(name, cmake::scan(call.args)),
+        _ => exit_status("hipshim", run(call.args)),
     }
 }
 
@@ -200,14 +200,14 @@ fn run(arguments: Vec<OsString>) -> Result<i32> {
         Caller::Through(cache) => Some(cache),
         Caller::Cache(status) => return Ok(status),
     };
-    // A compiler's command line must not pass through clap, which would take words such as `--`.
+    // A compiler's command line must not pass through clap, which would take arguments such as `--`.
     if let [tool, compiler, ..] = &arguments[..]
         && tool == "launch"
         && !text::starts_with(compiler, "-")
     {
         return launch(&arguments[1..], outer_cache);
     }
-    if let [tool, ignored, words @ ..] = &arguments[..]
+    if let [tool, ignored, args @ ..] = &arguments[..]
         && tool == doctor::TRIAL_COMMAND
     {
         let ignored = Vec::from_iter(text::list(ignored).iter().filter_map(Variable::named));
@@ -217,7 +217,7 @@ fn run(arguments: Vec<OsString>) -> Result<i32> {
             settings.gives_notes = false;
             Ok(settings)
         };
-        return hipcc::run(words.to_vec(), settings);
+        return hipcc::run(args.to_vec(), settings);
     }
     let interface = match Interface::try_parse_from(chain(["hipshim".into()], arguments)) {
         Ok(interface) => interface,

@@ -40,7 +40,7 @@ macro_rules! define_main {
 #[doc(hidden)]
 pub struct Call {
     name: OsString,
-    words: Vec<OsString>,
+    args: Vec<OsString>,
 }
 
 /// Runs a program, and returns its exit status.
@@ -50,17 +50,17 @@ pub struct Call {
 #[doc(hidden)]
 pub unsafe fn start(program: fn(Call) -> c_int, argc: c_int, argv: *const *const c_char) -> c_int {
     // SAFETY: The caller has made the same promise.
-    let mut words = unsafe { process::arguments(argc, argv) }.into_iter();
+    let mut args = unsafe { process::arguments(argc, argv) }.into_iter();
     process::reserve_standard_descriptors();
-    let name = words.next().unwrap_or_default();
+    let name = args.next().unwrap_or_default();
     if let Some(filter) = Variable::Log.text() {
         env_logger::Builder::new().parse_filters(&filter).init();
     }
-    let mut words = words.collect();
-    if let Some(call) = InternalCall::of(&name, &mut words) {
-        return exit_status("hipcc", call.run(words));
+    let mut args = args.collect();
+    if let Some(call) = InternalCall::of(&name, &mut args) {
+        return exit_status("hipcc", call.run(args));
     }
-    program(Call { name, words })
+    program(Call { name, args })
 }
 
 fn exit_status(program: &str, outcome: Result<c_int>) -> c_int {

@@ -54,7 +54,7 @@ mod instrumentation {
         let trial = Trial::new(sandbox, "");
         let findings = trial.check_instrumentation(&trial.instrumentation());
         println!("{findings:#?}");
-        assert!(findings.faults.is_empty() && findings.cured > 0);
+        assert!(findings.bugs.is_empty() && findings.cured > 0);
     }
 
     #[test]

@@ -96,7 +96,8 @@ fn timed(sandbox: &support::Sandbox, line: &str) -> (f64, i32, String) {
     (seconds[0] + seconds[1], status, said)
 }
 
-/// `CLANG=21` or `CLANG=23` chooses one of the test roots. `MOUNT` names a directory that it must see, such as a project's.
+/// `CLANG=21` or `CLANG=23` chooses one of the test roots. `MOUNT` names a directory that it must see, such as a
+/// project's.
 fn with_chosen_clang(sandbox: support::Sandbox) -> support::Sandbox {
     let toolchain = match std::env::var("CLANG").as_deref() {
         Ok("21") => support::toolchain::CLANG_21,

@@ -20,7 +20,7 @@ pub fn measure() {
     let [off, auto] = in_turn(&Sandbox::real(), [line("off"), line("auto")]);
     println!("  a small split compile: off {off:.3} s, auto {auto:.3} s, {:+.1}%", 100.0 * (auto / off - 1.0));
 
-    let sandbox = Sandbox::with_listing("old").with_variable("BODY", BODY);
+    let sandbox = Sandbox::with_driver_jobs("old").with_variable("BODY", BODY);
     let files = (0..16).map(|number| format!("{}{number}", if number % 8 < 2 { "heavy" } else { "light" }));
     let mut makefile = String::new();
     for name in files {

@@ -79,7 +79,9 @@ fn compare(name: &str, sandbox: &Sandbox, change: impl Fn(&Sandbox, usize) -> St
     let time = |way: &str| {
         sandbox.ok("hipshim cache --clear");
         let way = sandbox.with(way);
-        let times = Vec::from_iter((0..FILLING_ROUNDS + rounds(5).len()).map(|round| cpu_seconds(&way, &change(&way, round)).0));
+        let times = Vec::from_iter(
+            (0..FILLING_ROUNDS + rounds(5).len()).map(|round| cpu_seconds(&way, &change(&way, round)).0),
+        );
         median(times[FILLING_ROUNDS..].iter().copied())
     };
     report(name, WAYS.map(time));

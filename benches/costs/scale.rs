@@ -60,7 +60,7 @@ pub fn kernels() {
 }
 
 pub fn stats() {
-    let sandbox = Sandbox::with_listing("old");
+    let sandbox = Sandbox::with_driver_jobs("old");
     sandbox.quiet(&format!("HIPSHIM_STATS=$W/stats {COMPILE}"));
     let text = sandbox.text("stats");
     let compiles = 1_000_000 / text.lines().count();

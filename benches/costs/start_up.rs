@@ -110,8 +110,8 @@ pub fn measure() {
     }
 }
 
-/// How much longer a call takes than with the hipcc that `OTHER_HIPCC` names. Two builds differ by less than the machine
-/// drifts between two rows of `measure`, so they are paired with each other.
+/// How much longer a call takes than with the hipcc that `OTHER_HIPCC` names. Two builds differ by less than the
+/// machine drifts between two rows of `measure`, so they are paired with each other.
 pub fn beside_another_build() {
     let Ok(other) = std::env::var("OTHER_HIPCC") else {
         println!("  set OTHER_HIPCC to the absolute path of another build's hipcc");

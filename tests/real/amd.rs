@@ -11,8 +11,8 @@ use crate::support::{Sandbox, assert_parts, checkout, spawn};
 
 const UPSTREAM: &str = "/usr/lib/llvm-22/bin";
 
-/// Prints the recorded jobs, with their programs and device libraries in the sandbox. For a link, hipcc also asks for the
-/// assembly that embeds the bundle, and the recordings did not; this prints the line of it that counts.
+/// Prints the recorded jobs, with their programs and device libraries in the sandbox. For a link, hipcc also asks for
+/// the assembly that embeds the bundle, and the recordings did not; this prints the line of it that counts.
 const RECORDED_DRIVER: &str = r#"
 sed "1d; s,\"/tmp/,\"$TMPDIR/,g; s,=/tmp/,=$TMPDIR/,g; s,/opt/rocm-6.2.4,$W/rocm,g" $W/listing.txt >$W/jobs.txt
 if grep -q llvm-mc $W/jobs.txt; then
@@ -39,33 +39,33 @@ int main(int count, char **words) {
 "#;
 
 /// All that `explain` says a command would get.
-fn shortcuts(sandbox: &Sandbox, arguments: &str) -> BTreeSet<String> {
+fn speed_ups(sandbox: &Sandbox, arguments: &str) -> BTreeSet<String> {
     let explained = sandbox.quiet(&format!("hipshim explain --json -- {arguments}"));
     let explained: Value = serde_json::from_str(&explained).unwrap();
-    let mut shortcuts = BTreeSet::new();
+    let mut speed_ups = BTreeSet::new();
     if explained["launcher"].is_string() {
-        shortcuts.insert("the cache".into());
+        speed_ups.insert("the cache".into());
     }
     for step in explained["split"]["steps"].as_array().into_iter().flatten() {
-        shortcuts.insert("a split".into());
+        speed_ups.insert("a split".into());
         if step["title"].as_str().unwrap().starts_with("put the GPU code") {
-            shortcuts.insert("a placeholder".into());
+            speed_ups.insert("a placeholder".into());
         }
         if step["only_with_gpu_code"] == true {
-            shortcuts.insert("skipping".into());
+            speed_ups.insert("skipping".into());
         }
     }
     for kind in ["preambles", "reuse"] {
         for (job, verdict) in explained[kind].as_object().into_iter().flatten() {
             if !verdict.as_str().unwrap().starts_with("none, because") {
-                shortcuts.insert(format!("{kind}, {job}: {verdict}"));
+                speed_ups.insert(format!("{kind}, {job}: {verdict}"));
             }
         }
     }
     if explained["declined"].is_null() {
-        shortcuts.insert("all that is asked for".into());
+        speed_ups.insert("all that is asked for".into());
     }
-    shortcuts
+    speed_ups
 }
 
 #[test]
@@ -97,8 +97,8 @@ fn each_recorded_command_gets_what_it_gets_with_upstream_clang() {
         sandbox.write("listing.txt", &listing);
         for cache in ["none", "ccache"] {
             let settings = format!("HIP_CLANG_LAUNCHER={cache} HIP_COMPILE_CXX_AS_HIP=0");
-            let expected = shortcuts(&upstream.with(&settings), arguments);
-            let found = shortcuts(&amds.with(&settings), arguments);
+            let expected = speed_ups(&upstream.with(&settings), arguments);
+            let found = speed_ups(&amds.with(&settings), arguments);
             assert!(found.is_superset(&expected), "{cache}: {arguments}\n{found:#?}\n{expected:#?}");
             seen.extend(expected);
         }

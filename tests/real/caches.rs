@@ -35,7 +35,7 @@ impl Cached {
         let sandbox = Sandbox::real().with("HCC_AMDGPU_TARGET=gfx90a HIPCC_COMPILE_FLAGS_APPEND=-nogpuinc");
         sandbox.write("k.cpp", [PRELUDE, KERNEL].concat());
         sandbox.write("device.h", "#define FACTOR 3\n");
-        // A cache takes no shortcut over files that were written a moment ago.
+        // A cache's direct mode ignores files that were written a moment ago.
         sandbox.shell("touch -d '1 hour ago' k.cpp device.h");
         sandbox
     }

@@ -30,7 +30,7 @@ fn generated_files_split_as_the_real_clang_splits_them() {
     let config = Config { cases: 60, rng_seed: RngSeed::Fixed(11), failure_persistence: None, ..Config::default() };
     let contents = "[ab#$'\"\\\\ \t\r\n\u{e9}\u{b}]{0,40}";
     let outcome = TestRunner::new(config).run(&contents, |text| {
-        // clang names each word as a missing input. A pipe makes hipcc pass the words as it split them.
+        // clang names each argument as a missing input. A pipe makes hipcc pass the arguments as it split them.
         sandbox.write("words", &text);
         let direct = sandbox.run("clang++-15 -fsyntax-only @words").stderr;
         let split = sandbox.run("/bin/sh -c 'cat words | hipcc -fsyntax-only @/dev/stdin'").stderr;

@@ -64,7 +64,7 @@ fn it_fails_with_a_remedy_when_a_build_would() {
 }
 
 #[test]
-fn the_lines_for_an_unknown_word_turn_the_speed_ups_on() {
+fn the_lines_for_an_unknown_argument_turn_the_speed_ups_on() {
     let sandbox = Sandbox::real().with("HCC_AMDGPU_TARGET=gfx90a");
     let options = "-Xclang -fno-bitfield-type-align";
     let (_, report) = report(&sandbox, &format!("--quick -- -nogpuinc {options}"));

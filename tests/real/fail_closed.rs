@@ -1,4 +1,4 @@
-//! Commands that a shortcut could get wrong, with the old offload driver of clang 15 and the new one of clang 22.
+//! Commands that a speed-up could get wrong, with the old offload driver of clang 15 and the new one of clang 22.
 
 use crate::support::caches::{assert_caches_follow_the_gpu_side, ccache_hits, write_gpu_only_source};
 use crate::support::split::{LIGHT, PRELUDE, Sources, assert_split_equals_whole};
@@ -101,7 +101,7 @@ fn every_target_gets_its_whole_report_of_resources() {
 }
 
 #[test]
-fn a_change_that_only_the_listing_or_a_tool_sees_is_a_miss() {
+fn a_change_that_only_the_drivers_jobs_or_a_tool_sees_is_a_miss() {
     let compile = "hipcc -c gpu.cpp";
     let sandbox = old();
     let recent = old().recent();

@@ -1,4 +1,4 @@
-//! A store in any state gives the plain compile's result.
+//! A cache in any state gives the plain compile's result.
 
 use crate::support::fast::assert_as_plain;
 use crate::support::split::PRELUDE;
@@ -13,15 +13,15 @@ fn project() -> Sandbox {
 }
 
 #[track_caller]
-fn assert_store_works(sandbox: &Sandbox) {
+fn assert_cache_works(sandbox: &Sandbox) {
     let counted = assert_as_plain(&sandbox, &format!("{COMPILE} -DN=1"), 4);
     assert_eq!((counted.pch, counted.hits), (2, 3));
 }
 
 #[test]
-fn a_store_recovers_from_any_harm() {
+fn a_cache_recovers_from_any_harm() {
     let sandbox = project();
-    assert_store_works(&sandbox);
+    assert_cache_works(&sandbox);
     for harm in [
         "for f in store/*/preambles/*.pch store/*/code/*; do printf damage | dd of=$f bs=1 seek=99 conv=notrunc; done",
         "find store -type f -exec truncate -s 40 {} +",
@@ -31,17 +31,17 @@ fn a_store_recovers_from_any_harm() {
         "rm -r store",
     ] {
         sandbox.shell(harm);
-        assert_store_works(&sandbox);
+        assert_cache_works(&sandbox);
     }
 }
 
 #[test]
-fn a_store_that_others_can_write_is_not_used_and_the_reason_is_given() {
+fn a_cache_that_others_can_write_is_not_used_and_the_reason_is_given() {
     let sandbox = project();
-    assert_store_works(&sandbox);
+    assert_cache_works(&sandbox);
     // The group still cannot enter the directories.
     sandbox.shell("chmod -R g+w store");
-    assert_store_works(&sandbox);
+    assert_cache_works(&sandbox);
     sandbox.shell("chmod -R g+X store; touch file");
     sandbox.refused("hipshim cache", &["can be written by other users"]);
     let before = sandbox.listing("store");
@@ -63,16 +63,16 @@ fn assert_is_bypassed(sandbox: &Sandbox, cause: &str) {
 #[test]
 fn a_hit_never_lists_the_cache() {
     let sandbox = project().with("HIPSHIM_CACHE_SIZE=200M");
-    assert_store_works(&sandbox);
+    assert_cache_works(&sandbox);
     sandbox.quiet(&format!("{COMPILE} -DN=1"));
     sandbox.ok(&format!("strace -f -y -e trace=getdents64 -o calls $BUILT/{COMPILE} -DN=1"));
     assert_parts(&sandbox.text("calls"), &["getdents64"], &["hipshim-store"]);
 }
 
 #[test]
-fn a_read_only_store_still_answers() {
+fn a_read_only_cache_still_answers() {
     let sandbox = project();
-    assert_store_works(&sandbox);
+    assert_cache_works(&sandbox);
     let read_only = sandbox.entered_through("/usr/bin/bwrap --dev-bind / / --ro-bind $W/store $W/store");
     let before = sandbox.listing("store");
     for number in [1, 2] {
@@ -98,25 +98,25 @@ fn hipshim_deletes_only_in_a_directory_that_it_has_marked() {
 }
 
 #[test]
-fn a_kill_at_any_moment_and_a_full_disk_leave_a_store_that_works() {
+fn a_kill_at_any_moment_and_a_full_disk_leave_a_cache_that_works() {
     let sandbox = project();
     for step in 1..=12 {
         let delay = f64::from(step) * 0.05;
         sandbox.shell(&format!("setsid {COMPILE} -DN={} & sleep {delay}; kill -KILL -$! || true; wait", step % 3));
     }
-    assert_store_works(&sandbox);
+    assert_cache_works(&sandbox);
 
     // A write past this size kills its process, in the middle of a precompiled header. An object fits.
     for trap in ["", "trap '' XFSZ;"] {
         let full = project();
         full.script("cramped", &format!("{trap} ulimit -c 0; ulimit -f 100; exec \"$@\""));
         assert_eq!(assert_as_plain(&full, &format!("$W/cramped $BUILT/{COMPILE} -DN=1"), 3).pch, 0);
-        assert_store_works(&full);
+        assert_cache_works(&full);
     }
 }
 
 #[test]
-fn many_compiles_at_once_keep_a_small_store_within_its_limit_while_it_is_cleared() {
+fn many_compiles_at_once_keep_a_small_cache_within_its_limit_while_it_is_cleared() {
     let sandbox = project().with("HIPSHIM_CACHE_SIZE=800K");
     sandbox.shell(&format!(
         "for n in 0 1 2; do HIPSHIM_FAST=0 {COMPILE} -DN=$n -o plain$n.o; done

@@ -144,7 +144,7 @@ fn doctor_knows_a_cxx_library_whose_assertions_break_gpu_code() {
 }
 
 #[test]
-fn doctor_names_the_setting_at_fault() {
+fn doctor_names_the_setting_that_breaks_a_build() {
     let sandbox = Sandbox::real().with("HCC_AMDGPU_TARGET=gfx90a");
     sandbox.write("other/hip/hip_runtime.h", "");
     sandbox.write("file", "");

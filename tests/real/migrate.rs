@@ -63,7 +63,7 @@ fn verify_names_the_kernel_that_a_removed_flag_changes() {
 }
 
 #[test]
-fn the_lasting_form_builds_with_cmakes_own_hip_language() {
+fn the_permanent_form_builds_with_cmakes_own_hip_language() {
     let sandbox = with_database(&["hipcc --offload-arch=gfx90a -c k.cpp"]);
     let report = sandbox.quiet("hipshim migrate compile_commands.json");
     let (_, lasting) = report.split_once("CMake's own HIP language\n").unwrap();

@@ -107,7 +107,7 @@ fn a_cache_in_front_of_hipshim_launch_caches_each_pass() {
 }
 
 #[test]
-fn the_users_own_word_to_ccache_holds() {
+fn the_users_own_argument_to_ccache_holds() {
     let sandbox = sources();
     for front in ["ccache", "env HIP_CLANG_LAUNCHER=ccache"] {
         sandbox.quiet(&format!("/usr/bin/env CCACHE_DISABLE=1 {front} $BUILT/hipcc {OPTIONS}"));

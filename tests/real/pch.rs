@@ -31,7 +31,7 @@ fn explained(sandbox: &Sandbox, options: &str) -> String {
 }
 
 #[test]
-fn every_kind_of_compile_uses_a_preamble_from_its_second_time() {
+fn every_kind_of_compile_uses_a_pch_from_its_second_time() {
     for (sandbox, driver) in [(project(), ""), (project().recent(), NEW_DRIVER)] {
         for (options, passes) in [("-O0", 2), ("-fgpu-rdc", 0), ("-O1 -frecord-command-line", 2), ("-g", 0)] {
             let counted = assert_as_plain(&sandbox, &format!("{COMPILE} {driver} {options}"), 2);
@@ -200,7 +200,7 @@ fn all_passes_go_without_if_one_reads_a_projects_header() {
 }
 
 #[test]
-fn ccaches_misses_use_a_preamble_under_the_same_keys() {
+fn ccaches_misses_use_a_pch_under_the_same_keys() {
     for jobs in [0, 1] {
         let sandbox = project().with(&format!("HIP_CLANG_LAUNCHER=ccache HIPSHIM_JOBS={jobs}"));
         for edit in 0..3 {

@@ -17,7 +17,7 @@ fn only_a_source_with_gpu_code_hears_that_no_gpu_was_named() {
 }
 
 #[test]
-fn a_listing_for_ir_names_the_device_libraries() {
+fn the_drivers_jobs_for_ir_name_the_device_libraries() {
     let probe = "hipcc -x ir --cuda-device-only --cuda-gpu-arch=gfx90a -nogpuinc /dev/null --hip-link -###";
     assert_parts(&Sandbox::new().ok(probe).stderr, &["/ocml.bc"], &["error:"]);
 }

@@ -1,4 +1,4 @@
-//! What people read from the commands that run Debian 12's clang, held word for word.
+//! What people read from the commands that run Debian 12's clang, held argument for argument.
 
 use crate::support::{Sandbox, assert_snapshot};
 

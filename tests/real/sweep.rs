@@ -29,12 +29,12 @@ fn sample(sandbox: Sandbox, driver: &str) {
 }
 
 #[test]
-fn shortcuts_equal_the_plain_compile_with_the_old_offload_driver() {
+fn speed_ups_equal_the_plain_compile_with_the_old_offload_driver() {
     sample(Sandbox::new(), "");
 }
 
 #[test]
-fn shortcuts_equal_the_plain_compile_with_the_new_offload_driver() {
+fn speed_ups_equal_the_plain_compile_with_the_new_offload_driver() {
     sample(Sandbox::new().recent(), NEW_DRIVER);
 }
 
@@ -52,5 +52,5 @@ fn instrumentation_builds_wherever_it_can_be_kept_from_the_gpu_side() {
     sample.truncate(PAIRS);
     sample.push(Case::of("-finstrument-functions"));
     let findings = trial.check_instrumentation(&sample);
-    assert!(findings.faults.is_empty() && findings.cured > 0, "{findings:#?}");
+    assert!(findings.bugs.is_empty() && findings.cured > 0, "{findings:#?}");
 }

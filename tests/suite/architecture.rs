@@ -61,18 +61,16 @@ fn only_the_tables_know_the_users_options_by_their_text() {
 
 /// The planner leaves to the installation what it does not know, so the compiler cannot check this.
 #[test]
-fn every_fact_and_placeholder_has_an_answer() {
-    let answers = ["plan/facts.rs", "plan/rules.rs", "install/facts.rs", "session/machine.rs"]
+fn every_placeholder_has_a_value() {
+    let answers = ["plan/rules.rs", "install/facts.rs", "session/machine.rs"]
         .map(|file| page(&format!("crates/wrapper/src/{file}")))
         .concat();
     let answered = Vec::from_iter(answers.split(|c: char| !c.is_alphanumeric() && c != ':'));
     let vocabulary = page("crates/wrapper/src/flagset/vocabulary.rs");
-    for kind in ["Fact", "Placeholder"] {
-        let (_, rest) = vocabulary.split_once(&format!("    {kind} {{\n")).unwrap();
-        let variants = Vec::from_iter(rest.lines().map_while(|line| line.trim().split_once(" = ")));
-        assert!(variants.len() > 20);
-        for (variant, _) in variants {
-            assert!(answered.contains(&&*format!("{kind}::{variant}")), "{variant}");
-        }
+    let (_, rest) = vocabulary.split_once("    Placeholder {\n").unwrap();
+    let variants = Vec::from_iter(rest.lines().map_while(|line| line.trim().split_once(" = ")));
+    assert!(variants.len() > 20);
+    for (variant, _) in variants {
+        assert!(answered.contains(&&*format!("Placeholder::{variant}")), "{variant}");
     }
 }

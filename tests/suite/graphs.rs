@@ -16,7 +16,7 @@ fn each_job_runs_once_after_those_that_it_needs() {
         ("old", "host gfx906 lld gfx90a lld clang-offload-bundler"),
         ("new", "host gfx906 gfx90a llvm-offload-binary clang-linker-wrapper"),
     ] {
-        let sandbox = Sandbox::with_listing(driver);
+        let sandbox = Sandbox::with_driver_jobs(driver);
         sandbox.quiet(&format!("HIPSHIM_JOBS=1 {COMPILE}"));
         assert_eq!(sandbox.take_passes(), passes);
         assert_eq!([sandbox.text("k.o"), sandbox.text("listed"), sandbox.listing("tmp")], ["host\n", "listed\n", ""]);
@@ -24,9 +24,9 @@ fn each_job_runs_once_after_those_that_it_needs() {
 }
 
 #[test]
-fn a_file_without_gpu_code_is_skipped_only_if_every_word_is_known() {
+fn a_file_without_gpu_code_is_skipped_only_if_every_argument_is_known() {
     for driver in DRIVERS {
-        let sandbox = Sandbox::with_listing(driver).with("HIPSHIM_JOBS=1");
+        let sandbox = Sandbox::with_driver_jobs(driver).with("HIPSHIM_JOBS=1");
         sandbox.write("k.cpp", "int one = 1;\n");
         sandbox.quiet(COMPILE);
         assert_eq!(sandbox.take_passes(), "host gfx906");
@@ -40,10 +40,10 @@ fn a_file_without_gpu_code_is_skipped_only_if_every_word_is_known() {
 }
 
 #[test]
-fn a_word_with_side_effects_or_a_descriptor_leaves_the_command_to_the_driver() {
+fn an_argument_with_side_effects_or_a_descriptor_leaves_the_command_to_the_driver() {
     for driver in DRIVERS {
         for word in ["-ftime-trace=k.json", "-fnew-input=/dev/fd/7"] {
-            let sandbox = Sandbox::with_listing(driver).with(&format!(r#"'EXTRA= "{word}"'"#));
+            let sandbox = Sandbox::with_driver_jobs(driver).with(&format!(r#"'EXTRA= "{word}"'"#));
             sandbox.ok(COMPILE);
             assert_eq!(sandbox.take_passes(), "whole");
             assert_parts(&explained(&sandbox), &["not split", word], &[]);
@@ -52,8 +52,8 @@ fn a_word_with_side_effects_or_a_descriptor_leaves_the_command_to_the_driver() {
 }
 
 #[test]
-fn an_unknown_word_keeps_a_compile_from_the_cache() {
-    let sandbox = Sandbox::with_listing("old").with("HIPSHIM_JOBS HIP_CLANG_LAUNCHER=$W/ccache");
+fn an_unknown_argument_keeps_a_compile_from_the_cache() {
+    let sandbox = Sandbox::with_driver_jobs("old").with("HIPSHIM_JOBS HIP_CLANG_LAUNCHER=$W/ccache");
     sandbox.script("ccache", "[ $1 = --show-config ] || echo cached >>$W/ran");
     sandbox.quiet(COMPILE);
     assert_eq!(sandbox.take_passes(), "cached");
@@ -65,7 +65,7 @@ fn an_unknown_word_keeps_a_compile_from_the_cache() {
 
 #[test]
 fn a_pass_that_comes_to_other_jobs_than_were_listed_is_not_used() {
-    let sandbox = Sandbox::with_listing("old").with("HIPSHIM_JOBS=1 HIP_CLANG_LAUNCHER=$W/launcher");
+    let sandbox = Sandbox::with_driver_jobs("old").with("HIPSHIM_JOBS=1 HIP_CLANG_LAUNCHER=$W/launcher");
     let other_job = r#"printf '[Logging clang options]\n "clang" "-cc1" "-O0" "k.cpp"\n' >&2"#;
     sandbox.script("launcher", &format!("[ -z \"$CC_PRINT_OPTIONS\" ] || {{ {other_job}; exit; }}; exec \"$@\""));
     sandbox.quiet(COMPILE);
@@ -74,7 +74,7 @@ fn a_pass_that_comes_to_other_jobs_than_were_listed_is_not_used() {
 
 #[test]
 fn the_trace_shows_the_jobs_that_run() {
-    let sandbox = Sandbox::with_listing("old");
+    let sandbox = Sandbox::with_driver_jobs("old");
     let trace = sandbox.quiet(&format!("HIPCC_VERBOSE=1 {COMPILE}"));
     assert_eq!(trace.matches("hipcc-cmd: $W/tools/").count(), 6, "{trace}");
     assert_parts(&trace, &[], &["amdclang++"]);
@@ -82,13 +82,14 @@ fn the_trace_shows_the_jobs_that_run() {
 
 #[test]
 fn what_jobs_print_comes_in_their_order() {
-    let sandbox = Sandbox::with_listing("new").with("HIPSHIM_JOBS=3 'BODY=[ $pass != host ] || sleep 0.2; echo $pass'");
+    let sandbox =
+        Sandbox::with_driver_jobs("new").with("HIPSHIM_JOBS=3 'BODY=[ $pass != host ] || sleep 0.2; echo $pass'");
     assert!(sandbox.quiet(COMPILE).starts_with("host\ngfx906\ngfx90a\n"));
 }
 
 #[test]
-fn a_signal_ends_a_listing_that_hangs() {
-    let sandbox = Sandbox::with_listing("old").with("'LISTING=exec sleep 600'");
+fn a_signal_ends_a_query_of_the_driver_that_hangs() {
+    let sandbox = Sandbox::with_driver_jobs("old").with("'LISTING=exec sleep 600'");
     let hipcc =
         spawn(&mut sandbox.command(&format!("env --default-signal {}", COMPILE.replace("hipcc", "$BUILT/hipcc"))));
     wait_until("the listing", || sandbox.path("listed").exists());
@@ -100,7 +101,7 @@ fn a_signal_ends_a_listing_that_hangs() {
 
 #[test]
 fn an_object_that_cannot_be_written_whole_is_an_error_and_no_object() {
-    let sandbox = Sandbox::with_listing("old").with("'BODY=ulimit -S -f unlimited; pass=$pass$(seq 9999)'");
+    let sandbox = Sandbox::with_driver_jobs("old").with("'BODY=ulimit -S -f unlimited; pass=$pass$(seq 9999)'");
     sandbox.write("k.cpp", "");
     sandbox.write("k.o", "older");
     let limited = format!("sh -c 'trap \"\" XFSZ; ulimit -S -f 40; exec $BUILT/{COMPILE}'");

@@ -8,7 +8,7 @@ const ALLOCATE: &str = "(head -c 100M /dev/zero; sleep 0.5) | tail -c 100M >/dev
 
 fn with_heavy_gpu_passes(budget: &str) -> Sandbox {
     let body = format!("'BODY=case $pass in gfx*) {ALLOCATE};; esac'");
-    Sandbox::with_listing("old")
+    Sandbox::with_driver_jobs("old")
         .with(&format!("HIPSHIM_JOBS=8 HIPSHIM_MEMORY={budget} HIPSHIM_CACHE_DIR=$W/store {body}"))
 }
 

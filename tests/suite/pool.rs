@@ -9,7 +9,7 @@ use crate::support::{Sandbox, spawn};
 
 /// make's `-j`, without its jobserver, sets the pool's size.
 fn with_slots(count: usize) -> Sandbox {
-    Sandbox::with_listing("new").with(&format!("HIPSHIM_JOBS=auto MAKEFLAGS=-j{count}"))
+    Sandbox::with_driver_jobs("new").with(&format!("HIPSHIM_JOBS=auto MAKEFLAGS=-j{count}"))
 }
 
 /// A compile whose jobs keep their slots until it is dropped.

@@ -53,7 +53,7 @@ fn endless_input_is_refused_under_a_cap_on_memory_and_time() {
 }
 
 #[test]
-fn an_empty_word_is_read_as_the_compiler_in_use_reads_it() {
+fn an_empty_argument_is_read_as_the_compiler_in_use_reads_it() {
     let sandbox = Sandbox::mock("7.0");
     sandbox.write("f.rsp", "-c -MT \"\" k.cpp");
     let line = "hipcc --offload-arch=gfx90a @f.rsp";

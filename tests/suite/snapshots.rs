@@ -1,4 +1,4 @@
-//! What people read, held word for word in `tests/snapshots`.
+//! What people read, held argument for argument in `tests/snapshots`.
 
 use crate::support::{Sandbox, assert_snapshot};
 

@@ -11,7 +11,7 @@ fn lines(sandbox: &Sandbox) -> Vec<Value> {
 
 #[test]
 fn each_job_of_a_split_adds_a_line_and_concurrent_lines_never_mix() {
-    let sandbox = Sandbox::with_listing("old").with("HIPSHIM_STATS=$W/stats");
+    let sandbox = Sandbox::with_driver_jobs("old").with("HIPSHIM_STATS=$W/stats");
     sandbox.shell(&format!("seq 8 | xargs -P 8 -I N $BUILT/{COMPILE}"));
     let lines = lines(&sandbox);
     assert_eq!(lines.len(), sandbox.text("ran").matches("start").count());
@@ -27,7 +27,7 @@ fn each_job_of_a_split_adds_a_line_and_concurrent_lines_never_mix() {
 
 #[test]
 fn a_command_that_is_not_split_adds_one_line_that_says_why() {
-    let sandbox = Sandbox::with_listing("old").with("HIPSHIM_STATS=$W/stats");
+    let sandbox = Sandbox::with_driver_jobs("old").with("HIPSHIM_STATS=$W/stats");
     sandbox.quiet(&format!("{COMPILE} -save-temps"));
     sandbox.quiet(&format!("HIPSHIM_JOBS=0 {COMPILE}"));
     let [refused, plain] = &lines(&sandbox)[..] else { panic!("{}", sandbox.text("stats")) };
@@ -39,7 +39,7 @@ fn a_command_that_is_not_split_adds_one_line_that_says_why() {
 #[test]
 fn a_file_that_cannot_be_written_never_fails_a_build() {
     for file in ["$W/missing/stats", "/dev/full", "$W"] {
-        let sandbox = Sandbox::with_listing("old");
+        let sandbox = Sandbox::with_driver_jobs("old");
         let said = sandbox.ok(&format!("HIPSHIM_STATS={file} {COMPILE}")).stderr;
         assert_eq!(said.matches("warning: cannot add to").count(), 1, "{said}");
         assert_eq!(sandbox.text("k.o"), "host\n");
@@ -48,7 +48,7 @@ fn a_file_that_cannot_be_written_never_fails_a_build() {
 
 #[test]
 fn a_cut_line_swallows_no_other() {
-    let sandbox = Sandbox::with_listing("old").with("HIPSHIM_STATS=$W/stats HIPSHIM_JOBS=0");
+    let sandbox = Sandbox::with_driver_jobs("old").with("HIPSHIM_STATS=$W/stats HIPSHIM_JOBS=0");
     sandbox.write("stats", "{\"source\":\"cu");
     sandbox.quiet(COMPILE);
     assert_parts(&sandbox.quiet("hipshim stats stats"), &["1 job for 1 file", "cut or damaged: 1 line"], &[]);

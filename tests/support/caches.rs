@@ -30,7 +30,7 @@ void scale(int *x) {
 pub fn write_gpu_only_source(sandbox: &Sandbox, factor: u32) {
     sandbox.write("gpu.cpp", [PRELUDE, GPU_ONLY_SOURCE].concat());
     sandbox.write("gpu.h", format!("#define FACTOR {factor}\n"));
-    // A cache takes no shortcut over files that were written a moment ago.
+    // A cache's direct mode ignores files that were written a moment ago.
     sandbox.shell(&format!("touch -d '{factor} hours ago' gpu.cpp gpu.h"));
 }
 

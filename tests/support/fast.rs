@@ -1,4 +1,4 @@
-//! Holds preambles and reuse to the plain compile's bytes, diagnostics and dependencies.
+//! Checks that precompiled headers and reuse give the plain compile's bytes, diagnostics and dependencies.
 
 use super::Sandbox;
 use super::real::RDC_LINK;
@@ -13,7 +13,7 @@ pub struct Results {
     dependencies: String,
 }
 
-/// What the store has counted for one compile.
+/// What the cache has counted for one compile.
 #[derive(Debug, PartialEq)]
 pub struct Counted {
     pub pch: usize,
@@ -147,7 +147,7 @@ pub fn assert_device_link_is_reused(given: &Sandbox, driver: &str) {
     }
 }
 
-/// Each header alone, and then all together, as the preamble of a kernel.
+/// Each header alone, and then all together, precompiled for a kernel.
 pub fn assert_headers_precompile(given: &Sandbox, headers: &[&str], options: &str) {
     let sandbox = given.with("HIPSHIM_PCH=1");
     let line = format!("hipcc --offload-arch=gfx90a -w -cuid=same {options} -c headers.cpp");

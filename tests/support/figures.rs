@@ -1,4 +1,4 @@
-//! Holds the figures of `inspect --kernels` against those that clang reports.
+//! Checks the figures of `inspect --kernels` against those that clang reports.
 
 use serde_json::Value;
 

@@ -77,8 +77,9 @@ pub fn assert_a_relink_generates_only_the_changed_file(sandbox: &Sandbox, driver
     project.link(&thin.with("HIPSHIM_JOBS=2"), inputs);
     assert_eq!(project.cached_modules(), first + 2);
     let cached = sandbox.section("app.so", ".hip_fatbin");
+    let host_code = sandbox.section("app.so", ".text");
     project.link(&thin.with("HIPSHIM_CACHE_DIR=/dev/null/none"), inputs);
-    assert!(sandbox.section("app.so", ".hip_fatbin") == cached);
+    assert!(sandbox.section("app.so", ".hip_fatbin") == cached && sandbox.section("app.so", ".text") == host_code);
 
     // lld's files are damaged, and then count against the limit.
     sandbox.shell("find .cache -name 'llvmcache-*' -exec truncate -s 9 {} +");
@@ -92,6 +93,10 @@ pub fn assert_a_relink_generates_only_the_changed_file(sandbox: &Sandbox, driver
     sandbox.ok("hipshim cache --clear");
     project.link(&sandbox.with("HIPSHIM_REUSE=1"), &format!("-foffload-lto=thin {inputs}"));
     assert_eq!(project.cached_modules(), first);
+
+    // A link in which no object has a kernel embeds no GPU code.
+    project.compile(thin, "helper", "__device__ int helper(int x) { return x; }");
+    assert_eq!(project.link(thin, "helper.o"), "");
 }
 
 pub fn assert_kernels_get_the_full_links_resources(sandbox: &Sandbox, driver: &str) {

@@ -88,7 +88,7 @@ pub fn assert_no_link_loses_its_kernels(sandbox: &Sandbox, extra: &str) {
     sandbox.assert_kernel("app", "scale", "gfx908");
 }
 
-/// Holds `inspect` against LLVM's own tools of this version.
+/// Checks `inspect` against LLVM's own tools of this version.
 pub fn assert_inspect_agrees_with_llvm(sandbox: &Sandbox, clang: u32) {
     let sandbox = with_light_sources(sandbox);
     let tools = format!("/usr/lib/llvm-{clang}/bin");

@@ -1,4 +1,4 @@
-//! Holds hipshim's table of options against a real clang.
+//! Checks hipshim's table of options against a real clang.
 
 use super::Sandbox;
 

@@ -111,7 +111,7 @@ fn inspect_agrees_with_llvm_on_debians_rocrand() {
 }
 
 #[test]
-fn an_empty_word_in_a_response_file_is_read_as_the_compiler_reads_it() {
+fn an_empty_argument_in_a_response_file_is_read_as_the_compiler_reads_it() {
     for (toolchain, keeps_it) in [(CLANG_22, false), (CLANG_23, true)] {
         let inside = toolchain.enter();
         inside.write("f.rsp", "-c -MD -MT \"\" k.cpp");

@@ -19,7 +19,7 @@ impl Error {
         Self { cause, remedy }
     }
 
-    /// Says where the fault is, such as in which variable or file.
+    /// Says where the problem is, such as in which variable or file.
     pub fn within(self, place: impl std::fmt::Display) -> Self {
         Self::new(format!("{place}: {}", self.cause), self.remedy)
     }

@@ -1,4 +1,4 @@
-//! What every other crate of hipshim stands on: errors, words as bytes, and the door to the system.
+//! What all of hipshim's crates share: errors, arguments as bytes, and access to the operating system.
 
 pub mod error;
 pub mod memo;

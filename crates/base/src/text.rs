@@ -1,4 +1,4 @@
-//! Operations on words, which are bytes and need not be UTF-8.
+//! Operations on arguments, which are bytes and need not be UTF-8.
 
 use std::ffi::{OsStr, OsString};
 
@@ -8,16 +8,16 @@ use itertools::{Itertools, chain};
 use crate::error::{Error, Result};
 use crate::os::string;
 
-/// A list of words, from values of any types that can be one.
+/// A list of arguments, from values of any types that can be one.
 #[macro_export]
-macro_rules! words {
-    ($($word:expr),* $(,)?) => { vec![$(std::ffi::OsString::from($word)),*] };
+macro_rules! os_strings {
+    ($($arg:expr),* $(,)?) => { vec![$(std::ffi::OsString::from($arg)),*] };
 }
-pub use words;
+pub use os_strings;
 
-/// The bytes of a word or a path.
-pub fn bytes(word: &(impl AsRef<OsStr> + ?Sized)) -> &[u8] {
-    word.as_ref().as_encoded_bytes()
+/// The bytes of an argument or a path.
+pub fn bytes(arg: &(impl AsRef<OsStr> + ?Sized)) -> &[u8] {
+    arg.as_ref().as_encoded_bytes()
 }
 
 pub fn concat(prefix: &str, rest: impl AsRef<OsStr>) -> OsString {
@@ -26,8 +26,8 @@ pub fn concat(prefix: &str, rest: impl AsRef<OsStr>) -> OsString {
     joined
 }
 
-pub fn append(word: impl Into<OsString>, ending: &str) -> OsString {
-    let mut joined = word.into();
+pub fn append(arg: impl Into<OsString>, ending: &str) -> OsString {
+    let mut joined = arg.into();
     joined.push(ending);
     joined
 }
@@ -47,37 +47,37 @@ pub fn list(text: &OsStr) -> Vec<OsString> {
     items.map(string::owned).collect()
 }
 
-pub fn split_at_commas(word: &OsStr) -> impl Iterator<Item = &OsStr> {
-    bytes(word).split_str(",").map(string::borrowed)
+pub fn split_at_commas(arg: &OsStr) -> impl Iterator<Item = &OsStr> {
+    bytes(arg).split_str(",").map(string::borrowed)
 }
 
-pub fn strip_prefix<'a>(word: &'a OsStr, prefix: &str) -> Option<&'a OsStr> {
-    let rest = bytes(word).strip_prefix(prefix.as_bytes());
+pub fn strip_prefix<'a>(arg: &'a OsStr, prefix: &str) -> Option<&'a OsStr> {
+    let rest = bytes(arg).strip_prefix(prefix.as_bytes());
     rest.map(string::borrowed)
 }
 
-pub fn starts_with(word: &OsStr, prefix: &str) -> bool {
-    word.as_encoded_bytes().starts_with(prefix.as_bytes())
+pub fn starts_with(arg: &OsStr, prefix: &str) -> bool {
+    arg.as_encoded_bytes().starts_with(prefix.as_bytes())
 }
 
-pub fn starts_with_any(word: &OsStr, prefixes: &[&str]) -> bool {
-    prefixes.iter().any(|prefix| starts_with(word, prefix))
+pub fn starts_with_any(arg: &OsStr, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| starts_with(arg, prefix))
 }
 
-pub fn ends_with(word: &OsStr, suffix: &str) -> bool {
-    word.as_encoded_bytes().ends_with(suffix.as_bytes())
+pub fn ends_with(arg: &OsStr, suffix: &str) -> bool {
+    arg.as_encoded_bytes().ends_with(suffix.as_bytes())
 }
 
-pub fn contains(word: impl AsRef<OsStr>, part: impl AsRef<OsStr>) -> bool {
-    bytes(&word).contains_str(bytes(&part))
+pub fn contains(arg: impl AsRef<OsStr>, part: impl AsRef<OsStr>) -> bool {
+    bytes(&arg).contains_str(bytes(&part))
 }
 
-/// A word for a file in a `format`, such as TOML, that can hold only UTF-8.
-pub fn utf8<'a>(word: &'a OsStr, format: &str) -> Result<&'a str> {
-    word.to_str().ok_or_else(|| {
-        let word = word.display();
+/// An argument for a file in a `format`, such as TOML, that can hold only UTF-8.
+pub fn utf8<'a>(arg: &'a OsStr, format: &str) -> Result<&'a str> {
+    arg.to_str().ok_or_else(|| {
+        let arg = arg.display();
         Error::new(
-            format!("{word} is not UTF-8, so a {format} file cannot hold it"),
+            format!("{arg} is not UTF-8, so a {format} file cannot hold it"),
             "rename it, or reach it through a link with a plain name",
         )
     })
@@ -93,14 +93,14 @@ pub fn assignment<'a>(text: &'a str, key: &str) -> Option<&'a str> {
 pub fn split_shell_words(line: &[u8]) -> Option<Vec<OsString>> {
     // Latin-1 maps every byte to one character and back.
     let characters: String = line.iter().copied().map(char::from).collect();
-    let words = shell_words::split(&characters.replace("\r\n", "\n")).ok()?;
-    let as_bytes = |word: &String| string::owned(word.chars().map(|c| c as u8).collect_vec());
-    Some(words.iter().map(as_bytes).collect())
+    let args = shell_words::split(&characters.replace("\r\n", "\n")).ok()?;
+    let as_bytes = |arg: &String| string::owned(arg.chars().map(|c| c as u8).collect_vec());
+    Some(args.iter().map(as_bytes).collect())
 }
 
-/// Quotes a word for `sh`. Unlike `shell_words::quote`, it keeps any bytes and leaves `=` bare.
-pub fn shell_quote(word: impl AsRef<OsStr>) -> Vec<u8> {
-    let bytes = bytes(&word);
+/// Quotes an argument for `sh`. Unlike `shell_words::quote`, it keeps any bytes and leaves `=` bare.
+pub fn shell_quote(arg: impl AsRef<OsStr>) -> Vec<u8> {
+    let bytes = bytes(&arg);
     let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-+=@%:,./".contains(byte);
     if !bytes.is_empty() && bytes.iter().all(is_plain) {
         return bytes.to_vec();
@@ -108,8 +108,8 @@ pub fn shell_quote(word: impl AsRef<OsStr>) -> Vec<u8> {
     [b"'", &bytes.replace("'", "'\\''")[..], b"'"].concat()
 }
 
-pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Vec<u8> {
-    bstr::join(" ", words.into_iter().map(shell_quote))
+pub fn shell_line(args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Vec<u8> {
+    bstr::join(" ", args.into_iter().map(shell_quote))
 }
 
 /// Puts a backslash before each character that is special.
@@ -118,28 +118,28 @@ pub fn escaped(text: &str, is_special: impl Fn(char) -> bool) -> String {
     text.chars().flat_map(with_backslash).collect()
 }
 
-/// Joins words, with double quotes around those that need any. A shell, a response file and a
+/// Joins arguments, with double quotes around those that need any. A shell, a response file and a
 /// compilation database all read this form in the same way.
-pub fn double_quoted_line(words: &[impl AsRef<str>]) -> String {
-    let quoted = |word: &str| {
-        if shell_quote(word) == word.as_bytes() {
-            word.to_owned()
+pub fn double_quoted_line(args: &[impl AsRef<str>]) -> String {
+    let quoted = |arg: &str| {
+        if shell_quote(arg) == arg.as_bytes() {
+            arg.to_owned()
         } else {
-            format!("\"{}\"", escaped(word, |c| "\"\\$`".contains(c)))
+            format!("\"{}\"", escaped(arg, |c| "\"\\$`".contains(c)))
         }
     };
-    words.iter().map(|word| quoted(word.as_ref())).join(" ")
+    args.iter().map(|arg| quoted(arg.as_ref())).join(" ")
 }
 
-/// Quotes words for a message or a table.
-pub fn shown(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
-    String::from_utf8_lossy(&shell_line(words)).into_owned()
+/// Quotes arguments for a message or a table.
+pub fn shown(args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
+    String::from_utf8_lossy(&shell_line(args)).into_owned()
 }
 
-/// Words for JSON, which can hold only Unicode.
-pub fn strings(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Vec<String> {
-    let words = words.into_iter();
-    Vec::from_iter(words.map(|word| word.as_ref().display().to_string()))
+/// Arguments for JSON, which can hold only Unicode.
+pub fn strings(args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Vec<String> {
+    let args = args.into_iter();
+    Vec::from_iter(args.map(|arg| arg.as_ref().display().to_string()))
 }
 
 /// The number of hexadecimal digits in a hash.
@@ -156,8 +156,8 @@ pub fn hash(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
     hasher.finalize().to_hex()[..HASH_LENGTH].to_owned()
 }
 
-pub fn hash_of_words(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
-    hash(words.into_iter().map(|word| bytes(&word).to_vec()))
+pub fn hash_of_args(args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
+    hash(args.into_iter().map(|arg| bytes(&arg).to_vec()))
 }
 
 /// The FNV-1a hash that prefixes have stored since their first format.
@@ -198,9 +198,9 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn quoted_words_split_back(words in prop::collection::vec("[a-c '\"\\\\$#\n\u{e9}]{0,6}", 0..5)) {
-            let words: Vec<OsString> = words.into_iter().map(OsString::from).collect();
-            prop_assert_eq!(split_shell_words(&shell_line(&words)), Some(words));
+        fn quoted_arguments_split_back(args in prop::collection::vec("[a-c '\"\\\\$#\n\u{e9}]{0,6}", 0..5)) {
+            let args: Vec<OsString> = args.into_iter().map(OsString::from).collect();
+            prop_assert_eq!(split_shell_words(&shell_line(&args)), Some(args));
         }
     }
 

@@ -1,5 +1,5 @@
 //! Compares two builds of one file: their host code, and their GPU code kernel by kernel. What only names a
-//! build does not count: the IDs of compilation units, debug information and build IDs.
+//! build does not count: compilation unit IDs (CUIDs), debug information and build IDs.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -17,7 +17,7 @@ use super::{Malformed, bundle, demangle};
 use base::text;
 
 /// clang makes these names from a hash of the command line and the source's path.
-static UNIT_ID: LazyLock<Regex> = LazyLock::new(|| {
+static CUID: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(__hip_(?:cuid|gpubin_handle|fatbin)_|\.(?:static|intern)\.|__(?:static|intern)__)[0-9a-f]+";
     Regex::new(pattern).expect("the pattern is valid")
 });
@@ -207,7 +207,7 @@ fn hash(bytes: &[u8]) -> Hash {
 }
 
 fn without_ids(bytes: &[u8]) -> Cow<'_, [u8]> {
-    UNIT_ID.replace_all(bytes, &b"$1"[..])
+    CUID.replace_all(bytes, &b"$1"[..])
 }
 
 /// Whether a section is code or data of the program's own, and not a table for the loader.

@@ -14,9 +14,9 @@ pub fn names<'a>(symbols: impl IntoIterator<Item = &'a str>) -> HashMap<String, 
     let symbols = symbols.into_iter().unique().collect_vec();
     let mut names = HashMap::new();
     let has_pack = |symbol: &&str| {
-        let is_one_word = symbol.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let is_one_arg = symbol.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         let has_mark = PACK_MARKS.iter().any(|mark| symbol.contains(mark));
-        symbol.starts_with("_Z") && is_one_word && has_mark
+        symbol.starts_with("_Z") && is_one_arg && has_mark
     };
     let with_packs = symbols.iter().copied().filter(has_pack).collect_vec();
     if !with_packs.is_empty() {

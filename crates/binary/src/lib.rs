@@ -11,7 +11,6 @@ pub mod host_object;
 pub mod layout;
 mod occupancy;
 mod offloading;
-pub mod package;
 pub mod target_id;
 pub mod unlinked;
 
@@ -83,6 +82,12 @@ pub fn has_gpu_code(file: &[u8]) -> bool {
             file.starts_with(BITCODE_MAGIC) && signs.any(|sign| file.contains_str(sign))
         }
     }
+}
+
+/// Whether a file starts like something that a compiler or a linker has made.
+pub fn is_built(start: &[u8]) -> bool {
+    let marks = [&object::elf::ELFMAG[..], &object::archive::MAGIC, BITCODE_MAGIC, offloading::MAGIC];
+    bundle::is_bundle(start) || marks.iter().any(|mark| start.starts_with(mark))
 }
 
 pub fn is_elf(path: &Path) -> bool {

@@ -12,7 +12,7 @@ use wrapper::settings::Source;
 /// One option, with its value, that a rule or a variable adds.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Addition {
-    pub words: Vec<OsString>,
+    pub args: Vec<OsString>,
     /// The name of the rule or the variable.
     pub added_by: &'static str,
     pub why: &'static str,
@@ -40,15 +40,15 @@ pub fn of(plan: &Plan, session: &Session) -> Vec<Addition> {
         let (added_by, why, blocks) = match argument.origin {
             Origin::Rule(rule) => (rule.name, rule.why, session.table.rule(rule.name)?.blocks),
             Origin::Variable(name) if session.table.is_on(Switch::AppendLast) => {
-                (name, "The variable's words.", &[Block::Tail][..])
+                (name, "The flags in this variable.", &[Block::Tail][..])
             }
-            Origin::Variable(name) => (name, "The variable's words.", &[][..]),
+            Origin::Variable(name) => (name, "The flags in this variable.", &[][..]),
             Origin::User | Origin::Rewritten | Origin::GpuArchive => return None,
         };
         let is_stand_in = blocks.contains(&Block::InPlace) || blocks.contains(&Block::BeforeOtherInput);
         let is_left_out = match (argument.origin, argument.kind) {
-            // An ID belongs to one text of one source, so it must not be written down.
-            (Origin::Rule(_), OptionKind::UnitId) => true,
+            // A CUID belongs to one compile, so it must not go into a project's flags.
+            (Origin::Rule(_), OptionKind::Cuid) => true,
             (Origin::Rule(_), OptionKind::Target) => has_plain_targets,
             _ => false,
         };
@@ -61,14 +61,14 @@ pub fn of(plan: &Plan, session: &Session) -> Vec<Addition> {
             OptionKind::Optimise | OptionKind::Standard if !is_last => Role::Default,
             _ => Role::Other,
         };
-        Some(Addition { words: argument.words().map(OsString::from).collect(), added_by, why, role, is_last })
+        Some(Addition { args: argument.args().map(OsString::from).collect(), added_by, why, role, is_last })
     };
     plan.arguments.iter().filter_map(addition).collect()
 }
 
 /// The options of a command that clang does not take as they are, each with what must replace it.
 pub fn needed_edits(plan: &Plan) -> impl Iterator<Item = &Alteration> {
-    let is_accepted = |word: &OsString| text::starts_with(word, OFFLOAD_ARCH) || word == "--";
+    let is_accepted = |arg: &OsString| text::starts_with(arg, OFFLOAD_ARCH) || arg == "--";
     plan.changes.iter().filter(move |change| change.from != change.to && !is_accepted(&change.from[0]))
 }
 
@@ -76,6 +76,6 @@ impl Addition {
     /// `option` names the GPU that clang takes when nobody names one.
     pub fn of_default_target(option: OsString) -> Self {
         let why = "No GPU was named or found, so this is clang's default. Name your own instead.";
-        Self { words: vec![option], added_by: "targets", why, role: Role::Other, is_last: false }
+        Self { args: vec![option], added_by: "targets", why, role: Role::Other, is_last: false }
     }
 }

@@ -22,16 +22,16 @@ impl JobOptions {
     /// Those of a command with only some of its arguments.
     pub fn of(command: &Command, keep: impl Fn(&Argument) -> bool) -> Result<Self> {
         let kept = command.plan.arguments.iter().filter(|argument| keep(argument));
-        let listing = DriverJobs::of(command.job(kept.flat_map(Argument::words)))?;
-        if let Some(error) = listing.error() {
+        let driver_jobs = DriverJobs::of(command.job(kept.flat_map(Argument::args)))?;
+        if let Some(error) = driver_jobs.error() {
             let compiler = command.compiler.value.display();
             let cause = format!("{compiler} rejects the command: {error}");
             return Err(Error::new(cause, ask::REMEDY));
         }
         let mut jobs = BTreeMap::<_, Vec<_>>::new();
-        for listed in &listing.jobs {
+        for listed in &driver_jobs.jobs {
             if let Some(name) = name_of(listed) {
-                let options = options_of(&listed.job.arguments, &listing);
+                let options = options_of(&listed.job.arguments, &driver_jobs);
                 jobs.entry(name).or_default().extend(options);
             }
         }
@@ -64,8 +64,8 @@ impl JobOptions {
 pub fn default_target(command: &Command) -> Option<OsString> {
     let targets = command.plan.targets.as_ref();
     targets.filter(|targets| targets.names.is_empty())?;
-    let listing = DriverJobs::of_empty_source(&command.compiler.value, None).ok()?;
-    let gpu = listing.jobs.iter().find_map(DriverJob::gpu)?;
+    let driver_jobs = DriverJobs::of_empty_source(&command.compiler.value, None).ok()?;
+    let gpu = driver_jobs.jobs.iter().find_map(DriverJob::gpu)?;
     Some(text::concat(OFFLOAD_ARCH, gpu))
 }
 
@@ -91,20 +91,20 @@ fn name_of(listed: &DriverJob) -> Option<String> {
     Some(name.into())
 }
 
-fn options_of(words: &[OsString], listing: &DriverJobs) -> Vec<String> {
+fn options_of(args: &[OsString], driver_jobs: &DriverJobs) -> Vec<String> {
     let mut options: Vec<String> = Vec::new();
     let mut awaits_value = false;
-    for word in words {
-        let text = if listing.is_temporary(word) { TEMPORARY.into() } else { text::shown([word]) };
+    for arg in args {
+        let text = if driver_jobs.is_temporary(arg) { TEMPORARY.into() } else { text::shown([arg]) };
         let looks_like_value_of =
             |option: &str| !text.starts_with('-') && option.starts_with('-') && !option.contains([' ', '=']);
         match options.last_mut() {
             Some(option) if awaits_value || looks_like_value_of(option) => option.extend([" ", &text]),
             _ => options.push(text),
         }
-        awaits_value = word == "-mllvm";
+        awaits_value = arg == "-mllvm";
     }
-    // clang derives the unit's ID from the whole command line.
+    // clang derives the CUID from the whole command line.
     options.retain(|option| !option.starts_with("-cuid=") && option != TEMPORARY);
     options
 }

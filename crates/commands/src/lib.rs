@@ -17,6 +17,7 @@ mod lowering;
 pub mod manual;
 pub mod migrate;
 pub mod pack_toolchain;
+mod package;
 pub mod prefix;
 mod report;
 pub mod stats;

@@ -11,7 +11,7 @@ pub fn to_object(compiler: &Path, target: &str, bitcode: &[u8]) -> Option<Vec<u8
     let [input, output] = ["gpu.bc", "gpu.o"].map(|name| scratch.path().join(name));
     write::file(&input, bitcode).ok()?;
     let mut job = Job::new(compiler, ["--target=amdgcn-amd-amdhsa", "-nogpulib", "-c"]);
-    job.add_arguments(text::words![format!("-mcpu={target}"), input, "-o", &output]);
+    job.add_arguments(text::os_strings![format!("-mcpu={target}"), input, "-o", &output]);
     process::answer(&job)?;
     Some(fs::map(&output).ok()?.to_vec())
 }

@@ -20,7 +20,8 @@ pub enum InternalCall {
 }
 
 impl InternalCall {
-    /// `name` is the name that the program was called by. An option that only chooses the call is taken off `arguments`.
+    /// `name` is the name that the program was called by. An option that only chooses the call is taken off
+    /// `arguments`.
     pub fn of(name: &OsStr, arguments: &mut Vec<OsString>) -> Option<Self> {
         if let Some(file) = arguments.first().and_then(|first| text::strip_prefix(first, task::OPTION)) {
             let file = PathBuf::from(file);

@@ -1,8 +1,9 @@
 //! Everything that hipcc does for a planned command other than becoming it: running its jobs in parallel, ccache and
-//! sccache, precompiled headers, and reuse of generated code. Each must give the planned command's result, or is not done.
+//! sccache, precompiled headers, and reuse of generated code. Each must give the planned command's result, or is not
+//! done.
 //!
-//! A command goes one way: `work` gathers what was asked for, `driver` lists clang's jobs, `jobs` makes a graph of them,
-//! `run` schedules that graph, and `task` runs one job with `pch` and `reuse`.
+//! A command goes one way: `work` gathers what was asked for, `driver` lists clang's jobs, `jobs` makes a graph of
+//! them, `run` schedules that graph, and `task` runs one job with `pch` and `reuse`.
 
 pub mod cache;
 mod diagnostics;

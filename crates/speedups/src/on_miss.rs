@@ -1,4 +1,5 @@
-//! Runs the compiler for a cache that has missed. The cache may have rewritten the command, so its jobs are listed anew.
+//! Runs the compiler for a cache that has missed. The cache may have rewritten the command, so its jobs are listed
+//! anew.
 
 use std::ffi::{OsStr, OsString};
 

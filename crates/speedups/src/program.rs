@@ -38,7 +38,7 @@ impl Program {
     /// The files are read only if one of them has changed since the last time.
     pub fn at(path: &Path, cache: &Cache) -> Result<Self, Refusal> {
         let loaders = [Variable::LoadersPath, Variable::Preloaded].map(|variable| variable.get().unwrap_or_default());
-        let key = text::hash_of_words(chain([fs::absolute(path).into()], loaders));
+        let key = text::hash_of_args(chain([fs::absolute(path).into()], loaders));
         if let Some(known) = cache.read::<Self>(NOTES, &key).filter(|known| known.stamps.are_current()) {
             return Ok(known);
         }
@@ -70,11 +70,12 @@ impl Program {
 
     /// The key of a job of this program. `parts` must have everything else that the job reads.
     pub fn key(&self, parts: impl IntoIterator<Item = OsString>) -> String {
-        text::hash_of_words(chain!([self.hash.clone().into()], safety::variables_of_tools(), parts))
+        text::hash_of_args(chain!([self.hash.clone().into()], safety::variables_of_tools(), parts))
     }
 }
 
-/// A program's size and time. ccache and sccache tell compilers apart by these, and so do the keys that hipshim gives them.
+/// A program's size and time. ccache and sccache tell compilers apart by these, and so do the keys that hipshim gives
+/// them.
 pub fn size_and_time(program: &Path) -> Option<OsString> {
     Stamp::of(program).map(|stamp| format!("{} {:?}", stamp.size, stamp.modified).into())
 }

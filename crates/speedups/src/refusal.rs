@@ -131,7 +131,7 @@ pub enum Refusal {
     CompileFailed,
 
     // Reuse.
-    #[error("{0} is a script, which may run anything")]
+    #[error("{0} is a script, which may run any program")]
     Script(String),
     #[error("{0} cannot be read, or is changing")]
     Unreadable(String),

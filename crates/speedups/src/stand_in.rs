@@ -15,18 +15,18 @@ use wrapper::exec::{cannot_run, exec};
 use wrapper::flagset::Platform;
 use wrapper::settings::Variable;
 
-pub fn run(compiler: &Path, words: Vec<OsString>) -> Result<i32> {
-    let arguments = args::classify(words.iter(), Platform::Amd, Origin::User);
+pub fn run(compiler: &Path, args: Vec<OsString>) -> Result<i32> {
+    let arguments = args::classify(args.iter(), Platform::Amd, Origin::User);
     let on_miss = OnMiss::from_environment().filter(|on_miss| on_miss.is_for_stand_in);
     if let Some(on_miss) =
         on_miss.filter(|_| arguments.has(OptionKind::Compile) && !arguments.has(OptionKind::Preprocess))
     {
         // That option was only meant for sccache.
-        let words = words.into_iter().filter(|word| word != STAY_LOCAL).collect();
-        return on_miss::run(on_miss, compiler.as_os_str(), words);
+        let args = args.into_iter().filter(|arg| arg != STAY_LOCAL).collect();
+        return on_miss::run(on_miss, compiler.as_os_str(), args);
     }
     if !arguments.has(OptionKind::Preprocess) || on_miss.is_some_and(|on_miss| on_miss.prints_usual_text) {
-        return Err(exec(job(compiler, words), Platform::Amd));
+        return Err(exec(job(compiler, args), Platform::Amd));
     }
     // The host side comes last, so that its dependency file is the one that stays.
     let mut text = Vec::new();
@@ -46,18 +46,18 @@ pub fn run(compiler: &Path, words: Vec<OsString>) -> Result<i32> {
     Ok(0)
 }
 
-/// The words that print one side on standard output.
+/// The arguments that print one side on standard output.
 fn for_side(side: &str, arguments: &[Argument]) -> Vec<OsString> {
-    let mut words = text::words![side, "-Qunused-arguments"];
+    let mut args = text::os_strings![side, "-Qunused-arguments"];
     let kept = arguments.without(&[OptionKind::Output, OptionKind::BothSides]);
-    words.extend(kept.words().map(OsString::from));
+    args.extend(kept.args().map(OsString::from));
     // A bundle would go to a file, and might be compressed.
-    words.push("--no-gpu-bundle-output".into());
-    words
+    args.push("--no-gpu-bundle-output".into());
+    args
 }
 
-fn job(compiler: &Path, words: Vec<OsString>) -> Job {
-    let mut job = Job::new(compiler, words);
+fn job(compiler: &Path, args: Vec<OsString>) -> Job {
+    let mut job = Job::new(compiler, args);
     job.variables.push((Variable::StandsInFor.name(), None));
     job
 }

@@ -17,7 +17,7 @@ use crate::reuse::{self, Attempt, PassReuse};
 use base::error::{Error, Result};
 use base::os::write::{self, Scratch};
 use base::os::{Job, env, fs, output, process, signals, string};
-use base::text::{self, words};
+use base::text::{self, os_strings};
 use wrapper::args::NEVER_UNUSED;
 use wrapper::exec::exec;
 use wrapper::flagset::Platform;
@@ -54,7 +54,8 @@ pub struct Task {
     pub directory: PathBuf,
     site_flagset: Option<OsString>,
     program: OsString,
-    /// The commands of all passes of the job's source, which agree on what they precompile, and this job's number there.
+    /// The commands of all passes of the job's source, which agree on what they precompile, and this job's number
+    /// there.
     pub passes: Vec<Vec<OsString>>,
     pub pass_number: usize,
     /// Whether the pass makes bitcode that the user gets as it is.
@@ -101,7 +102,7 @@ impl Task {
         let link = place.join(LINKER);
         if write::symlink(hipshim, &link).is_ok() || fs::exists(&link) {
             // The driver has no use for a linker when its target is SPIR-V, and would warn of that.
-            let options = words![NEVER_UNUSED[0], text::concat(CHOOSE_LINKER, link), NEVER_UNUSED[1]];
+            let options = os_strings![NEVER_UNUSED[0], text::concat(CHOOSE_LINKER, link), NEVER_UNUSED[1]];
             job.arguments.splice(..0, options.iter().map(|option| text::concat(FOR_GPU_DRIVER, option)));
         }
         job
@@ -113,6 +114,9 @@ impl Task {
 
     /// There is no result if the job is still to run unchanged.
     fn carry_out(&self, job: &DriverJob, report: &mut JobReport) -> Option<Output> {
+        if job.unbundles_object() {
+            return reuse::unbundle(job, &self.speed_ups);
+        }
         if !job.is_compiler() {
             return reuse::link(job, self, report);
         }

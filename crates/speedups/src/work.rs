@@ -68,19 +68,19 @@ impl Work {
             llvm: &session.install.llvm,
             platform: session.install.platform.value,
             launcher,
-            exports_cuid: session.table.is_on(Switch::ExportsUnitId),
+            exports_cuid: session.table.is_on(Switch::ExportsCuid),
         };
         toolchain.work(&command.plan, &session.settings, &command.archives)
     }
 
-    /// The work for `hipshim launch`, which needs no ROCm. `words` are the compiler's arguments.
-    pub fn for_compiler(compiler: &OsStr, words: Vec<OsString>, mut settings: Settings) -> Result<Work> {
+    /// The work for `hipshim launch`, which needs no ROCm. `args` are the compiler's arguments.
+    pub fn for_compiler(compiler: &OsStr, args: Vec<OsString>, mut settings: Settings) -> Result<Work> {
         let Some(compiler) = env::which(compiler) else {
             let cause = format!("there is no compiler `{}`", compiler.display());
             return Err(Error::new(cause, "give its path, or put it on PATH"));
         };
         let llvm = Llvm::new(compiler.with_file_name(""), Some(compiler.clone()));
-        let arguments = Invocation::here(words)?.for_compiler(&llvm, Platform::Amd);
+        let arguments = Invocation::here(args)?.for_compiler(&llvm, Platform::Amd);
         settings.for_compiler(&llvm);
         let settings = &settings;
         let launcher = Launcher::of(settings)?;
@@ -230,10 +230,10 @@ fn monitoring(plan: &Plan, settings: &Settings, is_split: bool) -> Monitoring {
     }
 }
 
-/// The driver acts on some options itself, so no listing shows them.
+/// The driver acts on some options itself, so `-###` does not show them.
 fn check_options<'a>(mut arguments: impl Iterator<Item = &'a Argument>) -> Result<(), Refusal> {
     match arguments.find(|argument| argument.is_or_forwards(OptionKind::NeedsDriver)) {
-        Some(option) => Err(safety::needs_driver(text::shown(option.words()))),
+        Some(option) => Err(safety::needs_driver(text::shown(option.args()))),
         None => Ok(()),
     }
 }

@@ -21,7 +21,7 @@ pub fn features(file: &Path) -> Result<String, Box<dyn Error>> {
     Ok(format!("pub static FEATURES: &[(Feature, std::ops::RangeInclusive<u32>)] = &[\n{rows}];\n"))
 }
 
-pub fn job_words(path: &Path) -> Result<String, Box<dyn Error>> {
+pub fn job_args(path: &Path) -> Result<String, Box<dyn Error>> {
     let text = fs::read_to_string(path)?;
     let file: FileSource = toml::from_str(&text).map_err(|error| located(path, &text, error.into()))?;
     file.check(&mut HashSet::new()).map_err(|problem| located(path, &text, problem))?;
@@ -29,7 +29,7 @@ pub fn job_words(path: &Path) -> Result<String, Box<dyn Error>> {
     for WordsSource { of, role, form, names } in &file.words {
         let names = Vec::from_iter(names.iter().map(|name| name.get_ref()));
         rows += &format!(
-            "Words {{ of: WordReader::{of:?}, role: WordRole::{role:?}, form: WordForm::{form:?}, names: &{names:?} }},\n"
+            "Words {{ of: ArgReader::{of:?}, role: ArgRole::{role:?}, form: ArgForm::{form:?}, names: &{names:?} }},\n"
         );
     }
     Ok(format!("pub static JOB_WORDS: &[Words] = &[\n{rows}];\n"))

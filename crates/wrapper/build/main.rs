@@ -31,7 +31,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("cargo did not set OUT_DIR")?);
     let flagsets = tables::generate(directory)?;
     let features = clang::features(&directory.join("clang/versions.toml"))?;
-    let words = clang::job_words(&directory.join("clang/jobs.toml"))?;
+    let words = clang::job_args(&directory.join("clang/jobs.toml"))?;
     fs::write(out.join("builtin.rs"), flagsets + &features + &words)?;
 
     let options = [("CLANG", FOR_CLANG), ("NVCC", FOR_NVCC)].map(|(name, own)| {

@@ -7,6 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::schema::{FileSource, Problem, RuleSource};
+use crate::vocabulary::Fact;
 
 struct FlagsetFile {
     name: String,
@@ -32,7 +33,7 @@ pub fn generate(root: &Path) -> Result<String, Box<dyn Error>> {
                 extends.is_none_or(|parent| parent != name && names.contains(&parent))
             };
             if !file.words.is_empty() {
-                return Err(format!("{} has words, which belong in clang/jobs.toml", path.display()).into());
+                return Err(format!("{} has [[words]], which belong in clang/jobs.toml", path.display()).into());
             }
             if !sound || file.note.is_empty() {
                 let needs = "a `note` and a valid `extends`; a release is named MAJOR.MINOR, extends the one before it and has `evidence`";
@@ -99,8 +100,8 @@ fn rule_literal(layer: &str, rule: &RuleSource) -> String {
         list("", &rule.flags),
         rule.warning,
         list("Block::", &rule.blocks),
-        list("Fact::", &rule.when),
-        list("Fact::", &rule.unless),
+        facts(&rule.when),
+        facts(&rule.unless),
         list("", &rule.trigger),
         list("", &rule.items),
         list("", &rule.unless_given),
@@ -111,6 +112,15 @@ fn rule_literal(layer: &str, rule: &RuleSource) -> String {
 
 fn variant(kind: &str, value: Option<impl Debug>) -> String {
     value.map_or("None".into(), |value| format!("Some({kind}::{value:?})"))
+}
+
+fn facts(facts: &Option<Vec<Fact>>) -> String {
+    // `Request(Links)` becomes `Request(RequestFact::Links)`.
+    let mut literal = list("Fact::", facts);
+    for kind in ["Request", "Argument", "File", "Install"] {
+        literal = literal.replace(&format!("::{kind}("), &format!("::{kind}({kind}Fact::"));
+    }
+    literal
 }
 
 fn list(path: &str, items: &Option<Vec<impl Debug>>) -> String {

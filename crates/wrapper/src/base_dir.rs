@@ -62,13 +62,13 @@ impl BaseDir {
         Some(shared.strip_prefix(checkout).ok()?.join(relative))
     }
 
-    /// The new words of each argument that names an input under the base directory, with its position. Outputs keep
+    /// The new spelling of each argument that names an input under the base directory, with its position. Outputs keep
     /// their names, because Make and Ninja look for those names in the dependency file.
     pub fn rewrite_inputs(&self, arguments: &[Argument]) -> Vec<(usize, Vec<OsString>)> {
         let mut paths = OptionIndex::new(arguments).find(&[&SEARCH_DIRECTORIES[..], &INPUT_FILES].concat());
         for (position, argument) in arguments.iter().enumerate() {
             if argument.kind == OptionKind::Input {
-                paths.push((position, &argument.word));
+                paths.push((position, &argument.arg));
             }
         }
         self.rewrite(arguments, paths)
@@ -99,10 +99,10 @@ impl BaseDir {
         rewritten
     }
 
-    /// A word for a cache's key, from which the base directory is left out.
-    pub fn without_base(&self, word: &OsStr) -> Vec<u8> {
+    /// An argument for a cache's key, from which the base directory is left out.
+    pub fn without_base(&self, arg: &OsStr) -> Vec<u8> {
         let base = PathBuf::from_iter(self.written.components());
-        text::bytes(word).replacen(text::bytes(&base), "", 1)
+        text::bytes(arg).replacen(text::bytes(&base), "", 1)
     }
 }
 

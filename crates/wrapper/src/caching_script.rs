@@ -1,5 +1,5 @@
-//! A cache in the place of clang knows a source by what `clang -E` prints and names. With the new offload driver that is
-//! only the host side, and it never names a file of `#embed`. hipcc therefore adds those to the cache's key.
+//! A cache in the place of clang knows a source by what `clang -E` prints and names. With the new offload driver that
+//! is only the host side, and it never names a file of `#embed`. hipcc therefore adds those to the cache's key.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -44,7 +44,7 @@ pub fn complete_key(job: &mut Job, plan: &Plan, llvm: &Llvm, settings: &Settings
         return;
     }
     // The cache ignores a macro that does not change the host's text.
-    let macros = plan.arguments.of_kinds([OptionKind::Macro]).flat_map(|option| option.words()).map(text::bytes);
+    let macros = plan.arguments.of_kinds([OptionKind::Macro]).flat_map(|option| option.args()).map(text::bytes);
     let hash = text::hash(chain(files.iter().map(|contents| &**contents), macros));
 
     job.add_variable(Variable::SccacheKey.name(), text::concat(&hash, Variable::SccacheKey.get().unwrap_or_default()));

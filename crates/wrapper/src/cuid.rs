@@ -16,7 +16,7 @@ use crate::settings::Variable;
 use base::os::fs;
 use base::text;
 
-/// clang's own IDs have this many hexadecimal digits.
+/// clang's own CUIDs have this many hexadecimal digits.
 const DIGITS: usize = 16;
 
 /// Under a base directory, each path counts as it is from the working directory.
@@ -25,24 +25,23 @@ pub fn of(source: &Path, arguments: &[Argument], llvm: &Llvm, base: Option<&Base
     let source = base.and_then(|base| base.identity_of(&real)).unwrap_or(real);
 
     let arguments = Vec::from_iter(arguments.iter().filter(|argument| counts(argument)).cloned());
-    let mut words =
-        Vec::from_iter(arguments.iter().map(|argument| Vec::from_iter(argument.words().map(OsString::from))));
+    let mut args = Vec::from_iter(arguments.iter().map(|argument| Vec::from_iter(argument.args().map(OsString::from))));
     if let Some(base) = base {
         for (position, rewritten) in chain(base.rewrite_inputs(&arguments), base.rewrite_others(&arguments)) {
-            words[position] = rewritten;
+            args[position] = rewritten;
         }
     }
     // clang takes further arguments from its config files and from this variable.
-    words.push(ClangConfig::read(llvm, &arguments).arguments.words().map(OsString::from).collect());
-    words.extend(Variable::ClangEdits.get().map(|edits| vec![edits]));
-    text::hash_of_words(chain([source.into()], words.concat()))[..DIGITS].to_owned()
+    args.push(ClangConfig::read(llvm, &arguments).arguments.args().map(OsString::from).collect());
+    args.extend(Variable::ClangEdits.get().map(|edits| vec![edits]));
+    text::hash_of_args(chain([source.into()], args.concat()))[..DIGITS].to_owned()
 }
 
 /// The CUID for sccache-dist's build server, where clang compiles preprocessed text and makes no CUID of its own.
 /// sccache's key includes this value, so the source's text stands in for a path that would keep checkouts from sharing.
 pub fn for_build_server(source: &Path, arguments: &[Argument]) -> Option<String> {
     let contents = fs::map(source).ok()?;
-    Some(text::hash(chain(arguments.words().map(text::bytes), [&*contents]))[..DIGITS].to_owned())
+    Some(text::hash(chain(arguments.args().map(text::bytes), [&*contents]))[..DIGITS].to_owned())
 }
 
 fn counts(argument: &Argument) -> bool {

@@ -42,7 +42,7 @@ pub fn planned_job(compiler: &Path, plan: &Plan) -> Result<Job> {
             "set HIP_CLANG_PATH to the directory of the real clang++, and check HIP_CLANG_LAUNCHER",
         ));
     }
-    let mut job = Job::new(compiler, plan.words().map(|(word, _)| word));
+    let mut job = Job::new(compiler, plan.args().map(|(arg, _)| arg));
     job.variables = plan.job_variables();
     Ok(job.with_variable(Variable::Depth.name(), depth.to_string()))
 }

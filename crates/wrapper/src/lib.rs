@@ -1,5 +1,5 @@
 //! The thin wrapper. It reads the arguments and the settings, finds the installation, plans the compiler's command
-//! from the flagsets, and becomes the compiler. It knows nothing of the speed-ups, or of the commands for people.
+//! from the flagsets, and becomes the compiler. It knows nothing of the speed-ups, or of `hipshim`'s commands.
 
 pub mod args;
 pub mod base_dir;

@@ -17,7 +17,7 @@ pub enum Trace {
 
 impl Trace {
     pub fn show(self, job: &Job) -> Result<()> {
-        log::debug!("running {}", text::shown(job.words()));
+        log::debug!("running {}", text::shown(job.args()));
         if self == Self::Off {
             return Ok(());
         }
@@ -25,7 +25,7 @@ impl Trace {
         if !variables.is_empty() {
             self.line("hipcc-env: ", &text::shell_line(variables))?;
         }
-        self.line("hipcc-cmd: ", &text::shell_line(job.words()))
+        self.line("hipcc-cmd: ", &text::shell_line(job.args()))
     }
 
     pub fn line(self, lead: &str, text: &[u8]) -> Result<()> {
@@ -43,9 +43,9 @@ impl Trace {
 /// is left out, since every job has it.
 pub fn variable_changes(job: &Job) -> Vec<OsString> {
     let changes = job.variables.iter().filter(|(name, _)| *name != Variable::Depth.name());
-    let word = |(name, value): &(&str, Option<OsString>)| match value {
+    let arg = |(name, value): &(&str, Option<OsString>)| match value {
         Some(value) => text::concat(&format!("{name}="), value),
         None => format!("--unset={name}").into(),
     };
-    changes.map(word).collect()
+    changes.map(arg).collect()
 }

@@ -33,8 +33,8 @@ sed "s,@BIN@,$W/tools,g; s,@TMPDIR@,$TMPDIR,g; s,\"-O3\",\"-O3\"$EXTRA," $W/list
 "#;
 
 impl Sandbox {
-    /// `EXTRA` adds words to each compiler's job, and `LISTING` is run before the jobs are listed.
-    pub fn with_listing(driver: &str) -> Self {
+    /// `EXTRA` adds arguments to each compiler's job, and `LISTING` is run before the jobs are listed.
+    pub fn with_driver_jobs(driver: &str) -> Self {
         let sandbox = Self::mock("7.0").with("PATH=/usr/bin:/bin HIPSHIM_JOBS=2");
         sandbox.write("listing.txt", page(&format!("tests/listings/{driver}-driver.txt")));
         sandbox.script("rocm/lib/llvm/bin/amdclang++", DRIVER);

@@ -5,7 +5,8 @@ use std::os::unix::ffi::OsStringExt;
 
 use crate::support::Sandbox;
 
-/// A release, and the versions that its recordings were made with: ROCm's, HIP's patch, clang's, its resource directory's.
+/// A release, and the versions that its recordings were made with: ROCm's, HIP's patch, clang's, its resource
+/// directory's.
 pub const RECORDED: [(&str, [&str; 4]); 12] = [
     ("5.0", ["5.0.2", "13601", "14.0.0", "14.0.0"]),
     ("5.1", ["5.1.3", "20532", "14.0.0", "14.0.0"]),
@@ -106,7 +107,7 @@ impl Sandbox {
         Some(log[..log.len() - 1].split(|&byte| byte == 0).map(|word| OsString::from_vec(word.into())).collect())
     }
 
-    /// The whole command that a line leads to, with blanks between its words.
+    /// The whole command that a line leads to, with blanks between its arguments.
     #[track_caller]
     pub fn call(&self, line: &str) -> String {
         self.ok(line);

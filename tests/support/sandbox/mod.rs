@@ -47,7 +47,7 @@ pub struct Sandbox {
     _keep: Arc<tempfile::TempDir>,
     pub root: PathBuf,
     variables: BTreeMap<String, OsString>,
-    /// Words before every command, such as a bubblewrap call.
+    /// Arguments before every command, such as a bubblewrap call.
     entry: Vec<OsString>,
     is_another_root: bool,
 }

@@ -43,7 +43,8 @@ int main(int count, char **) {
 "#;
 
 impl Sandbox {
-    /// The machine's own toolchain, with `k.cpp`, `unit.cpp`, `plain.c`, and `caller.cpp` and `callee.cpp` for -fgpu-rdc.
+    /// The machine's own toolchain, with `k.cpp`, `unit.cpp`, `plain.c`, and `caller.cpp` and `callee.cpp` for
+    /// -fgpu-rdc.
     pub fn real() -> Self {
         let sandbox = Self::new();
         sandbox.write("k.cpp", KERNEL);

@@ -1,4 +1,4 @@
-//! Holds hipcc against the bare compiler for each option of instrumentation or hardening that a clang lists.
+//! Checks hipcc against the bare compiler for each option of instrumentation or hardening that a clang lists.
 
 use std::collections::BTreeSet;
 
@@ -43,7 +43,7 @@ pub struct Findings {
     /// The cases that build without hipcc's help, and those that need it.
     pub unchanged: usize,
     pub cured: usize,
-    pub faults: Vec<String>,
+    pub bugs: Vec<String>,
 }
 
 impl Trial {
@@ -82,7 +82,7 @@ impl Trial {
                 if let Some(expected) = object(format!("{bare} {options}")) {
                     findings.unchanged += 1;
                     if through_hipcc() != Some(expected) {
-                        findings.faults.push(format!("{target} {options} has not kept its bytes"));
+                        findings.bugs.push(format!("{target} {options} has not kept its bytes"));
                     }
                     continue;
                 }
@@ -93,7 +93,7 @@ impl Trial {
                 {
                     findings.cured += 1;
                     if through_hipcc().map(|object| host_code(&object)) != Some(host_code(&expected)) {
-                        findings.faults.push(format!("{target} {options} is not kept from the GPU side alone"));
+                        findings.bugs.push(format!("{target} {options} is not kept from the GPU side alone"));
                     }
                 }
             }

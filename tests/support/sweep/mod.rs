@@ -1,4 +1,4 @@
-//! Holds every shortcut against the plain compile, for the options and variables that clang itself names.
+//! Checks every speed-up against the plain compile, for the options and variables that clang itself names.
 
 pub mod cases;
 mod instrumentation;

@@ -1,4 +1,4 @@
-//! Compiles one kernel plainly and through each shortcut, and compares all that a user can see.
+//! Compiles one kernel plainly and through each speed-up, and compares all that a user can see.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
@@ -11,14 +11,14 @@ use super::cases::Case;
 use crate::support::Sandbox;
 use crate::support::split::PRELUDE;
 
-/// The kernel is in a header, so that the host pass has to find it. The first line is the preamble.
+/// The kernel is in a header, so that the host pass has to find it. The first line is precompiled.
 const SOURCE: &str =
     "#include <stddef.h>\n#include \"prelude.h\"\n#include \"code.h\"\nint last(int unused) { return 1; }\n";
 const KERNEL: &str = include_str!("kernel.h");
 const NO_KERNEL: &str = "#pragma once\n__device__ int twice(int x) { return 2 * x; }\n";
 const INPUTS: [&str; 7] = ["k.cpp", "prelude.h", "code.h", "gpu.h", "sample.h", "state", "topology"];
 
-/// A split counts and introduces its diagnostics in its own way, and hipcc names an unknown word once.
+/// A split counts and introduces its diagnostics in its own way, and hipcc names an unknown argument once.
 const NOT_COMPARED: [&str; 3] = [" generated", "In file included from", "hipcc: note: a speed-up is off"];
 
 const SPLIT: &str = "HIPSHIM_JOBS=2";
@@ -36,7 +36,7 @@ pub struct Trial {
     driver: String,
     /// What the compile gives with no further option.
     usual: Seen,
-    usual_listing: String,
+    usual_driver_jobs: String,
 }
 
 /// All that a compile shows.
@@ -51,7 +51,7 @@ pub struct Seen {
     links_with_kernel: Option<bool>,
 }
 
-/// The highest level of shortcut that a case was given.
+/// The highest level of speed-up that a case was given.
 pub type Level = usize;
 
 impl Trial {
@@ -65,9 +65,9 @@ impl Trial {
         let command = sandbox.quiet("hipshim explain --command -- --version");
         let clang = command.split(' ').next().unwrap().into();
         let mut trial =
-            Self { sandbox, clang, driver: driver.into(), usual: Seen::default(), usual_listing: String::new() };
+            Self { sandbox, clang, driver: driver.into(), usual: Seen::default(), usual_driver_jobs: String::new() };
         trial.write_inputs();
-        trial.usual_listing = trial.listing(&Case::default());
+        trial.usual_driver_jobs = trial.listing(&Case::default());
         trial.usual = trial.plain(&Case::default()).expect("the kernel compiles");
         // A case that the key does not show would now be a stale hit.
         assert_eq!(trial.compare(&Case::default(), &trial.usual), Ok(2));
@@ -105,7 +105,7 @@ impl Trial {
 
     /// Whether clang has no use for an option, or it restates a default: the jobs and their results are the usual ones.
     pub fn changes_nothing(&self, case: &Case, plain: &Seen) -> bool {
-        plain.files == self.usual.files && plain.stdout.is_empty() && self.listing(case) == self.usual_listing
+        plain.files == self.usual.files && plain.stdout.is_empty() && self.listing(case) == self.usual_driver_jobs
     }
 
     /// clang's jobs, without the random part of each temporary file's name.
@@ -118,7 +118,7 @@ impl Trial {
         RANDOM.replace_all(&jobs, "").into_owned()
     }
 
-    /// The error says which shortcut differs from the plain compile, and in what.
+    /// The error says which speed-up differs from the plain compile, and in what.
     pub fn compare(&self, case: &Case, plain: &Seen) -> Result<Level, String> {
         let explain = format!("{} {BOTH} hipshim explain --json -- {}", case.variable, self.arguments(&case.options));
         let explained: Value = serde_json::from_str(&self.sandbox.run(&explain).stdout).unwrap_or_default();
@@ -127,8 +127,8 @@ impl Trial {
         let is_cached = explained["launcher"].is_string();
         let is_changed =
             steps.is_some_and(|steps| steps.iter().any(|step| step["title"] == "put the GPU code into the object"));
-        // A word that rules the cache out rules a preamble out too, so the other ways would repeat this one
-        // or the plain one. A preamble is made on the second compile.
+        // An argument that rules the cache out rules a precompiled header out too, so the other ways would repeat this
+        // one or the plain one. A precompiled header is made on the second compile.
         let ways = if is_cached {
             &[BOTH, BOTH, SPLIT, CACHED, CACHED, FAST, FAST, PRECOMPILED, REUSED][..]
         } else {

@@ -28,7 +28,7 @@ pub fn working_directory() -> PathBuf {
     std::env::current_dir().unwrap_or_default()
 }
 
-/// Only a command for people does this, in order to see what a build would.
+/// Only `hipshim`'s own commands do this, in order to see a command as its build would.
 pub fn change_directory(directory: &Path) -> std::io::Result<()> {
     std::env::set_current_dir(directory)
 }

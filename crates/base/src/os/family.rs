@@ -59,8 +59,8 @@ impl Process {
     /// Its arguments, without the name that it was called by.
     pub fn arguments(self) -> Vec<OsString> {
         let line = std::fs::read(self.file("cmdline")).unwrap_or_default();
-        let words = line.strip_suffix(b"\0").unwrap_or(&line).split_str("\0");
-        words.skip(1).map(string::owned).collect()
+        let args = line.strip_suffix(b"\0").unwrap_or(&line).split_str("\0");
+        args.skip(1).map(string::owned).collect()
     }
 
     /// A name that no other process has had. An exec does not change it.

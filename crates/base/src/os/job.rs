@@ -34,14 +34,14 @@ impl Job {
     }
 
     /// The same program in the same environment, with other arguments.
-    pub fn with_arguments(&self, words: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+    pub fn with_arguments(&self, args: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
         let mut job = self.clone();
-        job.arguments = words.into_iter().map(Into::into).collect();
+        job.arguments = args.into_iter().map(Into::into).collect();
         job
     }
 
-    pub fn add_arguments(&mut self, words: impl IntoIterator<Item = impl Into<OsString>>) {
-        self.arguments.extend(words.into_iter().map(Into::into));
+    pub fn add_arguments(&mut self, args: impl IntoIterator<Item = impl Into<OsString>>) {
+        self.arguments.extend(args.into_iter().map(Into::into));
     }
 
     /// Adds an `@FILE` for a file in memory.
@@ -60,34 +60,34 @@ impl Job {
         self.variables.push((name, Some(value.into())));
     }
 
-    pub fn has(&self, word: &str) -> bool {
-        self.arguments.iter().any(|argument| argument == word)
+    pub fn has(&self, arg: &str) -> bool {
+        self.arguments.iter().any(|argument| argument == arg)
     }
 
-    /// The word after the last use of an option.
+    /// The argument after the last use of an option.
     pub fn value_after(&self, option: &str) -> Option<&OsStr> {
         Some(&self.arguments.windows(2).rfind(|pair| pair[0] == option)?[1])
     }
 
-    /// The rest of each word that starts with `option`.
+    /// The rest of each argument that starts with `option`.
     pub fn joined_values<'a>(&'a self, option: &'a str) -> impl Iterator<Item = &'a OsStr> {
-        let words = self.arguments.iter().map(|word| word.as_encoded_bytes());
-        words.filter_map(|word| word.strip_prefix(option.as_bytes())).map(super::string::borrowed)
+        let args = self.arguments.iter().map(|arg| arg.as_encoded_bytes());
+        args.filter_map(|arg| arg.strip_prefix(option.as_bytes())).map(super::string::borrowed)
     }
 
-    /// Changes the word after an option. If the option is missing, it is added before the last word,
+    /// Changes the argument after an option. If the option is missing, it is added before the last argument,
     /// which for a compiler is its source.
     pub fn set_value(&mut self, option: &str, value: impl Into<OsString>) {
-        let words = &mut self.arguments;
-        let last = words.len().saturating_sub(1);
-        match words[..last].iter().rposition(|word| word == option) {
-            Some(place) => words[place + 1] = value.into(),
-            None => drop(words.splice(last..last, [option.into(), value.into()])),
+        let args = &mut self.arguments;
+        let last = args.len().saturating_sub(1);
+        match args[..last].iter().rposition(|arg| arg == option) {
+            Some(place) => args[place + 1] = value.into(),
+            None => drop(args.splice(last..last, [option.into(), value.into()])),
         }
     }
 
     /// The program, then its arguments.
-    pub fn words(&self) -> impl Iterator<Item = &OsStr> {
+    pub fn args(&self) -> impl Iterator<Item = &OsStr> {
         let arguments = self.arguments.iter().map(OsString::as_os_str);
         std::iter::once(self.program.as_os_str()).chain(arguments)
     }

@@ -73,8 +73,8 @@ fn text(path: impl AsRef<Path>) -> String {
 /// The number on the line that starts with a name.
 fn field(text: &str, name: &str) -> Option<u64> {
     text.lines().find_map(|line| {
-        let mut words = line.split_whitespace();
-        (words.next()? == name).then(|| words.next()?.parse().ok())?
+        let mut args = line.split_whitespace();
+        (args.next()? == name).then(|| args.next()?.parse().ok())?
     })
 }
 

@@ -18,6 +18,7 @@ pub mod slots;
 pub mod stamp;
 pub mod string;
 pub mod transcript;
+pub mod usage;
 pub mod write;
 
 pub use job::{Job, MemoryFile};

@@ -13,7 +13,7 @@ use rustix::fs::{CWD, Mode, mkfifoat};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 
 use super::transcript::Transcript;
-use super::{Job, children, process};
+use super::{Job, children, process, usage};
 
 pub struct Pausable {
     child: Child,
@@ -85,10 +85,10 @@ impl Pausable {
     /// Waits for the program's end, and returns its CPU time too.
     pub fn finish(mut self) -> io::Result<(Output, Duration)> {
         self.resume();
-        let before = children::time_used();
+        let before = usage::children_time();
         let status = self.child.wait()?;
         let output = Output { status, stdout: self.stdout.read()?, stderr: self.stderr.read()? };
-        Ok((output, children::time_used() - before))
+        Ok((output, usage::children_time() - before))
     }
 }
 

@@ -15,19 +15,19 @@ use itertools::Itertools;
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::{Job, children, string, write};
+use super::{Job, string, usage, write};
 
 /// The kernel's limit for one argument, with its final NUL.
 const LONGEST_ARGUMENT: usize = 128 << 10;
 
-/// The words of C's `argv`.
+/// The strings of C's `argv`.
 ///
 /// # Safety
 /// `argv` must point to `argc` C strings.
 pub unsafe fn arguments(argc: c_int, argv: *const *const c_char) -> Vec<OsString> {
     // SAFETY: The caller has promised that each pointer is to a C string.
-    let word = |index| unsafe { CStr::from_ptr(*argv.add(index)) };
-    (0..argc as usize).map(|index| string::owned(word(index).to_bytes())).collect()
+    let arg = |index| unsafe { CStr::from_ptr(*argv.add(index)) };
+    (0..argc as usize).map(|index| string::owned(arg(index).to_bytes())).collect()
 }
 
 /// Fills each of the descriptors 0 to 2 that the caller has closed. Otherwise the next file that is opened would
@@ -49,10 +49,10 @@ pub fn exec(job: &Job) -> io::Error {
 }
 
 fn try_exec(job: &Job) -> io::Result<std::convert::Infallible> {
-    let words = job.words().map(|word| CString::new(word.as_bytes()));
-    let words: Vec<_> = words.try_collect()?;
+    let args = job.args().map(|arg| CString::new(arg.as_bytes()));
+    let args: Vec<_> = args.try_collect()?;
     let variables: Vec<_> = environment(job).map(CString::new).try_collect()?;
-    let [words, variables] = [&words, &variables].map(|strings| {
+    let [args, variables] = [&args, &variables].map(|strings| {
         let pointers = strings.iter().map(|string| string.as_ptr());
         pointers.chain([ptr::null()]).collect_vec()
     });
@@ -64,7 +64,7 @@ fn try_exec(job: &Job) -> io::Result<std::convert::Infallible> {
         std::env::set_current_dir(&job.directory)?;
     }
     // SAFETY: Both lists end with a null pointer, and their strings outlive the call.
-    unsafe { libc::execve(words[0], words.as_ptr(), variables.as_ptr()) };
+    unsafe { libc::execve(args[0], args.as_ptr(), variables.as_ptr()) };
     Err(io::Error::last_os_error())
 }
 
@@ -91,7 +91,7 @@ pub(super) fn pass_down(from: c_int, to: c_int) -> io::Result<()> {
 /// Whether the kernel would accept a command of this size.
 pub fn fits(job: &Job) -> bool {
     let variables = environment(job).map(|entry| entry.len());
-    let lengths = job.words().map(|word| word.len()).chain(variables);
+    let lengths = job.args().map(|arg| arg.len()).chain(variables);
     let (longest, total) =
         lengths.fold((0, 0), |(longest, total), length| (length.max(longest), total + length + 1 + size_of::<usize>()));
     // SAFETY: sysconf touches no memory.
@@ -134,17 +134,17 @@ pub fn answer(job: &Job) -> Option<String> {
 /// The files that the dynamic loader would load for a program. A static one would be asked for its version.
 pub fn shared_libraries(program: &Path) -> Vec<PathBuf> {
     let job = Job::new(program, ["--version"]).with_variable("LD_TRACE_LOADED_OBJECTS", "1");
-    let listing = answer(&job).unwrap_or_default();
+    let libraries = answer(&job).unwrap_or_default();
     let path = |line: &str| Some(line[line.find('/')?..].rsplit_once(" (0x")?.0.into());
-    listing.lines().filter_map(path).collect()
+    libraries.lines().filter_map(path).collect()
 }
 
 /// Runs a job whose result may be thrown away, and measures its CPU time. It cannot read the standard input, so a
 /// source that includes that fails here, and keeps its input for the job that counts.
 pub fn timed_output(job: &Job) -> io::Result<(Output, Duration)> {
-    let before = children::time_used();
+    let before = usage::children_time();
     let output = command(job)?.stdin(unreadable_input()?).output()?;
-    Ok((output, children::time_used() - before))
+    Ok((output, usage::children_time() - before))
 }
 
 /// Every read from a directory fails.
@@ -154,7 +154,7 @@ pub(super) fn unreadable_input() -> io::Result<Stdio> {
 
 /// Whether a job succeeds without printing anything, and its CPU time. It is ended as soon as it prints.
 pub fn timed_in_silence(job: &Job) -> io::Result<(bool, Duration)> {
-    let before = children::time_used();
+    let before = usage::children_time();
     let (mut reader, writer) = io::pipe()?;
     let mut child = command(job)?.stdout(writer.try_clone()?).stderr(writer).spawn()?;
     let has_printed = reader.read_exact(&mut [0]).is_ok();
@@ -164,5 +164,5 @@ pub fn timed_in_silence(job: &Job) -> io::Result<(bool, Duration)> {
         io::copy(&mut reader, &mut io::sink())?;
     }
     let has_succeeded = child.wait()?.success();
-    Ok((has_succeeded && !has_printed, children::time_used() - before))
+    Ok((has_succeeded && !has_printed, usage::children_time() - before))
 }

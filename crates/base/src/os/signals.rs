@@ -8,8 +8,8 @@ use std::process::ExitStatus;
 use std::ptr;
 use std::time::Duration;
 
-use super::children::{self, Usage};
 use super::family::Process;
+use super::usage::{self, Usage};
 
 /// The signals with which people and build tools end a process.
 const FATAL: [c_int; 7] =
@@ -125,7 +125,7 @@ impl Forked<'_> {
                 unsafe { libc::kill(process as libc::pid_t, signal) };
             }
         }
-        children::reap(self.process)
+        usage::reap(self.process)
     }
 }
 

@@ -12,7 +12,7 @@ use wrapper::settings::Settings;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Remove all that it holds. Builds may be running
+    /// Empty the cache. This is safe while builds run
     #[arg(long)]
     clear: bool,
 }
@@ -23,9 +23,9 @@ pub fn run(options: &Options) -> Result<()> {
         let cause = "there is no cache directory, since HOME is not set";
         return Err(Error::new(cause, "set HIPSHIM_CACHE_DIR"));
     };
-    if let Err(fault) = cache.check_all() {
+    if let Err(problem) = cache.check_all() {
         let remedy = "remove that, or make it a directory of yours that only you can write (chmod -R go-w)";
-        return Err(Error::new(fault.to_string(), remedy));
+        return Err(Error::new(problem.to_string(), remedy));
     }
     if options.clear {
         for (file, _) in cache.files() {
@@ -56,7 +56,7 @@ pub fn run(options: &Options) -> Result<()> {
     if let Some(remote) = Location::of(&settings)? {
         let access = if remote.is_read_only { "read-only" } else { "read and write" };
         let paused = Health::of(&cache, &remote).cause_of_pause().map(|why| row!["paused", why]);
-        report.section(&remote.to_string(), [row!["access", access]].into_iter().chain(paused));
+        report.section(remote.to_string(), [row!["access", access]].into_iter().chain(paused));
     }
     report.print()
 }

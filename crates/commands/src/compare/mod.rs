@@ -53,7 +53,7 @@ pub fn run(options: Options) -> Result<()> {
     let target = job_options::default_target(&command);
     add_flags(&mut report, &session, &command, invocation, target.clone())?;
     report.heading("The whole command");
-    report.line(text::shown(command.words().chain(target.as_deref())));
+    report.line(text::shown(command.args().chain(target.as_deref())));
     report.warnings(&command.plan.warnings);
     report.print()
 }
@@ -100,8 +100,8 @@ fn add_flags(
 ) -> Result<()> {
     let request = &command.plan.request;
     let target = default_target.map(Addition::of_default_target);
-    let additions_to = |mut invocation: Invocation, word: &str| -> Result<Vec<Addition>> {
-        invocation.arguments.extend(args::classify([word], Platform::Amd, Origin::User));
+    let additions_to = |mut invocation: Invocation, arg: &str| -> Result<Vec<Addition>> {
+        invocation.arguments.extend(args::classify([arg], Platform::Amd, Origin::User));
         let plan = session.command(invocation)?.plan;
         let target = target.clone().filter(|_| plan.targets.is_some());
         Ok(chain(target, additions::of(&plan, session)).collect())
@@ -110,8 +110,8 @@ fn add_flags(
         add_stage(report, "compile", additions_to(invocation.clone(), "-c")?);
     }
     if request.links {
-        let is_source = |word: &OsString| request.sources.iter().any(|source| source.path == *word);
-        invocation.arguments.retain(|argument| argument.kind != OptionKind::Language && !is_source(&argument.word));
+        let is_source = |arg: &OsString| request.sources.iter().any(|source| source.path == *arg);
+        invocation.arguments.retain(|argument| argument.kind != OptionKind::Language && !is_source(&argument.arg));
         add_stage(report, "link", additions_to(invocation, fs::EMPTY_FILE)?);
     }
     Ok(())
@@ -119,13 +119,13 @@ fn add_flags(
 
 fn add_stage(report: &mut Report, stage: &str, mut flags: Vec<Addition>) {
     let markers = flags.extract_if(.., |addition| addition.role == Role::Language);
-    let markers = BTreeSet::from_iter(markers.map(|marker| text::shown(marker.words)));
+    let markers = BTreeSet::from_iter(markers.map(|marker| text::shown(marker.args)));
     report.heading(format!("Flags to add for parity, to a {stage}"));
     if flags.is_empty() {
         report.line("There are none.");
     } else {
-        report.line(text::shown(flags.iter().flat_map(|flag| &flag.words)));
-        let mut options = flags.iter().map(|flag| cmake_text::option(&flag.words));
+        report.line(text::shown(flags.iter().flat_map(|flag| &flag.args)));
+        let mut options = flags.iter().map(|flag| cmake_text::option(&flag.args));
         let title = format!("The same for CMake's target_{stage}_options");
         report.section(title, [row![options.join(" ")]]);
     }

@@ -29,9 +29,9 @@ pub fn run(options: &Options) -> Result<()> {
     let mut rewritten = 0;
     let mut warnings = BTreeSet::new();
     let mut has_front_end_jobs = false;
-    database.for_each(|entry, words, directory| {
-        has_front_end_jobs |= words.iter().take(3).any(|word| word == "-cc1");
-        let Some((session, invocation)) = commands.read(&words, directory)? else {
+    database.for_each(|entry, args, directory| {
+        has_front_end_jobs |= args.iter().take(3).any(|arg| arg == "-cc1");
+        let Some((session, invocation)) = commands.read(&args, directory)? else {
             return Ok(());
         };
         let command = session.command(invocation)?;
@@ -60,13 +60,13 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 fn put_command(entry: &mut Value, command: &Command) -> Result<()> {
-    let words = command.words().map(|word| text::utf8(word, "JSON"));
-    let words = words.collect::<Result<Vec<_>>>()?;
+    let args = command.args().map(|arg| text::utf8(arg, "JSON"));
+    let args = args.collect::<Result<Vec<_>>>()?;
     if let Some(line) = entry.get_mut("command") {
-        *line = text::double_quoted_line(&words).into();
+        *line = text::double_quoted_line(&args).into();
     }
     if let Some(list) = entry.get_mut("arguments") {
-        *list = words.into();
+        *list = args.into();
     }
     Ok(())
 }

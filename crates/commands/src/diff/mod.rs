@@ -10,10 +10,10 @@ use serde::Serialize;
 
 use super::report::print_json;
 use super::{Answer, lowering};
+use crate::package;
 use base::error::{Error, Result};
 use base::os::fs;
 use binary::comparison::{Change, Comparison, Fingerprint};
-use binary::package;
 use wrapper::session::Session;
 
 #[derive(clap::Args)]
@@ -94,7 +94,7 @@ fn fingerprints(path: &Path) -> Result<BTreeMap<String, Fingerprint>> {
     let mut all = BTreeMap::new();
     let mut trouble = None;
     let mut add = |file: package::File| {
-        let is_built = file.is_archive || file.parts.iter().any(|part| package::is_built(part.bytes));
+        let is_built = file.is_archive || file.parts.iter().any(|part| binary::is_built(part.bytes));
         if !is_built || is_cmakes(&file.inner_name) {
             return Ok(());
         }

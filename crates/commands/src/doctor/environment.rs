@@ -107,9 +107,9 @@ impl Findings {
         );
         let prefixes = roots.filter(|root| is_prefix(root));
         for prefix in BTreeSet::from_iter(prefixes.map(|prefix| fs::resolved(&prefix))) {
-            match health::fault(&prefix) {
-                Some(fault) => self.failures.push(fault),
-                None => self.passed(format!("the prefix {} is whole", prefix.display())),
+            match health::problem(&prefix) {
+                Some(problem) => self.failures.push(problem),
+                None => self.passed(format!("the prefix {} is complete", prefix.display())),
             }
             self.check_root_of(&prefix);
         }

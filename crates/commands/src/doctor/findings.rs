@@ -1,15 +1,18 @@
 //! All that doctor has found, and its two reports. A key of the JSON may be added, but never renamed or removed.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use base::error::{Error, Result};
 use itertools::{Itertools, chain};
+use serde::Serialize;
 use serde_json::{Value, json};
 use speedups::SpeedUp;
 
-use super::build::AlikeCompiles;
-use super::speed_ups::TrialResult;
 use crate::report::{ADDED, NOTICE, REMOVED, Report, Row, print_json, row};
+
+/// The most lines of the compiler's output to show.
+const QUOTED_LINES: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Findings {
@@ -23,6 +26,36 @@ pub(super) struct Findings {
     pub compiles: Option<Vec<AlikeCompiles>>,
     checks: Vec<Row>,
     pub failures: Vec<Error>,
+}
+
+/// What one trial has shown.
+#[derive(Default, Serialize)]
+pub(super) struct TrialResult {
+    pub options: String,
+    pub speed_ups: BTreeSet<SpeedUp>,
+    /// There is no answer if the plain compile fails, or varies by itself.
+    pub same_as_plain: Option<bool>,
+    /// Why the other speed-ups are off.
+    pub notes: Vec<String>,
+    #[serde(rename = "unknown_words")]
+    pub unknown_args: Vec<String>,
+    /// What a flagset needs in order to know those arguments, if they have passed the check.
+    pub flagset_tables: Vec<String>,
+}
+
+/// Compiles that go the same way.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(super) struct AlikeCompiles {
+    pub through_hipshim: bool,
+    pub program: String,
+    pub speed_ups: BTreeSet<SpeedUp>,
+    /// The settings that change their code.
+    pub settings: BTreeSet<&'static str>,
+    /// Why speed-ups that are asked for are off.
+    pub declined: BTreeSet<String>,
+    /// The change that would bring them in.
+    pub remedy: Option<String>,
+    pub count: usize,
 }
 
 impl Findings {
@@ -42,7 +75,7 @@ impl Findings {
         let mut report = Report::default();
         report.section("Found", self.found.clone());
         report.section("Installed", self.installations.clone());
-        report.section("Speed-ups, once they are asked for", self.trials.iter().flat_map(trial_rows));
+        report.section("Speed-ups, when they are turned on", self.trials.iter().flat_map(trial_rows));
         report.section("HIP compiles", self.compiles.iter().flatten().flat_map(group_rows));
         let mut checks = self.checks.clone();
         for failure in &self.failures {
@@ -79,6 +112,12 @@ impl Findings {
             "failures": self.failures.iter().map(failure).collect_vec(),
         }))
     }
+}
+
+/// The start of a compiler's diagnostics, for a report.
+pub(super) fn quoted(said: &str) -> String {
+    let is_message = |line: &&str| !line.starts_with("In file included from");
+    said.lines().filter(is_message).take(QUOTED_LINES).join("\n")
 }
 
 fn names<'a>(speed_ups: impl IntoIterator<Item = &'a SpeedUp>) -> String {

@@ -75,8 +75,8 @@ fn remedy_for(target: &TargetId, source: &Source) -> String {
 /// The part of the installation that does not know a target, as the start of a sentence.
 fn lacking_support(target: &TargetId, session: &Session, compiler: &Path) -> Option<&'static str> {
     let option = format!("{OFFLOAD_ARCH}{target}");
-    let listing = DriverJobs::of_empty_source(compiler, Some(option.into()));
-    let error = listing.ok().and_then(|listing| listing.error());
+    let driver_jobs = DriverJobs::of_empty_source(compiler, Some(option.into()));
+    let error = driver_jobs.ok().and_then(|driver_jobs| driver_jobs.error());
     if error.is_some_and(|error| error.contains(&target.processor)) {
         return Some("the compiler does not know the target");
     }

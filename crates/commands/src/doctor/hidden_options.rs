@@ -8,20 +8,20 @@ use wrapper::args::{self, Argument, NEVER_UNUSED, OptionIndex, Origin};
 use wrapper::flagset::{Block, Platform, Rule};
 use wrapper::session::Session;
 
-use super::test_build::quoted;
+use super::findings::quoted;
 
 const FOR_HOST: &str = "-Xarch_host";
 
 /// Names such an option as the cause of a failed build, which has `said` why.
 pub(super) fn blame(session: &Session, said: &str) -> Option<Error> {
     let command = session.command_for_empty_file(["-frecord-command-line", "-x", "hip", "-c"]).ok()?;
-    let listing = DriverJobs::of(command.job(command.words().skip(1))).ok()?;
-    let record = listing.jobs.iter().find_map(|listed| listed.values_of(Role::CommandRecord).next())?;
+    let driver_jobs = DriverJobs::of(command.job(command.args().skip(1))).ok()?;
+    let record = driver_jobs.jobs.iter().find_map(|listed| listed.values_of(Role::CommandRecord).next())?;
     // The driver escapes blanks with backslashes, and the preprocessor's lists are read as their items.
-    let words = text::split_shell_words(text::bytes(record))?;
+    let args = text::split_shell_words(text::bytes(record))?;
     let mut hidden = Vec::new();
-    for argument in args::classify(words, Platform::Amd, Origin::User) {
-        match text::strip_prefix(&argument.word, args::PREPROCESSOR_LIST) {
+    for argument in args::classify(args, Platform::Amd, Origin::User) {
+        match text::strip_prefix(&argument.arg, args::PREPROCESSOR_LIST) {
             Some(list) => hidden.extend(args::classify(text::split_at_commas(list), Platform::Amd, Origin::User)),
             None => hidden.push(argument),
         }
@@ -29,15 +29,15 @@ pub(super) fn blame(session: &Session, said: &str) -> Option<Error> {
 
     let planned = &command.plan.arguments;
     for option in &hidden {
-        // hipcc knows the cure for an option on its own command line, so the plan for one shows whether it is needed.
-        let words = option.words().chain(["-x", "hip", "-c"].map(AsRef::as_ref));
+        // hipcc knows the fix for an option on its own command line, so the plan for one shows whether it is needed.
+        let args = option.args().chain(["-x", "hip", "-c"].map(AsRef::as_ref));
         let is_triggered =
             |rule: &&Rule| !OptionIndex::new(std::slice::from_ref(option)).find(rule.trigger()).is_empty();
         let candidates = Vec::from_iter(session.table.rules.iter().filter(is_triggered));
         if candidates.is_empty() {
             continue;
         }
-        let cured = session.command_for_empty_file(words).ok()?.plan.arguments;
+        let cured = session.command_for_empty_file(args).ok()?.plan.arguments;
         let is_one_sided =
             |rule: &&Rule| rule.blocks == [Block::AfterOption] || rule.flags().first() == Some(&FOR_HOST);
         let mut one_sided = candidates.iter().copied().filter(is_one_sided);
@@ -45,7 +45,7 @@ pub(super) fn blame(session: &Session, said: &str) -> Option<Error> {
         if !is_needed || one_sided.clone().any(|rule| has_acted(rule, planned)) {
             continue;
         }
-        let option = text::shown(option.words());
+        let option = text::shown(option.args());
         let remedy = match one_sided.find(|rule| rule.blocks == [Block::AfterOption]) {
             Some(rule) => {
                 let flags = text::shown(rule.flags().iter().filter(|flag| !NEVER_UNUSED.contains(flag)));

@@ -30,13 +30,13 @@ pub struct Options {
     /// Print JSON, as a bug report needs it
     #[arg(long)]
     json: bool,
-    /// Leave out the trials of the speed-ups with the usual options, which take most of the time
+    /// Skip the checks of the speed-ups with common options, which take most of the time
     #[arg(long)]
     quick: bool,
     /// Say which HIP compiles of this build go through hipshim
     #[arg(value_name = "BUILD_DIR")]
     build: Option<PathBuf>,
-    /// Try the speed-ups with these options of the compiler too
+    /// Also check the speed-ups with these compiler options
     #[arg(last = true, value_name = "ARGS")]
     arguments: Vec<OsString>,
 }

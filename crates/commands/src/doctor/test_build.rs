@@ -1,11 +1,12 @@
-//! Builds and starts a test program. If that fails, it looks for the setting at fault.
+//! Builds and starts a test program. If that fails, it looks for the setting that causes the failure.
 
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use itertools::{Itertools, chain};
 
-use super::{Findings, hidden_options};
+use super::findings::{Findings, quoted};
+use super::hidden_options;
 use base::error::{Error, Result};
 use base::os::write::{self, Scratch};
 use base::os::{Job, env, fs, process};
@@ -35,11 +36,8 @@ const SUSPECTS: [Variable; 22] = [
     Reuse, Fast, Gcc, Flagset, Disable, Profile, HccCompat, DeviceLibPath, HipDeviceLibPath, ClangPath, HipPath, RocmPath,
 ];
 
-/// The hidden command that runs hipcc as if the config file lacked the settings that its first word lists.
+/// The hidden command that runs hipcc as if the config file lacked the settings that its first argument lists.
 pub const TRIAL_COMMAND: &str = "doctors-trial";
-
-/// The most lines of the compiler's output to show.
-const QUOTED_LINES: usize = 8;
 
 struct TestBuild<'a> {
     /// This program again, which acts as hipcc so that it splits and caches as a build would.
@@ -77,7 +75,7 @@ impl Findings {
         }
         self.passed("a test kernel compiles and links, and the program holds GPU code");
         if is_amd {
-            self.report_shortcuts(session, scratch.path())?;
+            self.report_speed_ups(session, scratch.path())?;
             self.check_program_loads(session, &program);
             let arguments = ["-std=c++17", "-O0", "-c", "library.hip", "-o", "library.o"];
             let built = test.hipcc(&arguments, &[]);
@@ -87,7 +85,7 @@ impl Findings {
     }
 
     /// Says whether the test kernel was split and cached, where the settings ask for that.
-    fn report_shortcuts(&mut self, session: &Session, directory: &Path) -> Result<()> {
+    fn report_speed_ups(&mut self, session: &Session, directory: &Path) -> Result<()> {
         let [source, object] = ["doctor.hip", "doctor.o"].map(|name| directory.join(name).into());
         let invocation = Invocation::here(vec!["-c".into(), source, "-o".into(), object])?;
         let work = Work::of(session, &session.command(invocation)?)?;
@@ -141,12 +139,12 @@ impl TestBuild<'_> {
         self.hipcc(&["doctor.o", "-o", "doctor"], without)
     }
 
-    /// Words with the name of one of the test's files stand for that file.
-    fn hipcc(&self, words: &[&str], without: &[Variable]) -> Result<(), String> {
+    /// Arguments with the name of one of the test's files stand for that file.
+    fn hipcc(&self, args: &[&str], without: &[Variable]) -> Result<(), String> {
         let ignored = without.iter().map(|variable| variable.name()).join(",");
         let mut job = Job::new(&self.program, [TRIAL_COMMAND, &ignored]);
         job.add_arguments(
-            words.iter().map(|word| if word.starts_with('-') { word.into() } else { self.directory.join(word) }),
+            args.iter().map(|arg| if arg.starts_with('-') { arg.into() } else { self.directory.join(arg) }),
         );
         for variable in chain(without, [&Verbose]) {
             job.variables.push((variable.name(), None));
@@ -188,7 +186,7 @@ impl TestBuild<'_> {
         if let Some(single) = suspects.chunks(1).find(|single| works_without(single)) {
             return single.to_vec();
         }
-        // Several are at fault. They are left out one after another until it works, and then those
+        // Several settings cause the failure. They are left out one after another until it works, and then those
         // that made no difference are put back.
         let Some(count) = (2..=suspects.len()).find(|&count| works_without(&suspects[..count])) else {
             return Vec::new();
@@ -215,11 +213,6 @@ fn too_new_library(said: &str) -> Error {
         "name an older GCC in HIPSHIM_GCC, or if the assertions of GCC 15 or later are the cause, add \
          -Xarch_device -D_GLIBCXX_NO_ASSERTIONS",
     )
-}
-
-pub(super) fn quoted(said: &str) -> String {
-    let is_message = |line: &&str| !line.starts_with("In file included from");
-    said.lines().filter(is_message).take(QUOTED_LINES).join("\n")
 }
 
 pub(super) fn own_program() -> Result<PathBuf> {

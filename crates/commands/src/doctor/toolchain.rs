@@ -41,14 +41,14 @@ impl Findings {
             None => (hip.major, hip.minor) == table.hip_version,
         };
         if !has_own_table {
-            let fault = if RELEASES.iter().any(|other| other.version > table.version) {
+            let problem = if RELEASES.iter().any(|other| other.version > table.version) {
                 "has no table of its own"
             } else {
                 "is newer than the newest table"
             };
             let hip = hip.numbers();
             let name = table.name;
-            self.warn(format!("HIP {hip} {fault}, so it gets that of {name}"));
+            self.warn(format!("HIP {hip} {problem}, so it gets that of {name}"));
         }
         let Layer { name, note, evidence, .. } = session.flagset();
         if *evidence == Some(Evidence::Inferred) {
@@ -89,7 +89,8 @@ impl Findings {
     pub(super) fn check_cxx_library(&mut self, session: &Session) -> Result<()> {
         let install = &session.install;
         let command = session.command_for_empty_file(["-x", "c++", "-c"])?;
-        let is_chosen = command.plan.arguments.has(OptionKind::CxxLibrary) || install.config_chooses_cxx_library(&[]);
+        let is_chosen = command.plan.arguments.has(OptionKind::CxxLibrary)
+            || install.config_arguments(&[]).has(OptionKind::CxxLibrary);
         let default = gcc::headerless_default(&install.clang_dir.value);
         if let Some(default) = default.filter(|default| default.replacement.is_none() && !is_chosen) {
             let gcc = &default.gcc;
@@ -100,7 +101,7 @@ impl Findings {
             );
             return Ok(());
         }
-        let clangs = || Gcc::used_by(command.job(command.words().skip(1)));
+        let clangs = || Gcc::used_by(command.job(command.args().skip(1)));
         if let Some(used) = install.gcc()?.map(|gcc| gcc.value).or_else(clangs)
             && let Some(program) = env::which("g++")
             && let Some(other) = Gcc::used_by(Job::bare(&program))

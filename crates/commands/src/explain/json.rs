@@ -35,7 +35,8 @@ struct Explanation<'a> {
     evidence: Option<&'static str>,
     profile: &'static str,
     targets: Option<TargetsEntry>,
-    words: Vec<Word<'a>>,
+    #[serde(rename = "words")]
+    args: Vec<Arg<'a>>,
     changes: Vec<ChangeEntry>,
     inlined: Vec<Inlined<'a>>,
     warnings: &'a [String],
@@ -44,7 +45,7 @@ struct Explanation<'a> {
     /// Why the launcher, or a change to the listed jobs, is not used.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     declined: Vec<String>,
-    /// The preamble of each pass, or why it has none.
+    /// The precompiled header of each pass, or why it has none.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     preambles: BTreeMap<String, String>,
     /// Whether each job may reuse code, or why it may not.
@@ -84,18 +85,18 @@ struct TargetsEntry {
 }
 
 #[derive(Serialize)]
-struct Word<'a> {
+struct Arg<'a> {
     text: Text<'a>,
     #[serde(flatten)]
-    origin: WordOrigin,
-    /// Only a word that is not UTF-8 has this key.
+    origin: ArgOrigin,
+    /// Only an argument that is not UTF-8 has this key.
     #[serde(skip_serializing_if = "Option::is_none")]
     bytes: Option<&'a [u8]>,
 }
 
 #[derive(Serialize)]
 #[serde(tag = "origin", rename_all = "lowercase")]
-enum WordOrigin {
+enum ArgOrigin {
     User,
     Rewritten,
     Archive,
@@ -142,7 +143,7 @@ pub fn print(
     let of_split = choice.split.granted().into_iter().flat_map(|graph| &graph.declined);
     let declined = chain(&choice.launcher_bypassed, of_split);
     print_json(&Explanation {
-        command: text::strings(command.words()),
+        command: text::strings(command.args()),
         launcher: choice.is_launched.then(|| choice.job.program.to_string_lossy()),
         compiler: chosen_path(&command.compiler),
         rocm: chosen_path(&install.roots.rocm),
@@ -157,7 +158,7 @@ pub fn print(
             .targets
             .as_ref()
             .map(|targets| TargetsEntry { names: text::strings(&targets.names), source: targets.source.to_string() }),
-        words: plan.words().map(word).collect(),
+        args: plan.args().map(arg).collect(),
         changes: changes.collect(),
         inlined: inlined.collect(),
         warnings: &plan.warnings,
@@ -174,15 +175,15 @@ fn chosen_path(path: &Chosen<PathBuf>) -> ChosenPath<'_> {
     ChosenPath { path: path.value.to_string_lossy(), source: path.source.to_string() }
 }
 
-fn word((text, origin): (&OsStr, Origin)) -> Word<'_> {
+fn arg((text, origin): (&OsStr, Origin)) -> Arg<'_> {
     let origin = match origin {
-        Origin::User => WordOrigin::User,
-        Origin::Rewritten => WordOrigin::Rewritten,
-        Origin::GpuArchive => WordOrigin::Archive,
-        Origin::Variable(variable) => WordOrigin::Variable { variable },
-        Origin::Rule(rule) => WordOrigin::Rule { rule: rule.name, release: rule.layer, why: rule.why },
+        Origin::User => ArgOrigin::User,
+        Origin::Rewritten => ArgOrigin::Rewritten,
+        Origin::GpuArchive => ArgOrigin::Archive,
+        Origin::Variable(variable) => ArgOrigin::Variable { variable },
+        Origin::Rule(rule) => ArgOrigin::Rule { rule: rule.name, release: rule.layer, why: rule.why },
     };
-    Word { text: text.to_string_lossy(), origin, bytes: text.to_str().is_none().then_some(text.as_encoded_bytes()) }
+    Arg { text: text.to_string_lossy(), origin, bytes: text.to_str().is_none().then_some(text.as_encoded_bytes()) }
 }
 
 fn split_entry(split: &Requested<Graph>) -> Option<SplitEntry<'_>> {
@@ -203,5 +204,5 @@ fn split_entry(split: &Requested<Graph>) -> Option<SplitEntry<'_>> {
 
 fn job_entry(job: &Job) -> JobEntry<'_> {
     let variables = job.variables.iter().map(|(name, value)| (*name, value.as_deref().map(OsStr::to_string_lossy)));
-    JobEntry { command: text::strings(job.words()), variables: variables.collect() }
+    JobEntry { command: text::strings(job.args()), variables: variables.collect() }
 }

@@ -1,4 +1,4 @@
-//! `hipshim explain` shows what hipcc would run, and the reason for each word.
+//! `hipshim explain` shows what hipcc would run, and the reason for each argument.
 
 mod json;
 mod tasks;
@@ -19,7 +19,7 @@ use speedups::jobs::graph::{self, Graph};
 use speedups::jobs::{Choice, Requested, Work};
 use speedups::run;
 use wrapper::args::{Arguments, Language, OptionKind, Origin};
-use wrapper::flagset::{Fact, RuleEdit};
+use wrapper::flagset::{Fact, InstallFact, RuleEdit};
 use wrapper::plan::{Alteration, Plan, Splitting};
 use wrapper::session::{Command, Invocation, Session};
 use wrapper::settings::Settings;
@@ -53,13 +53,13 @@ pub fn run(options: Options) -> Result<()> {
 }
 
 /// Reads what `explain` or `compare` was given: hipcc's arguments, or a whole line from a build log.
-pub(super) fn read(words: Vec<OsString>, adjust: fn(Settings) -> Settings) -> Result<(Rc<Session>, Invocation)> {
+pub(super) fn read(args: Vec<OsString>, adjust: fn(Settings) -> Settings) -> Result<(Rc<Session>, Invocation)> {
     use OptionKind::{CxxFlags, Help, LdFlags, ShortVersion};
-    let (session, invocation) = LoggedCommands::new(adjust).read_pasted(&words)?.unzip();
-    let invocation = invocation.map_or_else(|| Invocation::here(words), Ok)?;
+    let (session, invocation) = LoggedCommands::new(adjust).read_pasted(&args)?.unzip();
+    let invocation = invocation.map_or_else(|| Invocation::here(args), Ok)?;
     let own_queries = [ShortVersion, CxxFlags, LdFlags, Help];
     if let Some(query) = invocation.arguments.of_kinds(own_queries).next() {
-        let query = query.word.display();
+        let query = query.arg.display();
         return Err(Error::new(
             format!("no compiler runs for this command, because hipcc answers {query} itself"),
             "leave that option out, or run hipcc to see its answer",
@@ -73,18 +73,18 @@ fn print_command(command: &Command) -> Result<()> {
     let archives = command.plan.arguments.iter().filter(|argument| argument.is_gpu_archive());
     let of_archives = archives.map(|archive| {
         let advice = "pass the objects in it instead, as hipcc does";
-        let archive = archive.word.display();
+        let archive = archive.arg.display();
         format!("this clang finds no GPU code in {archive}; {advice}")
     });
     output::warn("hipshim", of_archives.chain(command.plan.warnings.clone()));
     // The command must give the same result on a machine whose clang has another default.
     let default_target = job_options::default_target(command);
-    let mut words = wrapper::trace::variable_changes(&command.job([""; 0]));
-    if !words.is_empty() {
-        words.insert(0, "env".into());
+    let mut args = wrapper::trace::variable_changes(&command.job([""; 0]));
+    if !args.is_empty() {
+        args.insert(0, "env".into());
     }
-    words.extend(command.words().map(OsString::from).chain(default_target));
-    let line = text::shell_line(words);
+    args.extend(command.args().map(OsString::from).chain(default_target));
+    let line = text::shell_line(args);
     output::stdout([line, vec![b'\n']].concat())
 }
 
@@ -94,7 +94,7 @@ pub fn print(session: &Session, command: &Command) -> Result<()> {
     let choice = run::choose(work)?;
     let mut report = Report::default();
     report.heading("Command");
-    report.line(text::shown(choice.job.words()));
+    report.line(text::shown(choice.job.args()));
     let variables = wrapper::trace::variable_changes(&choice.job).into_iter();
     report.section("Variables", variables.map(|change| row![text::shown([change])]));
     report.section("Chosen", chosen_rows(session, command, &choice)?);
@@ -106,7 +106,7 @@ pub fn print(session: &Session, command: &Command) -> Result<()> {
 
     let mut changes = plan.changes.iter().filter_map(change_row).collect_vec();
     for (file, why) in &plan.inlined {
-        changes.push(row![text::shown([file]), "became its words", why].styled(REMOVED));
+        changes.push(row![text::shown([file]), "became its contents", why].styled(REMOVED));
     }
     report.section("Rewritten or dropped", changes);
     match &choice.split {
@@ -140,7 +140,7 @@ fn chosen_rows(session: &Session, command: &Command, choice: &Choice) -> Result<
     let mut rows = installation::rows(session);
     rows.push(path_row("compiler", &command.compiler));
     let mut rules = plan.arguments.iter().filter_map(|argument| session.rule_of(argument));
-    if rules.any(|rule| rule.when().contains(&Fact::GccChosen)) {
+    if rules.any(|rule| rule.when().contains(&Fact::Install(InstallFact::GccChosen))) {
         rows.extend(installation::gcc_row(session));
     }
     rows.extend(plan.targets.as_ref().map(targets_row));
@@ -177,10 +177,10 @@ fn add_jobs(report: &mut Report, graph: &Graph) {
 fn added_rows(plan: &Plan) -> impl Iterator<Item = Row> {
     let groups = plan.arguments.chunk_by(|one, next| one.origin.added_by() == next.origin.added_by());
     groups.filter_map(|group| {
-        let flags = || text::shown(group.words());
+        let flags = || text::shown(group.args());
         match group[0].origin {
             Origin::Rule(rule) => Some(row![flags(), rule.name, rule.layer, rule.why].styled(ADDED)),
-            Origin::Variable(name) => Some(row![flags(), name, "", "The variable's words."].styled(ADDED)),
+            Origin::Variable(name) => Some(row![flags(), name, "", "The flags in this variable."].styled(ADDED)),
             Origin::User | Origin::Rewritten | Origin::GpuArchive => None,
         }
     })

@@ -6,7 +6,7 @@ use itertools::{Itertools, chain};
 
 use super::rule_text::{Verb, changes, conditions, effect};
 use wrapper::flagset::{
-    Block, Fact, Layer, Layers, Placeholder, Platform, RELEASES, Rule, Switch, Table, WordForm, WordReader, WordRole,
+    ArgForm, ArgReader, ArgRole, Block, Fact, Layer, Layers, Placeholder, Platform, RELEASES, Rule, Switch, Table,
     builtin,
 };
 
@@ -47,12 +47,12 @@ pub fn markdown() -> String {
     }
     let in_braces = |(name, meaning)| (format!("{{{name}}}"), meaning);
     page += &glossary("Blocks", Block::meanings());
-    page += &glossary("Facts", Fact::meanings());
+    page += &glossary("Facts", Fact::all().into_iter().map(Fact::name_and_meaning));
     page += &glossary("Placeholders", Placeholder::meanings().map(in_braces));
     page += &glossary("Behaviour switches", Switch::meanings());
-    page += &glossary("Readers of job arguments", WordReader::meanings());
-    page += &glossary("Forms of job arguments", WordForm::meanings());
-    page + &glossary("Roles of job arguments", WordRole::meanings())
+    page += &glossary("Readers of job arguments", ArgReader::meanings());
+    page += &glossary("Forms of job arguments", ArgForm::meanings());
+    page + &glossary("Roles of job arguments", ArgRole::meanings())
 }
 
 fn section(file: &Layer, before: &Table, after: &Table, with_switches: bool) -> String {
@@ -93,7 +93,7 @@ fn section(file: &Layer, before: &Table, after: &Table, with_switches: bool) -> 
     text
 }
 
-fn glossary(title: &str, words: impl Iterator<Item = (impl Display, &'static str)>) -> String {
-    let rows = String::from_iter(words.map(|(name, meaning)| format!("| `{name}` | {meaning} |\n")));
+fn glossary(title: &str, args: impl Iterator<Item = (impl Display, &'static str)>) -> String {
+    let rows = String::from_iter(args.map(|(name, meaning)| format!("| `{name}` | {meaning} |\n")));
     format!("\n## {title}\n\n| Name | Meaning |\n|---|---|\n{rows}")
 }

@@ -1,4 +1,4 @@
-//! Describes rules, and the differences between two tables, in words.
+//! Describes rules, and the differences between two tables, as text.
 
 use itertools::Itertools;
 

@@ -91,7 +91,7 @@ impl Gate<'_> {
         violations
     }
 
-    /// A gate never passes for want of data.
+    /// A limit that cannot be checked is an error, and never a pass.
     pub fn lack_of_data(&self, files: &[InspectedFile]) -> Option<Error> {
         let is_unfinished = |code: &Code| !matches!(code.form, CodeForm::CodeObject(_));
         for InspectedFile { path, inventory, .. } in files {
@@ -103,7 +103,7 @@ impl Gate<'_> {
             }
         }
         if selection::kernels(files).next().is_none() {
-            let cause = "there is no kernel to hold against the limits";
+            let cause = "there is no kernel to check against the limits";
             return Some(Error::new(cause, "check the files, and any --match"));
         }
         selection::kernels(files).find_map(|located| {

@@ -1,15 +1,15 @@
-//! Takes stock of the GPU code in a file.
+//! Lists the GPU code in a file.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use crate::package::{self, File};
 use base::error::Result;
 use binary::Malformed;
 use binary::code_object::{self, Kernel};
 use binary::contents::{self, CodeForm, Depth, Image, Whereabouts};
 use binary::demangle::demangled;
-use binary::package::{self, File};
 use binary::target_id::TargetId;
 
 const MOST_EXAMPLES: usize = 3;
@@ -35,7 +35,7 @@ pub struct Inventory {
 #[derive(Default)]
 pub struct Units {
     pub count: usize,
-    /// For some of them, a few words that tell which they are.
+    /// For some of them, a short description of which they are.
     pub examples: Vec<String>,
 }
 

@@ -16,10 +16,10 @@ use serde::Serialize;
 use super::Answer;
 use super::figures::Column;
 use super::report::print_json;
+use crate::package;
 use base::error::{Error, Result};
 use base::os::output;
 use binary::contents::Depth;
-use binary::package;
 use binary::target_id::TargetId;
 use extraction::{Extracted, Saved};
 use gate::{Gate, Limit, Violation};
@@ -36,7 +36,7 @@ pub struct Options {
     /// Check for this GPU, such as gfx90a:xnack+, instead of this machine's
     #[arg(long, value_name = "TARGET")]
     require: Vec<String>,
-    /// Take only the kernels whose name or symbol this matches
+    /// Show only the kernels whose name or symbol matches this
     #[arg(long = "match", value_name = "REGEX")]
     pattern: Option<Regex>,
     /// List the kernels by this figure, the worst first
@@ -45,10 +45,10 @@ pub struct Options {
     /// List only the first N kernels; without --sort, the largest
     #[arg(long, value_name = "N")]
     top: Option<usize>,
-    /// Fail if a kernel has more, as in spills=0
+    /// Fail if a kernel's figure is above a limit, as in spills=0
     #[arg(long, value_name = "COLUMN=N", value_parser = Limit::parse)]
     max: Vec<Limit>,
-    /// Fail if a kernel has less, as in occupancy=4
+    /// Fail if a kernel's figure is below a limit, as in occupancy=4
     #[arg(long, value_name = "COLUMN=N", value_parser = Limit::parse)]
     min: Vec<Limit>,
     /// Write the code objects into this directory

@@ -38,28 +38,27 @@ impl Database {
         Ok(Self { path, bytes, entries })
     }
 
-    /// Visits each entry that has a command, with its words and its working directory. An error says
+    /// Visits each entry that has a command, with its arguments and its working directory. An error says
     /// which entry it is about.
     pub fn for_each(&mut self, mut visit: impl FnMut(&mut Value, Vec<OsString>, &Path) -> Result<()>) -> Result<()> {
         for (index, entry) in self.entries.iter_mut().enumerate() {
             let directory = PathBuf::from(entry["directory"].as_str().unwrap_or_default());
-            let visited =
-                words_of(entry).and_then(|words| words.map_or(Ok(()), |words| visit(entry, words, &directory)));
+            let visited = args_of(entry).and_then(|args| args.map_or(Ok(()), |args| visit(entry, args, &directory)));
             visited.map_err(|error| error.within(format!("{}, entry {}", self.path.display(), index + 1)))?;
         }
         Ok(())
     }
 }
 
-fn words_of(entry: &Value) -> Result<Option<Vec<OsString>>> {
+fn args_of(entry: &Value) -> Result<Option<Vec<OsString>>> {
     if let Some(list) = entry["arguments"].as_array() {
-        return Ok(list.iter().map(|word| word.as_str().map(Into::into)).collect());
+        return Ok(list.iter().map(|arg| arg.as_str().map(Into::into)).collect());
     }
     let Some(command) = entry["command"].as_str() else {
         return Ok(None);
     };
     match text::split_shell_words(command.as_bytes()) {
         None if command.contains("hipcc") => Err(Error::new("its command has a quote that is not closed", "close it")),
-        words => Ok(words),
+        args => Ok(args),
     }
 }

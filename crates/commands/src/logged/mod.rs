@@ -31,7 +31,7 @@ const STAND_IN: &str = "hipshim-stand-in.cpp";
 /// The way from a command's program to a hipcc.
 struct WayToHipcc {
     hipcc: PathBuf,
-    /// The words that an MPI wrapper puts before and after the command's own.
+    /// The arguments that an MPI wrapper puts before and after the command's own.
     before: Vec<OsString>,
     after: Vec<OsString>,
 }
@@ -50,9 +50,9 @@ impl LoggedCommands {
     }
 
     /// Returns `None` for a command that does not run hipcc.
-    pub fn read(&self, words: &[OsString], directory: &Path) -> Result<Option<(Rc<Session>, Invocation)>> {
-        let is_cache = |word: &OsString| Engine::named(word.as_ref()).is_some();
-        let (program, arguments) = match words {
+    pub fn read(&self, args: &[OsString], directory: &Path) -> Result<Option<(Rc<Session>, Invocation)>> {
+        let is_cache = |arg: &OsString| Engine::named(arg.as_ref()).is_some();
+        let (program, arguments) = match args {
             [cache, program, rest @ ..] if is_cache(cache) => (program, rest),
             [program, rest @ ..] => (program, rest),
             [] => return Ok(None),
@@ -67,20 +67,20 @@ impl LoggedCommands {
         Ok(Some((self.sessions.get(key, open)?, invocation)))
     }
 
-    /// The same for a line as a build tool prints it, which may be one word. It may start with
+    /// The same for a line as a build tool prints it, which may be one argument. It may start with
     /// `cd DIRECTORY &&` and with assignments, and end with further commands.
-    pub fn read_pasted(mut self, words: &[OsString]) -> Result<Option<(Rc<Session>, Invocation)>> {
-        let line = words.iter().exactly_one().ok();
+    pub fn read_pasted(mut self, args: &[OsString]) -> Result<Option<(Rc<Session>, Invocation)>> {
+        let line = args.iter().exactly_one().ok();
         let split = line.and_then(|line| text::split_shell_words(text::bytes(line)));
         let mut directory = PathBuf::new();
-        for command in split.as_deref().unwrap_or(words).split(|word| word == "&&") {
+        for command in split.as_deref().unwrap_or(args).split(|arg| arg == "&&") {
             if let [cd, path] = command
                 && cd == "cd"
             {
                 directory.push(path);
                 continue;
             }
-            let assignments = Vec::from_iter(command.iter().map_while(|word| assignment(word)));
+            let assignments = Vec::from_iter(command.iter().map_while(|arg| assignment(arg)));
             let known = |&(name, value): &(&str, &OsStr)| Some((Variable::named(name)?, value.into()));
             self.variables = assignments.iter().filter_map(known).collect();
             if let Some(found) = self.read(&command[assignments.len()..], &directory)? {
@@ -125,8 +125,8 @@ impl LoggedCommands {
     }
 }
 
-pub fn assignment(word: &OsStr) -> Option<(&str, &OsStr)> {
-    let (name, value) = text::bytes(word).split_once_str("=")?;
+pub fn assignment(arg: &OsStr) -> Option<(&str, &OsStr)> {
+    let (name, value) = text::bytes(arg).split_once_str("=")?;
     let is_name = !name.is_empty() && name.iter().all(|&c| c.is_ascii_alphanumeric() || c == b'_');
     is_name.then_some((name.to_str().ok()?, string::borrowed(value)))
 }
@@ -154,10 +154,10 @@ fn through_mpi(program: &Path) -> Option<WayToHipcc> {
     let name = fs::name(program).split('.').next()?;
     let shown =
         MPI_WRAPPERS.contains(&name).then(|| process::answer(&Job::new(program, ["-show", "-c", STAND_IN])))??;
-    let mut words = text::split_shell_words(shown.as_bytes())?;
-    words.retain(|word| word != "-c");
-    let (compiler, added) = words.split_first()?;
-    let own = added.iter().position(|word| word == STAND_IN)?;
+    let mut args = text::split_shell_words(shown.as_bytes())?;
+    args.retain(|arg| arg != "-c");
+    let (compiler, added) = args.split_first()?;
+    let own = added.iter().position(|arg| arg == STAND_IN)?;
     Some(WayToHipcc {
         hipcc: as_hipcc(compiler.as_ref())?,
         before: added[..own].to_vec(),

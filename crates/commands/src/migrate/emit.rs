@@ -1,6 +1,6 @@
 //! Writes a recipe as a CMake toolchain file or a Make fragment, and reads one back.
 //!
-//! Each line of the recipe is a statement of its own, so that people can delete it. Its words have
+//! Each line of the recipe is a statement of its own, so that people can delete it. Its arguments have
 //! double quotes where they need any, which means the same to a shell and in a response file.
 
 use std::ffi::OsString;
@@ -42,14 +42,14 @@ pub fn write(recipe: &Recipe, project: &Project, format: Format) -> Result<Strin
                 let comment = comment.replace(['\n', '\r', '\\'], " ");
                 statements += &format!("# {}\n", comment.trim_end());
             }
-            let mut words = line.words.clone();
-            if let (ListName::ExtraSources(_), [source]) = (list, &words[..])
+            let mut args = line.args.clone();
+            if let (ListName::ExtraSources(_), [source]) = (list, &args[..])
                 && let Ok(generated) = Path::new(source).strip_prefix(&project.directory)
                 && is_build_tree
             {
-                words = vec![generated.into()];
+                args = vec![generated.into()];
             }
-            statements += &statement(&list.name(), &quoted(&words)?, format);
+            statements += &statement(&list.name(), &quoted(&args)?, format);
         }
     }
     let sets = recipe.extra_sets().join(" ");
@@ -64,9 +64,9 @@ pub fn write(recipe: &Recipe, project: &Project, format: Format) -> Result<Strin
     Ok(template.replace("@EXTRA_SETS@", &sets).replace("@VARIABLES@", &variables).replace("@RECIPE@\n", &statements))
 }
 
-fn quoted(words: &[OsString]) -> Result<String> {
-    let words = words.iter().map(|word| text::utf8(word, "CMake or Make"));
-    let quoted = text::double_quoted_line(&words.collect::<Result<Vec<_>>>()?);
+fn quoted(args: &[OsString]) -> Result<String> {
+    let args = args.iter().map(|arg| text::utf8(arg, "CMake or Make"));
+    let quoted = text::double_quoted_line(&args.collect::<Result<Vec<_>>>()?);
     if quoted.contains(['\n', '\r']) {
         return Err(Error::new(
             format!("the flag {} has a line break in it", quoted.escape_debug()),
@@ -76,16 +76,16 @@ fn quoted(words: &[OsString]) -> Result<String> {
     Ok(quoted)
 }
 
-fn statement(name: &str, words: &str, format: Format) -> String {
+fn statement(name: &str, args: &str, format: Format) -> String {
     match format {
-        Format::Make => format!("{name}{MAKE_OPERATOR}{}\n", words.replace('$', "$$").replace('#', MAKE_HASH)),
+        Format::Make => format!("{name}{MAKE_OPERATOR}{}\n", args.replace('$', "$$").replace('#', MAKE_HASH)),
         Format::Cmake => {
             // A bracket argument ends only at a bracket with as many `=` as it began with.
             let mut fence = String::new();
-            while words.contains(&format!("]{fence}]")) {
+            while args.contains(&format!("]{fence}]")) {
                 fence.push('=');
             }
-            format!("{CMAKE_STATEMENT}{name} [{fence}[{words}]{fence}])\n")
+            format!("{CMAKE_STATEMENT}{name} [{fence}[{args}]{fence}])\n")
         }
     }
 }
@@ -98,14 +98,14 @@ pub fn read(path: &Path) -> Result<(Recipe, Format)> {
     let mut recipe = Recipe::default();
     let mut found = None;
     for (number, line) in (1..).zip(text.lines()) {
-        let Some((list, words, format)) = parse_statement(line.trim()) else {
+        let Some((list, args, format)) = parse_statement(line.trim()) else {
             continue;
         };
-        let Some(words) = words.and_then(|words| text::split_shell_words(words.as_bytes())) else {
+        let Some(args) = args.and_then(|args| text::split_shell_words(args.as_bytes())) else {
             let cause = format!("{path}:{number}: a quote or a bracket is not closed");
             return Err(Error::new(cause, "correct that line"));
         };
-        recipe.0.entry(list).or_default().push(RecipeLine::of(words));
+        recipe.0.entry(list).or_default().push(RecipeLine::of(args));
         found = Some(format);
     }
     let format = found.ok_or(Error::new(
@@ -118,10 +118,10 @@ pub fn read(path: &Path) -> Result<(Recipe, Format)> {
 fn parse_statement(line: &str) -> Option<(ListName, Option<String>, Format)> {
     if let Some(arguments) = line.strip_prefix(CMAKE_STATEMENT) {
         let (name, bracketed) = arguments.split_once('[')?;
-        let words = bracketed
+        let args = bracketed
             .split_once('[')
             .and_then(|(fence, rest)| Some(rest.split_once(&format!("]{fence}]"))?.0.to_owned()));
-        return Some((ListName::named(name.trim())?, words, Format::Cmake));
+        return Some((ListName::named(name.trim())?, args, Format::Cmake));
     }
     let (name, value) = line.split_once(MAKE_OPERATOR.trim())?;
     let value = value.split('#').next().unwrap_or_default();

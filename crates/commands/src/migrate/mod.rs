@@ -41,13 +41,13 @@ pub struct Options {
 }
 
 impl Options {
-    /// The word after the last `--verify` is the database if no other word is.
+    /// The argument after the last `--verify` is the database if no other argument is.
     fn database_and_choice(&self) -> Result<(PathBuf, verify::Sample)> {
         let mut choice = verify::Sample::default();
-        for word in self.verify.iter().flatten() {
-            match word.to_string_lossy().trim().parse::<NonZeroUsize>() {
+        for arg in self.verify.iter().flatten() {
+            match arg.to_string_lossy().trim().parse::<NonZeroUsize>() {
                 Ok(count) => choice.count = Some(count.get()),
-                Err(_) => choice.files.push(word.clone()),
+                Err(_) => choice.files.push(arg.clone()),
             }
         }
         let database = self.database.clone().or_else(|| choice.files.pop());

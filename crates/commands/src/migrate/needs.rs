@@ -69,7 +69,7 @@ fn by_rule(additions: &[Addition]) -> impl Iterator<Item = &[Addition]> {
 impl Need {
     fn new(additions: &[Addition]) -> Self {
         Self {
-            flags: text::strings(additions.iter().flat_map(|addition| &addition.words)),
+            flags: text::strings(additions.iter().flat_map(|addition| &addition.args)),
             rule: additions[0].added_by,
             why: additions[0].why,
             additions: additions.to_vec(),
@@ -81,12 +81,12 @@ impl Need {
         self.arguments().iter().all(|flag| flag.kind == kind)
     }
 
-    pub fn words(&self) -> impl Iterator<Item = &OsString> {
-        self.additions.iter().flat_map(|addition| &addition.words)
+    pub fn args(&self) -> impl Iterator<Item = &OsString> {
+        self.additions.iter().flat_map(|addition| &addition.args)
     }
 
     fn arguments(&self) -> Vec<Argument> {
-        args::classify(self.words(), Platform::Amd, Origin::User)
+        args::classify(self.args(), Platform::Amd, Origin::User)
     }
 
     /// `whole` is what the compiler's jobs get from the `bare` command. If that is not known, or if the

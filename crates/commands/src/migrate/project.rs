@@ -49,7 +49,7 @@ pub struct Totals {
 }
 
 pub struct ProjectEntry {
-    pub words: Vec<OsString>,
+    pub args: Vec<OsString>,
     pub directory: PathBuf,
     pub source: PathBuf,
     pub object: Option<PathBuf>,
@@ -86,12 +86,12 @@ impl Project {
         let mut database = Database::read(path)?;
         let commands = LoggedCommands::new(Settings::for_plain_commands);
         let mut reader = ProjectReader::default();
-        database.for_each(|_, words, directory| {
-            if let Some((session, invocation)) = commands.read(&words, directory)? {
-                return reader.add(session, invocation, words);
+        database.for_each(|_, args, directory| {
+            if let Some((session, invocation)) = commands.read(&args, directory)? {
+                return reader.add(session, invocation, args);
             }
-            let is_cxx = |word: &OsString| Language::of(word, None, HipSuffixes::ALL) == Language::Hip;
-            reader.totals.has_other_cxx |= words.iter().any(is_cxx);
+            let is_cxx = |arg: &OsString| Language::of(arg, None, HipSuffixes::ALL) == Language::Hip;
+            reader.totals.has_other_cxx |= args.iter().any(is_cxx);
             Ok(())
         })?;
         let name = database.path.display();
@@ -172,7 +172,7 @@ struct ProjectReader {
 }
 
 impl ProjectReader {
-    fn add(&mut self, session: Rc<Session>, invocation: Invocation, words: Vec<OsString>) -> Result<()> {
+    fn add(&mut self, session: Rc<Session>, invocation: Invocation, args: Vec<OsString>) -> Result<()> {
         let names_standard = invocation.arguments.has(OptionKind::Standard);
         let command = session.command(invocation)?;
         let plan = &command.plan;
@@ -188,8 +188,8 @@ impl ProjectReader {
         }
         totals.warnings.extend(plan.warnings.iter().cloned());
         for edit in additions::needed_edits(plan) {
-            let words = (edit.from.clone(), edit.to.clone());
-            *totals.edits.entry(words).or_default() += 1;
+            let args = (edit.from.clone(), edit.to.clone());
+            *totals.edits.entry(args).or_default() += 1;
         }
         let targets = plan.arguments.named_targets();
         let lacks_target = request.compiles_hip && targets.is_empty();
@@ -201,7 +201,7 @@ impl ProjectReader {
 
         let named_object = request.output.clone().map(PathBuf::from);
         self.entries.push(ProjectEntry {
-            words,
+            args,
             source: lexically_normal(&command.directory.join(&source.path)),
             object: named_object.or_else(|| jobs::default_object(&source.path)),
             is_rdc,

@@ -12,7 +12,7 @@ use base::os::fs;
 use wrapper::args;
 use wrapper::flagset::Switch;
 
-/// The name of one list of words in a recipe.
+/// The name of one list of arguments in a recipe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ListName {
     Compiler(Stage),
@@ -36,14 +36,14 @@ pub enum Stage {
 
 /// One option with its value, or one path.
 pub struct RecipeLine {
-    pub words: Vec<OsString>,
+    pub args: Vec<OsString>,
     pub comment: Option<String>,
 }
 
 impl RecipeLine {
-    pub fn of(words: Vec<OsString>) -> Self {
+    pub fn of(args: Vec<OsString>) -> Self {
         let comment = None;
-        Self { words, comment }
+        Self { args, comment }
     }
 }
 
@@ -108,7 +108,7 @@ impl Recipe {
         recipe.add_flags(Stage::Link, &project.link_additions()?);
         // A link without -fgpu-rdc has no use for the targets, and must not warn of them.
         if let Some(flags) = recipe.0.get_mut(&ListName::Flags(Stage::Link)) {
-            let [start, end] = args::NEVER_UNUSED.map(|word| RecipeLine::of(vec![word.into()]));
+            let [start, end] = args::NEVER_UNUSED.map(|arg| RecipeLine::of(vec![arg.into()]));
             flags.insert(0, start);
             flags.push(end);
         }
@@ -121,9 +121,9 @@ impl Recipe {
         Ok(recipe)
     }
 
-    pub fn words(&self, list: ListName) -> impl Iterator<Item = &OsStr> {
+    pub fn args(&self, list: ListName) -> impl Iterator<Item = &OsStr> {
         let lines = self.0.get(&list).into_iter().flatten();
-        lines.flat_map(|line| &line.words).map(OsString::as_os_str)
+        lines.flat_map(|line| &line.args).map(OsString::as_os_str)
     }
 
     /// The numbers of the sets of sources that need extra flags.
@@ -182,7 +182,7 @@ fn lines<'a>(additions: impl Iterator<Item = &'a Addition>) -> Vec<RecipeLine> {
     let line = |addition: &Addition| {
         let is_first = previous.replace(addition.added_by) != Some(addition.added_by);
         RecipeLine {
-            words: addition.words.clone(),
+            args: addition.args.clone(),
             comment: is_first.then(|| format!("{}: {}", addition.added_by, addition.why)),
         }
     };

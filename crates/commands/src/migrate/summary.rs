@@ -64,7 +64,7 @@ impl Migration {
         for entry in project.entries.iter().unique_by(|entry| entry.group) {
             let additions = &project.groups[entry.group].additions;
             let files = sizes[entry.group];
-            let flags = text::strings(additions.iter().flat_map(|addition| &addition.words));
+            let flags = text::strings(additions.iter().flat_map(|addition| &addition.args));
             match groups.iter_mut().find(|known| known.flags == flags) {
                 Some(known) => known.files += files,
                 None => groups.push(GroupEntry { files, example: entry.source.display().to_string(), flags }),
@@ -101,7 +101,7 @@ impl Migration {
         for (stage, needs) in [("Compiles", &self.compile), ("Links", &self.link)] {
             let mut needed = Vec::new();
             for need in needs {
-                let flags = text::shown(need.words());
+                let flags = text::shown(need.args());
                 let users = need.files.map_or("links".into(), files);
                 match need.needless_because {
                     Some(why) => needless.push(row![flags, users, why]),
@@ -123,8 +123,8 @@ impl Migration {
 
         report.heading("If others build against this project");
         report.line(USERS_OF_A_LIBRARY);
-        report.heading("The lasting form, in CMake's own HIP language");
-        self.add_lasting_form(project, recipe, report);
+        report.heading("The permanent form, in CMake's own HIP language");
+        self.add_permanent_form(project, recipe, report);
         let rocm = &project.session.install.roots.rocm.value;
         if !fs::is_file(&rocm.join(HIP_LANGUAGE_PACKAGE)) {
             for line in LACKS_LANGUAGE_PACKAGE {
@@ -134,9 +134,9 @@ impl Migration {
     }
 
     /// CMake itself gives the language, the targets and the runtime.
-    fn add_lasting_form(&self, project: &Project, recipe: &Recipe, report: &mut Report) {
-        let argument = |word: &OsStr| cmake_text::option(&[word.into()]);
-        for compiler in recipe.words(ListName::Compiler(Stage::Cxx)) {
+    fn add_permanent_form(&self, project: &Project, recipe: &Recipe, report: &mut Report) {
+        let argument = |arg: &OsStr| cmake_text::option(&[arg.into()]);
+        for compiler in recipe.args(ListName::Compiler(Stage::Cxx)) {
             report.line(format!("set(CMAKE_HIP_COMPILER {})", argument(compiler)));
         }
         let mut targets = project.totals.targets.iter().map(|name| argument(name));
@@ -151,7 +151,7 @@ impl Migration {
         if !needed.is_empty() {
             report.line("target_compile_options(YOUR_TARGET PRIVATE");
             for addition in needed.iter().flat_map(|need| &need.additions) {
-                report.line(format!("  {}", cmake_text::option(&addition.words)));
+                report.line(format!("  {}", cmake_text::option(&addition.args)));
             }
             report.line(")");
         }

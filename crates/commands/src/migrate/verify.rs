@@ -32,11 +32,11 @@ const LEFT_OUT: [OptionKind; 6] = [
     OptionKind::PreprocessorDependencies,
     OptionKind::RecordsCommand,
     OptionKind::NeedsDriver,
-    OptionKind::UnitId,
+    OptionKind::Cuid,
 ];
 
-/// clang would otherwise derive each unit's ID from its command line, and the two would differ.
-const SAME_UNIT_ID: &str = "-cuid=hipshim";
+/// clang would otherwise derive each CUID from its command line, and the two would differ.
+const SAME_CUID: &str = "-cuid=hipshim";
 
 #[derive(Serialize)]
 pub struct Verified {
@@ -109,9 +109,9 @@ pub fn run(project: &Project, recipe: &Recipe, format: Format, sample: &Sample) 
     // The flags of each source that needs more than the others.
     let mut extras = HashMap::<PathBuf, Vec<OsString>>::new();
     for number in recipe.extra_sets() {
-        for source in recipe.words(ListName::ExtraSources(number)).unique() {
+        for source in recipe.args(ListName::ExtraSources(number)).unique() {
             let flags = extras.entry(project.directory.join(source)).or_default();
-            flags.extend(recipe.words(ListName::ExtraFlags(number)).map(Into::into));
+            flags.extend(recipe.args(ListName::ExtraFlags(number)).map(Into::into));
         }
     }
     let pair = |entry: &ProjectEntry| {
@@ -139,7 +139,7 @@ impl Pair {
         format: Format,
         extra: Vec<OsString>,
     ) -> Result<Self> {
-        let Some((session, invocation)) = project.commands.read(&entry.words, &entry.directory)? else {
+        let Some((session, invocation)) = project.commands.read(&entry.args, &entry.directory)? else {
             let cause = format!("the hipcc of {} has gone", entry.source.display());
             return Err(Error::new(cause, "run the command again"));
         };
@@ -147,23 +147,23 @@ impl Pair {
         let command = session.command(invocation)?;
         let is_c = project.groups[entry.group].is_c;
         let stage = if is_c { Stage::C } else { Stage::Cxx };
-        let list = |list| Vec::from_iter(recipe.words(list).map(OsString::from));
+        let list = |list| Vec::from_iter(recipe.args(list).map(OsString::from));
         let first = list(ListName::Flags(stage));
         let last = list(ListName::LastFlags(stage));
         // The flags stand where the emitted file puts them.
-        let words = match format {
+        let args = match format {
             Format::Cmake => [first, extra, own, last].concat(),
             Format::Make => [first, extra, last, own].concat(),
         };
-        let Some(compiler) = recipe.words(ListName::Compiler(stage)).next() else {
+        let Some(compiler) = recipe.args(ListName::Compiler(stage)).next() else {
             let cause = format!("the emitted file has no {}", ListName::Compiler(stage).name());
             return Err(Error::new(cause, "emit it again from this database"));
         };
-        let job = |words| command.job(chain(words, args::never_unused(vec![SAME_UNIT_ID.into()])));
+        let job = |args| command.job(chain(args, args::never_unused(vec![SAME_CUID.into()])));
         Ok(Self {
             source: entry.source.clone(),
             through_hipcc: job(comparable(&command.plan.arguments)),
-            by_recipe: Job { program: compiler.into(), ..job(words) },
+            by_recipe: Job { program: compiler.into(), ..job(args) },
         })
     }
 
@@ -198,7 +198,7 @@ impl Pair {
 fn comparable(arguments: &[Argument]) -> Vec<OsString> {
     let is_kept = |argument: &&Argument| !LEFT_OUT.iter().any(|&kind| argument.is_or_forwards(kind));
     let kept = arguments.iter().filter(is_kept);
-    kept.flat_map(Argument::words).map(OsString::from).collect()
+    kept.flat_map(Argument::args).map(OsString::from).collect()
 }
 
 /// Returns the object, or else the compiler's first error.
@@ -206,7 +206,7 @@ fn compile(job: &Job, scratch: &Path) -> Result<Vec<u8>, String> {
     let mut job = job.clone();
     let object = scratch.join("object.o");
     job.add_variable(Variable::TemporaryDirectory.name(), scratch);
-    job.add_arguments(text::words!["-o", &object]);
+    job.add_arguments(text::os_strings!["-o", &object]);
     let run = process::output(&job).map_err(|error| cannot_run(&job.program, &error).cause)?;
     if !run.status.success() {
         let error = run.stderr.lines().find(|line| line.contains_str("error"));

@@ -9,7 +9,7 @@ use base::error::Result;
 use base::os::{fs, output, string};
 use base::text;
 use wrapper::args::{self, Arguments, OptionKind};
-use wrapper::flagset::{Fact, Kind, Rule};
+use wrapper::flagset::{Fact, InstallFact, Kind, Rule};
 use wrapper::install::RootOptions;
 use wrapper::session::Session;
 use wrapper::settings::config::Config;
@@ -94,16 +94,16 @@ fn compiler(session: &Session) -> PathBuf {
 
 fn flags(settings: Settings) -> Result<OsString> {
     let session = Session::open(settings.for_plain_commands(), &RootOptions::default())?;
-    let added = |words: &[&str], is_wanted: fn(&Rule) -> bool| -> Result<Vec<OsString>> {
-        let words = chain(words, &["--offload-arch=gfx90a", "-x", "hip"]);
-        let mut arguments = session.command_for_empty_file(words)?.plan.arguments;
+    let added = |args: &[&str], is_wanted: fn(&Rule) -> bool| -> Result<Vec<OsString>> {
+        let args = chain(args, &["--offload-arch=gfx90a", "-x", "hip"]);
+        let mut arguments = session.command_for_empty_file(args)?.plan.arguments;
         arguments
             .retain(|argument| session.rule_of(argument).is_some_and(is_wanted) && argument.kind != OptionKind::Target);
-        Ok(arguments.words().map(OsString::from).collect())
+        Ok(arguments.args().map(OsString::from).collect())
     };
     let mut flags = added(&["-c"], |rule| rule.kind == Kind::Toolchain)?;
     // CMake identifies the compiler by linking a program, which this clang could not do by itself.
-    let finds_runtime = |rule: &Rule| rule.when().contains(&Fact::RuntimeMisplaced);
+    let finds_runtime = |rule: &Rule| rule.when().contains(&Fact::Install(InstallFact::RuntimeMisplaced));
     flags.extend(added(&[], finds_runtime)?);
     // CMake passes the same flags to the link.
     if !flags.is_empty() {

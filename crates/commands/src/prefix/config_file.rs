@@ -106,8 +106,8 @@ fn as_typed(variable: Variable, typed: &OsStr) -> Result<Value> {
         ValueType::Path | ValueType::NewPath => path(typed.as_ref()),
         ValueType::NameOrPath if site::is_path(typed) => path(typed.as_ref()),
         ValueType::Switch => settings::switch(typed).map(Value::from),
-        ValueType::List => text::list(typed).iter().map(|item| word(item)).collect(),
-        ValueType::Text | ValueType::NameOrPath | ValueType::Level => word(typed),
+        ValueType::List => text::list(typed).iter().map(|item| arg(item)).collect(),
+        ValueType::Text | ValueType::NameOrPath | ValueType::Level => arg(typed),
     }
 }
 
@@ -117,9 +117,9 @@ fn program(name: &Chosen<OsString>) -> Result<Value> {
 }
 
 fn path(path: &Path) -> Result<Value> {
-    word(fs::absolute(path).as_ref())
+    arg(fs::absolute(path).as_ref())
 }
 
-fn word(word: &OsStr) -> Result<Value> {
-    text::utf8(word, "TOML").map(Value::from)
+fn arg(arg: &OsStr) -> Result<Value> {
+    text::utf8(arg, "TOML").map(Value::from)
 }

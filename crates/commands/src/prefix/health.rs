@@ -9,14 +9,14 @@ use base::text;
 use wrapper::settings::Variable;
 use wrapper::settings::config::{self, Config};
 
-pub fn fault(prefix: &Path) -> Option<Error> {
+pub fn problem(prefix: &Path) -> Option<Error> {
     let remedy = format!("run `hipshim prefix {}` again, with --rocm-path if ROCm has moved", text::shown([prefix]));
-    let fault = |cause: String| Error::new(format!("the prefix {} {cause}", prefix.display()), &remedy);
+    let problem = |cause: String| Error::new(format!("the prefix {} {cause}", prefix.display()), &remedy);
     let manifest = match Manifest::read(prefix) {
         Ok(manifest) => manifest,
-        Err(error) => return Some(fault(format!("has no readable list of its files: {error}"))),
+        Err(error) => return Some(problem(format!("has no readable list of its files: {error}"))),
     };
-    // A link that leads nowhere in ROCm itself is no fault of the prefix.
+    // A link that leads nowhere in ROCm itself is not the prefix's problem.
     let is_broken = |path: &&PathBuf| {
         let path = prefix.join(path);
         !fs::exists(&path) && fs::link_target(&path).is_none_or(|target| fs::link_target(&target).is_none())
@@ -24,7 +24,7 @@ pub fn fault(prefix: &Path) -> Option<Error> {
     let broken = Vec::from_iter(manifest.paths().filter(is_broken));
     let count = text::counted(broken.len(), "file");
     let first = broken.first()?;
-    Some(fault(format!("has lost {count}, such as {}", first.display())))
+    Some(problem(format!("has lost {count}, such as {}", first.display())))
 }
 
 /// The ROCm that a prefix stands in for.

@@ -50,12 +50,12 @@ impl Manifest {
         let file = fs::read(&prefix.join(PREFIX_FILE), MAX_BYTES)?;
         for line in file.bytes.split_str("\n") {
             let path = |bytes: &[u8]| PathBuf::from(string::owned(bytes));
-            match first_word(line) {
+            match first_arg(line) {
                 (b"link", rest) => drop(manifest.links.insert(path(rest))),
                 (b"file", rest) => drop(manifest.files.insert(path(rest))),
 
                 (b"hash", rest) => {
-                    let (hash, file) = first_word(rest);
+                    let (hash, file) = first_arg(rest);
                     manifest.hashes.insert(path(file), hash.to_str_lossy().into());
                 }
                 _ => {}
@@ -88,6 +88,6 @@ pub fn hash_of(contents: &[u8]) -> String {
     text::stable_hash([contents])
 }
 
-fn first_word(line: &[u8]) -> (&[u8], &[u8]) {
+fn first_arg(line: &[u8]) -> (&[u8], &[u8]) {
     line.split_once_str(" ").unwrap_or((line, &[]))
 }

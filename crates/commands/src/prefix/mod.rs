@@ -124,8 +124,8 @@ fn prepare(options: &Options, directory: &Path) -> Result<Prepared> {
 }
 
 fn check_available(directory: &Path) -> Result<()> {
-    let refuse = |fault: &str| {
-        let cause = format!("{} {fault}", directory.display());
+    let refuse = |problem: &str| {
+        let cause = format!("{} {problem}", directory.display());
         Err(Error::new(cause, "choose a new or empty directory"))
     };
     if text::contains(directory, ":") || text::contains(directory, "\n") {

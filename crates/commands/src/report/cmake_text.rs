@@ -6,9 +6,9 @@ use base::text;
 
 /// One argument of `target_compile_options`. An option with a separate value gets `SHELL:`, without
 /// which CMake would merge it with another use of the same option.
-pub fn option(words: &[OsString]) -> String {
-    let words = Vec::from_iter(words.iter().map(|word| word.to_string_lossy()));
-    let text = match &words[..] {
+pub fn option(args: &[OsString]) -> String {
+    let args = Vec::from_iter(args.iter().map(|arg| arg.to_string_lossy()));
+    let text = match &args[..] {
         [only] => only.to_string(),
         several => format!("SHELL:{}", text::double_quoted_line(several)),
     };

@@ -125,10 +125,10 @@ fn printable(text: &str) -> String {
 
 fn wrap(text: &str, room: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
-    for word in text.split(' ') {
+    for arg in text.split(' ') {
         match lines.last_mut() {
-            Some(line) if line.len() + word.len() < room => line.extend([" ", word]),
-            _ => lines.push(word.into()),
+            Some(line) if line.len() + arg.len() < room => line.extend([" ", arg]),
+            _ => lines.push(arg.into()),
         }
     }
     lines

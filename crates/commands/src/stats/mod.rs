@@ -100,11 +100,11 @@ fn print(summary: &Summary, top: usize) -> Result<()> {
     let [wall, cpu, waited] = [summary.wall, summary.cpu, summary.waited].map(text::duration);
     report.line(format!("{wall} of work, with {cpu} of CPU time; jobs waited for {waited}"));
     if summary.saved != 0.0 {
-        let [with_preamble, reused] = [summary.with_preamble, summary.reused].map(|count| text::counted(count, "job"));
+        let [with_pch, reused] = [summary.with_pch, summary.reused].map(|count| text::counted(count, "job"));
         let outcome = if summary.saved > 0.0 { "saved" } else { "so far cost" };
         let time = text::duration(summary.saved.abs());
         report.line(format!(
-            "{with_preamble} used a precompiled header and {reused} reused code, which has {outcome} {time} of CPU time"
+            "{with_pch} used a precompiled header and {reused} reused code, which has {outcome} {time} of CPU time"
         ));
     }
     if !summary.hits.is_empty() {

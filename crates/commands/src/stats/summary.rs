@@ -43,7 +43,8 @@ pub struct Summary {
     pub cpu: f64,
     pub waited: f64,
     pub killed: usize,
-    pub with_preamble: usize,
+    #[serde(rename = "with_preamble")]
+    pub with_pch: usize,
     /// How many jobs have reused code.
     pub reused: usize,
     /// The CPU time that both have saved, less what they have cost.
@@ -79,7 +80,7 @@ pub struct Tally {
     all: Cost,
     waited: f64,
     killed: usize,
-    with_preamble: usize,
+    with_pch: usize,
     reused: usize,
     saved: f64,
     saved_by_pch: f64,
@@ -113,7 +114,7 @@ impl Tally {
         self.all.add(line);
         self.waited += line.waited;
         self.killed += usize::from(line.was_killed());
-        self.with_preamble += usize::from(line.speed_ups.contains(&SpeedUp::Pch));
+        self.with_pch += usize::from(line.speed_ups.contains(&SpeedUp::Pch));
         self.reused += usize::from(line.speed_ups.contains(&SpeedUp::Reuse));
         self.saved += line.saved;
         self.saved_by_pch += line.saved_by_pch;
@@ -166,7 +167,7 @@ impl Tally {
             cpu: self.all.cpu,
             waited: self.waited,
             killed: self.killed,
-            with_preamble: self.with_preamble,
+            with_pch: self.with_pch,
             reused: self.reused,
             saved: self.saved,
             saved_by_pch: self.saved_by_pch,

@@ -42,8 +42,8 @@ pub fn printed(probe: &Job, directory: &Path, signals: &HeldSignals) -> Result<V
 }
 
 /// Puts `NOWHERE` before the name of each output.
-fn without_users_outputs(words: &[OsString]) -> Vec<OsString> {
-    let arguments = args::classify(words, Platform::Amd, Origin::User);
+fn without_users_outputs(args: &[OsString]) -> Vec<OsString> {
+    let arguments = args::classify(args, Platform::Amd, Origin::User);
     let outputs = HashMap::<_, _>::from_iter(OptionIndex::new(&arguments).find(&OUTPUT_PATHS));
     let mut renamed = Vec::new();
     for (position, argument) in arguments.iter().enumerate() {
@@ -51,14 +51,14 @@ fn without_users_outputs(words: &[OsString]) -> Vec<OsString> {
             Some(&path) if path != "-" && argument.kind != OptionKind::Other => {
                 renamed.extend(argument.with_value(path, &text::concat(NOWHERE, path)));
             }
-            _ => renamed.extend(argument.words().map(OsString::from)),
+            _ => renamed.extend(argument.args().map(OsString::from)),
         }
     }
     renamed
 }
 
 impl DriverJobs {
-    /// The listing of a command that is not going to run. The driver's errors are part of it.
+    /// The driver's jobs for a command that is not going to run, with any errors of the driver's.
     pub fn of(mut command: Job) -> Result<Self> {
         command.arguments.insert(0, LIST_JOBS.into());
         let signals = HeldSignals::hold();
@@ -68,10 +68,10 @@ impl DriverJobs {
         Ok(Self::parse(&text, scratch.path()))
     }
 
-    /// The listing for an empty HIP source, which needs no ROCm.
+    /// The driver's jobs for an empty HIP source, which needs no ROCm.
     pub fn of_empty_source(compiler: &Path, option: Option<OsString>) -> Result<Self> {
-        let words = ["-nogpuinc", "-nogpulib", "-x", "hip", "-c", fs::EMPTY_FILE];
-        let words = words.into_iter().map(OsString::from).chain(option);
-        Self::of(Job::new(compiler, words))
+        let args = ["-nogpuinc", "-nogpulib", "-x", "hip", "-c", fs::EMPTY_FILE];
+        let args = args.into_iter().map(OsString::from).chain(option);
+        Self::of(Job::new(compiler, args))
     }
 }

@@ -57,7 +57,7 @@ impl Outline {
             Role::Header | Role::File | Role::BitcodeLibrary => {
                 Some(Vec::from_iter(Path::new(option.value).file_name().map(OsString::from)))
             }
-            _ => Some(option.words.to_vec()),
+            _ => Some(option.args.to_vec()),
         });
         Self { tool: listed.tool, options: kept.collect(), has_cuid: listed.has_cuid() }
     }

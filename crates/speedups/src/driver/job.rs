@@ -1,4 +1,4 @@
-//! One job of a listing.
+//! One of the jobs that clang's driver lists under `-###`.
 
 use std::ffi::OsStr;
 
@@ -35,6 +35,8 @@ pub const RESOURCE_DIRECTORY: &str = "-resource-dir";
 pub const EMBED_BUNDLE: [&str; 2] = ["-fcuda-include-gpubinary", "-foffload-include-binary"];
 /// It embeds GPU code that is still to be linked.
 pub const EMBED_PACKAGE: &str = "-fembed-offload-object=";
+
+const UNBUNDLE: &str = "-unbundle";
 
 /// The programs that the driver runs, by the names that they have without a version.
 const TOOLS: [(&str, Tool); 9] = [
@@ -154,7 +156,7 @@ impl DriverJob {
     }
 
     /// A linker wrapper's job as it would be for the one target whose name in a bundle is `id`.
-    pub fn without_words_for_other_gpus(&self, id: &str) -> Self {
+    pub fn without_args_for_other_gpus(&self, id: &str) -> Self {
         let is_for_other = |option: &JobOption| {
             let pair = option.value.to_str().and_then(|text| text.split_once('='));
             pair.is_some_and(|(triple, _)| is_gpu_triple(triple.as_ref()) && !id.contains(&triple::in_bundle(triple)))
@@ -165,7 +167,7 @@ impl DriverJob {
     /// The job without some of its options.
     pub fn without(&self, is_left_out: impl Fn(&JobOption) -> bool) -> Job {
         let kept = self.options().filter(|option| !is_left_out(option));
-        self.job.with_arguments(kept.flat_map(|option| option.words))
+        self.job.with_arguments(kept.flat_map(|option| option.args))
     }
 
     /// The values of the options that have a role.
@@ -197,6 +199,11 @@ impl DriverJob {
         }
     }
 
+    /// Whether this bundler takes an `-fgpu-rdc` object apart, into its host code and its GPU code.
+    pub fn unbundles_object(&self) -> bool {
+        self.tool == Tool::Bundler && self.job.has(UNBUNDLE) && self.job.has("-type=o")
+    }
+
     pub fn bundlers_inputs(&self) -> Vec<&OsStr> {
         self.bundlers_files("-input=", "-inputs=")
     }
@@ -207,17 +214,17 @@ impl DriverJob {
         self.job.joined_values(single).chain(listed).collect()
     }
 
-    /// All its words, grouped and given their roles.
+    /// All its arguments, grouped and given their roles.
     pub fn options(&self) -> impl Iterator<Item = JobOption<'_>> {
         let mut rest = &self.job.arguments[..];
         std::iter::from_fn(move || {
             let option = JobOption::first_of(rest, self.tool)?;
-            rest = &rest[option.words.len()..];
+            rest = &rest[option.args.len()..];
             Some(option)
         })
     }
 
-    /// A few words that tell people which job this is.
+    /// A short description of the job, for messages.
     pub fn title(&self) -> String {
         let for_gpu = String::from_iter(self.gpu().map(|gpu| format!(" for {gpu}")));
         let source = self.source().unwrap_or_default().display();
@@ -225,7 +232,7 @@ impl DriverJob {
             Tool::HostCompiler => format!("compile {source} for the host"),
             Tool::GpuCompiler => format!("compile {source}{for_gpu}"),
             Tool::Assembler => "assemble".into(),
-            Tool::Bundler if self.job.has("-unbundle") => "unbundle".into(),
+            Tool::Bundler if self.job.has(UNBUNDLE) => "unbundle".into(),
             Tool::Bundler | Tool::Packager => "bundle".into(),
             Tool::LinkerWrapper => "link for each GPU".into(),
             Tool::Linker | Tool::Other => format!("link{for_gpu}"),

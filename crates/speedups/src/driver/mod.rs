@@ -1,5 +1,5 @@
-//! The jobs that clang's driver lists under `-###`. A listing shows what config files, variables and
-//! wrapper scripts have done to a command, so every shortcut is judged by it.
+//! The jobs that clang's driver lists under `-###`. They show what config files, variables and
+//! wrapper scripts have done to a command, so they decide which speed-ups are safe.
 
 pub mod ask;
 pub mod expected;
@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 pub use job::{DriverJob, Tool};
 pub use option::JobOption;
 pub use safety::JobChange;
-pub use wrapper::flagset::WordRole as Role;
+pub use wrapper::flagset::ArgRole as Role;
 
 use bstr::ByteSlice;
 
@@ -90,9 +90,9 @@ impl DriverJobs {
         }
     }
 
-    /// Whether a word names one of the jobs' temporary files.
-    pub fn is_temporary(&self, word: &OsStr) -> bool {
-        text::contains(word, &self.directory)
+    /// Whether an argument names one of the jobs' temporary files.
+    pub fn is_temporary(&self, arg: &OsStr) -> bool {
+        text::contains(arg, &self.directory)
     }
 
     /// The outputs that are not temporary.
@@ -106,8 +106,8 @@ impl DriverJobs {
         let mut log = Vec::new();
         for listed in &self.jobs {
             log.extend([LOG_LINE, b"\n"].concat());
-            for word in listed.job.words() {
-                let escaped = text::bytes(word).replace("\\", "\\\\");
+            for arg in listed.job.args() {
+                let escaped = text::bytes(arg).replace("\\", "\\\\");
                 log.extend([b" \"", &escaped.replace("\"", "\\\"")[..], b"\""].concat());
             }
             log.push(b'\n');
@@ -144,24 +144,24 @@ fn is_banner(line: &[u8]) -> bool {
         || BANNER.iter().any(|start| line.starts_with_str(start))
 }
 
-/// Reads one job, in which each word has a blank before it and double quotes around it. A word may
+/// Reads one job, in which each argument has a blank before it and double quotes around it. An argument may
 /// hold a newline.
 fn quoted_job(mut rest: &[u8]) -> Option<(DriverJob, &[u8])> {
-    let mut words = Vec::<OsString>::new();
+    let mut args = Vec::<OsString>::new();
     while let Some(inside) = rest.strip_prefix(b" \"") {
-        let mut word = Vec::new();
+        let mut arg = Vec::new();
         let mut bytes = inside.iter();
         loop {
             match *bytes.next()? {
                 b'"' => break,
-                b'\\' => word.push(*bytes.next()?),
-                byte => word.push(byte),
+                b'\\' => arg.push(*bytes.next()?),
+                byte => arg.push(byte),
             }
         }
-        words.push(string::owned(word));
+        args.push(string::owned(arg));
         rest = bytes.as_slice();
     }
-    let (program, arguments) = words.split_first()?;
+    let (program, arguments) = args.split_first()?;
     let listed = DriverJob::new(Job::new(program, arguments));
     Some((listed, rest.strip_prefix(b"\n")?))
 }
@@ -171,7 +171,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn words_keep_quotes_and_newlines_and_other_lines_are_sorted() {
+    fn arguments_keep_quotes_and_newlines_and_other_lines_are_sorted() {
         let text = "Debian clang version 15\nTarget: x\nclang: warning: unused\n# script\nlabel:\n  .incbin \"f\"\n \
                     \"/bin/clang\" \"-cc1\" \"-DA=\\\"\n \\$\" \"\" \"a.cpp\"\n \"/bin/lld-15\" \"-o\" \"out\"\nstray\n";
         let driver_jobs = DriverJobs::parse(text.as_bytes(), "/tmp".as_ref());

@@ -1,5 +1,5 @@
-//! Keeps the listings of cached compiles in the store, since asking the driver takes longer than a hit.
-//! One is used again only if nothing that the driver looks at has changed.
+//! Keeps the driver's jobs for cached compiles in hipshim's cache, since asking the driver takes longer than a hit.
+//! They are used again only if nothing that the driver looks at has changed.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -43,7 +43,7 @@ impl<'a> Remembered<'a> {
         Self { cache, probe, key: key_of(probe), since: SystemTime::now() }
     }
 
-    /// The listing, with its temporary files in `directory`.
+    /// The driver's jobs, with their temporary files in `directory`.
     pub fn recall(&self, directory: &Path) -> Option<DriverJobs> {
         let entry: RememberedJobs = self.cache.read(DRIVER_JOBS, &self.key)?;
         let text = entry.parts.join(directory.as_os_str());
@@ -77,15 +77,15 @@ impl<'a> Remembered<'a> {
 
 /// A hash of a command, and of all the surroundings that it runs in.
 pub fn key_of(job: &Job) -> String {
-    let mut words = job.words().map(OsString::from).collect_vec();
-    // `-march=native` depends on the machine, and several may share one store.
-    words.extend(text::words![env::boot_id(), env::working_directory()]);
+    let mut args = job.args().map(OsString::from).collect_vec();
+    // `-march=native` depends on the machine, and several may share one cache.
+    args.extend(text::os_strings![env::boot_id(), env::working_directory()]);
     for (name, value) in env::all().sorted() {
         if !VOLATILE_VARIABLES.split(' ').any(|known| name == known) {
-            words.extend([name, value]);
+            args.extend([name, value]);
         }
     }
-    text::hash_of_words(words)
+    text::hash_of_args(args)
 }
 
 /// The paths whose change could make the driver list another job.

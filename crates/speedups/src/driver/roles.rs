@@ -10,9 +10,9 @@ use base::text;
 use bstr::ByteSlice;
 use wrapper::args::lookup::{self, Form, OptionRow};
 use wrapper::flagset::site::Flagset;
-use wrapper::flagset::{Layer, WordForm, WordReader, builtin};
+use wrapper::flagset::{ArgForm, ArgReader, Layer, builtin};
 
-/// The languages whose compiles a shortcut may change.
+/// The languages whose compiles a speed-up may change.
 pub const LANGUAGES: [&str; 3] = ["c", "c++", "hip"];
 
 /// The back end may warn of any other feature of a GPU, even for a file with no GPU code.
@@ -23,20 +23,20 @@ static SITE: OnceLock<Vec<&'static Layer>> = OnceLock::new();
 
 type Roles = LazyLock<Vec<OptionRow<Role>>>;
 
-static OF_COMPILER: Roles = Roles::new(|| table(&[WordReader::Compiler]));
-static OF_OTHER_TOOLS: Roles = Roles::new(|| table(&[WordReader::Linker]));
-pub static OF_LLVM: Roles = Roles::new(|| table(&[WordReader::Llvm]));
+static OF_COMPILER: Roles = Roles::new(|| table(&[ArgReader::Compiler]));
+static OF_OTHER_TOOLS: Roles = Roles::new(|| table(&[ArgReader::Linker]));
+pub static OF_LLVM: Roles = Roles::new(|| table(&[ArgReader::Llvm]));
 /// What the linker wrapper passes on is spelled as for the driver or the linker.
 pub static OF_DEVICE_TOOLS: Roles =
-    Roles::new(|| table(&[WordReader::DeviceDriver, WordReader::Linker, WordReader::Compiler]));
+    Roles::new(|| table(&[ArgReader::DeviceDriver, ArgReader::Linker, ArgReader::Compiler]));
 
 pub fn of_tool(tool: Tool) -> &'static [OptionRow<Role>] {
     if tool.is_compiler() { &OF_COMPILER } else { &OF_OTHER_TOOLS }
 }
 
 /// LLVM takes one dash or two, and the table has one.
-pub(super) fn as_llvm_reads(word: &OsStr) -> &OsStr {
-    text::strip_prefix(word, "-").filter(|rest| text::starts_with(rest, "-")).unwrap_or(word)
+pub(super) fn as_llvm_reads(arg: &OsStr) -> &OsStr {
+    text::strip_prefix(arg, "-").filter(|rest| text::starts_with(rest, "-")).unwrap_or(arg)
 }
 
 /// A triple and a `=` may come before an option that the linker wrapper passes on.
@@ -52,7 +52,7 @@ pub fn add_site(flagset: &Flagset) {
     SITE.get_or_init(|| flagset.files.clone());
 }
 
-/// The flagset that another of our processes must load in order to know the same words.
+/// The flagset that another of our processes must load in order to know the same arguments.
 pub fn site_file() -> Option<PathBuf> {
     let files = SITE.get()?;
     let last = files.last().filter(|_| files.iter().any(|file| !file.words.is_empty()))?;
@@ -60,17 +60,17 @@ pub fn site_file() -> Option<PathBuf> {
 }
 
 /// Of two rows for one name, the site's wins, and then that of the earlier reader.
-fn table(readers: &[WordReader]) -> Vec<OptionRow<Role>> {
+fn table(readers: &[ArgReader]) -> Vec<OptionRow<Role>> {
     let of_site = SITE.get().into_iter().flatten().rev().flat_map(|file| file.words);
     let groups = Vec::from_iter(of_site.chain(builtin::JOB_WORDS));
     let mut rows = Vec::new();
     for reader in readers {
         for group in groups.iter().filter(|group| group.of == *reader) {
             let form = match group.form {
-                WordForm::Flag => Form::Flag,
-                WordForm::Joined => Form::Joined,
-                WordForm::Separate => Form::Separate(1),
-                WordForm::JoinedOrSeparate => Form::JoinedOrSeparate,
+                ArgForm::Flag => Form::Flag,
+                ArgForm::Joined => Form::Joined,
+                ArgForm::Separate => Form::Separate(1),
+                ArgForm::JoinedOrSeparate => Form::JoinedOrSeparate,
             };
             rows.extend(group.names.iter().map(|name| (group.role, form, *name)));
         }

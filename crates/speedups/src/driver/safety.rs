@@ -1,4 +1,5 @@
-//! Decides which shortcuts a listing allows. Each is taken only if every word is known to be safe for it.
+//! Decides which speed-ups the driver's jobs allow. A speed-up is used only if every argument is known to be safe for
+//! it.
 
 use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
@@ -23,7 +24,7 @@ pub enum JobChange {
     CachePasses,
     /// A pass loads the headers at the top of its source precompiled.
     Pch,
-    /// The store may answer for a back end or a GPU link.
+    /// hipshim's cache may supply the output of a back end or a GPU link.
     Reuse,
     /// A pass runs as a front end, and then as a back end that starts from IR.
     TwoSteps,
@@ -33,7 +34,7 @@ pub enum JobChange {
 const VARIABLES_WITH_SIDE_EFFECTS: [&str; 5] =
     ["CC_PRINT_", "CC_LOG_", "FORCE_CLANG_DIAGNOSTICS_CRASH", "LLD_REPRODUCE", "OFFLOAD_BUNDLER_VERBOSE"];
 
-/// The starts of the names of variables that the jobs may read, although no listing shows them.
+/// The starts of the names of variables that the jobs may read, although `-###` does not show them.
 const VARIABLES_OF_TOOLS: [&str; 6] = ["CCC_", "CLANG_", "LLVM_", "LLD_", "OFFLOAD_", "COMPRESSED_BUNDLE_"];
 
 /// The same for variables that a GPU job may warn of, even for a file with no GPU code.
@@ -48,7 +49,8 @@ impl JobChange {
             | BitcodeLibrary => true,
             CodeFromSource | File => self != TwoSteps,
             CodeWithoutPch => self != Pch,
-            // A preamble loses the headers' `using` declarations, and reading IR changes some debug information.
+            // A precompiled header loses the headers' `using` declarations, and reading IR changes some debug
+            // information.
             DebugInformation | VisitsEverything => !matches!(self, Pch | TwoSteps),
             Sanitizer => !matches!(self, Patch | Pch | TwoSteps),
             CopiesGpuCode => self != Patch,
@@ -72,7 +74,7 @@ impl JobChange {
         }
     }
 
-    /// The error names the first word of the jobs that stands in the way.
+    /// The error names the first argument of the jobs that stands in the way.
     pub fn check<'a>(self, jobs: impl IntoIterator<Item = &'a DriverJob>) -> Result<(), Refusal> {
         if self == Self::Skip
             && let [(name, _), ..] = &variables_starting_with(&VARIABLES_WITH_WARNINGS)[..]
@@ -136,9 +138,9 @@ impl DriverJobs {
 
 /// An option of unknown meaning may name a file too. Bazel calls the working directory `/proc/self/cwd`, which is none.
 fn names_descriptor(option: JobOption<'_>) -> Option<&OsStr> {
-    let mut words = option.words.iter().map(OsString::as_os_str);
-    words.find(|word| {
-        let has = |start: &&str| text::contains(word, start);
+    let mut args = option.args.iter().map(OsString::as_os_str);
+    args.find(|arg| {
+        let has = |start: &&str| text::contains(arg, start);
         !matches!(option.role, Role::Macro | Role::Directory) && fs::DESCRIPTOR_NAMES.iter().any(has)
     })
 }

@@ -2,15 +2,15 @@
 
 use base::text;
 use itertools::Itertools;
-use wrapper::flagset::{WordForm, WordReader};
+use wrapper::flagset::{ArgForm, ArgReader};
 
 use super::option::{Innermost, LANGUAGE};
 use super::{DriverJob, DriverJobs, JobOption, Role, Tool};
 
 #[derive(Clone, Debug)]
 pub struct UnknownArgument {
-    pub reader: WordReader,
-    pub form: WordForm,
+    pub reader: ArgReader,
+    pub form: ArgForm,
     pub name: String,
     pub value: String,
     /// The whole option, as a refusal shows it.
@@ -20,7 +20,7 @@ pub struct UnknownArgument {
 impl DriverJobs {
     pub fn unknown_arguments(&self) -> Vec<UnknownArgument> {
         let all = self.jobs.iter().flat_map(in_job);
-        all.unique_by(|word| (word.reader.name(), word.name.clone())).collect()
+        all.unique_by(|arg| (arg.reader.name(), arg.name.clone())).collect()
     }
 }
 
@@ -28,7 +28,7 @@ fn in_job(listed: &DriverJob) -> Vec<UnknownArgument> {
     let mut found = Vec::new();
     let mut options = listed.options().peekable();
     while let Some(option) = options.next() {
-        // The arguments for the host's linker are the user's own, and no shortcut depends on them.
+        // The arguments for the host's linker are the user's own, and no speed-up depends on them.
         let is_for_host_link = match listed.tool {
             Tool::Assembler | Tool::Other => true,
             Tool::Linker => listed.gpu().is_none(),
@@ -36,17 +36,17 @@ fn in_job(listed: &DriverJob) -> Vec<UnknownArgument> {
             _ => false,
         };
         // No flagset can add a language.
-        if option.role != Role::Unknown || is_for_host_link || option.words[0] == LANGUAGE {
+        if option.role != Role::Unknown || is_for_host_link || option.args[0] == LANGUAGE {
             continue;
         }
-        let Innermost { reader, word } = option.innermost;
-        let word = word.display().to_string();
-        let (form, name, value) = if let Some(end) = word.find('=') {
-            (WordForm::Joined, &word[..=end], word[end + 1..].to_owned())
+        let Innermost { reader, arg } = option.innermost;
+        let arg = arg.display().to_string();
+        let (form, name, value) = if let Some(end) = arg.find('=') {
+            (ArgForm::Joined, &arg[..=end], arg[end + 1..].to_owned())
         } else if let Some(value) = options.next_if(is_bare_value) {
-            (WordForm::Separate, &*word, value.words[0].display().to_string())
+            (ArgForm::Separate, &*arg, value.args[0].display().to_string())
         } else {
-            (WordForm::Flag, &*word, String::new())
+            (ArgForm::Flag, &*arg, String::new())
         };
         if name.starts_with('-') {
             found.push(UnknownArgument { reader, form, name: name.into(), value, shown: option.to_string() });
@@ -56,5 +56,5 @@ fn in_job(listed: &DriverJob) -> Vec<UnknownArgument> {
 }
 
 fn is_bare_value(option: &JobOption) -> bool {
-    option.role == Role::Unknown && !text::starts_with(&option.words[0], "-")
+    option.role == Role::Unknown && !text::starts_with(&option.args[0], "-")
 }

@@ -123,7 +123,7 @@ pub struct ToolchainFiles {
     pub configs: Vec<PathBuf>,
 }
 
-/// What runs, once the listing is known.
+/// What runs, once the driver has listed its jobs.
 #[derive(Default)]
 pub struct Choice {
     /// The whole command, through the launcher if that is safe. It runs unless there is a graph.
@@ -133,7 +133,8 @@ pub struct Choice {
     /// Why it does not, although there is one.
     pub launcher_bypassed: Option<Refusal>,
     pub split: Requested<Graph>,
-    /// The jobs one after another, for a command that is to use preambles or reuse, and is neither split nor launched.
+    /// The jobs one after another, for a command that is to use precompiled headers or reuse, and is neither split nor
+    /// launched.
     pub sequence: Requested<Graph>,
     /// The arguments of the listed jobs that have no role.
     pub unknown_arguments: Vec<UnknownArgument>,
@@ -170,7 +171,7 @@ impl Choice {
         steps.filter_map(|step| step.task.as_ref()).any(|task| task.speed_ups.incremental_link)
     }
 
-    /// Why shortcuts that were asked for are not taken, apart from the split itself.
+    /// Why speed-ups that were asked for are not taken, apart from the split itself.
     pub fn declined(&self) -> impl Iterator<Item = &Refusal> {
         let of_graph = self.graph().into_iter().flat_map(|graph| &graph.declined);
         chain!(&self.launcher_bypassed, of_graph, self.sequence.refusal())
@@ -205,7 +206,7 @@ impl Work {
         self.speed_ups.as_ref()?.asked.for_passes.as_ref()
     }
 
-    /// The job that makes the driver list its jobs, if some shortcut depends on them.
+    /// The job that makes the driver list its jobs, if some speed-up depends on them.
     pub fn probe(&self) -> Option<Job> {
         let speed_ups = self.speed_ups.as_ref()?;
         let is_cached = speed_ups.asked.compiler_cache().is_some_and(|cache| cache.obstacle.is_none());
@@ -214,11 +215,11 @@ impl Work {
             return None;
         }
         let mut probe = self.job.with_arguments(speed_ups.command.probe_options());
-        probe.add_arguments(speed_ups.command.arguments.words());
+        probe.add_arguments(speed_ups.command.arguments.args());
         Some(probe)
     }
 
-    /// `listing` is the answer to `probe`, with any reason why its files are not ordinary ones.
+    /// `driver_jobs` is the answer to `probe`, with any reason why its files are not ordinary ones.
     pub fn choose(&self, driver_jobs: Option<&Result<DriverJobs, Refusal>>) -> Choice {
         let mut choice = Choice { job: self.job.clone(), ..Choice::default() };
         let Some(speed_ups) = &self.speed_ups else {
@@ -263,7 +264,7 @@ impl Asked {
 }
 
 impl CommandFacts {
-    /// The words that go before the command's own in order to list its jobs.
+    /// The arguments that go before the command's own in order to list its jobs.
     fn probe_options(&self) -> Vec<&str> {
         let script = DUMP_SCRIPT.into_iter().filter(|_| self.links);
         chain!([LIST_JOBS], script, self.colour_option()).collect()

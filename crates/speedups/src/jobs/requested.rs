@@ -1,4 +1,4 @@
-//! What has become of the user's wish for a faster way.
+//! Whether a speed-up was asked for, and if so, whether it is used.
 
 use crate::Refusal;
 

@@ -28,7 +28,7 @@ pub fn of(plan: &Plan, settings: &Settings) -> Vec<Trait> {
     let mut traits = Vec::new();
     let options = OptionIndex::new(&plan.arguments);
     let last_level = options.find(&DEBUG_LEVELS).pop();
-    let has_debug_information = last_level.is_some_and(|(position, _)| plan.arguments[position].word != NO_DEBUG);
+    let has_debug_information = last_level.is_some_and(|(position, _)| plan.arguments[position].arg != NO_DEBUG);
     let has_assertions = !plan.arguments.of_kinds([OptionKind::Macro]).any(|option| option.value() == NO_ASSERTIONS);
     if request.compiles_hip && has_debug_information {
         if has_assertions && code_settings::optimises_gpu_code(&plan.arguments) && !settings.outlines_printf {

@@ -35,7 +35,7 @@ impl Work {
             arguments.extend(args::classify(files, Platform::Amd, Origin::GpuArchive));
         }
         if !self.extractions.is_empty() {
-            self.job = self.job.with_arguments(arguments.words());
+            self.job = self.job.with_arguments(arguments.args());
         }
         arguments
     }

@@ -1,4 +1,4 @@
-//! Tells ccache the key. Its variables override its config files, so a variable that we
+//! Adds to ccache's key. Its variables override its config files, so a variable that we
 //! set must repeat what those files say.
 
 use std::ffi::{OsStr, OsString};
@@ -19,7 +19,7 @@ const WITH_COMPRESSION: (u64, u64) = (4, 11);
 /// The first version that leaves the name of the output out of the key.
 pub(super) const WITHOUT_OUTPUT_NAME: (u64, u64) = (4, 7);
 
-/// ccache hashes the word after this one and passes it on, without reading it as an option.
+/// ccache hashes the argument after this one and passes it on, without reading it as an option.
 const SKIP: &str = "--ccache-skip";
 
 /// The settings that hipshim gives to ccache itself. On ccache's command line, they would override ours.
@@ -75,9 +75,9 @@ pub(super) fn complete(
     // Whoever has changed ccache's check does not trust file times, so the contents count.
     match launch.launcher.ccache_setting("compiler_check", Variable::CcacheCompilerCheck) {
         Some(check) if check != "mtime" => key.files.extend(key.programs),
-        _ => key.words.extend(key.programs.iter().filter_map(|file| program::size_and_time(file))),
+        _ => key.args.extend(key.programs.iter().filter_map(|file| program::size_and_time(file))),
     }
-    let hash = MemoryFile::new(launch.portable_hash(key.words).into());
+    let hash = MemoryFile::new(launch.portable_hash(key.args).into());
     key.files.insert(job.memory_file.insert(hash).path());
     let own = launch.launcher.ccache_setting("extra_files_to_hash", Variable::CcacheExtraFiles);
     add_files(job, Variable::CcacheExtraFiles, own, key.files)
@@ -121,5 +121,5 @@ fn switch(job: &mut Job, (wanted, opposite): (&'static str, &'static str)) {
 fn protected(argument: &Argument) -> impl Iterator<Item = &OsStr> {
     let is_for_one_side = OptionKind::FOR_ONE_SIDE.contains(&argument.kind);
     let skip = is_for_one_side.then_some(OsStr::new(SKIP));
-    argument.words().flat_map(move |word| chain(skip, [word]))
+    argument.args().flat_map(move |arg| chain(skip, [arg]))
 }

@@ -1,18 +1,18 @@
 //! Changes that clang makes to its own command line when `CCC_OVERRIDE_OPTIONS` asks for them. They reach
-//! clang behind a cache's back.
+//! clang without the cache seeing them.
 
 use std::fmt;
 
 use base::os::Job;
 use wrapper::settings::Variable;
 
-/// No word may have a blank in it.
+/// No argument may have a blank in it.
 #[derive(Clone, Debug)]
 pub enum Edit {
     Prepend(String),
     Append(String),
     Remove(&'static str),
-    /// Replaces each word that is wholly matched by a regular expression. `\0` stands for the word.
+    /// Replaces each argument that is wholly matched by a regular expression. `\0` stands for the argument.
     Replace(String, String),
 }
 
@@ -25,9 +25,9 @@ impl Edit {
 impl fmt::Display for Edit {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Prepend(word) => write!(formatter, "^{word}"),
-            Self::Append(word) => write!(formatter, "+{word}"),
-            Self::Remove(word) => write!(formatter, "x{word}"),
+            Self::Prepend(arg) => write!(formatter, "^{arg}"),
+            Self::Append(arg) => write!(formatter, "+{arg}"),
+            Self::Remove(arg) => write!(formatter, "x{arg}"),
             Self::Replace(pattern, replacement) => {
                 write!(formatter, "s/^{pattern}$/{replacement}/")
             }

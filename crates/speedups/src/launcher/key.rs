@@ -1,5 +1,5 @@
-//! What a cache must tell compiles apart by, beyond the command and the preprocessed text. It is worked
-//! out from the listing, which shows all that reaches the jobs.
+//! What a cache's key must include besides the command and the preprocessed text. That is worked
+//! out from the driver's jobs, which show every option that takes effect.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -14,7 +14,7 @@ use base::os::{fs, string};
 use base::text;
 use wrapper::args::{Argument, Arguments, CUID, OptionKind};
 
-/// An ID that clang derives has about 16 digits. It changes with every word of the command.
+/// A CUID that clang derives has about 16 digits. It changes with every argument of the command.
 const SHORTEST_DERIVED_ID: usize = 12;
 
 /// The caches store coloured diagnostics, and strip them when they must.
@@ -22,7 +22,7 @@ const COLOUR: &str = "-fcolor-diagnostics";
 
 #[derive(Debug, Default, PartialEq)]
 pub struct CacheKey {
-    pub words: Vec<OsString>,
+    pub args: Vec<OsString>,
     /// The files whose contents count.
     pub files: BTreeSet<PathBuf>,
     pub programs: BTreeSet<PathBuf>,
@@ -34,7 +34,7 @@ impl CacheKey {
         let mut key = Self::default();
         for listed in jobs {
             key.programs.insert(listed.job.program.clone());
-            key.words.push(format!("{:?}", listed.tool).into());
+            key.args.push(format!("{:?}", listed.tool).into());
             key.add_options(listed, arguments, here);
         }
         key
@@ -48,7 +48,7 @@ impl CacheKey {
         let mut own = kinds.map(|kind| arguments.of_kinds([kind]).peekable());
         for option in listed.options() {
             let is_same = |argument: &&Argument| {
-                let [given, listed] = [&argument.word, &option.words[0]].map(|word| word.as_encoded_bytes().get(..2));
+                let [given, listed] = [&argument.arg, &option.args[0]].map(|arg| arg.as_encoded_bytes().get(..2));
                 given == listed && argument.value() == option.value
             };
             if own.iter_mut().any(|own| own.next_if(is_same).is_some()) {
@@ -59,25 +59,25 @@ impl CacheKey {
                     self.files.insert(option.value.into());
                 }
                 Role::Plumbing if !is_chosen_id(&option) => {}
-                Role::Diagnostics if option.words == [COLOUR] => {}
+                Role::Diagnostics if option.args == [COLOUR] => {}
                 // The caches have their own settings for sharing between directories.
                 Role::Directory if option.value == here => {}
-                Role::Directory => self.words.push(without_old_prefix(&option)),
+                Role::Directory => self.args.push(without_old_prefix(&option)),
                 Role::File | Role::BitcodeLibrary | Role::Extension => {
                     self.files.insert(option.value.into());
-                    self.words.extend_from_slice(option.words);
+                    self.args.extend_from_slice(option.args);
                 }
-                _ => self.words.extend_from_slice(option.words),
+                _ => self.args.extend_from_slice(option.args),
             }
         }
-        let dropped = own.into_iter().flatten().flat_map(Argument::words);
-        self.words.extend(dropped.map(|word| text::concat("without ", word)));
+        let dropped = own.into_iter().flatten().flat_map(Argument::args);
+        self.args.extend(dropped.map(|arg| text::concat("without ", arg)));
     }
 }
 
 /// Whether the job reads a file of the user's that the preprocessor does not show, such as GPU code to embed.
 fn is_users_input(listed: &DriverJob, option: &JobOption) -> bool {
-    let name = &option.words[0];
+    let name = &option.args[0];
     let is_input = if listed.is_compiler() {
         EMBED_BUNDLE.iter().any(|embed| name == embed) || text::starts_with(name, EMBED_PACKAGE)
     } else {
@@ -89,15 +89,15 @@ fn is_users_input(listed: &DriverJob, option: &JobOption) -> bool {
 fn is_chosen_id(option: &JobOption) -> bool {
     let digits = option.value.as_encoded_bytes();
     let is_derived = digits.len() >= SHORTEST_DERIVED_ID && digits.iter().all(u8::is_ascii_hexdigit);
-    text::starts_with(&option.words[0], CUID) && !is_derived
+    text::starts_with(&option.args[0], CUID) && !is_derived
 }
 
 /// Turns `-fdebug-prefix-map=OLD=NEW` into `-fdebug-prefix-map==NEW`.
 fn without_old_prefix(option: &JobOption) -> OsString {
-    let word = text::bytes(&option.words[0]);
+    let arg = text::bytes(&option.args[0]);
     let value = text::bytes(option.value);
     let new = &value[value.find_byte(b'=').unwrap_or(0)..];
-    string::owned([&word[..word.len() - value.len()], new].concat())
+    string::owned([&arg[..arg.len() - value.len()], new].concat())
 }
 
 #[cfg(test)]
@@ -108,8 +108,8 @@ mod tests {
     use wrapper::flagset::Platform;
 
     fn key(given: &str, listed: &str) -> CacheKey {
-        let words = listed.split(' ').map(|word| format!(" \"{word}\""));
-        let text = format!(" \"clang\" \"-cc1\"{} \"k.cpp\"\n", String::from_iter(words));
+        let args = listed.split(' ').map(|arg| format!(" \"{arg}\""));
+        let text = format!(" \"clang\" \"-cc1\"{} \"k.cpp\"\n", String::from_iter(args));
         let driver_jobs = DriverJobs::parse(text.as_bytes(), "/tmp/own".as_ref());
         let arguments = args::classify(given.split(' '), Platform::Amd, Origin::User);
         CacheKey::of(&[&driver_jobs.jobs[0]], &arguments, "/here".as_ref())

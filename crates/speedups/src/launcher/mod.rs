@@ -37,10 +37,10 @@ use wrapper::settings::Variable;
 /// This changes when what an earlier hipshim has stored in a cache must not be served again.
 const KEY_FORMAT: &str = "hipshim key 3";
 
-/// A launcher, with what it must know about one command that no listing shows.
+/// A launcher, with what it must know about one command that `-###` does not show.
 pub struct Launch {
     pub launcher: Rc<Launcher>,
-    /// Why a cache must not see this command, whatever the listing says.
+    /// Why a cache must not see this command, whatever the driver's jobs are.
     pub obstacle: Option<Refusal>,
     /// Whether statistics are kept, which tell the cache's hits from its misses.
     pub counts_misses: bool,
@@ -74,7 +74,7 @@ pub struct Compile<'a> {
 }
 
 impl Launch {
-    /// `exports_unit_id` says that each HIP object has a global symbol made from its command.
+    /// `exports_cuid` says that each HIP object has a global symbol made from its command.
     pub fn new(
         launcher: Rc<Launcher>,
         plan: &Plan,
@@ -143,20 +143,20 @@ impl Launch {
     }
 
     /// A hash that is the same in two checkouts under the base directory.
-    fn portable_hash(&self, words: impl IntoIterator<Item = OsString>) -> String {
+    fn portable_hash(&self, args: impl IntoIterator<Item = OsString>) -> String {
         match &self.base_dir {
-            Some(base) => text::hash(words.into_iter().map(|word| base.without_base(&word))),
-            None => text::hash_of_words(words),
+            Some(base) => text::hash(args.into_iter().map(|arg| base.without_base(&arg))),
+            None => text::hash_of_args(args),
         }
     }
 
     fn key(&self, compile: &Compile) -> CacheKey {
         let mut key = CacheKey::of(compile.jobs, compile.arguments, &env::working_directory());
-        key.words.extend(self.distinct_output.clone());
-        key.words.push(compile.is_part.to_string().into());
-        key.words.push(self.lists_gpu_headers.to_string().into());
-        key.words.push(KEY_FORMAT.into());
-        key.words.extend(safety::variables_of_tools());
+        key.args.extend(self.distinct_output.clone());
+        key.args.push(compile.is_part.to_string().into());
+        key.args.push(self.lists_gpu_headers.to_string().into());
+        key.args.push(KEY_FORMAT.into());
+        key.args.extend(safety::variables_of_tools());
         if compile.has(Tool::LinkerWrapper) {
             let configs = self.config_files.iter().filter(|file| fs::is_file(file));
             key.files.extend(configs.cloned());
@@ -179,7 +179,7 @@ impl Compile<'_> {
     }
 
     fn behind(&self, mut job: Job) -> Job {
-        job.add_arguments(self.arguments.words());
+        job.add_arguments(self.arguments.args());
         edits::apply(&mut job, &self.edits);
         if self.is_part {
             job.add_variable(driver::LOG_JOBS, "1");
@@ -201,8 +201,8 @@ impl Compile<'_> {
     }
 }
 
-/// Any of our programs can stand in for the compiler. sccache remembers what kind of compiler each file is, and has been
-/// told something else of the programs that it may run in front of.
+/// Any of our programs can stand in for the compiler. sccache remembers what kind of compiler each file is, and has
+/// been told something else of the programs that it may run in front of.
 fn stand_in(launcher: &Launcher) -> Option<PathBuf> {
     let program = env::executable()?;
     if !launcher.has_server() {
@@ -217,9 +217,9 @@ fn server_cuid(launcher: &Launcher, plan: &Plan) -> Option<String> {
     if !launcher.has_server() || !request.compiles_hip || request.sources.len() != 1 {
         return None;
     }
-    match arguments.last_value(OptionKind::UnitId) {
+    match arguments.last_value(OptionKind::Cuid) {
         Some(given) => given.to_str().map(String::from),
-        None if arguments.has(OptionKind::NoUnitId) => None,
+        None if arguments.has(OptionKind::NoCuid) => None,
         None => cuid::for_build_server(request.sources[0].path.as_ref(), arguments),
     }
 }
@@ -234,9 +234,9 @@ fn check_command(plan: &Plan) -> Result<(), Refusal> {
     if !forwarded.all(|option| option.stays_behind_xarch() || matches!(option.origin, Origin::Rule(_))) {
         return Err(Refusal::SeparatesXarch);
     }
-    for Argument { kind, word, .. } in &plan.arguments {
-        if args::looks_like_output(*kind, word) {
-            return Err(Refusal::MistakenForOutput(word.display().to_string()));
+    for Argument { kind, arg, .. } in &plan.arguments {
+        if args::looks_like_output(*kind, arg) {
+            return Err(Refusal::MistakenForOutput(arg.display().to_string()));
         }
     }
     Ok(())

@@ -37,7 +37,8 @@ impl OnMiss {
         }
     }
 
-    /// `explain` shows these variables, so the remote cache is not among them. The process that needs it reads its setting.
+    /// `explain` shows these variables, so the remote cache is not among them. The process that needs it reads its
+    /// setting.
     pub(super) fn pass_to(mut self, job: &mut Job, speed_ups: Option<&PassSpeedUps>) {
         let wanted = self.by_name().into_iter().filter(|(_, is_wanted)| **is_wanted).map(|(name, _)| name);
         // An empty variable would count as unset.

@@ -15,7 +15,7 @@ pub(super) fn with_openmp(plan: &Plan) -> bool {
 pub(super) fn with_cuda(plan: &Plan) -> bool {
     const CUDA_SUFFIXES: HipSuffixes = HipSuffixes { cuda: true, cxx: false };
     let mut inputs = plan.arguments.of_kinds([OptionKind::Input]);
-    let has_gpu_suffix = inputs.any(|input| Language::of(&input.word, None, CUDA_SUFFIXES) == Language::Hip);
+    let has_gpu_suffix = inputs.any(|input| Language::of(&input.arg, None, CUDA_SUFFIXES) == Language::Hip);
     // clang takes a `.cu` file for CUDA unless it is marked as HIP.
     plan.request.has_source(Language::OtherGpu) || has_gpu_suffix && !plan.request.compiles_hip
 }

@@ -1,4 +1,4 @@
-//! Tells sccache the key, through variables that its server reads for each compile.
+//! Adds to sccache's key, through variables that its server reads for each compile.
 
 use std::ffi::{OsStr, OsString};
 
@@ -58,8 +58,8 @@ pub(super) fn complete(
             if !may_edit {
                 return Err(Refusal::SeparatesXarch);
             }
-            let words = args::never_unused(argument.words().map(OsString::from).collect());
-            edits.extend(text::strings(words).into_iter().map(Edit::Append));
+            let args = args::never_unused(argument.args().map(OsString::from).collect());
+            edits.extend(text::strings(args).into_iter().map(Edit::Append));
             continue;
         }
         match front_end_switch(argument).filter(|_| may_edit) {
@@ -67,7 +67,7 @@ pub(super) fn complete(
                 edits.insert(0, Edit::Prepend("-Xclang".into()));
                 edits.insert(0, Edit::Prepend(switch.into()));
             }
-            None => job.add_arguments(argument.words()),
+            None => job.add_arguments(argument.args()),
         }
     }
     job.add_arguments(unnamed_dependency_file(compile).into_iter().flatten());
@@ -87,12 +87,12 @@ pub(super) fn complete(
         }
     }
     let spelled = edits::spelled(&edits).into();
-    let words = chain!(key.words, key.programs.iter().filter_map(|file| program::size_and_time(file)), [spelled]);
+    let args = chain!(key.args, key.programs.iter().filter_map(|file| program::size_and_time(file)), [spelled]);
     let own = Variable::SccacheKey.get().unwrap_or_default();
-    let hash = text::concat(&launch.portable_hash(words), own);
+    let hash = text::concat(&launch.portable_hash(args), own);
     job.add_variable(Variable::SccacheKey.name(), hash);
 
-    // From clang 17, preprocessed text gets no unit ID, and two objects from a build server would
+    // From clang 17, preprocessed text gets no CUID, and two objects from a build server would
     // define the same symbols.
     if let Some(id) = &launch.server_cuid
         && may_edit
@@ -128,10 +128,10 @@ fn unnamed_dependency_file(compile: &Compile) -> Option<[OsString; 2]> {
 /// Makes a compile come out right on a build server, or else keeps it on this machine. Only sccache's
 /// own server knows whether it distributes, so this is always done.
 fn guard_distribution(job: &mut Job, arguments: &[Argument], preprocessed: Preprocessed) -> Vec<Edit> {
-    let is_edited = |word: &OsStr| AS_SOURCE.iter().any(|(edited, _)| word == *edited);
-    let would_be_edited = arguments.without(&[OptionKind::Language]).words().any(is_edited);
+    let is_edited = |arg: &OsStr| AS_SOURCE.iter().any(|(edited, _)| arg == *edited);
+    let would_be_edited = arguments.without(&[OptionKind::Language]).args().any(is_edited);
     if preprocessed == Preprocessed::OnePass && !would_be_edited {
-        return AS_SOURCE.map(|(word, new)| Edit::replace(word, new)).into();
+        return AS_SOURCE.map(|(arg, new)| Edit::replace(arg, new)).into();
     }
     keep_local(job)
 }
@@ -141,7 +141,7 @@ fn keep_local(job: &mut Job) -> Vec<Edit> {
     vec![Edit::Remove(STAY_LOCAL), Edit::replace(PREPROCESSED_HIP, FAIL_ON_SERVER)]
 }
 
-/// The value of an `-Xclang` that hipshim has added itself. A word that names a file of the user's must
+/// The value of an `-Xclang` that hipshim has added itself. An argument that names a file of the user's must
 /// stay where sccache can see it.
 fn front_end_switch(argument: &Argument) -> Option<&str> {
     let is_ours = matches!(argument.origin, Origin::Rule(_) | Origin::Rewritten);

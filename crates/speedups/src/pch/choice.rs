@@ -12,22 +12,22 @@ use crate::Refusal;
 use crate::cache::{Cache, PCH};
 use crate::driver::{DriverJob, JobChange, Role};
 use crate::report::{Account, Savings};
-use base::os::{children, fs, string};
+use base::os::{fs, string, usage};
 use base::text;
 
-/// Making a preamble takes longer than parsing it twice, so one is made only once its demand reaches this.
+/// Precompiling headers takes longer than parsing them twice, so it is done only once their demand reaches this.
 const DEMAND_FOR_ANY: i32 = 1;
 /// The same once precompiled headers have cost this much more than they have saved. That demand has paid for one.
 const DEMAND_IN_DEBT: i32 = 5;
 const MOST_DEBT: Duration = Duration::from_secs(15);
-/// The same where a shorter one is there already.
+/// The same where fewer lines of the source are precompiled already.
 const DEMAND_FOR_LONGER: i32 = 2;
-/// A source that is edited below its preamble is likely to be edited again.
+/// A source that is edited below its precompiled lines is likely to be edited again.
 const DEMAND_OF_EDIT: i32 = 2;
 
 const INCLUDE: &str = "-include";
 
-/// How often a preamble was wanted after the first time.
+/// How often a precompiled header was wanted after the first time.
 #[derive(Default, Serialize, Deserialize)]
 struct Popularity {
     score: i32,
@@ -38,7 +38,7 @@ struct Popularity {
 
 #[derive(Serialize, Deserialize)]
 pub struct Selection {
-    /// How much of the source the preambles stand for, and the text that it had there.
+    /// How much of the source the precompiled headers stand for, and the text that it had there.
     pub bounds: Bounds,
     pub start: Vec<u8>,
     pub by_pass: Vec<Ready>,
@@ -118,7 +118,7 @@ impl<'a> Chooser<'a> {
         };
         let mut wanted = std::mem::take(&mut self.wanted);
         wanted.retain(|&run| self.add_demand(run) >= needed);
-        let before = children::time_used();
+        let before = usage::children_time();
         let mut base = None;
         if !wanted.is_empty() && self.needs_base() && self.bases.is_empty() {
             base = self.make(Bounds::default(), directory, account);
@@ -127,7 +127,7 @@ impl<'a> Chooser<'a> {
         let can_go_on = !self.needs_base() || !self.bases.is_empty();
         wanted.retain(|run| run.directives > 0 && can_go_on);
         let longest = wanted.into_iter().find_map(|run| self.make(run, directory, account));
-        account.spent += children::time_used() - before;
+        account.spent += usage::children_time() - before;
         longest.or(base)
     }
 
@@ -182,7 +182,7 @@ impl<'a> Chooser<'a> {
         let key = self.key_of_demand(run);
         let mut demand = Popularity {
             score: 0,
-            source: text::hash_of_words([fs::absolute(self.source)]),
+            source: text::hash_of_args([fs::absolute(self.source)]),
             contents: text::hash([&self.contents]),
         };
         if let Some(last) = self.cache.read::<Popularity>(PCH, &key) {

@@ -1,7 +1,7 @@
-//! Precompiles a preamble, and checks that it gives the code that its text gives.
+//! Makes a precompiled header, and checks that it gives the same code as its text.
 //!
-//! Clang's own header is precompiled by itself, as the base, and the source's lines on top of that. Many preambles
-//! share one base, and the definitions of each part stay in their order.
+//! Clang's own header is precompiled by itself, as the base, and the source's lines on top of that. Many precompiled
+//! headers share one base, and the definitions of each part stay in their order.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -22,15 +22,15 @@ use crate::ir::IrHash;
 use crate::lookups::Lookups;
 use base::os::stamp::Stamps;
 use base::os::{Job, fs, process, string, write};
-use base::text::{self, words};
+use base::text::{self, os_strings};
 use wrapper::dependencies::file as dependency_file;
 
 /// clang then prints its own command, which names the text too.
 const CRASH_REPORT: &str = "Stack dump:";
-/// The text is not a real file, so it must be inside the precompiled one. The store changes its files' times.
+/// The text is not a real file, so it must be inside the precompiled one. The cache changes its files' times.
 const PRECOMPILE: [&str; 3] = ["-emit-pch", "-fmodules-embed-all-files", "-fno-pch-timestamp"];
 
-/// What is known of a preamble, for as long as its headers stay as they are.
+/// What is known of a precompiled header, for as long as its headers stay as they are.
 #[derive(Serialize, Deserialize)]
 pub struct PchRecord {
     stamps: Stamps,
@@ -137,16 +137,24 @@ impl Maker<'_> {
         })
     }
 
-    /// The job that compiles `text` as a `part` of the preamble. It writes `output`, and beside it the headers read.
+    /// The job that compiles `text` as a `part` of the precompiled header. It writes `output`, and beside it the
+    /// headers read.
     fn job(&self, text: &[u8], part: &str, options: &[&str], output: &str) -> io::Result<Job> {
         let output = self.directory.join(output);
         write::file(&output.with_extension("h"), text)?;
-        let mut words = options.iter().map(OsString::from).collect_vec();
-        words.extend(words![OUTPUT, &output, DEPENDENCY_FILE, output.with_extension("d"), DEPENDENCY_TARGET, "pch"]);
-        Ok(self.pass.on_text(&output.with_extension("h"), &pass::place_of(part), words))
+        let mut args = options.iter().map(OsString::from).collect_vec();
+        args.extend(os_strings![
+            OUTPUT,
+            &output,
+            DEPENDENCY_FILE,
+            output.with_extension("d"),
+            DEPENDENCY_TARGET,
+            "pch"
+        ]);
+        Ok(self.pass.on_text(&output.with_extension("h"), &pass::place_of(part), args))
     }
 
-    /// Returns the job's CPU time. A diagnostic would not be printed again when the preamble is used.
+    /// Returns the job's CPU time. A diagnostic would not be printed again when the precompiled header is used.
     fn run(&self, job: &Job) -> Result<Duration, Failure> {
         let (ended, time) = process::timed_output(job)?;
         let said = text::without_colours(&ended.stderr);

@@ -27,7 +27,8 @@ use pass::Pass;
 pub use pass::is_own_file;
 pub use usage::Pch;
 
-/// What the passes of one source have agreed on, with the key of that source's veto.
+/// What the passes of one source have agreed on, with the key of the record that turns precompiled headers off for that
+/// source.
 type SharedChoice = Result<(Selection, String), Refusal>;
 
 /// The precompiled header for pass `number` of a source's `passes`. `directory` holds the temporary files of them all.
@@ -51,7 +52,7 @@ pub fn choose(
 
 /// The first pass to come here decides for all, so that they precompile the same lines of the source, or none does.
 fn agree(passes: &[DriverJob], cache: &Cache, directory: &Path, report: &mut JobReport) -> SharedChoice {
-    let file = directory.join(text::hash_of_words(passes[0].source())).with_extension("choice");
+    let file = directory.join(text::hash_of_args(passes[0].source())).with_extension("choice");
     let _lock = Lock::take(&file.with_extension("lock"), || ())?;
     if let Some(agreed) = fs::map(&file).ok().and_then(|bytes| rmp_serde::from_slice(&bytes).ok()) {
         return agreed;

@@ -1,4 +1,4 @@
-//! The jobs that are derived from one compiler pass, in order to make or use a preamble.
+//! The jobs that are derived from one compiler pass, in order to make or use a precompiled header.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -8,9 +8,9 @@ use itertools::chain;
 use crate::driver::{DriverJob, JobOption, Role, safety};
 use base::os::stamp::Stamp;
 use base::os::{Job, env, fs};
-use base::text::{self, words};
+use base::text::{self, os_strings};
 
-/// The name under which clang sees a preamble's text. No such file is ever there.
+/// The name under which clang sees a precompiled header's text. No such file is ever there.
 pub const HEADER_NAME: &str = ".hipshim-pch";
 
 /// clang's driver makes every HIP pass start with this header.
@@ -34,12 +34,12 @@ pub struct Pass {
 impl Pass {
     pub fn new(job: DriverJob) -> Self {
         // Only this machine can load the header, and only with this very build of clang.
-        let mut parts = words![format!("{:?}", Stamp::of(&job.job.program))];
+        let mut parts = os_strings![format!("{:?}", Stamp::of(&job.job.program))];
         if job.values_of(Role::SearchPath).any(|path| Path::new(path).is_relative() && !path.is_empty()) {
             parts.push(env::working_directory().into());
         }
         parts.extend(safety::variables_of_tools());
-        let hash = text::hash_of_words(chain(parts, job.without(is_of_one_compile).arguments));
+        let hash = text::hash_of_args(chain(parts, job.without(is_of_one_compile).arguments));
         Self { job, hash }
     }
 
@@ -49,17 +49,23 @@ impl Pass {
         (first == CLANGS_HEADER).then_some(CLANGS_HEADER_IN_ORDER)
     }
 
-    /// Such a header is read before the source's first line, and so ends the preamble.
+    /// Such a header is read before the source's first line, and so none of the source's lines can be precompiled.
     pub fn forces_other_header(&self) -> bool {
         self.job.values_of(Role::Header).count() > usize::from(self.base_text().is_some())
     }
 
     /// The pass with another action and other files. It reads `text` under the name `place`.
-    pub fn on_text(&self, text: &Path, place: &Path, words: Vec<OsString>) -> Job {
+    pub fn on_text(&self, text: &Path, place: &Path, args: Vec<OsString>) -> Job {
         let mut job = self.job.without(|option| is_of_one_compile(option) || option.is_action());
         job.arguments.insert(0, "-cc1".into());
-        job.add_arguments(words);
-        job.add_arguments(words!["-remap-file", words![place, text].join(OsStr::new(";")), "-x", "hip", place]);
+        job.add_arguments(args);
+        job.add_arguments(os_strings![
+            "-remap-file",
+            os_strings![place, text].join(OsStr::new(";")),
+            "-x",
+            "hip",
+            place
+        ]);
         job
     }
 }
@@ -69,7 +75,7 @@ pub fn is_own_file(path: &Path) -> bool {
     text::contains(path, HEADER_NAME)
 }
 
-/// Where clang is told that one part of a preamble is.
+/// Where clang is told that one part of a precompiled header is.
 pub fn place_of(part: &str) -> PathBuf {
     Path::new(fs::EMPTY_DIRECTORY).join(format!("{HEADER_NAME}-{part}"))
 }
@@ -79,16 +85,16 @@ pub fn without_clangs_header(job: &Job) -> Job {
     DriverJob::new(job.clone()).without(|option| option.role == Role::Header && option.value == CLANGS_HEADER)
 }
 
-/// A job that loads a precompiled preamble, and skips that many bytes of its source.
+/// A job that loads a precompiled header, and skips that many bytes of its source.
 pub fn with_pch(job: &Job, precompiled: &Path, bytes: usize) -> Job {
     let mut job = without_clangs_header(job);
-    let mut own = words!["-include-pch", precompiled];
+    let mut own = os_strings!["-include-pch", precompiled];
     own.extend((bytes > 0).then(|| format!("-preamble-bytes={bytes},1").into()));
     job.arguments.splice(1..1, own);
     job
 }
 
-/// Whether an option belongs to one compile, so that a preamble does not depend on it.
+/// Whether an option belongs to one compile, so that a precompiled header does not depend on it.
 fn is_of_one_compile(option: &JobOption) -> bool {
     matches!(option.role, Role::Plumbing | Role::CommandRecord)
         || option.role == Role::Header && option.value != CLANGS_HEADER

@@ -8,7 +8,7 @@ use base::text;
 /// A line with one of these means something else in another file or at another time, or can paste such a name together.
 const OF_THIS_FILE: &str = "__FILE __LINE__ __BASE_FILE__ __has_ __COUNTER__ _Pragma __DATE__ __TIME ##";
 
-/// Each further `#include` is a further place to look up in the store.
+/// Each further `#include` is a further lookup in the cache.
 const MOST_ENDS: usize = 64;
 
 /// A source's first directives.
@@ -16,7 +16,7 @@ const MOST_ENDS: usize = 64;
 pub struct Prologue {
     /// Each without its comments, so that sources can share them.
     pub directives: Vec<Directive>,
-    /// The places where a preamble may end, the shortest first. The first is before all directives.
+    /// The places where the precompiled lines may end, the shortest first. The first is before all directives.
     pub ends: Vec<Bounds>,
 }
 
@@ -27,7 +27,7 @@ pub struct Directive {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Bounds {
-    /// How many directives, and how many bytes of the source, a preamble holds.
+    /// How many directives, and how many bytes of the source, a precompiled header holds.
     pub directives: usize,
     pub bytes: usize,
 }
@@ -167,7 +167,7 @@ mod tests {
     }
 
     #[test]
-    fn a_preamble_never_ends_inside_a_conditional() {
+    fn the_precompiled_lines_never_end_inside_a_conditional() {
         assert_eq!(
             ends("#if A\n#include \"a\"\n#endif\n#if B\n#include <b>\nint x;\n#endif\n"),
             [("#if A\n#include \"a\"\n#endif\n".into(), "#if B\n#include <b>\nint x;\n#endif\n")]
@@ -175,7 +175,7 @@ mod tests {
     }
 
     #[test]
-    fn what_belongs_to_one_file_ends_the_preamble() {
+    fn what_belongs_to_one_file_ends_the_precompiled_lines() {
         for line in [
             "#pragma once",
             "#include NAME",

@@ -24,7 +24,7 @@ pub fn directories(pass: &DriverJob) -> impl Iterator<Item = &Path> {
     options.map(|option| Path::new(option.value))
 }
 
-/// Checks the files that a pass has read for a preamble. A project's file may have a toolchain header's name.
+/// Checks the files that a pass has read for a precompiled header. A project's file may have a toolchain header's name.
 pub fn check_headers(pass: &DriverJob, headers: &[PathBuf]) -> Result<(), Refusal> {
     let searched = Vec::from_iter(pass.values_of(Role::SearchPath).map(Path::new));
     let own = Vec::from_iter(directories(pass));

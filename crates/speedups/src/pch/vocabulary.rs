@@ -1,5 +1,6 @@
-//! The names that some headers use. A `-D` of any other name, and a `-I` that has none of them, cannot change what those
-//! headers mean. Such options are left out of a precompiled header, so that commands which differ in them can share it.
+//! The names that some headers use. A `-D` of any other name, and a `-I` that has none of them, cannot change what
+//! those headers mean. Such options are left out of a precompiled header, so that commands which differ in them can
+//! share it.
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
@@ -13,7 +14,7 @@ use crate::driver::job::{DEPENDENCY_FILE, DEPENDENCY_TARGET, SYSTEM_DEPENDENCIES
 use crate::driver::{DriverJob, JobOption, Role};
 use crate::lookups;
 use base::os::{fs, process, write};
-use base::text::{self, words};
+use base::text::{self, os_strings};
 use wrapper::dependencies::file as dependency_file;
 
 /// The preprocessor then prints the definitions of macros too.
@@ -51,7 +52,7 @@ impl Vocabulary {
         let source = directory.join("vocabulary.h");
         let list = source.with_extension("d");
         write::file(&source, lines).ok()?;
-        let mut options = words![DEPENDENCY_FILE, &list, DEPENDENCY_TARGET, "pch", SYSTEM_DEPENDENCIES];
+        let mut options = os_strings![DEPENDENCY_FILE, &list, DEPENDENCY_TARGET, "pch", SYSTEM_DEPENDENCIES];
         options.extend(PREPROCESS.map(OsString::from));
         let (output, _) = process::timed_output(&pass.on_text(&source, &pass::place_of("source"), options)).ok()?;
         // After an `#error`, the preprocessor still reads everything.

@@ -12,7 +12,7 @@ use crate::driver::job::{DEPENDENCY_FILE, DEPENDENCY_TARGET, ONLY_PREPROCESS, SY
 use crate::driver::{DriverJob, Role};
 use crate::pch::Pch;
 use base::os::{Job, fs, process, string, write};
-use base::text::{self, words};
+use base::text::{self, os_strings};
 use wrapper::dependencies::{self, file as dependency_file};
 
 pub struct FilesRead {
@@ -22,7 +22,8 @@ pub struct FilesRead {
     pub has_system_headers: bool,
 }
 
-/// The dependency file of the compile that has generated some code. It is right for any compile that reads the same files.
+/// The dependency file of the compile that has generated some code. It is right for any compile that reads the same
+/// files.
 #[derive(Serialize, Deserialize)]
 pub struct StoredDependencies {
     hash_of_files_read: String,
@@ -135,5 +136,5 @@ fn preprocess(job: &Job) -> Result<Duration, Refusal> {
 /// Makes a pass write the names of its source and all its headers to `list`.
 pub fn list_all_files(job: &mut Job, list: &Path) {
     job.set_value(DEPENDENCY_FILE, list);
-    job.arguments.splice(1..1, words![DEPENDENCY_TARGET, "pass", SYSTEM_DEPENDENCIES]);
+    job.arguments.splice(1..1, os_strings![DEPENDENCY_TARGET, "pass", SYSTEM_DEPENDENCIES]);
 }

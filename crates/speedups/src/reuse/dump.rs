@@ -23,11 +23,11 @@ use base::os::paused::Pausable;
 use base::os::transcript::Transcript;
 use base::os::write::Scratch;
 use base::os::{Job, fs, signals};
-use base::text::{self, words};
+use base::text::{self, os_strings};
 
 /// About how many bytes of IR clang writes, and hipshim hashes, in one second of CPU time.
 const DUMPED_PER_SECOND: f64 = 60e6;
-/// Reuse never stands back for a file whose dump takes less time than this.
+/// Reuse is never suspended for a file whose dump takes less time than this.
 const NOTICEABLE: Duration = Duration::from_millis(50);
 /// clang reports a dump that it cannot write in this way.
 const LLVMS_OWN_ERROR: &str = "error in backend";
@@ -179,8 +179,9 @@ impl<'a> PassReuse<'a> {
 }
 
 fn with_dump(mut job: Job, dumps: &Path, pipe: &Path, log: &Path) -> Job {
-    let mut options = words![HEADER_LOG, log, LOG_SKIPPED_HEADERS];
-    for option in words![DUMP_BEFORE_OPTIMISING, text::concat(DUMP_DIRECTORY, dumps), text::concat(PAUSE_AT_FILE, pipe)]
+    let mut options = os_strings![HEADER_LOG, log, LOG_SKIPPED_HEADERS];
+    for option in
+        os_strings![DUMP_BEFORE_OPTIMISING, text::concat(DUMP_DIRECTORY, dumps), text::concat(PAUSE_AT_FILE, pipe)]
     {
         options.extend([FOR_LLVM.into(), option]);
     }

@@ -15,7 +15,7 @@ use crate::report::JobReport;
 use crate::task::Task;
 use base::os::write::{self, Scratch};
 use base::os::{Job, fs, process, signals};
-use base::text::{self, words};
+use base::text::{self, os_strings};
 use binary::archive::{self, Archive};
 use binary::{bitcode, code_object};
 
@@ -66,15 +66,15 @@ fn link_as_one_module(linker: &DriverJob, task: &Task) -> Result<Output, Refusal
     let mut takes_whole_archives = false;
     for option in linker.options() {
         let path = Path::new(option.value);
-        if let Some(place) = WHOLE_ARCHIVE.iter().position(|name| option.words == [*name]) {
+        if let Some(place) = WHOLE_ARCHIVE.iter().position(|name| option.args == [*name]) {
             takes_whole_archives = place == 0;
         }
         let is_input = option.role == Role::Plumbing && option.name().is_empty() && !outputs.contains(&option.value);
         if is_input && fs::is_file(path) {
             let copies = scratch.path().join(job.arguments.len().to_string());
             job.add_arguments(without_summaries(path, &copies, takes_whole_archives, task.clang.as_ref())?);
-        } else if !text::starts_with_any(&option.words[0], &FOR_THIN_LTO) {
-            job.add_arguments(option.words);
+        } else if !text::starts_with_any(&option.args[0], &FOR_THIN_LTO) {
+            job.add_arguments(option.args);
         }
     }
     Ok(process::output(&job)?)
@@ -84,7 +84,7 @@ fn link_as_one_module(linker: &DriverJob, task: &Task) -> Result<Output, Refusal
 fn without_summaries(input: &Path, directory: &Path, is_whole: bool, clang: &Path) -> Result<Vec<OsString>, Refusal> {
     let bytes = fs::map(input)?;
     if !bitcode::has_summary(&bytes) {
-        return Ok(words![input]);
+        return Ok(os_strings![input]);
     }
     if !archive::is_archive(&bytes) {
         return Ok(vec![copy(&bytes, &directory.join("input.bc"), clang)?]);
@@ -94,7 +94,7 @@ fn without_summaries(input: &Path, directory: &Path, is_whole: bool, clang: &Pat
     for (number, member) in archive.members.iter().enumerate() {
         members.push(copy(member.bytes(), &directory.join(format!("{number}.bc")), clang)?);
     }
-    Ok(if is_whole { members } else { [words![AS_ARCHIVE[0]], members, words![AS_ARCHIVE[1]]].concat() })
+    Ok(if is_whole { members } else { [os_strings![AS_ARCHIVE[0]], members, os_strings![AS_ARCHIVE[1]]].concat() })
 }
 
 fn copy(bytes: &[u8], place: &Path, clang: &Path) -> Result<OsString, Refusal> {
@@ -104,7 +104,7 @@ fn copy(bytes: &[u8], place: &Path, clang: &Path) -> Result<OsString, Refusal> {
     }
     let copy = place.with_extension("full.bc");
     let mut job = Job::new(clang, COPY_BITCODE);
-    job.add_arguments(words![place, "-o", &copy]);
+    job.add_arguments(os_strings![place, "-o", &copy]);
     let result = process::output(&job)?;
     if !result.status.success() {
         return Err(Refusal::System(String::from_utf8_lossy(&result.stderr).trim().into()));

@@ -1,5 +1,5 @@
-//! Remembers the last compile of each source for each target. That explains a miss, and lets reuse stand back where it
-//! has only cost time.
+//! Remembers the last compile of each source for each target. That explains a miss, and lets hipshim suspend reuse
+//! where it has only cost time.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -13,10 +13,10 @@ use crate::ir::IrHash;
 use crate::program::Program;
 use crate::report::Miss;
 use base::os::{env, fs};
-use base::text::{self, words};
+use base::text::{self, os_strings};
 use wrapper::args::CUID;
 
-/// After reuse has stood back for this many compiles, it is tried again, since the source may have changed.
+/// After reuse has been suspended for this many compiles, it is tried again, since the source may have changed.
 const COMPILES_BEFORE_RETRY: u32 = 10;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -27,7 +27,7 @@ struct Compile {
     directory: OsString,
     cuid: Option<OsString>,
     ir: Option<IrHash>,
-    /// Why reuse stands back, and for how many more compiles.
+    /// Why reuse is suspended, and for how many more compiles.
     stands_back: Option<(Refusal, u32)>,
 }
 
@@ -42,7 +42,7 @@ pub struct History<'a> {
 impl<'a> History<'a> {
     pub fn of(pass: &'a DriverJob, program: &Program, cache: &'a Cache) -> Self {
         let source = fs::resolved(pass.source().unwrap_or_default().as_ref());
-        let key = format!("compile-{}", text::hash_of_words(words![source, pass.gpu().unwrap_or_default()]));
+        let key = format!("compile-{}", text::hash_of_args(os_strings![source, pass.gpu().unwrap_or_default()]));
         let options = pass
             .options()
             .filter(|option| !matches!(option.role, Role::Plumbing | Role::Directory | Role::CommandRecord));

@@ -12,5 +12,5 @@ mod thin_lto;
 mod two_steps;
 mod warnings;
 
-pub use link::link;
+pub use link::{link, unbundle};
 pub use pass::{Attempt, Method, PassReuse};

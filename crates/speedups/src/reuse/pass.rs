@@ -18,7 +18,7 @@ use crate::program::Program;
 use crate::report::JobReport;
 use crate::task::PassSpeedUps;
 use base::os::fs;
-use base::text::{self, words};
+use base::text::{self, os_strings};
 
 /// How hipshim gets a pass's unoptimised IR. Neither method parses the source twice on a miss.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -97,7 +97,7 @@ impl<'a> PassReuse<'a> {
             return Err(Refusal::AssemblyMayReadFile);
         }
         let hash = if self.gives_bitcode { IrHash::of(ir) } else { IrHash::without_source_locations(ir) };
-        let of_ir = words![&hash.code, &hash.metadata, format!("{:?} {}", self.method, self.gives_bitcode)];
+        let of_ir = os_strings![&hash.code, &hash.metadata, format!("{:?} {}", self.method, self.gives_bitcode)];
         let key = self.program.key(chain(of_ir, options_for_key(self.pass)?));
         Ok((Slot::new(key, self.speed_ups), hash))
     }
@@ -106,18 +106,18 @@ impl<'a> PassReuse<'a> {
 fn options_for_key(pass: &DriverJob) -> Result<Vec<OsString>, Refusal> {
     use Role::{BitcodeLibrary, CommandRecord, Diagnostics, Directory, File, Header, Macro, Plumbing, SearchPath};
     let warnings_are_errors = warnings::are_errors(pass);
-    let mut parts = words![warnings_are_errors.to_string()];
+    let mut parts = os_strings![warnings_are_errors.to_string()];
     for option in pass.options() {
         match option.role {
             // clang hides warnings in system headers, so which headers those are can decide the exit status.
-            SearchPath if warnings_are_errors && !option.is_found_by_driver() => parts.extend_from_slice(option.words),
+            SearchPath if warnings_are_errors && !option.is_found_by_driver() => parts.extend_from_slice(option.args),
             // Whatever these have done to the code is in the IR.
             Plumbing | Macro | SearchPath | Header | Directory | CommandRecord | Diagnostics => {}
             // A file counts by its contents, so that a toolchain or a checkout in another place still hits.
             File | BitcodeLibrary => {
-                parts.extend(words![option.name(), text::hash([&*fs::map(option.value.as_ref())?])]);
+                parts.extend(os_strings![option.name(), text::hash([&*fs::map(option.value.as_ref())?])]);
             }
-            _ => parts.extend_from_slice(option.words),
+            _ => parts.extend_from_slice(option.args),
         }
     }
     Ok(parts)

@@ -6,7 +6,7 @@ use std::process::Output;
 
 use crate::cache::{self, Cache, THIN_LTO};
 use base::os::{Job, process, signals, write};
-use base::text::{self, words};
+use base::text::{self, os_strings};
 
 const CACHE_DIRECTORY: &str = "--thinlto-cache-dir=";
 /// hipshim's cleanup keeps these files within the size limit, so lld is to remove none.
@@ -27,7 +27,7 @@ impl<'a> ThinLtoCache<'a> {
 
     pub fn link(&self, job: &Job) -> io::Result<Output> {
         let mut cached = job.clone();
-        cached.add_arguments(words![text::concat(CACHE_DIRECTORY, &self.directory), NEVER_PRUNE]);
+        cached.add_arguments(os_strings![text::concat(CACHE_DIRECTORY, &self.directory), NEVER_PRUNE]);
         let before = self.size();
         let output = process::output(&cached)?;
         self.cache.count_growth(self.size() - before);

@@ -13,7 +13,7 @@ use crate::driver::{DriverJob, Role};
 use crate::pch::Pch;
 use crate::report::JobReport;
 use base::os::{Job, fs, process};
-use base::text::words;
+use base::text::os_strings;
 
 impl PassReuse<'_> {
     pub(super) fn run_in_two_steps(&self, pch: Option<&Pch>, report: &mut JobReport) -> Result<Attempt, Refusal> {
@@ -80,6 +80,6 @@ impl PassReuse<'_> {
 fn back_end(pass: &DriverJob, ir: &Path, output: &Path) -> Job {
     let mut job = pass.without(|option| matches!(option.role, Role::Plumbing | Role::Header | Role::BitcodeLibrary));
     job.arguments.insert(0, "-cc1".into());
-    job.add_arguments(words![OUTPUT, output, "-x", "ir", ir]);
+    job.add_arguments(os_strings![OUTPUT, output, "-x", "ir", ir]);
     job
 }

@@ -44,9 +44,7 @@ impl StoredWarnings {
 }
 
 fn hash_of_options(pass: &DriverJob) -> String {
-    text::hash_of_words(
-        pass.options().filter(|option| option.role == Role::Diagnostics).flat_map(|option| option.words),
-    )
+    text::hash_of_args(pass.options().filter(|option| option.role == Role::Diagnostics).flat_map(|option| option.args))
 }
 
 /// All that a pass would have printed, had it not been ended after its front end.
@@ -66,7 +64,7 @@ pub fn are_errors(pass: &DriverJob) -> bool {
     let last = pass.job.arguments.iter().rfind(|argument| *argument == ALL_ARE_ERRORS || *argument == NONE_IS_ERROR);
     let mut of_back_end = pass.options().filter(|option| option.role == Role::BackEndDiagnostics);
     last.is_some_and(|option| option == ALL_ARE_ERRORS)
-        || of_back_end.any(|option| text::starts_with(&option.words[0], ALL_ARE_ERRORS))
+        || of_back_end.any(|option| text::starts_with(&option.args[0], ALL_ARE_ERRORS))
 }
 
 /// Checks that no macro and no file of the project names a warning of the back end that could be an error.
@@ -107,7 +105,7 @@ fn names_possible_error(text: &[u8], names: &[&str], are_errors: bool) -> bool {
     for name in names {
         for place in text.find_iter(name) {
             let before = text[..place].trim_ascii_end();
-            // Anywhere else, the name is an ordinary word in a comment.
+            // Anywhere else, the name is only part of a comment.
             let is_option_or_argument = matches!(before.last(), Some(b'W' | b'-' | b'"' | b'(' | b',' | b'='));
             let level = before.trim_end_with(|c| WARNING.contains(c) || "\"\\ \t".contains(c));
             let is_harmless = !are_errors && HARMLESS_LEVELS.iter().any(|harmless| level.ends_with_str(harmless));

@@ -23,7 +23,9 @@ pub(super) fn speed_up_is_off(choice: &Choice, speed_ups: &SpeedUps) {
         return;
     };
     if may_speak(speed_ups) && is_first_time(subject, speed_ups) {
-        output::stderr(format!("hipcc: note: a speed-up is off, because {why}. {remedy}. This is said once.\n"));
+        output::stderr(format!(
+            "hipcc: note: a speed-up is off, because {why}. {remedy}. This note is shown only once.\n"
+        ));
     }
 }
 
@@ -59,7 +61,8 @@ pub(super) fn link_is_unchecked(work: &Work, choice: &Choice) {
     }
 }
 
-/// The jobs that use the remote cache cannot speak, since ccache would store their words. So hipcc waits for them.
+/// The jobs that use the remote cache cannot print a problem, since ccache would cache that text. So hipcc waits for
+/// them, and prints it.
 pub(super) fn may_have_news(work: &Work) -> bool {
     let has_remote = work.for_passes().is_some_and(|wanted| wanted.remote.is_some());
     has_remote && work.speed_ups.as_ref().is_some_and(|speed_ups| speed_ups.asked.gives_notes)
@@ -72,7 +75,7 @@ pub(super) fn remote_has_problem(work: &Work) {
     {
         output::stderr(format!(
             "hipcc: note: the remote cache {remote} has a problem: {problem}. The build goes on, with the same results. \
-             `hipshim doctor` checks the server. This is said once.\n"
+             `hipshim doctor` checks the server. This note is shown only once.\n"
         ));
     }
 }
@@ -92,10 +95,10 @@ fn is_probe(speed_ups: &SpeedUps) -> bool {
 }
 
 /// Of many commands that run at once, only one can make the file that remembers it.
-fn is_first_time(word: &str, speed_ups: &SpeedUps) -> bool {
+fn is_first_time(arg: &str, speed_ups: &SpeedUps) -> bool {
     let clang = fs::resolved(speed_ups.command.toolchain.real_clang.as_ref().unwrap_or(&speed_ups.command.compiler));
     let version = Stamp::of(&clang).map(|stamp| (stamp.size, stamp.modified));
-    let name = format!("said-{}", text::hash([format!("{} {clang:?} {version:?} {word}", env::user())]));
+    let name = format!("said-{}", text::hash([format!("{} {clang:?} {version:?} {arg}", env::user())]));
     let in_cache = speed_ups.cache.as_ref().and_then(|cache| cache.path(NOTES, &name));
     let elsewhere = env::temporary_directory().join(format!("hipshim-{name}"));
     for file in in_cache.into_iter().chain([elsewhere]) {

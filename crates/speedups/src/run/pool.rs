@@ -150,7 +150,7 @@ impl TokenRequests {
 /// The N of make's `-jN`.
 fn jobs_of_make() -> Option<usize> {
     let flags = Variable::MakeFlags.text()?;
-    let options = flags.split(' ').take_while(|word| *word != "--");
-    let counts = options.filter_map(|word| word.strip_prefix(MAKES_JOBS)?.parse().ok());
+    let options = flags.split(' ').take_while(|arg| *arg != "--");
+    let counts = options.filter_map(|arg| arg.strip_prefix(MAKES_JOBS)?.parse().ok());
     counts.last().filter(|&jobs| jobs > 0)
 }

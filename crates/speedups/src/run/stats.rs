@@ -12,7 +12,7 @@ use crate::jobs::traits::Trait;
 use crate::jobs::{Choice, Monitoring, Requested, Work};
 use crate::report::JobReport;
 use crate::{Refusal, SpeedUp};
-use base::os::children::Usage;
+use base::os::usage::Usage;
 use base::os::{fs, output, signals, write};
 use wrapper::settings::Variable;
 
@@ -36,9 +36,10 @@ pub struct StatsLine {
     pub speed_ups: Vec<SpeedUp>,
     /// Why the command was not split, if it was not.
     pub not_split: Option<String>,
-    /// Why further shortcuts that were asked for were not taken.
+    /// Why further speed-ups that were asked for were not taken.
     pub declined: Vec<String>,
-    /// The CPU time that preambles and reused code have saved it. It is below zero for a job that has only paid.
+    /// The CPU time that precompiled headers and reused code have saved it. It is below zero for a job that has only
+    /// paid.
     #[serde(default)]
     pub saved: f64,
     /// The part of `saved` that is due to precompiled headers.
@@ -92,7 +93,7 @@ pub struct Decisions {
     cache_in_use: Option<Hit>,
     declined: Vec<Refusal>,
     traits: Vec<Trait>,
-    /// What the job has said of itself.
+    /// The job's own report of its hits and misses.
     pub report: JobReport,
 }
 

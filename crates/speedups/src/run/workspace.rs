@@ -29,7 +29,7 @@ impl Workspace {
     pub fn prepare(work: &Work) -> Result<Self> {
         let signals = HeldSignals::hold();
         let scratch = match work.scratch.clone().map(Scratch::at).transpose() {
-            // The shortcuts are then refused, and the compiler may manage without the directory.
+            // The speed-ups are then refused, and the compiler may manage without the directory.
             Err(_) if work.extractions.is_empty() => None,
             made => made?,
         };

@@ -1,4 +1,4 @@
-//! An argument is an input, or an option together with its value.
+//! An `Argument` is an input, or an option together with its values. An `arg` is one string of `argv`.
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
@@ -23,14 +23,14 @@ mod tables {
 pub struct Argument {
     pub kind: OptionKind,
     pub origin: Origin,
-    /// The response file that all its words came from.
+    /// The response file that all its strings came from.
     pub file: Option<Rc<ResponseFile>>,
     /// The input, or the option with any joined value.
-    pub word: OsString,
-    /// The values that are words of their own.
+    pub arg: OsString,
+    /// The values that are not joined to the option.
     pub separate: Vec<OsString>,
     value_start: u8,
-    /// Whether the words ended before this option had its value.
+    /// Whether the command line ended before this option had its value.
     pub lacks_value: bool,
 }
 
@@ -57,22 +57,22 @@ impl Origin {
     }
 }
 
-/// Groups words into arguments. Every word that reaches the compiler passes through here.
+/// Groups options with their values. Everything that reaches the compiler passes through here.
 pub fn classify(line: impl Into<CommandLine>, platform: Platform, origin: Origin) -> Vec<Argument> {
-    let mut words = line.into().words.into_iter();
-    let mut arguments = Vec::with_capacity(words.len());
+    let mut args = line.into().args.into_iter();
+    let mut arguments = Vec::with_capacity(args.len());
     let mut options_have_ended = false;
-    while let Some((word, mut file)) = words.next() {
+    while let Some((arg, mut file)) = args.next() {
         let reading = if is_empty(&file) {
-            Reading::whole_word(OptionKind::EmptyResponseFile)
+            Reading::whole_arg(OptionKind::EmptyResponseFile)
         } else if options_have_ended {
-            Reading::whole_word(OptionKind::Input)
+            Reading::whole_arg(OptionKind::Input)
         } else {
-            read(&word, platform)
+            read(&arg, platform)
         };
-        let wanted = usize::from(reading.further_words);
+        let wanted = usize::from(reading.further_args);
         let mut separate = Vec::with_capacity(wanted);
-        let values = words.by_ref().filter(|(_, file)| !is_empty(file));
+        let values = args.by_ref().filter(|(_, file)| !is_empty(file));
         for (value, its_file) in values.take(wanted) {
             separate.push(value);
             file = file.filter(|file| its_file.is_some_and(|its| Rc::ptr_eq(file, &its)));
@@ -82,7 +82,7 @@ pub fn classify(line: impl Into<CommandLine>, platform: Platform, origin: Origin
             kind: reading.kind,
             origin,
             file,
-            word,
+            arg,
             lacks_value: separate.len() < wanted,
             separate,
             value_start: reading.value_start,
@@ -91,16 +91,16 @@ pub fn classify(line: impl Into<CommandLine>, platform: Platform, origin: Origin
     arguments
 }
 
-/// What one word would mean to clang at the start of an argument.
-pub fn kind_of(word: &OsStr) -> OptionKind {
-    read(word, Platform::Amd).kind
+/// What a string would mean to clang where an option or an input is expected.
+pub fn kind_of(arg: &OsStr) -> OptionKind {
+    read(arg, Platform::Amd).kind
 }
 
-fn read(word: &OsStr, platform: Platform) -> Reading<OptionKind> {
-    match (word.as_encoded_bytes(), platform) {
-        (word @ [b'-', _, ..], Platform::Amd) => lookup::read(tables::CLANG, word, OptionKind::Other),
-        (word @ [b'-', _, ..], Platform::Nvidia) => lookup::read(tables::NVCC, word, OptionKind::Other),
-        _ => Reading::whole_word(OptionKind::Input),
+fn read(arg: &OsStr, platform: Platform) -> Reading<OptionKind> {
+    match (arg.as_encoded_bytes(), platform) {
+        (arg @ [b'-', _, ..], Platform::Amd) => lookup::read(tables::CLANG, arg, OptionKind::Other),
+        (arg @ [b'-', _, ..], Platform::Nvidia) => lookup::read(tables::NVCC, arg, OptionKind::Other),
+        _ => Reading::whole_arg(OptionKind::Input),
     }
 }
 
@@ -109,28 +109,28 @@ fn is_empty(file: &Option<Rc<ResponseFile>>) -> bool {
 }
 
 impl Argument {
-    /// An option's value. For an input, or an option that is not in the table, it is the whole word.
+    /// An option's value. For an input, or an option that is not in the table, it is the whole string.
     pub fn value(&self) -> &OsStr {
         match self.separate.first() {
             Some(value) => value,
-            None => string::borrowed(&self.word.as_encoded_bytes()[self.value_start.into()..]),
+            None => string::borrowed(&self.arg.as_encoded_bytes()[self.value_start.into()..]),
         }
     }
 
-    /// An empty response file has no words.
-    pub fn words(&self) -> impl Iterator<Item = &OsStr> {
-        let first = (self.kind != OptionKind::EmptyResponseFile).then_some(&self.word);
+    /// An empty response file has no arguments.
+    pub fn args(&self) -> impl Iterator<Item = &OsStr> {
+        let first = (self.kind != OptionKind::EmptyResponseFile).then_some(&self.arg);
         chain(first, &self.separate).map(OsString::as_os_str)
     }
 
-    /// Its words, with `new` in place of `old`, which must be the end of its last word.
+    /// Its strings, with `new` in place of `old`, which must be the end of the last string.
     pub fn with_value(&self, old: &OsStr, new: &OsStr) -> Vec<OsString> {
-        let mut words = Vec::from_iter(self.words().map(OsString::from));
-        if let Some(last) = words.last_mut() {
+        let mut args = Vec::from_iter(self.args().map(OsString::from));
+        if let Some(last) = args.last_mut() {
             let start = &text::bytes(last)[..last.len() - old.len()];
             *last = string::owned([start, text::bytes(new)].concat());
         }
-        words
+        args
     }
 
     /// The kind of the option that an `-Xarch_…` passes on.
@@ -153,18 +153,18 @@ impl Argument {
         text::starts_with_any(self.value(), &options::KEPT_AFTER_XARCH)
     }
 
-    /// Whether this `-Xclang` passes an option that needs no further word.
+    /// Whether this `-Xclang` passes an option that needs no further argument.
     pub fn forwards_switch(&self) -> bool {
         text::starts_with_any(self.value(), &options::FRONT_END_SWITCHES)
     }
 
     /// Whether the driver writes a file of the user's for it, even when it only preprocesses or lists its jobs.
     pub fn writes_side_file(&self) -> bool {
-        self.kind == OptionKind::NeedsDriver && text::starts_with_any(&self.word, &options::SIDE_FILES)
+        self.kind == OptionKind::NeedsDriver && text::starts_with_any(&self.arg, &options::SIDE_FILES)
     }
 
     pub fn skips_bundling(&self) -> bool {
-        options::UNBUNDLED.iter().any(|word| self.word == *word)
+        options::UNBUNDLED.iter().any(|arg| self.arg == *arg)
     }
 
     /// Whether both came from the same response file, or both from none.
@@ -179,8 +179,8 @@ pub trait Arguments {
     fn of_kinds(&self, kinds: impl AsRef<[OptionKind]>) -> impl DoubleEndedIterator<Item = &Argument>;
     /// A copy that lacks the arguments of some kinds.
     fn without(&self, kinds: &[OptionKind]) -> Vec<Argument>;
-    /// All the words, with the contents of response files in place of their names.
-    fn words(&self) -> impl Iterator<Item = &OsStr>;
+    /// All the arguments, with the contents of response files in place of their names.
+    fn args(&self) -> impl Iterator<Item = &OsStr>;
 
     fn has(&self, kind: OptionKind) -> bool {
         self.of_kinds([kind]).next().is_some()
@@ -222,7 +222,7 @@ impl Arguments for [Argument] {
         kept.cloned().collect()
     }
 
-    fn words(&self) -> impl Iterator<Item = &OsStr> {
-        self.iter().flat_map(Argument::words)
+    fn args(&self) -> impl Iterator<Item = &OsStr> {
+        self.iter().flat_map(Argument::args)
     }
 }

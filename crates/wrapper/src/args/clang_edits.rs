@@ -5,12 +5,12 @@ use std::ffi::OsStr;
 use base::os::string;
 use base::text;
 
-/// The words that the edits put before the command's own.
+/// The arguments that the edits put before the command's own.
 pub fn prepended(edits: &OsStr) -> Vec<&OsStr> {
     marked(edits, b"^")
 }
 
-/// The words that the edits put after the command's own.
+/// The arguments that the edits put after the command's own.
 pub fn appended(edits: &OsStr) -> Vec<&OsStr> {
     marked(edits, b"+")
 }

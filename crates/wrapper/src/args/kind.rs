@@ -5,7 +5,7 @@ pub enum OptionKind {
     Input,
     /// An option that changes no decision.
     Other,
-    /// A response file with no words in it.
+    /// A response file with no arguments in it.
     EmptyResponseFile,
     Output,
     Language,
@@ -71,9 +71,9 @@ pub enum OptionKind {
     PartialLink,
     /// It chooses the C++ library, or the GCC that it comes from.
     CxxLibrary,
-    /// `-Xlinker`, whose value is one word for the linker.
-    LinkerWord,
-    /// `-Wl,`, whose value is a list of words for the linker.
+    /// `-Xlinker`, whose value is one argument for the linker.
+    LinkerArg,
+    /// `-Wl,`, whose value is a list of arguments for the linker.
     LinkerList,
 
     // These matter to a cache.
@@ -95,9 +95,9 @@ pub enum OptionKind {
     // These matter when a command is split into jobs.
     ParallelJobs,
     OffloadJobs,
-    UnitId,
-    NoUnitId,
-    RandomUnitId,
+    Cuid,
+    NoCuid,
+    RandomCuid,
     /// `-MD` or `-MMD`.
     WriteDependencies,
     /// `-MP`.
@@ -139,7 +139,7 @@ impl OptionKind {
     /// The options that name GPU targets.
     pub const TARGETS: [Self; 3] = [Self::Target, Self::OldTarget, Self::CudaTarget];
     pub const FOR_ONE_SIDE: [Self; 2] = [Self::ForHost, Self::ForGpus];
-    pub const FOR_LINKER: [Self; 3] = [Self::Library, Self::LinkerWord, Self::LinkerList];
+    pub const FOR_LINKER: [Self; 3] = [Self::Library, Self::LinkerArg, Self::LinkerList];
 
     /// The options that ask for a list of dependencies, or shape it.
     pub const FOR_DEPENDENCIES: [Self; 7] = [

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 
-/// The options of GNU ld, gold, lld and mold that take the next word for their value. Each may have one
+/// The options of GNU ld, gold, lld and mold that take the next argument for their value. Each may have one
 /// dash or two.
 const WITH_VALUE: &str = "A a b c dT e F f G h I L l m Map O o P R T u Y y z Tbss Tdata Ttext Ttext-segment \
     architecture assert audit auxiliary call-graph-ordering-file chroot default-script defsym depaudit \
@@ -14,19 +14,19 @@ const WITH_VALUE: &str = "A a b c dT e F f G h I L l m Map O o P R T u Y y z Tbs
     rpath-link script section-ordering-file section-start soname sort-section symbol-ordering-file sysroot \
     trace-symbol undefined undefined-glob version-script warn-backrefs-exclude why-extract why-live wrap";
 
-/// Follows the words that the linker gets, in their order.
+/// Follows the arguments that the linker gets, in their order.
 #[derive(Default)]
-pub struct LinkerWords {
+pub struct LinkerArgs {
     /// The name of the option that still lacks its value.
     waiting: Option<&'static str>,
 }
 
-impl LinkerWords {
-    /// If the next word is the value of the option before it, this returns that option's name.
-    pub fn option_of(&mut self, word: &OsStr) -> Option<&'static str> {
+impl LinkerArgs {
+    /// If the next argument is the value of the option before it, this returns that option's name.
+    pub fn option_of(&mut self, arg: &OsStr) -> Option<&'static str> {
         let option = self.waiting.take();
         if option.is_none() {
-            let name = name_of(word);
+            let name = name_of(arg);
             self.waiting = name.and_then(|name| WITH_VALUE.split(' ').find(|known| *known == name));
         }
         option
@@ -34,8 +34,8 @@ impl LinkerWords {
 }
 
 /// An option without its dashes.
-pub fn name_of(word: &OsStr) -> Option<&str> {
-    Some(word.to_str()?.strip_prefix('-')?.trim_start_matches('-'))
+pub fn name_of(arg: &OsStr) -> Option<&str> {
+    Some(arg.to_str()?.strip_prefix('-')?.trim_start_matches('-'))
 }
 
 /// The name after the linker's `-l`.

@@ -1,40 +1,40 @@
-//! Looks a word up in a table of options. The build script shares this file.
+//! Looks an argument up in a table of options. The build script shares this file.
 
 /// Where an option's value is.
 #[derive(Clone, Copy, Debug)]
 pub enum Form {
     /// There is none.
     Flag,
-    /// It follows the name in the same word.
+    /// It follows the name in the same argument.
     Joined,
-    /// It is in this many further words.
+    /// It is in this many further arguments.
     Separate(u8),
     JoinedOrSeparate,
-    /// The name may be followed by a suffix, and the value is the next word.
+    /// The name may be followed by a suffix, and the value is the next argument.
     JoinedAndSeparate,
-    /// The same, unless the first word has a `=`, after which it holds the value itself.
+    /// The same, unless the first argument has a `=`, after which it holds the value itself.
     Forwarding,
 }
 
 /// Options of one kind and form, with blanks between their names.
 pub type OptionRow<Kind> = (Kind, Form, &'static str);
 
-/// What a table says about a word.
+/// What a table says about an argument.
 pub struct Reading<Kind> {
     pub kind: Kind,
-    /// Where in the word a joined value starts.
+    /// Where in the argument a joined value starts.
     pub value_start: u8,
-    /// How many of the following words belong to the option.
-    pub further_words: u8,
+    /// How many of the following arguments belong to the option.
+    pub further_args: u8,
 }
 
 impl<Kind> Reading<Kind> {
-    pub fn whole_word(kind: Kind) -> Self {
-        Self { kind, value_start: 0, further_words: 0 }
+    pub fn whole_arg(kind: Kind) -> Self {
+        Self { kind, value_start: 0, further_args: 0 }
     }
 }
 
-/// Makes a table, which has one row for each name, in the order of the names. Of two rows that fit a word
+/// Makes a table, which has one row for each name, in the order of the names. Of two rows that fit an argument
 /// with the same name, the one that is listed first wins.
 pub fn table<Kind: Copy>(lists: &[&[OptionRow<Kind>]]) -> Vec<OptionRow<Kind>> {
     let mut table = Vec::new();
@@ -45,14 +45,14 @@ pub fn table<Kind: Copy>(lists: &[&[OptionRow<Kind>]]) -> Vec<OptionRow<Kind>> {
     table
 }
 
-/// As in clang, the longest name that fits the word decides. If none does, the word's kind is `otherwise`.
-pub fn read<Kind: Copy>(table: &[OptionRow<Kind>], word: &[u8], otherwise: Kind) -> Reading<Kind> {
-    let end = table.partition_point(|row| row.2.as_bytes() <= word);
-    let starts_alike = |row: &&OptionRow<Kind>| row.2.as_bytes().get(..2) == word.get(..2);
+/// As in clang, the longest name that fits the argument decides. If none does, the argument's kind is `otherwise`.
+pub fn read<Kind: Copy>(table: &[OptionRow<Kind>], arg: &[u8], otherwise: Kind) -> Reading<Kind> {
+    let end = table.partition_point(|row| row.2.as_bytes() <= arg);
+    let starts_alike = |row: &&OptionRow<Kind>| row.2.as_bytes().get(..2) == arg.get(..2);
     let mut candidates = table[..end].iter().rev().take_while(starts_alike);
     let found = candidates.find_map(|&(kind, form, name)| {
-        let rest = word.strip_prefix(name.as_bytes())?;
-        let further_words = match (form, rest) {
+        let rest = arg.strip_prefix(name.as_bytes())?;
+        let further_args = match (form, rest) {
             (Form::Flag, []) | (Form::Joined, _) => 0,
             (Form::Separate(count), []) => count,
             (Form::Flag | Form::Separate(_), _) => return None,
@@ -60,7 +60,7 @@ pub fn read<Kind: Copy>(table: &[OptionRow<Kind>], word: &[u8], otherwise: Kind)
             (Form::JoinedAndSeparate, _) => 1,
             (Form::Forwarding, _) => u8::from(!rest.contains(&b'=')),
         };
-        Some(Reading { kind, value_start: name.len() as u8, further_words })
+        Some(Reading { kind, value_start: name.len() as u8, further_args })
     });
-    found.unwrap_or(Reading::whole_word(otherwise))
+    found.unwrap_or(Reading::whole_arg(otherwise))
 }

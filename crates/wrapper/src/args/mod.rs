@@ -1,4 +1,4 @@
-//! Reads a compiler's command line with its response files, and classifies each word. Nothing is
+//! Reads a compiler's command line with its response files, and classifies each argument. Nothing is
 //! lost or reordered.
 
 mod argument;
@@ -20,7 +20,7 @@ pub use response::{CommandLine, ResponseFile};
 
 /// Wraps flags so that clang does not warn if a command has no use for them.
 pub fn never_unused(flags: Vec<std::ffi::OsString>) -> Vec<std::ffi::OsString> {
-    let [start, end] = NEVER_UNUSED.map(|word| vec![word.into()]);
+    let [start, end] = NEVER_UNUSED.map(|arg| vec![arg.into()]);
     [start, flags, end].concat()
 }
 

@@ -1,5 +1,5 @@
 //! The table of options that take a value or change a decision. Any other option passes through
-//! unread. The build script sorts the rows, and a test holds them against the real clang.
+//! unread. The build script sorts the rows, and a test checks them against the real clang.
 #![allow(dead_code, reason = "only the build script reads the rows")]
 
 use super::OptionKind::{self, *};
@@ -18,7 +18,7 @@ pub const NEVER_UNUSED: [&str; 2] = ["--start-no-unused-arguments", "--end-no-un
 /// `-D` and `-I`, into groups elsewhere on the line, which would change their meaning.
 pub const KEPT_AFTER_XARCH: [&str; 5] = ["-f", "-m", "-O", "--optimize", "-Wno-"];
 
-/// The starts of the front end's options that stand alone, and take no further word.
+/// The starts of the front end's options that stand alone, and take no further argument.
 pub const FRONT_END_SWITCHES: [&str; 2] = ["-f", "-cuid="];
 
 /// With these options, a compile of the GPU side alone does not bundle its results.
@@ -50,8 +50,8 @@ pub const QUOTED_TARGET: &str = "-MQ";
 /// Its value is a list of the preprocessor's options.
 pub const PREPROCESSOR_LIST: &str = "-Wp,";
 /// Its value is one of the preprocessor's options.
-pub const PREPROCESSOR_WORD: &str = "-Xpreprocessor";
-/// It passes on the next word to LLVM.
+pub const PREPROCESSOR_ARG: &str = "-Xpreprocessor";
+/// It passes on the next argument to LLVM.
 pub const LLVM_OPTION: &str = "-mllvm";
 
 // These are patterns, as a rule has them.
@@ -160,7 +160,7 @@ pub const FOR_BOTH: &[OptionRow<OptionKind>] = &[
 
     (Library, JoinedOrSeparate, "-l"),
     (LibraryDirectory, JoinedOrSeparate, "-L"),
-    (LinkerWord, Separate(1), "-Xlinker --for-linker"),
+    (LinkerArg, Separate(1), "-Xlinker --for-linker"),
     (LinkerList, Joined, "-Wl,"),
 
     (RocmPath, Joined, "--rocm-path="),
@@ -237,12 +237,12 @@ pub const FOR_CLANG: &[OptionRow<OptionKind>] = &[
 
     (ParallelJobs, Joined, "-parallel-jobs="),
     (OffloadJobs, Joined, "--offload-jobs="),
-    (UnitId, Joined, CUID),
-    (RandomUnitId, Flag, "-fuse-cuid=random"),
+    (Cuid, Joined, CUID),
+    (RandomCuid, Flag, "-fuse-cuid=random"),
     (Warning, Joined, "-W"),
     (NoWarnings, Flag, "-w --no-warnings"),
     (Other, Joined, "-Wa, -Wp,"),
-    (NoUnitId, Flag, "-fuse-cuid=none"),
+    (NoCuid, Flag, "-fuse-cuid=none"),
     (WriteDependencies, Flag, "-MD -MMD --write-dependencies --write-user-dependencies"),
     (PhonyTargets, Flag, "-MP"),
     (MissingHeaders, Flag, "-MG --print-missing-file-dependencies"),

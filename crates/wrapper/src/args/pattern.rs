@@ -15,7 +15,7 @@ impl<'a> OptionIndex<'a> {
     pub fn new(arguments: &'a [Argument]) -> Self {
         let mut index = BTreeMap::<_, Vec<_>>::new();
         for (position, argument) in arguments.iter().enumerate() {
-            if let [_, initial, ..] = text::bytes(&argument.word)
+            if let [_, initial, ..] = text::bytes(&argument.arg)
                 && argument.kind != OptionKind::Input
             {
                 index.entry(*initial).or_default().push((position, argument));
@@ -53,8 +53,8 @@ impl<'a> OptionIndex<'a> {
 fn find_in<'a>(option: &'a Argument, pattern: &str) -> Option<&'a OsStr> {
     let fixed = pattern.strip_suffix('*').unwrap_or(pattern);
     let rest = match fixed.split_once(' ') {
-        None => text::strip_prefix(&option.word, fixed)?,
-        Some((name, value)) => match (text::strip_prefix(&option.word, name)?, &option.separate[..]) {
+        None => text::strip_prefix(&option.arg, fixed)?,
+        Some((name, value)) => match (text::strip_prefix(&option.arg, name)?, &option.separate[..]) {
             (joined, [separate]) if joined.is_empty() => text::strip_prefix(separate, value)?,
             (joined, _) => text::strip_prefix(joined, value)?,
         },

@@ -16,27 +16,27 @@ use base::text;
 
 // Each limit is for all the response files of one command together.
 const MAX_BYTES: u64 = 128 << 20;
-const MAX_WORDS: usize = 4_000_000;
+const MAX_ARGS: usize = 4_000_000;
 const MAX_FILES: usize = 65_536;
 const MAX_DEPTH: usize = 64;
 
-/// The words of a command, with each response file replaced by its contents.
+/// The arguments of a command, with each response file replaced by its contents.
 #[derive(Clone, Debug, Default)]
 pub struct CommandLine {
-    /// Each word, with the file that it came from. An empty file stays as the word `@FILE`.
-    pub(super) words: Vec<(OsString, Option<Rc<ResponseFile>>)>,
+    /// Each argument, with the file that it came from. An empty file stays as the argument `@FILE`.
+    pub(super) args: Vec<(OsString, Option<Rc<ResponseFile>>)>,
 }
 
 /// An `@FILE` among the arguments themselves. The files that it names count as part of it.
 #[derive(Debug)]
 pub struct ResponseFile {
     pub argument: OsString,
-    /// How many words it holds.
+    /// How many arguments it holds.
     pub length: usize,
     /// This is false for a pipe, which the compiler would find empty.
     pub rereadable: bool,
-    /// Whether it has a word such as `""`, which clangs before version 23 drop.
-    pub has_empty_word: bool,
+    /// Whether it has an argument such as `""`, which clangs before version 23 drop.
+    pub has_empty_arg: bool,
 }
 
 impl CommandLine {
@@ -44,84 +44,84 @@ impl CommandLine {
     /// files there too.
     pub fn read(arguments: Vec<OsString>, directory: &Path) -> Result<Self> {
         let mut reader = Expander::default();
-        let mut words = Vec::with_capacity(arguments.len());
+        let mut args = Vec::with_capacity(arguments.len());
         for argument in arguments {
             reader.rereadable = true;
             if !reader.expand(&argument, directory)? {
-                words.push((argument, None));
+                args.push((argument, None));
                 continue;
             }
-            let length = reader.words.len();
+            let length = reader.args.len();
             let rereadable = reader.rereadable;
             if length == 0 {
-                reader.words.push(argument.clone());
+                reader.args.push(argument.clone());
             }
-            let has_empty_word = reader.words.iter().any(|word| word.is_empty());
-            let file = Rc::new(ResponseFile { argument, length, rereadable, has_empty_word });
-            let expanded = reader.words.drain(..);
-            words.extend(expanded.map(|word| (word, Some(file.clone()))));
+            let has_empty_arg = reader.args.iter().any(|arg| arg.is_empty());
+            let file = Rc::new(ResponseFile { argument, length, rereadable, has_empty_arg });
+            let expanded = reader.args.drain(..);
+            args.extend(expanded.map(|arg| (arg, Some(file.clone()))));
         }
-        Ok(Self { words })
+        Ok(Self { args })
     }
 
-    pub fn has_empty_words(&self) -> bool {
-        let mut files = self.words.iter().flat_map(|(_, file)| file);
-        files.any(|file| file.has_empty_word)
+    pub fn has_empty_args(&self) -> bool {
+        let mut files = self.args.iter().flat_map(|(_, file)| file);
+        files.any(|file| file.has_empty_arg)
     }
 
-    /// The line as a clang reads it that drops the empty words of response files.
-    pub fn without_empty_words(mut self) -> Self {
-        self.words.retain(|(word, file)| file.is_none() || !word.is_empty());
+    /// The line as a clang reads it that drops the empty arguments of response files.
+    pub fn without_empty_args(mut self) -> Self {
+        self.args.retain(|(arg, file)| file.is_none() || !arg.is_empty());
         self
     }
 
     /// Takes classified arguments apart again.
     pub fn of(arguments: Vec<Argument>) -> Self {
-        let words = arguments.into_iter().flat_map(|argument| {
-            let words = std::iter::once(argument.word).chain(argument.separate);
-            words.map(move |word| (word, argument.file.clone()))
+        let args = arguments.into_iter().flat_map(|argument| {
+            let args = std::iter::once(argument.arg).chain(argument.separate);
+            args.map(move |arg| (arg, argument.file.clone()))
         });
-        Self { words: words.collect() }
+        Self { args: args.collect() }
     }
 
-    pub fn into_words(self) -> impl Iterator<Item = OsString> {
-        let is_word = |file: &Option<Rc<ResponseFile>>| file.as_ref().is_none_or(|file| file.length > 0);
-        self.words.into_iter().filter(move |(_, file)| is_word(file)).map(|(word, _)| word)
+    pub fn into_args(self) -> impl Iterator<Item = OsString> {
+        let is_arg = |file: &Option<Rc<ResponseFile>>| file.as_ref().is_none_or(|file| file.length > 0);
+        self.args.into_iter().filter(move |(_, file)| is_arg(file)).map(|(arg, _)| arg)
     }
 }
 
-/// Takes words as they are, without looking for response files.
+/// Takes arguments as they are, without looking for response files.
 impl<Words: IntoIterator<Item: Into<OsString>>> From<Words> for CommandLine {
-    fn from(words: Words) -> Self {
-        Self { words: words.into_iter().map(|word| (word.into(), None)).collect() }
+    fn from(args: Words) -> Self {
+        Self { args: args.into_iter().map(|arg| (arg.into(), None)).collect() }
     }
 }
 
 #[derive(Default)]
 struct Expander {
-    words: Vec<OsString>,
+    args: Vec<OsString>,
     open: Vec<FileId>,
     bytes: u64,
     files: usize,
-    word_count: usize,
+    arg_count: usize,
     rereadable: bool,
 }
 
 impl Expander {
-    /// If `word` names a response file, adds the file's words and returns true. As in clang, `@name`
+    /// If `arg` names a response file, adds the file's arguments and returns true. As in clang, `@name`
     /// is an input if there is no such file.
-    fn expand(&mut self, word: &OsStr, directory: &Path) -> Result<bool> {
-        let Some(name) = text::strip_prefix(word, "@") else {
+    fn expand(&mut self, arg: &OsStr, directory: &Path) -> Result<bool> {
+        let Some(name) = text::strip_prefix(arg, "@") else {
             return Ok(false);
         };
         let path = directory.join(name);
-        let refuse = |fault: &str, remedy| {
-            let cause = format!("response file {} {fault}", path.display());
+        let refuse = |problem: &str, remedy| {
+            let cause = format!("response file {} {problem}", path.display());
             Err(Error::new(cause, remedy))
         };
         let past = |limit: String| {
-            let fault = format!("goes past the limit of {limit}");
-            refuse(&fault, "split the command into smaller ones")
+            let problem = format!("goes past the limit of {limit}");
+            refuse(&problem, "split the command into smaller ones")
         };
         let contents = match fs::read(&path, MAX_BYTES) {
             Ok(contents) => contents,
@@ -134,8 +134,8 @@ impl Expander {
             return refuse("includes itself", "remove the @FILE that closes the cycle");
         }
         if self.open.len() == MAX_DEPTH {
-            let fault = format!("is nested past the limit of {MAX_DEPTH} files");
-            return refuse(&fault, "flatten the files");
+            let problem = format!("is nested past the limit of {MAX_DEPTH} files");
+            return refuse(&problem, "flatten the files");
         }
         self.bytes += contents.bytes.len() as u64;
         self.files += 1;
@@ -148,13 +148,13 @@ impl Expander {
         };
 
         self.open.push(contents.id);
-        for word in split(text::without_bom(&bytes)) {
-            if !self.expand(&word, directory)? {
-                self.words.push(word);
+        for arg in split(text::without_bom(&bytes)) {
+            if !self.expand(&arg, directory)? {
+                self.args.push(arg);
             }
-            self.word_count += 1;
-            if self.word_count > MAX_WORDS {
-                return past(format!("{MAX_WORDS} arguments"));
+            self.arg_count += 1;
+            if self.arg_count > MAX_ARGS {
+                return past(format!("{MAX_ARGS} arguments"));
             }
         }
         self.open.pop();
@@ -177,35 +177,35 @@ fn decode(bytes: Vec<u8>) -> Option<Vec<u8>> {
 }
 
 /// Splits a file by clang's rules. A backslash escapes inside any quotes too, a quote may stay
-/// open, `#` is an ordinary character, and a word ends at a NUL. An empty word is kept.
+/// open, `#` is an ordinary character, and an argument ends at a NUL. An empty argument is kept.
 pub fn split(text: &[u8]) -> impl Iterator<Item = OsString> {
     let mut bytes = text.iter().copied();
-    let mut word = Vec::new();
+    let mut arg = Vec::new();
     std::iter::from_fn(move || {
         let mut quote = None;
         let mut has_started = false;
-        word.clear();
+        arg.clear();
         while let Some(byte) = bytes.next() {
             match (byte, quote) {
-                (b'\\', _) => word.push(bytes.next().unwrap_or(byte)),
+                (b'\\', _) => arg.push(bytes.next().unwrap_or(byte)),
                 (_, Some(open)) if byte == open => quote = None,
                 (b'"' | b'\'', None) => (quote, has_started) = (Some(byte), true),
-                (b' ' | b'\t' | b'\r' | b'\n', None) if word.is_empty() && !has_started => {}
+                (b' ' | b'\t' | b'\r' | b'\n', None) if arg.is_empty() && !has_started => {}
                 (b' ' | b'\t' | b'\r' | b'\n', None) => break,
-                _ => word.push(byte),
+                _ => arg.push(byte),
             }
         }
-        let end = word.find_byte(0).unwrap_or(word.len());
-        (has_started || !word.is_empty()).then(|| string::owned(&word[..end]))
+        let end = arg.find_byte(0).unwrap_or(arg.len());
+        (has_started || !arg.is_empty()).then(|| string::owned(&arg[..end]))
     })
 }
 
-/// Writes a response file that `split` turns back into these words. None of them may be empty.
-pub fn join(words: &[OsString]) -> Vec<u8> {
-    // The first newline keeps a word from being taken for a byte order mark.
+/// Writes a response file that `split` turns back into these arguments. None of them may be empty.
+pub fn join(args: &[OsString]) -> Vec<u8> {
+    // The first newline keeps an argument from being taken for a byte order mark.
     let mut text = vec![b'\n'];
-    for word in words {
-        for &byte in word.as_encoded_bytes() {
+    for arg in args {
+        for &byte in arg.as_encoded_bytes() {
             if matches!(byte, b'\\' | b'"' | b'\'' | b' ' | b'\t' | b'\r' | b'\n') {
                 text.push(b'\\');
             }
@@ -232,8 +232,8 @@ mod tests {
             (b"cut\0off end\\", &["cut", "end\\"]),
             (b"", &[]),
         ];
-        for (text, words) in cases {
-            assert_eq!(split(text).collect::<Vec<_>>(), words);
+        for (text, args) in cases {
+            assert_eq!(split(text).collect::<Vec<_>>(), args);
         }
     }
 
@@ -241,9 +241,9 @@ mod tests {
         #![proptest_config(base::seeded())]
 
         #[test]
-        fn joined_words_split_back(words in prop::collection::vec(prop::collection::vec(1u8.., 1..9), 0..6)) {
-            let words: Vec<_> = words.iter().map(|bytes| string::owned(&bytes[..])).collect();
-            prop_assert_eq!(split(&join(&words)).collect::<Vec<_>>(), words);
+        fn joined_arguments_split_back(args in prop::collection::vec(prop::collection::vec(1u8.., 1..9), 0..6)) {
+            let args: Vec<_> = args.iter().map(|bytes| string::owned(&bytes[..])).collect();
+            prop_assert_eq!(split(&join(&args)).collect::<Vec<_>>(), args);
         }
     }
 }

@@ -124,13 +124,13 @@ fn end_of_rule(text: &[u8]) -> usize {
 /// The names keep their escapes.
 pub fn prerequisites(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut is_escaped = false;
-    let words = text[..end_of_rule(text)].split(move |&byte| {
+    let args = text[..end_of_rule(text)].split(move |&byte| {
         let separates = byte == b'\n' || byte == b' ' && !is_escaped;
         is_escaped = byte == b'\\' && !is_escaped;
         separates
     });
-    let words = words.filter(|word| !matches!(word, [] | [b'\\']));
-    words.skip_while(|word| !word.ends_with(b":")).skip(1)
+    let args = args.filter(|arg| !matches!(arg, [] | [b'\\']));
+    args.skip_while(|arg| !arg.ends_with(b":")).skip(1)
 }
 
 #[cfg(test)]

@@ -153,15 +153,15 @@ fn may_probe_unlisted(contents: &[u8], headers: &[PathBuf]) -> bool {
     false
 }
 
-/// Each word is read by itself, so that one after `-Xclang` counts too. A false alarm only costs time.
+/// Each argument is read by itself, so that one after `-Xclang` counts too. A false alarm only costs time.
 fn kinds_from_anywhere(plan: &Plan, llvm: &Llvm) -> Kinds {
     let config = ClangConfig::read(llvm, &plan.arguments);
     let edits = Variable::ClangEdits.get().unwrap_or_default();
-    let mut words = Vec::from_iter(plan.arguments.words());
-    words.extend(config.arguments.words());
-    words.extend(clang_edits::prepended(&edits));
-    words.extend(clang_edits::appended(&edits));
-    words.into_iter().map(args::kind_of).collect()
+    let mut args = Vec::from_iter(plan.arguments.args());
+    args.extend(config.arguments.args());
+    args.extend(clang_edits::prepended(&edits));
+    args.extend(clang_edits::appended(&edits));
+    args.into_iter().map(args::kind_of).collect()
 }
 
 #[cfg(test)]

@@ -84,13 +84,13 @@ impl GpuPreprocessor {
         let arguments = self.arguments.without(&OptionKind::FOR_DEPENDENCIES);
         for argument in arguments.without(&[Output, Compile, Check, HostOnly, BothSides]) {
             match argument.kind {
-                Input if argument.word != source.as_os_str() => {}
+                Input if argument.arg != source.as_os_str() => {}
                 Input if source == STDIN => {
                     job.arguments.splice(..0, SEARCH_WORKING_DIRECTORY.map(Into::into));
                     job.add_arguments(self.copy_of_stdin());
                 }
                 NeedsDriver if argument.writes_side_file() => {}
-                _ => job.add_arguments(argument.words()),
+                _ => job.add_arguments(argument.args()),
             }
         }
         job.add_arguments(PREPROCESS_FOR_GPUS);

@@ -30,14 +30,14 @@ impl Wanted {
             match argument.kind {
                 OptionKind::Dependencies => instead_of_compile.push(argument),
                 OptionKind::WriteDependencies => beside_compile.push(argument),
-                OptionKind::PreprocessorDependencies if text::starts_with_any(&argument.word, &DEPENDENCIES_BY_WP) => {
+                OptionKind::PreprocessorDependencies if text::starts_with_any(&argument.arg, &DEPENDENCIES_BY_WP) => {
                     beside_compile.push(argument);
-                    if let [_, _, file] = Vec::from_iter(text::split_at_commas(&argument.word))[..] {
+                    if let [_, _, file] = Vec::from_iter(text::split_at_commas(&argument.arg))[..] {
                         named_file = Some(file);
                     }
                 }
                 OptionKind::DependencyFile => named_file = Some(argument.value()),
-                OptionKind::DependencyTarget if text::starts_with(&argument.word, QUOTED_TARGET) => {
+                OptionKind::DependencyTarget if text::starts_with(&argument.arg, QUOTED_TARGET) => {
                     named_targets.push(file::escaped(text::bytes(argument.value())));
                 }
                 OptionKind::DependencyTarget => named_targets.push(text::bytes(argument.value()).to_vec()),
@@ -49,11 +49,11 @@ impl Wanted {
         if deciding.is_empty() {
             return None;
         }
-        let omits_system = |option: &&Argument| text::starts_with_any(&option.word, &WITHOUT_SYSTEM_HEADERS);
+        let omits_system = |option: &&Argument| text::starts_with_any(&option.arg, &WITHOUT_SYSTEM_HEADERS);
         Some(Self {
             has_system_headers: !deciding.iter().any(omits_system),
             has_phony_targets: arguments.has(OptionKind::PhonyTargets)
-                || arguments.words().any(|word| word == PHONY_TARGETS_BY_WP),
+                || arguments.args().any(|arg| arg == PHONY_TARGETS_BY_WP),
             is_only_result,
             named_file: named_file.map(PathBuf::from),
             named_targets,

@@ -10,7 +10,8 @@ mod vocabulary;
 pub use rule::Rule;
 pub use table::{Layers, Table};
 pub use vocabulary::{
-    Block, Evidence, Fact, Feature, Kind, Placeholder, Platform, Switch, WordForm, WordReader, WordRole,
+    ArgForm, ArgReader, ArgRole, ArgumentFact, Block, Evidence, Fact, Feature, FileFact, InstallFact, Kind,
+    Placeholder, Platform, RequestFact, Switch,
 };
 
 use base::error::{Error, Result};
@@ -44,9 +45,9 @@ pub struct Layer {
 /// Arguments of the jobs that clang's driver runs, which have one role and one form.
 #[derive(Debug)]
 pub struct Words {
-    pub of: WordReader,
-    pub role: WordRole,
-    pub form: WordForm,
+    pub of: ArgReader,
+    pub role: ArgRole,
+    pub form: ArgForm,
     pub names: List<&'static str>,
 }
 

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::template::{Piece, pieces};
-use super::{Block, Fact, Kind, List, Placeholder, RuleEdit};
+use super::{Block, Fact, Kind, List, Placeholder, RequestFact, RuleEdit};
 
 /// What its last definition leaves out is looked up in the earlier ones. Copying those fields would
 /// cost more, since a command needs few of them.
@@ -69,7 +69,7 @@ impl Rule {
         self.latest(|edit| edit.clang).is_none_or(|(from, until)| (from..=until).contains(&major().unwrap_or(0)))
     }
 
-    /// The versions of clang that the rule is for, in words. It is empty for a rule that is for all.
+    /// The versions of clang that the rule is for, as text. It is empty for a rule that is for all.
     pub fn clang_versions(&self) -> String {
         match self.latest(|edit| edit.clang) {
             None => String::new(),
@@ -92,9 +92,9 @@ impl Rule {
 /// Where the flags of a new rule go if it does not say.
 fn implied_blocks(when: List<Fact>) -> List<Block> {
     match when {
-        _ if when.contains(&Fact::Links) => &[Block::Link],
-        _ if when.contains(&Fact::CompilesC) => &[Block::C],
-        _ if when.contains(&Fact::CompilesSource) => &[Block::C, Block::Cxx],
+        _ if when.contains(&Fact::Request(RequestFact::Links)) => &[Block::Link],
+        _ if when.contains(&Fact::Request(RequestFact::CompilesC)) => &[Block::C],
+        _ if when.contains(&Fact::Request(RequestFact::CompilesSource)) => &[Block::C, Block::Cxx],
         _ => &[Block::Cxx],
     }
 }

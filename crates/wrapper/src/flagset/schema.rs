@@ -6,9 +6,9 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::template::{Piece, pieces};
-use super::vocabulary::{Block, Evidence, Fact, Kind, Placeholder, Platform, Switch, WordForm, WordReader, WordRole};
+use super::vocabulary::{ArgForm, ArgReader, ArgRole, Block, Evidence, Fact, Kind, Placeholder, Platform, Switch};
 
-const LONGEST_WORD: usize = 255;
+const LONGEST_ARG: usize = 255;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -33,9 +33,9 @@ pub struct FileSource {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct WordsSource {
-    pub of: WordReader,
-    pub role: WordRole,
-    pub form: WordForm,
+    pub of: ArgReader,
+    pub role: ArgRole,
+    pub form: ArgForm,
     pub names: Vec<Spanned<String>>,
 }
 
@@ -108,15 +108,15 @@ impl FileSource {
         let mut own = HashSet::new();
         for rule in &self.rules {
             let name = rule.name.get_ref();
-            let refuse = |fault: &str| Err(Problem::at(&rule.name, format!("rule `{name}` {fault}")));
+            let refuse = |problem: &str| Err(Problem::at(&rule.name, format!("rule `{name}` {problem}")));
             if let Some(after) = &rule.after {
                 require_known(after, known)?;
             }
             if !own.insert(name) {
                 return refuse("is defined twice");
             }
-            if let Some(fault) = rule.fault(known.insert(name.clone())) {
-                return refuse(&fault);
+            if let Some(problem) = rule.problem(known.insert(name.clone())) {
+                return refuse(&problem);
             }
         }
         Ok(())
@@ -129,12 +129,12 @@ impl FileSource {
         for group in &self.words {
             for name in &group.names {
                 let text = name.get_ref();
-                let is_option = text.starts_with('-') && (2..=LONGEST_WORD).contains(&text.len());
+                let is_option = text.starts_with('-') && (2..=LONGEST_ARG).contains(&text.len());
                 if !is_option || text.contains(char::is_whitespace) {
-                    let fault = format!(
-                        "`{text}` is not one option; it needs a dash, no blank, and at most {LONGEST_WORD} bytes"
+                    let problem = format!(
+                        "`{text}` is not one option; it needs a dash, no blank, and at most {LONGEST_ARG} bytes"
                     );
-                    return Err(Problem::at(name, fault));
+                    return Err(Problem::at(name, problem));
                 }
                 if !seen.insert((group.of.name(), group.form.name(), text)) {
                     return Err(Problem::at(name, format!("`{text}` is given a role twice")));
@@ -153,7 +153,7 @@ fn require_known(name: &Spanned<String>, known: &HashSet<String>) -> Result<(), 
 }
 
 impl RuleSource {
-    fn fault(&self, is_new: bool) -> Option<String> {
+    fn problem(&self, is_new: bool) -> Option<String> {
         let name = self.name.get_ref();
         if name.is_empty() || name.contains(|c: char| c.is_whitespace() || c == ',' || c == ';') {
             return Some("needs a name without blanks, commas or semicolons".into());

@@ -25,15 +25,65 @@ macro_rules! vocabulary {
             }
 
             pub fn named(name: &str) -> Option<Self> {
-                Self::ALL.iter().copied().find(|word| word.name() == name)
+                Self::ALL.iter().copied().find(|value| value.name() == name)
             }
         }
     };
 }
 
+/// What a rule's `when` and `unless` can ask. Each kind is answered in one place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(try_from = "String")]
+pub enum Fact {
+    Request(RequestFact),
+    Argument(ArgumentFact),
+    File(FileFact),
+    Install(InstallFact),
+}
+
+#[allow(dead_code, reason = "the build script does not need every accessor")]
+impl Fact {
+    pub fn all() -> Vec<Self> {
+        let mut all = Vec::new();
+        all.extend(RequestFact::ALL.iter().copied().map(Self::Request));
+        all.extend(ArgumentFact::ALL.iter().copied().map(Self::Argument));
+        all.extend(FileFact::ALL.iter().copied().map(Self::File));
+        all.extend(InstallFact::ALL.iter().copied().map(Self::Install));
+        all
+    }
+
+    pub fn name(self) -> &'static str {
+        self.name_and_meaning().0
+    }
+
+    pub fn meaning(self) -> &'static str {
+        self.name_and_meaning().1
+    }
+
+    pub fn name_and_meaning(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Request(fact) => (fact.name(), fact.meaning()),
+            Self::Argument(fact) => (fact.name(), fact.meaning()),
+            Self::File(fact) => (fact.name(), fact.meaning()),
+            Self::Install(fact) => (fact.name(), fact.meaning()),
+        }
+    }
+}
+
+impl TryFrom<String> for Fact {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        Self::all().into_iter().find(|fact| fact.name() == name).ok_or_else(|| {
+            let names = Vec::from_iter(Self::all().iter().map(|fact| format!("`{}`", fact.name())));
+            format!("unknown fact `{name}`, expected one of {}", names.join(", "))
+        })
+    }
+}
+
 vocabulary! {
-    /// What a rule's `when` and `unless` can ask.
-    Fact {
+    /// A fact that the settings and the kind of command decide.
+    RequestFact {
         CompilesC = "compiles-c": "some input is C",
         CompilesCxx = "compiles-cxx": "some input is C++ or HIP",
         CompilesHip = "compiles-hip": "some input is HIP",
@@ -46,20 +96,47 @@ vocabulary! {
         ListsDependencies = "lists-dependencies": "`-M` or `-MM` is given",
         HostOnly = "host-only": "only the host side is compiled",
         DeviceOnly = "device-only": "only the GPU side is compiled, as with `--genco`",
-        FuncSupp = "func-supp": "`--hipcc-func-supp` is in force",
-        NoFuncSupp = "no-func-supp": "`--hipcc-no-func-supp` is in force",
         HccCompatOn = "hcc-compat-on": "`HIP_CLANG_HCC_COMPAT_MODE` is 1",
         HccCompatOff = "hcc-compat-off": "`HIP_CLANG_HCC_COMPAT_MODE` is 0",
         StockProfile = "stock-profile": "the profile is `stock`",
         Launched = "launched": "a launcher runs this compile",
         CompressWanted = "compress-wanted": "`HIPSHIM_COMPRESS` is on",
+        ReuseWanted = "reuse-wanted": "`HIPSHIM_REUSE` is on, by itself or through `HIPSHIM_FAST`",
+        BaseDirSet = "base-dir-set": "`HIPSHIM_BASE_DIR` is set",
+        OutlinePrintfWanted = "outline-printf-wanted": "`HIPSHIM_OUTLINE_PRINTF` is on, by itself or through `HIPSHIM_DEVICE_OPT`",
+        IncrementalLinkWanted = "incremental-link-wanted": "`HIPSHIM_INCREMENTAL_LINK` is on",
+        BuildsGpuCode = "builds-gpu-code": "the command generates code for a HIP source, or links",
+        RpathWanted = "rpath-wanted": "`HIPSHIM_RPATH` is on",
+    }
+}
+
+vocabulary! {
+    /// A fact that the command's options, targets or objects decide.
+    ArgumentFact {
+        FuncSupp = "func-supp": "`--hipcc-func-supp` is in force",
+        NoFuncSupp = "no-func-supp": "`--hipcc-no-func-supp` is in force",
         LargeGpuCode = "large-gpu-code": "the objects that are linked have so much GPU code that the result may pass 2 GB",
         SanitizerIgnored = "sanitizer-ignored": "`-fsanitize=` asks for something that some target cannot have",
         GpuSanitizerOff = "gpu-sanitizer-off": "`-fno-gpu-sanitize` is in force",
-        ClangDropsGpuOptions = "clang-drops-gpu-options": "under `-fno-gpu-sanitize`, clang drops most options from the GPU passes, as version 22 does",
         LinksGpuCode = "links-gpu-code": "the GPU code is to be linked, now or later; it is not just wanted as assembly or bitcode",
         XnackTarget = "xnack-target": "some target has `xnack+`",
         ChecksTrap = "checks-trap": "every check of `-fsanitize=` but `address` traps, and so needs no runtime",
+        ThinLtoObjects = "thin-lto-objects": "the GPU code in some object of the link was compiled for ThinLTO",
+    }
+}
+
+vocabulary! {
+    /// A fact that the command's options decide together with files that must be read.
+    FileFact {
+        CxxHeadersNamed = "cxx-headers-named": "`-isystem` or `CPLUS_INCLUDE_PATH` names the directory of a C++ library's headers",
+        CxxLibraryGiven = "cxx-library-given": "an option, on the command line or in clang's config file, chooses the C++ library",
+    }
+}
+
+vocabulary! {
+    /// A fact about the installation.
+    InstallFact {
+        ClangDropsGpuOptions = "clang-drops-gpu-options": "under `-fno-gpu-sanitize`, clang drops most options from the GPU passes, as version 22 does",
         ClangInstrumentsGpu = "clang-instruments-gpu": "clang passes profiling and the checks for undefined behaviour on to the GPU passes, as it does from version 23",
         ClangGuardsGpuStack = "clang-guards-gpu-stack": "clang puts stack protectors into GPU code, as it does up to version 17",
         ClangForwardsLlvmOptions = "clang-forwards-llvm-options": "`-Xarch_device -mllvm=` reaches the GPU passes, as it does from clang 19",
@@ -67,16 +144,7 @@ vocabulary! {
         GpuUbsanRuntime = "gpu-ubsan-runtime": "compiler-rt has the library for the GPU that this command's `-fsanitize=undefined` needs",
         GpuAsanRuntime = "gpu-asan-runtime": "the device libraries have the address sanitizer's runtime, or were not found",
         GpuAssertions = "gpu-assertions": "clang's headers let GPU code use the assertions of libstdc++",
-        CxxHeadersNamed = "cxx-headers-named": "`-isystem` or `CPLUS_INCLUDE_PATH` names the directory of a C++ library's headers",
         PlacementDeleteClash = "placement-delete-clash": "for C++26, GCC's `<new>` declares a placement delete that clang's wrapper of it cannot overload",
-        ReuseWanted = "reuse-wanted": "`HIPSHIM_REUSE` is on, by itself or through `HIPSHIM_FAST`",
-        BaseDirSet = "base-dir-set": "`HIPSHIM_BASE_DIR` is set",
-        OutlinePrintfWanted = "outline-printf-wanted": "`HIPSHIM_OUTLINE_PRINTF` is on, by itself or through `HIPSHIM_DEVICE_OPT`",
-        IncrementalLinkWanted = "incremental-link-wanted": "`HIPSHIM_INCREMENTAL_LINK` is on",
-        BuildsGpuCode = "builds-gpu-code": "the command generates code for a HIP source, or links",
-        ThinLtoObjects = "thin-lto-objects": "the GPU code in some object of the link was compiled for ThinLTO",
-        RpathWanted = "rpath-wanted": "`HIPSHIM_RPATH` is on",
-        CxxLibraryGiven = "cxx-library-given": "an option, on the command line or in clang's config file, chooses the C++ library",
         GccChosen = "gcc-chosen": "`HIPSHIM_GCC` is set, or clang's own choice of GCC has no C++ headers and another has",
         ClangTakesGccDir = "clang-takes-gcc-dir": "clang knows `--gcc-install-dir=`, as it does from version 16",
         ClangLinksRuntime = "clang-links-runtime": "clang adds the HIP runtime to a link and knows `-no-hip-rt`, as it does from version 15",
@@ -118,9 +186,9 @@ vocabulary! {
         Cpu = "cpu": "the host's architecture, such as `x86_64`",
         DeviceLibs = "device-libs": "the directory of the device libraries",
         DeviceOpt = "device-opt": "the level in `HIPSHIM_DEVICE_OPT`",
-        UnitId = "unit-id": "the CUID: a hash of the source's real path and of all arguments but the targets",
-        LastingUnitId = "lasting-unit-id": "the same as `{unit-id}`",
-        MappedUnitId = "mapped-unit-id": "the same as `{unit-id}`",
+        Cuid = "unit-id": "the CUID: a hash of the source's real path and of all arguments but the targets",
+        CuidForReuse = "lasting-unit-id": "the same as `{unit-id}`",
+        CuidForBaseDir = "mapped-unit-id": "the same as `{unit-id}`",
         StackProtectorMacro = "stack-protector-macro": "the macro that the last `-fstack-protector` option defines, with its value",
         LargeLinkScript = "large-link-script": "a linker script that puts GPU code after everything else",
         Target = "target": "a GPU target; the flags are repeated for each",
@@ -167,7 +235,7 @@ vocabulary! {
         ReadsRocclrHome = "reads-rocclr-home": "`HIP_ROCCLR_HOME` moves the headers and the runtime library",
         PadsReport = "pads-report": "the report of hipconfig has blanks around each colon",
         UnpacksArchives = "unpacks-archives": "objects with GPU code are taken out of static archives",
-        ExportsUnitId = "exports-unit-id": "every HIP object has a global symbol made from its command, so a cache must tell outputs apart",
+        ExportsCuid = "exports-unit-id": "every HIP object has a global symbol made from its command, so a cache must tell outputs apart",
         KnowsParallelJobs = "knows-parallel-jobs": "AMD's clang takes `-parallel-jobs=`",
         KnowsOffloadJobs = "knows-offload-jobs": "AMD's clang takes `--offload-jobs=` with either offload driver",
         CompressesGpuCode = "compresses-gpu-code": "the compiler can compress GPU code, and the runtime can load it",
@@ -205,7 +273,7 @@ vocabulary! {
         InstrumentsGpu = "instruments-gpu": "it passes profiling and the checks for undefined behaviour on to the GPU passes",
         GuardsGpuStack = "guards-gpu-stack": "it puts stack protectors into GPU code",
         ForwardsLlvmOptions = "forwards-llvm-options": "`-Xarch_device -mllvm=` reaches the GPU passes",
-        KeepsEmptyWords = "keeps-empty-words": "it keeps an empty word in a response file",
+        KeepsEmptyArgs = "keeps-empty-words": "it keeps an empty argument in a response file",
         NamesRuntimeByPath = "names-runtime-by-path": "it links the HIP runtime by its path, and not with `-l`",
         PrefersNewDriver = "prefers-new-driver": "the new offload driver is its default for HIP",
         LacksOldDriver = "lacks-old-driver": "it has only the new offload driver",
@@ -214,9 +282,9 @@ vocabulary! {
 
 vocabulary! {
     /// What an argument does to one of the jobs that clang's driver runs.
-    WordRole {
-        Code = "code": "it shapes the job's one output, by its own text alone",
-        CodeFromSource = "code-from-source": "the same, but the back end heeds it only when the job starts from source",
+    ArgRole {
+        Code = "code": "it affects the job's only output, and names no file",
+        CodeFromSource = "code-from-source": "it is like `code`, but the back end applies it only when the job starts from source",
         CodeWithoutPch = "code-without-preamble": "it is like `code`, but a precompiled header undoes it",
         DebugInformation = "debug-information": "it asks for debug information",
         Diagnostics = "diagnostics": "it chooses the front end's warnings, or how they look",
@@ -227,9 +295,9 @@ vocabulary! {
         Header = "header": "it names a header that is read before the source",
         Directory = "directory": "it names a directory that debug information or `__FILE__` may show",
         BitcodeLibrary = "bitcode-library": "it names bitcode that the front end links in",
-        File = "file": "it names another file whose contents shape the output",
+        File = "file": "it names another file whose contents affect the output",
         Extension = "extension": "it names a file that can change anything, such as a plugin",
-        CopiesGpuCode = "copies-gpu-code": "under it, embedded GPU code shapes more of the host object than one section",
+        CopiesGpuCode = "copies-gpu-code": "with it, embedded GPU code affects more than one section of the host object",
         Sanitizer = "sanitizer": "the object then describes its own variables, the embedded GPU code among them",
         VisitsEverything = "visits-everything": "the compiler then looks at all that it parses, or at where it is, and not only at what is used",
         WarnedOfOnGpu = "warned-of-on-gpu": "it is like `code`, but a GPU pass warns of it whatever the source is",
@@ -245,7 +313,7 @@ vocabulary! {
 
 vocabulary! {
     /// The program that reads an argument of a job.
-    WordReader {
+    ArgReader {
         Compiler = "compiler": "`clang -cc1`",
         Linker = "linker": "the GPU linker, the bundler, the packager or the linker wrapper",
         DeviceDriver = "device-driver": "the driver that the linker wrapper starts",
@@ -255,7 +323,7 @@ vocabulary! {
 
 vocabulary! {
     /// Where the value of a job's argument is.
-    WordForm {
+    ArgForm {
         Flag = "flag": "it has none",
         Joined = "joined": "whatever follows the name, in the same argument",
         Separate = "separate": "the next argument",

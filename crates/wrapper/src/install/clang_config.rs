@@ -26,7 +26,8 @@ impl ClangConfig {
     /// Reads every file that clang might read, whichever driver and target it has.
     pub fn read(llvm: &Llvm, given: &[Argument]) -> Self {
         // AMD's `amdclang++` leads to a program beside the clang that it starts.
-        let linked = llvm.clang.iter().filter(|clang| fs::link_target(clang).is_some()).map(|clang| fs::resolved(clang));
+        let linked =
+            llvm.clang.iter().filter(|clang| fs::link_target(clang).is_some()).map(|clang| fs::resolved(clang));
         let programs = linked.chain(llvm.clang.clone());
         let mut directories = programs.map(|path| path.with_file_name("")).collect_vec();
         directories.push(llvm.directory.join(""));
@@ -52,7 +53,7 @@ impl ClangConfig {
             next += 1;
             if fs::is_file(&file) && read.insert(fs::id(&file)) {
                 let own = arguments_in(&file);
-                let included = own.iter().filter_map(|word| text::strip_prefix(&word.word, "@"));
+                let included = own.iter().filter_map(|arg| text::strip_prefix(&arg.arg, "@"));
                 let nested = chain(included.map(Into::into), own.paths(OptionKind::ConfigFile));
                 files.extend(nested.map(|name| file.with_file_name(name)));
                 arguments.extend(own);
@@ -67,6 +68,6 @@ fn arguments_in(config: &Path) -> Vec<Argument> {
     let is_code = |line: &&str| !line.trim_start().starts_with('#');
     let code = contents.lines().filter(is_code).join("\n");
     let code = code.replace("<CFGDIR>", &config.with_file_name("").to_string_lossy());
-    let words = response::split(code.as_bytes());
-    args::classify(words, Platform::Amd, Origin::User)
+    let args = response::split(code.as_bytes());
+    args::classify(args, Platform::Amd, Origin::User)
 }

@@ -5,12 +5,12 @@ use std::ffi::OsString;
 
 use super::parts::unless_system_include;
 use super::{Feature, Install, RUNTIME_LIBRARY};
-use crate::flagset::{Fact, Placeholder};
+use crate::flagset::{InstallFact, Placeholder};
 use crate::settings::{Source, Variable};
 use base::os::fs;
 
 impl Install {
-    pub fn has(&self, fact: Fact) -> bool {
+    pub fn has(&self, fact: InstallFact) -> bool {
         self.facts.get(fact, || self.look_up(fact))
     }
 
@@ -18,45 +18,44 @@ impl Install {
         self.values.get(placeholder, || self.locate(placeholder))
     }
 
-    fn look_up(&self, fact: Fact) -> bool {
+    fn look_up(&self, fact: InstallFact) -> bool {
         let hip = &self.roots.hip;
         match fact {
-            Fact::GccChosen => matches!(self.gcc(), Ok(Some(_))),
-            Fact::ClangTakesGccDir => self.llvm.has(Feature::TakesGccInstallDir),
-            Fact::ClangLinksRuntime => self.llvm.has(Feature::LinksRuntime),
-            Fact::ClangDropsGpuOptions => self.llvm.has(Feature::DropsGpuOptions),
-            Fact::ClangInstrumentsGpu => self.llvm.has(Feature::InstrumentsGpu),
-            Fact::ClangGuardsGpuStack => self.llvm.has(Feature::GuardsGpuStack),
-            Fact::ClangForwardsLlvmOptions => self.llvm.has(Feature::ForwardsLlvmOptions),
-            Fact::GpuProfileRuntime => self.has_gpu_runtime("libclang_rt.profile"),
-            Fact::GpuUbsanRuntime => self.has_gpu_runtime("libclang_rt.ubsan_standalone"),
-            Fact::GpuAsanRuntime => {
+            InstallFact::GccChosen => matches!(self.gcc(), Ok(Some(_))),
+            InstallFact::ClangTakesGccDir => self.llvm.has(Feature::TakesGccInstallDir),
+            InstallFact::ClangLinksRuntime => self.llvm.has(Feature::LinksRuntime),
+            InstallFact::ClangDropsGpuOptions => self.llvm.has(Feature::DropsGpuOptions),
+            InstallFact::ClangInstrumentsGpu => self.llvm.has(Feature::InstrumentsGpu),
+            InstallFact::ClangGuardsGpuStack => self.llvm.has(Feature::GuardsGpuStack),
+            InstallFact::ClangForwardsLlvmOptions => self.llvm.has(Feature::ForwardsLlvmOptions),
+            InstallFact::GpuProfileRuntime => self.has_gpu_runtime("libclang_rt.profile"),
+            InstallFact::GpuUbsanRuntime => self.has_gpu_runtime("libclang_rt.ubsan_standalone"),
+            InstallFact::GpuAsanRuntime => {
                 self.device_libs().is_none_or(|libs| fs::exists(&libs.directory.join("asanrtl.bc")))
             }
-            Fact::GpuAssertions => self.wrapper_of("bits/c++config.h").is_some_and(|header| fs::exists(&header)),
-            Fact::PlacementDeleteClash => self.placement_delete_clashes(),
-            Fact::RuntimeShadowed => self.runtime_is_shadowed(),
-            Fact::RuntimeMisplaced => {
+            InstallFact::GpuAssertions => self.wrapper_of("bits/c++config.h").is_some_and(|header| fs::exists(&header)),
+            InstallFact::PlacementDeleteClash => self.placement_delete_clashes(),
+            InstallFact::RuntimeShadowed => self.runtime_is_shadowed(),
+            InstallFact::RuntimeMisplaced => {
                 self.llvm.has(Feature::NamesRuntimeByPath) && !fs::exists(&hip.value.join("lib").join(RUNTIME_LIBRARY))
             }
-            Fact::CDriver => matches!(&self.clang, Ok(clang) if !fs::name(clang).contains("++")),
-            Fact::DistributionClang => self.clang_is_from_distribution(),
-            Fact::HipPathGiven => hip.source.is_set_by_user(),
-            Fact::HipLibGiven => {
+            InstallFact::CDriver => matches!(&self.clang, Ok(clang) if !fs::name(clang).contains("++")),
+            InstallFact::DistributionClang => self.clang_is_from_distribution(),
+            InstallFact::HipPathGiven => hip.source.is_set_by_user(),
+            InstallFact::HipLibGiven => {
                 Variable::HipLibPath.is_set() || matches!(hip.source, Source::Variable(_) | Source::Config { .. })
             }
-            Fact::DeviceLibsGiven => self.roots.device_lib_path.is_some(),
-            Fact::DeviceLibsFound => self.device_libs().is_some(),
-            Fact::DeviceLibsStandard => self.device_libs().is_some_and(|libs| libs.is_standard),
-            Fact::BuiltinsByTriple => self.value_of(Placeholder::BuiltinsDir).is_some(),
-            Fact::HeadersShadowed => self.headers_are_shadowed(),
-            Fact::RootNamedToClang => {
+            InstallFact::DeviceLibsGiven => self.roots.device_lib_path.is_some(),
+            InstallFact::DeviceLibsFound => self.device_libs().is_some(),
+            InstallFact::DeviceLibsStandard => self.device_libs().is_some_and(|libs| libs.is_standard),
+            InstallFact::BuiltinsByTriple => self.value_of(Placeholder::BuiltinsDir).is_some(),
+            InstallFact::HeadersShadowed => self.headers_are_shadowed(),
+            InstallFact::RootNamedToClang => {
                 matches!(self.roots.rocm.source, Source::Option(_))
                     || Variable::RocmPath.is_set()
-                    || self.has(Fact::RootUnknownToClang)
+                    || self.has(InstallFact::RootUnknownToClang)
             }
-            Fact::RootUnknownToClang => self.root_is_unknown_to_clang(),
-            _ => false,
+            InstallFact::RootUnknownToClang => self.root_is_unknown_to_clang(),
         }
     }
 

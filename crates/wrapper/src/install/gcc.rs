@@ -1,4 +1,4 @@
-//! Chooses the GCC whose C++ library clang uses. Left to itself, clang takes the newest, even if that
+//! Chooses the GCC whose C++ library clang uses. By default, clang takes the newest, even if that
 //! one has no C++ headers.
 
 use std::env::consts::ARCH;
@@ -101,13 +101,13 @@ pub fn named(Chosen { value, source }: &Chosen<OsString>) -> Result<Gcc> {
         None if named.is_usable() => vec![named],
         None => under_prefix(&named.0).collect(),
     };
-    let refuse = |fault, remedy| {
-        let cause = format!("{source} names {}, which {fault}", value.display());
+    let refuse = |problem, remedy| {
+        let cause = format!("{source} names {}, which {problem}", value.display());
         Error::new(cause, remedy)
     };
     if found.is_empty() {
-        let fault = "is neither a g++ nor the prefix of a GCC";
-        return Err(refuse(fault, "give the name or the path of a g++"));
+        let problem = "is neither a g++ nor the prefix of a GCC";
+        return Err(refuse(problem, "give the name or the path of a g++"));
     }
     let complete = found.into_iter().find(|gcc| gcc.headers().is_some());
     complete.ok_or_else(|| refuse("has no C++ headers", "install its g++, or name another GCC"))

@@ -25,13 +25,14 @@ pub use crate::flagset::Feature;
 pub use clang_config::ClangConfig;
 pub use layout::Layout;
 pub use llvm::Llvm;
+pub use named::RootOptions;
 use parts::DeviceLibs;
 pub use parts::{RUNTIME_LIBRARY, bitcode_producer, clang_major};
-pub use roots::{RootOptions, Roots};
+pub use roots::Roots;
 pub use wrapper_script::CompilerKind;
 
-use crate::args::{Argument, Arguments, OptionKind};
-use crate::flagset::{Fact, Placeholder, Platform, Switch, Table};
+use crate::args::Argument;
+use crate::flagset::{InstallFact, Placeholder, Platform, Switch, Table};
 use crate::settings::{Chosen, Settings, Variable};
 use base::error::Result;
 use base::memo::Memo;
@@ -51,7 +52,7 @@ pub struct Install {
     named_gcc: Option<Chosen<OsString>>,
     gcc: OnceCell<Result<Option<Chosen<Gcc>>>>,
     gpus: OnceCell<Result<Chosen<Vec<OsString>>>>,
-    facts: Memo<Fact, bool>,
+    facts: Memo<InstallFact, bool>,
     values: Memo<Placeholder, Option<OsString>>,
 }
 
@@ -116,9 +117,8 @@ impl Install {
     }
 
     /// `given` may name further config files.
-    pub fn config_chooses_cxx_library(&self, given: &[Argument]) -> bool {
-        let config = ClangConfig::read(&self.llvm, given);
-        config.arguments.has(OptionKind::CxxLibrary)
+    pub fn config_arguments(&self, given: &[Argument]) -> Vec<Argument> {
+        ClangConfig::read(&self.llvm, given).arguments
     }
 
     pub fn cuda(&self) -> PathBuf {

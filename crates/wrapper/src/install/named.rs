@@ -5,13 +5,31 @@ use std::path::{Path, PathBuf};
 
 use itertools::chain;
 
-use super::RootOptions;
 use super::marker::is_prefix;
 use super::search::Place;
+use crate::args::{Argument, Arguments, OptionKind};
 use crate::settings::config::{self, Config};
 use crate::settings::{Chosen, Settings, Source, Variable};
 use base::error::Result;
 use base::os::fs;
+
+/// What the command line says about the installation.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RootOptions {
+    pub(super) rocm: Option<PathBuf>,
+    pub(super) hip: Option<PathBuf>,
+}
+
+impl RootOptions {
+    /// `directory` is where the compiler will run, or empty if it runs here.
+    pub fn of(arguments: &[Argument], directory: &Path) -> Self {
+        let [rocm, hip] = [OptionKind::RocmPath, OptionKind::HipPath].map(|kind| {
+            let path = arguments.last_value(kind).filter(|path| !path.is_empty());
+            path.map(|path| directory.join(path))
+        });
+        Self { rocm, hip }
+    }
+}
 
 pub(super) struct NamedPlaces {
     pub rocm: Option<Place>,

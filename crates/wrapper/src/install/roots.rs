@@ -5,34 +5,15 @@ use std::path::{Path, PathBuf};
 use itertools::{Itertools, chain};
 
 use super::layout::Layout;
-use super::named::NamedPlaces;
+use super::named::{NamedPlaces, RootOptions};
 use super::search::{DEFAULT_ROOT, Place, is_system_root, own_root, usual_places};
 use super::version::{self, Version};
-use crate::args::{Argument, Arguments, OptionKind};
 use crate::flagset::{self, Layer, RELEASES, Switch};
 use crate::settings::{Chosen, Settings, Source};
 use base::error::{Error, Result};
 use base::os::fs;
 
 const MAIN_HEADER: &str = "include/hip/hip_runtime.h";
-
-/// What the command line says about the installation.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct RootOptions {
-    pub(super) rocm: Option<PathBuf>,
-    pub(super) hip: Option<PathBuf>,
-}
-
-impl RootOptions {
-    /// `directory` is where the compiler will run, or empty if it runs here.
-    pub fn of(arguments: &[Argument], directory: &Path) -> Self {
-        let [rocm, hip] = [OptionKind::RocmPath, OptionKind::HipPath].map(|kind| {
-            let path = arguments.last_value(kind).filter(|path| !path.is_empty());
-            path.map(|path| directory.join(path))
-        });
-        Self { rocm, hip }
-    }
-}
 
 pub struct Roots {
     pub rocm: Place,
@@ -154,8 +135,8 @@ pub(super) fn hip_in(root: &Place) -> Result<Option<(Place, Version)>> {
     Ok(found.map(|(hip, version)| (Chosen::new(hip, root.source.clone()), version)))
 }
 
-fn wrong_setting(Chosen { value, source }: &Place, fault: &str) -> Error {
-    Error::new(format!("{source} names {}, which {fault}", value.display()), format!("correct or remove {source}"))
+fn wrong_setting(Chosen { value, source }: &Place, problem: &str) -> Error {
+    Error::new(format!("{source} names {}, which {problem}", value.display()), format!("correct or remove {source}"))
 }
 
 /// The ROCm root for a HIP root, when none is named.

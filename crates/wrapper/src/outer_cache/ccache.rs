@@ -33,8 +33,8 @@ pub(super) fn captures_output(ccache: &Ancestor) -> bool {
 }
 
 /// Makes ccache give up, if it is waiting for this very command.
-pub(super) fn step_aside(ccache: &Ancestor, words: &[OsString]) -> Result<Caller> {
-    let own = read(words);
+pub(super) fn step_aside(ccache: &Ancestor, args: &[OsString]) -> Result<Caller> {
+    let own = read(args);
     let awaited = read(&ccache.child.arguments());
     let Some(source) = shared_source(&own, &awaited) else {
         return Ok(Caller::User);
@@ -79,11 +79,11 @@ pub(super) fn before_exec() -> Option<OuterCache> {
 /// After the exec, nothing else says which ccache it was, or which settings it had on its command line.
 fn leave_note(ccache: &Ancestor) {
     let arguments = ccache.process.arguments().into_iter();
-    let settings = arguments.take_while(|word| text::contains(word, "=") && !text::starts_with(word, "-"));
-    let words = chain([ccache.program.clone().into()], settings).map(OsString::into_encoded_bytes);
+    let settings = arguments.take_while(|arg| text::contains(arg, "=") && !text::starts_with(arg, "-"));
+    let args = chain([ccache.program.clone().into()], settings).map(OsString::into_encoded_bytes);
     if let Some(note) = note_for(ccache.process) {
         // Without the note, the compile is still right.
-        let _ = write::private_file(&note, &bstr::join("\0", words));
+        let _ = write::private_file(&note, &bstr::join("\0", args));
     }
 }
 
@@ -91,8 +91,8 @@ fn take_note(process: Process) -> Option<OuterCache> {
     let note = note_for(process).filter(|note| fs::is_own_file(note))?;
     let contents = fs::read(&note, fs::SMALL_FILE_LIMIT).ok()?.bytes;
     write::remove_regular_file(&note);
-    let mut words = contents.split_str("\0").map(string::owned);
-    Some(OuterCache { program: words.next()?.into(), settings: words.collect() })
+    let mut args = contents.split_str("\0").map(string::owned);
+    Some(OuterCache { program: args.next()?.into(), settings: args.collect() })
 }
 
 fn note_for(ccache: Process) -> Option<PathBuf> {

@@ -52,13 +52,13 @@ struct Ancestor {
     child: Process,
 }
 
-pub fn identify_caller(words: &[OsString]) -> Result<Caller> {
+pub fn identify_caller(args: &[OsString]) -> Result<Caller> {
     // A cache that another hipshim has started was given a complete key.
     if Variable::Depth.is_set() {
         return Ok(Caller::User);
     }
     // Each further ancestor costs system calls, so they are looked at only when something points to a cache.
-    let is_suspect = ccache::has_left_traces() || sccache::may_have_made(words);
+    let is_suspect = ccache::has_left_traces() || sccache::may_have_made(args);
     let reach = if is_suspect { MOST_ANCESTORS } else { 1 };
     let mut child = Process::this();
     for process in Process::ancestors().take(reach) {
@@ -67,10 +67,10 @@ pub fn identify_caller(words: &[OsString]) -> Result<Caller> {
             Some(Engine::Ccache) => {
                 let ancestor = Ancestor { process, program, child };
                 if ccache::captures_output(&ancestor) {
-                    return ccache::step_aside(&ancestor, words);
+                    return ccache::step_aside(&ancestor, args);
                 }
             }
-            Some(Engine::Sccache) => return sccache::meet(Ancestor { process, program, child }, words),
+            Some(Engine::Sccache) => return sccache::meet(Ancestor { process, program, child }, args),
             None => {}
         }
         child = process;
@@ -78,8 +78,8 @@ pub fn identify_caller(words: &[OsString]) -> Result<Caller> {
     Ok(ccache::before_exec().map_or(Caller::User, Caller::Through))
 }
 
-fn read(words: &[OsString]) -> Vec<Argument> {
-    match args::CommandLine::read(words.to_vec(), Path::new("")) {
+fn read(args: &[OsString]) -> Vec<Argument> {
+    match args::CommandLine::read(args.to_vec(), Path::new("")) {
         Ok(line) => args::classify(line, Platform::Amd, Origin::User),
         Err(_) => Vec::new(),
     }
@@ -88,6 +88,6 @@ fn read(words: &[OsString]) -> Vec<Argument> {
 /// The source that two commands have in common. Any other command is a query, or makes a side product.
 fn shared_source<'a>(own: &'a [Argument], other: &[Argument]) -> Option<&'a Path> {
     let others = other.paths(OptionKind::Input);
-    let mut inputs = own.of_kinds([OptionKind::Input]).rev().map(|input| Path::new(&input.word));
+    let mut inputs = own.of_kinds([OptionKind::Input]).rev().map(|input| Path::new(&input.arg));
     inputs.find(|input| others.iter().any(|other| fs::same_file(input, other)))
 }

@@ -21,18 +21,18 @@ const DETECTION_SOURCE: &str = "testfile.c";
 /// sccache puts this option into each command that it makes for a C compiler.
 const LANGUAGE: &str = "-x";
 
-pub(super) fn may_have_made(words: &[OsString]) -> bool {
-    answer_to(words).is_some() || words.iter().any(|word| word == LANGUAGE)
+pub(super) fn may_have_made(args: &[OsString]) -> bool {
+    answer_to(args).is_some() || args.iter().any(|arg| arg == LANGUAGE)
 }
 
-pub(super) fn meet(sccache: Ancestor, words: &[OsString]) -> Result<Caller> {
+pub(super) fn meet(sccache: Ancestor, args: &[OsString]) -> Result<Caller> {
     let awaited = sccache.child.arguments();
     let given = sccache.process.arguments();
-    if let Some(answer) = answer_to(words).filter(|_| answer_to(&awaited).is_some()) {
+    if let Some(answer) = answer_to(args).filter(|_| answer_to(&awaited).is_some()) {
         output::stdout(answer)?;
         return Ok(Caller::Cache(0));
     }
-    let own = read(words);
+    let own = read(args);
     let Some(source) = shared_source(&own, &read(&awaited)) else {
         return Ok(Caller::User);
     };
@@ -50,8 +50,8 @@ pub(super) fn meet(sccache: Ancestor, words: &[OsString]) -> Result<Caller> {
     Ok(Caller::User)
 }
 
-fn answer_to(words: &[OsString]) -> Option<&'static str> {
-    let is_asked = |question: &str| words.iter().any(|word| word == question);
+fn answer_to(args: &[OsString]) -> Option<&'static str> {
+    let is_asked = |question: &str| args.iter().any(|arg| arg == question);
     let (_, answer) = ANSWERS.iter().find(|(question, _)| is_asked(question))?;
     Some(answer)
 }

@@ -4,11 +4,11 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use super::given::Given;
-use super::link_inputs::{library_file, words_for_linker};
+use super::link_inputs::{args_for_linker, library_file};
 use super::request::with_languages;
 use super::rewrites::respelled;
 use super::{Mode, Planner, RdcObjects, Request, Rewrite};
-use crate::args::linker::LinkerWords;
+use crate::args::linker::LinkerArgs;
 use crate::args::{Argument, OptionKind, Origin};
 use crate::flagset::{Platform, Switch};
 use base::error::Result;
@@ -26,16 +26,16 @@ pub(super) fn rewrites(
     if !applies || request.mode != Mode::Link {
         return Ok(Vec::new());
     }
-    let is_gpu_archive = |word: &OsStr| is_archive_name(word) && planner.machine.is_gpu_archive(Path::new(word));
+    let is_gpu_archive = |arg: &OsStr| is_archive_name(arg) && planner.machine.is_gpu_archive(Path::new(arg));
     let mut rewrites = Vec::new();
-    let mut linker = LinkerWords::default();
+    let mut linker = LinkerArgs::default();
     for (position, (argument, declared)) in with_languages(&given.arguments).enumerate() {
         let is_source = || request.language_of(argument, declared).is_source();
         let for_linker: Vec<OsString> = match argument.kind {
-            OptionKind::Input if is_archive_name(&argument.word) && !is_source() => {
-                vec![argument.word.clone()]
+            OptionKind::Input if is_archive_name(&argument.arg) && !is_source() => {
+                vec![argument.arg.clone()]
             }
-            OptionKind::LinkerWord | OptionKind::LinkerList => words_for_linker(argument, planner)?,
+            OptionKind::LinkerArg | OptionKind::LinkerList => args_for_linker(argument, planner)?,
             // clang takes device functions from such a library, but would lose the kernels in it.
             OptionKind::Library => {
                 let file = library_file(argument.value(), ".a");
@@ -44,17 +44,17 @@ pub(super) fn rewrites(
                 Vec::from_iter(found.map(OsString::from))
             }
             OptionKind::Input => {
-                linker.option_of(&argument.word);
+                linker.option_of(&argument.arg);
                 continue;
             }
             _ => continue,
         };
-        // An archive becomes an input of the driver, and the words around it still go to the linker.
-        let for_driver = |word: OsString| {
-            if linker.option_of(&word).is_none() && is_gpu_archive(&word) {
-                planner.classify([word], Origin::GpuArchive)
+        // An archive becomes an input of the driver, and the arguments around it still go to the linker.
+        let for_driver = |arg: OsString| {
+            if linker.option_of(&arg).is_none() && is_gpu_archive(&arg) {
+                planner.classify([arg], Origin::GpuArchive)
             } else {
-                planner.classify(["-Xlinker".into(), word], respelled(argument))
+                planner.classify(["-Xlinker".into(), arg], respelled(argument))
             }
         };
         let replacement = Vec::from_iter(for_linker.into_iter().flat_map(for_driver));
@@ -65,6 +65,6 @@ pub(super) fn rewrites(
     Ok(rewrites)
 }
 
-fn is_archive_name(word: &OsStr) -> bool {
-    !text::starts_with(word, "-") && (text::ends_with(word, ".a") || text::ends_with(word, ".lo"))
+fn is_archive_name(arg: &OsStr) -> bool {
+    !text::starts_with(arg, "-") && (text::ends_with(arg, ".a") || text::ends_with(arg, ".lo"))
 }

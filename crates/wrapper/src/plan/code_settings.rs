@@ -50,8 +50,8 @@ impl CodeSettings<'_> {
             if self.is_on(variable)
                 && let Ok(rule) = self.check(name, given)
             {
-                let words = rule.flags().iter().map(|flag| OsString::from(flag.replace(&placeholder, level)));
-                flags.extend(args::classify(words, Platform::Amd, Origin::Rule(rule.definition)));
+                let args = rule.flags().iter().map(|flag| OsString::from(flag.replace(&placeholder, level)));
+                flags.extend(args::classify(args, Platform::Amd, Origin::Rule(rule.definition)));
             }
         }
         flags
@@ -90,7 +90,8 @@ impl CodeSettings<'_> {
     /// The error says why the rule does not apply.
     fn check(&self, name: &str, arguments: &[Argument]) -> Result<&Rule, String> {
         let rule = self.table.rule(name).ok_or_else(|| format!("the rule {name} is not in force"))?;
-        let holds = |fact: &&Fact| facts::of_request(**fact, self.request, self.settings) == Some(true);
+        let holds =
+            |fact: &&Fact| matches!(fact, Fact::Request(fact) if facts::of_request(*fact, self.request, self.settings));
         if let Some(fact) = rule.when().iter().find(|fact| !holds(fact)) {
             return Err(format!("it applies only where {}", fact.meaning()));
         }
@@ -99,7 +100,7 @@ impl CodeSettings<'_> {
         }
         for (position, _) in OptionIndex::new(arguments).find(rule.unless_given()) {
             if arguments[position].origin.added_by() != Some(name) {
-                return Err(format!("the command has {}", text::shown(arguments[position].words())));
+                return Err(format!("the command has {}", text::shown(arguments[position].args())));
             }
         }
         if !rule.is_for_clang(self.clang_version) {

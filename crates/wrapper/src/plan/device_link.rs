@@ -90,7 +90,7 @@ impl RdcObjects {
         let targets = TargetId::parse_all(targets);
         let mut warnings = Vec::new();
         for object in &self.objects {
-            let fault = match targets.iter().find(|target| !object.has(target)) {
+            let problem = match targets.iter().find(|target| !object.has(target)) {
                 _ if !request.rdc && (self.are_linked_already || !object.code.is_used_by_host) => {
                     continue;
                 }
@@ -108,9 +108,9 @@ impl RdcObjects {
             let may_matter =
                 object.usage == Inclusion::Named || object.code.is_used_by_host && request.compiles_source();
             if object.is_essential() {
-                return Err(fault);
+                return Err(problem);
             } else if may_matter && warnings.is_empty() {
-                warnings.push(format!("{}; {}", fault.cause, fault.remedy));
+                warnings.push(format!("{}; {}", problem.cause, problem.remedy));
             }
         }
         Ok(warnings)

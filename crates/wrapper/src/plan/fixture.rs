@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::{LinkInput, Machine, Plan, Planner, RdcObjects};
 use crate::args::{self, Argument, Arguments, CommandLine, HipSuffixes, Language, OptionIndex, OptionKind, Origin};
 use crate::base_dir::BaseDir;
-use crate::flagset::{self, Block, Fact, Layers, Placeholder, Platform, builtin};
+use crate::flagset::{self, Block, InstallFact, Layers, Placeholder, Platform, builtin};
 use crate::settings::config::Config;
 use crate::settings::{Chosen, Settings, Variable};
 use base::error::Result;
@@ -19,8 +19,8 @@ use base::text;
 struct Imaginary;
 
 impl Machine for Imaginary {
-    fn has(&self, fact: Fact, _: &[Argument]) -> bool {
-        matches!(fact, Fact::DeviceLibsFound | Fact::DeviceLibsStandard)
+    fn has(&self, fact: InstallFact, _: &[Argument]) -> bool {
+        matches!(fact, InstallFact::DeviceLibsFound | InstallFact::DeviceLibsStandard)
     }
 
     fn value_of(&self, placeholder: Placeholder) -> Option<OsString> {
@@ -63,8 +63,8 @@ impl Machine for Imaginary {
         Ok(Chosen::found(vec!["gfx1030".into()], "imagined"))
     }
 
-    fn read_response_files(&self, words: Vec<OsString>) -> Result<CommandLine> {
-        Ok(words.into())
+    fn read_response_files(&self, args: Vec<OsString>) -> Result<CommandLine> {
+        Ok(args.into())
     }
 
     fn rdc_objects(&self, _: Vec<LinkInput>) -> RdcObjects {
@@ -76,7 +76,7 @@ impl Machine for Imaginary {
     }
 }
 
-pub fn plan(release: &str, variables: &[(&str, &str)], words: &[OsString]) -> Result<Plan> {
+pub fn plan(release: &str, variables: &[(&str, &str)], args: &[OsString]) -> Result<Plan> {
     let given = |variable: Variable| {
         let set = variables.iter().find(|(name, _)| *name == variable.name());
         Some(variable.set_to(set?.1.into()))
@@ -85,19 +85,19 @@ pub fn plan(release: &str, variables: &[(&str, &str)], words: &[OsString]) -> Re
     let platform = settings.platform.unwrap_or(Platform::Amd);
     let table = settings.table(Layers::of(flagset::release_named(release)?, platform));
     let planner = Planner { settings: &settings, table: &table, platform, machine: &Imaginary };
-    planner.plan(args::classify(words, platform, Origin::User))
+    planner.plan(args::classify(args, platform, Origin::User))
 }
 
 /// `choice` picks the release and the profile.
-pub fn check_promises(choice: usize, words: &[OsString]) {
+pub fn check_promises(choice: usize, args: &[OsString]) {
     let release = builtin::RELEASES[choice % builtin::RELEASES.len()].name;
     let profile = builtin::PROFILES[choice / builtin::RELEASES.len() % builtin::PROFILES.len()].name;
-    match plan(release, &[("HIPSHIM_PROFILE", profile)], words) {
+    match plan(release, &[("HIPSHIM_PROFILE", profile)], args) {
         Ok(plan) => {
-            let given = args::classify(words, Platform::Amd, Origin::User);
-            let passed = plan.words().map(|(word, _)| word);
+            let given = args::classify(args, Platform::Amd, Origin::User);
+            let passed = plan.args().map(|(arg, _)| arg);
             let reread = args::classify(passed, Platform::Amd, Origin::User);
-            users_words_survive(&given, &plan);
+            users_args_survive(&given, &plan);
             options_keep_their_values(&reread, &plan);
             inputs_keep_their_languages(&plan);
             named_targets_survive(&given, &plan);
@@ -106,15 +106,15 @@ pub fn check_promises(choice: usize, words: &[OsString]) {
     }
 }
 
-/// Every word arrives unchanged and in order, unless the plan reports that it was changed.
-fn users_words_survive(given: &[Argument], plan: &Plan) {
+/// Every argument arrives unchanged and in order, unless the plan reports that it was changed.
+fn users_args_survive(given: &[Argument], plan: &Plan) {
     let mut changes = plan.changes.iter().peekable();
     let is_users = |argument: &&Argument| matches!(argument.origin, Origin::User);
     let mut arrived = plan.arguments.iter().filter(is_users).peekable();
     for argument in given {
-        let is_same = |other: &&Argument| other.words().eq(argument.words());
+        let is_same = |other: &&Argument| other.args().eq(argument.args());
         if arrived.next_if(is_same).is_none() {
-            let change = changes.next_if(|change| argument.words().eq(&change.from));
+            let change = changes.next_if(|change| argument.args().eq(&change.from));
             assert!(change.is_some() && may_change(argument), "{argument:?} is lost or moved");
         }
     }
@@ -126,8 +126,8 @@ fn may_change(argument: &Argument) -> bool {
     match argument.kind {
         Target | OldTarget | CudaTarget | NoTarget | Genco | EndOfOptions => true,
         kind if OptionKind::FOR_DEPENDENCIES.contains(&kind) => true,
-        Input if text::starts_with(&argument.word, "-") => true,
-        Input | LinkerWord | LinkerList | Library => text::contains(argument.value(), "gpu.a") || is_trigger(argument),
+        Input if text::starts_with(&argument.arg, "-") => true,
+        Input | LinkerArg | LinkerList | Library => text::contains(argument.value(), "gpu.a") || is_trigger(argument),
         // Rules translate nvcc's options, and confine some of clang's to the host.
         RdcSwitch | CompileRdc | CompileNoRdc | HostOptions | WarningsAreErrors | NeedsDriver => true,
         ForGpus | ForHost => true,
@@ -144,7 +144,7 @@ fn is_trigger(argument: &Argument) -> bool {
     !index.find(&Vec::from_iter(patterns.copied())).is_empty()
 }
 
-/// The compiler groups the words as the plan does, so nothing is between an option and its value.
+/// The compiler groups the arguments as the plan does, so nothing is between an option and its value.
 fn options_keep_their_values(reread: &[Argument], plan: &Plan) {
     let grouping = |argument: &Argument| (argument.kind, argument.separate.len(), argument.lacks_value);
     assert_eq!(Vec::from_iter(reread.iter().map(grouping)), Vec::from_iter(plan.arguments.iter().map(grouping)));
@@ -160,7 +160,7 @@ fn inputs_keep_their_languages(plan: &Plan) {
             declared = Some(argument.value());
             continue;
         }
-        let language = Language::of(&argument.word, declared, HipSuffixes::NONE);
+        let language = Language::of(&argument.arg, declared, HipSuffixes::NONE);
         assert!(!matches!(argument.origin, Origin::GpuArchive) || !language.is_source());
         seen.push(language);
     }

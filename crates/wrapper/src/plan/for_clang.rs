@@ -52,7 +52,7 @@ impl Plan {
         let effects = code.effects(&arguments);
         // This does what the rules `mapped-unit-id`, `unit-id` and `lasting-unit-id` do for hipcc.
         let needs_cuid = settings.base_dir.is_some() || request.rdc && request.uses_launcher || settings.reuses_code;
-        let has_cuid = request.kinds.has_any(&[OptionKind::UnitId, OptionKind::NoUnitId, OptionKind::RandomUnitId]);
+        let has_cuid = request.kinds.has_any(&[OptionKind::Cuid, OptionKind::NoCuid, OptionKind::RandomCuid]);
         if let [source] = &request.sources[..]
             && request.compiles_hip
             && request.runs_jobs()

@@ -18,14 +18,6 @@ pub(super) struct Given {
     pub unused_compile_flags: Vec<Argument>,
 }
 
-/// The same arguments, apart again.
-#[derive(Default)]
-pub(super) struct Parts {
-    pub user: Vec<Argument>,
-    pub compile: Vec<Argument>,
-    pub link: Vec<Argument>,
-}
-
 impl Given {
     /// `asked` is a block that is wanted whether or not the arguments call for it.
     pub fn gather(user: Vec<Argument>, planner: Planner, asked: Option<Block>) -> Result<(Self, Request)> {
@@ -63,33 +55,13 @@ impl Given {
     }
 }
 
-impl Parts {
-    /// The list that an argument of this origin belongs to.
-    pub fn list_for(&mut self, origin: Origin) -> &mut Vec<Argument> {
-        match origin.added_by() {
-            None => &mut self.user,
-            Some(name) if name == Variable::LinkAppend.name() => &mut self.link,
-            Some(_) => &mut self.compile,
-        }
-    }
-
-    /// What follows a block in the releases that put the variables' words before the user's.
-    pub fn appended_to(&self, block: Block) -> &[Argument] {
-        match block {
-            Block::C | Block::Cxx => &self.compile,
-            Block::Link => &self.link,
-            _ => &[],
-        }
-    }
-}
-
 fn read_variable(variable: Variable, value: &OsString, planner: Planner) -> Result<Vec<Argument>> {
     let name = variable.name();
-    let Some(words) = text::split_shell_words(value.as_encoded_bytes()) else {
+    let Some(args) = text::split_shell_words(value.as_encoded_bytes()) else {
         let cause = format!("{name} has a quote that is not closed");
         return Err(Error::new(cause, "close it, or escape it with \\"));
     };
-    let line = planner.machine.read_response_files(words)?;
+    let line = planner.machine.read_response_files(args)?;
     let arguments = planner.classify(line, Origin::Variable(name));
     check_readable(&arguments, name)?;
     Ok(match planner.platform {
@@ -104,7 +76,7 @@ fn read_variable(variable: Variable, value: &OsString, planner: Planner) -> Resu
 fn check_readable(arguments: &[Argument], place: &str) -> Result<()> {
     // Such an option would take the next flag that hipcc adds for its value.
     if let Some(option) = arguments.last().filter(|last| last.lacks_value) {
-        let cause = format!("{} ends {place}, but needs a value", option.word.display());
+        let cause = format!("{} ends {place}, but needs a value", option.arg.display());
         return Err(Error::new(cause, "put the value after it"));
     }
     if arguments.has(OptionKind::WindowsQuoting) && arguments.iter().any(|argument| argument.file.is_some()) {

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::request::with_languages;
 use super::{Planner, Request};
-use crate::args::linker::{self, LinkerWords};
+use crate::args::linker::{self, LinkerArgs};
 use crate::args::{Argument, Arguments, Language, OptionKind};
 use base::error::Result;
 use base::text;
@@ -29,7 +29,7 @@ struct Linker {
     is_whole: bool,
     is_static: bool,
     inputs: Vec<LinkInput>,
-    words: LinkerWords,
+    args: LinkerArgs,
 }
 
 pub(super) fn list(given: &[Argument], request: &Request, planner: Planner) -> Result<Vec<LinkInput>> {
@@ -41,13 +41,13 @@ pub(super) fn list(given: &[Argument], request: &Request, planner: Planner) -> R
     for (argument, declared) in with_languages(given) {
         let is_source = || request.language_of(argument, declared) != Language::Other;
         match argument.kind {
-            // The word may be the value of the linker option before it.
-            OptionKind::Input if is_source() || linker.words.option_of(&argument.word).is_some() => {}
-            OptionKind::Input => linker.add(vec![argument.word.clone().into()]),
+            // The argument may be the value of the linker option before it.
+            OptionKind::Input if is_source() || linker.args.option_of(&argument.arg).is_some() => {}
+            OptionKind::Input => linker.add(vec![argument.arg.clone().into()]),
             OptionKind::Library => linker.add_library(argument.value()),
-            OptionKind::LinkerWord | OptionKind::LinkerList => {
-                for word in words_for_linker(argument, planner)? {
-                    linker.read(&word);
+            OptionKind::LinkerArg | OptionKind::LinkerList => {
+                for arg in args_for_linker(argument, planner)? {
+                    linker.read(&arg);
                 }
             }
             _ => {}
@@ -56,14 +56,14 @@ pub(super) fn list(given: &[Argument], request: &Request, planner: Planner) -> R
     Ok(linker.inputs)
 }
 
-/// The words of an `-Xlinker` or a `-Wl,`, with the linker's own response files read.
-pub(super) fn words_for_linker(option: &Argument, planner: Planner) -> Result<Vec<OsString>> {
-    if option.kind == OptionKind::LinkerWord {
+/// The arguments of an `-Xlinker` or a `-Wl,`, with the linker's own response files read.
+pub(super) fn args_for_linker(option: &Argument, planner: Planner) -> Result<Vec<OsString>> {
+    if option.kind == OptionKind::LinkerArg {
         return Ok(vec![option.value().to_owned()]);
     }
-    let words = text::split_at_commas(option.value()).map(OsString::from);
-    let line = planner.machine.read_response_files(words.collect())?;
-    Ok(line.into_words().collect())
+    let args = text::split_at_commas(option.value()).map(OsString::from);
+    let line = planner.machine.read_response_files(args.collect())?;
+    Ok(line.into_args().collect())
 }
 
 /// The name of the file that `-lNAME` or `-l:FILE` stands for.
@@ -73,20 +73,20 @@ pub(super) fn library_file(name: &OsStr, suffix: &str) -> OsString {
 }
 
 impl Linker {
-    fn read(&mut self, word: &OsStr) {
-        match self.words.option_of(word) {
-            Some("l" | "library") => return self.add_library(word),
+    fn read(&mut self, arg: &OsStr) {
+        match self.args.option_of(arg) {
+            Some("l" | "library") => return self.add_library(arg),
             Some(_) => return,
             None => {}
         }
-        match (linker::name_of(word), linker::library_of(word)) {
+        match (linker::name_of(arg), linker::library_of(arg)) {
             (Some("whole-archive"), _) => self.is_whole = true,
             (Some("no-whole-archive"), _) => self.is_whole = false,
             (Some(name), _) if STATIC.contains(&name) => self.is_static = true,
             (Some(name), _) if DYNAMIC.contains(&name) => self.is_static = false,
             (_, Some(library)) if !library.is_empty() => self.add_library(library),
-            // A word could be the value of an unknown option, so only the usual suffixes count.
-            _ if text::ends_with(word, ".a") || text::ends_with(word, ".o") => self.add(vec![word.into()]),
+            // An argument could be the value of an unknown option, so only the usual suffixes count.
+            _ if text::ends_with(arg, ".a") || text::ends_with(arg, ".o") => self.add(vec![arg.into()]),
             _ => {}
         }
     }

@@ -92,7 +92,7 @@ fn for_clang(arguments: &[Argument], markers: &Markers, suffixes: HipSuffixes) -
 
 impl Markers {
     fn for_suffix(&self, input: &Argument, suffixes: HipSuffixes) -> (NextInput, &[Argument]) {
-        let language = Language::of(&input.word, None, suffixes);
+        let language = Language::of(&input.arg, None, suffixes);
         let marker = match (language, input.origin) {
             (_, Origin::Rule(_)) => &[],
             (Language::Hip, _) => &self.hip[..],
@@ -105,17 +105,17 @@ impl Markers {
 
 /// nvcc applies its one marker to every input.
 fn for_nvcc(arguments: &[Argument], markers: &Markers, suffixes: HipSuffixes) -> Result<Insertions> {
-    let is_hip = |input: &Argument| Language::of(&input.word, None, suffixes) == Language::Hip;
+    let is_hip = |input: &Argument| Language::of(&input.arg, None, suffixes) == Language::Hip;
     let needs_marker =
-        |input: &Argument| input.kind == OptionKind::Input && is_hip(input) && !text::ends_with(&input.word, ".cu");
+        |input: &Argument| input.kind == OptionKind::Input && is_hip(input) && !text::ends_with(&input.arg, ".cu");
     let first = arguments.iter().position(needs_marker);
     let Some(first) = first.filter(|_| !arguments.has(OptionKind::Language)) else {
         return Ok(Vec::new());
     };
     let mut inputs = arguments.of_kinds([OptionKind::Input]);
     if let Some(other) = inputs.find(|input| input.origin.added_by().is_none() && !is_hip(input)) {
-        let source = arguments[first].word.display();
-        let other = other.word.display();
+        let source = arguments[first].arg.display();
+        let other = other.arg.display();
         return Err(Error::new(
             format!("nvcc cannot compile {source} as GPU code without reading {other} as GPU source too"),
             format!("compile {source} on its own with -c, then link the objects"),

@@ -37,13 +37,13 @@ pub use targets::TargetsInUse;
 
 use crate::args::{self, Argument, Arguments, CommandLine, OptionKind, Origin};
 use crate::base_dir::BaseDir;
-use crate::flagset::{self, Block, Fact, Layer, Placeholder, Platform, RELEASES, RuleEdit, Switch, Table};
+use crate::flagset::{self, Block, InstallFact, Layer, Placeholder, Platform, RELEASES, RuleEdit, Switch, Table};
 use crate::settings::{Chosen, Settings, Variable};
 use base::error::{Error, Result};
 use code_settings::{CodeSettings, Effects};
-use given::{Given, Parts};
+use given::Given;
 use request::Policy;
-use rewrites::Rewrite;
+use rewrites::{Parts, Rewrite};
 use rules::Rules;
 use std::collections::BTreeMap;
 use unseen::Position;
@@ -53,9 +53,9 @@ pub const GPU_DEPENDENCIES: &str = "gpu-dependencies";
 
 /// Questions about the installation and the user's files. Each is asked only if its answer is used.
 pub trait Machine {
-    /// A fact that the command and the settings do not decide.
-    fn has(&self, fact: Fact, given: &[Argument]) -> bool;
-    /// The same for a placeholder.
+    /// `given` can choose between variants of a library.
+    fn has(&self, fact: InstallFact, given: &[Argument]) -> bool;
+    /// A placeholder that the command and the settings do not decide.
     fn value_of(&self, placeholder: Placeholder) -> Option<OsString>;
     /// Whether the compiler acts on an option that only some clangs have, among these arguments.
     fn compiler_takes(&self, option: OptionKind, given: &[Argument]) -> bool;
@@ -71,7 +71,7 @@ pub trait Machine {
     fn has_cxx_headers(&self, directory: &Path) -> bool;
     fn is_same_directory(&self, one: &Path, other: &Path) -> bool;
     fn gpus(&self) -> Result<Chosen<Vec<OsString>>>;
-    fn read_response_files(&self, words: Vec<OsString>) -> Result<CommandLine>;
+    fn read_response_files(&self, args: Vec<OsString>) -> Result<CommandLine>;
     /// Whether this is a static archive with members that hold unlinked GPU code.
     fn is_gpu_archive(&self, path: &Path) -> bool;
     fn rdc_objects(&self, inputs: Vec<LinkInput>) -> RdcObjects;
@@ -91,7 +91,7 @@ pub struct Alteration {
     pub from: Vec<OsString>,
     pub to: Vec<OsString>,
     pub why: &'static str,
-    /// Whether the new words stand elsewhere in the command.
+    /// Whether the new arguments stand elsewhere in the command.
     pub is_moved: bool,
 }
 
@@ -114,15 +114,15 @@ pub struct Plan {
     /// The variables that the compiler gets with other values than the user's.
     pub variables: Vec<(Variable, OsString)>,
     pub changes: Vec<Alteration>,
-    /// The response files whose words are passed instead, each with the reason.
+    /// The response files whose arguments are passed instead, each with the reason.
     pub inlined: Vec<(OsString, &'static str)>,
     pub warnings: Vec<String>,
 }
 
 impl Plan {
-    /// The words that the compiler gets.
-    pub fn words(&self) -> impl Iterator<Item = (&OsStr, Origin)> {
-        response_files::words(&self.arguments)
+    /// The arguments that the compiler gets.
+    pub fn args(&self) -> impl Iterator<Item = (&OsStr, Origin)> {
+        response_files::args(&self.arguments)
     }
 
     /// Its variables, as a job has them.
@@ -176,7 +176,7 @@ impl Planner<'_> {
             match place {
                 Position::BeforeCommand => added.blocks.insert(0, (Block::Head, flags)),
                 Position::Given(position) => rewrites.push(Rewrite::add_after(position, flags)),
-                Position::AfterCommand => variables.push(unseen::appending(flags.words(), self)),
+                Position::AfterCommand => variables.push(unseen::appending(flags.args(), self)),
             }
         }
         if let Some(rule) = rules.in_force(headers::C_HEADERS_LAST) {
@@ -189,14 +189,14 @@ impl Planner<'_> {
         }
         rewrites.extend(job_options);
         rewrites.extend(targets.rewrites(&given, &request, added.pass_targets, self)?);
-        rewrites.extend(rewrites::of_own_options(&given, self));
+        rewrites.extend(rewrites::of_own_options(&given.arguments, self));
         rewrites.extend(archives::rewrites(&given, &request, &objects, self)?);
         let warnings = [
             self.settings.warnings.clone(),
             targets.check(&objects, &request)?,
             Vec::from_iter(targets.warning_of_no_target(&request, self)),
             Vec::from_iter(targets.warning_of_clash(&given, &request)),
-            rewrites::warnings(&given),
+            rewrites::warnings(&given.arguments),
             rules.warnings(),
         ];
         let warnings = if request.kinds.has(OptionKind::NoWarnings) { Vec::new() } else { warnings.concat() };
@@ -240,11 +240,11 @@ impl Planner<'_> {
             let (parts, _) = rewrites::apply(given.arguments, rewrites);
             arguments.extend_from_slice(parts.appended_to(block));
         }
-        let words = response_files::words(&arguments);
-        Ok(words.map(|(word, _)| word.to_owned()).collect())
+        let args = response_files::args(&arguments);
+        Ok(args.map(|(arg, _)| arg.to_owned()).collect())
     }
 
-    /// Puts the rules' blocks, the variables' words and the user's arguments in their order.
+    /// Puts the rules' blocks, the variables' flags and the user's arguments in their order.
     fn assemble(self, blocks: Vec<(Block, Vec<Argument>)>, mut parts: Parts) -> Vec<Argument> {
         let appends_last = self.table.is_on(Switch::AppendLast);
         let mut before = Vec::new();
@@ -284,8 +284,8 @@ impl Planner<'_> {
         ))
     }
 
-    fn classify(self, words: impl Into<CommandLine>, origin: Origin) -> Vec<Argument> {
-        args::classify(words, self.platform, origin)
+    fn classify(self, args: impl Into<CommandLine>, origin: Origin) -> Vec<Argument> {
+        args::classify(args, self.platform, origin)
     }
 }
 

@@ -13,14 +13,14 @@ use base::text;
 /// nvcc's name for the language that is HIP here.
 const NVCCS_LANGUAGE: &str = "cu";
 
-/// These rewrites decide which words are inputs, so they come before the command is read.
+/// These rewrites decide which arguments are inputs, so they come before the command is read.
 pub(super) fn rewrites(user: &[Argument]) -> Vec<Rewrite> {
     use OptionKind::{HostOptions, Input, Language, WarningsAreErrors};
     let mut rewrites = Vec::new();
     for (position, argument) in user.iter().enumerate() {
-        let respelled = |words: Vec<OsString>| args::classify(words, Platform::Amd, rewrites::respelled(argument));
+        let respelled = |args: Vec<OsString>| args::classify(args, Platform::Amd, rewrites::respelled(argument));
         let next = user.get(position + 1);
-        let (words, why) = match (argument.kind, next.map(|next| (next.kind, next.value()))) {
+        let (args, why) = match (argument.kind, next.map(|next| (next.kind, next.value()))) {
             (Language, _) if argument.value() == NVCCS_LANGUAGE => {
                 let hip = respelled(vec!["-x".into(), "hip".into()]);
                 let why = "the source is HIP here, as it is CUDA for nvcc";
@@ -29,21 +29,21 @@ pub(super) fn rewrites(user: &[Argument]) -> Vec<Rewrite> {
             }
             (WarningsAreErrors, Some((Input, kinds))) if are_warning_kinds(kinds) => {
                 let joined = text::split_at_commas(kinds).map(|kind| text::concat("-Werror=", kind));
-                let why = "nvcc's -Werror takes the next word for its value";
+                let why = "nvcc's -Werror takes the next argument as its value";
                 (joined.collect(), why)
             }
             (HostOptions, Some((Input | HostOptions, value))) if lacks_value(argument.value()) => {
-                let why = "the option after -Xcompiler takes the next word for its value";
-                (text::words![argument.value(), value], why)
+                let why = "the option after -Xcompiler takes the next argument as its value";
+                (text::os_strings![argument.value(), value], why)
             }
             _ => continue,
         };
-        rewrites.extend([Rewrite::replace(position, respelled(words), why), Rewrite::remove(position + 1, why)]);
+        rewrites.extend([Rewrite::replace(position, respelled(args), why), Rewrite::remove(position + 1, why)]);
     }
     rewrites
 }
 
-/// The same for the words of a variable.
+/// The same for the arguments of a variable.
 pub(super) fn respell(arguments: Vec<Argument>) -> Vec<Argument> {
     let rewrites = rewrites(&arguments);
     rewrites::apply_to_list(arguments, rewrites).0
@@ -53,8 +53,8 @@ fn are_warning_kinds(list: &OsStr) -> bool {
     text::split_at_commas(list).all(|kind| NVCC_WARNING_KINDS.iter().any(|known| kind == *known))
 }
 
-fn lacks_value(word: &OsStr) -> bool {
-    args::classify([word], Platform::Amd, Origin::User)[0].lacks_value
+fn lacks_value(arg: &OsStr) -> bool {
+    args::classify([arg], Platform::Amd, Origin::User)[0].lacks_value
 }
 
 /// The options in the value of an `-Xcompiler`. nvcc takes commas and blanks between them, and quotes around
@@ -69,21 +69,21 @@ pub(super) fn listed_options(value: &OsStr) -> Vec<Argument> {
         || bytes.contains_str(" -")
         || first.is_some_and(|first| lacks_value(string::borrowed(first)));
     let split = is_line.then(|| text::split_shell_words(bytes)).flatten();
-    let mut words = Vec::<OsString>::new();
+    let mut args = Vec::<OsString>::new();
     for list in split.unwrap_or_else(|| vec![string::owned(bytes)]) {
         for (index, part) in text::split_at_commas(&list).enumerate() {
             let takes_part = |last: &OsStr| {
                 let name = text::split_at_commas(last).next().unwrap_or_default();
                 OWN_COMMAS.iter().any(|option| name == *option) || !text::starts_with(part, "-") && !lacks_value(last)
             };
-            match words.last_mut().filter(|_| index > 0) {
+            match args.last_mut().filter(|_| index > 0) {
                 _ if part.is_empty() => {}
                 Some(last) if takes_part(last) => last.push(text::concat(",", part)),
-                _ => words.push(part.into()),
+                _ => args.push(part.into()),
             }
         }
     }
-    args::classify(words, Platform::Amd, Origin::Rewritten)
+    args::classify(args, Platform::Amd, Origin::Rewritten)
 }
 
 #[cfg(test)]
@@ -92,7 +92,7 @@ mod tests {
 
     #[test]
     fn a_list_is_cut_only_between_options_and_before_a_value() {
-        for (list, words) in [
+        for (list, args) in [
             ("-fPIC,-Wall,", "-fPIC|-Wall"),
             ("\"-fPIC -g\"", "-fPIC|-g"),
             ("-isystem,my dir,-O2", "-isystem|my dir|-O2"),
@@ -102,7 +102,7 @@ mod tests {
             ("-fPIC,-Wl,-rpath,/x", "-fPIC|-Wl,-rpath,/x"),
         ] {
             let options = super::listed_options(list.as_ref());
-            assert_eq!(Vec::from_iter(options.words()).join("|".as_ref()), words);
+            assert_eq!(Vec::from_iter(options.args()).join("|".as_ref()), args);
         }
     }
 }

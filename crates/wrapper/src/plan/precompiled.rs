@@ -17,7 +17,7 @@ pub(super) fn rewrites(user: &[Argument]) -> Vec<Rewrite> {
             let why = "one precompiled header cannot serve the host and the GPUs, so the header itself is read";
             rewrites.extend([position, position + 1].map(|at| Rewrite::remove(at, why)));
         } else if is(&pair[0], OptionKind::Language, "c++-header")
-            && user.iter().any(|word| is(word, OptionKind::Input, SOURCE))
+            && user.iter().any(|arg| is(arg, OptionKind::Input, SOURCE))
         {
             let why = "the header is for HIP sources, and may have GPU code in it";
             rewrites.push(Rewrite::remove(position, why));

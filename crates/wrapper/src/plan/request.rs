@@ -158,7 +158,7 @@ impl Request {
     }
 
     pub(super) fn language_of(&self, input: &Argument, declared: Option<&Argument>) -> Language {
-        Language::of(&input.word, declared.map(Argument::value), self.hip_suffixes)
+        Language::of(&input.arg, declared.map(Argument::value), self.hip_suffixes)
     }
 
     /// Whether standard output carries the compiler's result, so that nothing else may go there.
@@ -182,9 +182,9 @@ fn sources_in(given: &[Argument], hip_suffixes: HipSuffixes) -> (Vec<SourceFile>
     for (argument, declared) in with_languages(given) {
         if argument.kind == OptionKind::Input {
             let declared = declared.map(Argument::value);
-            let language = Language::of(&argument.word, declared, hip_suffixes);
+            let language = Language::of(&argument.arg, declared, hip_suffixes);
             if language != Language::Other {
-                sources.push(SourceFile { path: argument.word.clone(), language, is_declared: declared.is_some() });
+                sources.push(SourceFile { path: argument.arg.clone(), language, is_declared: declared.is_some() });
             }
             input_count += 1;
         }

@@ -1,4 +1,4 @@
-//! Decides which response files are passed on as they are, and which are replaced by their words.
+//! Decides which response files are passed on as they are, and which are replaced by their arguments.
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
@@ -26,8 +26,8 @@ pub(super) fn settle(
     let obstacle = |file: &ResponseFile| {
         if !file.rereadable {
             Some("a pipe can be read only once")
-        } else if file.has_empty_word {
-            Some("compilers differ in whether they keep its empty word")
+        } else if file.has_empty_arg {
+            Some("compilers differ in whether they keep its empty argument")
         } else if platform == Platform::Nvidia {
             Some("nvcc reads no response files")
         } else if request.uses_launcher {
@@ -41,7 +41,7 @@ pub(super) fn settle(
         let Some(file) = run[0].file.clone() else {
             continue;
         };
-        if obstacle(&file).is_none() && run.words().count() == file.length {
+        if obstacle(&file).is_none() && run.args().count() == file.length {
             passed_on.insert(Rc::as_ptr(&file));
         } else {
             for argument in run {
@@ -51,19 +51,19 @@ pub(super) fn settle(
     }
     let mut inlined = Vec::new();
     for file in files.iter().filter(|file| !passed_on.contains(&Rc::as_ptr(file))) {
-        let why = obstacle(file).unwrap_or("a word in it is marked or rewritten");
+        let why = obstacle(file).unwrap_or("an argument in it is marked or rewritten");
         inlined.push((file.argument.clone(), why));
     }
     (arguments, inlined)
 }
 
-/// The arguments' words, with `@FILE` in place of those that are still attached to a file.
-pub(super) fn words(arguments: &[Argument]) -> impl Iterator<Item = (&OsStr, Origin)> {
+/// The command line, with `@FILE` in place of those that are still attached to a file.
+pub(super) fn args(arguments: &[Argument]) -> impl Iterator<Item = (&OsStr, Origin)> {
     let runs = arguments.chunk_by(Argument::shares_file_with);
     runs.flat_map(|run| {
         let name = run[0].file.as_ref().map(|file| (&*file.argument, run[0].origin));
         let written_out = if name.is_some() { &[] } else { run }.iter();
-        let words = written_out.flat_map(|argument| argument.words().map(|word| (word, argument.origin)));
-        chain(name, words)
+        let args = written_out.flat_map(|argument| argument.args().map(|arg| (arg, argument.origin)));
+        chain(name, args)
     })
 }

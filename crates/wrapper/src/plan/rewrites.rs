@@ -4,18 +4,18 @@ use std::ffi::OsString;
 
 use itertools::chain;
 
-use super::given::{Given, Parts};
 use super::{Alteration, Planner, Request};
 use crate::args::{self, Argument, Arguments, OptionKind, Origin};
 use crate::base_dir::BaseDir;
-use crate::flagset::Platform;
+use crate::flagset::{Block, Platform};
+use crate::settings::Variable;
 use base::text;
 
 /// What becomes of the given argument at one position.
 pub(super) struct Rewrite {
     position: usize,
     replacement: Vec<Argument>,
-    /// The words that stand for it elsewhere in the command.
+    /// The arguments that stand for it elsewhere in the command.
     moved_to: Option<Vec<OsString>>,
     why: &'static str,
     /// Whether the argument stays, with the replacement after it.
@@ -35,12 +35,40 @@ impl Rewrite {
         Self::replace(position, Vec::new(), why)
     }
 
-    pub fn relocate(position: usize, words: Vec<OsString>, why: &'static str) -> Self {
-        Self { moved_to: Some(words), ..Self::remove(position, why) }
+    pub fn relocate(position: usize, args: Vec<OsString>, why: &'static str) -> Self {
+        Self { moved_to: Some(args), ..Self::remove(position, why) }
     }
 }
 
-/// The origin of another spelling of an argument. A variable's words remain the variable's.
+/// The given arguments, by where they came from.
+#[derive(Default)]
+pub(super) struct Parts {
+    pub user: Vec<Argument>,
+    pub compile: Vec<Argument>,
+    pub link: Vec<Argument>,
+}
+
+impl Parts {
+    /// The list that an argument of this origin belongs to.
+    pub fn list_for(&mut self, origin: Origin) -> &mut Vec<Argument> {
+        match origin.added_by() {
+            None => &mut self.user,
+            Some(name) if name == Variable::LinkAppend.name() => &mut self.link,
+            Some(_) => &mut self.compile,
+        }
+    }
+
+    /// What follows a block in the releases that put the variables' flags before the user's.
+    pub fn appended_to(&self, block: Block) -> &[Argument] {
+        match block {
+            Block::C | Block::Cxx => &self.compile,
+            Block::Link => &self.link,
+            _ => &[],
+        }
+    }
+}
+
+/// The origin of another spelling of an argument. A variable's arguments remain the variable's.
 pub(super) fn respelled(argument: &Argument) -> Origin {
     match argument.origin {
         Origin::User => Origin::Rewritten,
@@ -49,14 +77,14 @@ pub(super) fn respelled(argument: &Argument) -> Origin {
 }
 
 /// Removes hipcc's own options, and `--`.
-pub(super) fn of_own_options(given: &Given, planner: Planner) -> Vec<Rewrite> {
+pub(super) fn of_own_options(given: &[Argument], planner: Planner) -> Vec<Rewrite> {
     let rewrite = |(position, argument): (usize, &Argument)| {
         let why = match argument.kind {
             OptionKind::Misspelled => "hipcc has no such option",
             kind if kind.is_hipccs_own() => "the option is for hipcc itself",
             OptionKind::EndOfOptions => "flags added after it would be read as files",
-            OptionKind::Input if argument.word.len() > 1 && text::starts_with(&argument.word, "-") => {
-                let path = planner.classify([text::concat("./", &argument.word)], respelled(argument));
+            OptionKind::Input if argument.arg.len() > 1 && text::starts_with(&argument.arg, "-") => {
+                let path = planner.classify([text::concat("./", &argument.arg)], respelled(argument));
                 let why = "without -- before it, the name would be read as an option";
                 return Some(Rewrite::replace(position, path, why));
             }
@@ -64,13 +92,13 @@ pub(super) fn of_own_options(given: &Given, planner: Planner) -> Vec<Rewrite> {
         };
         Some(Rewrite::remove(position, why))
     };
-    let arguments = given.arguments.iter().enumerate();
+    let arguments = given.iter().enumerate();
     arguments.filter_map(rewrite).collect()
 }
 
-pub(super) fn warnings(given: &Given) -> Vec<String> {
-    let misspelled = given.arguments.of_kinds([OptionKind::Misspelled]);
-    let names = misspelled.map(|option| option.word.display());
+pub(super) fn warnings(given: &[Argument]) -> Vec<String> {
+    let misspelled = given.of_kinds([OptionKind::Misspelled]);
+    let names = misspelled.map(|option| option.arg.display());
     Vec::from_iter(names.map(|name| format!("{name} is ignored; --hipcc-help lists the options")))
 }
 
@@ -80,11 +108,11 @@ pub(super) fn make_paths_relative(arguments: &mut [Argument], request: &Request,
     if !request.compiles_source() {
         return changes;
     }
-    for (position, words) in base.rewrite_inputs(arguments) {
+    for (position, args) in base.rewrite_inputs(arguments) {
         let argument = &mut arguments[position];
-        let from = argument.words().map(OsString::from).collect();
-        *argument = args::classify(words.clone(), Platform::Amd, respelled(argument)).remove(0);
-        changes.push(Alteration { from, to: words, why: "the path is under the base directory", is_moved: false });
+        let from = argument.args().map(OsString::from).collect();
+        *argument = args::classify(args.clone(), Platform::Amd, respelled(argument)).remove(0);
+        changes.push(Alteration { from, to: args, why: "the path is under the base directory", is_moved: false });
     }
     changes
 }
@@ -118,9 +146,9 @@ pub(super) fn apply(given: Vec<Argument>, mut rewrites: Vec<Rewrite>) -> (Parts,
             continue;
         }
         changes.push(Alteration {
-            from: argument.words().map(OsString::from).collect(),
+            from: argument.args().map(OsString::from).collect(),
             is_moved: rewrite.moved_to.is_some(),
-            to: rewrite.moved_to.unwrap_or_else(|| rewrite.replacement.words().map(OsString::from).collect()),
+            to: rewrite.moved_to.unwrap_or_else(|| rewrite.replacement.args().map(OsString::from).collect()),
             why: rewrite.why,
         });
         list.extend(rewrite.replacement);

@@ -11,11 +11,10 @@ use super::unseen::{Position, Unseen};
 use super::{Planner, RdcObjects, Request, Rewrite, facts, headers, nvcc, sanitizers};
 use crate::args::{Argument, Arguments, OptionIndex, OptionKind, Origin, STACK_PROTECTORS};
 use crate::flagset::template::{Piece, pieces};
-use crate::flagset::{Block, Fact, Kind, Placeholder, Rule, RuleEdit};
+use crate::flagset::{ArgumentFact, Block, Fact, FileFact, Kind, Placeholder, Rule, RuleEdit};
 use base::text;
 
-const CUID_PLACEHOLDERS: [Placeholder; 3] =
-    [Placeholder::UnitId, Placeholder::LastingUnitId, Placeholder::MappedUnitId];
+const CUID_PLACEHOLDERS: [Placeholder; 3] = [Placeholder::Cuid, Placeholder::CuidForReuse, Placeholder::CuidForBaseDir];
 
 /// The table, with all that its conditions and placeholders can refer to.
 pub(super) struct Rules<'a> {
@@ -127,7 +126,7 @@ impl<'a> Rules<'a> {
                     continue;
                 };
                 // `CCC_OVERRIDE_OPTIONS` cannot hold a blank.
-                let fits = place != Position::AfterCommand || !flags.words().any(|word| text::contains(word, " "));
+                let fits = place != Position::AfterCommand || !flags.args().any(|arg| text::contains(arg, " "));
                 additions.push((if fits { place } else { Position::BeforeCommand }, flags));
             }
         }
@@ -159,9 +158,9 @@ impl<'a> Rules<'a> {
                         continue;
                     };
                     if rule.moves() && trigger.is_some() {
-                        let words = arguments.words().map(OsString::from).collect();
+                        let args = arguments.args().map(OsString::from).collect();
                         let why = rule.definition.why;
-                        flags.moved.push(Rewrite::relocate(position, words, why));
+                        flags.moved.push(Rewrite::relocate(position, args, why));
                     }
                     flags.pass_targets |= rule.has_placeholder(Placeholder::Target);
                     groups.push((position, arguments));
@@ -243,7 +242,7 @@ impl<'a> Rules<'a> {
         let required = rule.when().iter().map(|&fact| (fact, true));
         let conditions = required.chain(rule.unless().iter().map(|&fact| (fact, false)));
         let is_contradicted = |(fact, wanted): (Fact, bool)| self.known(fact) == Some(!wanted);
-        let holds = |(fact, wanted)| self.known(fact).is_some() || self.look_up(fact) == wanted;
+        let holds = |(fact, wanted)| self.holds(fact) == wanted;
         // The file system is consulted last, and only if the rest of the conditions hold.
         !conditions.clone().any(is_contradicted)
             && self.matching(rule.unless_given()).is_empty()
@@ -251,34 +250,48 @@ impl<'a> Rules<'a> {
             && conditions.clone().all(holds)
     }
 
-    fn look_up(&self, fact: Fact) -> bool {
+    /// The answer, if it can be had without the file system.
+    fn known(&self, fact: Fact) -> Option<bool> {
+        matches!(fact, Fact::Request(_) | Fact::Argument(_)).then(|| self.holds(fact))
+    }
+
+    fn holds(&self, fact: Fact) -> bool {
+        let Planner { settings, machine, .. } = self.planner;
+        let given = &self.given.arguments;
         match fact {
-            Fact::CxxHeadersNamed => headers::name_cxx_headers(&self.given.arguments, self.planner),
-            _ => self.planner.machine.has(fact, &self.given.arguments),
+            Fact::Request(fact) => facts::of_request(fact, self.request, settings),
+            Fact::Argument(fact) => self.of_arguments(fact),
+            Fact::File(FileFact::CxxHeadersNamed) => headers::name_cxx_headers(given, self.planner),
+            Fact::File(FileFact::CxxLibraryGiven) => {
+                // `HIPSHIM_GCC` overrides clang's config file, but not the command line.
+                self.request.kinds.has(OptionKind::CxxLibrary)
+                    || settings.gcc.is_none() && machine.config_arguments(given).has(OptionKind::CxxLibrary)
+            }
+            Fact::Install(fact) => machine.has(fact, given),
         }
     }
 
-    /// A fact that the command and the settings decide. The machine knows the others.
-    fn known(&self, fact: Fact) -> Option<bool> {
+    fn of_arguments(&self, fact: ArgumentFact) -> bool {
         use OptionKind::{FuncSupp, GpuSanitize, NoFuncSupp, NoGpuSanitize};
         let request = self.request;
         let func_supp = || self.given.arguments.last_kind(&[FuncSupp, NoFuncSupp]);
-        Some(match fact {
-            Fact::FuncSupp => func_supp() == Some(FuncSupp),
-            Fact::NoFuncSupp => func_supp() == Some(NoFuncSupp),
-            Fact::LargeGpuCode => self.objects.need_gpu_code_last,
-            Fact::SanitizerIgnored => sanitizers::gpu_ignores_one(&self.options, self.targets),
-            Fact::XnackTarget => self.targets.iter().any(sanitizers::has_xnack),
-            Fact::ChecksTrap => {
+        match fact {
+            ArgumentFact::FuncSupp => func_supp() == Some(FuncSupp),
+            ArgumentFact::NoFuncSupp => func_supp() == Some(NoFuncSupp),
+            ArgumentFact::LargeGpuCode => self.objects.need_gpu_code_last,
+            ArgumentFact::SanitizerIgnored => sanitizers::gpu_ignores_one(&self.options, self.targets),
+            ArgumentFact::XnackTarget => self.targets.iter().any(sanitizers::has_xnack),
+            ArgumentFact::ChecksTrap => {
                 sanitizers::all_checks_trap(&OptionIndex::new(&self.unseen().merged_with(&self.given.arguments)))
             }
-            Fact::LinksGpuCode => !request.device_only || !self.given.arguments.iter().any(Argument::skips_bundling),
-            Fact::GpuSanitizerOff => {
+            ArgumentFact::LinksGpuCode => {
+                !request.device_only || !self.given.arguments.iter().any(Argument::skips_bundling)
+            }
+            ArgumentFact::GpuSanitizerOff => {
                 self.given.arguments.last_kind(&[GpuSanitize, NoGpuSanitize]) == Some(NoGpuSanitize)
             }
-            Fact::ThinLtoObjects => self.objects.objects.iter().any(|object| object.code.is_for_thin_lto),
-            _ => return facts::of_request(fact, request, self.planner.settings),
-        })
+            ArgumentFact::ThinLtoObjects => self.objects.objects.iter().any(|object| object.code.is_for_thin_lto),
+        }
     }
 
     /// A rule's flags. There are none if a placeholder in them has no value.
@@ -300,7 +313,7 @@ impl<'a> Rules<'a> {
             let index = OptionIndex::new(std::slice::from_ref(item));
             (_, trigger.value) = index.find(rule.items()).pop()?;
         }
-        self.expand_for_each(rule, Some(trigger), item.words().map(Some))
+        self.expand_for_each(rule, Some(trigger), item.args().map(Some))
     }
 
     fn expand_for_each<'b>(
@@ -309,13 +322,13 @@ impl<'a> Rules<'a> {
         trigger: Option<Trigger>,
         items: impl IntoIterator<Item = Option<&'b OsStr>>,
     ) -> Option<Vec<Argument>> {
-        let mut words = Vec::new();
+        let mut args = Vec::new();
         for item in items {
             for flag in rule.flags() {
-                words.push(self.fill(flag, trigger, item)?);
+                args.push(self.fill(flag, trigger, item)?);
             }
         }
-        Some(self.planner.classify(words, Origin::Rule(rule.definition)))
+        Some(self.planner.classify(args, Origin::Rule(rule.definition)))
     }
 
     /// `item` is the value of the placeholder for which the flags are repeated.
@@ -325,7 +338,7 @@ impl<'a> Rules<'a> {
             match piece {
                 Piece::Text(literal) => text.push(literal),
                 Piece::Placeholder(Placeholder::Target | Placeholder::Item) => text.push(item?),
-                Piece::Placeholder(Placeholder::Option) => text.push(&trigger?.option.word),
+                Piece::Placeholder(Placeholder::Option) => text.push(&trigger?.option.arg),
                 Piece::Placeholder(Placeholder::Value) => text.push(trigger?.value),
                 Piece::Placeholder(other) => text.push(self.value_of(other)?),
                 Piece::Unknown(_) => return None,
@@ -351,13 +364,13 @@ impl<'a> Rules<'a> {
         let machine = self.planner.machine;
         match placeholder {
             Placeholder::DeviceOpt => self.planner.settings.device_opt.clone().map(Into::into),
-            Placeholder::UnitId | Placeholder::LastingUnitId | Placeholder::MappedUnitId => {
+            Placeholder::Cuid | Placeholder::CuidForReuse | Placeholder::CuidForBaseDir => {
                 let source = self.request.compiled_sources().next()?;
                 Some(machine.cuid(source.path.as_ref(), &self.arguments_for_cuid()))
             }
             Placeholder::StackProtectorMacro => {
                 let options = self.unseen().merged_with(&self.given.arguments);
-                let macro_of = |option: &Argument| STACK_PROTECTORS.iter().find(|(name, _)| option.word == *name);
+                let macro_of = |option: &Argument| STACK_PROTECTORS.iter().find(|(name, _)| option.arg == *name);
                 options.iter().rev().find_map(macro_of)?.1.map(Into::into)
             }
             Placeholder::Cpu => Some(std::env::consts::ARCH.into()),

@@ -5,7 +5,7 @@ use crate::args::{Argument, Arguments, OptionKind};
 use crate::settings::{Chosen, Jobs, Settings, Source};
 use base::error::Result;
 
-/// The options with which some clangs run their jobs side by side.
+/// The options with which some clangs run their jobs in parallel.
 const JOB_OPTIONS: [(OptionKind, &str); 2] =
     [(OptionKind::ParallelJobs, "-parallel-jobs="), (OptionKind::OffloadJobs, "--offload-jobs=")];
 

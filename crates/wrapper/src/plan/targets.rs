@@ -240,7 +240,7 @@ fn listed_in(option: &Argument) -> Result<Vec<OsString>> {
     let names = text::list(option.value());
     if names.is_empty() {
         return Err(Error::new(
-            format!("{} names no GPU", option.word.display()),
+            format!("{} names no GPU", option.arg.display()),
             "add a target such as gfx90a, or leave the option out to use this machine's GPU",
         ));
     }

@@ -16,9 +16,9 @@ const GPU: &str = "--offload-arch=gfx1030";
 /// `line` is variables, then arguments.
 fn planned(release: &str, line: &str) -> String {
     let variables: Vec<_> =
-        line.split(' ').map_while(|word| word.split_once('=').filter(|_| word.starts_with('H'))).collect();
-    let words = Vec::from_iter(line.split(' ').skip(variables.len()).map(OsString::from));
-    text::shown(plan(release, &variables, &words).unwrap().words().map(|(word, _)| word))
+        line.split(' ').map_while(|arg| arg.split_once('=').filter(|_| arg.starts_with('H'))).collect();
+    let args = Vec::from_iter(line.split(' ').skip(variables.len()).map(OsString::from));
+    text::shown(plan(release, &variables, &args).unwrap().args().map(|(arg, _)| arg))
 }
 
 #[test]
@@ -109,7 +109,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 10_000, ..base::seeded() })]
 
     #[test]
-    fn words_values_languages_and_targets_survive(choice in 0..1000usize, words in prop::collection::vec(argument(), 0..12)) {
-        check_promises(choice, &words);
+    fn arguments_values_languages_and_targets_survive(choice in 0..1000usize, args in prop::collection::vec(argument(), 0..12)) {
+        check_promises(choice, &args);
     }
 }

@@ -1,4 +1,4 @@
-//! The options that reach clang without being words of the command: those in its config files, in
+//! The options that reach clang without being arguments of the command: those in its config files, in
 //! `CCC_OVERRIDE_OPTIONS`, and inside an option for the preprocessor.
 
 use std::ffi::{OsStr, OsString};
@@ -6,7 +6,7 @@ use std::ffi::{OsStr, OsString};
 use base::text;
 
 use super::Planner;
-use crate::args::{Argument, Origin, PREPROCESSOR_LIST, PREPROCESSOR_WORD, clang_edits};
+use crate::args::{Argument, Origin, PREPROCESSOR_ARG, PREPROCESSOR_LIST, clang_edits};
 use crate::settings::Variable;
 
 /// Where clang reads an option. The order is clang's own.
@@ -55,20 +55,20 @@ impl Unseen {
 }
 
 fn inside(argument: &Argument, planner: Planner) -> Vec<Argument> {
-    if argument.word == PREPROCESSOR_WORD {
-        return planner.classify(argument.separate.iter().filter(|word| *word != PREPROCESSOR_WORD), Origin::User);
+    if argument.arg == PREPROCESSOR_ARG {
+        return planner.classify(argument.separate.iter().filter(|arg| *arg != PREPROCESSOR_ARG), Origin::User);
     }
-    match text::strip_prefix(&argument.word, PREPROCESSOR_LIST) {
+    match text::strip_prefix(&argument.arg, PREPROCESSOR_LIST) {
         Some(list) => planner.classify(text::split_at_commas(list), Origin::User),
         None => Vec::new(),
     }
 }
 
-/// The change to `CCC_OVERRIDE_OPTIONS` that puts some words after all that it appends.
-pub(super) fn appending<'a>(words: impl Iterator<Item = &'a OsStr>, planner: Planner) -> (Variable, OsString) {
+/// The change to `CCC_OVERRIDE_OPTIONS` that puts some arguments after all that it appends.
+pub(super) fn appending<'a>(args: impl Iterator<Item = &'a OsStr>, planner: Planner) -> (Variable, OsString) {
     let mut edits = planner.settings.clang_edits.clone().unwrap_or_default();
-    for word in words {
-        edits.push(text::concat(" +", word));
+    for arg in args {
+        edits.push(text::concat(" +", arg));
     }
     (Variable::ClangEdits, edits)
 }

@@ -10,8 +10,8 @@ use super::rdc_objects::{self, Opened};
 use crate::args::{Argument, CommandLine, MINIMAL_RUNTIME, OptionIndex, OptionKind};
 use crate::base_dir::BaseDir;
 use crate::cuid;
-use crate::flagset::{Fact, Placeholder, Switch};
-use crate::install::{ClangConfig, Feature};
+use crate::flagset::{InstallFact, Placeholder, Switch};
+use crate::install::Feature;
 use crate::plan::{LinkInput, Machine, RdcObjects};
 use crate::probe;
 use crate::settings::Chosen;
@@ -55,10 +55,9 @@ impl<'a> RealMachine<'a> {
 }
 
 impl Machine for RealMachine<'_> {
-    fn has(&self, fact: Fact, given: &[Argument]) -> bool {
+    fn has(&self, fact: InstallFact, given: &[Argument]) -> bool {
         match fact {
-            Fact::CxxLibraryGiven => self.session.install.config_chooses_cxx_library(given),
-            Fact::GpuUbsanRuntime if !OptionIndex::new(given).find(&MINIMAL_RUNTIME).is_empty() => {
+            InstallFact::GpuUbsanRuntime if !OptionIndex::new(given).find(&MINIMAL_RUNTIME).is_empty() => {
                 self.session.install.has_gpu_runtime("libclang_rt.ubsan_minimal")
             }
             _ => self.session.install.has(fact),
@@ -109,7 +108,7 @@ impl Machine for RealMachine<'_> {
     }
 
     fn config_arguments(&self, given: &[Argument]) -> Vec<Argument> {
-        ClangConfig::read(&self.session.install.llvm, given).arguments
+        self.session.install.config_arguments(given)
     }
 
     fn has_cxx_headers(&self, directory: &Path) -> bool {
@@ -124,8 +123,8 @@ impl Machine for RealMachine<'_> {
         self.session.install.gpus()
     }
 
-    fn read_response_files(&self, words: Vec<OsString>) -> Result<CommandLine> {
-        let line = CommandLine::read(words, self.directory)?;
+    fn read_response_files(&self, args: Vec<OsString>) -> Result<CommandLine> {
+        let line = CommandLine::read(args, self.directory)?;
         Ok(super::as_read_by(&self.session.install.llvm, line))
     }
 

@@ -34,7 +34,7 @@ pub struct Session {
 #[derive(Clone, Default)]
 pub struct Invocation {
     pub arguments: Vec<Argument>,
-    with_empty_words: Option<CommandLine>,
+    with_empty_args: Option<CommandLine>,
     /// The working directory, which is empty for this process's own.
     pub directory: PathBuf,
 }
@@ -50,20 +50,20 @@ pub struct Command {
 }
 
 impl Invocation {
-    pub fn read(words: Vec<OsString>, directory: &Path) -> Result<Self> {
-        let line = CommandLine::read(words, directory)?;
-        let with_empty_words = line.has_empty_words().then(|| line.clone());
+    pub fn read(args: Vec<OsString>, directory: &Path) -> Result<Self> {
+        let line = CommandLine::read(args, directory)?;
+        let with_empty_args = line.has_empty_args().then(|| line.clone());
         Ok(Self {
             arguments: args::classify(line, Platform::Amd, Origin::User),
-            with_empty_words,
+            with_empty_args,
             directory: directory.to_owned(),
         })
     }
 
     /// The arguments as one compiler reads them. That is known only once they have led to a root, so
-    /// in two rare cases they are grouped anew: for nvcc, and when a response file has an empty word.
+    /// in two rare cases they are grouped anew: for nvcc, and when a response file has an empty argument.
     pub fn for_compiler(self, llvm: &Llvm, platform: Platform) -> Vec<Argument> {
-        let line = match (self.with_empty_words, platform) {
+        let line = match (self.with_empty_args, platform) {
             (None, Platform::Amd) => return self.arguments,
             (None, Platform::Nvidia) => CommandLine::of(self.arguments),
             (Some(line), _) => as_read_by(llvm, line),
@@ -71,8 +71,8 @@ impl Invocation {
         args::classify(line, platform, Origin::User)
     }
 
-    pub fn here(words: Vec<OsString>) -> Result<Self> {
-        Self::read(words, Path::new(""))
+    pub fn here(args: Vec<OsString>) -> Result<Self> {
+        Self::read(args, Path::new(""))
     }
 
     pub fn root_options(&self) -> RootOptions {
@@ -130,14 +130,14 @@ impl Session {
         self.check_installation(&plan)?;
 
         let archives = plan.arguments.iter().filter(|argument| argument.is_gpu_archive());
-        let archives = Vec::from_iter(archives.filter_map(|archive| machine.archive(archive.word.as_ref())));
+        let archives = Vec::from_iter(archives.filter_map(|archive| machine.archive(archive.arg.as_ref())));
         Ok(Command { compiler, plan, directory, archives })
     }
 
     /// The command for an empty input, with some options before it.
     pub fn command_for_empty_file(&self, options: impl IntoIterator<Item = impl Into<OsString>>) -> Result<Command> {
-        let words = chain(options.into_iter().map(Into::into), [fs::EMPTY_FILE.into()]);
-        self.command(Invocation::here(words.collect())?)
+        let args = chain(options.into_iter().map(Into::into), [fs::EMPTY_FILE.into()]);
+        self.command(Invocation::here(args.collect())?)
     }
 
     /// One block of flags, as the arguments shape it.
@@ -152,7 +152,7 @@ impl Session {
         Planner { settings: &self.settings, table: &self.table, platform: self.install.platform.value, machine }
     }
 
-    /// Reports faults that the rules would otherwise pass over in silence.
+    /// Reports problems that would otherwise only make a rule add nothing.
     fn check_installation(&self, plan: &Plan) -> Result<()> {
         let request = &plan.request;
         let on_amd = self.install.is_amd();
@@ -167,7 +167,7 @@ impl Session {
         Ok(())
     }
 
-    /// Someone who names an AMD GPU needs to hear why clang is missing, and not what nvcc makes of
+    /// Someone who names an AMD GPU needs to know why clang is missing, and not what nvcc makes of
     /// the name.
     fn refuse_guessed_nvcc(&self, plan: &Plan) -> Result<()> {
         let Err(no_clang) = &self.install.clang else {
@@ -184,13 +184,13 @@ impl Session {
 }
 
 fn as_read_by(llvm: &Llvm, line: CommandLine) -> CommandLine {
-    if line.has_empty_words() && !llvm.has(Feature::KeepsEmptyWords) { line.without_empty_words() } else { line }
+    if line.has_empty_args() && !llvm.has(Feature::KeepsEmptyArgs) { line.without_empty_args() } else { line }
 }
 
 impl Command {
     /// The compiler and its arguments, without any launcher.
-    pub fn words(&self) -> impl Iterator<Item = &OsStr> {
-        let arguments = self.plan.words().map(|(word, _)| word);
+    pub fn args(&self) -> impl Iterator<Item = &OsStr> {
+        let arguments = self.plan.args().map(|(arg, _)| arg);
         chain([self.compiler.value.as_os_str()], arguments)
     }
 

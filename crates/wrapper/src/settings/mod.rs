@@ -36,7 +36,7 @@ pub type Setting = Option<Chosen<OsString>>;
 #[derive(Clone)]
 pub struct OuterCache {
     pub program: PathBuf,
-    /// The `KEY=VALUE` words that ccache had before the compiler's name.
+    /// The `KEY=VALUE` arguments that ccache had before the compiler's name.
     pub settings: Vec<OsString>,
 }
 

@@ -72,7 +72,7 @@ impl Memory {
 }
 
 pub fn switch(setting: &OsStr) -> Result<bool> {
-    let is_among = |words: &[&str]| words.iter().any(|word| setting.eq_ignore_ascii_case(word));
+    let is_among = |args: &[&str]| args.iter().any(|arg| setting.eq_ignore_ascii_case(arg));
     if is_among(&ON) || is_among(&OFF) {
         return Ok(is_among(&ON));
     }
@@ -134,7 +134,7 @@ pub fn level(setting: &OsStr) -> Result<Option<String>> {
 /// Returns the platform, and a warning if the setting is not its proper name.
 pub fn platform(setting: &OsStr) -> (Platform, Option<String>) {
     let name = setting.to_string_lossy().to_ascii_lowercase();
-    let (platform, fault) = match (Platform::named(&name), name.as_str()) {
+    let (platform, problem) = match (Platform::named(&name), name.as_str()) {
         (Some(platform), _) => return (platform, None),
         (None, "nvcc") => (Platform::Nvidia, "an old name"),
         (None, "hcc") => (Platform::Amd, "an old name"),
@@ -142,6 +142,6 @@ pub fn platform(setting: &OsStr) -> (Platform, Option<String>) {
     };
     let setting = setting.display();
     let used = platform.name();
-    let warning = format!("HIP_PLATFORM={setting} is {fault}; using {used}");
+    let warning = format!("HIP_PLATFORM={setting} is {problem}; using {used}");
     (platform, Some(warning))
 }

@@ -17,7 +17,7 @@ pub enum ValueType {
     /// A name, or a path if it has a `/` or ends in `.toml`.
     NameOrPath,
     List,
-    /// A number, a word such as `auto`, or a Boolean.
+    /// A number, a keyword such as `auto`, or a Boolean.
     Level,
     /// On or off.
     Switch,
@@ -69,15 +69,15 @@ macro_rules! variables {
 
 variables! {
     RocmPath: "ROCM_PATH" or "rocm_path", Path, User,
-        "The ROCm root. For a prefix, the root behind it is used";
+        "ROCm's directory. If it names a hipshim prefix, the ROCm behind that prefix is used";
     HipPath: "HIP_PATH" or "hip_path", Path, User,
-        "The HIP root, where that is apart";
+        "HIP's directory, if it is not under ROCM_PATH";
     ClangPath: "HIP_CLANG_PATH" or "clang_path", Path, User,
         "The directory of amdclang++ or clang++";
     DeviceLibPath: "DEVICE_LIB_PATH" or "device_lib_path", Path, User,
         "The directory of the device libraries";
     HipDeviceLibPath: "HIP_DEVICE_LIB_PATH", Path, User,
-        "The same, as clang reads it";
+        "The directory of the device libraries; clang itself reads this variable";
     HipLibPath: "HIP_LIB_PATH", Path, User,
         "The directory of the HIP runtime library";
     HsaPath: "HSA_PATH", Path, User,
@@ -100,57 +100,57 @@ variables! {
     TargetList: "ROCM_TARGET_LST", Path, User,
         "A file that lists this machine's GPUs";
     GpuOverride: "HSA_OVERRIDE_GFX_VERSION", Text, User,
-        "The version that the driver's GPUs count as; with _N, only node N";
+        "Treat this machine's GPUs as this version, such as 10.3.0; with the suffix _N, only node N";
     DisableStrict: "HSA_DISABLE_GFX12_STRICT", Text, User,
         "0 makes the first revision of gfx1250 count as gfx1250-strict";
     Xnack: "HSA_XNACK", Text, User,
         "1 makes the driver's GPUs count as xnack+, for inspect and doctor";
 
     CompileAppend: "HIPCC_COMPILE_FLAGS_APPEND", Text, User,
-        "Flags for every compile";
+        "Flags to add to every compile";
     LinkAppend: "HIPCC_LINK_FLAGS_APPEND", Text, User,
-        "Flags for every link";
+        "Flags to add to every link";
     CxxAsHip: "HIP_COMPILE_CXX_AS_HIP", Text, User,
-        "0 makes .cpp files plain C++";
+        "0 compiles .cpp files as plain C++, and not as HIP";
     HccCompat: "HIP_CLANG_HCC_COMPAT_MODE", Text, User,
-        "1 turns hcc compatibility on; 0 leaves out even its macro";
+        "1 turns hcc compatibility on; 0 also leaves out the macro that the default profile defines";
     Launcher: "HIP_CLANG_LAUNCHER" or "launcher", NameOrPath, User,
         "A program to put before the compiler, such as ccache; or none";
     Verbose: "HIPCC_VERBOSE", Text, User,
-        "A sum of 1 (the command), 2 (the paths) and 4 (the arguments)";
+        "What to print: a sum of 1 (the command), 2 (the paths) and 4 (the arguments)";
 
     Profile: "HIPSHIM_PROFILE" or "profile", Text, User,
-        "compat (the default), stock or tensile";
+        "Which flags to add to AMD's: compat (the default), stock or tensile";
     Flagset: "HIPSHIM_FLAGSET" or "flagset", NameOrPath, User,
-        "A release to behave as, such as 6.1, or a site's flagset file";
+        "A ROCm release whose flags to use, such as 6.1, or a site's flagset file";
     Disable: "HIPSHIM_DISABLE" or "disable", List, User,
         "Names of rules to leave out";
     DeviceOpt: "HIPSHIM_DEVICE_OPT" or "device_opt", Level, User,
-        "1, 2, 3, s, z or g: the level for GPU code in -O0 builds";
+        "1, 2, 3, s, z or g: the optimisation level for GPU code in -O0 builds";
     OutlinePrintf: "HIPSHIM_OUTLINE_PRINTF" or "outline_printf", Switch, User,
         "1 makes GPU code call printf and assert, and not inline them; HIPSHIM_DEVICE_OPT implies it";
     IncrementalLink: "HIPSHIM_INCREMENTAL_LINK" or "incremental_link", Switch, User,
         "1 builds -fgpu-rdc code with ThinLTO, so that a link generates code only for the files that changed";
     Fast: "HIPSHIM_FAST" or "fast", Switch, User,
-        "1 turns on every speed-up that is not set by itself: jobs, pch and reuse";
+        "1 turns on all speed-ups; HIPSHIM_JOBS, HIPSHIM_PCH and HIPSHIM_REUSE override it";
     Jobs: "HIPSHIM_JOBS" or "jobs", Level, User,
-        "auto, or a number: run that many of a command's jobs at once";
+        "auto, or a number: compile for the host and each GPU in parallel, with that many jobs";
     SkipEmpty: "HIPSHIM_SKIP_EMPTY" or "skip_empty", Switch, User,
         "0 runs GPU jobs even for a file with no GPU code";
     Pch: "HIPSHIM_PCH" or "pch", Switch, User,
         "1 precompiles the toolchain's headers at the top of each source";
     Reuse: "HIPSHIM_REUSE" or "reuse", Switch, User,
-        "1 keeps what back ends and GPU links make, so that no code is generated twice";
+        "1 caches generated code and GPU links, so that unchanged code is not generated again";
     Memory: "HIPSHIM_MEMORY" or "memory", Level, User,
-        "What split jobs may use together: auto (the default), a size such as 16G, or off";
+        "The memory that parallel jobs may use together: auto (the default), a size such as 16G, or off";
     Stats: "HIPSHIM_STATS" or "stats", NewPath, User,
         "A file to which each job adds a line, for hipshim stats";
     Compress: "HIPSHIM_COMPRESS" or "compress", Switch, User,
         "1 compresses GPU code";
     CacheDirectory: "HIPSHIM_CACHE_DIR" or "cache_dir", NewPath, User,
-        "Where hipshim keeps what it remembers; default ~/.cache/hipshim";
+        "The directory of hipshim's cache; default ~/.cache/hipshim";
     CacheSize: "HIPSHIM_CACHE_SIZE" or "cache_size", Level, User,
-        "The most that is kept there; default 2G";
+        "The size limit of hipshim's cache; default 2G";
     BaseDir: "HIPSHIM_BASE_DIR" or "base_dir", NewPath, User,
         "Absolute paths under this directory are passed as relative ones, so that checkouts share results";
     Remote: "HIPSHIM_REMOTE" or "remote", Text, User,
@@ -158,15 +158,15 @@ variables! {
     RemoteReadOnly: "HIPSHIM_REMOTE_READ_ONLY" or "remote_read_only", Switch, User,
         "1 reads from the remote cache, and never writes to it";
     Pool: "HIPSHIM_POOL", NewPath, User,
-        "The file through which builds share cores; default /dev/shm/hipshim-pool-UID";
+        "The lock file through which builds share the CPU's cores; default /dev/shm/hipshim-pool-UID";
     Gcc: "HIPSHIM_GCC" or "gcc", NameOrPath, User,
         "The GCC whose C++ library is used: a g++, or its prefix";
     Rpath: "HIPSHIM_RPATH" or "rpath", Switch, User,
-        "1 makes programs find this ROCm's runtime by themselves";
+        "1 adds a run path, so that programs find this ROCm's runtime without LD_LIBRARY_PATH";
     Config: "HIPSHIM_CONFIG", Path, User,
         "The config file; default etc/hipshim.toml beside hipcc's bin";
     Topology: "HIPSHIM_KFD_TOPOLOGY", Text, User,
-        "Where the driver lists its GPUs";
+        "The directory in which the kernel driver lists the GPUs";
     Log: "HIPSHIM_LOG", Text, User,
         "An env_logger filter, such as debug";
     Depth: "HIPSHIM_DEPTH", Text, Hipcc,

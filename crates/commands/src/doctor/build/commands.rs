@@ -12,7 +12,7 @@ use bstr::ByteSlice;
 use crate::logged::database::Database;
 
 pub(super) struct BuildCommand {
-    pub words: Vec<OsString>,
+    pub args: Vec<OsString>,
     pub directory: PathBuf,
 }
 
@@ -31,10 +31,10 @@ pub(super) fn read(path: &Path) -> Result<Vec<BuildCommand>> {
     };
     let mut commands = Vec::new();
     let mut launchers = Launchers::default();
-    database.for_each(|_, mut words, directory| {
-        words.splice(..0, launchers.before(&words, directory));
-        for part in words.split(|word| word == "&&").filter(|part| !part.is_empty()) {
-            commands.push(BuildCommand { words: part.to_vec(), directory: directory.into() });
+    database.for_each(|_, mut args, directory| {
+        args.splice(..0, launchers.before(&args, directory));
+        for part in args.split(|arg| arg == "&&").filter(|part| !part.is_empty()) {
+            commands.push(BuildCommand { args: part.to_vec(), directory: directory.into() });
         }
         Ok(())
     })?;
@@ -43,7 +43,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<BuildCommand>> {
 
 fn from_ninja(directory: &Path) -> Option<Vec<u8>> {
     let ninja = env::which("ninja").filter(|_| fs::exists(&directory.join("build.ninja")))?;
-    let job = Job::new(ninja, text::words!["-C", directory, "-t", "compdb", "-x"]);
+    let job = Job::new(ninja, text::os_strings!["-C", directory, "-t", "compdb", "-x"]);
     let listed = process::output(&job).ok().filter(|listed| listed.status.success())?;
     Some(listed.stdout)
 }
@@ -53,7 +53,7 @@ fn from_ninja(directory: &Path) -> Option<Vec<u8>> {
 struct Launchers(HashMap<PathBuf, HashMap<OsString, Vec<OsString>>>);
 
 impl Launchers {
-    /// The words that a recipe has before the compiler.
+    /// The arguments that a recipe has before the compiler.
     fn before(&mut self, command: &[OsString], directory: &Path) -> Vec<OsString> {
         let Some(object) = output_of(command) else {
             return Vec::new();
@@ -63,8 +63,8 @@ impl Launchers {
         };
         let makefile = directory.join(target).join("build.make");
         let recipes = self.0.entry(makefile).or_insert_with_key(|makefile| recipes_in(makefile));
-        let recipe = recipes.get(object).and_then(|words| words.rsplit(|word| word == "&&").next()).unwrap_or_default();
-        let compiler = recipe.iter().position(|word| *word == command[0]);
+        let recipe = recipes.get(object).and_then(|args| args.rsplit(|arg| arg == "&&").next()).unwrap_or_default();
+        let compiler = recipe.iter().position(|arg| *arg == command[0]);
         recipe[..compiler.unwrap_or(0)].to_vec()
     }
 }
@@ -72,9 +72,9 @@ impl Launchers {
 fn recipes_in(makefile: &Path) -> HashMap<OsString, Vec<OsString>> {
     let text = fs::map(makefile).map(|text| text.to_vec()).unwrap_or_default();
     let recipes = text.lines().filter(|line| line.starts_with(b"\t")).filter_map(text::split_shell_words);
-    recipes.filter_map(|words| Some((output_of(&words)?.clone(), words))).collect()
+    recipes.filter_map(|args| Some((output_of(&args)?.clone(), args))).collect()
 }
 
-fn output_of(words: &[OsString]) -> Option<&OsString> {
-    Some(&words.windows(2).find(|pair| pair[0] == "-o")?[1])
+fn output_of(args: &[OsString]) -> Option<&OsString> {
+    Some(&args.windows(2).find(|pair| pair[0] == "-o")?[1])
 }

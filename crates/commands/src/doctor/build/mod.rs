@@ -11,7 +11,6 @@ use base::error::{Error, Result};
 use base::memo::Memo;
 use base::os::{env, fs};
 use base::text;
-use serde::Serialize;
 use speedups::SpeedUp;
 use speedups::jobs::Work;
 use speedups::jobs::traits::Trait;
@@ -21,7 +20,7 @@ use wrapper::session::{Invocation, Session};
 use wrapper::settings::config::Config;
 use wrapper::settings::{OuterCache, Settings, Variable};
 
-use super::Findings;
+use super::findings::{AlikeCompiles, Findings};
 use crate::logged::LoggedCommands;
 use commands::BuildCommand;
 use route::{Destination, Route};
@@ -31,21 +30,6 @@ const NEWEST_STANDARD: [&str; 4] = ["-std=c++26", "-std=gnu++26", "-std=c++2c", 
 pub(super) struct Build {
     directory: PathBuf,
     commands: Vec<BuildCommand>,
-}
-
-/// Compiles that go the same way.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub(super) struct AlikeCompiles {
-    pub through_hipshim: bool,
-    pub program: String,
-    pub speed_ups: BTreeSet<SpeedUp>,
-    /// The settings that change their code.
-    pub settings: BTreeSet<&'static str>,
-    /// Why speed-ups that are asked for are off.
-    pub declined: BTreeSet<String>,
-    /// The change that would bring them in.
-    pub remedy: Option<String>,
-    pub count: usize,
 }
 
 impl Build {
@@ -69,7 +53,7 @@ impl Build {
     }
 
     fn arguments_of(&self, command: &BuildCommand) -> Vec<Argument> {
-        let read = Invocation::read(command.words.clone(), &self.directory.join(&command.directory));
+        let read = Invocation::read(command.args.clone(), &self.directory.join(&command.directory));
         read.map(|invocation| invocation.arguments).unwrap_or_default()
     }
 
@@ -81,7 +65,7 @@ impl Build {
             let is_ours = |route: Route| matches!(route.destination, Destination::OurHipcc | Destination::Launch(_));
             request.mode == Mode::Link
                 && request.rdc
-                && !route::follow(&command.words, &logged).is_some_and(|(route, _)| is_ours(route))
+                && !route::follow(&command.args, &logged).is_some_and(|(route, _)| is_ours(route))
         })
     }
 
@@ -89,14 +73,14 @@ impl Build {
         let logged = LoggedCommands::new(|settings| settings);
         let known = Memo::default();
         let mut counts = BTreeMap::<AlikeCompiles, usize>::new();
-        for BuildCommand { words, directory } in &self.commands {
+        for BuildCommand { args, directory } in &self.commands {
             let directory = self.directory.join(directory);
             env::change_directory(&directory).map_err(Error::file("enter", &directory))?;
-            let Some((route, words)) = route::follow(words, &logged) else {
+            let Some((route, args)) = route::follow(args, &logged) else {
                 continue;
             };
             // The response file of a link may not have been written yet.
-            let Ok(Invocation { arguments, .. }) = Invocation::here(words.clone()) else {
+            let Ok(Invocation { arguments, .. }) = Invocation::here(args.clone()) else {
                 continue;
             };
             let request =
@@ -107,19 +91,19 @@ impl Build {
             // Asking the compiler takes time, and most commands differ only in the names of their files.
             let options =
                 arguments.without(&[OptionKind::Input, OptionKind::Output]).without(&OptionKind::FOR_DEPENDENCIES);
-            let key = (route.clone(), text::hash_of_words(options.words()));
-            *counts.entry(known.get(key, || self.group_of(&route, words))).or_default() += 1;
+            let key = (route.clone(), text::hash_of_args(options.args()));
+            *counts.entry(known.get(key, || self.group_of(&route, args))).or_default() += 1;
         }
         Ok(counts.into_iter().rev().map(|(group, count)| AlikeCompiles { count, ..group }).collect())
     }
 
-    fn group_of(&self, route: &Route, words: Vec<OsString>) -> AlikeCompiles {
+    fn group_of(&self, route: &Route, args: Vec<OsString>) -> AlikeCompiles {
         let mut group = AlikeCompiles { program: route.program.display().to_string(), ..AlikeCompiles::default() };
         match route.destination {
             Destination::OtherHipcc | Destination::BareCompiler => group.remedy = Some(self.remedy_for(route)),
             Destination::OurHipcc | Destination::Launch(_) => {
                 group.through_hipshim = true;
-                if let Err(error) = work_of(route, words).and_then(|work| group.add_speed_ups(&work)) {
+                if let Err(error) = work_of(route, args).and_then(|work| group.add_speed_ups(&work)) {
                     group.declined.insert(error.cause);
                 }
             }
@@ -138,7 +122,7 @@ impl Build {
             values.any(|(_, value)| env::which(value).is_some_and(|program| program == route.program))
         };
         let own = env::executable().unwrap_or_default();
-        let configure = |definition: OsString| text::shown(text::words!["cmake", definition, &self.directory]);
+        let configure = |definition: OsString| text::shown(text::os_strings!["cmake", definition, &self.directory]);
         if route.destination == Destination::BareCompiler {
             if cache.is_empty() {
                 return format!("put `{} launch` before the compiler", text::shown([own]));
@@ -158,7 +142,7 @@ impl Build {
 }
 
 /// What hipshim would do, with this process's variables and with that program's config file.
-fn work_of(route: &Route, words: Vec<OsString>) -> Result<Work> {
+fn work_of(route: &Route, args: Vec<OsString>) -> Result<Work> {
     let given = |variable: Variable| match route.variables.iter().rfind(|(set, _)| *set == variable) {
         Some((_, value)) => (!value.is_empty()).then(|| variable.set_to(value.clone())),
         None => variable.chosen(),
@@ -166,9 +150,9 @@ fn work_of(route: &Route, words: Vec<OsString>) -> Result<Work> {
     let outer_cache = route.cache_in_front.clone().map(|program| OuterCache { program, settings: Vec::new() });
     let settings = Settings::from(given, Config::find(Some(&fs::resolved(&route.program)))?)?.behind(outer_cache);
     if let Destination::Launch(compiler) = &route.destination {
-        return Work::for_compiler(compiler, words, settings.for_launch());
+        return Work::for_compiler(compiler, args, settings.for_launch());
     }
-    let invocation = Invocation::here(words)?;
+    let invocation = Invocation::here(args)?;
     let session = Session::open(settings, &invocation.root_options())?;
     Work::of(&session, &session.command(invocation)?)
 }

@@ -36,7 +36,7 @@ pub(super) struct Route {
 }
 
 /// Returns the compiler's arguments too. The working directory must be the command's.
-pub(super) fn follow(words: &[OsString], logged: &LoggedCommands) -> Option<(Route, Vec<OsString>)> {
+pub(super) fn follow(args: &[OsString], logged: &LoggedCommands) -> Option<(Route, Vec<OsString>)> {
     let mut route = Route {
         destination: Destination::BareCompiler,
         name: OsString::new(),
@@ -45,16 +45,16 @@ pub(super) fn follow(words: &[OsString], logged: &LoggedCommands) -> Option<(Rou
         variables: Vec::new(),
     };
     let mut arguments = None;
-    for (position, word) in words.iter().enumerate() {
-        if text::starts_with(word, "-") && !(word == CMAKES_TOOLS && fs::name(&route.program) == "cmake") {
+    for (position, arg) in args.iter().enumerate() {
+        if text::starts_with(arg, "-") && !(arg == CMAKES_TOOLS && fs::name(&route.program) == "cmake") {
             break;
         }
-        let rest = &words[position + 1..];
-        if let Some((name, value)) = logged::assignment(word) {
+        let rest = &args[position + 1..];
+        if let Some((name, value)) = logged::assignment(arg) {
             route.variables.extend(Variable::named(name).map(|variable| (variable, value.into())));
             continue;
         }
-        let Some(mut program) = env::which(word).or_else(|| is_named_hipcc(word).then(|| word.into())) else {
+        let Some(mut program) = env::which(arg).or_else(|| is_named_hipcc(arg).then(|| arg.into())) else {
             continue;
         };
         if is_cache(&program) {
@@ -74,16 +74,16 @@ pub(super) fn follow(words: &[OsString], logged: &LoggedCommands) -> Option<(Rou
                 continue;
             }
             let route =
-                Route { destination: Destination::Launch(compiler.clone()), name: word.clone(), program, ..route };
+                Route { destination: Destination::Launch(compiler.clone()), name: arg.clone(), program, ..route };
             return Some((route, rest.to_vec()));
         }
         if let Some((hipcc, arguments)) = logged.hipcc_behind(&program, rest) {
             let is_ours = fs::exists(&program) && is_hipshims(&hipcc);
             let destination = if is_ours { Destination::OurHipcc } else { Destination::OtherHipcc };
-            return Some((Route { destination, name: word.clone(), program, ..route }, arguments));
+            return Some((Route { destination, name: arg.clone(), program, ..route }, arguments));
         }
         // The last program before the options is the compiler.
-        route.name.clone_from(word);
+        route.name.clone_from(arg);
         route.program = program;
         arguments = Some(rest.to_vec());
     }
@@ -94,6 +94,6 @@ fn is_cache(program: &Path) -> bool {
     Engine::named(&fs::resolved(program)).is_some()
 }
 
-fn is_named_hipcc(word: &OsString) -> bool {
-    fs::name(word.as_ref()).starts_with("hipcc")
+fn is_named_hipcc(arg: &OsString) -> bool {
+    fs::name(arg.as_ref()).starts_with("hipcc")
 }

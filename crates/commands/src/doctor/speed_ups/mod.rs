@@ -1,9 +1,8 @@
-//! Holds the speed-ups against the user's own compiler, with the options that builds use.
+//! Checks that the speed-ups give identical output with the user's own compiler, for the options that builds use.
 
-mod new_words;
+mod new_args;
 mod trial;
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
 
 use base::error::Result;
@@ -11,33 +10,17 @@ use base::os::fs;
 use base::os::write::Scratch;
 use base::text;
 use itertools::Itertools;
-use serde::Serialize;
+use speedups::Refusal;
 use speedups::driver::DriverJobs;
 use speedups::driver::unknown::UnknownArgument;
-use speedups::{Refusal, SpeedUp};
 use wrapper::args::{Arguments, OptionKind};
 use wrapper::session::{Invocation, Session};
 
-use super::Findings;
-use super::test_build::quoted;
+use super::findings::{Findings, TrialResult, quoted};
 use trial::{Agreement, Trial, USUAL};
 
 /// Only the first is tried with the runtime's headers, which take most of the time.
 const USUAL_OPTIONS: [&str; 5] = ["-O3", "-g", "-fopenmp", "-fgpu-rdc", "--offload-arch=gfx90a --offload-arch=gfx1030"];
-
-/// What one trial has shown.
-#[derive(Default, Serialize)]
-pub(super) struct TrialResult {
-    pub options: String,
-    pub speed_ups: BTreeSet<SpeedUp>,
-    /// There is no answer if the plain compile fails, or varies by itself.
-    pub same_as_plain: Option<bool>,
-    /// Why the other speed-ups are off.
-    pub notes: Vec<String>,
-    pub unknown_words: Vec<String>,
-    /// What a flagset needs in order to know those words, if they have passed the check.
-    pub flagset_tables: Vec<String>,
-}
 
 impl Findings {
     pub(super) fn try_usual_options(&mut self, session: &Session) -> Result<()> {
@@ -84,16 +67,16 @@ impl Findings {
         for line in trial.statistics() {
             result.speed_ups.extend(line.speed_ups);
             result.notes.extend(line.not_split.map(|why| format!("not split, because {why}")));
-            // The first compile of a trial never has a preamble.
+            // The first compile of a trial never has a precompiled header.
             result.notes.extend(line.declined.into_iter().filter(|why| *why != Refusal::pch_not_worth_making_yet()));
         }
         result.notes = result.notes.into_iter().unique().collect();
 
-        let words = unknown_words(trial, session)?;
-        if !words.is_empty() {
-            result.unknown_words = words.iter().map(|word| word.name.clone()).collect();
-            let names = result.unknown_words.join(", ");
-            match new_words::check(trial, &words, flagset_of(session).as_deref()) {
+        let args = unknown_args(trial, session)?;
+        if !args.is_empty() {
+            result.unknown_args = args.iter().map(|arg| arg.name.clone()).collect();
+            let names = result.unknown_args.join(", ");
+            match new_args::check(trial, &args, flagset_of(session).as_deref()) {
                 Ok(tables) => {
                     result.flagset_tables = tables;
                     self.warn(format!(
@@ -108,10 +91,10 @@ impl Findings {
     }
 }
 
-fn unknown_words(trial: &Trial, session: &Session) -> Result<Vec<UnknownArgument>> {
+fn unknown_args(trial: &Trial, session: &Session) -> Result<Vec<UnknownArgument>> {
     speedups::driver::roles::add_site(&session.settings.flagset);
     let command = session.command(Invocation::here(trial.arguments())?)?;
-    Ok(DriverJobs::of(command.job(command.words().skip(1)))?.unknown_arguments())
+    Ok(DriverJobs::of(command.job(command.args().skip(1)))?.unknown_arguments())
 }
 
 /// The flagset that is set, as another file would name it in `extends`.
@@ -124,14 +107,13 @@ fn flagset_of(session: &Session) -> Option<String> {
 }
 
 /// People paste whole commands, but a trial has its own files. It also runs in another directory.
-fn options_among(words: &[OsString]) -> Result<Vec<OsString>> {
-    use OptionKind::{Compile, Input, Language, Output, UnitId};
-    let arguments = Invocation::here(words.to_vec())?.arguments;
+fn options_among(args: &[OsString]) -> Result<Vec<OsString>> {
+    use OptionKind::{Compile, Cuid, Input, Language, Output};
+    let arguments = Invocation::here(args.to_vec())?.arguments;
     let mut options = Vec::new();
-    for argument in
-        arguments.without(&[Input, Output, Compile, Language, UnitId]).without(&OptionKind::FOR_DEPENDENCIES)
+    for argument in arguments.without(&[Input, Output, Compile, Language, Cuid]).without(&OptionKind::FOR_DEPENDENCIES)
     {
-        options.push(argument.word);
+        options.push(argument.arg);
         for value in argument.separate {
             options.push(if fs::exists(value.as_ref()) { fs::absolute(value.as_ref()).into() } else { value });
         }

@@ -98,12 +98,12 @@ impl Trial {
     }
 
     pub fn arguments(&self) -> Vec<OsString> {
-        let mut words = self.options.clone();
+        let mut args = self.options.clone();
         if self.is_light {
-            words.push(NO_RUNTIME_HEADERS.into());
+            args.push(NO_RUNTIME_HEADERS.into());
         }
-        words.extend(base::text::words!["-cuid=doctor", "-c", self.source(), "-o", "doctor.o"]);
-        words
+        args.extend(base::text::os_strings!["-cuid=doctor", "-c", self.source(), "-o", "doctor.o"]);
+        args
     }
 
     /// Makes some edits, and then compiles in each way. The second time in one way uses what the first has stored.
@@ -132,7 +132,7 @@ impl Trial {
         Ok(Agreement::Same)
     }
 
-    /// What the jobs of all compiles so far have said of themselves.
+    /// The statistics that the jobs of all compiles so far have reported.
     pub fn statistics(&self) -> Vec<StatsLine> {
         let text = fs::read_text(&self.directory.join("stats")).unwrap_or_default();
         text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()

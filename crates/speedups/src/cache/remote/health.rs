@@ -82,7 +82,7 @@ impl Health {
     pub(super) fn add_saving(cache: &Cache, location: &Location, time: Duration) {
         if !Self::of(cache, location).reads.time.is_zero() {
             cache.update(&key_of(location), |health: &mut Self| {
-                health.reads.time = health.reads.time.saturating_sub(time)
+                health.reads.time = health.reads.time.saturating_sub(time);
             });
         }
     }

@@ -112,7 +112,7 @@ impl Location {
     fn set(&mut self, name: &str, value: &str) -> Result<(), String> {
         match name {
             "read-only" => {
-                self.is_read_only = settings::switch(value.as_ref()).or(Err("use read-only=true or false"))?
+                self.is_read_only = settings::switch(value.as_ref()).or(Err("use read-only=true or false"))?;
             }
             "bearer-token" => self.headers.push(("Authorization".into(), format!("Bearer {value}"))),
             "header" => {

@@ -56,7 +56,8 @@ impl<'a> Remote<'a> {
         Health::add_saving(self.local, self.location, time);
     }
 
-    /// Writes a record and reads it back, or only reads from a read-only cache. After a success, builds no longer pause.
+    /// Writes a record and reads it back, or only reads from a read-only cache. After a success, builds no longer
+    /// pause.
     pub fn check_round_trip(&mut self) -> io::Result<()> {
         let record = KEY_OF_CHECK.as_bytes();
         if !self.location.is_read_only {

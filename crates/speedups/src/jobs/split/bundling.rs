@@ -55,14 +55,14 @@ pub(super) fn in_place_of_wrapper(wrapper: &DriverJob, images: &[TargetCode], st
     let files = Vec::from_iter(images.iter().map(|image| image.file.clone()));
 
     let mut job = Job::new(bundler, ["-type=o", "-bundle-align=4096"]);
-    let words = &mut job.arguments;
-    words.extend(wrapper.compresses().then(|| "-compress".into()));
+    let args = &mut job.arguments;
+    args.extend(wrapper.compresses().then(|| "-compress".into()));
     let levels = wrapper.job.joined_values("--compression-level=");
-    words.extend(levels.map(|level| text::concat("-compression-level=", level)));
-    words.push(format!("-targets={}{ids}", host_id(wrapper)?).into());
-    words.push(text::concat("-input=", fs::EMPTY_FILE));
-    words.extend(files.iter().map(|file| text::concat("-input=", file)));
-    words.push(text::concat("-output=", &step.outputs[0]));
+    args.extend(levels.map(|level| text::concat("-compression-level=", level)));
+    args.push(format!("-targets={}{ids}", host_id(wrapper)?).into());
+    args.push(text::concat("-input=", fs::EMPTY_FILE));
+    args.extend(files.iter().map(|file| text::concat("-input=", file)));
+    args.push(text::concat("-output=", &step.outputs[0]));
     let outputs = vec![step.outputs[0].clone()];
     Ok(Step::new("bundle", Action::Run(job), files, outputs))
 }

@@ -78,8 +78,8 @@ impl<'a> CachedPasses<'a> {
 
         let mut common = added(command.colour_option());
         common.extend(arguments.without(&REPLACED));
-        // clang would derive a different ID for each command from that command's own words.
-        if first.has_cuid() && !common.has(OptionKind::UnitId) {
+        // clang would derive a different CUID for each command from that command's own arguments.
+        if first.has_cuid() && !common.has(OptionKind::Cuid) {
             common.extend(added(launch.cuid.iter().map(|id| format!("{CUID}{id}"))));
         }
         common.extend(added(["-Qunused-arguments"]));
@@ -89,7 +89,7 @@ impl<'a> CachedPasses<'a> {
         Ok(Self { driver_jobs, command, launch, common })
     }
 
-    /// The first steps must be the listing's jobs, in their order.
+    /// The first steps must be the driver's jobs, in their order.
     pub fn replace(&self, steps: Vec<Step>, host: Option<&HostPass>) -> Result<Vec<Step>, Refusal> {
         let jobs = &self.driver_jobs.jobs;
         let is_collector = |job: &&DriverJob| matches!(job.tool, Tool::Bundler | Tool::Packager);
@@ -127,12 +127,12 @@ impl<'a> CachedPasses<'a> {
             None if step.inputs.is_empty() => &step.outputs[0],
             None => Err(Inseparable::HostNeedsGpuCode)?,
         };
-        // clang 17 gives a compile of the host side alone no ID, unless its front end is told directly.
-        let id = self.common.last_value(OptionKind::UnitId);
+        // clang 17 gives a compile of the host side alone no CUID, unless its front end is told directly.
+        let id = self.common.last_value(OptionKind::Cuid);
         let placeholder = host.into_iter().flat_map(HostPass::placeholder);
         let for_front_end = chain(id.map(|id| text::concat(CUID, id)), placeholder);
         let mut own = vec![HOST_ONLY.into()];
-        own.extend(for_front_end.flat_map(|word| ["-Xclang".into(), word]));
+        own.extend(for_front_end.flat_map(|arg| ["-Xclang".into(), arg]));
         let part = PassCommand { jobs: vec![listed], own, unused: &[OptionKind::ForGpus], ..PassCommand::default() };
         Ok(Step { action: self.action(part, output, dependencies::part_of(step)), ..step.clone() })
     }
@@ -163,7 +163,7 @@ impl<'a> CachedPasses<'a> {
         let host = self.driver_jobs.jobs.iter().find(|job| job.tool == Tool::HostCompiler);
         let host = host.filter(|host| host.emits_object());
         let host = host.ok_or(Inseparable::Lto)?;
-        part.also.push(wrapper.without_words_for_other_gpus(&image.id));
+        part.also.push(wrapper.without_args_for_other_gpus(&image.id));
         part.also.push(host.clone());
         let object = image.file.with_extension("whole.o");
         let take = Step::new(
@@ -177,9 +177,9 @@ impl<'a> CachedPasses<'a> {
 
     fn action(&self, mut part: PassCommand, output: &Path, dependency_file: Option<&PathBuf>) -> Action {
         if let Some(file) = dependency_file {
-            part.own.extend(text::words!["-MF", file]);
+            part.own.extend(text::os_strings!["-MF", file]);
         }
-        part.own.extend(text::words!["-o", output]);
+        part.own.extend(text::os_strings!["-o", output]);
         // A change to an option for the other side should leave this command cached.
         let arguments = [self.common.without(part.unused), added(part.own)].concat();
 
@@ -208,6 +208,6 @@ impl<'a> CachedPasses<'a> {
     }
 }
 
-fn added(words: impl IntoIterator<Item = impl Into<OsString>>) -> Vec<Argument> {
-    args::classify(words, Platform::Amd, Origin::Rewritten)
+fn added(args: impl IntoIterator<Item = impl Into<OsString>>) -> Vec<Argument> {
+    args::classify(args, Platform::Amd, Origin::Rewritten)
 }

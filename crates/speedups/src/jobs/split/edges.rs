@@ -17,6 +17,7 @@ use base::text;
 
 /// The suffix of the assembly file that embeds linked GPU code. `-###` names it but does not write it.
 const SCRIPT_SUFFIX: &str = "mcin";
+const EMBED_DIRECTIVE: &str = ".incbin";
 
 /// The steps are the listed jobs, in their order, followed by any that writes the assembly file.
 pub(super) fn steps_of(driver_jobs: &DriverJobs, command: &CommandFacts) -> Result<Vec<Step>, Refusal> {
@@ -29,24 +30,25 @@ pub(super) fn steps_of(driver_jobs: &DriverJobs, command: &CommandFacts) -> Resu
             return Err(Refusal::WrittenTwice(again.display().to_string()));
         }
         let mut inputs = Vec::new();
-        for word in &listed.job.arguments {
-            if let Some(files) = temporaries_in(word, &driver_jobs.directory, &written) {
+        for arg in &listed.job.arguments {
+            if let Some(files) = temporaries_in(arg, &driver_jobs.directory, &written) {
                 inputs.extend(files);
             } else {
-                inputs.extend([word.into(), bundle_of_script(word, listed, driver_jobs, &written)?]);
+                inputs.push(arg.into());
+                inputs.extend(bundle_of_script(arg, listed, driver_jobs, &written)?);
                 let title = "write the assembly that embeds the bundle";
                 let action = Action::Write(driver_jobs.script.clone());
-                scripts.push(Step::new(title, action, Vec::new(), vec![word.into()]));
+                scripts.push(Step::new(title, action, Vec::new(), vec![arg.into()]));
             }
         }
         inputs.retain(|file| !outputs.contains(file));
         // The driver keeps some files between jobs where the user is, and removes them itself.
-        let is_between_jobs = |word: &&OsString| {
-            let is_named = |file: &PathBuf| !outputs.contains(file) && is_named_by(word, file);
-            !driver_jobs.is_temporary(word) && written.iter().any(is_named)
+        let is_between_jobs = |arg: &&OsString| {
+            let is_named = |file: &PathBuf| !outputs.contains(file) && is_named_by(arg, file);
+            !driver_jobs.is_temporary(arg) && written.iter().any(is_named)
         };
-        if let Some(word) = listed.job.arguments.iter().find(is_between_jobs) {
-            return Err(Refusal::PassedBetweenJobs(word.display().to_string()));
+        if let Some(arg) = listed.job.arguments.iter().find(is_between_jobs) {
+            return Err(Refusal::PassedBetweenJobs(arg.display().to_string()));
         }
         if outputs.is_empty() {
             return Err(Refusal::UnknownOutput(listed.job.program.display().to_string()));
@@ -68,18 +70,22 @@ pub(super) fn steps_of(driver_jobs: &DriverJobs, command: &CommandFacts) -> Resu
 
 /// The only temporary file that no job writes is the assembly. It names a bundle, which the assembler reads too.
 fn bundle_of_script(
-    word: &OsStr,
+    arg: &OsStr,
     reader: &DriverJob,
     driver_jobs: &DriverJobs,
     written: &HashSet<PathBuf>,
-) -> Result<PathBuf, Refusal> {
-    let is_script = reader.tool == Tool::Assembler && fs::has_extension(word.as_ref(), SCRIPT_SUFFIX);
+) -> Result<Option<PathBuf>, Refusal> {
+    let is_script = reader.tool == Tool::Assembler && fs::has_extension(arg.as_ref(), SCRIPT_SUFFIX);
     if !is_script || driver_jobs.script.is_empty() {
-        return Err(Refusal::NeverWritten(word.display().to_string()));
+        return Err(Refusal::NeverWritten(arg.display().to_string()));
+    }
+    // If no object refers to GPU code, the assembly embeds nothing.
+    if !driver_jobs.script.contains_str(EMBED_DIRECTIVE) {
+        return Ok(None);
     }
     let is_named = |file: &&PathBuf| driver_jobs.script.contains_str(text::bytes(file));
     let bundle = written.iter().find(is_named).cloned();
-    bundle.ok_or(Refusal::NotOneEmbeddedBundle)
+    bundle.map(Some).ok_or(Refusal::NotOneEmbeddedBundle)
 }
 
 fn action_of(listed: &DriverJob, command: &CommandFacts) -> Result<Action, Refusal> {
@@ -90,30 +96,30 @@ fn action_of(listed: &DriverJob, command: &CommandFacts) -> Result<Action, Refus
     })
 }
 
-/// A job that records the driver's command line would record the words that asked for the listing too.
+/// A job that records the driver's command line would record the arguments that asked for the list of jobs too.
 fn without_probe_options(listed: &DriverJob, command: &CommandFacts) -> Result<Job, Refusal> {
     let mut job = listed.job.clone();
     let added = format!(" {}", command.probe_options().join(" "));
     for option in listed.options().filter(|option| option.role == Role::CommandRecord) {
         let parts = text::bytes(option.value).split_str(&added).collect_tuple();
         let (before, after) = parts.ok_or_else(|| safety::needs_driver(option))?;
-        for word in job.arguments.iter_mut().filter(|word| *word == option.value) {
-            *word = string::owned([before, after].concat());
+        for arg in job.arguments.iter_mut().filter(|arg| *arg == option.value) {
+            *arg = string::owned([before, after].concat());
         }
     }
     Ok(job)
 }
 
-/// Whether a word is a file's name, or has it as a value.
-fn is_named_by(word: &OsStr, file: &Path) -> bool {
-    let mut values = word.as_encoded_bytes().split(|byte| b"=,".contains(byte));
-    word == file || values.any(|value| string::borrowed(value) == file)
+/// Whether an argument is a file's name, or has it as a value.
+fn is_named_by(arg: &OsStr, file: &Path) -> bool {
+    let mut values = arg.as_encoded_bytes().split(|byte| b"=,".contains(byte));
+    arg == file || values.any(|value| string::borrowed(value) == file)
 }
 
-/// The temporary files that a word names, each of which ends at a comma or with the word. It returns
+/// The temporary files that an argument names, each of which ends at a comma or with the argument. It returns
 /// `None` if one of them is not among the `written` files.
-fn temporaries_in(word: &OsStr, directory: &Path, written: &HashSet<PathBuf>) -> Option<Vec<PathBuf>> {
-    let bytes = word.as_encoded_bytes();
+fn temporaries_in(arg: &OsStr, directory: &Path, written: &HashSet<PathBuf>) -> Option<Vec<PathBuf>> {
+    let bytes = arg.as_encoded_bytes();
     let starts = bytes.find_iter(text::bytes(directory));
     let file_at = |start: usize| {
         let rest = &bytes[start..];

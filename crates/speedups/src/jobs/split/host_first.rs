@@ -29,7 +29,7 @@ pub(super) struct HostPass {
     may_skip_gpu: bool,
 }
 
-/// Each shortcut that a word of the jobs rules out is added to `declined`.
+/// Each speed-up that an argument of the jobs rules out is added to `declined`.
 pub(super) fn candidates(
     steps: &[Step],
     driver_jobs: &DriverJobs,
@@ -107,9 +107,9 @@ impl HostPass {
         let mut job = self.listed.clone();
         job.set_value(OUTPUT, &self.draft);
         let package = text::concat(EMBED_PACKAGE, &self.payload);
-        for word in &mut job.arguments {
-            if *word == self.payload || *word == package {
-                *word = self.placeholder().pop().unwrap_or_default();
+        for arg in &mut job.arguments {
+            if *arg == self.payload || *arg == package {
+                *arg = self.placeholder().pop().unwrap_or_default();
             }
         }
         job

@@ -1,5 +1,5 @@
-//! Sees at a glance whether a source is all but sure to have a kernel. If so, its GPU jobs need not wait for
-//! the host compile. Either answer gives the same object; a wrong one only costs time.
+//! Looks quickly at a source's text, to see whether it almost surely has a kernel. If so, its GPU jobs need not wait
+//! for the host compile. Either answer gives the same object; a wrong one only costs time.
 
 use bstr::ByteSlice;
 

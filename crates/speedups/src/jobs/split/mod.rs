@@ -22,7 +22,7 @@ use cached_passes::CachedPasses;
 use wrapper::args::OptionKind;
 use wrapper::plan::{Mode, Request, Splitting};
 
-/// Rules a split out on the evidence of the command line alone.
+/// Checks whether the command line alone rules splitting out.
 pub fn check_request(request: &Request) -> Result<(), Refusal> {
     let has_gpu_jobs = match request.mode {
         Mode::Compile => request.compiles_hip && !request.host_only,
@@ -61,7 +61,7 @@ pub(super) fn graph(
     Ok(finish(steps, driver_jobs, speed_ups, reporting, declined))
 }
 
-/// The jobs as the driver would run them, but for their preambles and the code that is reused.
+/// The jobs as the driver would run them, but for their precompiled headers and the code that is reused.
 pub(super) fn sequence(speed_ups: &SpeedUps, driver_jobs: &DriverJobs) -> Result<Graph, Refusal> {
     driver_jobs.check_jobs(speed_ups.command.links)?;
     let mut steps = edges::steps_of(driver_jobs, &speed_ups.command)?;

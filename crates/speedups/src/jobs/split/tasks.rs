@@ -69,13 +69,17 @@ impl Assigner<'_> {
         );
         task.gives_bitcode = self.gives_bitcode(job);
         if pch {
-            task.passes = passes.iter().map(|pass| pass.job.words().map(OsString::from).collect()).collect();
+            task.passes = passes.iter().map(|pass| pass.job.args().map(OsString::from).collect()).collect();
             task.pass_number = passes.iter().position(|pass| pass.job == job.job)?;
         }
         (pch || reuse).then_some(task)
     }
 
     fn task_for_link(&mut self, job: &DriverJob) -> Option<Task> {
+        if job.unbundles_object() {
+            let is_cached = self.asked.incremental_link && self.command.cache_obstacle.is_none();
+            return is_cached.then(|| Task::new(self.asked.clone(), &self.command.directory));
+        }
         let incremental_link = self.asked.incremental_link && job.uses_thin_lto();
         let is_slow =
             job.tool == Tool::LinkerWrapper || job.gpu().is_some() || job.tool == Tool::Bundler && job.compresses();

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::jobs::subject::JobKind;
 
-/// A command that has not been heard from for this many milliseconds is stopped or dead.
+/// A command that has not updated the ledger for this many milliseconds is stopped or dead.
 const SILENCE: u64 = 4000;
 /// A pause this long lies between two builds.
 const PAUSE: u64 = 1000;
@@ -97,7 +97,7 @@ impl Ledger {
         youngest.filter(|_| self.held() > budget)
     }
 
-    /// What each job is taken to need. One without a past is like the largest of its kind in this build.
+    /// What each job is taken to need. A job with no recorded peak counts as the largest of its kind in this build.
     fn needs(&self) -> impl Fn(&Claim) -> u64 {
         let unknown = || self.running().filter(|claim| claim.expected.is_none());
         let mut starts = unknown().filter_map(|claim| claim.started);

@@ -32,7 +32,7 @@ pub fn check_named_pool() -> Result<()> {
     let Some(path) = Variable::Pool.path() else {
         return Ok(());
     };
-    let fault = match Slots::at(&path).map(|pool| pool.record().read()) {
+    let problem = match Slots::at(&path).map(|pool| pool.record().read()) {
         Ok(contents) if contents.is_empty() || rmp_serde::from_slice::<Ledger>(&contents).is_ok() => {
             return Ok(());
         }
@@ -41,7 +41,7 @@ pub fn check_named_pool() -> Result<()> {
     };
     let name = Variable::Pool.name();
     Err(Error::new(
-        format!("{name} names {}, which cannot be the pool: {fault}", path.display()),
+        format!("{name} names {}, which cannot be the pool: {problem}", path.display()),
         format!("set {name} to a new file in a directory that you can write, or unset it"),
     ))
 }
@@ -66,7 +66,7 @@ struct Governed {
     had_company: bool,
 }
 
-/// How a job has fared.
+/// What was measured of a job.
 pub struct Release {
     pub peak: u64,
     /// Whether other jobs have run beside it.
@@ -107,7 +107,7 @@ impl<'a> Governor<'a> {
             JobKind::Bundle => Some(0),
             _ => self.peaks.as_ref()?.expected(subject),
         };
-        // A command asks for one job at a time. A claim that it no longer pursued would hold the queue up.
+        // A command asks for one job at a time. A claim that it no longer needs would block the queue.
         self.jobs.retain(|&other, job| other == step || job.claim.started.is_some());
         let job = self.jobs.entry(step).or_insert_with(|| Governed {
             claim: Claim {

@@ -30,7 +30,7 @@ pub struct Peaks<'a> {
 
 impl<'a> Peaks<'a> {
     pub fn new(cache: &'a Cache, result: &Path) -> Self {
-        let variant = text::hash_of_words([result.as_os_str()]);
+        let variant = text::hash_of_args([result.as_os_str()]);
         Self { cache, variant }
     }
 
@@ -66,5 +66,5 @@ impl<'a> Peaks<'a> {
 }
 
 fn key(subject: &Subject) -> Option<String> {
-    Some(text::hash_of_words([fs::absolute(subject.file.as_ref()?)]))
+    Some(text::hash_of_args([fs::absolute(subject.file.as_ref()?)]))
 }

@@ -16,7 +16,7 @@ use crate::report::JobReport;
 use crate::run::stats::Decisions;
 use crate::run::{killed, steps, workspace};
 use base::error::{Error, Result};
-use base::os::children::Usage;
+use base::os::usage::Usage;
 use base::os::{output, signals, write};
 
 /// An error in a source fails all its compiles at about the same time. After a failure, the steps
@@ -174,7 +174,7 @@ impl Scheduler<'_> {
             logs.extend(self.ended.values().map(|printed| &printed.stderr[..]));
             output::stderr(diagnostics::merge(logs));
         } else {
-            // A host pass that has run twice is heard once.
+            // The diagnostics of a host pass that has run twice are printed once.
             let in_order = self.ended.iter().map(|(&step, printed)| (self.listed_place_of(step), &printed.stderr[..]));
             logs.extend(BTreeMap::from_iter(in_order).into_values());
             output::stderr(logs.concat());

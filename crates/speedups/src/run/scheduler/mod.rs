@@ -1,4 +1,4 @@
-//! Runs the steps of a graph side by side, and behaves as one compiler would.
+//! Runs the steps of a graph in parallel, and behaves as one compiler would.
 
 mod ending;
 
@@ -56,7 +56,7 @@ struct Scheduler<'a> {
     /// The GPU steps that the host pass has shown to be needless.
     skipped: Vec<usize>,
     given_up: Option<Refusal>,
-    /// Whether the step in hand writes one of the user's files.
+    /// Whether the current step writes one of the user's files.
     is_writing_result: bool,
 }
 
@@ -85,7 +85,7 @@ pub(super) fn run(context: &Context, graph: &Graph, pool: Pool, signals: &HeldSi
             dependents[before].push(step);
         }
     }
-    // The driver makes these directories as it lists the jobs, but the listing may be a remembered one.
+    // The driver makes these directories as it lists the jobs, but the list may have come from the cache.
     let outputs = graph.steps.iter().flat_map(|step| &step.outputs);
     let parents = outputs.filter_map(|file| file.parent());
     for parent in parents.filter(|parent| parent.starts_with(&graph.directory)) {

@@ -1,4 +1,4 @@
-//! One test for each fault of AMD's programs, in the order of `docs/differences.md`.
+//! One test for each bug of AMD's programs, in the order of `docs/differences.md`.
 
 use std::os::unix::process::ExitStatusExt;
 
@@ -52,7 +52,7 @@ fn a_cmake_list_of_targets_is_split() {
 }
 
 #[test]
-fn empty_words_and_newlines_survive() {
+fn empty_arguments_and_newlines_survive() {
     let sandbox = Sandbox::mock("7.0");
     sandbox.ok("hipcc -I '' '-DX=a\nb' -c a.s");
     assert_eq!(sandbox.take_call().unwrap()[1..], ["-I", "", "-DX=a\nb", "-c", "a.s"]);
@@ -114,7 +114,7 @@ fn hip_path_gives_an_absolute_library_path() {
 }
 
 #[test]
-fn appended_words_stay_apart_for_nvcc() {
+fn appended_arguments_stay_apart_for_nvcc() {
     let sandbox = nvidia("7.0");
     sandbox.ok("'HIPCC_COMPILE_FLAGS_APPEND=-DA -DB' hipcc -c a.cu");
     assert_eq!(sandbox.take_call().unwrap()[1..], ["-Wno-deprecated-gpu-targets", "-c", "a.cu", "-DA", "-DB"]);

@@ -5,17 +5,20 @@ use base::os::{fs, write};
 use base::text;
 use speedups::driver::Role;
 use speedups::driver::unknown::UnknownArgument;
-use wrapper::flagset::WordReader;
+use wrapper::flagset::ArgReader;
 
 use super::trial::{Agreement, GPU_ONLY_CHANGE, NO_KERNEL, Trial, USUAL};
 
-/// Holds the speed-ups against the plain compile as if each word only shaped the code. If they pass, it returns the
+/// Compares the speed-ups with the plain compile as if each argument only shaped the code. If they pass, it returns the
 /// tables for a flagset that say so. `base` is the flagset that is set now.
-pub(super) fn check(trial: &Trial, words: &[UnknownArgument], base: Option<&str>) -> Result<Vec<String>> {
-    if let Some(word) = words.iter().find(|word| fs::exists(word.value.as_ref())) {
-        return Err(refusal(&format!("{} names a file, which one compile cannot vouch for", word.shown)));
+pub(super) fn check(trial: &Trial, args: &[UnknownArgument], base: Option<&str>) -> Result<Vec<String>> {
+    if let Some(arg) = args.iter().find(|arg| fs::exists(arg.value.as_ref())) {
+        return Err(refusal(&format!(
+            "{} names a file, and one test compile cannot show that every such file is safe",
+            arg.shown
+        )));
     }
-    let tables = Vec::from_iter(words.iter().map(table_for));
+    let tables = Vec::from_iter(args.iter().map(table_for));
     let directory = trial.directory.join("new-words");
     let flagset = directory.join("flagset.toml");
     let extends = base.map_or(String::new(), |base| format!("extends = {}\n", toml_edit::Value::from(base)));
@@ -24,7 +27,7 @@ pub(super) fn check(trial: &Trial, words: &[UnknownArgument], base: Option<&str>
     let trial = Trial { directory, flagset: Some(flagset), ..trial.clone() };
     for edits in [&USUAL[..], &GPU_ONLY_CHANGE, &NO_KERNEL] {
         if !matches!(trial.compare(edits)?, Agreement::Same) {
-            let names = text::shown(words.iter().map(|word| &word.name));
+            let names = text::shown(args.iter().map(|arg| &arg.name));
             return Err(refusal(&format!("with {names}, the speed-ups would not give the plain compile's results")));
         }
     }
@@ -35,14 +38,14 @@ fn refusal(cause: &str) -> Error {
     Error::new(cause, "leave them off")
 }
 
-fn table_for(word: &UnknownArgument) -> String {
+fn table_for(arg: &UnknownArgument) -> String {
     // The more careful role never has a compiler start from IR.
-    let role = if word.reader == WordReader::Compiler { Role::CodeFromSource } else { Role::Code };
+    let role = if arg.reader == ArgReader::Compiler { Role::CodeFromSource } else { Role::Code };
     format!(
         "[[words]]\nof = \"{}\"\nrole = \"{}\"\nform = \"{}\"\nnames = [{}]\n",
-        word.reader.name(),
+        arg.reader.name(),
         role.name(),
-        word.form.name(),
-        toml_edit::Value::from(&word.name),
+        arg.form.name(),
+        toml_edit::Value::from(&arg.name),
     )
 }

@@ -7,11 +7,11 @@ use std::path::Path;
 use bstr::ByteSlice;
 use object::read::archive::ArchiveFile;
 
-use super::archive::{self, Archive};
-use super::{BITCODE_MAGIC, Malformed, bundle, offloading};
 use base::error::{Error, Result};
 use base::os::fs;
 use base::text;
+use binary::archive::{self, Archive};
+use binary::{Malformed, is_built};
 
 /// A packed file may expand to this many times its own size, within these bounds.
 const MOST_EXPANSION: u64 = 200;
@@ -111,12 +111,6 @@ fn visit_file(path: &Path, inner_name: &str, visitor: FileVisitor) -> bool {
     false
 }
 
-/// Whether a file starts like something that a compiler or a linker has made.
-pub fn is_built(start: &[u8]) -> bool {
-    let marks = [&object::elf::ELFMAG[..], &object::archive::MAGIC, BITCODE_MAGIC, offloading::MAGIC];
-    bundle::is_bundle(start) || marks.iter().any(|mark| start.starts_with(mark))
-}
-
 fn is_zip(bytes: &[u8]) -> bool {
     matches!(bytes, [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..])
 }
@@ -212,9 +206,9 @@ impl PackageReader<'_> {
         let least = text::size(LIMITS.0);
         let most = text::size(LIMITS.1);
         let limit = format!("{MOST_EXPANSION} times its size ({least} at least, {most} at most)");
-        let fault = format!("expands past the limit of {limit} or {MOST_FILES} files");
+        let problem = format!("expands past the limit of {limit} or {MOST_FILES} files");
         let remedy = "if you trust it, unpack it and name the directory";
-        Err(Error::new(format!("{} {fault}", self.name), remedy))
+        Err(Error::new(format!("{} {problem}", self.name), remedy))
     }
 
     /// The member's bytes are those of each of the `names`.

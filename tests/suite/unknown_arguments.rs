@@ -1,4 +1,5 @@
-//! Compilers whose jobs have words that the recorded ones lack: AMD's later forks, clang 24, and ones that hipshim does not know.
+//! Compilers whose jobs have arguments that the recorded ones lack: AMD's later forks, clang 24, and ones that hipshim
+//! does not know.
 
 use serde_json::Value;
 
@@ -12,13 +13,13 @@ fn with_unknown_word(word: &str, sandbox: &Sandbox) -> Sandbox {
 }
 
 fn with_mock_cache(driver: &str) -> Sandbox {
-    let sandbox = Sandbox::with_listing(driver).with("HIPSHIM_JOBS HIP_CLANG_LAUNCHER=$W/ccache");
+    let sandbox = Sandbox::with_driver_jobs(driver).with("HIPSHIM_JOBS HIP_CLANG_LAUNCHER=$W/ccache");
     sandbox.script("ccache", "[ $1 = --show-config ] || echo cached >>$W/ran");
     sandbox
 }
 
 #[test]
-fn a_speed_up_that_is_dropped_is_reported_once_for_each_word() {
+fn a_speed_up_that_is_dropped_is_reported_once_for_each_argument() {
     let sandbox = with_mock_cache("old");
     for word in ["-fnew-in-clang-99", "-fnewer-still"] {
         let unknown = with_unknown_word(word, &sandbox);
@@ -37,7 +38,7 @@ fn a_probe_gets_no_note_and_leaves_it_for_the_build() {
 }
 
 #[test]
-fn a_sites_flagset_gives_a_word_its_role() {
+fn a_sites_flagset_gives_an_argument_its_role() {
     let sandbox = with_unknown_word("-fnew-in-clang-99", &with_mock_cache("old")).with("HIPSHIM_FLAGSET=site.toml");
     let table = "[[words]]\nof = 'compiler'\nrole = 'code'\nform = 'flag'\nnames = ['-fnew-in-clang-99']\n";
     sandbox.write("site.toml", table);
