@@ -67,6 +67,7 @@ fn the_recipes_for_python_and_fortran_can_be_followed() {
 fn the_page_on_speed_ups_can_be_followed() {
     let sandbox = follow("speed-ups");
     assert_saxpy(&sandbox, &["saxpy.o"], "gfx906 gfx90a");
+    assert_saxpy(&sandbox, &["debug.o"], "gfx90a");
     assert!(sandbox.holds("timeline.json", "saxpy.cpp gfx906"));
 }
 
@@ -132,6 +133,42 @@ fn the_caching_page_can_be_followed() {
     let sandbox = follow("caching");
     assert_saxpy(&sandbox, &["saxpy.o"], "gfx90a");
     assert!(sandbox.quiet("ccache --print-stats").contains("cache_miss\t1\n"));
+}
+
+#[test]
+fn the_recipe_for_worktrees_generates_no_code_twice() {
+    let sandbox = follow_section("sharing", "Between worktrees");
+    assert_saxpy(&sandbox, &["topic/build/saxpy"], "gfx90a");
+    let object = "build/CMakeFiles/saxpy.dir/saxpy.cpp.o";
+    assert!(sandbox.bytes(&format!("main/{object}")) == sandbox.bytes(&format!("topic/{object}")));
+    assert!(figure(&sandbox.quiet("hipshim cache"), "local hits") >= 3);
+}
+
+#[test]
+fn in_the_recipe_for_ci_a_pull_request_reads_and_never_writes() {
+    let sandbox = follow_section("sharing", "Between machines, and in CI");
+    assert_saxpy(&sandbox, &["pull-request/saxpy.o"], "gfx90a");
+    let report = sandbox.text("pull-request/cache.txt");
+    assert_eq!((figure(&report, "remote hits"), figure(&report, "uploads")), (2, 0), "{report}");
+}
+
+/// One figure from the output of `hipshim cache`.
+fn figure(report: &str, name: &str) -> u32 {
+    report.lines().find_map(|line| line.trim().strip_prefix(name)).unwrap().trim().parse().unwrap()
+}
+
+/// PyTorch takes the root from `ROCM_HOME`, or else from the real path of the hipcc on PATH, and runs `bin/hipcc` there.
+#[test]
+fn the_readmes_first_recipe_works_for_builds_that_derive_the_root() {
+    let sandbox = in_examples();
+    sandbox.link("target/release", "$BUILT");
+    let readme = page("README.md");
+    let (_, section) = readme.split_once("\n## Use it in a build\n").unwrap();
+    let checks = r#"root=$(dirname "$(dirname "$(realpath "$(command -v hipcc)")")")
+        test "$root" = "$ROCM_HOME"
+        "$root/bin/hipcc" --offload-arch=gfx90a -c saxpy.cpp"#;
+    run_blocks(&sandbox, &format!("{section}```sh\n{checks}\n```"));
+    assert_saxpy(&sandbox, &["saxpy.o"], "gfx90a");
 }
 
 #[test]

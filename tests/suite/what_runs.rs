@@ -117,3 +117,18 @@ fn the_compilers_help_comes_with_a_pointer_to_ours_only_on_a_terminal() {
     let on_terminal = sandbox.quiet("/usr/bin/script -qec '$BUILT/hipcc --help' /dev/null");
     assert_parts(&on_terminal, &["--hipcc-help", "OVERVIEW"], &[]);
 }
+
+#[test]
+fn the_gpu_keeps_the_checks_for_undefined_behaviour_only_if_it_has_their_runtime() {
+    let sandbox = Sandbox::mock("7.0");
+    let libraries = "rocm/lib/llvm/lib/clang/23/lib/amdgcn-amd-amdhsa";
+    sandbox.write("rocm/lib/llvm/lib/clang/23/include/stddef.h", "");
+    let is_kept = |options: &str| {
+        let flags = sandbox.flags(&format!("hipcc --offload-arch=gfx90a -fsanitize=undefined {options} -c a.hip"));
+        !flags.contains("-fno-sanitize=undefined")
+    };
+    sandbox.write(format!("{libraries}/libclang_rt.ubsan_minimal.a"), "");
+    assert_eq!((is_kept(""), is_kept("-fsanitize-minimal-runtime")), (false, true));
+    sandbox.write(format!("{libraries}/libclang_rt.ubsan_standalone.a"), "");
+    assert!(is_kept(""));
+}
