@@ -224,3 +224,16 @@ fn cmakes_precompiled_headers_are_read_as_text() {
     sandbox.ok("cmake --build build");
     sandbox.assert_kernel("build/libl.a", "k1v", "gfx90a");
 }
+
+#[test]
+fn a_warning_that_every_source_has_makes_only_two_of_them_compile_twice() {
+    let sandbox = project().recent().with("HIPSHIM_REUSE=1 HIPSHIM_STATS=$W/stats");
+    // The warning's note points into a precompiled header.
+    sandbox.write("h.h", format!("{PRELUDE}inline char narrow() {{ return INT32_MAX; }}\n"));
+    for number in 0..5 {
+        sandbox.write("k.cpp", format!("{TOP}{KERNEL}int number = {number};\n"));
+        assert_eq!(assert_as_plain(&sandbox, COMPILE, 1).pch, 0);
+    }
+    sandbox.write("k.cpp", [TOP, KERNEL].concat());
+    assert_parts(&explained(&sandbox, ""), &["a diagnostic points into the precompiled header"], &[]);
+}

@@ -4,6 +4,7 @@ mod cached;
 mod choice;
 mod make;
 mod pass;
+mod setbacks;
 mod source;
 mod toolchain;
 mod usage;
@@ -25,6 +26,7 @@ pub use cached::PRECOMPILED_SUFFIX;
 use choice::{Chooser, Selection};
 use pass::Pass;
 pub use pass::is_own_file;
+use setbacks::Setbacks;
 pub use usage::Pch;
 
 /// What the passes of one source have agreed on, with the key of the record that turns precompiled headers off for that
@@ -41,7 +43,8 @@ pub fn choose(
 ) -> Option<Pch> {
     match agree(passes, cache, directory, report) {
         Ok((mut choice, key_of_veto)) => {
-            Some(Pch::new(choice.by_pass.swap_remove(number), choice.start, key_of_veto, cache))
+            let setbacks = Setbacks::of(&passes[number], cache);
+            Some(Pch::new(choice.by_pass.swap_remove(number), choice.start, key_of_veto, setbacks, cache))
         }
         Err(why) => {
             report.declined.push(why.of_pch());
@@ -64,7 +67,7 @@ fn agree(passes: &[DriverJob], cache: &Cache, directory: &Path, report: &mut Job
 
 fn decide(passes: &[DriverJob], cache: &Cache, directory: &Path, report: &mut JobReport) -> SharedChoice {
     let mut chooser = Chooser::new(passes, cache)?;
-    let key_of_veto = check_veto(&passes[0], &chooser.contents, cache)?;
+    let key_of_veto = check_veto(passes, &chooser.contents, cache)?;
     let scratch = Scratch::inside(directory)?;
     let found = chooser.find();
     let longer = chooser.make_wanted(found.is_some(), scratch.path(), &mut report.savings.pch);
@@ -75,15 +78,18 @@ fn decide(passes: &[DriverJob], cache: &Cache, directory: &Path, report: &mut Jo
 }
 
 /// A source whose compile had to be repeated without its precompiled header gets none until the source is edited.
-fn check_veto(pass: &DriverJob, contents: &[u8], cache: &Cache) -> Result<String, Refusal> {
-    let key = format!("{}.veto", text::hash([Pass::new(pass.clone()).hash.as_bytes(), contents]));
+fn check_veto(passes: &[DriverJob], contents: &[u8], cache: &Cache) -> Result<String, Refusal> {
+    for pass in passes {
+        Setbacks::of(pass, cache).check()?;
+    }
+    let key = format!("{}.veto", text::hash([Pass::new(passes[0].clone()).hash.as_bytes(), contents]));
     cache.read(PCH, &key).map_or(Ok(key), Err)
 }
 
 /// What the passes of a source would find in the cache now, for `explain`.
 pub fn describe(passes: &[DriverJob], cache: &Cache) -> String {
-    let checked = Chooser::new(passes, cache)
-        .and_then(|chooser| check_veto(&passes[0], &chooser.contents, cache).map(|_| chooser));
+    let checked =
+        Chooser::new(passes, cache).and_then(|chooser| check_veto(passes, &chooser.contents, cache).map(|_| chooser));
     let mut chooser = match checked {
         Ok(chooser) => chooser,
         Err(why) => return format!("none, because {why}"),

@@ -11,6 +11,7 @@ use itertools::Itertools;
 
 use super::cached::{PRECOMPILED_SUFFIX, Ready};
 use super::pass::{self, HEADER_NAME};
+use super::setbacks::Setbacks;
 use super::toolchain;
 use crate::Refusal;
 use crate::cache::{Cache, PCH};
@@ -31,13 +32,14 @@ pub struct Pch {
     start: Vec<u8>,
     /// The key under which it is noted that this source does better without.
     key_of_veto: String,
+    setbacks: Setbacks,
     cache: Cache,
     is_counted: Cell<bool>,
 }
 
 impl Pch {
-    pub(super) fn new(ready: Ready, start: Vec<u8>, key_of_veto: String, cache: &Cache) -> Self {
-        Self { ready, start, key_of_veto, cache: cache.clone(), is_counted: Cell::new(false) }
+    pub(super) fn new(ready: Ready, start: Vec<u8>, key_of_veto: String, setbacks: Setbacks, cache: &Cache) -> Self {
+        Self { ready, start, key_of_veto, setbacks, cache: cache.clone(), is_counted: Cell::new(false) }
     }
 
     /// A job that loads the header in place of the start of its source.
@@ -63,15 +65,22 @@ impl Pch {
         self.count(self.check(pass, stderr), time, report)
     }
 
+    /// Whether a pass that has printed this so far must be repeated without the header, whatever it goes on to do.
+    pub fn rejects_early(&self, pass: &DriverJob, stderr: &[u8], time: Duration, report: &mut JobReport) -> bool {
+        self.check(pass, stderr).is_err_and(|why| !self.count(Err(why), time, report))
+    }
+
     fn count(&self, checked: Result<(), Refusal>, time: Duration, report: &mut JobReport) -> bool {
         let account = &mut report.savings.pch;
         if let Err(why) = checked {
             account.spent += time;
             self.cache.write(PCH, &self.key_of_veto, &why);
+            self.setbacks.add(&why);
             report.declined.push(why.of_pch());
             return false;
         }
         if !self.is_counted.replace(true) {
+            self.setbacks.end_streak();
             account.uses += 1;
             account.saved += self.ready.precompiled.saving;
         }

@@ -72,6 +72,11 @@ impl<'a> PassReuse<'a> {
                 return Ok(self.judge(output, time, pch, report));
             }
         };
+        if pch.is_some_and(|pch| pch.rejects_early(self.pass, &paused.stderr, paused.time, report)) {
+            running.terminate();
+            running.finish()?;
+            return Ok(Attempt::PchRejected);
+        }
         report.parse_time = Some(paused.time.saturating_sub(paused.dump_time));
         report.savings.reuse.spent += paused.dump_time;
 
