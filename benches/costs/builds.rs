@@ -39,16 +39,3 @@ pub fn cached_build() {
         }
     }
 }
-
-pub fn device_opt() {
-    let sandbox = Sandbox::real();
-    sandbox.write("templates.cpp", include_str!("templates.cpp"));
-    for level in [0, 1] {
-        let line = format!("HIPSHIM_DEVICE_OPT={level} hipcc --offload-arch=gfx90a -std=c++17 -O0 -g templates.cpp");
-        let time = median((0..3).map(|_| seconds(&mut sandbox.command(&format!("{line} -c")))));
-        sandbox.ok(&format!("{line} --genco --no-gpu-bundle-output -o code"));
-        let sections = sandbox.ok("llvm-size-15 -A code").stdout;
-        let text = sections.lines().find_map(|line| line.strip_prefix(".text ")?.split_whitespace().next()).unwrap();
-        println!("  HIPSHIM_DEVICE_OPT={level} {time:.1} s, {text} bytes of GPU code");
-    }
-}

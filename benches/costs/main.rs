@@ -19,7 +19,7 @@ use std::io::Read;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-const PARTS: [(&str, fn()); 20] = [
+const PARTS: [(&str, fn()); 19] = [
     ("start-up", start_up::measure),
     ("other-build", start_up::beside_another_build),
     ("response-files", scale::response_files),
@@ -39,7 +39,6 @@ const PARTS: [(&str, fn()); 20] = [
     ("memory", memory::measure),
     ("configure", builds::configure),
     ("cached-build", builds::cached_build),
-    ("device-opt", builds::device_opt),
 ];
 
 fn main() {

@@ -1,4 +1,4 @@
-//! Reuse that costs next to nothing on a miss. The pass writes its unoptimised IR to a file and pauses. On a hit it is
+//! Reuse that needs no second parse on a miss. The pass writes its unoptimised IR to a file and pauses. On a hit it is
 //! ended there. On a miss it goes on, and is the plain compile.
 
 use std::path::{Path, PathBuf};
