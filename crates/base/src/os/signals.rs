@@ -119,8 +119,10 @@ impl Forked<'_> {
     pub fn wait(&self, limit: Option<Duration>) -> io::Result<Option<(ExitStatus, Usage)>> {
         if let Some(Signal(signal)) = self.signals.wait(limit) {
             let signal = if signal == libc::SIGUSR1 { libc::SIGTERM } else { signal };
-            // amdclang++ passes no signal on to the clang that it has started.
+            // amdclang++ passes no signal on to the clang that it has started. The descendants get SIGTERM, since a
+            // script's background jobs ignore SIGINT, and could not be found once the script has ended.
             for Process(process) in Process(self.process).with_descendants() {
+                let signal = if process == self.process { signal } else { libc::SIGTERM };
                 // SAFETY: kill touches no memory.
                 unsafe { libc::kill(process as libc::pid_t, signal) };
             }
