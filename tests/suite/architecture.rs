@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use regex::Regex;
 use walkdir::WalkDir;
 
-use crate::support::{checkout, page};
+use crate::support::checkout;
 
 /// Each source file of the product, with the top-level module that it belongs to.
 fn sources() -> Vec<(String, PathBuf, String)> {
@@ -56,21 +56,5 @@ fn only_the_tables_know_the_users_options_by_their_text() {
             let product = code.split("#[cfg(test)]").next().unwrap();
             assert_eq!(string_test.find(product).map(|found| found.as_str()), None, "{}", file.display());
         }
-    }
-}
-
-/// The planner leaves to the installation what it does not know, so the compiler cannot check this.
-#[test]
-fn every_placeholder_has_a_value() {
-    let answers = ["plan/rules.rs", "install/facts.rs", "session/machine.rs"]
-        .map(|file| page(&format!("crates/wrapper/src/{file}")))
-        .concat();
-    let answered = Vec::from_iter(answers.split(|c: char| !c.is_alphanumeric() && c != ':'));
-    let vocabulary = page("crates/wrapper/src/flagset/vocabulary.rs");
-    let (_, rest) = vocabulary.split_once("    Placeholder {\n").unwrap();
-    let variants = Vec::from_iter(rest.lines().map_while(|line| line.trim().split_once(" = ")));
-    assert!(variants.len() > 20);
-    for (variant, _) in variants {
-        assert!(answered.contains(&&*format!("Placeholder::{variant}")), "{variant}");
     }
 }

@@ -22,6 +22,7 @@ pub enum InternalCall {
 impl InternalCall {
     /// `name` is the name that the program was called by. An option that only chooses the call is taken off
     /// `arguments`.
+    #[inline] // A plain call then touches no page of this crate.
     pub fn of(name: &OsStr, arguments: &mut Vec<OsString>) -> Option<Self> {
         if let Some(file) = arguments.first().and_then(|first| text::strip_prefix(first, task::OPTION)) {
             let file = PathBuf::from(file);

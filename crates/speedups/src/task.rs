@@ -165,6 +165,7 @@ fn run_with_pch(pass: &DriverJob, pch: &Pch, report: &mut JobReport) -> Attempt 
 }
 
 /// The task's file, if `program` is the link through which a linker wrapper starts hipshim.
+#[inline]
 pub fn file_beside_linker(program: &Path) -> Option<PathBuf> {
     (fs::name(program) == LINKER).then(|| program.with_file_name(FILE_NAME))
 }

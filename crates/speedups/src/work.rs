@@ -49,6 +49,7 @@ pub fn is_asked_for(settings: &Settings) -> bool {
 }
 
 /// Whether hipcc has more to do for a command than to become the compiler and to complete its dependency files.
+#[inline] // A plain call then touches no page of this crate.
 pub fn is_needed(command: &Command, settings: &Settings) -> bool {
     let request = &command.plan.request;
     let measures_jobs = settings.memory.is_some() || settings.stats.is_some();

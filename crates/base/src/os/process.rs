@@ -1,5 +1,6 @@
 //! Starts jobs. None goes through a shell.
 
+use std::borrow::Cow;
 use std::ffi::{CStr, CString, OsString, c_char, c_int};
 use std::io::{self, Read};
 use std::os::fd::AsRawFd;
@@ -7,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
-use std::ptr;
+use std::ptr::{self, NonNull};
 use std::time::Duration;
 
 use itertools::Itertools;
@@ -49,9 +50,9 @@ pub fn exec(job: &Job) -> io::Error {
 }
 
 fn try_exec(job: &Job) -> io::Result<std::convert::Infallible> {
-    let args = job.args().map(|arg| CString::new(arg.as_bytes()));
+    let args = job.args().map(|arg| CString::new(arg.as_bytes()).map(Cow::Owned));
     let args: Vec<_> = args.try_collect()?;
-    let variables: Vec<_> = environment(job).map(CString::new).try_collect()?;
+    let variables = environment(job)?;
     let [args, variables] = [&args, &variables].map(|strings| {
         let pointers = strings.iter().map(|string| string.as_ptr());
         pointers.chain([ptr::null()]).collect_vec()
@@ -69,14 +70,25 @@ fn try_exec(job: &Job) -> io::Result<std::convert::Infallible> {
 }
 
 /// Each `NAME=value` that a job starts with.
-fn environment(job: &Job) -> impl Iterator<Item = Vec<u8>> {
-    let mut variables = std::env::vars_os().collect_vec();
+fn environment(job: &Job) -> io::Result<Vec<Cow<'static, CStr>>> {
+    let mut entries = Vec::from_iter(own_environment().map(Cow::Borrowed));
     for (name, value) in &job.variables {
-        variables.retain(|(other, _)| other != name);
-        variables.extend(value.clone().map(|value| (name.into(), value)));
+        let start = [name.as_bytes(), b"="].concat();
+        entries.retain(|entry| !entry.to_bytes().starts_with(&start));
+        if let Some(value) = value {
+            entries.push(CString::new([&start, value.as_bytes()].concat())?.into());
+        }
     }
-    let pairs = variables.into_iter();
-    pairs.map(|(name, value)| [name.as_bytes(), b"=", value.as_bytes()].concat())
+    Ok(entries)
+}
+
+/// This process's own entries, where C keeps them.
+fn own_environment() -> impl Iterator<Item = &'static CStr> {
+    unsafe extern "C" {
+        static environ: *const *mut c_char;
+    }
+    // SAFETY: The list holds C strings and ends with a null pointer, and nothing changes this process's environment.
+    (0..).map_while(|index| unsafe { NonNull::new(*environ.add(index)).map(|entry| CStr::from_ptr(entry.as_ptr())) })
 }
 
 /// Copies an open descriptor to the number `to`, where it survives an exec.
@@ -90,7 +102,10 @@ pub(super) fn pass_down(from: c_int, to: c_int) -> io::Result<()> {
 
 /// Whether the kernel would accept a command of this size.
 pub fn fits(job: &Job) -> bool {
-    let variables = environment(job).map(|entry| entry.len());
+    let Ok(variables) = environment(job) else {
+        return false;
+    };
+    let variables = variables.iter().map(|entry| entry.count_bytes());
     let lengths = job.args().map(|arg| arg.len()).chain(variables);
     let (longest, total) =
         lengths.fold((0, 0), |(longest, total), length| (length.max(longest), total + length + 1 + size_of::<usize>()));

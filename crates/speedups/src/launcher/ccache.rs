@@ -44,7 +44,7 @@ pub(super) fn complete(
     if compile.may_compress() && launch.launcher.ccache_version() < Some(WITH_COMPRESSION) {
         return Err(Refusal::CcacheMissesCompressed);
     }
-    if compile.may_compress() || compile.may_embed() {
+    if compile.misleads_direct_mode() {
         switch(job, ("CCACHE_NODIRECT", "CCACHE_DIRECT"));
     }
     if let Some(outer) = &launch.launcher.outer {

@@ -187,6 +187,11 @@ impl Compile<'_> {
         job
     }
 
+    /// Whether a cache's direct mode could overlook a changed file.
+    fn misleads_direct_mode(&self) -> bool {
+        self.may_compress() || self.may_embed()
+    }
+
     /// A cache's direct mode does not check a file of `#embed`, but the preprocessed text has its bytes.
     fn may_embed(&self) -> bool {
         let mut sources = self.jobs.iter().filter_map(|listed| listed.source()).dedup();

@@ -39,7 +39,7 @@ pub(super) fn complete(
     let key = launch.key(compile);
     let list = Variable::SccacheExtraFiles;
     add_files(job, list, list.get(), key.files)?;
-    if compile.may_compress() || compile.may_embed() {
+    if compile.misleads_direct_mode() {
         job.add_variable("SCCACHE_DIRECT", "false");
     }
     if compile.jobs.is_empty() {

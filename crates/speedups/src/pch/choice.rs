@@ -92,6 +92,10 @@ impl<'a> Chooser<'a> {
         })
     }
 
+    pub fn hashes_of_passes(&self) -> Vec<String> {
+        self.passes.iter().map(|stored| stored.pass.hash.clone()).collect()
+    }
+
     /// The longest run that is precompiled for every pass, and is still right.
     pub fn find(&mut self) -> Option<Selection> {
         let mut runs = self.prologue.ends.clone();

@@ -13,6 +13,7 @@ mod vocabulary;
 use std::path::Path;
 
 use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
 
 use crate::Refusal;
 use crate::cache::{Cache, PCH};
@@ -24,14 +25,18 @@ use base::os::write::{self, Scratch};
 use base::text;
 pub use cached::PRECOMPILED_SUFFIX;
 use choice::{Chooser, Selection};
-use pass::Pass;
 pub use pass::is_own_file;
 use setbacks::Setbacks;
 pub use usage::Pch;
 
-/// What the passes of one source have agreed on, with the key of the record that turns precompiled headers off for that
-/// source.
-type SharedChoice = Result<(Selection, String), Refusal>;
+/// What the passes of one source have agreed on.
+#[derive(Serialize, Deserialize)]
+struct Agreement {
+    selection: Selection,
+    /// The key of the record that turns precompiled headers off for this source.
+    key_of_veto: String,
+    hashes_of_passes: Vec<String>,
+}
 
 /// The precompiled header for pass `number` of a source's `passes`. `directory` holds the temporary files of them all.
 pub fn choose(
@@ -42,9 +47,9 @@ pub fn choose(
     report: &mut JobReport,
 ) -> Option<Pch> {
     match agree(passes, cache, directory, report) {
-        Ok((mut choice, key_of_veto)) => {
-            let setbacks = Setbacks::of(&passes[number], cache);
-            Some(Pch::new(choice.by_pass.swap_remove(number), choice.start, key_of_veto, setbacks, cache))
+        Ok(Agreement { mut selection, key_of_veto, hashes_of_passes }) => {
+            let setbacks = Setbacks::of(&hashes_of_passes[number], cache);
+            Some(Pch::new(selection.by_pass.swap_remove(number), selection.start, key_of_veto, setbacks, cache))
         }
         Err(why) => {
             report.declined.push(why.of_pch());
@@ -54,7 +59,7 @@ pub fn choose(
 }
 
 /// The first pass to come here decides for all, so that they precompile the same lines of the source, or none does.
-fn agree(passes: &[DriverJob], cache: &Cache, directory: &Path, report: &mut JobReport) -> SharedChoice {
+fn agree(passes: &[DriverJob], cache: &Cache, directory: &Path, report: &mut JobReport) -> Result<Agreement, Refusal> {
     let file = directory.join(text::hash_of_args(passes[0].source())).with_extension("choice");
     let _lock = Lock::take(&file.with_extension("lock"), || ())?;
     if let Some(agreed) = fs::map(&file).ok().and_then(|bytes| rmp_serde::from_slice(&bytes).ok()) {
@@ -65,31 +70,31 @@ fn agree(passes: &[DriverJob], cache: &Cache, directory: &Path, report: &mut Job
     agreement
 }
 
-fn decide(passes: &[DriverJob], cache: &Cache, directory: &Path, report: &mut JobReport) -> SharedChoice {
+fn decide(passes: &[DriverJob], cache: &Cache, directory: &Path, report: &mut JobReport) -> Result<Agreement, Refusal> {
     let mut chooser = Chooser::new(passes, cache)?;
-    let key_of_veto = check_veto(passes, &chooser.contents, cache)?;
+    let key_of_veto = check_veto(&chooser, cache)?;
     let scratch = Scratch::inside(directory)?;
     let found = chooser.find();
     let longer = chooser.make_wanted(found.is_some(), scratch.path(), &mut report.savings.pch);
     match longer.or(found) {
-        Some(choice) => Ok((choice, key_of_veto)),
+        Some(selection) => Ok(Agreement { selection, key_of_veto, hashes_of_passes: chooser.hashes_of_passes() }),
         None => Err(chooser.refusals.pop().unwrap_or(Refusal::PchNotWorthMakingYet)),
     }
 }
 
 /// A source whose compile had to be repeated without its precompiled header gets none until the source is edited.
-fn check_veto(passes: &[DriverJob], contents: &[u8], cache: &Cache) -> Result<String, Refusal> {
-    for pass in passes {
-        Setbacks::of(pass, cache).check()?;
+fn check_veto(chooser: &Chooser, cache: &Cache) -> Result<String, Refusal> {
+    let hashes = chooser.hashes_of_passes();
+    for hash in &hashes {
+        Setbacks::of(hash, cache).check()?;
     }
-    let key = format!("{}.veto", text::hash([Pass::new(passes[0].clone()).hash.as_bytes(), contents]));
+    let key = format!("{}.veto", text::hash([hashes[0].as_bytes(), &chooser.contents]));
     cache.read(PCH, &key).map_or(Ok(key), Err)
 }
 
 /// What the passes of a source would find in the cache now, for `explain`.
 pub fn describe(passes: &[DriverJob], cache: &Cache) -> String {
-    let checked =
-        Chooser::new(passes, cache).and_then(|chooser| check_veto(passes, &chooser.contents, cache).map(|_| chooser));
+    let checked = Chooser::new(passes, cache).and_then(|chooser| check_veto(&chooser, cache).map(|_| chooser));
     let mut chooser = match checked {
         Ok(chooser) => chooser,
         Err(why) => return format!("none, because {why}"),

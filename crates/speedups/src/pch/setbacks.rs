@@ -5,10 +5,8 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::pass::Pass;
 use crate::Refusal;
 use crate::cache::{Cache, PCH};
-use crate::driver::DriverJob;
 
 /// After this many, passes with the same options go without a precompiled header for the length of `PAUSE`.
 const MOST_IN_A_ROW: u32 = 2;
@@ -27,8 +25,8 @@ pub struct Setbacks {
 }
 
 impl Setbacks {
-    pub fn of(pass: &DriverJob, cache: &Cache) -> Self {
-        Self { cache: cache.clone(), key: format!("{}.setbacks", Pass::new(pass.clone()).hash) }
+    pub fn of(hash_of_pass: &str, cache: &Cache) -> Self {
+        Self { cache: cache.clone(), key: format!("{hash_of_pass}.setbacks") }
     }
 
     pub fn check(&self) -> Result<(), Refusal> {

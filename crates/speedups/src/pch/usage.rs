@@ -57,34 +57,38 @@ impl Pch {
     /// result can stand.
     pub fn accept(&self, pass: &DriverJob, job: &Job, stderr: &[u8], time: Duration, report: &mut JobReport) -> bool {
         let checked = self.check(pass, stderr).and_then(|()| self.complete_dependency_file(pass, job));
-        self.count(checked, time, report)
+        self.settle(checked, time, report)
     }
 
     /// The same for a pass that was ended before it wrote a dependency file.
     pub fn accept_diagnostics(&self, pass: &DriverJob, stderr: &[u8], time: Duration, report: &mut JobReport) -> bool {
-        self.count(self.check(pass, stderr), time, report)
+        self.settle(self.check(pass, stderr), time, report)
     }
 
     /// Whether a pass that has printed this so far must be repeated without the header, whatever it goes on to do.
     pub fn rejects_early(&self, pass: &DriverJob, stderr: &[u8], time: Duration, report: &mut JobReport) -> bool {
-        self.check(pass, stderr).is_err_and(|why| !self.count(Err(why), time, report))
+        self.check(pass, stderr).map_err(|why| self.reject(why, time, report)).is_err()
     }
 
-    fn count(&self, checked: Result<(), Refusal>, time: Duration, report: &mut JobReport) -> bool {
-        let account = &mut report.savings.pch;
+    fn settle(&self, checked: Result<(), Refusal>, time: Duration, report: &mut JobReport) -> bool {
         if let Err(why) = checked {
-            account.spent += time;
-            self.cache.write(PCH, &self.key_of_veto, &why);
-            self.setbacks.add(&why);
-            report.declined.push(why.of_pch());
+            self.reject(why, time, report);
             return false;
         }
         if !self.is_counted.replace(true) {
             self.setbacks.end_streak();
-            account.uses += 1;
-            account.saved += self.ready.precompiled.saving;
+            report.savings.pch.uses += 1;
+            report.savings.pch.saved += self.ready.precompiled.saving;
         }
         true
+    }
+
+    /// Records that the pass has spent `time` for nothing, so that the source does without the header next time.
+    fn reject(&self, why: Refusal, time: Duration, report: &mut JobReport) {
+        report.savings.pch.spent += time;
+        self.cache.write(PCH, &self.key_of_veto, &why);
+        self.setbacks.add(&why);
+        report.declined.push(why.of_pch());
     }
 
     fn check(&self, pass: &DriverJob, stderr: &[u8]) -> Result<(), Refusal> {

@@ -37,7 +37,8 @@ struct Inputs {
 /// There is no result if the job is still to run.
 pub fn link(linker: &DriverJob, task: &Task, report: &mut JobReport) -> Option<Output> {
     let speed_ups = &task.speed_ups;
-    let (output, program, inputs) = match examine(linker, speed_ups) {
+    let examined = only_output(linker).and_then(|output| Ok((output, examine(linker, speed_ups)?)));
+    let (output, (program, inputs)) = match examined {
         Ok(examined) => examined,
         Err(why) => {
             report.declined.push(why.of_reuse());
@@ -69,11 +70,10 @@ pub fn link(linker: &DriverJob, task: &Task, report: &mut JobReport) -> Option<O
 /// time, so the parts are cached. There is no result if the job is still to run.
 pub fn unbundle(bundler: &DriverJob, speed_ups: &PassSpeedUps) -> Option<Output> {
     let is_small = |input: &&OsStr| Stamp::of(input.as_ref()).is_some_and(|stamp| stamp.size <= LARGEST_UNBUNDLED);
-    if !bundler.bundlers_inputs().iter().all(is_small) || JobChange::Reuse.check([bundler]).is_err() {
+    if !bundler.bundlers_inputs().iter().all(is_small) {
         return None;
     }
-    let program = Program::at(&bundler.job.program, &speed_ups.cache).ok()?;
-    let inputs = Inputs::of(bundler).ok()?;
+    let (program, inputs) = examine(bundler, speed_ups).ok()?;
     let mut parts = Vec::new();
     for (number, output) in bundler.outputs().into_iter().enumerate() {
         let key = program.key(chain!(inputs.options.clone(), inputs.files.clone(), os_strings![number.to_string()]));
@@ -98,12 +98,17 @@ fn quiet_success() -> Output {
     Output { status: ExitStatus::default(), stdout: Vec::new(), stderr: Vec::new() }
 }
 
-fn examine<'a>(linker: &'a DriverJob, speed_ups: &PassSpeedUps) -> Result<(&'a Path, Program, Inputs), Refusal> {
-    let [output] = linker.outputs()[..] else {
-        return Err(Refusal::UnknownOutput(linker.title()));
-    };
-    JobChange::Reuse.check([linker])?;
-    Ok((output.as_ref(), Program::at(&linker.job.program, &speed_ups.cache)?, Inputs::of(linker)?))
+fn only_output(linker: &DriverJob) -> Result<&Path, Refusal> {
+    match linker.outputs()[..] {
+        [output] => Ok(output.as_ref()),
+        _ => Err(Refusal::UnknownOutput(linker.title())),
+    }
+}
+
+/// What decides a job's outputs, if they may be reused.
+fn examine(job: &DriverJob, speed_ups: &PassSpeedUps) -> Result<(Program, Inputs), Refusal> {
+    JobChange::Reuse.check([job])?;
+    Ok((Program::at(&job.job.program, &speed_ups.cache)?, Inputs::of(job)?))
 }
 
 /// Returns the link's CPU time too.

@@ -27,6 +27,9 @@ impl<'a> OptionIndex<'a> {
     /// The position of each option that matches, with what the first matching pattern's `*` stood for.
     /// An option that matches a pattern with a `!` before it is left out.
     pub fn find(&self, patterns: &[&str]) -> Vec<(usize, &'a OsStr)> {
+        if patterns.is_empty() {
+            return Vec::new();
+        }
         let mut found = BTreeMap::new();
         for pattern in patterns.iter().rev().filter(|text| !text.starts_with('!')) {
             found.extend(self.matching(pattern));

@@ -10,8 +10,8 @@ mod vocabulary;
 pub use rule::Rule;
 pub use table::{Layers, Table};
 pub use vocabulary::{
-    ArgForm, ArgReader, ArgRole, ArgumentFact, Block, Evidence, Fact, Feature, FileFact, InstallFact, Kind,
-    Placeholder, Platform, RequestFact, Switch,
+    ArgForm, ArgReader, ArgRole, ArgumentFact, Block, CommandValue, Evidence, Fact, Feature, FileFact, InstallFact,
+    InstallValue, Kind, Placeholder, Platform, RequestFact, Switch,
 };
 
 use base::error::{Error, Result};

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::template::{Piece, pieces};
-use super::{Block, Fact, Kind, List, Placeholder, RequestFact, RuleEdit};
+use super::{Block, CommandValue, Fact, Kind, List, Placeholder, RequestFact, RuleEdit};
 
 /// What its last definition leaves out is looked up in the earlier ones. Copying those fields would
 /// cost more, since a command needs few of them.
@@ -83,9 +83,9 @@ impl Rule {
         self.latest(|edit| edit.moves).unwrap_or_default()
     }
 
-    pub fn has_placeholder(&self, placeholder: Placeholder) -> bool {
+    pub fn has_placeholder(&self, value: CommandValue) -> bool {
         let mut pieces = self.flags().iter().flat_map(|flag| pieces(flag));
-        pieces.any(|piece| piece == Piece::Placeholder(placeholder))
+        pieces.any(|piece| piece == Piece::Placeholder(Placeholder::Command(value)))
     }
 }
 

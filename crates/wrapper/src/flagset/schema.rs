@@ -6,7 +6,9 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::template::{Piece, pieces};
-use super::vocabulary::{ArgForm, ArgReader, ArgRole, Block, Evidence, Fact, Kind, Placeholder, Platform, Switch};
+use super::vocabulary::{
+    ArgForm, ArgReader, ArgRole, Block, CommandValue, Evidence, Fact, Kind, Placeholder, Platform, Switch,
+};
 
 const LONGEST_ARG: usize = 255;
 
@@ -172,11 +174,13 @@ impl RuleSource {
             }
             for piece in pieces(flag) {
                 match piece {
-                    Piece::Placeholder(Placeholder::Option | Placeholder::Value | Placeholder::Item) => {
+                    Piece::Placeholder(Placeholder::Command(
+                        CommandValue::Option | CommandValue::Value | CommandValue::Item,
+                    )) => {
                         needs_trigger = true;
                     }
                     Piece::Unknown(unknown) => {
-                        let valid: Vec<_> = Placeholder::ALL.iter().map(|known| known.name()).collect();
+                        let valid: Vec<_> = Placeholder::meanings().map(|(name, _)| name).collect();
                         let valid = valid.join(", ");
                         return Some(format!(
                             "has the unknown placeholder `{{{unknown}}}`; write `{{{{` for a brace, or use one of {valid}"

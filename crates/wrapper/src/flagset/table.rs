@@ -43,7 +43,7 @@ impl Table {
         let mut overlays = lineage(builtin::LAYOUTS, layout);
         overlays.extend(lineage(builtin::PROFILES, Some(profile)));
 
-        let mut slots = Vec::new();
+        let mut slots = Vec::with_capacity(releases.iter().map(|file| file.rules.len()).sum());
         for file in chain(releases, overlays.clone()) {
             let applies = |kind| applies(file, kind);
             apply(&mut slots, file, file.rules.iter(), applies);
@@ -115,8 +115,10 @@ fn apply(
             slots[index].active = false;
         }
     }
+    // The first layer has most of the rules, and none to redefine.
+    let is_first = slots.is_empty();
     for edit in edits {
-        let old = position(slots, edit.name);
+        let old = if is_first { None } else { position(slots, edit.name) };
         let rule = Rule::new(edit, old.map(|index| &slots[index].rule));
         let slot = OrderedRule { active: applies(rule.kind), rule };
         match old {

@@ -52,6 +52,10 @@ impl Fact {
         all
     }
 
+    pub fn needs_files(self) -> bool {
+        matches!(self, Self::File(_) | Self::Install(_))
+    }
+
     pub fn name(self) -> &'static str {
         self.name_and_meaning().0
     }
@@ -164,9 +168,27 @@ vocabulary! {
     }
 }
 
+/// What `{…}` can stand for in a flag. Each kind is filled in in one place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Placeholder {
+    Install(InstallValue),
+    Command(CommandValue),
+}
+
+#[allow(dead_code, reason = "the build script does not need every accessor")]
+impl Placeholder {
+    pub fn meanings() -> impl Iterator<Item = (&'static str, &'static str)> {
+        InstallValue::meanings().chain(CommandValue::meanings())
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        InstallValue::named(name).map(Self::Install).or_else(|| CommandValue::named(name).map(Self::Command))
+    }
+}
+
 vocabulary! {
-    /// What `{…}` can stand for in a flag.
-    Placeholder {
+    /// A value that the installation decides.
+    InstallValue {
         Rocm = "rocm": "the ROCm root",
         Hip = "hip": "the HIP root",
         HipInclude = "hip-include": "the directory of the HIP headers; no value if that is one of the system's",
@@ -183,8 +205,14 @@ vocabulary! {
         ResourceDir = "resource-dir": "clang's resource directory",
         HipProfileRuntime = "hip-profile-runtime": "compiler-rt's library for profiles of HIP's host code",
         BuiltinsDir = "builtins-dir": "compiler-rt's directory for the host triple",
-        Cpu = "cpu": "the host's architecture, such as `x86_64`",
         DeviceLibs = "device-libs": "the directory of the device libraries",
+    }
+}
+
+vocabulary! {
+    /// A value that the command and the settings decide.
+    CommandValue {
+        Cpu = "cpu": "the host's architecture, such as `x86_64`",
         DeviceOpt = "device-opt": "the level in `HIPSHIM_DEVICE_OPT`",
         Cuid = "unit-id": "the CUID: a hash of the source's real path and of all arguments but the targets",
         CuidForReuse = "lasting-unit-id": "the same as `{unit-id}`",

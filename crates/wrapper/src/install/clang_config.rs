@@ -1,6 +1,6 @@
 //! Reads the config files from which clang takes further arguments.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use itertools::{Itertools, chain};
@@ -36,7 +36,7 @@ impl ClangConfig {
             // Gentoo has a directory for each version.
             directories.extend(llvm.major().map(|major| Path::new(SYSTEM_CONFIGS).join(major.to_string())));
         }
-        directories = directories.into_iter().unique().collect();
+        directories.dedup();
         directories.extend(given.paths(OptionKind::ConfigDirectory));
         let configs_in = |directory: &PathBuf| fs::with_extension(directory, "cfg");
         let mut files = directories.iter().flat_map(configs_in).collect_vec();
@@ -47,7 +47,7 @@ impl ClangConfig {
         }
 
         let mut arguments = Vec::new();
-        let mut read = HashSet::new();
+        let mut read = BTreeSet::new();
         let mut next = 0;
         while let Some(file) = files.get(next).cloned() {
             next += 1;

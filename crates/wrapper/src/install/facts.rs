@@ -5,7 +5,7 @@ use std::ffi::OsString;
 
 use super::parts::unless_system_include;
 use super::{Feature, Install, RUNTIME_LIBRARY};
-use crate::flagset::{InstallFact, Placeholder};
+use crate::flagset::{InstallFact, InstallValue};
 use crate::settings::{Source, Variable};
 use base::os::fs;
 
@@ -14,8 +14,8 @@ impl Install {
         self.facts.get(fact, || self.look_up(fact))
     }
 
-    pub fn value_of(&self, placeholder: Placeholder) -> Option<OsString> {
-        self.values.get(placeholder, || self.locate(placeholder))
+    pub fn value_of(&self, value: InstallValue) -> Option<OsString> {
+        self.values.get(value, || self.locate(value))
     }
 
     fn look_up(&self, fact: InstallFact) -> bool {
@@ -48,7 +48,7 @@ impl Install {
             InstallFact::DeviceLibsGiven => self.roots.device_lib_path.is_some(),
             InstallFact::DeviceLibsFound => self.device_libs().is_some(),
             InstallFact::DeviceLibsStandard => self.device_libs().is_some_and(|libs| libs.is_standard),
-            InstallFact::BuiltinsByTriple => self.value_of(Placeholder::BuiltinsDir).is_some(),
+            InstallFact::BuiltinsByTriple => self.value_of(InstallValue::BuiltinsDir).is_some(),
             InstallFact::HeadersShadowed => self.headers_are_shadowed(),
             InstallFact::RootNamedToClang => {
                 matches!(self.roots.rocm.source, Source::Option(_))
@@ -59,30 +59,29 @@ impl Install {
         }
     }
 
-    fn locate(&self, placeholder: Placeholder) -> Option<OsString> {
+    fn locate(&self, value: InstallValue) -> Option<OsString> {
         let rocm = &self.roots.rocm.value;
-        let path = match placeholder {
-            Placeholder::Rocm => rocm.clone(),
-            Placeholder::Hip => self.roots.hip.value.clone(),
-            Placeholder::HipInclude => self.hip_include()?,
-            Placeholder::HipLib => self.hip_lib(),
-            Placeholder::HipVersion => self.roots.version.numbers().into(),
-            Placeholder::Hsa => Variable::HsaPath.path().unwrap_or(rocm.join("hsa")),
-            Placeholder::HsaInclude => match Variable::HsaPath.path() {
+        let path = match value {
+            InstallValue::Rocm => rocm.clone(),
+            InstallValue::Hip => self.roots.hip.value.clone(),
+            InstallValue::HipInclude => self.hip_include()?,
+            InstallValue::HipLib => self.hip_lib(),
+            InstallValue::HipVersion => self.roots.version.numbers().into(),
+            InstallValue::Hsa => Variable::HsaPath.path().unwrap_or(rocm.join("hsa")),
+            InstallValue::HsaInclude => match Variable::HsaPath.path() {
                 Some(root) => unless_system_include(root.join("include"))?,
                 None => rocm.join("hsa/include"),
             },
-            Placeholder::CudaInclude => unless_system_include(self.cuda().join("include"))?,
-            Placeholder::RuntimeDir => fs::absolute(&self.hip_lib()),
-            Placeholder::Gcc => self.gcc().ok()??.value.0,
-            Placeholder::GccHeaders => self.gcc().ok()??.value.headers()?,
-            Placeholder::GccTargetHeaders => self.gcc().ok()??.value.target_headers()?,
-            Placeholder::Cuda => self.cuda(),
-            Placeholder::ResourceDir => self.llvm.resource_dir()?.to_owned(),
-            Placeholder::HipProfileRuntime => self.host_runtime("libclang_rt.profile_rocm")?,
-            Placeholder::BuiltinsDir => self.builtins_dir()?,
-            Placeholder::DeviceLibs => self.device_libs()?.directory.clone(),
-            _ => return None,
+            InstallValue::CudaInclude => unless_system_include(self.cuda().join("include"))?,
+            InstallValue::RuntimeDir => fs::absolute(&self.hip_lib()),
+            InstallValue::Gcc => self.gcc().ok()??.value.0,
+            InstallValue::GccHeaders => self.gcc().ok()??.value.headers()?,
+            InstallValue::GccTargetHeaders => self.gcc().ok()??.value.target_headers()?,
+            InstallValue::Cuda => self.cuda(),
+            InstallValue::ResourceDir => self.llvm.resource_dir()?.to_owned(),
+            InstallValue::HipProfileRuntime => self.host_runtime("libclang_rt.profile_rocm")?,
+            InstallValue::BuiltinsDir => self.builtins_dir()?,
+            InstallValue::DeviceLibs => self.device_libs()?.directory.clone(),
         };
         Some(path.into())
     }

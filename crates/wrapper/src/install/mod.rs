@@ -32,7 +32,7 @@ pub use roots::Roots;
 pub use wrapper_script::CompilerKind;
 
 use crate::args::Argument;
-use crate::flagset::{InstallFact, Placeholder, Platform, Switch, Table};
+use crate::flagset::{InstallFact, InstallValue, Platform, Switch, Table};
 use crate::settings::{Chosen, Settings, Variable};
 use base::error::Result;
 use base::memo::Memo;
@@ -53,7 +53,7 @@ pub struct Install {
     gcc: OnceCell<Result<Option<Chosen<Gcc>>>>,
     gpus: OnceCell<Result<Chosen<Vec<OsString>>>>,
     facts: Memo<InstallFact, bool>,
-    values: Memo<Placeholder, Option<OsString>>,
+    values: Memo<InstallValue, Option<OsString>>,
 }
 
 impl Install {

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 
 use super::{Mode, Request, facts};
 use crate::args::{self, Argument, Arguments, OptionIndex, OptionKind, Origin};
-use crate::flagset::{Fact, Placeholder, Platform, Rule, Table};
+use crate::flagset::{CommandValue, Fact, Platform, Rule, Table};
 use crate::settings::{Settings, Variable};
 use base::text;
 
@@ -43,7 +43,7 @@ pub(super) struct CodeSettings<'a> {
 impl CodeSettings<'_> {
     /// The flags of the settings, for a command that is meant for clang itself.
     pub fn flags(&self, given: &[Argument]) -> Vec<Argument> {
-        let placeholder = format!("{{{}}}", Placeholder::DeviceOpt.name());
+        let placeholder = format!("{{{}}}", CommandValue::DeviceOpt.name());
         let level = self.settings.device_opt.as_deref().unwrap_or_default();
         let mut flags = Vec::new();
         for (variable, name) in RULES {

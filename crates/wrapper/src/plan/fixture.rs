@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::{LinkInput, Machine, Plan, Planner, RdcObjects};
 use crate::args::{self, Argument, Arguments, CommandLine, HipSuffixes, Language, OptionIndex, OptionKind, Origin};
 use crate::base_dir::BaseDir;
-use crate::flagset::{self, Block, InstallFact, Layers, Placeholder, Platform, builtin};
+use crate::flagset::{self, Block, InstallFact, InstallValue, Layers, Platform, builtin};
 use crate::settings::config::Config;
 use crate::settings::{Chosen, Settings, Variable};
 use base::error::Result;
@@ -23,8 +23,8 @@ impl Machine for Imaginary {
         matches!(fact, InstallFact::DeviceLibsFound | InstallFact::DeviceLibsStandard)
     }
 
-    fn value_of(&self, placeholder: Placeholder) -> Option<OsString> {
-        Some(format!("/{placeholder:?}").into())
+    fn value_of(&self, value: InstallValue) -> Option<OsString> {
+        Some(format!("/{value:?}").into())
     }
 
     fn compiler_takes(&self, option: OptionKind, _: &[Argument]) -> bool {
@@ -37,6 +37,10 @@ impl Machine for Imaginary {
 
     fn cuid(&self, _: &Path, _: &[Argument]) -> OsString {
         "id".into()
+    }
+
+    fn large_link_script(&self) -> Option<OsString> {
+        Some("/large.ld".into())
     }
 
     fn base_dir(&self, _: bool) -> Option<&BaseDir> {

@@ -37,7 +37,7 @@ pub use targets::TargetsInUse;
 
 use crate::args::{self, Argument, Arguments, CommandLine, OptionKind, Origin};
 use crate::base_dir::BaseDir;
-use crate::flagset::{self, Block, InstallFact, Layer, Placeholder, Platform, RELEASES, RuleEdit, Switch, Table};
+use crate::flagset::{self, Block, InstallFact, InstallValue, Layer, Platform, RELEASES, RuleEdit, Switch, Table};
 use crate::settings::{Chosen, Settings, Variable};
 use base::error::{Error, Result};
 use code_settings::{CodeSettings, Effects};
@@ -56,7 +56,9 @@ pub trait Machine {
     /// `given` can choose between variants of a library.
     fn has(&self, fact: InstallFact, given: &[Argument]) -> bool;
     /// A placeholder that the command and the settings do not decide.
-    fn value_of(&self, placeholder: Placeholder) -> Option<OsString>;
+    fn value_of(&self, value: InstallValue) -> Option<OsString>;
+    /// The path of a linker script that puts GPU code after everything else.
+    fn large_link_script(&self) -> Option<OsString>;
     /// Whether the compiler acts on an option that only some clangs have, among these arguments.
     fn compiler_takes(&self, option: OptionKind, given: &[Argument]) -> bool;
     fn clang_version(&self) -> Option<u32>;

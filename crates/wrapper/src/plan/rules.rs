@@ -11,10 +11,11 @@ use super::unseen::{Position, Unseen};
 use super::{Planner, RdcObjects, Request, Rewrite, facts, headers, nvcc, sanitizers};
 use crate::args::{Argument, Arguments, OptionIndex, OptionKind, Origin, STACK_PROTECTORS};
 use crate::flagset::template::{Piece, pieces};
-use crate::flagset::{ArgumentFact, Block, Fact, FileFact, Kind, Placeholder, Rule, RuleEdit};
+use crate::flagset::{ArgumentFact, Block, CommandValue, Fact, FileFact, Kind, Placeholder, Rule, RuleEdit};
 use base::text;
 
-const CUID_PLACEHOLDERS: [Placeholder; 3] = [Placeholder::Cuid, Placeholder::CuidForReuse, Placeholder::CuidForBaseDir];
+const CUID_PLACEHOLDERS: [CommandValue; 3] =
+    [CommandValue::Cuid, CommandValue::CuidForReuse, CommandValue::CuidForBaseDir];
 
 /// The table, with all that its conditions and placeholders can refer to.
 pub(super) struct Rules<'a> {
@@ -162,7 +163,7 @@ impl<'a> Rules<'a> {
                         let why = rule.definition.why;
                         flags.moved.push(Rewrite::relocate(position, args, why));
                     }
-                    flags.pass_targets |= rule.has_placeholder(Placeholder::Target);
+                    flags.pass_targets |= rule.has_placeholder(CommandValue::Target);
                     groups.push((position, arguments));
                 }
             }
@@ -201,7 +202,7 @@ impl<'a> Rules<'a> {
         let expand = |&(rule, trigger)| Some((rule, trigger, self.expand(rule, Some(trigger))?));
         let (first, trigger, mut flags): (&Rule, _, _) = uses.iter().find_map(expand)?;
         let mut why = first.definition.why;
-        if first.has_placeholder(Placeholder::Item) || !first.items().is_empty() {
+        if first.has_placeholder(CommandValue::Item) || !first.items().is_empty() {
             let for_item =
                 |item: Argument| uses.iter().find_map(|&(rule, trigger)| self.expand_for_item(rule, trigger, &item));
             let items = nvcc::listed_options(trigger.value).into_iter();
@@ -241,18 +242,15 @@ impl<'a> Rules<'a> {
     fn applies(&self, rule: &Rule) -> bool {
         let required = rule.when().iter().map(|&fact| (fact, true));
         let conditions = required.chain(rule.unless().iter().map(|&fact| (fact, false)));
-        let is_contradicted = |(fact, wanted): (Fact, bool)| self.known(fact) == Some(!wanted);
-        let holds = |(fact, wanted)| self.holds(fact) == wanted;
+        let all_hold = |need_files: bool| {
+            let mut chosen = conditions.clone().filter(|(fact, _)| fact.needs_files() == need_files);
+            chosen.all(|(fact, wanted)| self.holds(fact) == wanted)
+        };
         // The file system is consulted last, and only if the rest of the conditions hold.
-        !conditions.clone().any(is_contradicted)
+        all_hold(false)
             && self.matching(rule.unless_given()).is_empty()
             && rule.is_for_clang(|| self.planner.machine.clang_version())
-            && conditions.clone().all(holds)
-    }
-
-    /// The answer, if it can be had without the file system.
-    fn known(&self, fact: Fact) -> Option<bool> {
-        matches!(fact, Fact::Request(_) | Fact::Argument(_)).then(|| self.holds(fact))
+            && all_hold(true)
     }
 
     fn holds(&self, fact: Fact) -> bool {
@@ -296,11 +294,11 @@ impl<'a> Rules<'a> {
 
     /// A rule's flags. There are none if a placeholder in them has no value.
     fn expand(&self, rule: &Rule, trigger: Option<Trigger>) -> Option<Vec<Argument>> {
-        if rule.has_placeholder(Placeholder::Item) {
+        if rule.has_placeholder(CommandValue::Item) {
             let items = nvcc::listed_options(trigger?.value);
             let for_item = |item| self.expand_for_item(rule, trigger?, item);
             Some(items.iter().filter_map(for_item).concat())
-        } else if rule.has_placeholder(Placeholder::Target) {
+        } else if rule.has_placeholder(CommandValue::Target) {
             self.expand_for_each(rule, trigger, self.targets.iter().map(|name| Some(&**name)))
         } else {
             self.expand_for_each(rule, trigger, [None])
@@ -337,10 +335,8 @@ impl<'a> Rules<'a> {
         for piece in pieces(flag) {
             match piece {
                 Piece::Text(literal) => text.push(literal),
-                Piece::Placeholder(Placeholder::Target | Placeholder::Item) => text.push(item?),
-                Piece::Placeholder(Placeholder::Option) => text.push(&trigger?.option.arg),
-                Piece::Placeholder(Placeholder::Value) => text.push(trigger?.value),
-                Piece::Placeholder(other) => text.push(self.value_of(other)?),
+                Piece::Placeholder(Placeholder::Install(value)) => text.push(self.planner.machine.value_of(value)?),
+                Piece::Placeholder(Placeholder::Command(value)) => text.push(self.value_of(value, trigger, item)?),
                 Piece::Unknown(_) => return None,
             }
         }
@@ -360,21 +356,24 @@ impl<'a> Rules<'a> {
         arguments
     }
 
-    fn value_of(&self, placeholder: Placeholder) -> Option<OsString> {
+    fn value_of(&self, value: CommandValue, trigger: Option<Trigger>, item: Option<&OsStr>) -> Option<OsString> {
         let machine = self.planner.machine;
-        match placeholder {
-            Placeholder::DeviceOpt => self.planner.settings.device_opt.clone().map(Into::into),
-            Placeholder::Cuid | Placeholder::CuidForReuse | Placeholder::CuidForBaseDir => {
+        match value {
+            CommandValue::Target | CommandValue::Item => item.map(Into::into),
+            CommandValue::Option => Some(trigger?.option.arg.clone()),
+            CommandValue::Value => Some(trigger?.value.into()),
+            CommandValue::DeviceOpt => self.planner.settings.device_opt.clone().map(Into::into),
+            CommandValue::Cuid | CommandValue::CuidForReuse | CommandValue::CuidForBaseDir => {
                 let source = self.request.compiled_sources().next()?;
                 Some(machine.cuid(source.path.as_ref(), &self.arguments_for_cuid()))
             }
-            Placeholder::StackProtectorMacro => {
+            CommandValue::StackProtectorMacro => {
                 let options = self.unseen().merged_with(&self.given.arguments);
                 let macro_of = |option: &Argument| STACK_PROTECTORS.iter().find(|(name, _)| option.arg == *name);
                 options.iter().rev().find_map(macro_of)?.1.map(Into::into)
             }
-            Placeholder::Cpu => Some(std::env::consts::ARCH.into()),
-            other => machine.value_of(other),
+            CommandValue::Cpu => Some(std::env::consts::ARCH.into()),
+            CommandValue::LargeLinkScript => machine.large_link_script(),
         }
     }
 }

@@ -10,7 +10,7 @@ use super::rdc_objects::{self, Opened};
 use crate::args::{Argument, CommandLine, MINIMAL_RUNTIME, OptionIndex, OptionKind};
 use crate::base_dir::BaseDir;
 use crate::cuid;
-use crate::flagset::{InstallFact, Placeholder, Switch};
+use crate::flagset::{InstallFact, InstallValue, Switch};
 use crate::install::Feature;
 use crate::plan::{LinkInput, Machine, RdcObjects};
 use crate::probe;
@@ -64,10 +64,11 @@ impl Machine for RealMachine<'_> {
         }
     }
 
-    fn value_of(&self, placeholder: Placeholder) -> Option<OsString> {
-        if placeholder != Placeholder::LargeLinkScript {
-            return self.session.install.value_of(placeholder);
-        }
+    fn value_of(&self, value: InstallValue) -> Option<OsString> {
+        self.session.install.value_of(value)
+    }
+
+    fn large_link_script(&self) -> Option<OsString> {
         let script = write::inherited_file(layout::GPU_CODE_LAST.as_bytes());
         script.ok().map(Into::into)
     }
