@@ -9,8 +9,8 @@ built=${CARGO_TARGET_DIR:-$PWD/target}/release
 
 # Debian 12's HIP, without AMD's hipcc.
 hip_packages=(clang-15 lld-15 llvm-15 clang-tools-15 libamdhip64-dev rocm-device-libs g++)
-# A position-independent program would relocate its tables on every call.
-static_flags=(-C target-feature=+crt-static -C relocation-model=static)
+# A position-independent program would relocate its tables on every call. The programs never unwind.
+static_flags=(-C target-feature=+crt-static -C relocation-model=static -C force-unwind-tables=no)
 export tools built hip_packages static_flags
 
 # link_statically [RUSTC_FLAG...]: cargo must then be given --target, which keeps these flags from procedural macros.

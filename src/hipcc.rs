@@ -14,7 +14,7 @@ use wrapper::session::{Invocation, Session};
 use wrapper::settings::{Settings, Variable};
 use wrapper::trace::Trace;
 
-use crate::{Call, exit_status, help, hipconfig};
+use crate::{Call, exit_status, help, hipconfig, unless_internal};
 
 // The bits of `HIPCC_VERBOSE`.
 const TRACE_COMMAND: u32 = 1;
@@ -22,7 +22,7 @@ const TRACE_PATHS: u32 = 2;
 const TRACE_ARGUMENTS: u32 = 4;
 
 pub fn main(call: Call) -> i32 {
-    exit_status("hipcc", run(call.args, Settings::load))
+    unless_internal(call, |call| exit_status("hipcc", run(call.args, Settings::load)))
 }
 
 /// A plain call runs through to the last line. Each `return` is a way to leave that path, and there is no other.

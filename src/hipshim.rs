@@ -7,7 +7,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use itertools::chain;
 
 use crate::help::{self, show_usage};
-use crate::{Call, cmake, exit_status, hipcc, hipconfig};
+use crate::{Call, cmake, exit_status, hipcc, hipconfig, unless_internal};
 use base::error::Result;
 use base::os::{fs, output};
 use base::text;
@@ -185,6 +185,10 @@ fn launch(command: &[OsString], outer_cache: Option<OuterCache>) -> Result<i32> 
 
 /// When it is called through a link with another program's name, it acts as that program.
 pub fn main(call: Call) -> i32 {
+    unless_internal(call, run_by_name)
+}
+
+fn run_by_name(call: Call) -> i32 {
     match fs::name(call.name.as_ref()) {
         "hipcc" => hipcc::main(call),
         "hipconfig" => hipconfig::main(call),

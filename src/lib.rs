@@ -56,11 +56,15 @@ pub unsafe fn start(program: fn(Call) -> c_int, argc: c_int, argv: *const *const
     if let Some(filter) = Variable::Log.text() {
         env_logger::Builder::new().parse_filters(&filter).init();
     }
-    let mut args = args.collect();
-    if let Some(call) = InternalCall::of(&name, &mut args) {
-        return exit_status("hipcc", call.run(args));
+    program(Call { name, args: args.collect() })
+}
+
+/// Runs `program`, unless it is the speed-ups that have made this call.
+fn unless_internal(mut call: Call, program: impl FnOnce(Call) -> c_int) -> c_int {
+    match InternalCall::of(&call.name, &mut call.args) {
+        Some(internal) => exit_status("hipcc", internal.run(call.args)),
+        None => program(call),
     }
-    program(Call { name, args })
 }
 
 fn exit_status(program: &str, outcome: Result<c_int>) -> c_int {

@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
 use bstr::ByteSlice;
-use rustix::fs::Access;
+use rustix::fs::{Access, Dir, FileType, Mode, OFlags};
+
+use super::string;
 
 /// The limit for settings, flagsets and the small files of an installation.
 pub const SMALL_FILE_LIMIT: u64 = 1 << 20;
@@ -96,8 +98,12 @@ fn metadata(path: &Path) -> Option<Metadata> {
     std::fs::metadata(path).ok()
 }
 
+fn type_of(path: &Path) -> Option<FileType> {
+    rustix::fs::stat(path).ok().map(|file| FileType::from_raw_mode(file.st_mode))
+}
+
 pub fn exists(path: &Path) -> bool {
-    path.exists()
+    type_of(path).is_some()
 }
 
 /// Whether a path leads to a pipe or a device, or through one of a process's descriptors. Another
@@ -149,7 +155,7 @@ pub fn is_own_file(path: &Path) -> bool {
 }
 
 pub fn owner(path: &Path) -> Option<u32> {
-    metadata(path).map(|file| file.uid())
+    rustix::fs::stat(path).ok().map(|file| file.st_uid)
 }
 
 /// Whether the user can write in a directory, or could make it.
@@ -160,7 +166,7 @@ pub fn can_make_files_in(directory: &Path) -> bool {
 }
 
 pub fn is_dir(path: &Path) -> bool {
-    path.is_dir()
+    type_of(path) == Some(FileType::Directory)
 }
 
 /// Whether it is a directory, and not a link to one.
@@ -169,7 +175,7 @@ pub fn is_real_dir(path: &Path) -> bool {
 }
 
 pub fn is_file(path: &Path) -> bool {
-    path.is_file()
+    type_of(path) == Some(FileType::RegularFile)
 }
 
 fn id_of(metadata: &Metadata) -> FileId {
@@ -208,7 +214,9 @@ pub fn entries(directory: &Path) -> Vec<PathBuf> {
 
 /// The names of a directory's entries, in no order.
 pub fn names_in(directory: &Path) -> impl Iterator<Item = OsString> {
-    std::fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.file_name())
+    let open = rustix::fs::open(directory, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty());
+    let entries = open.and_then(Dir::new).into_iter().flatten().flatten();
+    entries.map(|entry| string::owned(entry.file_name().to_bytes())).filter(|name| name != "." && name != "..")
 }
 
 /// The numbers in a name such as `rocm-6.2.4`, for ordering by version.

@@ -206,14 +206,14 @@ impl Compile<'_> {
     }
 }
 
-/// Any of our programs can stand in for the compiler. sccache remembers what kind of compiler each file is, and has
-/// been told something else of the programs that it may run in front of.
+/// The program that stands in for the compiler. sccache remembers what kind of compiler each file is, and may have been
+/// told that hipcc is rustc, so it is given `hipshim`.
 fn stand_in(launcher: &Launcher) -> Option<PathBuf> {
     let program = env::executable()?;
     if !launcher.has_server() {
         return Some(program);
     }
-    Some(program.with_file_name("hipconfig")).filter(|other| marker::is_hipshims(other))
+    Some(program.with_file_name("hipshim")).filter(|other| marker::is_hipshims(other))
 }
 
 fn server_cuid(launcher: &Launcher, plan: &Plan) -> Option<String> {

@@ -1,54 +1,70 @@
 //! The patterns in a rule's `trigger`, `items` and `unless_given`. A final `*` matches anything, and
 //! `-D NAME` matches the option with its value, joined or apart.
 
-use std::collections::BTreeMap;
 use std::ffi::OsStr;
 
 use super::{Argument, OptionKind};
 use base::text;
 
-/// A command's options with their positions, by the byte after their first dash. A table has hundreds of
-/// patterns, and this lets each be tried on only the few options that start like it.
-pub struct OptionIndex<'a>(BTreeMap<u8, Vec<(usize, &'a Argument)>>);
+/// A command's options, sorted by the byte after their first dash. A table has hundreds of patterns, and this lets each
+/// be tried on only the few options that start like it.
+pub struct OptionIndex<'a>(Vec<Entry<'a>>);
+
+struct Entry<'a> {
+    initial: u8,
+    position: usize,
+    option: &'a Argument,
+}
 
 impl<'a> OptionIndex<'a> {
     pub fn new(arguments: &'a [Argument]) -> Self {
-        let mut index = BTreeMap::<_, Vec<_>>::new();
-        for (position, argument) in arguments.iter().enumerate() {
-            if let [_, initial, ..] = text::bytes(&argument.arg)
-                && argument.kind != OptionKind::Input
+        let mut entries = Vec::new();
+        for (position, option) in arguments.iter().enumerate() {
+            if let [_, initial, ..] = *text::bytes(&option.arg)
+                && option.kind != OptionKind::Input
             {
-                index.entry(*initial).or_default().push((position, argument));
+                entries.push(Entry { initial, position, option });
             }
         }
-        Self(index)
+        entries.sort_by_key(|entry| entry.initial);
+        Self(entries)
     }
 
     /// The position of each option that matches, with what the first matching pattern's `*` stood for.
     /// An option that matches a pattern with a `!` before it is left out.
     pub fn find(&self, patterns: &[&str]) -> Vec<(usize, &'a OsStr)> {
+        // Most rules have none.
         if patterns.is_empty() {
             return Vec::new();
         }
-        let mut found = BTreeMap::new();
-        for pattern in patterns.iter().rev().filter(|text| !text.starts_with('!')) {
-            found.extend(self.matching(pattern));
-        }
-        for pattern in patterns.iter().filter_map(|text| text.strip_prefix('!')) {
-            for (position, _) in self.matching(pattern) {
-                found.remove(&position);
+        let is_left_out = |option| {
+            let mut exceptions = patterns.iter().filter_map(|pattern| pattern.strip_prefix('!'));
+            exceptions.any(|pattern| find_in(option, pattern).is_some())
+        };
+        let mut found = Vec::new();
+        for pattern in patterns.iter().filter(|pattern| !pattern.starts_with('!')) {
+            for entry in self.starting_like(pattern) {
+                if let Some(value) = find_in(entry.option, pattern)
+                    && !is_left_out(entry.option)
+                {
+                    found.push((entry.position, value));
+                }
             }
         }
-        found.into_iter().collect()
+        found.sort_by_key(|(position, _)| *position);
+        found.dedup_by_key(|(position, _)| *position);
+        found
     }
 
-    fn matching(&self, pattern: &str) -> impl Iterator<Item = (usize, &'a OsStr)> {
-        let initials = match pattern.as_bytes() {
-            [b'-', initial, ..] if !b"* ".contains(initial) => *initial..=*initial,
-            _ => u8::MIN..=u8::MAX,
-        };
-        let alike = self.0.range(initials).flat_map(|(_, options)| options);
-        alike.filter_map(move |&(position, option)| Some((position, find_in(option, pattern)?)))
+    fn starting_like(&self, pattern: &str) -> &[Entry<'a>] {
+        match *pattern.as_bytes() {
+            [b'-', initial, ..] if !b"* ".contains(&initial) => {
+                let start = self.0.partition_point(|entry| entry.initial < initial);
+                let end = self.0.partition_point(|entry| entry.initial <= initial);
+                &self.0[start..end]
+            }
+            _ => &self.0,
+        }
     }
 }
 
