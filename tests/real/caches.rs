@@ -1,11 +1,13 @@
 //! The real ccache, sccache and Redis. After each change, the cached object must equal an uncached one.
 
 use crate::support::caches::{
-    assert_caches_follow_openmps_gpu_side, assert_caches_follow_the_gpu_side, ccache_count, ccache_hits,
+    assert_caches_follow_embedded_files, assert_caches_follow_openmps_gpu_side, assert_caches_follow_the_gpu_side,
+    ccache_count, ccache_hits,
 };
 use crate::support::real::{self, RDC_LINK};
 use crate::support::servers::{Server, free_port, listens, sccache_hits};
 use crate::support::split::PRELUDE;
+use crate::support::toolchain::NEW_DRIVER;
 use crate::support::{Sandbox, assert_parts};
 
 const COMPILE: &str = "hipcc -Werror -c k.cpp -o k.o -MD";
@@ -187,6 +189,13 @@ with_each_engine!(
     assert_keeps_one_sides_options_on_it,
     assert_keeps_rdc_objects_apart
 );
+
+#[test]
+fn both_caches_follow_a_file_that_a_header_embeds() {
+    for driver in ["", NEW_DRIVER] {
+        assert_caches_follow_embedded_files(&Sandbox::new().recent(), driver);
+    }
+}
 
 #[test]
 fn both_caches_follow_the_gpu_side() {

@@ -92,3 +92,29 @@ pub fn ccache_count(sandbox: &Sandbox, counter: &str) -> u64 {
     let stats = sandbox.quiet("ccache --print-stats");
     stats.lines().find_map(|line| line.strip_prefix(counter)?.strip_prefix('\t')?.parse().ok()).unwrap()
 }
+
+/// A cache's direct mode checks the headers, but not the files that they embed.
+pub fn assert_caches_follow_embedded_files(sandbox: &Sandbox, extra: &str) {
+    let ccache = sandbox.with("HIP_CLANG_LAUNCHER=ccache CCACHE_SLOPPINESS=include_file_ctime");
+    let (_server, sccache) = Server::sccache(sandbox);
+    sandbox.write("embeds.h", "#ifdef SIDE\n__attribute__((device))\n#endif\nchar data[] = {\n#embed \"data\"\n};\n");
+    sandbox.write("embeds.cpp", "#include \"embeds.h\"\n");
+    sandbox.write("plain.cpp", "int /* This is no directive. */ embedded;\n");
+    sandbox.shell("touch -d '1 hour ago' embeds.* plain.cpp");
+    // sccache also distrusts a file whose status has changed in this very second.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    let hipcc = format!("hipcc -w -nogpuinc -nogpulib --offload-arch=gfx90a {extra} -o k.o -c");
+    for cached in [&ccache, &sccache] {
+        for options in ["-DSIDE -MD", "-x c++"] {
+            for data in ["the first data", "the later data"] {
+                sandbox.write("data", data);
+                cached.quiet(&format!("{hipcc} {options} embeds.cpp"));
+                assert!(sandbox.holds("k.o", data), "stale with {options}");
+            }
+        }
+    }
+    for _ in 0..2 {
+        ccache.quiet(&format!("{hipcc} plain.cpp"));
+    }
+    assert_eq!(ccache_count(&ccache, "direct_cache_hit"), 1);
+}

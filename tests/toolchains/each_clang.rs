@@ -1,6 +1,8 @@
 //! What every clang must pass.
 
-use crate::support::caches::{assert_caches_follow_openmps_gpu_side, assert_caches_follow_the_gpu_side};
+use crate::support::caches::{
+    assert_caches_follow_embedded_files, assert_caches_follow_openmps_gpu_side, assert_caches_follow_the_gpu_side,
+};
 use crate::support::dependencies::{
     assert_dependencies_are_complete, assert_failures_leave_complete_lists, assert_unlogged_files_are_listed,
 };
@@ -139,6 +141,9 @@ impl Toolchain {
     fn caches_follow_the_gpu_side(&self) {
         for driver in self.drivers() {
             assert_caches_follow_the_gpu_side(&self.enter(), driver);
+            if self.enter().clang_version() >= 19 {
+                assert_caches_follow_embedded_files(&self.enter(), driver);
+            }
         }
         assert_caches_follow_openmps_gpu_side(&self.enter(), "--offload-arch=gfx90a");
     }

@@ -13,7 +13,7 @@ use crate::{on_miss, stand_in, task};
 pub enum InternalCall {
     /// Run one job with a precompiled header or with reuse, as this file says.
     Task(PathBuf),
-    /// Run the compiler for ccache, which has missed.
+    /// Run the preprocessor or the compiler for ccache, which has missed.
     OnMiss(OnMiss),
     /// Be the compiler for a cache, in place of this one.
     StandIn(PathBuf),
@@ -48,7 +48,7 @@ impl InternalCall {
     pub fn run(self, arguments: Vec<OsString>) -> Result<i32> {
         match self {
             Self::Task(file) => task::run(&file, arguments),
-            Self::OnMiss(on_miss) => on_miss::run(on_miss, &arguments[0], arguments[1..].to_vec()),
+            Self::OnMiss(on_miss) => on_miss::as_prefix(on_miss, &arguments[0], arguments[1..].to_vec()),
             Self::StandIn(compiler) => stand_in::run(&compiler, arguments),
         }
     }

@@ -15,6 +15,7 @@ pub mod launcher;
 mod lookups;
 mod on_miss;
 pub mod pch;
+mod preprocess;
 pub mod program;
 mod refusal;
 pub mod report;

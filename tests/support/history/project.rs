@@ -15,21 +15,25 @@ const MAIN: &str = r#"#include "shared.h"
 #ifdef __HIP_DEVICE_COMPILE__
 #include "gpu.h"
 __device__ const char *gpu_marks = MARK(gpu, GPU) MARK(gpu_flag, FLAG) MARK(gpu_shared, SHARED) MARK(gpu_source, SOURCE);
-#ifdef __has_embed
-__device__ char embedded[] = {
-#embed "data.txt"
-};
-#endif
+#include "embeds.h"
 #else
 __device__ const char *gpu_marks;
 #endif
 const char *host_marks = MARK(shared, SHARED) MARK(config, CONFIG) MARK(host_source, HOST_SOURCE);
 extern "C" __global__ void scale(const char **x) {
   x[0] = gpu_marks;
-#if defined(__has_embed) && defined(__HIP_DEVICE_COMPILE__)
+#ifdef EMBEDS
   x[1] = embedded;
 #endif
 }
+"#;
+
+const EMBEDS: &str = r#"#ifdef __has_embed
+#define EMBEDS
+__device__ char embedded[] = {
+#embed "data.txt"
+};
+#endif
 "#;
 
 /// It is compiled twice. Only a header names the macro that tells the two apart.
@@ -72,6 +76,7 @@ impl Project {
             ("include/variant.h".into(), "#define VARIANT_MARK MARK(variant, N)\n".into()),
             ("include/shared.h".into(), format!("{PRELUDE}{SHARED}#define SHARED {shared}\n")),
             ("include/gpu.h".into(), format!("#define GPU {gpu}\n")),
+            ("src/embeds.h".into(), EMBEDS.into()),
             ("src/data.txt".into(), format!("mark:embedded={embedded};")),
             (format!("build{directory}/config.h"), format!("#define CONFIG {directory}\n")),
         ]);

@@ -2,6 +2,7 @@
 //! set must repeat what those files say.
 
 use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 
 use itertools::chain;
 
@@ -23,13 +24,14 @@ pub(super) const WITHOUT_OUTPUT_NAME: (u64, u64) = (4, 7);
 const SKIP: &str = "--ccache-skip";
 
 /// The settings that hipshim gives to ccache itself. On ccache's command line, they would override ours.
-const OWN_SETTINGS: [&str; 7] = [
+const OWN_SETTINGS: [&str; 8] = [
     "compiler=",
     "compiler_type=",
     "depend_mode=",
     "direct_mode=",
     "extra_files_to_hash=",
     "prefix_command=",
+    "prefix_command_cpp=",
     "run_second_cpp=",
 ];
 
@@ -44,7 +46,11 @@ pub(super) fn complete(
     if compile.may_compress() && launch.launcher.ccache_version() < Some(WITH_COMPRESSION) {
         return Err(Refusal::CcacheMissesCompressed);
     }
-    if compile.misleads_direct_mode() {
+    let program = env::executable().filter(|path| !text::contains(path, " "));
+    // The stand-in sees the preprocessed text anyway.
+    let must_see_text = launch.may_embed && preprocessed != Preprocessed::WithoutGpuSide;
+    let sees_text = must_see_text && program.is_some() && !compile.may_compress();
+    if compile.may_compress() || must_see_text && !sees_text {
         switch(job, ("CCACHE_NODIRECT", "CCACHE_DIRECT"));
     }
     if let Some(outer) = &launch.launcher.outer {
@@ -69,7 +75,7 @@ pub(super) fn complete(
         // ccache cannot tell this from the name of the stand-in.
         job.add_variable("CCACHE_COMPILERTYPE", "clang");
     }
-    run_misses_through_us(job, launch, compile)?;
+    run_misses_through_us(job, launch, compile, program, sees_text)?;
 
     let mut key = launch.key(compile);
     // Whoever has changed ccache's check does not trust file times, so the contents count.
@@ -84,13 +90,19 @@ pub(super) fn complete(
 }
 
 /// ccache puts its `prefix_command` before the compiler on a miss, and leaves it out of the key.
-fn run_misses_through_us(job: &mut Job, launch: &Launch, compile: &Compile) -> Result<(), Refusal> {
+/// `prefix_command_cpp` does the same for the preprocessor.
+fn run_misses_through_us(
+    job: &mut Job,
+    launch: &Launch,
+    compile: &Compile,
+    program: Option<PathBuf>,
+    sees_text: bool,
+) -> Result<(), Refusal> {
     let mut own = launch.launcher.ccache_setting("prefix_command", Variable::CcachePrefix);
     if launch.launcher.outer.is_some() && own.take().is_some() {
         // The ccache in front has run hipcc under the prefix already, and distcc refuses to run inside itself.
         job.add_variable(Variable::CcachePrefix.name(), "");
     }
-    let program = env::executable().filter(|path| !text::contains(path, " "));
     // ccache hashes what the preprocessor says, so only the compile itself may log its jobs.
     let mut on_miss = OnMiss {
         logs_jobs: compile.is_part,
@@ -101,12 +113,16 @@ fn run_misses_through_us(job: &mut Job, launch: &Launch, compile: &Compile) -> R
     if own.is_none() && program.is_some() {
         on_miss = on_miss.with(launch.for_passes.as_ref());
     }
-    if on_miss == OnMiss::default() && !(launch.counts_misses && program.is_some()) {
+    if on_miss == OnMiss::default() && !sees_text && !(launch.counts_misses && program.is_some()) {
         return Ok(());
     }
-    let mut prefix = OsString::from(program.ok_or(Refusal::SpaceInOwnPath)?);
-    prefix.extend(own.map(|own| text::concat(" ", own)));
-    job.add_variable(Variable::CcachePrefix.name(), prefix);
+    let program = program.ok_or(Refusal::SpaceInOwnPath)?;
+    let before = |own: Option<OsString>| Vec::from_iter(chain([program.clone().into()], own)).join(OsStr::new(" "));
+    job.add_variable(Variable::CcachePrefix.name(), before(own));
+    if sees_text {
+        let own = launch.launcher.ccache_setting("prefix_command_cpp", Variable::CcachePreprocessorPrefix);
+        job.add_variable(Variable::CcachePreprocessorPrefix.name(), before(own));
+    }
     on_miss.pass_to(job, launch.for_passes.as_ref());
     Ok(())
 }

@@ -12,8 +12,6 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use itertools::Itertools;
-
 use crate::Refusal;
 use crate::driver::{self, DriverJob, Tool, safety};
 use crate::task::PassSpeedUps;
@@ -27,7 +25,6 @@ pub use sccache::STAY_LOCAL;
 use wrapper::args::{self, Argument, Arguments, OptionKind, Origin};
 use wrapper::base_dir::BaseDir;
 use wrapper::cuid;
-use wrapper::dependencies::may_embed;
 use wrapper::install::{Feature, Llvm, marker};
 use wrapper::launcher::Launcher;
 use wrapper::outer_cache::Engine;
@@ -35,7 +32,7 @@ use wrapper::plan::Plan;
 use wrapper::settings::Variable;
 
 /// This changes when what an earlier hipshim has stored in a cache must not be served again.
-const KEY_FORMAT: &str = "hipshim key 3";
+const KEY_FORMAT: &str = "hipshim key 4";
 
 /// A launcher, with what it must know about one command that `-###` does not show.
 pub struct Launch {
@@ -48,6 +45,8 @@ pub struct Launch {
     /// What the cache's misses are to get.
     for_passes: Option<PassSpeedUps>,
     compiles_hip: bool,
+    /// Whether the compiler may have `#embed`. A cache's direct mode is then safe only if hipshim sees the preprocessed text.
+    may_embed: bool,
     lists_gpu_headers: bool,
     warns_of_line_markers: bool,
     /// The CUID for the commands that compile the source's passes one by one.
@@ -85,17 +84,19 @@ impl Launch {
     ) -> Self {
         let compiles_hip = plan.request.compiles_hip;
         let source = plan.request.sources.first().filter(|_| plan.splitting.is_some());
+        let may_embed = llvm.major().is_none() || llvm.has(Feature::Embeds);
         Self {
             obstacle: check_command(plan).err(),
             counts_misses: false,
             // A build server would be sent hipshim in place of the compiler.
-            takes_sccaches_misses: for_passes.is_some()
+            takes_sccaches_misses: (for_passes.is_some() || may_embed)
                 && launcher.has_server()
                 && !sccache::may_distribute()
                 && !Variable::ClangEdits.is_set()
                 && stand_in(&launcher).is_some(),
             for_passes,
             compiles_hip,
+            may_embed,
             lists_gpu_headers: plan.lists_gpu_headers,
             warns_of_line_markers: llvm.has(Feature::WarnsOfLineMarkers),
             cuid: source.map(|source| cuid::of(source.path.as_ref(), &plan.arguments, llvm, plan.base_dir.as_ref())),
@@ -185,17 +186,6 @@ impl Compile<'_> {
             job.add_variable(driver::LOG_JOBS, "1");
         }
         job
-    }
-
-    /// Whether a cache's direct mode could overlook a changed file.
-    fn misleads_direct_mode(&self) -> bool {
-        self.may_compress() || self.may_embed()
-    }
-
-    /// A cache's direct mode does not check a file of `#embed`, but the preprocessed text has its bytes.
-    fn may_embed(&self) -> bool {
-        let mut sources = self.jobs.iter().filter_map(|listed| listed.source()).dedup();
-        sources.any(|source| fs::map(source.as_ref()).is_ok_and(|text| may_embed(&text)))
     }
 
     /// The bundler then compresses the preprocessed text too, in which a cache finds no headers.

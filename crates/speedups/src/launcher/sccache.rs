@@ -39,7 +39,8 @@ pub(super) fn complete(
     let key = launch.key(compile);
     let list = Variable::SccacheExtraFiles;
     add_files(job, list, list.get(), key.files)?;
-    if compile.misleads_direct_mode() {
+    let is_text_seen = launch.takes_sccaches_misses || preprocessed == Preprocessed::WithoutGpuSide;
+    if compile.may_compress() || launch.may_embed && !is_text_seen {
         job.add_variable("SCCACHE_DIRECT", "false");
     }
     if compile.jobs.is_empty() {

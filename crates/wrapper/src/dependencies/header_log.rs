@@ -123,7 +123,11 @@ pub fn is_of_toolchain(header: &Path) -> bool {
 
 /// Whether the text may have `#embed` or `__has_embed`.
 pub fn may_embed(contents: &[u8]) -> bool {
-    contents.find_iter("embed").any(|place| {
+    const NAME: &str = "embed";
+    let goes_on = |place: &usize| {
+        contents.get(place + NAME.len()).is_some_and(|next| next.is_ascii_alphanumeric() || *next == b'_')
+    };
+    contents.find_iter(NAME).filter(|place| !goes_on(place)).any(|place| {
         let before = &contents[..place];
         let last = before.iter().rfind(|byte| !byte.is_ascii_whitespace() && **byte != b'\\');
         before.ends_with(b"__has_")
@@ -174,7 +178,9 @@ mod tests {
         for text in ["# embed \"d\"", "#if __has_embed(\"d\")", "__has_include (\"b.h\")", "__has_include(NAME)"] {
             assert!(counts(text), "{text}");
         }
-        for text in ["int embedding;", "#if defined(__has_include) && __has_include(<span>)", "__has_include(<a.h>)"] {
+        for text in
+            ["/* size */ embedding;", "#if defined(__has_include) && __has_include(<span>)", "__has_include(<a.h>)"]
+        {
             assert!(!counts(text), "{text}");
         }
     }

@@ -295,6 +295,7 @@ vocabulary! {
         LinksRuntime = "links-runtime": "`--hip-link` adds the HIP runtime, unless `-no-hip-rt` is given",
         TakesGccInstallDir = "takes-gcc-install-dir": "it takes `--gcc-install-dir=`",
         Compresses = "compresses": "it takes `--offload-compress`",
+        Embeds = "embeds": "it has `#embed`",
         TakesOffloadJobs = "takes-offload-jobs": "with the new offload driver, it acts on `--offload-jobs=`",
         WrapperTakesOptions = "wrapper-takes-options": "its linker wrapper passes `--device-compiler=` on to a driver",
         DropsGpuOptions = "drops-gpu-options": "under `-fno-gpu-sanitize`, it drops most options from the GPU passes",

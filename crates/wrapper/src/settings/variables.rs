@@ -187,6 +187,7 @@ variables! {
     UserCaches: "XDG_CACHE_HOME", Text, Foreign, "To find the cache directory";
     BundlerCompresses: "OFFLOAD_BUNDLER_COMPRESS", Text, Foreign, "To know what a cache can read";
     CcachePrefix: "CCACHE_PREFIX", Text, Foreign, "To keep your own value";
+    CcachePreprocessorPrefix: "CCACHE_PREFIX_CPP", Text, Foreign, "To keep your own value";
     RocmHome: "ROCM_HOME", Path, Foreign, "PyTorch's name for the root, which a prefix sets";
     VirtualEnv: "VIRTUAL_ENV", Text, Foreign, "To find ROCm";
     CondaPrefix: "CONDA_PREFIX", Text, Foreign, "To find ROCm";
