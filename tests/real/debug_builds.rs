@@ -49,6 +49,17 @@ fn explain_says_why_a_setting_has_no_effect() {
 }
 
 #[test]
+fn launch_knows_each_clang_among_the_links_in_one_directory() {
+    let sandbox = Sandbox::new().with("HIPSHIM_INCREMENTAL_LINK=1");
+    sandbox.write("k.cpp", format!("{PRELUDE}__global__ void k() {{}}\n"));
+    for (version, is_thin) in [(15, false), (22, true)] {
+        let options = "-x hip -nogpuinc -nogpulib --offload-arch=gfx90a -fgpu-rdc -c k.cpp";
+        let jobs = sandbox.ok(&format!("hipshim launch /usr/bin/clang++-{version} {options} -v")).stderr;
+        assert_eq!(jobs.contains("-flto=thin"), is_thin, "{jobs}");
+    }
+}
+
+#[test]
 fn launch_optimises_gpu_code_where_the_command_has_no_level() {
     let sandbox = Sandbox::new();
     sandbox.write("k.cpp", format!("{PRELUDE}__global__ void k(int *x) {{ int own[9] = {{1}}; *x = own[0]; }}\n"));

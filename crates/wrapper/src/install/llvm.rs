@@ -85,7 +85,16 @@ impl Llvm {
             resource_dir_under(&real, "include")
         };
         let beside_real = || beside(fs::resolved(self.clang.as_ref()?).parent()?);
-        self.resource_dir.get_or_init(|| beside(&self.directory).or_else(beside_real)).as_deref()
+        let find = || {
+            let Some(own) = beside(&self.directory) else {
+                return beside_real();
+            };
+            // A link such as Debian's `/usr/bin/clang++-15` shares its directory with those of other versions.
+            let leads_away = self.clang.as_deref().and_then(fs::link_target).is_some_and(|to| to.iter().count() > 1);
+            let real = if leads_away { beside_real() } else { None };
+            real.filter(|real| real.file_name() != own.file_name()).or(Some(own))
+        };
+        self.resource_dir.get_or_init(find).as_deref()
     }
 }
 
