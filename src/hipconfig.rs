@@ -10,7 +10,8 @@ use crate::{Call, exit_status, help};
 use base::error::Result;
 use base::os::{Job, env, fs, output, process, string};
 use base::text;
-use wrapper::flagset::{Block, Switch};
+use wrapper::exec::exec;
+use wrapper::flagset::{Block, Platform, Switch};
 use wrapper::session::{Invocation, Session};
 use wrapper::settings::Variable;
 
@@ -67,6 +68,11 @@ pub(crate) fn interface() -> Command {
 }
 
 pub fn main(call: Call) -> i32 {
+    // sccache has been told that this program is the compiler, and hipcc has the code for that.
+    if Variable::StandsInFor.is_set() {
+        let hipcc = env::executable().unwrap_or_default().with_file_name("hipcc");
+        return exit_status("hipconfig", Err(exec(Job::new(hipcc, call.args), Platform::Amd)));
+    }
     exit_status("hipconfig", run(call.args))
 }
 

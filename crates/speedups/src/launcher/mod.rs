@@ -197,13 +197,14 @@ impl Compile<'_> {
 }
 
 /// The program that stands in for the compiler. sccache remembers what kind of compiler each file is, and may have been
-/// told that hipcc is rustc, so it is given `hipshim`.
+/// told that `hipcc` and `hipshim` are rustc. So it is given `hipconfig`, which passes the call on to `hipcc`.
 fn stand_in(launcher: &Launcher) -> Option<PathBuf> {
     let program = env::executable()?;
     if !launcher.has_server() {
         return Some(program);
     }
-    Some(program.with_file_name("hipshim")).filter(|other| marker::is_hipshims(other))
+    let [hipconfig, hipcc] = ["hipconfig", "hipcc"].map(|name| program.with_file_name(name));
+    (marker::is_hipshims(&hipconfig) && marker::is_hipshims(&hipcc)).then_some(hipconfig)
 }
 
 fn server_cuid(launcher: &Launcher, plan: &Plan) -> Option<String> {
