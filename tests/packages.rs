@@ -10,8 +10,8 @@ fn builder(sandbox: &Sandbox) -> Sandbox {
     let inherited =
         std::env::vars().fold(sandbox.clone(), |sandbox, (name, value)| sandbox.with_variable(&name, value));
     // Optimising would take most of the test's time, and changes nothing about the routes.
-    let quick = inherited
-        .with("CARGO_PROFILE_RELEASE_LTO=off CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16");
+    sandbox.script("unoptimised", "exec \"$@\" -C opt-level=0 -C codegen-units=16");
+    let quick = inherited.with("RUSTC_WRAPPER=$W/unoptimised CFLAGS=-O0");
     quick.with_variable("CARGO_TARGET_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/packages"))
 }
 
@@ -34,7 +34,13 @@ fn assert_is_static(sandbox: &Sandbox, root: &str) {
 fn cargo_the_tarball_and_the_wheel_each_give_a_working_hipcc() {
     let sandbox = Sandbox::real();
     let builder = builder(&sandbox);
-    builder.ok("cargo install --locked --path $SRC --root $W/from-path");
+    // With the flags of `scripts/package`, all routes share the compiled dependencies.
+    let install = |arguments: &str| {
+        let script =
+            format!(". $0; link_statically; cargo install --locked --target $(rustc --print host-tuple) {arguments}");
+        builder.ok(&format!("bash -c '{script}' $SRC/scripts/common.sh"));
+    };
+    install("--path . --root $W/from-path");
     assert_works(&sandbox, "from-path");
 
     builder.ok("$SRC/scripts/package dist");
@@ -53,7 +59,7 @@ fn cargo_the_tarball_and_the_wheel_each_give_a_working_hipcc() {
         "mkdir clone; tar -C '$SRC' --exclude=./target --exclude=./.git -c . | tar -C clone -x --no-same-owner; cd clone
          git init -q; git add .; git -c user.name=test -c user.email=test@example.invalid commit -qm Copy",
     );
-    builder.ok("cargo install --locked --git file://$W/clone --root $W/from-git");
+    install("--git file://$W/clone --root $W/from-git");
     sandbox.remove("clone");
     assert_works(&sandbox, "from-git");
 }

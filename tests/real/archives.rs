@@ -10,7 +10,7 @@ const LINK: &str = "hipcc -Werror --offload-arch=gfx90a -fgpu-rdc";
 
 #[test]
 fn every_way_of_naming_an_archive_links_its_gpu_code() {
-    let sandbox = Sandbox::real();
+    let sandbox = Sandbox::tiny();
     sandbox.write("unused.c", "int nowhere(void); int unused(void) { return nowhere(); }\n");
     sandbox.quiet(&format!("{LINK} -c caller.cpp callee.cpp"));
     sandbox.quiet("hipcc -c plain.c unused.c");

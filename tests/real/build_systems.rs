@@ -8,12 +8,12 @@ const CMAKE_4: &str = "CMAKE_POLICY_VERSION_MINIMUM=3.5 $TOOLS/cmake4/bin/cmake"
 
 #[test]
 fn cmake_3_with_make_in_release() {
-    Sandbox::real().assert_cmake_builds("cmake", "-DCMAKE_CXX_COMPILER=$BUILT/hipcc -DCMAKE_BUILD_TYPE=Release");
+    Sandbox::tiny().assert_cmake_builds("cmake", "-DCMAKE_CXX_COMPILER=$BUILT/hipcc -DCMAKE_BUILD_TYPE=Release");
 }
 
 #[test]
 fn cmake_3_with_ninja_in_debug_through_a_toolchain_file() {
-    let sandbox = Sandbox::real().with("PATH=/usr/bin:/bin");
+    let sandbox = Sandbox::tiny().with("PATH=/usr/bin:/bin");
     sandbox.quiet("hipshim prefix 'my shim'");
     sandbox.assert_cmake_builds("cmake", "-GNinja --toolchain '$W/my shim/toolchain.cmake' -DCMAKE_BUILD_TYPE=Debug");
     assert_parts(
@@ -25,7 +25,7 @@ fn cmake_3_with_ninja_in_debug_through_a_toolchain_file() {
 
 #[test]
 fn cmake_4_with_make_in_debug() {
-    Sandbox::real().assert_cmake_builds(CMAKE_4, "-DCMAKE_CXX_COMPILER=$BUILT/hipcc -DCMAKE_BUILD_TYPE=Debug");
+    Sandbox::tiny().assert_cmake_builds(CMAKE_4, "-DCMAKE_CXX_COMPILER=$BUILT/hipcc -DCMAKE_BUILD_TYPE=Debug");
 }
 
 #[test]
@@ -37,7 +37,7 @@ fn cmake_4_with_ninja_in_release_and_with_response_files() {
 
 #[test]
 fn findhip_compiles_and_links_through_a_prefix() {
-    let sandbox = Sandbox::real().with("PATH=/usr/bin:/bin");
+    let sandbox = Sandbox::tiny().with("PATH=/usr/bin:/bin");
     sandbox.quiet("hipshim prefix shim --targets gfx908");
     sandbox.write(
         "CMakeLists.txt",
@@ -74,7 +74,7 @@ fn cmakes_hip_language_takes_its_compiler_from_our_hipconfig() {
 
 /// A link named hipcc, and no other of our programs, on PATH.
 fn with_symlink() -> Sandbox {
-    let sandbox = Sandbox::real()
+    let sandbox = Sandbox::tiny()
         .with("PATH=$W/bin:/usr/bin:/bin HCC_AMDGPU_TARGET=gfx90a HIPCC_COMPILE_FLAGS_APPEND=-DNAME=ours");
     sandbox.link("bin/hipcc", "$BUILT/hipcc");
     sandbox

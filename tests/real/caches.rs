@@ -34,7 +34,7 @@ struct Cached {
 impl Cached {
     /// A kernel that takes `FACTOR` from a header which only GPU code includes.
     fn sources() -> Sandbox {
-        let sandbox = Sandbox::real().with("HCC_AMDGPU_TARGET=gfx90a HIPCC_COMPILE_FLAGS_APPEND=-nogpuinc");
+        let sandbox = Sandbox::tiny().with("HCC_AMDGPU_TARGET=gfx90a HIPCC_COMPILE_FLAGS_APPEND=-nogpuinc");
         sandbox.write("k.cpp", [PRELUDE, KERNEL].concat());
         sandbox.write("device.h", "#define FACTOR 3\n");
         // A cache's direct mode ignores files that were written a moment ago.
@@ -199,14 +199,14 @@ fn both_caches_follow_a_file_that_a_header_embeds() {
 
 #[test]
 fn both_caches_follow_the_gpu_side() {
-    assert_caches_follow_the_gpu_side(&Sandbox::real(), "");
+    assert_caches_follow_the_gpu_side(&Sandbox::tiny(), "");
 }
 
 #[test]
 fn both_caches_follow_openmps_gpu_side() {
     let by_triple = "-fopenmp-targets=amdgcn-amd-amdhsa -Xopenmp-target -march=gfx90a";
     for targets in ["--offload-arch=gfx90a", by_triple] {
-        assert_caches_follow_openmps_gpu_side(&Sandbox::real(), targets);
+        assert_caches_follow_openmps_gpu_side(&Sandbox::tiny(), targets);
     }
 }
 

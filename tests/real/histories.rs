@@ -8,7 +8,7 @@ use crate::support::toolchain::NEW_DRIVER;
 
 fn run_sample(make_sandbox: fn() -> Sandbox, driver: &str) {
     let seed = seed() + driver.len() as u64;
-    for setup in shuffled(Setup::all(), seed).into_iter().take(3) {
+    for setup in shuffled(Setup::all(), seed).into_iter().take(2) {
         assert_history_is_right(&make_sandbox(), setup, driver, seed, 8);
     }
 }

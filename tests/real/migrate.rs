@@ -10,7 +10,7 @@ use crate::support::{Sandbox, assert_parts};
 pub const BEAR_CONFIG: &str = r#"{"compilation": {"compilers_to_recognize": [{"executable": "$BUILT/hipcc"}]}}"#;
 
 fn with_database(commands: &[&str]) -> Sandbox {
-    let sandbox = Sandbox::real();
+    let sandbox = Sandbox::tiny();
     let entries = commands
         .iter()
         .map(|command| json!({"directory": sandbox.root, "file": command.rsplit(' ').next(), "command": command}));
@@ -20,12 +20,12 @@ fn with_database(commands: &[&str]) -> Sandbox {
 
 #[test]
 fn a_cmake_project_has_the_same_gpu_code_without_hipcc() {
-    assert_a_cmake_project_leaves_hipcc(&Sandbox::real());
+    assert_a_cmake_project_leaves_hipcc(&Sandbox::tiny());
 }
 
 #[test]
 fn a_make_project_has_the_same_gpu_code_without_hipcc() {
-    assert_a_make_project_leaves_hipcc(&Sandbox::real());
+    assert_a_make_project_leaves_hipcc(&Sandbox::tiny());
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn the_permanent_form_builds_with_cmakes_own_hip_language() {
 
 #[test]
 fn the_databases_of_bear_and_meson_are_read() {
-    let sandbox = Sandbox::real().with("HCC_AMDGPU_TARGET=gfx90a");
+    let sandbox = Sandbox::tiny().with("HCC_AMDGPU_TARGET=gfx90a");
     sandbox.write("bear.json", sandbox.expand(BEAR_CONFIG));
     sandbox.ok("bear --config bear.json -- make CXX=hipcc k.o");
     sandbox.write("meson.build", "project('p', 'cpp')\nexecutable('app', 'k.cpp')\n");

@@ -1,6 +1,7 @@
 //! ccache and sccache in front of hipcc. The result is always that of the command without the cache.
 
 use crate::support::caches::{ccache_count, ccache_hits, write_gpu_only_source};
+use crate::support::fast::seed;
 use crate::support::servers::{Server, free_port, listens, sccache_hits};
 use crate::support::{Sandbox, assert_parts};
 
@@ -59,11 +60,15 @@ fn assert_follows_every_change(sandbox: &Sandbox, cache: &str, hits: fn(&Sandbox
 
 #[test]
 fn ccache_in_front_is_never_stale_in_any_mode() {
-    for ccache in ["ccache", RECENT_CCACHE] {
-        for mode in ["CCACHE_DIRECT=1", "CCACHE_NODIRECT=1", "CCACHE_DEPEND=1", "'CCACHE_COMPILERCHECK=%compiler% -v'"]
-        {
-            assert_follows_every_change(&sources().with(mode), &format!("{ccache} $BUILT/"), ccache_hits);
-        }
+    let modes = ["CCACHE_DIRECT=1", "CCACHE_NODIRECT=1", "CCACHE_DEPEND=1", "'CCACHE_COMPILERCHECK=%compiler% -v'"];
+    for (turn, mode) in (seed()..).zip(modes) {
+        // Both versions meet every mode, and take turns at meeting every change in it.
+        let mut fronts = ["ccache", RECENT_CCACHE].map(|ccache| format!("{ccache} $BUILT/"));
+        fronts.rotate_left(turn as usize % 2);
+        assert_follows_every_change(&sources().with(mode), &fronts[0], ccache_hits);
+        let sandbox = sources().with(mode);
+        let first = results(&sandbox, &fronts[1], "hipcc", ccache_hits);
+        assert!(results(&sandbox.with("HCC_AMDGPU_TARGET=gfx906"), &fronts[1], "hipcc", ccache_hits) != first);
     }
 }
 

@@ -8,19 +8,19 @@ const CLANGD: &str = "clangd-15 --check=k.cpp --check-lines=1";
 const MODULES: &str = ". /usr/share/modules/init/sh; module use";
 
 fn with_site() -> Sandbox {
-    let sandbox = Sandbox::real().with("CCACHE_DIR=$W/cache");
+    let sandbox = Sandbox::tiny().with("CCACHE_DIR=$W/cache");
     sandbox.quiet("hipshim prefix site --targets gfx90a --launcher ccache");
     sandbox
 }
 
 #[test]
 fn cmake_gets_the_sites_settings_and_follows_a_change() {
-    assert_cmake_follows_the_site(&Sandbox::real());
+    assert_cmake_follows_the_site(&Sandbox::tiny());
 }
 
 #[test]
 fn the_projects_or_the_users_targets_win() {
-    assert_own_targets_win_over_the_sites(&Sandbox::real());
+    assert_own_targets_win_over_the_sites(&Sandbox::tiny());
 }
 
 #[test]
@@ -79,7 +79,7 @@ fn the_sites_cache_needs_no_path_and_can_be_switched_off() {
 
 #[test]
 fn doctor_names_what_is_wrong_with_the_site() {
-    let sandbox = with_site().with("PATH=$W/site/bin:/usr/bin ROCM_PATH=$W/site HIP_PATH=$W/site");
+    let sandbox = with_site().with("CPATH PATH=$W/site/bin:/usr/bin ROCM_PATH=$W/site HIP_PATH=$W/site");
     let doctor = |variables: &str| sandbox.run(&format!("{variables} site/bin/hipshim doctor --quick"));
     let healthy = doctor("");
     assert_parts(&healthy.stdout, &["ccache"], &["FAILED", "warning"]);
@@ -118,7 +118,7 @@ fn bear_gives_a_database_that_clangd_accepts() {
 #[test]
 fn compdb_sees_through_the_mpi_wrappers() {
     for (wrapper, variable) in [("mpicxx.openmpi", "OMPI_CXX"), ("mpicxx.mpich", "MPICH_CXX")] {
-        let sandbox = with_site().with(&format!("{variable}=$W/site/bin/hipcc"));
+        let sandbox = with_site().with(&format!("CPATH {variable}=$W/site/bin/hipcc"));
         sandbox.write("k.cpp", format!("#include <mpi.h>\n{}", sandbox.text("k.cpp")));
         sandbox.ok(&format!("{wrapper} -c k.cpp"));
         sandbox.assert_kernel("k.o", "scale", "gfx90a");

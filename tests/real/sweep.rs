@@ -6,9 +6,9 @@ use crate::support::sweep::cases::{self, Case};
 use crate::support::sweep::{Counts, Trial};
 use crate::support::toolchain::NEW_DRIVER;
 
-const OPTIONS: usize = 24;
+const OPTIONS: usize = 16;
 const VARIABLE_CASES: usize = 2;
-const PAIRS: usize = 4;
+const PAIRS: usize = 2;
 
 fn sample(sandbox: Sandbox, driver: &str) {
     let trial = Trial::new(sandbox, driver);

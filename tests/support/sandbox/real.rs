@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use bstr::ByteSlice;
 use serde_json::Value;
 
+use crate::support::split::PRELUDE;
 use crate::support::{Sandbox, assert_parts};
 
 pub const PROFILES: [&str; 3] = ["stock", "compat", "tensile"];
@@ -24,6 +25,12 @@ int main(int count, char **) {
   return std::puts("started") < 0;
 }
 "#;
+
+/// What `KERNEL` and CMake's own test programs need, besides `PRELUDE`.
+const TINY_RUNTIME: &str = r"#define __host__ __attribute__((host))
+static constexpr struct { unsigned x; } threadIdx = {};
+__device__ inline float sinf(float x) { return x; }
+";
 
 /// Has no global symbol of its own, so it can be linked twice.
 const UNIT: &str = r"#include <hip/hip_runtime.h>
@@ -54,6 +61,15 @@ impl Sandbox {
         sandbox
             .write("callee.cpp", "#include <hip/hip_runtime.h>\n__device__ int elsewhere(int x) { return x + 41; }\n");
         sandbox
+    }
+
+    /// The same for a test that is not about HIP's headers. A few lines stand in for those and for clang's own, so a
+    /// compile takes a fifth of the time, with the same command.
+    pub fn tiny() -> Self {
+        let sandbox = Self::real();
+        sandbox.write("tiny/__clang_hip_runtime_wrapper.h", [PRELUDE, TINY_RUNTIME].concat());
+        sandbox.write("tiny/hip/hip_runtime.h", "");
+        sandbox.with("CPATH=$W/tiny")
     }
 
     pub fn inspected(&self, arguments: &str) -> Value {
