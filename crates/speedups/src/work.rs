@@ -27,10 +27,9 @@ use wrapper::exec;
 use wrapper::flagset::{Platform, Switch};
 use wrapper::install::{ClangConfig, Feature, Llvm};
 use wrapper::launcher::Launcher;
-use wrapper::plan::{GPU_DEPENDENCIES, Mode, Plan};
+use wrapper::plan::{Mode, Plan};
 use wrapper::session::{Command, Invocation, Session};
-use wrapper::settings::config::Config;
-use wrapper::settings::{Jobs, Memory, Settings, Variable};
+use wrapper::settings::{Jobs, Memory, Settings};
 
 /// The compiler that a plan is for.
 struct Toolchain<'a> {
@@ -76,12 +75,7 @@ impl Work {
 
     /// The work for `hipshim launch`, which needs no ROCm. `args` are the compiler's arguments.
     pub fn for_compiler(compiler: &OsStr, args: Vec<OsString>, mut settings: Settings) -> Result<Work> {
-        let Some(compiler) = env::which(compiler) else {
-            let cause = format!("there is no compiler `{}`", compiler.display());
-            return Err(Error::new(cause, "give its path, or put it on PATH"));
-        };
-        let llvm = Llvm::new(compiler.with_file_name(""), Some(compiler.clone()));
-        let arguments = Invocation::here(args)?.for_compiler(&llvm, Platform::Amd);
+        let (compiler, llvm, arguments) = read_command(compiler, args)?;
         settings.for_compiler(&llvm);
         let settings = &settings;
         let launcher = Launcher::of(settings)?;
@@ -92,56 +86,93 @@ impl Work {
         toolchain.work(&plan, settings, &[])
     }
 
-    /// The work for a command that a cache runs on a miss. The hipcc before that cache has applied every other setting.
-    pub(crate) fn for_miss(compiler: &OsStr, arguments: Vec<OsString>, on_miss: OnMiss) -> Result<Work> {
-        const OF_REMOTE: [Variable; 2] = [Variable::Remote, Variable::RemoteReadOnly];
-        let given = |variable| match variable {
-            Variable::CacheDirectory | Variable::CacheSize | Variable::Flagset => variable.chosen(),
-            Variable::Disable if !on_miss.lists_gpu_headers => Some(variable.set_to(GPU_DEPENDENCIES.into())),
-            _ => variable.chosen().filter(|_| OF_REMOTE.contains(&variable)),
+    /// The work for a command that a cache runs on a miss. The hipcc before that cache has planned the command and
+    /// chosen its speed-ups, so the settings only say where the caches and the site's flagset are.
+    pub(crate) fn for_miss(compiler: &OsStr, args: Vec<OsString>, on_miss: OnMiss) -> Result<Work> {
+        let (compiler, llvm, arguments) = read_command(compiler, args)?;
+        let plan = Plan::as_given(arguments, on_miss.lists_gpu_headers);
+        let settings = Settings::load()?;
+        let toolchain =
+            Toolchain { compiler: &compiler, llvm: &llvm, platform: Platform::Amd, launcher: None, exports_cuid: true };
+        let asked = Asked {
+            splitting: Requested::No,
+            launch: None,
+            for_passes: toolchain.pass_speed_ups(&plan, &settings, on_miss.uses_pch, on_miss.reuses_code)?,
+            keeps_diagnostics: false,
+            // The cache stores whatever is printed.
+            gives_notes: false,
+            logs_jobs: on_miss.logs_jobs,
         };
-        let mut settings = Settings::from(given, Config::current()?.only(&OF_REMOTE))?;
-        settings.uses_pch = on_miss.uses_pch;
-        settings.reuses_code = on_miss.reuses_code;
-        // The cache stores whatever is printed.
-        settings.gives_notes = false;
-        let mut work = Self::for_compiler(compiler, arguments, settings)?;
-        if let Some(speed_ups) = &mut work.speed_ups {
-            speed_ups.asked.logs_jobs = on_miss.logs_jobs;
-        }
-        Ok(work)
+        toolchain.work_for(asked, &plan, &settings, &[])
     }
+}
+
+/// Finds the compiler of a command that is meant for clang itself, and reads its arguments.
+fn read_command(compiler: &OsStr, args: Vec<OsString>) -> Result<(PathBuf, Llvm, Vec<Argument>)> {
+    let Some(compiler) = env::which(compiler) else {
+        let cause = format!("there is no compiler `{}`", compiler.display());
+        return Err(Error::new(cause, "give its path, or put it on PATH"));
+    };
+    let llvm = Llvm::new(compiler.with_file_name(""), Some(compiler.clone()));
+    let arguments = Invocation::here(args)?.for_compiler(&llvm, Platform::Amd);
+    Ok((compiler, llvm, arguments))
 }
 
 impl Toolchain<'_> {
     fn work(&self, plan: &Plan, settings: &Settings, archives: &[Rc<Archive>]) -> Result<Work> {
-        let request = &plan.request;
-        roles::add_site(&settings.flagset);
-        let for_passes = self.pass_speed_ups(plan, settings)?;
-        let wants_speed_ups = plan.splitting.is_some() || self.launcher.is_some() || for_passes.is_some();
-
-        let (job, dependencies) = exec::prepare(self.compiler, plan, self.llvm, settings)?;
-        let mut work = Work::new(job, self.platform);
-        work.dependencies = dependencies;
+        let mut work = self.work_for(self.asked(plan, settings)?, plan, settings, archives)?;
         work.code_settings = plan.code_settings.clone();
         work.traits = traits::of(plan, settings);
-        if wants_speed_ups || !archives.is_empty() {
-            let scratch = Scratch::choose_path();
-            let arguments = work.unpack(&plan.arguments, archives, &scratch);
-            work.speed_ups = wants_speed_ups.then(|| self.speed_ups(plan, settings, arguments, for_passes, &scratch));
-            work.scratch = Some(scratch);
-        }
-        if request.runs_jobs() {
+        if plan.request.runs_jobs() {
             work.monitoring = monitoring(plan, settings, work.split().is_some());
         }
         Ok(work)
     }
 
-    fn pass_speed_ups(&self, plan: &Plan, settings: &Settings) -> Result<Option<PassSpeedUps>> {
+    fn asked(&self, plan: &Plan, settings: &Settings) -> Result<Asked> {
+        let for_passes = self.pass_speed_ups(plan, settings, settings.uses_pch, settings.reuses_code)?;
+        let splitting = match &plan.splitting {
+            Some(splitting) => split::check_request(&plan.request).map(|()| splitting.clone()).into(),
+            None => Requested::No,
+        };
+        let launch = self.launcher.clone().map(|launcher| {
+            let mut launch = Launch::new(launcher, plan, self.llvm, for_passes.clone(), self.exports_cuid);
+            launch.counts_misses = settings.stats.is_some();
+            launch
+        });
+        Ok(Asked {
+            splitting,
+            launch,
+            for_passes,
+            keeps_diagnostics: settings.keeps_diagnostics,
+            gives_notes: settings.gives_notes,
+            logs_jobs: false,
+        })
+    }
+
+    fn work_for(&self, asked: Asked, plan: &Plan, settings: &Settings, archives: &[Rc<Archive>]) -> Result<Work> {
+        roles::add_site(&settings.flagset);
+        let wants_speed_ups = plan.splitting.is_some() || asked.launch.is_some() || asked.for_passes.is_some();
+        let (job, dependencies) = exec::prepare(self.compiler, plan, self.llvm, settings)?;
+        let mut work = Work::new(job, self.platform);
+        work.dependencies = dependencies;
+        if wants_speed_ups || !archives.is_empty() {
+            let scratch = Scratch::choose_path();
+            let arguments = work.unpack(&plan.arguments, archives, &scratch);
+            if wants_speed_ups {
+                let command = self.facts(plan, &asked, arguments, &scratch);
+                work.speed_ups = Some(SpeedUps { asked, command, cache: Cache::of(settings) });
+            }
+            work.scratch = Some(scratch);
+        }
+        Ok(work)
+    }
+
+    fn pass_speed_ups(&self, plan: &Plan, settings: &Settings, pch: bool, reuse: bool) -> Result<Option<PassSpeedUps>> {
         let request = &plan.request;
         let links_gpu_code = request.mode == Mode::Link && request.rdc;
-        let pch = settings.uses_pch && request.compiles_hip;
-        let reuse = settings.reuses_code && (request.compiles_hip || links_gpu_code);
+        let pch = pch && request.compiles_hip;
+        let reuse = reuse && (request.compiles_hip || links_gpu_code);
         let incremental_link = plan.links_incrementally;
         if self.platform != Platform::Amd || !request.runs_jobs() || !(pch || reuse || incremental_link) {
             return Ok(None);
@@ -152,30 +183,14 @@ impl Toolchain<'_> {
         Ok(cache.map(|cache| PassSpeedUps { pch, reuse, incremental_link, cache, remote }))
     }
 
-    fn speed_ups(
-        &self,
-        plan: &Plan,
-        settings: &Settings,
-        arguments: Vec<Argument>,
-        for_passes: Option<PassSpeedUps>,
-        scratch: &Path,
-    ) -> SpeedUps {
+    fn facts(&self, plan: &Plan, asked: &Asked, arguments: Vec<Argument>, scratch: &Path) -> CommandFacts {
         let config = ClangConfig::read(self.llvm, &arguments);
-        let splitting = match &plan.splitting {
-            Some(splitting) => split::check_request(&plan.request).map(|()| splitting.clone()).into(),
-            None => Requested::No,
-        };
-        let launch = self.launcher.clone().map(|launcher| {
-            let mut launch =
-                Launch::new(launcher, plan, self.llvm, config.files.clone(), for_passes.clone(), self.exports_cuid);
-            launch.counts_misses = settings.stats.is_some();
-            launch
-        });
-        let is_split = splitting.granted().is_some();
+        let for_passes = &asked.for_passes;
+        let is_split = asked.splitting.granted().is_some();
         let has_kernel =
             |source: &&OsString| is_split && fs::map(source.as_ref()).is_ok_and(|text| kernels::defines_kernel(&text));
         let sources = plan.request.sources.iter().map(|source| &source.path);
-        let command = CommandFacts {
+        CommandFacts {
             compiler: self.compiler.into(),
             variables: plan.job_variables(),
             directory: scratch.join("jobs"),
@@ -193,16 +208,7 @@ impl Toolchain<'_> {
                 configs: [config.directories, config.files].concat(),
             },
             arguments,
-        };
-        let asked = Asked {
-            splitting,
-            launch,
-            for_passes,
-            keeps_diagnostics: settings.keeps_diagnostics,
-            gives_notes: settings.gives_notes,
-            logs_jobs: false,
-        };
-        SpeedUps { asked, command, cache: Cache::of(settings) }
+        }
     }
 }
 

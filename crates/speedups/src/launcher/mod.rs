@@ -25,7 +25,7 @@ pub use sccache::STAY_LOCAL;
 use wrapper::args::{self, Argument, Arguments, OptionKind, Origin};
 use wrapper::base_dir::BaseDir;
 use wrapper::cuid;
-use wrapper::install::{Feature, Llvm, marker};
+use wrapper::install::{ClangConfig, Feature, Llvm, marker};
 use wrapper::launcher::Launcher;
 use wrapper::outer_cache::Engine;
 use wrapper::plan::Plan;
@@ -78,7 +78,6 @@ impl Launch {
         launcher: Rc<Launcher>,
         plan: &Plan,
         llvm: &Llvm,
-        config_files: Vec<PathBuf>,
         for_passes: Option<PassSpeedUps>,
         exports_cuid: bool,
     ) -> Self {
@@ -104,7 +103,7 @@ impl Launch {
             base_dir: plan.base_dir.clone(),
             // Two copies of one cached object would define that symbol twice.
             distinct_output: plan.request.output.clone().filter(|_| compiles_hip && exports_cuid),
-            config_files,
+            config_files: ClangConfig::read(llvm, &plan.arguments).files,
             gpu_linker: llvm.tool("ld.lld"),
             launcher,
         }

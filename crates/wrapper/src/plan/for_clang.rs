@@ -2,11 +2,12 @@
 //! hipshim's own settings ask for.
 
 use std::path::Path;
+use std::rc::Rc;
 
-use super::code_settings::{self, CodeSettings};
+use super::code_settings::{self, CodeSettings, Effects};
 use super::request::Policy;
 use super::{GPU_DEPENDENCIES, Plan, Request, TargetsInUse, response_files, rewrites, splitting};
-use crate::args::{self, Argument, Arguments, CUID, OptionKind, Origin};
+use crate::args::{self, Argument, Arguments, CUID, OptionKind, Origin, ResponseFile};
 use crate::base_dir::BaseDir;
 use crate::cuid;
 use crate::flagset::{Layers, Platform, RELEASES};
@@ -62,21 +63,45 @@ impl Plan {
             let id = cuid::of(source.path.as_ref(), &arguments, llvm, base_dir.as_ref());
             arguments.splice(..0, args::classify([format!("{CUID}{id}")], Platform::Amd, Origin::Rewritten));
         }
-        let (arguments, inlined) = response_files::settle(arguments, files, &request, Platform::Amd);
         Ok(Self {
             links_incrementally: code_settings::is_incremental_link(&arguments, &request, settings),
             code_settings: effects,
-            arguments,
-            request,
             targets: Some(targets),
             splitting,
             base_dir,
+            changes,
+            ..Self::of_arguments(arguments, files, request, lists_gpu_headers)
+        })
+    }
+
+    /// The plan that changes nothing, for a command that hipcc has planned before.
+    pub fn as_given(arguments: Vec<Argument>, lists_gpu_headers: bool) -> Self {
+        let files = response_files::named_in(&arguments);
+        let request = Request::of(&arguments, Policy::CLANGS, None);
+        Self::of_arguments(arguments, files, request, lists_gpu_headers)
+    }
+
+    fn of_arguments(
+        arguments: Vec<Argument>,
+        files: Vec<Rc<ResponseFile>>,
+        request: Request,
+        lists_gpu_headers: bool,
+    ) -> Self {
+        let (arguments, inlined) = response_files::settle(arguments, files, &request, Platform::Amd);
+        Self {
+            arguments,
+            request,
             lists_gpu_headers,
+            inlined,
+            links_incrementally: false,
+            code_settings: Effects::default(),
+            targets: None,
+            splitting: None,
+            base_dir: None,
             flagless_rules: Vec::new(),
             variables: Vec::new(),
-            changes,
-            inlined,
+            changes: Vec::new(),
             warnings: Vec::new(),
-        })
+        }
     }
 }

@@ -49,7 +49,7 @@ use std::collections::BTreeMap;
 use unseen::Position;
 
 /// The rule under which hipcc completes lists of dependencies. It has no flags.
-pub const GPU_DEPENDENCIES: &str = "gpu-dependencies";
+const GPU_DEPENDENCIES: &str = "gpu-dependencies";
 
 /// Questions about the installation and the user's files. Each is asked only if its answer is used.
 pub trait Machine {

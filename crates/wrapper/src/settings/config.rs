@@ -70,12 +70,6 @@ impl Config {
         self
     }
 
-    /// The same file as if it had only some keys.
-    pub fn only(mut self, variables: &[Variable]) -> Self {
-        self.values.retain(|(set, _)| variables.contains(set));
-        self
-    }
-
     pub fn get(&self, variable: Variable) -> Option<Chosen<OsString>> {
         let (_, value) = self.values.iter().find(|(set, _)| *set == variable)?;
         let source = Source::Config { key: variable.describe().key?, file: self.path.clone()? };
