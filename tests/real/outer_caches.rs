@@ -180,6 +180,22 @@ fn an_old_ccache_in_front_hits_and_is_never_stale_even_through_a_script() {
     assert_follows_every_change(&sandbox, &format!("{OLD_CCACHE} $W/scripts/"), old_ccache_hits);
 }
 
+/// No registry has ccache 3, so a script does the two things in which it differs.
+#[test]
+fn ccache_3_is_not_shown_the_language_and_its_dependency_file_is_completed() {
+    let sandbox = sources().with("HIP_CLANG_LAUNCHER=$W/old/ccache");
+    sandbox.script(
+        "old/ccache",
+        r#"[ "$1" != --show-config ] || exec echo '(default) cache_dir_levels = 2'
+           case "$*" in *' -x hip '*) exit 9;; esac
+           for arg; do shift; [ "$arg" = --ccache-skip ] || set -- "$@" "$arg"; done
+           exec "$@""#,
+    );
+    sandbox.quiet(&format!("hipcc {OPTIONS}"));
+    sandbox.assert_kernel("k.o", "scale", "gfx90a");
+    assert_parts(&sandbox.text("k.d"), &["gpu.h"], &[]);
+}
+
 #[test]
 fn a_parent_that_only_has_ccaches_name_gets_its_object() {
     let sandbox = sources();

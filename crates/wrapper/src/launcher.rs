@@ -78,12 +78,18 @@ impl Launcher {
         if let Some(value) = given.find_map(|setting| text::strip_prefix(setting, &format!("{key}="))) {
             return Some(value.into());
         }
-        variable.get().or_else(|| {
-            let ask = || self.ask("--show-config").unwrap_or_default();
-            let (_, rest) = self.config.get_or_init(ask).split_once(&format!(") {key} = "))?;
-            let value = rest.lines().next()?.trim();
-            (!value.is_empty()).then(|| value.into())
-        })
+        variable.get().or_else(|| self.in_config(key).map(Into::into))
+    }
+
+    /// Version 4 has dropped this setting. Asking for the version itself would cost another process.
+    pub fn is_ccache_3(&self) -> bool {
+        self.in_config("cache_dir_levels").is_some()
+    }
+
+    fn in_config(&self, key: &str) -> Option<&str> {
+        let ask = || self.ask("--show-config").unwrap_or_default();
+        let (_, rest) = self.config.get_or_init(ask).split_once(&format!(") {key} = "))?;
+        Some(rest.lines().next()?.trim()).filter(|value| !value.is_empty())
     }
 
     pub fn ccache_version(&self) -> Option<(u64, u64)> {

@@ -60,12 +60,13 @@ pub(super) fn complete(
         settings.retain(|setting| !text::starts_with_any(setting, &OWN_SETTINGS));
         job.arguments.splice(..0, settings);
     }
-    job.add_arguments(compile.arguments.iter().flat_map(protected));
+    let compiles_hip = launch.compiles_hip || compile.jobs.iter().any(|listed| listed.compiles_hip());
+    job.add_arguments(protected(compile.arguments, compiles_hip && launch.launcher.is_ccache_3()));
     edits::apply(job, &compile.edits);
     if compile.jobs.is_empty() {
         switch(job, ("CCACHE_DISABLE", "CCACHE_NODISABLE"));
     }
-    if launch.compiles_hip || compile.jobs.iter().any(|listed| listed.compiles_hip()) {
+    if compiles_hip {
         // Depend mode trusts clang's -MD list, which lacks the headers that only GPU code includes.
         switch(job, ("CCACHE_NODEPEND", "CCACHE_DEPEND"));
         // A compile of the preprocessed text, in place of the source, can lose the kernels.
@@ -133,9 +134,36 @@ fn switch(job: &mut Job, (wanted, opposite): (&'static str, &'static str)) {
     job.add_variable(wanted, "1");
 }
 
-/// ccache 4.11 leaves `-Xarch_host` and the option after it out of the command that it runs.
-fn protected(argument: &Argument) -> impl Iterator<Item = &OsStr> {
-    let is_for_one_side = OptionKind::FOR_ONE_SIDE.contains(&argument.kind);
-    let skip = is_for_one_side.then_some(OsStr::new(SKIP));
-    argument.args().flat_map(move |arg| chain(skip, [arg]))
+/// The arguments, with a mark before each one that ccache must pass on without reading it.
+fn protected(arguments: &[Argument], hides_language: bool) -> Vec<&OsStr> {
+    let mut args = Vec::new();
+    let mut is_before_source = true;
+    for argument in arguments {
+        is_before_source &= argument.kind != OptionKind::Input;
+        // ccache 4.11 leaves `-Xarch_host` and the option after it out of the command that it runs.
+        let is_for_one_side = OptionKind::FOR_ONE_SIDE.contains(&argument.kind);
+        // ccache 3 does not cache `-x hip`. It puts the source last, so a later `-x` must stay for ccache to drop.
+        let is_language = hides_language && is_before_source && argument.kind == OptionKind::Language;
+        for arg in argument.args() {
+            if is_for_one_side || is_language {
+                args.push(OsStr::new(SKIP));
+            }
+            args.push(arg);
+        }
+    }
+    args
+}
+
+#[cfg(test)]
+mod tests {
+    use wrapper::args::{self, Origin};
+    use wrapper::flagset::Platform;
+
+    #[test]
+    fn only_the_sources_own_language_is_hidden_from_ccache_3() {
+        let arguments = args::classify("-x hip -c k.cpp -x none".split(' '), Platform::Amd, Origin::User);
+        let shown = |hides_language| super::protected(&arguments, hides_language).join(" ".as_ref());
+        assert_eq!(shown(true), "--ccache-skip -x --ccache-skip hip -c k.cpp -x none");
+        assert_eq!(shown(false), "-x hip -c k.cpp -x none");
+    }
 }

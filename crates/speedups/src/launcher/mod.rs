@@ -128,12 +128,13 @@ impl Launch {
 
     /// Only then do compiles get precompiled headers and reuse.
     pub fn leaves_misses_to_us(&self) -> bool {
-        self.stores_gpu_dependencies() || self.takes_sccaches_misses
+        self.launcher.engine == Some(Engine::Ccache) || self.takes_sccaches_misses
     }
 
-    /// Whether a hit restores a dependency file that has the headers of the GPU passes.
+    /// Whether a hit restores a dependency file that has the headers of the GPU passes. ccache 3 takes that file from
+    /// the preprocessor, and not from the compile that hipshim completes.
     pub fn stores_gpu_dependencies(&self) -> bool {
-        self.launcher.engine == Some(Engine::Ccache)
+        self.launcher.engine == Some(Engine::Ccache) && !self.launcher.is_ccache_3()
     }
 
     /// Whether the output's name is in the key of a compile that writes a dependency file.
