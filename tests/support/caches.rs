@@ -105,7 +105,7 @@ pub fn assert_caches_follow_embedded_files(sandbox: &Sandbox, extra: &str) {
     std::thread::sleep(std::time::Duration::from_secs(1));
     let hipcc = format!("hipcc -w -nogpuinc -nogpulib --offload-arch=gfx90a {extra} -o k.o -c");
     for cached in [&ccache, &sccache] {
-        for options in ["-DSIDE -MD", "-x c++"] {
+        for options in ["-DSIDE -MD", "-DSIDE --genco", "-x c++"] {
             for data in ["the first data", "the later data"] {
                 sandbox.write("data", data);
                 cached.quiet(&format!("{hipcc} {options} embeds.cpp"));

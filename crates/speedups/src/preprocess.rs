@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::Path;
+use std::process::Output;
 
 use bstr::ByteSlice;
 
@@ -13,17 +14,30 @@ use wrapper::args::{Argument, Arguments, OptionKind};
 use wrapper::dependencies::{is_of_toolchain, may_embed};
 use wrapper::exec::cannot_run;
 
-/// Prints the compiler's usual text. `compiler` is a job without arguments.
+/// Runs the cache's own command. `compiler` is a job without arguments.
 pub fn as_usual(compiler: &Job, arguments: &[Argument]) -> Result<i32> {
-    run(&[compiler.with_arguments(arguments.without(&[OptionKind::Output]).args())], arguments)
+    let mut printed = run(&compiler.with_arguments(arguments.args()))?;
+    if !printed.status.success() {
+        return Ok(signals::as_exit_code(printed.status));
+    }
+    if let Some(file) = output_file(arguments) {
+        printed.stdout = fs::map(file).map_err(Error::file("read", file))?.to_vec();
+    }
+    deliver(printed.stdout, arguments)
 }
 
 /// With the new offload driver, `-E` prints only the host side, and a cache would miss a change to the GPU side.
 pub fn both_sides(compiler: &Job, arguments: &[Argument]) -> Result<i32> {
+    let mut text = Vec::new();
     // The host side comes last, so that its dependency file is the one that stays.
-    let jobs =
-        ["--cuda-device-only", "--cuda-host-only"].map(|side| compiler.with_arguments(for_side(side, arguments)));
-    run(&jobs, arguments)
+    for side in ["--cuda-device-only", "--cuda-host-only"] {
+        let mut printed = run(&compiler.with_arguments(for_side(side, arguments)))?;
+        if !printed.status.success() {
+            return Ok(signals::as_exit_code(printed.status));
+        }
+        text.append(&mut printed.stdout);
+    }
+    deliver(text, arguments)
 }
 
 /// The arguments that print one side on standard output.
@@ -36,26 +50,27 @@ fn for_side(side: &str, arguments: &[Argument]) -> Vec<OsString> {
     args
 }
 
-/// Puts what the jobs print where the cache's `arguments` ask for it.
-fn run(jobs: &[Job], arguments: &[Argument]) -> Result<i32> {
-    let mut text = Vec::new();
-    for job in jobs {
-        let mut printed = process::output(job).map_err(|error| cannot_run(&job.program, &error))?;
-        output::stderr(printed.stderr);
-        if !printed.status.success() {
-            return Ok(signals::as_exit_code(printed.status));
-        }
-        text.append(&mut printed.stdout);
-    }
+fn run(job: &Job) -> Result<Output> {
+    let printed = process::output(job).map_err(|error| cannot_run(&job.program, &error))?;
+    output::stderr(&printed.stderr);
+    Ok(printed)
+}
+
+fn output_file(arguments: &[Argument]) -> Option<&Path> {
+    arguments.last_value(OptionKind::Output).filter(|file| *file != "-").map(Path::new)
+}
+
+/// Puts the text where the cache's `arguments` ask for it.
+fn deliver(mut text: Vec<u8>, arguments: &[Argument]) -> Result<i32> {
     // Direct mode checks only the files that line markers name, and those of `#embed` have none. Both caches give that
     // mode up for a source with a missing header, and then go by the text, which has the embedded bytes.
     let embeds = |file: &&Path| !is_of_toolchain(file) && fs::map(file).is_ok_and(|contents| may_embed(&contents));
     if marked_files(&text).iter().any(embeds) {
         text.extend(format!("\n# 1 \"{}/embedded\"\n", fs::EMPTY_DIRECTORY).bytes());
     }
-    match arguments.last_value(OptionKind::Output).map(Path::new) {
-        Some(file) if file.as_os_str() != "-" => write::file(file, text).map_err(Error::file("write", file))?,
-        _ => output::stdout(text)?,
+    match output_file(arguments) {
+        Some(file) => write::file(file, text).map_err(Error::file("write", file))?,
+        None => output::stdout(text)?,
     }
     Ok(0)
 }

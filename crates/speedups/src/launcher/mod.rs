@@ -45,7 +45,8 @@ pub struct Launch {
     /// What the cache's misses are to get.
     for_passes: Option<PassSpeedUps>,
     compiles_hip: bool,
-    /// Whether the compiler may have `#embed`. A cache's direct mode is then safe only if hipshim sees the preprocessed text.
+    /// Whether the compiler may have `#embed`. A cache's direct mode is then safe only if hipshim sees the preprocessed
+    /// text.
     may_embed: bool,
     lists_gpu_headers: bool,
     warns_of_line_markers: bool,
