@@ -78,6 +78,38 @@ fn streams_status_and_signals_stay_the_compilers() {
 }
 
 #[test]
+fn a_compile_that_sccaches_server_finishes_after_a_signal_has_a_complete_list() {
+    let body = r#"case " $* " in *' -### '* | *' -E '*) ;; *' -c '*)
+                    touch $W/started; until [ -e $W/go ]; do sleep 0.05; done; $CLANG "$@"; touch $W/done; exit;; esac
+                  exec $CLANG "$@""#;
+    let (_server, sandbox) = Server::sccache(&Sandbox::new().with_clang_script(body));
+    write_gpu_only_source(&sandbox, 3);
+    let mut hipcc = spawn(&mut sandbox.command(&format!("hipcc {LIGHT} -MD -MF k.d -c gpu.cpp -o k.o")));
+    wait_until("the compiler", || sandbox.path("started").exists());
+    sandbox.shell(&format!("kill -TERM {}", hipcc.id()));
+    assert_eq!(hipcc.wait().unwrap().signal(), Some(libc::SIGTERM));
+    sandbox.write("go", "");
+    wait_until("a complete list", || sandbox.path("done").exists() && sandbox.holds("k.d", "gpu.h"));
+}
+
+#[test]
+fn a_query_that_a_signal_ends_is_repeated_and_one_that_fails_is_not_remembered() {
+    let body = r#"case " $* " in *' -Eonly '*) if rm $W/once 2>/dev/null; then echo gpu-pass: gpu.cpp; eval "$END"; fi;; esac
+                  exec $CLANG "$@""#;
+    let sandbox = Sandbox::new().with_clang_script(body).with("HIP_CLANG_LAUNCHER=env");
+    write_gpu_only_source(&sandbox, 3);
+    // An answer is remembered only once its files have stopped changing.
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    for (end, runs) in [("kill -INT $$", 1), ("exit 1", 2)] {
+        sandbox.write("once", "");
+        for _ in 0..runs {
+            sandbox.with_variable("END", end).quiet(&format!("hipcc {LIGHT} -DRUNS={runs} -MD -c gpu.cpp -o k.o"));
+        }
+        assert!(!sandbox.path("once").exists() && sandbox.holds("k.d", "gpu.h"), "{end}");
+    }
+}
+
+#[test]
 fn clang_22s_gpu_passes_keep_their_options_without_the_gpu_sanitizer() {
     let sandbox = Sandbox::real().recent();
     write_gpu_only_source(&sandbox, 3);

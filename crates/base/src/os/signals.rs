@@ -180,6 +180,11 @@ pub fn as_exit_code(status: ExitStatus) -> c_int {
     status.code().unwrap_or(128 + status.signal().unwrap_or(0))
 }
 
+/// Whether a signal has ended a process, or the last command of a script.
+pub fn was_signalled(status: ExitStatus) -> bool {
+    as_exit_code(status) > 128
+}
+
 /// Whether SIGKILL has ended a process, or the last command of a script.
 pub fn was_killed(status: ExitStatus) -> bool {
     as_exit_code(status) == KILLED

@@ -89,7 +89,7 @@ impl Launch {
             obstacle: check_command(plan).err(),
             counts_misses: false,
             // A build server would be sent hipshim in place of the compiler.
-            takes_sccaches_misses: (for_passes.is_some() || may_embed)
+            takes_sccaches_misses: (for_passes.is_some() || may_embed || plan.lists_gpu_headers)
                 && launcher.has_server()
                 && !sccache::may_distribute()
                 && !Variable::ClangEdits.is_set()

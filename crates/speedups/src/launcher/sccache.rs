@@ -74,8 +74,14 @@ pub(super) fn complete(
     job.add_arguments(unnamed_dependency_file(compile).into_iter().flatten());
     if launch.takes_sccaches_misses {
         let prints_usual_text = preprocessed != Preprocessed::WithoutGpuSide;
-        let on_miss =
-            OnMiss { is_for_stand_in: true, prints_usual_text, logs_jobs: compile.is_part, ..OnMiss::default() };
+        let on_miss = OnMiss {
+            is_for_stand_in: true,
+            prints_usual_text,
+            logs_jobs: compile.is_part,
+            // The server finishes a compile even after a signal has ended hipcc, so that compile must complete its own list.
+            lists_gpu_headers: launch.lists_gpu_headers && !compile.is_part,
+            ..OnMiss::default()
+        };
         on_miss.with(launch.for_passes.as_ref()).pass_to(job, launch.for_passes.as_ref());
         edits.extend(keep_local(job));
     } else if preprocessed != Preprocessed::Complete {

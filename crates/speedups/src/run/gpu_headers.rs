@@ -42,6 +42,7 @@ pub fn of(source: &Path, preprocessor: &GpuPreprocessor, cache: Option<&Cache>) 
     let lines = as_directives(&preprocessor.arguments);
     let files = chain(headers.clone(), [job.program]).collect();
     if !headers.is_empty()
+        && preprocessor.has_listed_all(source)
         && let Some(stamps) = Stamps::of_settled(files, since)
         && let Some(lookups) = Lookups::for_files(&headers, &[&lines], &search_path(preprocessor), since)
     {

@@ -13,7 +13,7 @@ use crate::plan::Plan;
 use crate::settings::Variable;
 use base::memo::Memo;
 use base::os::transcript::Transcript;
-use base::os::{Job, process};
+use base::os::{Job, process, signals};
 
 const PREPROCESS_FOR_GPUS: [&str; 5] =
     ["-E", "--cuda-device-only", "--no-gpu-bundle-output", "-Qunused-arguments", "-w"];
@@ -38,7 +38,13 @@ pub struct GpuPreprocessor {
     pub arguments: Vec<Argument>,
     lists_system_headers: bool,
     stdin: OnceCell<Transcript>,
-    answers: Memo<PathBuf, Vec<PathBuf>>,
+    answers: Memo<PathBuf, Answer>,
+}
+
+#[derive(Clone)]
+struct Answer {
+    files: Vec<PathBuf>,
+    is_complete: bool,
 }
 
 impl GpuPreprocessor {
@@ -69,11 +75,27 @@ impl GpuPreprocessor {
 
     /// A pass that fails lists nothing. The compile is there to report its error.
     pub fn files_read(&self, source: &Path) -> Vec<PathBuf> {
+        self.answer(source).files
+    }
+
+    /// Whether every pass has listed its files.
+    pub fn has_listed_all(&self, source: &Path) -> bool {
+        self.answer(source).is_complete
+    }
+
+    fn answer(&self, source: &Path) -> Answer {
         self.answers.get(source.into(), || {
-            let printed = process::output(&self.command(source)).map(|ended| ended.stdout).unwrap_or_default();
+            let job = self.command(source);
+            let mut ended = process::output(&job).ok();
+            // Ctrl-C reaches the preprocessor too, although the compile may have written its object by then.
+            if ended.as_ref().is_some_and(|ended| signals::was_signalled(ended.status)) {
+                ended = process::output(&job).ok();
+            }
+            let is_complete = ended.as_ref().is_some_and(|ended| ended.status.success());
+            let printed = ended.map(|ended| ended.stdout).unwrap_or_default();
             let rules = printed.find_iter(&format!("{TARGET}:")).map(|start| &printed[start..]).collect_vec();
-            let names = rules.into_iter().flat_map(file::prerequisites).unique();
-            names.map(file::path_of).filter(|path| Some(path) != self.copy_of_stdin().as_ref()).collect()
+            let paths = rules.into_iter().flat_map(file::prerequisites).unique().map(file::path_of);
+            Answer { files: paths.filter(|path| Some(path) != self.copy_of_stdin().as_ref()).collect(), is_complete }
         })
     }
 
