@@ -13,8 +13,12 @@ use support::toolchain::{CLANG_21, CLANG_23};
 
 const OPTIONS_PER_REPORT: usize = 256;
 
+fn chosen() -> Regex {
+    Regex::new(&std::env::var("SWEEP_ONLY").unwrap_or_default()).unwrap()
+}
+
 fn sweep(name: &str, sandbox: Sandbox) {
-    let only = Regex::new(&std::env::var("SWEEP_ONLY").unwrap_or_default()).unwrap();
+    let only = chosen();
     let is_wanted = |name: &str| only.is_match(name);
     let trial = Trial::new(sandbox, "");
     let mut counts = Counts::default();
@@ -73,12 +77,12 @@ mod instrumentation {
     }
 }
 
-/// Every setup takes `STEPS` steps, or 40.
+/// Every setup takes `STEPS` steps, or 40. `SWEEP_ONLY` limits the setups, as in `sccache`.
 fn run_histories(make_sandbox: fn() -> Sandbox) {
     let steps = std::env::var("STEPS").map_or(40, |steps| steps.parse().unwrap());
     let seed = support::fast::seed();
     let mut failed = Vec::new();
-    for setup in Setup::all() {
+    for setup in Setup::all().into_iter().filter(|setup| chosen().is_match(&format!("{setup:?}"))) {
         if std::panic::catch_unwind(|| assert_history_is_right(&make_sandbox(), setup, "", seed, steps)).is_err() {
             failed.push(setup);
         }

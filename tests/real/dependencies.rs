@@ -93,6 +93,27 @@ fn a_compile_that_sccaches_server_finishes_after_a_signal_has_a_complete_list() 
 }
 
 #[test]
+fn a_hit_that_sccaches_server_delivers_after_a_signal_is_built_again() {
+    let body = r#"case " $* " in *' -MD '*' --verbose '*) if [ -e $W/hold ]; then
+                    touch $W/started; while [ -e $W/hold ]; do sleep 0.05; done; fi;; esac
+                  exec $CLANG "$@""#;
+    let (_server, sandbox) = Server::sccache(&Sandbox::new().with_clang_script(body).with("SCCACHE_DIRECT=false"));
+    write_gpu_only_source(&sandbox, 3);
+    let compile = format!("hipcc {LIGHT} -MD -MF k.d -c gpu.cpp -o k.o");
+    sandbox.write("Makefile", format!("k.o:\n\t{compile}\n-include k.d\n"));
+    sandbox.shell("make; rm k.o k.d; touch hold");
+    let mut hipcc = spawn(&mut sandbox.command(&compile));
+    wait_until("the preprocessor", || sandbox.path("started").exists());
+    sandbox.shell(&format!("kill -TERM {}", hipcc.id()));
+    assert_eq!(hipcc.wait().unwrap().signal(), Some(libc::SIGTERM));
+    sandbox.remove("hold");
+    wait_until("the object", || sandbox.path("k.o").exists());
+    assert_eq!(sandbox.run("make -q").status.code(), Some(1));
+    sandbox.shell("make; make -q");
+    assert_parts(&sandbox.text("k.d"), &["gpu.h"], &["hipshim"]);
+}
+
+#[test]
 fn a_query_that_a_signal_ends_is_repeated_and_one_that_fails_is_not_remembered() {
     let body = r#"case " $* " in *' -Eonly '*) if rm $W/once 2>/dev/null; then echo gpu-pass: gpu.cpp; eval "$END"; fi;; esac
                   exec $CLANG "$@""#;

@@ -7,8 +7,9 @@ use std::path::Path;
 use crate::launcher::{OnMiss, STAY_LOCAL};
 use crate::{on_miss, preprocess};
 use base::error::Result;
-use base::os::Job;
-use wrapper::args::{self, Arguments, OptionKind, Origin};
+use base::os::{Job, fs, write};
+use wrapper::args::{self, Argument, Arguments, OptionKind, Origin};
+use wrapper::dependencies::{Wanted, file as dependency_file};
 use wrapper::exec::exec;
 use wrapper::flagset::Platform;
 use wrapper::settings::Variable;
@@ -19,10 +20,15 @@ pub fn run(compiler: &Path, args: Vec<OsString>) -> Result<i32> {
     let mut job = Job::bare(compiler);
     job.variables.push((Variable::StandsInFor.name(), None));
     if arguments.has(OptionKind::Preprocess) {
-        if on_miss.is_some_and(|on_miss| on_miss.prints_usual_text) {
-            return preprocess::as_usual(&job, &arguments);
+        let status = if on_miss.is_some_and(|on_miss| on_miss.prints_usual_text) {
+            preprocess::as_usual(&job, &arguments)?
+        } else {
+            preprocess::both_sides(&job, &arguments)?
+        };
+        if on_miss.is_some_and(|on_miss| on_miss.lists_gpu_headers) {
+            mark_list(&arguments)?;
         }
-        return preprocess::both_sides(&job, &arguments);
+        return Ok(status);
     }
     if let Some(on_miss) = on_miss.filter(|_| arguments.has(OptionKind::Compile)) {
         // That option was only meant for sccache.
@@ -30,4 +36,17 @@ pub fn run(compiler: &Path, args: Vec<OsString>) -> Result<i32> {
         return on_miss::run(on_miss, compiler.as_os_str(), args);
     }
     Err(exec(job.with_arguments(args), Platform::Amd))
+}
+
+/// On a hit, sccache keeps the dependency file that the preprocessor has written. hipcc completes that file and removes
+/// the mark, unless a signal has ended hipcc while the server went on.
+fn mark_list(arguments: &[Argument]) -> Result<()> {
+    let source = arguments.paths(OptionKind::Input).pop().unwrap_or_default();
+    let Some(file) = Wanted::by(arguments).and_then(|wanted| wanted.file_for(&source)) else {
+        return Ok(());
+    };
+    match fs::map(&file) {
+        Ok(list) => write::replace(&file, &dependency_file::marked_unfinished(&list)),
+        Err(_) => Ok(()),
+    }
 }

@@ -13,6 +13,18 @@ use base::text;
 /// clang starts a new line where one would be longer than this.
 const LINE_LENGTH: usize = 75;
 
+/// A prerequisite that is never there, so that Make always builds the target again.
+const UNFINISHED: &str = "/nonexistent/hipshim/unfinished";
+
+/// Marks a list that still lacks the headers of the GPU passes.
+pub fn marked_unfinished(list: &[u8]) -> Vec<u8> {
+    add_paths(list, &[UNFINISHED.into()], true)
+}
+
+pub fn without_mark(list: &[u8]) -> Vec<u8> {
+    list.replace(format!(" \\\n  {UNFINISHED}"), "").replace(format!("{UNFINISHED}:\n"), "")
+}
+
 /// Adds to `first` the prerequisites that only the others have.
 pub fn merge(first: &[u8], others: &[impl Deref<Target = [u8]>], has_phony_targets: bool) -> Vec<u8> {
     let names = others.iter().flat_map(|other| prerequisites(other));

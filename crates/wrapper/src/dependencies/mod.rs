@@ -135,6 +135,7 @@ impl Dependencies {
             let list = self.completed(start, source, &gpu_files(source));
             file::merge(&list, old.contents.as_slice(), self.wanted.has_phony_targets)
         };
+        let list = file::without_mark(&list);
         if list == current.unwrap_or_default() {
             return Ok(());
         }
