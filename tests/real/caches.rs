@@ -198,6 +198,28 @@ fn both_caches_follow_a_file_that_a_header_embeds() {
 }
 
 #[test]
+fn sccache_gives_each_build_directory_its_own_headers() {
+    let (_server, launcher) = Server::sccache(&Sandbox::new());
+    let script = launcher.with("HIP_CLANG_LAUNCHER").with_clang_script("exec $TOOLS/venv/bin/sccache $CLANG \"$@\"");
+    launcher.write("k.cpp", "#include <config.h>\n");
+    launcher.write("empty.cpp", "");
+    for name in ["first", "second"] {
+        launcher.write(format!("{name}/config.h"), format!("char name[] = \"the {name} directory\";\n"));
+    }
+    // Direct mode ignores files that have changed in this very second.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    for sandbox in [&launcher, &script] {
+        for rest in ["-I. $W/k.cpp", "-I. ../k.cpp", "-include config.h $W/empty.cpp"] {
+            for name in ["first", "second"] {
+                sandbox
+                    .quiet(&format!("env -C {name} hipcc -nogpuinc -nogpulib --offload-arch=gfx90a -c {rest} -o k.o"));
+                assert!(sandbox.holds(&format!("{name}/k.o"), &format!("the {name} directory")), "{rest}");
+            }
+        }
+    }
+}
+
+#[test]
 fn both_caches_follow_the_gpu_side() {
     assert_caches_follow_the_gpu_side(&Sandbox::tiny(), "");
 }

@@ -9,7 +9,7 @@ use itertools::chain;
 use crate::args::{Arguments, OptionKind};
 use crate::dependencies::{GpuPreprocessor, may_embed};
 use crate::install::{CompilerKind, Llvm};
-use crate::launcher::Launcher;
+use crate::launcher::{Launcher, end_sccaches_direct_mode, reads_other_files_elsewhere};
 use crate::plan::{Mode, Plan};
 use crate::settings::{Settings, Variable};
 use base::os::{Job, MemoryFile, env, fs};
@@ -24,6 +24,9 @@ pub fn complete_key(job: &mut Job, plan: &Plan, llvm: &Llvm, settings: &Settings
     if settings.outer_cache.is_some() && llvm.kind() == CompilerKind::Cache {
         // The ccache in front has set this for whatever it runs.
         job.variables.push((Variable::CcacheDisable.name(), None));
+    }
+    if reads_other_files_elsewhere(&plan.arguments) && llvm.kind() == CompilerKind::Cache {
+        end_sccaches_direct_mode(job);
     }
     let has_gpu_passes = request.compiles_hip && !request.host_only;
     let takes_new_driver = has_gpu_passes && llvm.takes_new_driver(&plan.arguments);

@@ -2,11 +2,12 @@
 
 use std::cell::OnceCell;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
+use crate::args::{Argument, Arguments, INPUT_FILES, OptionIndex, OptionKind, SEARCH_DIRECTORIES};
 use crate::outer_cache::Engine;
 use crate::settings::{Chosen, OuterCache, Settings, Source, Variable};
 use base::error::{Error, Result};
@@ -101,4 +102,19 @@ impl Launcher {
     fn ask(&self, option: &str) -> Option<String> {
         process::answer(&Job::new(&self.program, [option]))
     }
+}
+
+/// sccache's direct mode knows a command by its arguments and its source's full path, and not by its directory. So a
+/// second build directory would get the first one's object, although `-I.` leads to other headers there.
+pub fn reads_other_files_elsewhere(arguments: &[Argument]) -> bool {
+    if arguments.of_kinds([OptionKind::Input]).all(|source| Path::new(&source.arg).is_relative()) {
+        return false;
+    }
+    let named = OptionIndex::new(arguments).find(&[&SEARCH_DIRECTORIES[..], &INPUT_FILES].concat());
+    let named = named.into_iter().map(|(_, path)| PathBuf::from(path));
+    chain!(named, Variable::IncludePath.paths(), Variable::CxxIncludePath.paths()).any(|path| path.is_relative())
+}
+
+pub fn end_sccaches_direct_mode(job: &mut Job) {
+    job.add_variable("SCCACHE_DIRECT", "false");
 }

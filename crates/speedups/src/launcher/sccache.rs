@@ -13,6 +13,7 @@ use base::os::{Job, fs};
 use base::text;
 use wrapper::args::{self, Argument, Arguments, CUID, OptionKind, Origin};
 use wrapper::dependencies::Wanted;
+use wrapper::launcher::{end_sccaches_direct_mode, reads_other_files_elsewhere};
 use wrapper::settings::Variable;
 
 /// The language that sccache-dist's server is given for HIP.
@@ -40,8 +41,8 @@ pub(super) fn complete(
     let list = Variable::SccacheExtraFiles;
     add_files(job, list, list.get(), key.files)?;
     let is_text_seen = launch.takes_sccaches_misses || preprocessed == Preprocessed::WithoutGpuSide;
-    if compile.may_compress() || launch.may_embed && !is_text_seen {
-        job.add_variable("SCCACHE_DIRECT", "false");
+    if compile.may_compress() || launch.may_embed && !is_text_seen || reads_other_files_elsewhere(compile.arguments) {
+        end_sccaches_direct_mode(job);
     }
     if compile.jobs.is_empty() {
         job.add_variable(Variable::SccacheRecache.name(), "1");
