@@ -23,6 +23,7 @@ class Hipshim(cargo_system.CargoPackage):
     license("MIT OR Apache-2.0")
 
     version("main", branch="main")
+    version("0.4.1", commit="7376bfbdaf9a6f3cea9d5489c9ae89a5c15420bb")
     version("0.4.0", commit="c32fa47472860794da991fd981a90b23c7bce1d7")
     version("0.3.0", commit="0d26c97b33d50f3d424025d53797982541c1dc68")
     version("0.2.0", commit="bd00f77ff562aa683cbca919657fdb646f176b95")
